@@ -1,0 +1,86 @@
+/* The public functions of nanhound.h that join the parser to the runner. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "config.h"
+#include "lib/case/case.h"
+#include "lib/run/runner.h"
+
+struct nh_evaluation {
+    nh_arena arena;
+    nh_case parsed;
+    nh_trace trace;
+};
+
+const char *nh_version(void)
+{
+    return NH_VERSION;
+}
+
+static nh_status check_input(const nh_named_tensor *input, nh_error *err)
+{
+    const nh_tensor *tensor = &input->tensor;
+    if (!input->name)
+        return nh_fail(err, NH_BAD_VALUE, "an input has no name");
+    if ((unsigned)tensor->dtype >= NH_DTYPE_COUNT)
+        return nh_fail(err, NH_BAD_DTYPE, "the input %s has no valid dtype", input->name);
+    NH_TRY(nh_shape_check(&tensor->shape, err));
+    if (!tensor->data && nh_shape_count(&tensor->shape) > 0)
+        return nh_fail(err, NH_BAD_VALUE, "the input %s has no data", input->name);
+    if ((uintptr_t)tensor->data % (uintptr_t)nh_dtypes[tensor->dtype].size != 0)
+        return nh_fail(err, NH_BAD_VALUE, "the data of the input %s is not aligned", input->name);
+    return NH_OK;
+}
+
+static nh_status evaluate(nh_evaluation *evaluation, const char *source,
+                          const nh_parse_options *options, nh_error *err)
+{
+    const char *text = NULL;
+    nh_arena *arena = &evaluation->arena;
+    for (size_t i = 0; i < options->input_count; i++)
+        NH_TRY(check_input(&options->inputs[i], err));
+    NH_TRY(nh_case_decode(&text, nh_word_of(source), arena, err));
+    NH_TRY(nh_case_parse(&evaluation->parsed, text, options, arena, err));
+    return nh_run(&evaluation->trace, &evaluation->parsed.program, &(nh_runner){0}, arena, err);
+}
+
+nh_status nh_evaluate(nh_evaluation **out, const char *source, const nh_named_tensor *inputs,
+                      size_t input_count, nh_error *err)
+{
+    *out = calloc(1, sizeof **out);
+    if (!*out)
+        return nh_fail_memory(err);
+    (*out)->arena.cap = SIZE_MAX; /* the caller has no flag to raise a cap with */
+    const nh_parse_options options = {.inputs = inputs, .input_count = input_count};
+    const nh_status status = evaluate(*out, source, &options, err);
+    if (status != NH_OK) {
+        nh_evaluation_free(*out);
+        *out = NULL;
+    }
+    return status;
+}
+
+nh_status nh_evaluation_get(nh_tensor *out, nh_evaluation *evaluation, const char *name,
+                            nh_error *err)
+{
+    const nh_step *step = NULL;
+    nh_snapshot value;
+    NH_TRY(nh_case_find(&step, &evaluation->parsed, name, err));
+    NH_TRY(nh_trace_read(&value, &evaluation->trace, step, err));
+    const int64_t count = nh_shape_count(&value.tensor.shape);
+    for (int64_t i = 0; evaluation->trace.has_undefined && i < count; i++) {
+        if (nh_trace_is_undefined(&evaluation->trace, nh_snapshot_element(&value, i))) {
+            const nh_shape at = nh_shape_coordinates(&value.tensor.shape, i);
+            return nh_fail(err, NH_BAD_VALUE, "%s%s is undefined", name, nh_index_label(&at).text);
+        }
+    }
+    *out = value.tensor;
+    return NH_OK;
+}
+
+void nh_evaluation_free(nh_evaluation *evaluation)
+{
+    if (evaluation)
+        nh_arena_clear(&evaluation->arena);
+    free(evaluation);
+}

@@ -1,0 +1,117 @@
+#include "lib/backends/backend.h"
+
+#include <dlfcn.h>
+#include <fenv.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "config.h"
+
+enum { FENCE_BYTES = 16 << 20, SMALLEST_STAGE = 1 << 20 };
+
+static void stage_clear(nh_stage *stage)
+{
+    if (stage->memory)
+        munmap(stage->memory - FENCE_BYTES, stage->capacity + 2 * (size_t)FENCE_BYTES);
+    free(stage->pristine);
+    *stage = (nh_stage){0};
+}
+
+nh_status nh_stage_reserve(nh_stage *stage, size_t size, nh_error *err)
+{
+    if (size <= stage->capacity)
+        return NH_OK;
+    stage_clear(stage);
+    const size_t capacity = (size / SMALLEST_STAGE + 1) * SMALLEST_STAGE;
+    char *fenced = mmap(NULL, capacity + 2 * (size_t)FENCE_BYTES, PROT_NONE,
+                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (fenced == MAP_FAILED)
+        return nh_fail_memory(err);
+    *stage = (nh_stage){fenced + FENCE_BYTES, malloc(capacity), capacity};
+    if (stage->pristine && mprotect(stage->memory, capacity, PROT_READ | PROT_WRITE) == 0)
+        return NH_OK;
+    stage_clear(stage);
+    return nh_fail_memory(err);
+}
+
+/* Found by arithmetic, since no portable call reads the flush modes, and fegetround reads only one
+ * of x86's two control words. */
+const char *nh_restore_float_modes(void)
+{
+    static const volatile float one = 1;
+    static const volatile float nudge = 0x1p-30F;
+    static const volatile float smallest_normal = FLT_MIN;
+    const volatile float subnormal = smallest_normal / 2;
+    const char *changed = NULL;
+    if (fegetround() != FE_TONEAREST || one + nudge != 1 || one - nudge != 1)
+        changed = "the rounding mode changed";
+    else if (subnormal * 2 != FLT_MIN)
+        changed = "subnormals flushed to zero";
+    if (changed)
+        fesetenv(FE_DFL_ENV);
+    return changed;
+}
+
+nh_label nh_host_label(void)
+{
+    nh_label label = {"unknown processor"};
+    FILE *cpuinfo = fopen("/proc/cpuinfo", "re");
+    if (!cpuinfo)
+        return label;
+    char line[256];
+    while (fgets(line, sizeof line, cpuinfo)) {
+        if (sscanf(line, "model name : %200[^\n]", label.text) == 1)
+            break;
+    }
+    fclose(cpuinfo);
+    return label;
+}
+
+/* Loaded on demand: cuBLAS is hundreds of megabytes, and most machines lack it. */
+static nh_status load_cuda(const nh_driver **out, nh_error *err)
+{
+    nh_path path;
+    if (nh_path_of_helper(&path, "nanhound-cuda.so", err) != NH_OK)
+        return nh_fail(err, NH_UNAVAILABLE, "not built: nvcc was not found, or cuda was disabled");
+    void *module = dlopen(path.text, RTLD_NOW | RTLD_LOCAL);
+    *out = module ? dlsym(module, "nh_cuda_driver") : NULL;
+    if (!*out)
+        return nh_fail(err, NH_UNAVAILABLE, "%s", dlerror());
+    if (strcmp((*out)->version, NH_VERSION) != 0)
+        return nh_fail(err, NH_UNAVAILABLE, "%s is from nanhound %s, not %s", path.text,
+                       (*out)->version, NH_VERSION);
+    return NH_OK;
+}
+
+nh_status nh_backend_open_driver(nh_backend *backend, const nh_spec *spec, const nh_driver *driver,
+                                 nh_error *err)
+{
+    *backend = (nh_backend){
+        .spec = *spec,
+        .contract = spec->contract,
+        .hardware = nh_host_label(),
+        .driver = driver,
+        .arena = {.cap = SIZE_MAX},
+    };
+    const nh_status status = driver->open(backend, err);
+    backend->mode_set_on_load = nh_restore_float_modes();
+    if (status != NH_OK)
+        nh_arena_clear(&backend->arena);
+    return status;
+}
+
+nh_status nh_backend_open(nh_backend *backend, const nh_spec *spec, nh_error *err)
+{
+    const nh_driver *driver = spec->family == NH_FAMILY_BLAS ? &nh_blas_driver : &nh_cpu_driver;
+    if (spec->family == NH_FAMILY_CUDA)
+        NH_TRY(load_cuda(&driver, err));
+    return nh_backend_open_driver(backend, spec, driver, err);
+}
+
+void nh_backend_close(nh_backend *backend)
+{
+    if (backend->driver->close)
+        backend->driver->close(backend);
+    stage_clear(&backend->stage);
+    nh_arena_clear(&backend->arena);
+}

@@ -1,0 +1,78 @@
+/* The one interface to everything that is judged. A process opens at most one backend: two BLAS
+ * libraries in one process silently run each other's code. */
+#ifndef NH_BACKENDS_BACKEND_H
+#define NH_BACKENDS_BACKEND_H
+
+#include "lib/backends/spec.h"
+#include "lib/program/program.h"
+
+/* One step, in host memory. */
+typedef struct {
+    const nh_step *step;
+    nh_array operands[NH_MAX_OPERANDS]; /* as stored, strides and all; not to be changed */
+    nh_array result;                    /* dense; every element must be written */
+    nh_walk walk;                       /* over the operands' own strides, from their origins */
+
+    /* Holds all of the above with their guards, so a device can take it and return it whole. */
+    char *memory;
+    size_t memory_size;
+} nh_call;
+
+typedef struct nh_backend nh_backend;
+
+typedef struct {
+    const char *version; /* nanhound's, checked before the rest of a loaded module is used */
+
+    /* Sets the backend's state and description, and adds to its contract. Fails with
+     * NH_UNAVAILABLE, and the reason, if it cannot run here. */
+    nh_status (*open)(nh_backend *backend, nh_error *err);
+
+    /* The name of what would run the step, or NULL if the backend lacks it. */
+    const char *(*routine)(const nh_backend *backend, const nh_step *step);
+
+    /* NH_UNSUPPORTED skips the step after all; NH_BACKEND_FAILED is a finding. */
+    nh_status (*run)(nh_backend *backend, const nh_call *call, nh_error *err);
+
+    /* May be NULL. */
+    void (*close)(nh_backend *backend);
+} nh_driver;
+
+/* The memory in which calls are laid out. It lies between unmapped fences and apart from the heap,
+ * so a wild write ends the backend's call and cannot corrupt the judge. */
+typedef struct {
+    char *memory;
+    char *pristine; /* a copy from before the call */
+    size_t capacity;
+} nh_stage;
+
+struct nh_backend {
+    nh_spec spec;
+    nh_contract contract;
+    nh_label version, hardware;
+    const nh_driver *driver;
+    void *state;
+    nh_arena arena; /* for the driver; cleared on closing */
+    nh_stage stage;
+    const char *mode_set_on_load; /* as from nh_restore_float_modes */
+};
+
+/* `spec` names any backend but the reference, which needs no opening. */
+nh_status nh_backend_open(nh_backend *backend, const nh_spec *spec, nh_error *err);
+
+/* With a driver of the caller's. */
+nh_status nh_backend_open_driver(nh_backend *backend, const nh_spec *spec, const nh_driver *driver,
+                                 nh_error *err);
+
+void nh_backend_close(nh_backend *backend);
+
+nh_status nh_stage_reserve(nh_stage *stage, size_t size, nh_error *err);
+
+/* Returns to rounding to nearest with subnormals. Says what was wrong, or NULL if nothing was. */
+const char *nh_restore_float_modes(void);
+
+/* The host's processor. */
+nh_label nh_host_label(void);
+
+extern const nh_driver nh_cpu_driver, nh_blas_driver;
+
+#endif

@@ -1,0 +1,28 @@
+/* What a backend may do and still be right. The oracles derive every envelope from this alone. */
+#ifndef NH_BACKENDS_CONTRACT_H
+#define NH_BACKENDS_CONTRACT_H
+
+#include "lib/tensor/dtype.h"
+
+typedef struct {
+    /* The user's options. */
+    const nh_format *accumulator; /* acc=; if NULL, the result's dtype or f32, whichever is wider */
+    const nh_format *inputs;      /* inputs=; a matrix product's factors may be cut to this */
+    bool flushes;                 /* ftz; a subnormal may become zero, going in or coming out */
+    int ulps;                     /* ulp=; of a library function */
+    bool ulps_of_result;          /* they count in the result's dtype, even if narrower than f32 */
+
+    /* What the backend's documents say. */
+    bool tensor_cores;         /* products of narrow floats are summed with truncation */
+    bool axpy_ignores_zero;    /* add with alpha=0 must not read its second operand */
+    bool may_read_zeroed; /* what alpha=0 scales may be read all the same */
+
+    /* No contract allows these. They serve to explain a violation. */
+    bool skips_zero_factors; /* a product with a zero may be left out, even with a NaN or an Inf */
+    bool multiplies_by_zero_beta;
+} nh_contract;
+
+/* The contract in a sentence. */
+nh_label nh_contract_label(const nh_contract *contract);
+
+#endif

@@ -1,0 +1,35 @@
+/* The cuda backend's kernels, run on the host. */
+#include "config.h"
+#include "lib/backends/kernels/bind.h"
+#include "lib/backends/kernels/element.h"
+
+/* glibc documents at most 2 ULPs for the functions used; sigmoid adds two roundings to its exp. */
+enum { HOST_ULPS = 4 };
+
+static nh_status cpu_open(nh_backend *backend, nh_error *err)
+{
+    (void)err;
+    backend->version = nh_label_format("nanhound %s kernels with the host's libm", NH_VERSION);
+    if (!backend->contract.ulps_of_result)
+        backend->contract.ulps = HOST_ULPS;
+    return NH_OK;
+}
+
+static const char *cpu_routine(const nh_backend *backend, const nh_step *step)
+{
+    (void)backend;
+    return nh_kernel_routine(step);
+}
+
+static nh_status cpu_run(nh_backend *backend, const nh_call *call, nh_error *err)
+{
+    (void)backend;
+    (void)err;
+    const nh_kernel kernel = nh_kernel_bind(call, call->memory);
+    const int64_t threads = nh_kernel_thread_count(&kernel);
+    for (int64_t thread = 0; thread < threads; thread++)
+        nh_kernel_thread(&kernel, thread);
+    return NH_OK;
+}
+
+const nh_driver nh_cpu_driver = {NH_VERSION, cpu_open, cpu_routine, cpu_run, NULL};

@@ -1,0 +1,19 @@
+#ifndef NH_BACKENDS_CUDA_LAUNCH_H
+#define NH_BACKENDS_CUDA_LAUNCH_H
+
+#include <cuda_runtime_api.h>
+
+#include "lib/backends/kernels/kernel.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Starts a kernel, whose pointers are the device's, on the default stream. */
+cudaError_t nh_cuda_launch(const nh_kernel *kernel);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,141 @@
+/* Loading operands into the dtype that an op takes, and storing its results. */
+#ifndef NH_BACKENDS_KERNELS_MEMORY_H
+#define NH_BACKENDS_KERNELS_MEMORY_H
+
+#include "lib/backends/kernels/narrow.h"
+
+NH_PORTABLE bool holds_floats(nh_dtype dtype)
+{
+    return dtype >= NH_E4M3;
+}
+
+NH_PORTABLE int64_t read_integer(nh_dtype dtype, const void *array, int64_t at)
+{
+    switch (dtype) {
+    case NH_BOOL:
+        return ((const uint8_t *)array)[at] != 0;
+    case NH_I8:
+        return ((const int8_t *)array)[at];
+    case NH_U8:
+        return ((const uint8_t *)array)[at];
+    case NH_I16:
+        return ((const int16_t *)array)[at];
+    case NH_I32:
+        return ((const int32_t *)array)[at];
+    default:
+        return ((const int64_t *)array)[at];
+    }
+}
+
+NH_PORTABLE void write_integer(nh_dtype dtype, void *array, int64_t at, int64_t value)
+{
+    if (dtype == NH_BOOL)
+        ((uint8_t *)array)[at] = value != 0;
+    else if (dtype == NH_I8 || dtype == NH_U8)
+        ((uint8_t *)array)[at] = (uint8_t)value;
+    else if (dtype == NH_I16)
+        ((int16_t *)array)[at] = (int16_t)value;
+    else if (dtype == NH_I32)
+        ((int32_t *)array)[at] = (int32_t)value;
+    else
+        ((int64_t *)array)[at] = value;
+}
+
+NH_PORTABLE double read_float(nh_dtype dtype, const void *array, int64_t at)
+{
+    if (dtype == NH_F64)
+        return ((const double *)array)[at];
+    if (dtype == NH_F32)
+        return ((const float *)array)[at];
+    if (dtype >= NH_F16)
+        return narrow_value(dtype, ((const uint16_t *)array)[at]);
+    return narrow_value(dtype, ((const uint8_t *)array)[at]);
+}
+
+NH_PORTABLE double round_float(nh_dtype dtype, double value)
+{
+    if (dtype == NH_F64)
+        return value;
+    return dtype == NH_F32 ? (double)(float)value : narrow_value(dtype, narrow_bits(dtype, value));
+}
+
+NH_PORTABLE int64_t wrap_integer(nh_dtype dtype, int64_t value)
+{
+    switch (dtype) {
+    case NH_BOOL:
+        return value != 0;
+    case NH_I8:
+        return (int8_t)value;
+    case NH_U8:
+        return (uint8_t)value;
+    case NH_I16:
+        return (int16_t)value;
+    case NH_I32:
+        return (int32_t)value;
+    default:
+        return value;
+    }
+}
+
+/* A double that rounds to `dtype` as the integer would. Where a double cannot hold it all, the low
+ * bits are folded into one, so that the second rounding sees no false tie. */
+NH_PORTABLE double integer_for_rounding(nh_dtype dtype, int64_t value)
+{
+    if (dtype == NH_F64 || (value < (1LL << 53) && value > -(1LL << 53)))
+        return (double)value;
+    return (double)((value & ~0x7FFLL) | ((value & 0x7FF) ? 0x800 : 0));
+}
+
+NH_PORTABLE double load_float(const nh_kernel *kernel, int k, int64_t at)
+{
+    const nh_dtype from = kernel->stored[k];
+    const nh_dtype to = kernel->converted[k];
+    if (!holds_floats(from))
+        return round_float(to, integer_for_rounding(to, read_integer(from, kernel->operands[k], at)));
+    const double value = read_float(from, kernel->operands[k], at);
+    return from == to ? value : round_float(to, value);
+}
+
+NH_PORTABLE int64_t load_integer(const nh_kernel *kernel, int k, int64_t at)
+{
+    return wrap_integer(kernel->converted[k],
+                        read_integer(kernel->stored[k], kernel->operands[k], at));
+}
+
+/* C leaves a float outside the integer's range undefined, so it never reaches the cast. */
+NH_PORTABLE void store_float(const nh_kernel *kernel, int64_t at, double value)
+{
+    const nh_dtype dtype = kernel->dtype;
+    if (kernel->saturate && fabs(value) > largest_finite(dtype))
+        value = copysign(largest_finite(dtype), value);
+    if (dtype == NH_BOOL)
+        write_integer(dtype, kernel->result, at, value != 0);
+    else if (!holds_floats(dtype))
+        write_integer(dtype, kernel->result, at,
+                      value >= -0x1p63 && value < 0x1p63 ? (int64_t)value : 0);
+    else if (dtype == NH_F64)
+        ((double *)kernel->result)[at] = value;
+    else if (dtype == NH_F32)
+        ((float *)kernel->result)[at] = (float)value;
+    else if (dtype >= NH_F16)
+        ((uint16_t *)kernel->result)[at] = narrow_bits(dtype, value);
+    else
+        ((uint8_t *)kernel->result)[at] = (uint8_t)narrow_bits(dtype, value);
+}
+
+NH_PORTABLE void store_integer(const nh_kernel *kernel, int64_t at, int64_t value)
+{
+    if (holds_floats(kernel->dtype))
+        store_float(kernel, at, integer_for_rounding(kernel->dtype, value));
+    else
+        write_integer(kernel->dtype, kernel->result, at, value);
+}
+
+/* Where operand k's element for a term of a result element lies. */
+NH_PORTABLE int64_t place_of(const nh_kernel *kernel, int k, int64_t element, int64_t term)
+{
+    return nh_loop_offset(&kernel->walk.elements, k, element) +
+           nh_loop_offset(&kernel->walk.terms, k, term);
+}
+
+#endif

@@ -1,0 +1,180 @@
+#include "lib/backends/spec.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+const char *const nh_default_backends[NH_DEFAULT_BACKEND_COUNT] = {"cpu", "openblas", "cuda"};
+
+static const struct {
+    const char *name;
+    nh_family family;
+    const char *library; /* "" when it is the argument */
+} backends[] = {
+    {"ref", NH_FAMILY_REF, NULL},
+    {"cpu", NH_FAMILY_CPU, NULL},
+    {"openblas", NH_FAMILY_BLAS, "libopenblas.so.0"}, /* libblas.so.3 could be any library */
+    {"blas", NH_FAMILY_BLAS, ""},
+    {"cuda", NH_FAMILY_CUDA, NULL},
+};
+
+const char *nh_family_name(nh_family family)
+{
+    static const char *const names[] = {"ref", "cpu", "blas", "cuda"};
+    return names[family];
+}
+
+static bool read_count(int *out, nh_word value, int least)
+{
+    char *end = NULL;
+    const long count = strtol(value.start, &end, 10);
+    *out = (int)count;
+    return end == value.start + value.length && count >= least && count <= 1000000;
+}
+
+static bool read_format(const nh_format **out, nh_word value)
+{
+    nh_dtype dtype = NH_BOOL;
+    if (!nh_dtype_find(&dtype, value) || !nh_is_float(dtype) || nh_is_fp8(dtype))
+        return false;
+    *out = &nh_dtypes[dtype].format;
+    return true;
+}
+
+static bool set_accumulator(nh_spec *spec, nh_word value)
+{
+    return read_format(&spec->contract.accumulator, value);
+}
+
+static bool set_inputs(nh_spec *spec, nh_word value)
+{
+    spec->contract.inputs = &nh_tf32;
+    return nh_word_is(value, "tf32") || read_format(&spec->contract.inputs, value);
+}
+
+static bool set_ftz(nh_spec *spec, nh_word value)
+{
+    (void)value;
+    return spec->contract.flushes = true;
+}
+
+static bool set_ulps(nh_spec *spec, nh_word value)
+{
+    spec->contract.ulps_of_result = true;
+    return read_count(&spec->contract.ulps, value, 0);
+}
+
+static bool set_core(nh_spec *spec, nh_word value)
+{
+    spec->core = nh_word_label(value);
+    return true;
+}
+
+static bool set_threads(nh_spec *spec, nh_word value)
+{
+    return read_count(&spec->threads, value, 1);
+}
+
+static bool set_ilp64(nh_spec *spec, nh_word value)
+{
+    (void)value;
+    return spec->ilp64 = true;
+}
+
+static bool set_prefix(nh_spec *spec, nh_word value)
+{
+    spec->prefix = nh_word_label(value);
+    return true;
+}
+
+static bool set_suffix(nh_spec *spec, nh_word value)
+{
+    spec->suffix = nh_word_label(value);
+    return true;
+}
+
+static const struct {
+    const char *name;
+    const char *takes; /* NULL for a plain switch */
+    bool blas_only;
+    bool (*set)(nh_spec *spec, nh_word value);
+} options[] = {
+    {"acc", "f16, bf16, f32 or f64", false, set_accumulator},
+    {"inputs", "tf32, f16, bf16 or f32", false, set_inputs},
+    {"ftz", NULL, false, set_ftz},
+    {"ulp", "a whole number", false, set_ulps},
+    {"core", "the name of an OpenBLAS kernel", true, set_core},
+    {"threads", "a number from 1", true, set_threads},
+    {"ilp64", NULL, true, set_ilp64},
+    {"prefix", "the text before each symbol", true, set_prefix},
+    {"suffix", "the text after each symbol", true, set_suffix},
+};
+
+static nh_status parse_option(nh_spec *spec, nh_word option, nh_error *err)
+{
+    const char *equals = memchr(option.start, '=', option.length);
+    const nh_word name = {option.start, equals ? (size_t)(equals - option.start) : option.length};
+    const nh_word value = {equals ? equals + 1 : "", equals ? option.length - name.length - 1 : 0};
+    nh_suggestion suggestion = {.wrong = name};
+    for (int i = 0; i < NH_COUNT(options); i++) {
+        nh_suggestion_offer(&suggestion, options[i].name);
+        if (!nh_word_is(name, options[i].name))
+            continue;
+        if (spec->family == NH_FAMILY_REF || (options[i].blas_only && spec->family != NH_FAMILY_BLAS))
+            return nh_fail(err, NH_BAD_VALUE, "the backend %s has no option %s",
+                           nh_family_name(spec->family), options[i].name);
+        if ((options[i].takes ? value.length == 0 : equals != NULL) || !options[i].set(spec, value))
+            return nh_fail(err, NH_BAD_VALUE, "the backend option %s takes %s, not '%s'",
+                           options[i].name, options[i].takes ? options[i].takes : "no value",
+                           nh_word_label(value).text);
+        return NH_OK;
+    }
+    nh_error_set(err, (nh_loc){0}, "unknown backend option '%s'", nh_word_label(name).text);
+    nh_suggestion_report(&suggestion, err);
+    return NH_BAD_VALUE;
+}
+
+static nh_status parse_name(nh_spec *spec, nh_word name, nh_word argument, nh_error *err)
+{
+    nh_suggestion suggestion = {.wrong = name};
+    for (int i = 0; i < NH_COUNT(backends); i++) {
+        nh_suggestion_offer(&suggestion, backends[i].name);
+        if (!nh_word_is(name, backends[i].name))
+            continue;
+        const char *library = backends[i].library;
+        const bool takes_path = library && !*library;
+        if (takes_path != (argument.length > 0))
+            return nh_fail(err, NH_BAD_VALUE, "the backend %s %s", backends[i].name,
+                           takes_path ? "needs a library, as in blas:/path/to/libblas.so"
+                                      : "takes nothing after ':'");
+        spec->family = backends[i].family;
+        return nh_path_format(&spec->library, err, "%s%.*s", library ? library : "",
+                              (int)argument.length, argument.start);
+    }
+    nh_error_set(err, (nh_loc){0}, "unknown backend '%s'", nh_word_label(name).text);
+    nh_suggestion_report(&suggestion, err);
+    nh_error_append(err, "\nthe backends are ref, cpu, openblas, blas:PATH and cuda");
+    return NH_BAD_VALUE;
+}
+
+nh_status nh_spec_parse(nh_spec *out, const char *text, nh_error *err)
+{
+    *out = (nh_spec){0};
+    const nh_word name = {text, strcspn(text, ":,")};
+    const char *rest = text + name.length;
+    nh_word argument = {rest, 0};
+    if (*rest == ':') {
+        /* A comma in a folder's name starts no option. */
+        const char *slash = strrchr(rest, '/');
+        argument.start = rest + 1;
+        rest = slash ? slash : rest;
+        rest += strcspn(rest, ",");
+        argument.length = (size_t)(rest - argument.start);
+    }
+    NH_TRY(parse_name(out, name, argument, err));
+    while (*rest == ',') {
+        const nh_word option = {rest + 1, strcspn(rest + 1, ",")};
+        NH_TRY(parse_option(out, option, err));
+        rest = option.start + option.length;
+    }
+    return NH_OK;
+}

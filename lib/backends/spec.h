@@ -1,0 +1,31 @@
+/* A backend as the user names it: NAME[:ARG][,OPTION...]. */
+#ifndef NH_BACKENDS_SPEC_H
+#define NH_BACKENDS_SPEC_H
+
+#include "lib/backends/contract.h"
+#include "lib/base/file.h"
+
+typedef enum { NH_FAMILY_REF, NH_FAMILY_CPU, NH_FAMILY_BLAS, NH_FAMILY_CUDA } nh_family;
+
+typedef struct {
+    nh_family family;
+    nh_contract contract; /* only what the options say; ulps is 0 unless ulps_of_result */
+
+    /* Of a BLAS. */
+    nh_path library;
+    nh_label core, prefix, suffix;
+    int threads; /* 0 leaves it to the library */
+    bool ilp64;
+} nh_spec;
+
+/* Needs nothing installed: whether the backend is available shows only when it is opened. */
+nh_status nh_spec_parse(nh_spec *out, const char *text, nh_error *err);
+
+/* The first word of a finding's ID. Every BLAS library shares one. */
+const char *nh_family_name(nh_family family);
+
+/* The backends that run when none is named. */
+enum { NH_DEFAULT_BACKEND_COUNT = 3 };
+extern const char *const nh_default_backends[NH_DEFAULT_BACKEND_COUNT];
+
+#endif

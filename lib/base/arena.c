@@ -1,0 +1,140 @@
+#include "lib/base/arena.h"
+
+#include <stdalign.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/base/text.h"
+
+/* Under AddressSanitizer every allocation is a block of its own, so that overruns are seen. */
+#ifdef NH_SANITIZED
+enum { SHARED_BLOCK_SIZE = 0 };
+#else
+enum { SHARED_BLOCK_SIZE = 256 << 10 };
+#endif
+
+enum { FIRST_CAPACITY = 4 };
+
+struct nh_arena_block {
+    nh_arena_block *older;
+    size_t size;
+    alignas(max_align_t) unsigned char bytes[];
+};
+
+struct nh_arena_cleanup {
+    nh_arena_cleanup *older;
+    void *resource;
+    void (*release)(void *);
+};
+
+/* A block too large to share comes zeroed from calloc, which need not touch its pages. */
+static bool push_block(nh_arena *arena, size_t size)
+{
+    nh_arena_block *block = NULL;
+    if (size > SHARED_BLOCK_SIZE) {
+        block = calloc(1, sizeof *block + size);
+    } else if (arena->spare) {
+        block = arena->spare;
+        arena->spare = NULL;
+    } else {
+        block = malloc(sizeof *block + SHARED_BLOCK_SIZE);
+    }
+    if (!block)
+        return false;
+    block->older = arena->block;
+    block->size = size > SHARED_BLOCK_SIZE ? size : SHARED_BLOCK_SIZE;
+    arena->block = block;
+    arena->block_used = 0;
+    return true;
+}
+
+void *nh_arena_alloc(nh_arena *arena, int64_t count, size_t size, nh_error *err)
+{
+    const size_t alignment = alignof(max_align_t);
+    size_t bytes = 0;
+    if (count < 0 || __builtin_mul_overflow((size_t)count, size, &bytes) || bytes > PTRDIFF_MAX ||
+        bytes > arena->cap - arena->used) {
+        nh_error_set(err, (nh_loc){0},
+                     "this needs more memory than the cap of %s; --max-memory raises it",
+                     nh_bytes_label((double)arena->cap).text);
+        return NULL;
+    }
+    size_t start = (arena->block_used + alignment - 1) / alignment * alignment;
+    if (!arena->block || start + bytes > arena->block->size) {
+        if (!push_block(arena, bytes)) {
+            nh_error_set(err, (nh_loc){0}, "the system has no memory for %s more",
+                         nh_bytes_label((double)bytes).text);
+            return NULL;
+        }
+        start = 0;
+    }
+    arena->block_used = start + bytes;
+    arena->used += bytes;
+    if (bytes <= SHARED_BLOCK_SIZE)
+        memset(arena->block->bytes + start, 0, bytes);
+    return arena->block->bytes + start;
+}
+
+/* The capacity is never stored: it is the count rounded up to a power of two. */
+nh_status nh_arena_grow(nh_arena *arena, void *array_pointer, int64_t count, size_t size,
+                        nh_error *err)
+{
+    void *array = NULL;
+    memcpy(&array, array_pointer, sizeof array);
+    if (array && (count < FIRST_CAPACITY || (count & (count - 1)) != 0))
+        return NH_OK;
+    void *larger = nh_arena_alloc(arena, array ? 2 * count : FIRST_CAPACITY, size, err);
+    if (!larger)
+        return NH_NO_MEMORY;
+    if (array)
+        memcpy(larger, array, (size_t)count * size);
+    memcpy(array_pointer, &larger, sizeof larger);
+    return NH_OK;
+}
+
+char *nh_arena_string(nh_arena *arena, const char *text, size_t length, nh_error *err)
+{
+    char *copy = nh_arena_alloc(arena, (int64_t)length + 1, 1, err);
+    return copy ? memcpy(copy, text, length) : NULL;
+}
+
+nh_status nh_arena_adopt(nh_arena *arena, void *resource, void (*release)(void *), nh_error *err)
+{
+    nh_arena_cleanup *cleanup = nh_arena_alloc(arena, 1, sizeof *cleanup, err);
+    if (!cleanup) {
+        release(resource);
+        return NH_NO_MEMORY;
+    }
+    *cleanup = (nh_arena_cleanup){arena->cleanups, resource, release};
+    arena->cleanups = cleanup;
+    return NH_OK;
+}
+
+nh_arena_mark nh_arena_here(const nh_arena *arena)
+{
+    return (nh_arena_mark){arena->used, arena->block_used, arena->block, arena->cleanups};
+}
+
+void nh_arena_rewind(nh_arena *arena, nh_arena_mark mark)
+{
+    for (; arena->cleanups != mark.cleanups; arena->cleanups = arena->cleanups->older)
+        arena->cleanups->release(arena->cleanups->resource);
+    while (arena->block != mark.block) {
+        nh_arena_block *block = arena->block;
+        arena->block = block->older;
+        if (!arena->spare && block->size == SHARED_BLOCK_SIZE)
+            arena->spare = block;
+        else
+            free(block);
+    }
+    arena->used = mark.used;
+    arena->block_used = mark.block_used;
+}
+
+void nh_arena_clear(nh_arena *arena)
+{
+    nh_arena_rewind(arena, (nh_arena_mark){0});
+    free(arena->spare);
+    arena->spare = NULL;
+}

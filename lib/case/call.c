@@ -1,0 +1,331 @@
+/* Calls: from a function's name and arguments to a row of the op table, or to a built-in. */
+#include "lib/case/parser.h"
+
+enum { MOST_ARGUMENTS = 16 };
+
+typedef struct {
+    nh_word keyword; /* of length 0 for a positional argument */
+    nh_value value;
+} argument;
+
+typedef struct {
+    nh_word name;
+    nh_loc loc;
+    argument *arguments;
+    int count;
+} call_site;
+
+/* Other spellings from PyTorch and NumPy. */
+typedef struct {
+    const char *alias, *name;
+} spelling;
+
+static const spelling function_spellings[] = {
+    {"absolute", "abs"},   {"array", "tensor"},     {"as_tensor", "tensor"},
+    {"asarray", "tensor"}, {"astype", "to"},        {"bmm", "matmul"},
+    {"broadcast_to", "expand"}, {"clip", "clamp"},  {"copy", "clone"},
+    {"divide", "div"},     {"dot", "matmul"},       {"mm", "matmul"},
+    {"multiply", "mul"},   {"mv", "matmul"},        {"negative", "neg"},
+    {"power", "pow"},      {"subtract", "sub"},     {"swapaxes", "transpose"},
+    {"true_divide", "div"}, {"type", "to"},         {"vector_norm", "norm"},
+    {"view", "reshape"},   {"expand_dims", "unsqueeze"}, {0},
+};
+
+static const spelling keyword_spellings[] = {
+    {"axis", "dim"},  {"keepdims", "keepdim"}, {"size", "shape"},    {"dims", "shape"},
+    {"ord", "p"},     {"exponent", "other"},   {"a_min", "min"},     {"a_max", "max"},
+    {"mat2", "other"}, {"out_dtype", "out"},   {"fill_value", "value"}, {0},
+};
+
+static nh_word usual_spelling(nh_word word, const spelling *spellings)
+{
+    for (; spellings->alias; spellings++) {
+        if (nh_word_is(word, spellings->alias))
+            return nh_word_of(spellings->name);
+    }
+    return word;
+}
+
+/* Where a tensor lives and whether it has a gradient change no value. */
+static bool is_ignored(nh_word keyword)
+{
+    return nh_word_is(keyword, "device") || nh_word_is(keyword, "requires_grad");
+}
+
+static nh_status push_argument(call_site *site, nh_parser *parser, argument given)
+{
+    if (site->count == MOST_ARGUMENTS)
+        return nh_fail_at(parser->err, NH_BAD_SYNTAX, given.value.loc, "too many arguments");
+    NH_TRY(NH_GROW(site->arguments, site->count, parser->arena, parser->err));
+    site->arguments[site->count++] = given;
+    return NH_OK;
+}
+
+/* argument = [ NAME "=" ] expression */
+static nh_status parse_argument(call_site *site, nh_parser *parser)
+{
+    argument given = {0};
+    if (parser->lexer.token.type == NH_TOKEN_NAME) {
+        const nh_token next = nh_lexer_peek(&parser->lexer);
+        if (nh_token_is(&next, "=")) {
+            given.keyword = usual_spelling(parser->lexer.token.text, keyword_spellings);
+            nh_lexer_advance(&parser->lexer);
+            nh_lexer_advance(&parser->lexer);
+        }
+    }
+    NH_TRY(nh_parse_expression(&given.value, parser));
+    if (!given.keyword.length && site->count && site->arguments[site->count - 1].keyword.length)
+        return nh_fail_at(parser->err, NH_BAD_SYNTAX, given.value.loc,
+                          "an argument without a name cannot follow one with a name");
+    return given.keyword.length && is_ignored(given.keyword) ? NH_OK
+                                                             : push_argument(site, parser, given);
+}
+
+/* arguments = "(" [ argument { "," argument } [ "," ] ] ")" */
+static nh_status parse_arguments(call_site *site, nh_parser *parser)
+{
+    const nh_token opener = parser->lexer.token;
+    nh_lexer_advance(&parser->lexer);
+    while (!nh_parser_at(parser, ")") && !nh_parser_at_statement_end(parser)) {
+        NH_TRY(parse_argument(site, parser));
+        if (!nh_parser_accept(parser, ","))
+            break;
+    }
+    return nh_parser_close(parser, &opener);
+}
+
+static int parameter_number(const nh_parameter *parameters, nh_word name)
+{
+    for (int i = 0; parameters[i].name; i++) {
+        if (nh_word_is(name, parameters[i].name))
+            return i;
+    }
+    return -1;
+}
+
+static nh_label signature(const call_site *site, const nh_parameter *parameters)
+{
+    nh_label label = nh_label_format("%s(", nh_word_label(site->name).text);
+    for (int i = 0; parameters[i].name; i++)
+        nh_label_append(&label, "%s%s%s", i ? ", " : "", parameters[i].name,
+                        parameters[i].optional ? "=" : "");
+    nh_label_append(&label, ")");
+    return label;
+}
+
+/* A shape may be spread over the arguments, as in randn(2, 3). Moves `next` past those taken. */
+static nh_status take_spread_shape(nh_value *out, nh_parser *parser, const call_site *site, int *next)
+{
+    nh_value *items = NULL;
+    int count = 0;
+    out->loc = site->arguments[*next].value.loc;
+    NH_TRY(NH_NEW(items, site->count, parser->arena, parser->err));
+    for (; *next < site->count && site->arguments[*next].keyword.length == 0 &&
+           site->arguments[*next].value.type == NH_VALUE_NUMBER;
+         ++*next)
+        items[count++] = site->arguments[*next].value;
+    return nh_value_list(out, parser, items, count);
+}
+
+static nh_status refuse_keyword(nh_parser *parser, const call_site *site,
+                                const nh_parameter *parameters, const argument *given)
+{
+    nh_suggestion suggestion = {.wrong = given->keyword};
+    for (int i = 0; parameters[i].name; i++)
+        nh_suggestion_offer(&suggestion, parameters[i].name);
+    nh_error_set(parser->err, given->value.loc, "%s has no argument '%s'",
+                 signature(site, parameters).text, nh_word_label(given->keyword).text);
+    nh_suggestion_report(&suggestion, parser->err);
+    return NH_BAD_SYNTAX;
+}
+
+/* Puts each argument in its parameter's slot. One left out stays None. */
+static nh_status bind(nh_value *slots, nh_parser *parser, const call_site *site,
+                      const nh_parameter *parameters)
+{
+    int next = 0;
+    for (int i = 0; next < site->count && site->arguments[next].keyword.length == 0; i++) {
+        const nh_value *value = &site->arguments[next].value;
+        if (!parameters[i].name)
+            return nh_fail_at(parser->err, NH_BAD_SYNTAX, value->loc, "too many arguments for %s",
+                              signature(site, parameters).text);
+        if (parameters[i].kind == NH_TAKES_SHAPE && value->type == NH_VALUE_NUMBER)
+            NH_TRY(take_spread_shape(&slots[i], parser, site, &next));
+        else
+            slots[i] = site->arguments[next++].value;
+    }
+    for (const argument *given = site->arguments + next; next < site->count; next++, given++) {
+        const int i = parameter_number(parameters, given->keyword);
+        if (i < 0)
+            return refuse_keyword(parser, site, parameters, given);
+        if (slots[i].type != NH_VALUE_NONE)
+            return nh_fail_at(parser->err, NH_BAD_SYNTAX, given->value.loc,
+                              "the argument '%s' is given twice", parameters[i].name);
+        slots[i] = given->value;
+    }
+    return NH_OK;
+}
+
+static nh_status check_complete(const nh_value *slots, nh_parser *parser, const call_site *site,
+                                const nh_parameter *parameters)
+{
+    for (int i = 0; parameters[i].name; i++) {
+        if (!parameters[i].optional && slots[i].type == NH_VALUE_NONE)
+            return nh_fail_at(parser->err, NH_BAD_SYNTAX, site->loc, "%s lacks its argument '%s'",
+                              signature(site, parameters).text, parameters[i].name);
+    }
+    return NH_OK;
+}
+
+static nh_status take_scale(const nh_step **out, nh_parser *parser, const nh_value *value, nh_loc loc)
+{
+    nh_value scale = {NH_VALUE_NUMBER, loc, .number = nh_integer_number(1)};
+    if (value->type != NH_VALUE_NONE)
+        NH_TRY(nh_value_number(&scale.number, parser, value));
+    return nh_value_operand(out, parser, &scale);
+}
+
+static nh_status check_order_2(nh_parser *parser, const nh_value *value)
+{
+    nh_number order;
+    NH_TRY(nh_value_number(&order, parser, value));
+    if (nh_scalar_real(order.dtype, order.value) != 2)
+        return nh_fail_at(parser->err, NH_BAD_VALUE, value->loc,
+                          "norm is the 2-norm; use asum(x) for p=1, amax(abs(x)) for p=inf, and "
+                          "dim= for a dimension");
+    return NH_OK;
+}
+
+static nh_status take_setting(nh_args *args, nh_parser *parser, nh_parameter_kind kind,
+                              const nh_value *value)
+{
+    switch (kind) {
+    case NH_TAKES_DIM:
+        args->shape.rank = 1;
+        return nh_value_integer(&args->shape.dims[0], parser, value);
+    case NH_TAKES_DTYPE:
+        args->has_dtype = true;
+        return nh_value_dtype(&args->dtype, parser, value);
+    case NH_TAKES_KEEPDIM:
+        return nh_value_flag(&args->keepdim, parser, value);
+    case NH_TAKES_SATURATE:
+        return nh_value_flag(&args->saturate, parser, value);
+    case NH_TAKES_ORDER_2:
+        return check_order_2(parser, value);
+    default:
+        return nh_value_shape(&args->shape, parser, value);
+    }
+}
+
+/* Whether a row has a parameter for each argument that was given, and needs no other. */
+static bool row_fits(const nh_parameter *row, const nh_value *slots, const nh_parameter *all)
+{
+    for (int i = 0; all[i].name; i++) {
+        const int own = parameter_number(row, nh_word_of(all[i].name));
+        if (slots[i].type == NH_VALUE_NONE ? own >= 0 && !row[own].optional : own < 0)
+            return false;
+    }
+    return true;
+}
+
+static bool is_named(int op, nh_word name)
+{
+    return op < NH_OP_COUNT && *name.start == *nh_ops[op].name && nh_op_is_called(&nh_ops[op]) &&
+           nh_word_is(name, nh_ops[op].name);
+}
+
+static nh_status call_op(nh_value *out, nh_parser *parser, const call_site *site, int op)
+{
+    int last = op;
+    while (is_named(last + 1, site->name))
+        last++;
+    const nh_parameter *all = nh_ops[last].parameters;
+    nh_value slots[NH_MAX_PARAMETERS] = {0};
+    NH_TRY(bind(slots, parser, site, all));
+    while (op < last && !row_fits(nh_ops[op].parameters, slots, all))
+        op++;
+    if (op == last)
+        NH_TRY(check_complete(slots, parser, site, all));
+
+    nh_step draft = {.op = (nh_op)op};
+    const nh_step **operand = draft.operands;
+    for (const nh_parameter *parameter = nh_ops[op].parameters; parameter->name; parameter++) {
+        const nh_value *value = &slots[parameter_number(all, nh_word_of(parameter->name))];
+        if (parameter->kind == NH_TAKES_OPERAND)
+            NH_TRY(nh_value_operand(operand++, parser, value));
+        else if (parameter->kind == NH_TAKES_SCALE)
+            NH_TRY(take_scale(operand++, parser, value, site->loc));
+        else if (value->type != NH_VALUE_NONE)
+            NH_TRY(take_setting(&draft.args, parser, parameter->kind, value));
+    }
+    return nh_parser_add(out, parser, &draft, site->loc);
+}
+
+/* math.sqrt(64) is a number, as in Python, where sqrt(64) is a tensor. */
+static nh_status call_math(nh_value *out, nh_parser *parser, const call_site *site, int op)
+{
+    nh_value slots[NH_MAX_PARAMETERS] = {0};
+    nh_number numbers[NH_MAX_PARAMETERS];
+    NH_TRY(bind(slots, parser, site, nh_ops[op].parameters));
+    NH_TRY(check_complete(slots, parser, site, nh_ops[op].parameters));
+    for (int i = 0; nh_ops[op].parameters[i].name; i++)
+        NH_TRY(nh_value_number(&numbers[i], parser, &slots[i]));
+    return nh_fold(out, parser, (nh_op)op, numbers, site->loc);
+}
+
+static nh_status call_builtin(nh_value *out, nh_parser *parser, const call_site *site,
+                              const nh_builtin *builtin)
+{
+    nh_value slots[NH_MAX_PARAMETERS] = {0};
+    NH_TRY(bind(slots, parser, site, builtin->parameters));
+    NH_TRY(check_complete(slots, parser, site, builtin->parameters));
+    *out = (nh_value){.type = NH_VALUE_NONE, .loc = site->loc};
+    return builtin->call(out, &(nh_builtin_call){parser, builtin, slots, site->loc});
+}
+
+static nh_status refuse_function(nh_parser *parser, const nh_token *name, bool is_attribute)
+{
+    nh_suggestion suggestion = {.wrong = name->text};
+    for (int op = 0; op < NH_OP_COUNT; op++) {
+        if (nh_op_is_called(&nh_ops[op]))
+            nh_suggestion_offer(&suggestion, nh_ops[op].name);
+    }
+    for (const nh_builtin *builtin = nh_builtins; builtin->name; builtin++)
+        nh_suggestion_offer(&suggestion, builtin->name);
+    const nh_label label = nh_word_label(name->text);
+    if (suggestion.nearest && nh_token_is(name, suggestion.nearest))
+        return nh_fail_at(parser->err, NH_BAD_SYNTAX, name->loc, "write .%s%s", label.text,
+                          is_attribute ? "(), with brackets" : " without brackets");
+    nh_error_set(parser->err, name->loc, "unknown %s '%s'", is_attribute ? "attribute" : "function",
+                 label.text);
+    nh_suggestion_report(&suggestion, parser->err);
+    return NH_BAD_SYNTAX;
+}
+
+nh_status nh_parse_call(nh_value *out, nh_parser *parser, const nh_token *name,
+                        const nh_value *receiver)
+{
+    call_site site = {usual_spelling(name->text, function_spellings), name->loc, NULL, 0};
+    const bool is_attribute = !nh_parser_at(parser, "(");
+    int op = is_attribute ? NH_OP_COUNT : 0;
+    while (op < NH_OP_COUNT && !is_named(op, site.name))
+        op++;
+    const nh_builtin *builtin = nh_builtins;
+    while (op == NH_OP_COUNT && builtin->name &&
+           (builtin->is_attribute != is_attribute || !nh_word_is(site.name, builtin->name)))
+        builtin++;
+    if (!builtin->name)
+        return refuse_function(parser, name, is_attribute);
+
+    const bool in_module = receiver && receiver->type == NH_VALUE_MODULE;
+    if (receiver && !in_module)
+        NH_TRY(push_argument(&site, parser, (argument){.value = *receiver}));
+    if (!is_attribute)
+        NH_TRY(parse_arguments(&site, parser));
+    if (op == NH_OP_COUNT)
+        return call_builtin(out, parser, &site, builtin);
+    if (in_module && strcmp(receiver->string, "math") == 0 && nh_ops[op].map &&
+        !(nh_ops[op].traits & (NH_CASTS | NH_SELECTS)))
+        return call_math(out, parser, &site, op);
+    return call_op(out, parser, &site, op);
+}

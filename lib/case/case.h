@@ -1,0 +1,86 @@
+/* The case language: a program with `expect` and `print` lines. */
+#ifndef NH_CASE_CASE_H
+#define NH_CASE_CASE_H
+
+#include "lib/program/program.h"
+
+enum { NH_MAX_CASE_BYTES = 16 << 20, NH_MAX_NESTING = 200 };
+
+/* The statements that gave a name its value: the last to bind it, and any that wrote through it
+ * since. They are those with this name from number `first` to `last`. */
+typedef struct {
+    const char *name;
+    int first, last;
+} nh_assignment;
+
+typedef enum {
+    NH_EXPECT_EQUAL,  /* left, right */
+    NH_EXPECT_TYPE,   /* left, dtype, shape */
+    NH_EXPECT_FIRST,  /* kind, origin, causes, index */
+    NH_EXPECT_TRACES, /* left, origin, causes */
+    NH_EXPECT_NO,     /* kind */
+    NH_EXPECT_CLEAN,
+    NH_EXPECT_ERROR, /* wanted_refusal, refusal, refusal_message */
+} nh_expectation_type;
+
+/* Each type uses the fields listed with it. */
+typedef struct {
+    nh_expectation_type type;
+    nh_loc loc;
+    const char *backend; /* as written after `on`; NULL for the reference */
+
+    const nh_step *left, *right; /* observations, but for NH_EXPECT_TYPE, which needs none */
+    nh_dtype dtype;
+    nh_shape shape;
+    nh_kind kind;
+    nh_assignment origin;
+    nh_causes causes; /* any of these will do */
+    bool has_index;
+    nh_shape index;
+    nh_status wanted_refusal, refusal; /* the second is NH_OK if the statement was accepted */
+    const char *refusal_message;
+} nh_expectation;
+
+/* One argument of a print(). */
+typedef struct {
+    int statement;
+    nh_loc loc;
+    const char *text;           /* for anything but a tensor */
+    const nh_step *observation; /* for a tensor */
+} nh_printed;
+
+typedef struct nh_names nh_names;
+
+typedef struct {
+    nh_program program;
+    nh_expectation *expectations;
+    int expectation_count;
+    nh_printed *printed;
+    int printed_count;
+    nh_names *names;
+} nh_case;
+
+/* May be zeroed. */
+typedef struct {
+    const nh_named_tensor *inputs; /* bound before the first statement */
+    size_t input_count;
+} nh_parse_options;
+
+/* Makes a file's bytes into terminated UTF-8 with "\n" line ends. It takes UTF-8 with or without a
+ * mark, UTF-16, and CRLF or CR; any other byte becomes U+FFFD. */
+nh_status nh_case_decode(const char **out, nh_word bytes, nh_arena *arena, nh_error *err);
+
+/* `text` is decoded. The case lives in `arena`. */
+nh_status nh_case_parse(nh_case *out, const char *text, const nh_parse_options *options,
+                        nh_arena *arena, nh_error *err);
+
+/* The tensor that a name has at the end of the case. */
+nh_status nh_case_find(const nh_step **out, const nh_case *parsed, const char *name, nh_error *err);
+
+typedef enum { NH_DECIMAL, NH_HEXADECIMAL /* several times as quick to write */ } nh_notation;
+
+/* A program as a case that parses back to the same steps and bits. Names are not kept. */
+nh_status nh_program_text(const char **out, const nh_program *program, nh_notation notation,
+                          nh_arena *arena, nh_error *err);
+
+#endif

@@ -1,0 +1,198 @@
+#include "lib/case/lexer.h"
+
+#include <errno.h>
+#include <locale.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
+static bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* A no-break space comes with text pasted from a page. */
+static size_t space_length(const char *at)
+{
+    if (*at == ' ' || *at == '\t' || *at == '\f')
+        return 1;
+    return *at == '\xC2' && at[1] == '\xA0' ? 2 : 0;
+}
+
+/* Letters of any script, but not U+2000 to U+2FFF: dashes, curly quotes and mathematical signs. */
+static bool is_name_byte(const char *at)
+{
+    const char c = *at;
+    if (c & 0x80)
+        return c != '\xE2' && !space_length(at) && !starts_with(at, "\xEF\xBF\xBD");
+    return c == '_' || is_digit(c) || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
+}
+
+static void consume(nh_lexer *lexer, size_t length)
+{
+    for (; length > 0; length--, lexer->at++) {
+        if (*lexer->at == '\n')
+            lexer->loc = (nh_loc){lexer->loc.line + 1, 1};
+        else if ((*lexer->at & 0xC0) != 0x80)
+            lexer->loc.column++;
+    }
+}
+
+static void skip_space(nh_lexer *lexer)
+{
+    for (;;) {
+        size_t length = space_length(lexer->at);
+        if (*lexer->at == '#')
+            length = strcspn(lexer->at, "\n");
+        else if (*lexer->at == '\n' && lexer->open_brackets > 0)
+            length = 1;
+        else if (*lexer->at == '\\' && lexer->at[1] == '\n')
+            length = 2;
+        if (length == 0)
+            return;
+        consume(lexer, length);
+    }
+}
+
+static void set_bad(nh_token *token, const char *problem)
+{
+    token->type = NH_TOKEN_BAD;
+    token->problem = problem;
+}
+
+/* A program that embeds the library may have set a locale with a decimal comma. */
+static double read_real(const char *digits, char **end)
+{
+    const locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    const locale_t previous = uselocale(plain);
+    const double value = strtod(digits, end);
+    uselocale(previous);
+    if (plain)
+        freelocale(plain);
+    return value;
+}
+
+static void convert_number(nh_token *token, const char *digits, bool is_hex)
+{
+    char *end = NULL;
+    errno = 0;
+    if (!strpbrk(digits, is_hex ? ".pP" : ".eE")) {
+        /* 2^63 is let through as the lowest i64, for the parser to accept after a minus. */
+        const unsigned long long whole = strtoull(digits, &end, is_hex ? 16 : 10);
+        token->number = nh_integer_number((int64_t)whole);
+        if (errno == ERANGE || whole > 1ULL << 63)
+            set_bad(token, "does not fit i64; write it as a float");
+    } else {
+        token->number = nh_real_number(read_real(digits, &end));
+    }
+    if (*end != '\0')
+        set_bad(token, "is not a number");
+}
+
+static size_t scan_number(nh_token *token, const char *start)
+{
+    enum { LONGEST = 1100 }; /* a double's exact decimal expansion fits */
+    char digits[LONGEST + 1];
+    const bool is_hex = start[0] == '0' && (start[1] | 0x20) == 'x';
+    size_t length = 0;
+    size_t kept = 0;
+    for (;; length++) {
+        const char c = start[length];
+        const bool is_sign = (c == '+' || c == '-') && (start[length - 1] | 0x20) == (is_hex ? 'p' : 'e');
+        if (!is_sign && c != '.' && !is_name_byte(start + length))
+            break;
+        const bool separates = c == '_' && is_name_byte(start + length + 1) && start[length + 1] != '_';
+        if (!separates && kept < LONGEST)
+            digits[kept++] = c;
+    }
+    digits[kept] = '\0';
+    token->type = NH_TOKEN_NUMBER;
+    if (kept == LONGEST)
+        set_bad(token, "has too many digits");
+    else
+        convert_number(token, digits, is_hex);
+    return length;
+}
+
+static size_t scan_string(nh_token *token, const char *start)
+{
+    const size_t quotes = start[1] == start[0] && start[2] == start[0] ? 3 : 1;
+    token->type = NH_TOKEN_STRING;
+    for (size_t length = quotes;; length++) {
+        if (strncmp(start + length, start, quotes) == 0)
+            return length + quotes;
+        if (start[length] == '\0' || (start[length] == '\n' && quotes == 1)) {
+            set_bad(token, "has no closing quote");
+            return length;
+        }
+        length += start[length] == '\\' && start[length + 1] != '\0';
+    }
+}
+
+static size_t scan_symbol(nh_lexer *lexer, const char *start)
+{
+    static const char *const longer[] = {"...", "**=", "//=", "**", "//", "==", "!=", "<=",
+                                         ">=",  "+=",  "-=",  "*=", "/=", "%=", "@="};
+    lexer->token.type = NH_TOKEN_SYMBOL;
+    if (*start == '(' || *start == '[')
+        lexer->open_brackets++;
+    else if (*start == ')' || *start == ']')
+        lexer->open_brackets -= lexer->open_brackets > 0;
+    for (int i = 0; i < NH_COUNT(longer); i++) {
+        if (*start == *longer[i] && starts_with(start, longer[i]))
+            return strlen(longer[i]);
+    }
+    if (!strchr("()[],:.=+-*/%@<>", *start))
+        set_bad(&lexer->token, "is not part of the case language");
+    const size_t length = nh_utf8_length(start, strnlen(start, 4));
+    return length ? length : 1;
+}
+
+static size_t scan(nh_lexer *lexer)
+{
+    const char *start = lexer->at;
+    nh_token *token = &lexer->token;
+    if (*start == '\0')
+        return 0;
+    if (*start == '\n' || *start == ';') {
+        token->type = NH_TOKEN_BREAK;
+        return 1;
+    }
+    if (is_digit(*start) || (*start == '.' && is_digit(start[1])))
+        return scan_number(token, start);
+    if (*start == '"' || *start == '\'')
+        return scan_string(token, start);
+    size_t length = 0;
+    while (is_name_byte(start + length))
+        length++;
+    token->type = NH_TOKEN_NAME;
+    return length ? length : scan_symbol(lexer, start);
+}
+
+void nh_lexer_advance(nh_lexer *lexer)
+{
+    skip_space(lexer);
+    lexer->token = (nh_token){.type = NH_TOKEN_END, .loc = lexer->loc};
+    const size_t length = scan(lexer);
+    lexer->token.text = (nh_word){lexer->at, length};
+    consume(lexer, length);
+}
+
+nh_lexer nh_lexer_start(const char *text)
+{
+    nh_lexer lexer = {.at = text, .loc = {1, 1}};
+    nh_lexer_advance(&lexer);
+    return lexer;
+}
+
+nh_token nh_lexer_peek(const nh_lexer *lexer)
+{
+    nh_lexer ahead = *lexer;
+    nh_lexer_advance(&ahead);
+    return ahead.token;
+}

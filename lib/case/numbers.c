@@ -1,0 +1,42 @@
+/* Arithmetic on typed numbers, such as 2 ** -24. The result is a number again, with Python's type,
+ * and Python's refusal to divide by zero. */
+#include <math.h>
+
+#include "lib/case/parser.h"
+#include "lib/reference/reference.h"
+
+static bool divides_by_zero(nh_op op, const nh_number *x)
+{
+    if (op == NH_OP_POW)
+        return nh_scalar_real(x[0].dtype, x[0].value) == 0 &&
+               nh_scalar_real(x[1].dtype, x[1].value) < 0;
+    return (op == NH_OP_DIV || op == NH_OP_FLOOR_DIVIDE || op == NH_OP_REMAINDER) &&
+           nh_scalar_real(x[1].dtype, x[1].value) == 0;
+}
+
+nh_status nh_fold(nh_value *out, nh_parser *parser, nh_op op, const nh_number *x, nh_loc loc)
+{
+    const nh_op_info *info = &nh_ops[op];
+    nh_step step = {.op = op};
+    bool is_real = !info->map->integer;
+    for (; info->parameters[step.operand_count].name; step.operand_count++)
+        is_real = is_real || x[step.operand_count].dtype == NH_F64;
+    is_real = is_real || (op == NH_OP_POW && x[1].value.integer < 0);
+    if (divides_by_zero(op, x))
+        return nh_fail_at(parser->err, NH_BAD_VALUE, loc,
+                          "a number is divided by zero; write inf or nan, or divide a tensor");
+
+    nh_scalar values[NH_MAX_OPERANDS];
+    for (int k = 0; k < step.operand_count; k++) {
+        step.converted[k] = is_real ? NH_F64 : NH_I64;
+        values[k] = nh_convert(step.converted[k], x[k]).value;
+    }
+    const bool compares = op >= NH_OP_EQ && op <= NH_OP_GE;
+    const nh_dtype dtype = compares ? NH_BOOL : step.converted[0];
+    const nh_flagged result = nh_reference_map(&step, values, dtype);
+    if (result.flags & NH_WRAPPED)
+        return nh_fail_at(parser->err, NH_BAD_VALUE, loc,
+                          "this number does not fit i64; write one operand as a float");
+    *out = (nh_value){NH_VALUE_NUMBER, loc, .number = {dtype, result.value}};
+    return NH_OK;
+}

@@ -1,0 +1,78 @@
+/* Small steps that every grammar rule takes. */
+#include "lib/case/parser.h"
+
+bool nh_parser_at(const nh_parser *parser, const char *text)
+{
+    return nh_token_is(&parser->lexer.token, text);
+}
+
+bool nh_parser_accept(nh_parser *parser, const char *text)
+{
+    if (!nh_parser_at(parser, text))
+        return false;
+    nh_lexer_advance(&parser->lexer);
+    return true;
+}
+
+bool nh_parser_at_statement_end(const nh_parser *parser)
+{
+    return parser->lexer.token.type == NH_TOKEN_BREAK || parser->lexer.token.type == NH_TOKEN_END;
+}
+
+void nh_parser_describe_unexpected(nh_parser *parser, const char *wanted)
+{
+    const nh_token *token = &parser->lexer.token;
+    const nh_label text = nh_word_label(token->text);
+    if (token->type == NH_TOKEN_BAD)
+        nh_error_set(parser->err, token->loc, "'%s' %s", text.text, token->problem);
+    else if (token->type == NH_TOKEN_END || *token->text.start == '\n')
+        nh_error_set(parser->err, token->loc, "expected %s before the end of the line", wanted);
+    else
+        nh_error_set(parser->err, token->loc, "expected %s, not '%s'", wanted, text.text);
+}
+
+nh_status nh_parser_require(nh_parser *parser, const char *text)
+{
+    if (nh_parser_accept(parser, text))
+        return NH_OK;
+    return nh_parser_unexpected(parser, nh_label_format("'%s'", text).text);
+}
+
+/* Brackets span lines, so a missing one shows only later; the opener is the place to look. */
+nh_status nh_parser_close(nh_parser *parser, const nh_token *opener)
+{
+    const char *closer = nh_token_is(opener, "(") ? ")" : "]";
+    if (nh_parser_accept(parser, closer))
+        return NH_OK;
+    nh_lexer ahead = parser->lexer;
+    while (ahead.token.type != NH_TOKEN_END && ahead.open_brackets > 0)
+        nh_lexer_advance(&ahead);
+    const nh_token *token = &parser->lexer.token;
+    const bool ran_on = token->type == NH_TOKEN_END || token->type == NH_TOKEN_BREAK ||
+                        token->loc.line > opener->loc.line;
+    if (ahead.open_brackets > 0 && ran_on)
+        return nh_fail_at(parser->err, NH_BAD_SYNTAX, opener->loc, "this '%c' is never closed",
+                          *opener->text.start);
+    return nh_parser_unexpected(parser, nh_label_format("',' or '%s'", closer).text);
+}
+
+nh_status nh_parser_add(nh_value *out, nh_parser *parser, nh_step *draft, nh_loc loc)
+{
+    const nh_step *step = NULL;
+    draft->loc = loc;
+    draft->statement = parser->statement;
+    draft->name = parser->name;
+    draft->role = parser->role;
+    NH_TRY(nh_program_add(&step, &parser->out->program, draft, parser->err));
+    *out = (nh_value){NH_VALUE_TENSOR, loc, .tensor = step};
+    return NH_OK;
+}
+
+nh_status nh_parser_observe(const nh_step **out, nh_parser *parser, const nh_value *value)
+{
+    nh_value observation;
+    nh_step draft = {.op = NH_OP_OBSERVE, .operands = {value->tensor}};
+    NH_TRY(nh_parser_add(&observation, parser, &draft, value->loc));
+    *out = observation.tensor;
+    return NH_OK;
+}

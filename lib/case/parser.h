@@ -1,0 +1,157 @@
+/* What the parser's files share. It works in one pass: each grammar rule returns a value, and adds
+ * the steps that compute it to the program. */
+#ifndef NH_CASE_PARSER_H
+#define NH_CASE_PARSER_H
+
+#include "lib/case/case.h"
+#include "lib/case/lexer.h"
+
+typedef struct nh_value nh_value;
+
+struct nh_value {
+    enum {
+        NH_VALUE_NONE, /* Python's None, and an argument left out */
+        NH_VALUE_NUMBER,
+        NH_VALUE_TENSOR,
+        NH_VALUE_LIST,
+        NH_VALUE_DTYPE,
+        NH_VALUE_STRING,
+        NH_VALUE_MODULE, /* such as torch or np, which may stand before a function */
+    } type;
+    nh_loc loc;
+    union {
+        nh_number number;
+        const nh_step *tensor;
+        struct {
+            const nh_value *items;
+            int count;
+            int depth;      /* 1 if it holds no list */
+            int32_t leaves; /* at any depth, shared lists counted each time; saturates */
+        } list;
+        nh_dtype dtype;
+        const char *string; /* also a module's name */
+    };
+};
+
+typedef struct nh_binding nh_binding;
+
+struct nh_binding {
+    const char *name;
+    nh_value value;
+    int statement; /* that bound it */
+    nh_binding *next_in_bucket, *older;
+};
+
+struct nh_names {
+    nh_binding **buckets;
+    size_t bucket_count; /* a power of two */
+    nh_binding *newest;
+};
+
+typedef struct {
+    nh_lexer lexer;
+    nh_case *out;
+    const nh_parse_options *options;
+    nh_arena *arena;
+    nh_error *err;
+    int depth;
+
+    /* Of the statement being parsed; every step gets them. */
+    int statement;
+    const char *name;
+    nh_role role;
+
+    /* How the statement before it ended, for `expect error`. */
+    bool follows_statement;
+    nh_status refusal;
+    const char *refusal_message;
+} nh_parser;
+
+/* names.c */
+nh_status nh_names_new(nh_names **out, size_t text_length, nh_arena *arena, nh_error *err);
+nh_binding *nh_names_find(const nh_names *names, nh_word name);
+nh_status nh_names_bind(nh_parser *parser, nh_word name, nh_value value);
+void nh_names_suggest(const nh_names *names, nh_suggestion *suggestion);
+
+/* parser.c */
+bool nh_parser_at(const nh_parser *parser, const char *text);
+bool nh_parser_accept(nh_parser *parser, const char *text);
+bool nh_parser_at_statement_end(const nh_parser *parser);
+nh_status nh_parser_require(nh_parser *parser, const char *text);
+void nh_parser_describe_unexpected(nh_parser *parser, const char *wanted);
+#define nh_parser_unexpected(parser, wanted)                                                       \
+    (nh_parser_describe_unexpected(parser, wanted), NH_BAD_SYNTAX)
+
+/* Requires the bracket that closes the one at `opener`. */
+nh_status nh_parser_close(nh_parser *parser, const nh_token *opener);
+
+/* Adds `draft`, at `loc`, to the current statement. */
+nh_status nh_parser_add(nh_value *out, nh_parser *parser, nh_step *draft, nh_loc loc);
+
+/* Keeps a tensor as it is at this point of the program. */
+nh_status nh_parser_observe(const nh_step **out, nh_parser *parser, const nh_value *value);
+
+/* value.c: each takes a value as something, or says why it is not that. */
+const char *nh_value_noun(const nh_value *value);
+nh_label nh_value_label(const nh_value *value);
+nh_status nh_value_list(nh_value *out, nh_parser *parser, const nh_value *items, int count);
+nh_status nh_value_of_shape(nh_value *out, nh_parser *parser, const nh_shape *shape);
+nh_status nh_value_integer(int64_t *out, nh_parser *parser, const nh_value *value);
+nh_status nh_value_flag(bool *out, nh_parser *parser, const nh_value *value);
+nh_status nh_value_number(nh_number *out, nh_parser *parser, const nh_value *value);
+nh_status nh_value_dtype(nh_dtype *out, nh_parser *parser, const nh_value *value);
+nh_status nh_value_shape(nh_shape *out, nh_parser *parser, const nh_value *value);
+nh_status nh_value_operand(const nh_step **out, nh_parser *parser, const nh_value *value);
+
+/* As tensor(value, dtype) does; `dtype` may be None. */
+nh_status nh_value_tensor(nh_value *out, nh_parser *parser, const nh_value *value,
+                          const nh_value *dtype);
+
+/* The dtype that PyTorch gives typed numbers of this dtype. */
+static inline nh_dtype nh_default_dtype(nh_dtype typed)
+{
+    return typed == NH_F64 ? NH_F32 : typed;
+}
+
+/* numbers.c: an op on numbers alone, as Python computes it. `x` has the op's operands. */
+nh_status nh_fold(nh_value *out, nh_parser *parser, nh_op op, const nh_number *x, nh_loc loc);
+
+/* expression.c */
+nh_status nh_parse_expression(nh_value *out, nh_parser *parser);
+nh_status nh_parse_sum(nh_value *out, nh_parser *parser); /* stops at a comparison */
+nh_status nh_parse_bracketed(nh_value *out, nh_parser *parser);
+nh_status nh_parse_string(const char **out, nh_parser *parser);
+nh_status nh_apply_operator(nh_value *out, nh_parser *parser, nh_op op, nh_value left,
+                            const nh_value *right, nh_loc loc);
+
+/* subscript.c: `value` is what stands before the '[', and then the result. */
+nh_status nh_parse_subscripts(nh_value *value, nh_parser *parser);
+
+/* call.c: the parser is at the '('. `receiver` is what stood before the dot, or NULL. */
+nh_status nh_parse_call(nh_value *out, nh_parser *parser, const nh_token *name,
+                        const nh_value *receiver);
+
+/* builtins.c: the functions that are not rows of the op table. */
+typedef struct nh_builtin nh_builtin;
+
+typedef struct {
+    nh_parser *parser;
+    const nh_builtin *builtin;
+    const nh_value *arguments; /* by parameter */
+    nh_loc loc;
+} nh_builtin_call;
+
+struct nh_builtin {
+    const char *name;
+    const nh_parameter *parameters;
+    nh_status (*call)(nh_value *out, const nh_builtin_call *call);
+    int variant;       /* tells apart the names that share a function */
+    bool is_attribute; /* written without brackets, as x.T is */
+};
+
+extern const nh_builtin nh_builtins[]; /* ends with a NULL name */
+
+/* expect.c: the parser is past the word `expect`. */
+nh_status nh_parse_expectation(nh_parser *parser, nh_loc loc);
+
+#endif

@@ -1,0 +1,253 @@
+/* A program as case text. Inputs are named x1, x2 and results y3, y4, by step. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "lib/case/case.h"
+
+typedef struct {
+    FILE *stream;
+    nh_notation notation;
+    const int *numbers; /* by step */
+} printer;
+
+/* `dtype` is what the number will be converted to: it decides how many digits are needed. A number
+ * that the conversion would lose is an event, so it is kept as it was typed. */
+static void print_number(const printer *out, nh_number number, nh_dtype dtype)
+{
+    const nh_flagged stored = nh_convert(dtype, number);
+    if (stored.flags == 0)
+        number = (nh_number){dtype, stored.value};
+    if (!nh_is_float(number.dtype) || !isfinite(number.value.real) || out->notation == NH_DECIMAL)
+        fputs(nh_scalar_label(number.dtype, number.value).text, out->stream);
+    else
+        fprintf(out->stream, "%a", number.value.real);
+}
+
+/* Here the spelling decides the dtype, so a float needs its point. */
+static void print_literal(const printer *out, nh_number number)
+{
+    const nh_label label = nh_scalar_label(number.dtype, number.value);
+    const bool looks_whole = nh_is_float(number.dtype) && !strpbrk(label.text, ".en");
+    fprintf(out->stream, "%s%s", label.text, looks_whole ? ".0" : "");
+}
+
+static void print_operand(const printer *out, const nh_step *step)
+{
+    if (step->op == NH_OP_LITERAL)
+        print_literal(out, step->args.number);
+    else
+        fprintf(out->stream, "%c%d", nh_op_computes(nh_step_op(step->storage)) ? 'y' : 'x',
+                out->numbers[step->index]);
+}
+
+static void print_elements(const printer *out, const nh_step *step, int axis, int64_t *next)
+{
+    const nh_shape *shape = nh_step_shape(step);
+    if (axis == shape->rank) {
+        print_number(out, nh_step_op(step)->typed(step, (*next)++), step->dtype);
+        return;
+    }
+    const bool breaks = out->notation == NH_DECIMAL && axis + 1 < shape->rank &&
+                        nh_shape_count(shape) > 12;
+    fputc('[', out->stream);
+    for (int64_t i = 0; i < shape->dims[axis]; i++) {
+        fputs(i == 0 ? "" : breaks ? ",\n    " : ", ", out->stream);
+        print_elements(out, step, axis + 1, next);
+    }
+    fputc(']', out->stream);
+}
+
+static void print_input(const printer *out, const nh_step *step)
+{
+    const bool is_listed = step->op == NH_OP_TENSOR || step->op == NH_OP_LOAD;
+    const nh_label shape = nh_shape_label(nh_step_shape(step));
+    int64_t next = 0;
+    if (is_listed && nh_step_element_count(step) > 0) {
+        fputs("tensor(", out->stream);
+        print_elements(out, step, 0, &next);
+    } else if (step->op == NH_OP_ARANGE) {
+        fprintf(out->stream, "arange(%" PRId64, nh_step_element_count(step));
+    } else {
+        fprintf(out->stream, "%s(%s", is_listed ? "zeros" : nh_step_op(step)->name, shape.text);
+    }
+    if (step->op == NH_OP_FULL) {
+        fputs(", ", out->stream);
+        print_number(out, step->args.number, step->dtype);
+    }
+    fprintf(out->stream, ", %s", nh_dtypes[step->dtype].name);
+    if (step->op == NH_OP_RAND || step->op == NH_OP_RANDN)
+        fprintf(out->stream, ", seed=%" PRId64, (int64_t)step->args.seed);
+    fputc(')', out->stream);
+}
+
+static void print_subscript(const printer *out, const nh_subscript *subscript)
+{
+    if (subscript->kind == NH_NEW_AXIS || subscript->kind == NH_ELLIPSIS) {
+        fputs(subscript->kind == NH_NEW_AXIS ? "None" : "...", out->stream);
+        return;
+    }
+    if (subscript->kind == NH_POSITION || subscript->has_start)
+        fprintf(out->stream, "%" PRId64, subscript->start);
+    if (subscript->kind == NH_POSITION)
+        return;
+    fputc(':', out->stream);
+    if (subscript->has_stop)
+        fprintf(out->stream, "%" PRId64, subscript->stop);
+    if (subscript->step != 1)
+        fprintf(out->stream, ":%" PRId64, subscript->step);
+}
+
+static void print_index(const printer *out, const nh_step *step)
+{
+    print_operand(out, step->operands[0]);
+    for (int i = 0; i < step->args.subscript_count; i++) {
+        fputs(i ? ", " : "[", out->stream);
+        print_subscript(out, &step->args.subscripts[i]);
+    }
+    fputc(']', out->stream);
+}
+
+static void print_setting(const printer *out, const nh_parameter *parameter, const nh_args *args)
+{
+    const nh_parameter_kind kind = parameter->kind;
+    const bool has_dims = (kind == NH_TAKES_DIM || kind == NH_TAKES_DIMS) && args->shape.rank > 0;
+    if (kind == NH_TAKES_SHAPE)
+        fprintf(out->stream, ", %s", nh_shape_label(&args->shape).text);
+    else if (has_dims && args->shape.rank == 1)
+        fprintf(out->stream, ", dim=%" PRId64, args->shape.dims[0]);
+    else if (has_dims)
+        fprintf(out->stream, ", dim=%s", nh_shape_label(&args->shape).text);
+    else if (kind == NH_TAKES_DTYPE && !parameter->optional)
+        fprintf(out->stream, ", %s", nh_dtypes[args->dtype].name);
+    else if (kind == NH_TAKES_DTYPE && args->has_dtype)
+        fprintf(out->stream, ", %s=%s", parameter->name, nh_dtypes[args->dtype].name);
+    else if ((kind == NH_TAKES_KEEPDIM && args->keepdim) ||
+             (kind == NH_TAKES_SATURATE && args->saturate))
+        fprintf(out->stream, ", %s=True", parameter->name);
+}
+
+/* Rows that share a name are told apart by keywords. */
+static void print_call(const printer *out, const nh_step *step)
+{
+    const nh_op_info *op = nh_step_op(step);
+    const bool is_clamp = step->op >= NH_OP_CLAMP_MIN && step->op <= NH_OP_CLAMP;
+    int k = 0;
+    fprintf(out->stream, "%s(", op->name);
+    for (const nh_parameter *parameter = op->parameters; parameter->name; parameter++) {
+        if (!nh_parameter_is_operand(parameter)) {
+            print_setting(out, parameter, &step->args);
+            continue;
+        }
+        fputs(k ? ", " : "", out->stream);
+        if (parameter->optional || (is_clamp && k > 0))
+            fprintf(out->stream, "%s=", parameter->name);
+        print_operand(out, step->operands[k++]);
+    }
+    fputc(')', out->stream);
+}
+
+/* An operator between two literals would be folded, and -2 ** x is not (-2) ** x. */
+static bool is_infix(const nh_step *step)
+{
+    if (!nh_step_op(step)->symbol || step->args.has_dtype)
+        return false;
+    return step->operands[0]->op != NH_OP_LITERAL ||
+           (step->operands[1]->op != NH_OP_LITERAL && step->op != NH_OP_POW);
+}
+
+static void print_value(const printer *out, const nh_step *step)
+{
+    if (nh_step_op(step)->form == NH_INPUT) {
+        print_input(out, step);
+    } else if (step->op == NH_OP_INDEX) {
+        print_index(out, step);
+    } else if (is_infix(step)) {
+        print_operand(out, step->operands[0]);
+        fprintf(out->stream, " %s ", nh_step_op(step)->symbol);
+        print_operand(out, step->operands[1]);
+    } else {
+        print_call(out, step);
+    }
+}
+
+enum { UNPRINTED = -1 };
+
+static void print_write(const printer *out, const nh_step *step)
+{
+    const nh_step *source = step->operands[0];
+    const bool is_inline = out->numbers[step->target->index] == UNPRINTED;
+    if (is_inline)
+        print_index(out, step->target);
+    else
+        print_operand(out, step->target);
+    if (step->args.compound)
+        fprintf(out->stream, " %s= ", nh_step_op(source)->symbol);
+    else
+        fputs(is_inline ? " = " : "[...] = ", out->stream);
+    print_operand(out, step->args.compound ? source->operands[1] : source);
+}
+
+/* A step gets no line of its own if it is a literal, no part of the program, or spelt inside a
+ * write: the arithmetic of x += y, and the view in x[0] = 1. */
+static void number_steps(int *numbers, const nh_program *program)
+{
+    for (int i = program->count - 1; i >= 0; i--) {
+        const nh_step *step = program->steps[i];
+        if (step->op == NH_OP_LITERAL || step->op == NH_OP_OBSERVE || step->role > NH_ROLE_PRINTED)
+            numbers[i] = UNPRINTED;
+        if (step->target && step->args.compound)
+            numbers[step->operands[0]->index] = UNPRINTED;
+        if (step->target && numbers[step->target->index] == 0)
+            numbers[step->target->index] = step->target->op == NH_OP_INDEX ? UNPRINTED : 1;
+        const bool is_printed = numbers[i] != UNPRINTED || step->op == NH_OP_INDEX;
+        for (int k = is_printed ? 0 : 1; k < step->operand_count; k++) {
+            if (!(step->target && step->args.compound))
+                numbers[step->operands[k]->index] = 1;
+        }
+    }
+    int next = 1;
+    for (int i = 0; i < program->count; i++) {
+        if (numbers[i] != UNPRINTED && !program->steps[i]->target)
+            numbers[i] = next++;
+    }
+}
+
+static void print_steps(const printer *out, const nh_program *program)
+{
+    for (int i = 0; i < program->count; i++) {
+        const nh_step *step = program->steps[i];
+        if (out->numbers[i] == UNPRINTED)
+            continue;
+        if (step->target) {
+            print_write(out, step);
+        } else {
+            print_operand(out, step);
+            fputs(" = ", out->stream);
+            print_value(out, step);
+        }
+        fputc('\n', out->stream);
+    }
+}
+
+nh_status nh_program_text(const char **out, const nh_program *program, nh_notation notation,
+                          nh_arena *arena, nh_error *err)
+{
+    int *numbers = NULL;
+    NH_TRY(NH_NEW(numbers, program->count, arena, err));
+    number_steps(numbers, program);
+    char *text = NULL;
+    size_t length = 0;
+    FILE *stream = open_memstream(&text, &length);
+    if (!stream)
+        return nh_fail_memory(err);
+    print_steps(&(printer){stream, notation, numbers}, program);
+    const bool failed = ferror(stream);
+    if (fclose(stream) != 0 || failed) {
+        free(text);
+        return nh_fail_memory(err);
+    }
+    *out = text;
+    return nh_arena_adopt(arena, text, free, err);
+}

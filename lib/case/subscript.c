@@ -1,0 +1,90 @@
+/* x[0], x[1:, ::-2], x[..., None]; and an item or a slice of a list, as in x.shape[:-1]. */
+#include "lib/case/parser.h"
+
+/* bound = [ expression ] */
+static nh_status parse_bound(nh_value *out, nh_parser *parser)
+{
+    *out = (nh_value){.type = NH_VALUE_NONE};
+    if (nh_parser_at(parser, ":") || nh_parser_at(parser, ",") || nh_parser_at(parser, "]"))
+        return NH_OK;
+    NH_TRY(nh_parse_expression(out, parser));
+    if (out->type == NH_VALUE_TENSOR || out->type == NH_VALUE_LIST)
+        return nh_fail_at(parser->err, NH_BAD_VALUE, out->loc,
+                          "an index is an integer, a slice or None; to choose by a mask, use "
+                          "where(mask, a, b)");
+    return NH_OK;
+}
+
+static nh_status bound_value(int64_t *out, nh_parser *parser, const nh_value *bound)
+{
+    return bound->type == NH_VALUE_NONE ? NH_OK : nh_value_integer(out, parser, bound);
+}
+
+/* subscript = "..." | expression | bound ":" bound [ ":" bound ] */
+static nh_status parse_subscript(nh_subscript *out, nh_parser *parser)
+{
+    *out = (nh_subscript){.kind = NH_ELLIPSIS, .step = 1};
+    if (nh_parser_accept(parser, "..."))
+        return NH_OK;
+    if (nh_parser_at(parser, ",") || nh_parser_at(parser, "]"))
+        return nh_parser_unexpected(parser, "an index");
+    nh_value bound;
+    NH_TRY(parse_bound(&bound, parser));
+    NH_TRY(bound_value(&out->start, parser, &bound));
+    out->has_start = bound.type != NH_VALUE_NONE;
+    out->kind = out->has_start ? NH_POSITION : NH_NEW_AXIS;
+    if (!nh_parser_accept(parser, ":"))
+        return NH_OK;
+    out->kind = NH_SLICE;
+    NH_TRY(parse_bound(&bound, parser));
+    NH_TRY(bound_value(&out->stop, parser, &bound));
+    out->has_stop = bound.type != NH_VALUE_NONE;
+    if (!nh_parser_accept(parser, ":"))
+        return NH_OK;
+    NH_TRY(parse_bound(&bound, parser));
+    return bound_value(&out->step, parser, &bound);
+}
+
+static nh_status index_list(nh_value *value, nh_parser *parser, const nh_args *args, nh_loc loc)
+{
+    const nh_layout whole = nh_layout_dense(&(nh_shape){1, {value->list.count}});
+    nh_layout part;
+    NH_TRY(nh_locate(
+        nh_view_index(&part, &whole, args->subscripts, args->subscript_count, parser->err), loc,
+        parser->err));
+    if (part.shape.rank == 0) {
+        *value = value->list.items[part.offset];
+        return NH_OK;
+    }
+    const int count = (int)nh_shape_count(&part.shape);
+    nh_value *items = NULL;
+    NH_TRY(NH_NEW(items, count, parser->arena, parser->err));
+    for (int i = 0; i < count; i++)
+        items[i] = value->list.items[nh_layout_place(&part, i)];
+    return nh_value_list(value, parser, items, count);
+}
+
+/* subscripts = "[" subscript { "," subscript } [ "," ] "]" */
+nh_status nh_parse_subscripts(nh_value *value, nh_parser *parser)
+{
+    const nh_token opener = parser->lexer.token;
+    if (value->type != NH_VALUE_TENSOR && value->type != NH_VALUE_LIST)
+        return nh_fail_at(parser->err, NH_BAD_VALUE, opener.loc, "%s cannot be indexed",
+                          nh_value_noun(value));
+    nh_subscript *subscripts = NULL;
+    int count = 0;
+    nh_lexer_advance(&parser->lexer);
+    do {
+        if (count == NH_MAX_SUBSCRIPTS)
+            return nh_fail_at(parser->err, NH_BAD_SHAPE, opener.loc, "too many indices");
+        NH_TRY(NH_GROW(subscripts, count, parser->arena, parser->err));
+        NH_TRY(parse_subscript(&subscripts[count++], parser));
+    } while (nh_parser_accept(parser, ",") && !nh_parser_at(parser, "]"));
+    NH_TRY(nh_parser_close(parser, &opener));
+
+    nh_step draft = {.op = NH_OP_INDEX, .args = {.subscripts = subscripts, .subscript_count = count}};
+    if (value->type == NH_VALUE_LIST)
+        return index_list(value, parser, &draft.args, opener.loc);
+    draft.operands[0] = value->tensor;
+    return nh_parser_add(value, parser, &draft, opener.loc);
+}

@@ -1,0 +1,188 @@
+/* Values of expressions, taken as what an argument needs. */
+#include "lib/case/parser.h"
+
+const char *nh_value_noun(const nh_value *value)
+{
+    static const char *const nouns[] = {"None",    "a number", "a tensor", "a list",
+                                        "a dtype", "a string", "a module"};
+    return nouns[value->type];
+}
+
+nh_label nh_value_label(const nh_value *value)
+{
+    nh_label label = {"["};
+    switch (value->type) {
+    case NH_VALUE_NUMBER:
+        return nh_scalar_label(value->number.dtype, value->number.value);
+    case NH_VALUE_TENSOR:
+        return nh_type_label(value->tensor->dtype, nh_step_shape(value->tensor));
+    case NH_VALUE_DTYPE:
+        return nh_label_format("%s", nh_dtypes[value->dtype].name);
+    case NH_VALUE_STRING:
+    case NH_VALUE_MODULE:
+        return nh_label_format("%s", value->string);
+    case NH_VALUE_LIST:
+        for (int i = 0; i < value->list.count; i++) {
+            if (strlen(label.text) > sizeof label.text / 2)
+                return nh_label_format("%s, ...]", label.text);
+            nh_label_append(&label, "%s%s", i ? ", " : "", nh_value_label(&value->list.items[i]).text);
+        }
+        nh_label_append(&label, "]");
+        return label;
+    default:
+        return (nh_label){"None"};
+    }
+}
+
+static nh_status refuse(nh_parser *parser, const nh_value *value, const char *wanted)
+{
+    const bool is_quoted = value->type == NH_VALUE_NUMBER;
+    return nh_fail_at(parser->err, NH_BAD_VALUE, value->loc, "expected %s, not %s", wanted,
+                      is_quoted ? nh_value_label(value).text : nh_value_noun(value));
+}
+
+/* Names let a short text nest lists without end, or double them line by line, so both are bounded
+ * here for everything that later walks one. */
+nh_status nh_value_list(nh_value *out, nh_parser *parser, const nh_value *items, int count)
+{
+    int depth = 0;
+    int64_t leaves = 0;
+    for (const nh_value *item = items; item < items + count; item++) {
+        const bool is_list = item->type == NH_VALUE_LIST;
+        depth = is_list && item->list.depth > depth ? item->list.depth : depth;
+        leaves += is_list && item->list.leaves > 0 ? item->list.leaves : 1;
+    }
+    if (depth == NH_MAX_NESTING || leaves > NH_MAX_CASE_BYTES)
+        return nh_fail_at(parser->err, NH_TOO_LARGE, out->loc,
+                          "this list passes the limit of %d items, or of nesting %d deep",
+                          NH_MAX_CASE_BYTES, NH_MAX_NESTING);
+    *out = (nh_value){NH_VALUE_LIST, out->loc, .list = {items, count, depth + 1, (int32_t)leaves}};
+    return NH_OK;
+}
+
+nh_status nh_value_of_shape(nh_value *out, nh_parser *parser, const nh_shape *shape)
+{
+    nh_value *items = NULL;
+    NH_TRY(NH_NEW(items, shape->rank, parser->arena, parser->err));
+    for (int axis = 0; axis < shape->rank; axis++)
+        items[axis] =
+            (nh_value){NH_VALUE_NUMBER, out->loc, .number = nh_integer_number(shape->dims[axis])};
+    return nh_value_list(out, parser, items, shape->rank);
+}
+
+nh_status nh_value_integer(int64_t *out, nh_parser *parser, const nh_value *value)
+{
+    if (value->type != NH_VALUE_NUMBER || value->number.dtype != NH_I64)
+        return refuse(parser, value, "an integer");
+    *out = value->number.value.integer;
+    return NH_OK;
+}
+
+nh_status nh_value_flag(bool *out, nh_parser *parser, const nh_value *value)
+{
+    if (value->type != NH_VALUE_NUMBER || value->number.dtype != NH_BOOL)
+        return refuse(parser, value, "True or False");
+    *out = value->number.value.integer;
+    return NH_OK;
+}
+
+nh_status nh_value_number(nh_number *out, nh_parser *parser, const nh_value *value)
+{
+    if (value->type != NH_VALUE_NUMBER)
+        return refuse(parser, value, "a number");
+    *out = value->number;
+    return NH_OK;
+}
+
+nh_status nh_value_dtype(nh_dtype *out, nh_parser *parser, const nh_value *value)
+{
+    if (value->type == NH_VALUE_STRING && nh_dtype_find(out, nh_word_of(value->string)))
+        return NH_OK;
+    if (value->type != NH_VALUE_DTYPE)
+        return refuse(parser, value, "a dtype, such as f32");
+    *out = value->dtype;
+    return NH_OK;
+}
+
+static nh_status refuse_rank(nh_parser *parser, const nh_value *value)
+{
+    return nh_fail_at(parser->err, NH_TOO_LARGE, value->loc,
+                      "this has more dimensions than the limit of rank %d", NH_MAX_RANK);
+}
+
+nh_status nh_value_shape(nh_shape *out, nh_parser *parser, const nh_value *value)
+{
+    if (value->type != NH_VALUE_LIST) {
+        *out = (nh_shape){.rank = 1};
+        return nh_value_integer(&out->dims[0], parser, value);
+    }
+    if (value->list.count > NH_MAX_RANK)
+        return refuse_rank(parser, value);
+    *out = (nh_shape){.rank = value->list.count};
+    for (int axis = 0; axis < out->rank; axis++)
+        NH_TRY(nh_value_integer(&out->dims[axis], parser, &value->list.items[axis]));
+    return NH_OK;
+}
+
+nh_status nh_value_operand(const nh_step **out, nh_parser *parser, const nh_value *value)
+{
+    nh_value operand = *value;
+    if (value->type == NH_VALUE_NUMBER) {
+        nh_step draft = {.op = NH_OP_LITERAL,
+                         .args = {.dtype = value->number.dtype, .number = value->number}};
+        NH_TRY(nh_parser_add(&operand, parser, &draft, value->loc));
+    } else if (value->type == NH_VALUE_LIST) {
+        return refuse(parser, value, "a tensor (tensor(...) makes one)");
+    } else if (value->type != NH_VALUE_TENSOR) {
+        return refuse(parser, value, "a tensor or a number");
+    }
+    *out = operand.tensor;
+    return NH_OK;
+}
+
+typedef struct {
+    nh_shape shape;
+    nh_number *numbers;
+    int64_t count;
+    nh_dtype widest;
+} flattening;
+
+static nh_status flatten(flattening *flat, nh_parser *parser, const nh_value *value, int axis)
+{
+    const bool is_list = value->type == NH_VALUE_LIST;
+    if (axis == flat->shape.rank && !is_list) {
+        nh_number *number = &flat->numbers[flat->count++];
+        NH_TRY(nh_value_number(number, parser, value));
+        flat->widest = nh_dtype_promote(flat->widest, number->dtype);
+        return NH_OK;
+    }
+    if (axis == flat->shape.rank || !is_list || value->list.count != flat->shape.dims[axis])
+        return nh_fail_at(parser->err, NH_BAD_SHAPE, value->loc,
+                          "the rows are ragged: the first make the shape %s, but here is %s",
+                          nh_shape_label(&flat->shape).text,
+                          is_list ? nh_label_format("a list of %d", value->list.count).text
+                                  : nh_value_noun(value));
+    for (int i = 0; i < value->list.count; i++)
+        NH_TRY(flatten(flat, parser, &value->list.items[i], axis + 1));
+    return NH_OK;
+}
+
+nh_status nh_value_tensor(nh_value *out, nh_parser *parser, const nh_value *value,
+                          const nh_value *dtype)
+{
+    flattening flat = {.widest = NH_BOOL};
+    for (const nh_value *first = value; first && first->type == NH_VALUE_LIST;
+         first = first->list.count ? first->list.items : NULL) {
+        if (flat.shape.rank == NH_MAX_RANK)
+            return refuse_rank(parser, first);
+        flat.shape.dims[flat.shape.rank++] = first->list.count;
+    }
+    NH_TRY(NH_NEW(flat.numbers, value->type == NH_VALUE_LIST ? value->list.leaves : 1, parser->arena,
+                  parser->err));
+    NH_TRY(flatten(&flat, parser, value, 0));
+    nh_step draft = {.op = NH_OP_TENSOR, .args = {.shape = flat.shape, .numbers = flat.numbers}};
+    draft.args.dtype = flat.count ? nh_default_dtype(flat.widest) : NH_F32;
+    if (dtype->type != NH_VALUE_NONE)
+        NH_TRY(nh_value_dtype(&draft.args.dtype, parser, dtype));
+    return nh_parser_add(out, parser, &draft, out->loc);
+}

@@ -1,0 +1,105 @@
+/* nanhound's reference tensor library: run a program in the case language and read its correctly
+ * rounded results. This header is the whole public interface. No function prints, exits or keeps
+ * state between calls, so separate evaluations may run on separate threads. */
+#ifndef NANHOUND_H
+#define NANHOUND_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define NH_API __attribute__((visibility("default")))
+
+/* Later releases may add values at the end of either enumeration. */
+typedef enum {
+    NH_OK,
+    NH_BAD_SYNTAX,    /* text that is not in the case language, or an unknown name */
+    NH_BAD_SHAPE,     /* shapes that do not meet, or an axis or index out of range */
+    NH_BAD_DTYPE,     /* a dtype that the op refuses */
+    NH_BAD_VALUE,     /* any other argument that the op refuses */
+    NH_BAD_FILE,      /* a file that cannot be read, understood or written */
+    NH_TOO_LARGE,     /* a documented limit was passed */
+    NH_NO_MEMORY,     /* the memory cap was reached, or the system has no more */
+    NH_UNAVAILABLE,   /* a backend cannot start here */
+    NH_UNSUPPORTED,   /* a backend declines one step */
+    NH_BACKEND_FAILED /* a backend or its worker failed */
+} nh_status;
+
+typedef enum {
+    NH_BOOL, /* one byte, 0 or 1 */
+    NH_I8,
+    NH_U8,
+    NH_I16,
+    NH_I32,
+    NH_I64,
+    NH_E4M3, /* OCP fp8 without infinities */
+    NH_E5M2,
+    NH_F16,
+    NH_BF16,
+    NH_F32,
+    NH_F64
+} nh_dtype;
+
+/* A place in a program's text. Both count from 1, columns in characters; 0 when unknown. */
+typedef struct {
+    int line, column;
+} nh_loc;
+
+/* Filled by a function that fails, and left alone by one that succeeds. */
+typedef struct {
+    nh_loc loc;
+    char message[1016]; /* UTF-8; lines after the first give detail */
+} nh_error;
+
+#define NH_MAX_RANK 8
+
+typedef struct {
+    int rank;
+    int64_t dims[NH_MAX_RANK];
+} nh_shape;
+
+/* Dense, row-major and in the machine's byte order. Narrow floats are held as their bits. */
+typedef struct {
+    nh_dtype dtype;
+    nh_shape shape;
+    const void *data;
+} nh_tensor;
+
+typedef struct {
+    const char *name;
+    nh_tensor tensor;
+} nh_named_tensor;
+
+typedef struct nh_evaluation nh_evaluation;
+
+/* The library's version, such as "0.1.0". */
+NH_API const char *nh_version(void);
+
+/* Runs `source` on the reference, with each of `inputs` bound to its name. The inputs are
+ * borrowed until the evaluation is freed, and never written. `expect` and `print` lines are
+ * parsed but have no effect. On failure *out is NULL. */
+NH_API nh_status nh_evaluate(nh_evaluation **out, const char *source, const nh_named_tensor *inputs,
+                             size_t input_count, nh_error *err);
+
+/* The last value of the tensor called `name`, which lives as long as the evaluation. A tensor
+ * with undefined elements is refused with NH_BAD_VALUE. */
+NH_API nh_status nh_evaluation_get(nh_tensor *out, nh_evaluation *evaluation, const char *name,
+                                   nh_error *err);
+
+/* Accepts NULL. */
+NH_API void nh_evaluation_free(nh_evaluation *evaluation);
+
+/* The number of elements. */
+NH_API int64_t nh_shape_count(const nh_shape *shape);
+
+/* The element at a row-major index below the count. Exact, but for an i64 beyond 2^53. */
+NH_API double nh_tensor_value(const nh_tensor *tensor, int64_t index);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,104 @@
+core = static_library('nanhound-core',
+  'api.c',
+  'backends/backend.c',
+  'backends/blas/adapter.c',
+  'backends/blas/library.c',
+  'backends/contract.c',
+  'backends/cpu.c',
+  'backends/kernels/bind.c',
+  'backends/matrix.c',
+  'backends/spec.c',
+  'base/arena.c',
+  'base/error.c',
+  'base/file.c',
+  'base/json.c',
+  'base/text.c',
+  'case/builtins.c',
+  'case/call.c',
+  'case/decode.c',
+  'case/expect.c',
+  'case/expression.c',
+  'case/lexer.c',
+  'case/names.c',
+  'case/numbers.c',
+  'case/parser.c',
+  'case/print.c',
+  'case/statement.c',
+  'case/subscript.c',
+  'case/value.c',
+  'program/cause.c',
+  'program/dtype_rules.c',
+  'program/mismatch.c',
+  'program/op.c',
+  'program/program.c',
+  'program/rewrite.c',
+  'program/shape_rules.c',
+  'reference/accumulator.c',
+  'reference/arithmetic.c',
+  'reference/functions.c',
+  'reference/inputs.c',
+  'reference/operands.c',
+  'reference/ordering.c',
+  'reference/reference.c',
+  'reference/sums.c',
+  'run/ideal.c',
+  'run/runner.c',
+  'run/stage.c',
+  'run/trace.c',
+  'run/wide.c',
+  'tensor/dtype.c',
+  'tensor/scalar.c',
+  'tensor/shape.c',
+  'tensor/tensor.c',
+  'tensor/view.c',
+  include_directories: includes,
+  dependencies: [mpfr, ffi, jansson],
+  pic: true)
+
+core_dep = declare_dependency(
+  link_with: core,
+  include_directories: includes,
+  dependencies: [mpfr, ffi, jansson, math, dl])
+
+# Everything but nanhound.h is hidden, so the internals stay free to change.
+library = shared_library('nanhound',
+  link_whole: core,
+  dependencies: [mpfr, ffi, jansson, math, dl],
+  version: meson.project_version(),
+  soversion: 0,
+  install: true)
+install_headers('include/nanhound.h')
+import('pkgconfig').generate(
+  name: 'nanhound',
+  description: 'A correctly rounded reference tensor library',
+  libraries: ['-L${libdir}', '-lnanhound'])
+
+# nvcc runs as a custom target: Meson's own CUDA support misses changes to included headers, and
+# its debug builds turn off the fused multiply-adds that a release would have.
+nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))
+has_cuda = nvcc.found()
+if has_cuda
+  toolkit = run_command('realpath', '-m', nvcc.full_path() / '..' / '..', check: true).stdout().strip()
+  cuda_dirs = [toolkit / 'lib64', toolkit / 'lib']
+  cuda_libraries = []
+  foreach name : ['cudart', 'cublas']
+    cuda_libraries += cc.find_library(name, dirs: cuda_dirs, required: get_option('cuda'))
+    has_cuda = has_cuda and cuda_libraries[-1].found()
+  endforeach
+endif
+if has_cuda
+  cuda_headers = declare_dependency(
+    compile_args: toolkit == '/usr' ? [] : ['-isystem', toolkit / 'include'])
+  targets = []
+  foreach arch : get_option('gpu_architectures')
+    targets += '-gencode=arch=compute_@0@,code=[sm_@0@,compute_@0@]'.format(arch)
+  endforeach
+  cuda_kernels = custom_target('cuda-kernels',
+    input: 'backends/cuda/launch.cu',
+    output: 'launch.o',
+    depfile: 'launch.d',
+    command: [nvcc, '-std=c++17', '-O2', targets, '-Xcompiler=-fPIC,-ffp-contract=off',
+      '-I', meson.project_source_root(), '-I', meson.current_source_dir() / 'include',
+      '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
+  cuda_host_sources = files('backends/cuda/driver.c', 'backends/cuda/products.c')
+endif

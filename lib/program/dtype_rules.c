@@ -1,0 +1,292 @@
+#include "lib/program/rules.h"
+
+static const char *name_of(nh_dtype dtype)
+{
+    return nh_dtypes[dtype].name;
+}
+
+static nh_category category_of(nh_dtype dtype)
+{
+    return nh_dtypes[dtype].category;
+}
+
+static bool is_literal(const nh_step *step)
+{
+    return step->op == NH_OP_LITERAL;
+}
+
+static void convert_all(nh_step *step, nh_dtype dtype)
+{
+    step->dtype = dtype;
+    for (int k = 0; k < step->operand_count; k++) {
+        const nh_step *operand = step->operands[k];
+        const bool stays_wide = (nh_step_op(step)->traits & NH_WIDE_SCALARS) && nh_is_half(dtype) &&
+                                nh_step_shape(operand)->rank == 0 && operand->dtype != dtype;
+        step->converted[k] = stays_wide ? NH_F32 : dtype;
+    }
+}
+
+static nh_status refuse(const nh_step *step, nh_dtype dtype, nh_error *err)
+{
+    if (nh_is_fp8(dtype))
+        return nh_fail(err, NH_BAD_DTYPE,
+                       "%s does not take %s, which is for cast, matmul and gemm only; "
+                       "cast it to f16 or f32 first",
+                       nh_step_op(step)->name, name_of(dtype));
+    return nh_fail(err, NH_BAD_DTYPE, "%s does not take %s; cast it to %s first",
+                   nh_step_op(step)->name, name_of(dtype),
+                   dtype == NH_BOOL ? "a number" : "a float");
+}
+
+/* PyTorch's three tiers are tensors, 0-d tensors and literals. A lower tier decides only when its
+ * category is higher, and a float literal then counts as f32. */
+static nh_status promote(nh_dtype *out, const nh_step *step, int first, int end, nh_error *err)
+{
+    nh_dtype tiers[3] = {NH_BOOL, NH_BOOL, NH_BOOL};
+    for (int k = first; k < end; k++) {
+        const nh_step *operand = step->operands[k];
+        if (nh_is_fp8(operand->dtype))
+            return refuse(step, operand->dtype, err);
+        const int tier = is_literal(operand) ? 2 : nh_step_shape(operand)->rank == 0;
+        const nh_dtype dtype = tier == 2 && operand->dtype == NH_F64 ? NH_F32 : operand->dtype;
+        tiers[tier] = nh_dtype_promote(tiers[tier], dtype);
+    }
+    *out = tiers[0];
+    for (int tier = 1; tier < 3; tier++) {
+        if (category_of(tiers[tier]) > category_of(*out))
+            *out = tiers[tier];
+    }
+    return NH_OK;
+}
+
+/* A typed number that an integer dtype cannot hold is refused; in a float it is an event. */
+static nh_status check_typed(nh_number number, nh_dtype dtype, nh_error *err)
+{
+    if (!(nh_convert(dtype, number).flags & (NH_WRAPPED | NH_OUT_OF_RANGE)))
+        return NH_OK;
+    return nh_fail(err, NH_BAD_VALUE, "%s does not fit %s, which holds %lld to %lld",
+                   nh_scalar_label(number.dtype, number.value).text, name_of(dtype),
+                   (long long)nh_dtypes[dtype].min, (long long)nh_dtypes[dtype].max);
+}
+
+nh_status nh_dtype_given(nh_step *step, nh_error *err)
+{
+    (void)err;
+    step->dtype = step->args.dtype;
+    return NH_OK;
+}
+
+nh_status nh_dtype_typed_in(nh_step *step, nh_error *err)
+{
+    const nh_args *args = &step->args;
+    step->dtype = args->dtype;
+    if (step->op == NH_OP_FULL)
+        return check_typed(args->number, args->dtype, err);
+    for (int64_t i = 0; !nh_is_float(args->dtype) && i < nh_shape_count(&args->shape); i++)
+        NH_TRY(check_typed(args->numbers[i], args->dtype, err));
+    return NH_OK;
+}
+
+nh_status nh_dtype_counted(nh_step *step, nh_error *err)
+{
+    if (step->args.dtype == NH_BOOL)
+        return nh_fail(err, NH_BAD_DTYPE, "arange cannot count in bool");
+    return nh_dtype_given(step, err);
+}
+
+nh_status nh_dtype_random(nh_step *step, nh_error *err)
+{
+    if (!nh_is_float(step->args.dtype))
+        return nh_fail(err, NH_BAD_DTYPE, "%s makes floats, not %s", nh_step_op(step)->name,
+                       name_of(step->args.dtype));
+    return nh_dtype_given(step, err);
+}
+
+nh_status nh_dtype_same(nh_step *step, nh_error *err)
+{
+    (void)err;
+    convert_all(step, step->operands[0]->dtype);
+    return NH_OK;
+}
+
+nh_status nh_dtype_assign(nh_step *step, nh_error *err)
+{
+    const nh_step *source = step->operands[0];
+    step->converted[0] = source->dtype;
+    step->dtype = step->target->dtype;
+    if (step->args.compound && category_of(source->dtype) > category_of(step->dtype))
+        return nh_fail(err, NH_BAD_DTYPE,
+                       "the result is %s, which cannot be written in place to %s; "
+                       "assign it to a name instead",
+                       name_of(source->dtype), name_of(step->dtype));
+    return is_literal(source) ? check_typed(source->args.number, step->dtype, err) : NH_OK;
+}
+
+nh_status nh_dtype_cast(nh_step *step, nh_error *err)
+{
+    step->converted[0] = step->operands[0]->dtype;
+    step->dtype = step->args.dtype;
+    if (step->args.saturate && !nh_is_float(step->dtype))
+        return nh_fail(err, NH_BAD_DTYPE,
+                       "saturate=True is for casts to a float; clamp before a cast to %s",
+                       name_of(step->dtype));
+    return NH_OK;
+}
+
+nh_status nh_dtype_promoted(nh_step *step, nh_error *err)
+{
+    nh_dtype dtype = NH_BOOL;
+    NH_TRY(promote(&dtype, step, 0, step->operand_count, err));
+    convert_all(step, dtype);
+    return NH_OK;
+}
+
+static nh_status check_scale(const nh_step *step, int k, nh_error *err)
+{
+    const nh_number scale = step->operands[k]->args.number;
+    if (nh_is_float(scale.dtype) && !nh_is_float(step->dtype))
+        return nh_fail(err, NH_BAD_DTYPE, "the scale of an integer %s must be an integer, not %s",
+                       nh_step_op(step)->name, nh_scalar_label(scale.dtype, scale.value).text);
+    if (scale.dtype == NH_BOOL && step->dtype != NH_BOOL)
+        return nh_fail(err, NH_BAD_DTYPE, "True or False cannot scale %s", name_of(step->dtype));
+    return check_typed(scale, step->dtype, err);
+}
+
+nh_status nh_dtype_scaled(nh_step *step, nh_error *err)
+{
+    nh_dtype dtype = NH_BOOL;
+    NH_TRY(promote(&dtype, step, 0, 2, err));
+    convert_all(step, dtype);
+    return check_scale(step, 2, err);
+}
+
+nh_status nh_dtype_numeric(nh_step *step, nh_error *err)
+{
+    for (int k = 0; k < step->operand_count; k++) {
+        if (step->operands[k]->dtype == NH_BOOL)
+            return refuse(step, NH_BOOL, err);
+    }
+    return nh_dtype_promoted(step, err);
+}
+
+nh_status nh_dtype_not_bool(nh_step *step, nh_error *err)
+{
+    NH_TRY(nh_dtype_promoted(step, err));
+    return step->dtype == NH_BOOL ? refuse(step, NH_BOOL, err) : NH_OK;
+}
+
+nh_status nh_dtype_floating(nh_step *step, nh_error *err)
+{
+    nh_dtype dtype = NH_BOOL;
+    NH_TRY(promote(&dtype, step, 0, step->operand_count, err));
+    convert_all(step, nh_is_float(dtype) ? dtype : NH_F32);
+    return NH_OK;
+}
+
+nh_status nh_dtype_power(nh_step *step, nh_error *err)
+{
+    const nh_step *exponent = step->operands[1];
+    NH_TRY(nh_dtype_not_bool(step, err));
+    if (!nh_is_float(step->dtype) && is_literal(exponent) && exponent->args.number.value.integer < 0)
+        return nh_fail(err, NH_BAD_VALUE,
+                       "an integer cannot be raised to a negative power; cast it to a float first");
+    return NH_OK;
+}
+
+static nh_status check_literals_fit(const nh_step *step, nh_error *err)
+{
+    for (int k = 0; k < step->operand_count; k++) {
+        if (is_literal(step->operands[k]))
+            NH_TRY(check_typed(step->operands[k]->args.number, step->dtype, err));
+    }
+    return NH_OK;
+}
+
+nh_status nh_dtype_bounded(nh_step *step, nh_error *err)
+{
+    NH_TRY(nh_dtype_promoted(step, err));
+    return check_literals_fit(step, err);
+}
+
+/* The condition is converted with the rest, which loses nothing and keeps kernels to one type. */
+nh_status nh_dtype_where(nh_step *step, nh_error *err)
+{
+    if (step->operands[0]->dtype != NH_BOOL)
+        return nh_fail(err, NH_BAD_DTYPE, "where needs a bool condition, not %s",
+                       name_of(step->operands[0]->dtype));
+    nh_dtype dtype = NH_BOOL;
+    NH_TRY(promote(&dtype, step, 1, 3, err));
+    convert_all(step, dtype);
+    return check_literals_fit(step, err);
+}
+
+nh_status nh_dtype_compared(nh_step *step, nh_error *err)
+{
+    NH_TRY(nh_dtype_promoted(step, err));
+    step->dtype = NH_BOOL;
+    return NH_OK;
+}
+
+nh_status nh_dtype_total(nh_step *step, nh_error *err)
+{
+    NH_TRY(nh_dtype_promoted(step, err));
+    const nh_dtype own = step->dtype;
+    if (!step->args.has_dtype) {
+        convert_all(step, nh_is_float(own) ? own : NH_I64);
+        return NH_OK;
+    }
+    const nh_dtype wanted = step->args.dtype;
+    if (nh_is_fp8(wanted))
+        return refuse(step, wanted, err);
+    if (category_of(wanted) < category_of(own))
+        return nh_fail(err, NH_BAD_DTYPE, "%s of %s cannot give %s; cast its operand first",
+                       nh_step_op(step)->name, name_of(own), name_of(wanted));
+    convert_all(step, wanted);
+    return NH_OK;
+}
+
+nh_status nh_dtype_mean(nh_step *step, nh_error *err)
+{
+    NH_TRY(nh_dtype_total(step, err));
+    return nh_is_float(step->dtype) ? NH_OK : refuse(step, step->operands[0]->dtype, err);
+}
+
+nh_status nh_dtype_position(nh_step *step, nh_error *err)
+{
+    NH_TRY(nh_dtype_numeric(step, err));
+    step->dtype = NH_I64;
+    return NH_OK;
+}
+
+static nh_status multiply_into(nh_step *step, nh_dtype result, nh_error *err)
+{
+    const nh_dtype a = step->operands[0]->dtype;
+    const nh_dtype b = step->operands[1]->dtype;
+    if (a != b)
+        return nh_fail(err, NH_BAD_DTYPE, "%s needs equal dtypes, not %s and %s; cast one of them",
+                       nh_step_op(step)->name, name_of(a), name_of(b));
+    if (a == NH_BOOL)
+        return refuse(step, a, err);
+    const bool eight_bit_into_f32 = nh_dtypes[a].size == 1 && result == NH_F32;
+    if (category_of(a) != category_of(result) && !eight_bit_into_f32)
+        return nh_fail(err, NH_BAD_DTYPE, "%s of %s cannot give %s; cast its operands first",
+                       nh_step_op(step)->name, name_of(a), name_of(result));
+    step->dtype = result;
+    step->converted[0] = step->converted[1] = category_of(a) == category_of(result) ? a : result;
+    return NH_OK;
+}
+
+nh_status nh_dtype_matmul(nh_step *step, nh_error *err)
+{
+    return multiply_into(step, step->args.has_dtype ? step->args.dtype : step->operands[0]->dtype,
+                         err);
+}
+
+nh_status nh_dtype_gemm(nh_step *step, nh_error *err)
+{
+    NH_TRY(multiply_into(step, step->operands[2]->dtype, err));
+    step->converted[2] = step->dtype;
+    step->converted[3] = step->converted[4] = nh_working_dtype(step->dtype);
+    NH_TRY(check_scale(step, 3, err));
+    return check_scale(step, 4, err);
+}

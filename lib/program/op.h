@@ -1,0 +1,108 @@
+/* What a row of ops.def holds. */
+#ifndef NH_PROGRAM_OP_H
+#define NH_PROGRAM_OP_H
+
+#include "lib/program/cause.h"
+#include "lib/program/op_id.h"
+#include "lib/tensor/scalar.h"
+
+typedef struct nh_step nh_step;
+typedef struct nh_map nh_map;
+typedef struct nh_sum nh_sum;
+typedef struct nh_pick nh_pick;
+
+/* How a step's result comes about. */
+typedef enum {
+    NH_INPUT,   /* from its arguments alone */
+    NH_VIEW,    /* none: it shows its operand's storage */
+    NH_OBSERVE, /* none: the trace keeps its operand as it is at that point */
+    NH_MAP,     /* each element from one element of each operand */
+    NH_SUM,     /* each element from a sum of terms */
+    NH_PICK,    /* each element is one of its terms, or that term's position */
+} nh_form;
+
+/* How far a right implementation may be from the exact result. */
+typedef enum {
+    NH_EXACT,   /* not at all */
+    NH_ROUNDED, /* one correct rounding */
+    NH_LIBRARY, /* the contract's number of ULPs */
+    NH_SUMMED,  /* a rounding for each term, in any order */
+} nh_error_class;
+
+enum {
+    NH_NOT_CALLED = 1 << 0,   /* it has syntax of its own, and no function by its name */
+    NH_CASTS = 1 << 1,        /* it changes the dtype and nothing else */
+    NH_ADDS = 1 << 2,         /* its operands can cancel or absorb one another */
+    NH_MULTIPLIES = 1 << 3,   /* a zero operand gives a zero */
+    NH_SELECTS = 1 << 4,      /* the result is one operand's value, and a zero may have any sign */
+    NH_DISCRETE = 1 << 5,     /* it jumps, so the ideal run takes the trace's result */
+    NH_WIDE_SCALARS = 1 << 6, /* with an f16 or bf16 result, a 0-d operand is converted to f32 */
+};
+
+typedef enum {
+    NH_TAKES_OPERAND, /* a tensor or a number */
+    NH_TAKES_SCALE,   /* a number that becomes an operand, and is 1 if left out */
+    NH_TAKES_SHAPE,   /* args.shape: a list, or the remaining arguments */
+    NH_TAKES_DIMS,    /* args.shape: a dimension or a list of them */
+    NH_TAKES_DIM,     /* args.shape: one dimension */
+    NH_TAKES_DTYPE,   /* args.dtype */
+    NH_TAKES_KEEPDIM,
+    NH_TAKES_SATURATE,
+    NH_TAKES_ORDER_2, /* a norm's order, which must be 2 */
+    NH_TAKES_ANY,     /* in a built-in function, which reads the argument itself */
+} nh_parameter_kind;
+
+/* Lists of these end with a NULL name. Operands and scales are numbered in their order here. */
+typedef struct {
+    const char *name;
+    nh_parameter_kind kind;
+    bool optional;
+} nh_parameter;
+
+enum { NH_MAX_PARAMETERS = 8 };
+
+/* Completes a step from its operands and arguments, or refuses them. */
+typedef nh_status nh_rule(nh_step *step, nh_error *err);
+
+typedef struct {
+    const char *name;
+    const nh_parameter *parameters;
+    nh_form form;
+    nh_error_class error_class;
+    nh_rule *shape_rule; /* sets the layout, and which operand elements feed a result element */
+    nh_rule *dtype_rule; /* sets the dtype, and the dtypes to which the operands are converted */
+
+    const char *symbol; /* as an infix operator */
+    unsigned traits;
+    nh_cause nan; /* why a map gives NaN for numbers; its poles and domain are its kernel's */
+
+    /* The kernel, by form. An input without one leaves its elements undefined. */
+    nh_number (*typed)(const nh_step *step, int64_t index);
+    const nh_map *map;
+    const nh_sum *sum;
+    const nh_pick *pick;
+} nh_op_info;
+
+extern const nh_op_info nh_ops[NH_OP_COUNT];
+
+/* Whether the op computes new elements from operands. */
+static inline bool nh_op_computes(const nh_op_info *op)
+{
+    return op->form >= NH_MAP;
+}
+
+/* Whether the case language has a function that is this row. */
+static inline bool nh_op_is_called(const nh_op_info *op)
+{
+    return op->parameters && !(op->traits & NH_NOT_CALLED);
+}
+
+static inline bool nh_parameter_is_operand(const nh_parameter *parameter)
+{
+    return parameter->kind == NH_TAKES_OPERAND || parameter->kind == NH_TAKES_SCALE;
+}
+
+/* The op that an infix operator spells, or NH_OP_COUNT. */
+nh_op nh_op_of_symbol(nh_word symbol);
+
+#endif

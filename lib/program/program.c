@@ -1,0 +1,171 @@
+#include "lib/program/program.h"
+
+/* Beside an element's own bytes: its ideal value and error bound, its events and its state. */
+enum { ANALYSIS_BYTES = 24 };
+
+int64_t nh_step_element_count(const nh_step *step)
+{
+    const nh_form form = nh_step_op(step)->form;
+    return form == NH_VIEW || form == NH_OBSERVE ? 0 : nh_shape_count(nh_step_shape(step));
+}
+
+double nh_step_work(const nh_step *step)
+{
+    if (nh_step_op(step)->form == NH_VIEW)
+        return 0;
+    const int64_t terms = step->access.running_stride ? 1 : nh_shape_count(&step->access.terms);
+    return (double)nh_shape_count(nh_step_shape(step)) * (double)(terms ? terms : 1);
+}
+
+bool nh_step_is_judged(const nh_step *step)
+{
+    return nh_op_computes(nh_step_op(step)) && !step->target && step->role != NH_ROLE_EXPECTED;
+}
+
+/* A view is copied, with the number of each element, when a step reads it. */
+static double step_bytes(const nh_step *step)
+{
+    const int size = nh_dtypes[step->dtype].size;
+    double bytes = (double)nh_step_element_count(step) * (size + ANALYSIS_BYTES);
+    for (int k = 0; k < step->operand_count && nh_step_op(step)->form != NH_VIEW; k++) {
+        const nh_step *operand = step->operands[k];
+        if (!nh_layout_is_dense(&operand->layout))
+            bytes += (double)nh_shape_count(nh_step_shape(operand)) *
+                     (nh_dtypes[operand->dtype].size + (double)sizeof(int64_t));
+    }
+    return bytes;
+}
+
+static bool counts_toward_limit(const nh_step *step)
+{
+    return step->op != NH_OP_LITERAL && step->op != NH_OP_OBSERVE;
+}
+
+/* Refused here, before anything is allocated, so that a huge program fails at once. */
+static nh_status check_limits(const nh_program *program, const nh_step *step, nh_error *err)
+{
+    if (program->counted_steps == NH_MAX_STEPS && counts_toward_limit(step))
+        return nh_fail(err, NH_TOO_LARGE, "the program passes the limit of %d steps", NH_MAX_STEPS);
+    const double bytes = program->bytes + step_bytes(step);
+    if (bytes > (double)program->arena->cap)
+        return nh_fail(err, NH_TOO_LARGE,
+                       "with this %s the program needs about %s of memory, above the cap of %s; "
+                       "--max-memory raises it",
+                       nh_type_label(step->dtype, nh_step_shape(step)).text,
+                       nh_bytes_label(bytes).text,
+                       nh_bytes_label((double)program->arena->cap).text);
+    return NH_OK;
+}
+
+static nh_status derive(nh_step *step, const nh_program *program, nh_error *err)
+{
+    const nh_op_info *op = nh_step_op(step);
+    step->index = program->count;
+    step->first_element = program->element_count;
+    step->access = (nh_access){0};
+    step->operand_count = 0;
+    while (step->operand_count < NH_MAX_OPERANDS && step->operands[step->operand_count])
+        step->operand_count++;
+    step->storage = op->form == NH_VIEW ? step->operands[0]->storage : step;
+    NH_TRY(op->dtype_rule(step, err));
+    NH_TRY(op->shape_rule(step, err));
+    NH_TRY(nh_shape_check(nh_step_shape(step), err));
+    return check_limits(program, step, err);
+}
+
+static nh_status append(const nh_step **out, nh_program *program, const nh_step *draft,
+                        nh_error *err)
+{
+    nh_step *step = NULL;
+    NH_TRY(NH_NEW(step, 1, program->arena, err));
+    *step = *draft;
+    NH_TRY(derive(step, program, err));
+    NH_TRY(NH_GROW(program->steps, program->count, program->arena, err));
+    program->steps[program->count++] = step;
+    program->counted_steps += counts_toward_limit(step);
+    program->element_count += nh_step_element_count(step);
+    program->work += nh_step_work(step);
+    program->bytes += step_bytes(step);
+    *out = step;
+    return NH_OK;
+}
+
+/* A reshape that no strides can express is a view of a copy, as in NumPy. */
+static nh_status append_reshape(const nh_step **out, nh_program *program, nh_step draft,
+                                nh_error *err)
+{
+    const nh_layout *base = &draft.operands[0]->layout;
+    nh_shape shape;
+    nh_layout view;
+    NH_TRY(nh_reshape_resolve(&shape, &base->shape, &draft.args.shape, err));
+    if (!nh_view_reshape(&view, base, &shape)) {
+        nh_step copy = draft;
+        copy.op = NH_OP_CLONE;
+        copy.is_named = copy.is_output = false;
+        NH_TRY(append(&draft.operands[0], program, &copy, err));
+    }
+    return append(out, program, &draft, err);
+}
+
+nh_status nh_program_add(const nh_step **out, nh_program *program, const nh_step *draft,
+                         nh_error *err)
+{
+    const nh_status status = draft->op == NH_OP_RESHAPE ? append_reshape(out, program, *draft, err)
+                                                        : append(out, program, draft, err);
+    return nh_locate(status, draft->loc, err);
+}
+
+nh_status nh_program_add_literal(const nh_step **out, nh_program *program, nh_number number,
+                                 nh_error *err)
+{
+    const nh_step draft = {.op = NH_OP_LITERAL, .args = {.dtype = number.dtype, .number = number}};
+    return nh_program_add(out, program, &draft, err);
+}
+
+/* The last step whose numbers start at or before the element: any before it with the same start
+ * made no elements. */
+const nh_step *nh_program_maker(const nh_program *program, int64_t element)
+{
+    int low = 0;
+    for (int high = program->count - 1; low < high;) {
+        const int middle = (low + high + 1) / 2;
+        if (program->steps[middle]->first_element <= element)
+            low = middle;
+        else
+            high = middle - 1;
+    }
+    return program->steps[low];
+}
+
+/* Appends an axis to a loop, or joins it to the last where every operand steps evenly over both:
+ * a loop of one axis needs no division. */
+static void loop_push(nh_loop *loop, int64_t dim, const int64_t strides[NH_MAX_OPERANDS])
+{
+    loop->count *= dim;
+    if (dim <= 1)
+        return;
+    bool joins = loop->rank > 0;
+    for (int k = 0; joins && k < NH_MAX_OPERANDS; k++)
+        joins = loop->strides[k][loop->rank - 1] == strides[k] * dim;
+    if (!joins)
+        loop->dims[loop->rank++] = 1;
+    loop->dims[loop->rank - 1] *= dim;
+    for (int k = 0; k < NH_MAX_OPERANDS; k++)
+        loop->strides[k][loop->rank - 1] = strides[k];
+}
+
+void nh_step_walk(nh_walk *out, const nh_step *step, const nh_layout *layouts)
+{
+    int64_t strides[NH_NO_AXIS + 1][NH_MAX_OPERANDS] = {{0}};
+    for (int k = 0; k < step->operand_count; k++) {
+        for (int axis = 0; axis < layouts[k].shape.rank; axis++) {
+            if (layouts[k].shape.dims[axis] > 1)
+                strides[step->access.follows[k][axis]][k] = layouts[k].strides[axis];
+        }
+    }
+    *out = (nh_walk){{.count = 1}, {.count = 1}, step->access.running_stride};
+    for (int axis = 0; axis < nh_step_shape(step)->rank; axis++)
+        loop_push(&out->elements, nh_step_shape(step)->dims[axis], strides[axis]);
+    for (int axis = 0; axis < step->access.terms.rank; axis++)
+        loop_push(&out->terms, step->access.terms.dims[axis], strides[NH_TERM_AXIS + axis]);
+}

@@ -1,0 +1,102 @@
+/* A straight-line tensor program. Steps enter only through nh_program_add, so every program is
+ * valid, whether it was parsed, generated, mutated or reduced. */
+#ifndef NH_PROGRAM_PROGRAM_H
+#define NH_PROGRAM_PROGRAM_H
+
+#include "lib/program/access.h"
+#include "lib/program/op.h"
+#include "lib/tensor/tensor.h"
+#include "lib/tensor/view.h"
+
+enum { NH_MAX_STEPS = 100000 }; /* literals and observations aside */
+
+/* What a step is for. Each role does less than the one before. */
+typedef enum {
+    NH_ROLE_PROGRAM,
+    NH_ROLE_PRINTED,  /* inside print(): it does not count as reading a name */
+    NH_ROLE_PROBED,   /* on the left of an expectation: nor does it raise events */
+    NH_ROLE_EXPECTED, /* on the right: nor does a backend run it */
+} nh_role;
+
+/* The arguments that are not operands. Each op reads those that its parameters name. */
+typedef struct {
+    nh_shape shape; /* an input's or a view's; or an order of dimensions; or those to reduce */
+    nh_dtype dtype;
+    bool has_dtype, keepdim, saturate;
+    uint64_t seed;
+    nh_number number;         /* a literal, or the value that fills a tensor */
+    const nh_number *numbers; /* one for each element, as typed */
+    const void *data;         /* dense, in `dtype` */
+    const nh_subscript *subscripts;
+    int subscript_count;
+    bool compound; /* of an assignment: its operand is `target OP source`, as in x += y */
+} nh_args;
+
+struct nh_step {
+    /* Given to nh_program_add. */
+    nh_op op;
+    const nh_step *operands[NH_MAX_OPERANDS]; /* NULL after the last */
+    const nh_step *target;                    /* the view that an assignment writes through */
+    nh_args args;
+    nh_role role;
+    nh_loc loc;
+    int statement;    /* counts from 1; 0 in a program that was not parsed */
+    const char *name; /* that the statement assigns, or NULL */
+    bool is_named;    /* this step's result is the name's value, and not a part of it */
+    bool is_output;   /* its value at the end of the program is one of the results */
+
+    /* Derived. */
+    int index;
+    int operand_count;
+    nh_dtype dtype;
+    nh_dtype converted[NH_MAX_OPERANDS]; /* the dtype in which the op takes each operand */
+    nh_layout layout;                    /* of the result, in the storage */
+    const nh_step *storage;              /* itself, unless it is a view */
+    nh_access access;
+    int64_t first_element; /* every element that a program makes has a number, in step order */
+};
+
+/* Starts as (nh_program){.arena = arena}. Restoring an earlier copy undoes later additions. */
+typedef struct {
+    nh_arena *arena;
+    nh_step **steps;
+    int count;
+    int counted_steps;     /* toward NH_MAX_STEPS */
+    int64_t element_count; /* made by all steps */
+    double work;           /* elements read or made, each term counted */
+    double bytes;          /* an estimate of what a run with its analysis holds */
+} nh_program;
+
+/* Checks `draft` and appends it. Whatever it points to must outlive the program. */
+nh_status nh_program_add(const nh_step **out, nh_program *program, const nh_step *draft,
+                         nh_error *err);
+
+/* Appends a number as a step of its own. */
+nh_status nh_program_add_literal(const nh_step **out, nh_program *program, nh_number number,
+                                 nh_error *err);
+
+/* The step that made an element. */
+const nh_step *nh_program_maker(const nh_program *program, int64_t element);
+
+static inline const nh_op_info *nh_step_op(const nh_step *step)
+{
+    return &nh_ops[step->op];
+}
+
+static inline const nh_shape *nh_step_shape(const nh_step *step)
+{
+    return &step->layout.shape;
+}
+
+/* How many elements the step makes: none for a view or an observation. */
+int64_t nh_step_element_count(const nh_step *step);
+
+double nh_step_work(const nh_step *step);
+
+/* Whether a backend is asked to run the step. Inputs, views and writes are the runner's. */
+bool nh_step_is_judged(const nh_step *step);
+
+/* The step's loops over operands that lie in `layouts`; offsets count from each one's origin. */
+void nh_step_walk(nh_walk *out, const nh_step *step, const nh_layout *layouts);
+
+#endif

@@ -1,0 +1,67 @@
+/* The reference kernels that ops.def names. */
+#ifndef NH_REFERENCE_KERNELS_H
+#define NH_REFERENCE_KERNELS_H
+
+#include <stdint.h>
+
+#include <mpfr.h>
+
+#include "lib/program/program.h"
+
+/* A function of one element from each operand. */
+struct nh_map {
+    /* The definition, correctly rounded as MPFR's own functions are, with their ternary value. */
+    int (*exact)(mpfr_ptr y, const mpfr_srcptr *x, mpfr_rnd_t rounding);
+
+    /* The same in f64. It may come from the C library, which the cpu backend uses and nanhound
+     * judges, so the reference calls it only if `is_ieee`: then it is one IEEE 754 operation. */
+    double (*real)(const double *x);
+    bool is_ieee;
+
+    /* The result modulo 2^64, with NH_WRAPPED if that is not all of it. NULL for float-only ops. */
+    nh_flagged (*integer)(const int64_t *x);
+
+    /* Reads the second operand where the first is not zero, and the third where it is. */
+    bool branches;
+};
+
+enum { NH_NO_OPERAND = -1 };
+
+/* finish(scale * (the sum of factor * cofactor) + addend_scale * addend), by operand number. */
+struct nh_sum {
+    int factor, cofactor, scale, addend, addend_scale;
+    bool absolute;           /* sum the factor's magnitude */
+    bool zero_scale_ignores; /* BLAS's rule: what a zero scales is not read, NaN or not */
+    enum { NH_FINISH_NONE, NH_FINISH_MEAN, NH_FINISH_ROOT } finish;
+};
+
+/* The first best term wins, and a NaN is better than any number. */
+struct nh_pick {
+    int sign; /* 1 for the largest, -1 for the smallest */
+    bool absolute;
+};
+
+/* arithmetic.c */
+extern const nh_map nh_map_copy, nh_map_add, nh_map_sub, nh_map_mul, nh_map_div,
+    nh_map_floor_divide, nh_map_remainder, nh_map_fmod, nh_map_neg, nh_map_abs, nh_map_reciprocal,
+    nh_map_sqrt;
+
+/* ordering.c */
+extern const nh_map nh_map_maximum, nh_map_minimum, nh_map_relu, nh_map_clamp, nh_map_where,
+    nh_map_eq, nh_map_ne, nh_map_lt, nh_map_le, nh_map_gt, nh_map_ge;
+extern const nh_pick nh_pick_largest, nh_pick_smallest, nh_pick_farthest;
+
+/* functions.c */
+extern const nh_map nh_map_rsqrt, nh_map_pow, nh_map_exp, nh_map_expm1, nh_map_log, nh_map_log1p,
+    nh_map_sin, nh_map_cos, nh_map_tanh, nh_map_erf, nh_map_sigmoid;
+
+/* sums.c */
+extern const nh_sum nh_sum_plain, nh_sum_mean, nh_sum_norm, nh_sum_absolute, nh_sum_products,
+    nh_sum_gemm, nh_sum_scaled_add;
+
+/* inputs.c: an input's element as it was typed, before it is converted to the input's dtype. */
+typedef nh_number nh_typed(const nh_step *step, int64_t index);
+nh_typed nh_typed_constant, nh_typed_list, nh_typed_position, nh_typed_uniform, nh_typed_normal,
+    nh_typed_stored;
+
+#endif

@@ -1,0 +1,59 @@
+#include "lib/reference/operands.h"
+
+static unsigned bit(int k)
+{
+    return k == NH_NO_OPERAND ? 0 : 1U << k;
+}
+
+void nh_operands_init(nh_operands *in, const nh_step *step, const nh_tensor *tensors)
+{
+    const nh_sum *sum = nh_step_op(step)->sum;
+    nh_layout layouts[NH_MAX_OPERANDS];
+    in->step = step;
+    in->per_term = sum ? bit(sum->factor) | bit(sum->cofactor) : ~0U;
+    for (int k = 0; k < step->operand_count; k++) {
+        in->tensors[k] = tensors[k];
+        in->cache[k] = NULL;
+        layouts[k] = nh_layout_dense(&tensors[k].shape);
+    }
+    nh_step_walk(&in->walk, step, layouts);
+}
+
+nh_status nh_operands_cache(nh_operands *in, nh_arena *arena, nh_error *err)
+{
+    for (int k = 0; k < in->step->operand_count; k++) {
+        const int64_t count = nh_shape_count(&in->tensors[k].shape);
+        if ((double)count >= nh_step_work(in->step))
+            continue;
+        nh_scalar *values = NULL;
+        NH_TRY(NH_NEW(values, count, arena, err));
+        for (int64_t i = 0; i < count; i++)
+            values[i] = nh_operands_value(in, k, i);
+        in->cache[k] = values;
+    }
+    return NH_OK;
+}
+
+static unsigned unread_operands(const nh_feeds *feeds)
+{
+    const nh_op_info *op = nh_step_op(feeds->in->step);
+    if (op->map && op->map->branches)
+        return bit(nh_feeds_real(feeds, 0, 0) != 0 ? 2 : 1);
+    if (!op->sum || !op->sum->zero_scale_ignores)
+        return 0;
+    return (nh_feeds_real(feeds, op->sum->scale, 0) == 0 ? feeds->in->per_term : 0) |
+           (nh_feeds_real(feeds, op->sum->addend_scale, 0) == 0 ? bit(op->sum->addend) : 0);
+}
+
+nh_feeds nh_feeds_of(const nh_operands *in, int64_t element)
+{
+    nh_feeds feeds = {.in = in, .term_count = nh_walk_term_count(&in->walk, element), .previous = -1};
+    if (in->walk.running_stride != 0 && feeds.term_count > 1) {
+        feeds.first_term = feeds.term_count - 1;
+        feeds.previous = element - in->walk.running_stride;
+    }
+    for (int k = 0; k < in->step->operand_count; k++)
+        feeds.origins[k] = nh_loop_offset(&in->walk.elements, k, element);
+    feeds.read = (bit(in->step->operand_count) - 1) & ~unread_operands(&feeds);
+    return feeds;
+}

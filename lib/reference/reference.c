@@ -1,0 +1,128 @@
+#include "lib/reference/reference.h"
+
+#include <math.h>
+
+nh_flagged nh_round_mpfr(const nh_format *format, mpfr_srcptr cut, int ternary)
+{
+    if (!mpfr_regular_p(cut)) {
+        nh_flagged special = nh_round(format, mpfr_get_d(cut, MPFR_RNDN));
+        if (ternary != 0) /* below even MPFR's range */
+            special.flags |= NH_UNDERFLOWED;
+        return special;
+    }
+    const mp_limb_t *significand = mpfr_custom_get_significand(cut);
+    return nh_round_scaled(format, mpfr_signbit(cut), *significand | (ternary != 0),
+                           mpfr_get_exp(cut) - NH_ROUNDING_BITS);
+}
+
+/* Rounding is monotonic, so equal roundings of both ends settle everything between. The error is
+ * widened by 2^-52 of the estimate to cover the rounding of the ends themselves. */
+bool nh_round_estimate(nh_flagged *out, const nh_format *format, double estimate, double error)
+{
+    const double reach = error + fabs(estimate) * DBL_EPSILON;
+    const nh_flagged low = nh_round(format, estimate - reach);
+    const nh_flagged high = nh_round(format, estimate + reach);
+    *out = low;
+    return low.value.real == high.value.real && isfinite(low.value.real) && low.value.real != 0;
+}
+
+static nh_flagged map_exactly(const nh_step *step, const double *x, const nh_format *format)
+{
+    mp_limb_t limbs[NH_MAX_OPERANDS];
+    mpfr_t values[NH_MAX_OPERANDS];
+    mpfr_srcptr operands[NH_MAX_OPERANDS];
+    for (int k = 0; k < step->operand_count; k++) {
+        mpfr_custom_init_set(values[k], MPFR_ZERO_KIND, 0, DBL_MANT_DIG, &limbs[k]);
+        mpfr_set_d(values[k], x[k], MPFR_RNDN);
+        operands[k] = values[k];
+    }
+    MPFR_DECL_INIT(cut, NH_ROUNDING_BITS);
+    const int ternary = nh_step_op(step)->map->exact(cut, operands, MPFR_RNDZ);
+    return nh_round_mpfr(format, cut, ternary);
+}
+
+static nh_flagged map_reals(const nh_step *step, const double *x, nh_dtype dtype)
+{
+    const nh_op_info *op = nh_step_op(step);
+    const nh_format *format = &nh_dtypes[dtype].format;
+    if (!op->map->is_ieee)
+        return map_exactly(step, x, format);
+    const double estimate = op->map->real(x);
+    if (op->error_class == NH_EXACT)
+        return nh_convert(dtype, nh_real_number(estimate));
+    nh_flagged rounded = {{estimate}, 0};
+    if (isnan(estimate) || (dtype == NH_F64 && isnormal(estimate)) ||
+        nh_round_estimate(&rounded, format, estimate, fabs(estimate) * DBL_EPSILON))
+        return rounded;
+    return map_exactly(step, x, format);
+}
+
+nh_flagged nh_reference_map(const nh_step *step, const nh_scalar *x, nh_dtype dtype)
+{
+    const nh_op_info *op = nh_step_op(step);
+    if (op->traits & NH_CASTS) {
+        const nh_number source = {step->converted[0], x[0]};
+        return step->args.saturate ? nh_convert_saturating(dtype, source) : nh_convert(dtype, source);
+    }
+    if (nh_is_float(step->converted[0])) {
+        double reals[NH_MAX_OPERANDS];
+        for (int k = 0; k < step->operand_count; k++)
+            reals[k] = x[k].real;
+        return map_reals(step, reals, dtype);
+    }
+    int64_t integers[NH_MAX_OPERANDS];
+    for (int k = 0; k < step->operand_count; k++)
+        integers[k] = x[k].integer;
+    const nh_flagged wide = op->map->integer(integers);
+    const nh_flagged narrow = nh_convert(dtype, nh_integer_number(wide.value.integer));
+    return (nh_flagged){narrow.value, narrow.flags | wide.flags};
+}
+
+int64_t nh_reference_pick(const nh_feeds *feeds)
+{
+    const nh_step *step = feeds->in->step;
+    const nh_pick *pick = nh_step_op(step)->pick;
+    int64_t best = 0;
+    long double best_score = 0;
+    for (int64_t term = 0; term < feeds->term_count; term++) {
+        const long double value =
+            nh_scalar_exact(step->converted[0], nh_feeds_value(feeds, 0, term));
+        if (isnan(value))
+            return term;
+        const long double score = pick->sign * (pick->absolute ? fabsl(value) : value);
+        if (term == 0 || score > best_score) {
+            best = term;
+            best_score = score;
+        }
+    }
+    return best;
+}
+
+static nh_flagged compute_element(const nh_feeds *feeds)
+{
+    const nh_step *step = feeds->in->step;
+    if (nh_step_op(step)->form == NH_PICK) {
+        const int64_t term = nh_reference_pick(feeds);
+        if (nh_step_op(step)->traits & NH_SELECTS)
+            return (nh_flagged){nh_feeds_value(feeds, 0, term), 0};
+        return (nh_flagged){{.integer = term}, 0};
+    }
+    nh_scalar x[NH_MAX_OPERANDS] = {{0}};
+    for (int k = 0; k < step->operand_count; k++)
+        x[k] = nh_feeds_value(feeds, k, 0);
+    return nh_reference_map(step, x, step->dtype);
+}
+
+void nh_reference_compute(nh_array *result, uint16_t *flags, const nh_operands *in)
+{
+    if (nh_step_op(in->step)->form == NH_SUM) {
+        nh_reference_sums(result, flags, in);
+        return;
+    }
+    for (int64_t i = 0; i < in->walk.elements.count; i++) {
+        const nh_feeds feeds = nh_feeds_of(in, i);
+        const nh_flagged element = compute_element(&feeds);
+        nh_scalar_store(result->dtype, result->data, i, element.value);
+        flags[i] = (uint16_t)element.flags;
+    }
+}

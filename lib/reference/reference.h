@@ -1,0 +1,34 @@
+/* The reference: each op computed exactly and rounded once, to nearest even.
+ *
+ * Most elements are decided in f64, where an error bound shows that every value within it rounds
+ * the same way. The rest go to MPFR or an exact accumulator. */
+#ifndef NH_REFERENCE_REFERENCE_H
+#define NH_REFERENCE_REFERENCE_H
+
+#include "lib/reference/operands.h"
+
+/* Computes every element into `result`, which is dense, and its NH_OVERFLOWED and other flags
+ * into `flags`. */
+void nh_reference_compute(nh_array *result, uint16_t *flags, const nh_operands *in);
+
+/* One element of a map, from converted operands, in `dtype`. The oracles ask for other operands
+ * and dtypes than the step's own. */
+nh_flagged nh_reference_map(const nh_step *step, const nh_scalar *x, nh_dtype dtype);
+
+/* The term that a pick chooses. */
+int64_t nh_reference_pick(const nh_feeds *feeds);
+
+void nh_reference_sums(nh_array *result, uint16_t *flags, const nh_operands *in);
+
+/* The precision of a value on its way to nh_round_mpfr. */
+enum { NH_ROUNDING_BITS = 64 };
+
+/* Rounds the true result, given `cut`: that result rounded toward zero to NH_ROUNDING_BITS, with
+ * MPFR's ternary value. */
+nh_flagged nh_round_mpfr(const nh_format *format, mpfr_srcptr cut, int ternary);
+
+/* Rounds a value known only to lie within `error` of `estimate`, if that is enough to tell and
+ * the result is finite and not zero. */
+bool nh_round_estimate(nh_flagged *out, const nh_format *format, double estimate, double error);
+
+#endif

@@ -1,0 +1,159 @@
+/* Sums of terms: reductions, running totals and matrix products. */
+#include <math.h>
+
+#include "lib/reference/accumulator.h"
+#include "lib/reference/reference.h"
+
+enum { NONE = NH_NO_OPERAND };
+
+/* clang-format off */
+/*                                  factor, cofactor, scale, addend, its scale */
+const nh_sum nh_sum_plain      = {0, NONE, NONE, NONE, NONE, .finish = NH_FINISH_NONE};
+const nh_sum nh_sum_mean       = {0, NONE, NONE, NONE, NONE, .finish = NH_FINISH_MEAN};
+const nh_sum nh_sum_norm       = {0, 0,    NONE, NONE, NONE, .finish = NH_FINISH_ROOT};
+const nh_sum nh_sum_absolute   = {0, NONE, NONE, NONE, NONE, .absolute = true};
+const nh_sum nh_sum_products   = {0, 1,    NONE, NONE, NONE, .finish = NH_FINISH_NONE};
+const nh_sum nh_sum_gemm       = {0, 1,    3,    2,    4,    .zero_scale_ignores = true};
+const nh_sum nh_sum_scaled_add = {1, NONE, 2,    0,    NONE, .finish = NH_FINISH_NONE};
+/* clang-format on */
+
+static const nh_sum *sum_of(const nh_feeds *feeds)
+{
+    return nh_step_op(feeds->in->step)->sum;
+}
+
+static double factor_at(const nh_feeds *feeds, const nh_sum *sum, int64_t term)
+{
+    const double factor = nh_feeds_value(feeds, sum->factor, term).real;
+    return sum->absolute ? fabs(factor) : factor;
+}
+
+/* Tries the sum in f64. A term meets at most n + 3 roundings of relative size 2^-53 (its product,
+ * the additions, the scale and the addend), and the finish one more, so twice n + 4 of them on the
+ * sum of magnitudes is a bound that covers their compounding and its own rounding. With operands
+ * of f32 or narrower nothing here underflows, and a root at most keeps the relative error. */
+static bool estimate(nh_flagged *out, const nh_feeds *feeds)
+{
+    const nh_sum *sum = sum_of(feeds);
+    const int64_t count = nh_feeds_end(feeds, sum->factor);
+    double total = 0;
+    double magnitude = 0;
+    for (int64_t term = 0; term < count; term++) {
+        const double product =
+            factor_at(feeds, sum, term) * nh_feeds_factor(feeds, sum->cofactor, term);
+        total += product;
+        magnitude += fabs(product);
+    }
+    total *= nh_feeds_factor(feeds, sum->scale, 0);
+    magnitude *= fabs(nh_feeds_factor(feeds, sum->scale, 0));
+    if (nh_feeds_read(feeds, sum->addend)) {
+        const double addend =
+            nh_feeds_real(feeds, sum->addend, 0) * nh_feeds_factor(feeds, sum->addend_scale, 0);
+        total += addend;
+        magnitude += fabs(addend);
+    }
+    if (sum->finish == NH_FINISH_MEAN) {
+        total /= (double)count;
+        magnitude /= (double)count;
+    } else if (sum->finish == NH_FINISH_ROOT) {
+        total = magnitude = sqrt(total);
+    }
+    return nh_round_estimate(out, &nh_dtypes[feeds->in->step->dtype].format, total,
+                             (double)(count + 4) * DBL_EPSILON * magnitude);
+}
+
+static void accumulate(nh_accumulator *total, const nh_feeds *feeds)
+{
+    const nh_sum *sum = sum_of(feeds);
+    const bool real = nh_operands_are_real(feeds->in);
+    if (feeds->previous < 0)
+        nh_accumulator_reset(total);
+    for (int64_t term = feeds->first_term; term < nh_feeds_end(feeds, sum->factor); term++) {
+        if (real)
+            nh_accumulator_add_real(total, factor_at(feeds, sum, term),
+                                    nh_feeds_factor(feeds, sum->cofactor, term));
+        else
+            nh_accumulator_add_integer(
+                total, nh_feeds_value(feeds, sum->factor, term).integer,
+                sum->cofactor == NONE ? 1 : nh_feeds_value(feeds, sum->cofactor, term).integer);
+    }
+}
+
+static void load(mpfr_ptr out, const nh_feeds *feeds, int k)
+{
+    if (k == NONE)
+        mpfr_set_ui(out, 1, MPFR_RNDN);
+    else if (nh_operands_are_real(feeds->in))
+        mpfr_set_d(out, nh_feeds_value(feeds, k, 0).real, MPFR_RNDN);
+    else
+        mpfr_set_sj(out, nh_feeds_value(feeds, k, 0).integer, MPFR_RNDN);
+}
+
+/* Applies the scales, the addend and the finish with one rounding, toward zero. */
+static int finish(mpfr_ptr cut, mpfr_srcptr total, const nh_feeds *feeds)
+{
+    const nh_sum *sum = sum_of(feeds);
+    if (sum->finish == NH_FINISH_MEAN)
+        return mpfr_div_ui(cut, total, (unsigned long)feeds->term_count, MPFR_RNDZ);
+    if (sum->finish == NH_FINISH_ROOT)
+        return mpfr_sqrt(cut, total, MPFR_RNDZ);
+    if (sum->addend == NONE)
+        return mpfr_set(cut, total, MPFR_RNDZ);
+
+    MPFR_DECL_INIT(scale, 64);
+    MPFR_DECL_INIT(addend_scale, 64);
+    MPFR_DECL_INIT(addend, 128);
+    load(scale, feeds, nh_feeds_end(feeds, sum->factor) > 0 ? sum->scale : NONE);
+    mpfr_set_zero(addend, 1);
+    if (nh_feeds_read(feeds, sum->addend)) {
+        load(addend, feeds, sum->addend);
+        load(addend_scale, feeds, sum->addend_scale);
+        mpfr_mul(addend, addend, addend_scale, MPFR_RNDN); /* exact */
+    }
+    return mpfr_fma(cut, scale, total, addend, MPFR_RNDZ);
+}
+
+static nh_flagged finish_integer(mpfr_srcptr total, const nh_feeds *feeds)
+{
+    MPFR_DECL_INIT(whole, 256); /* three factors of 64 bits, and as many for their number */
+    MPFR_DECL_INIT(modulus, MPFR_PREC_MIN);
+    finish(whole, total, feeds);
+    const bool wrapped = !mpfr_fits_intmax_p(whole, MPFR_RNDN);
+    mpfr_set_ui_2exp(modulus, 1, 64, MPFR_RNDN);
+    mpfr_fmod(whole, whole, modulus, MPFR_RNDN);
+    if (mpfr_sgn(whole) < 0)
+        mpfr_add(whole, whole, modulus, MPFR_RNDN);
+    nh_flagged result = nh_convert(feeds->in->step->dtype,
+                                   nh_integer_number((int64_t)mpfr_get_uj(whole, MPFR_RNDN)));
+    result.flags |= wrapped ? NH_WRAPPED : 0;
+    return result;
+}
+
+static nh_flagged sum_exactly(nh_accumulator *accumulator, const nh_feeds *feeds)
+{
+    MPFR_DECL_INIT(total, NH_ACCUMULATOR_BITS);
+    accumulate(accumulator, feeds);
+    nh_accumulator_read(total, accumulator);
+    if (!nh_operands_are_real(feeds->in))
+        return finish_integer(total, feeds);
+    MPFR_DECL_INIT(cut, NH_ROUNDING_BITS);
+    const int ternary = finish(cut, total, feeds);
+    return nh_round_mpfr(&nh_dtypes[feeds->in->step->dtype].format, cut, ternary);
+}
+
+void nh_reference_sums(nh_array *result, uint16_t *flags, const nh_operands *in)
+{
+    const bool f64_can_decide = nh_working_dtype(in->step->dtype) == NH_F32 &&
+                                nh_working_dtype(in->step->converted[0]) == NH_F32 &&
+                                in->walk.running_stride == 0;
+    nh_accumulator accumulator = {0};
+    for (int64_t turn = 0; turn < in->walk.elements.count; turn++) {
+        const int64_t i = nh_walk_element(&in->walk, turn);
+        const nh_feeds feeds = nh_feeds_of(in, i);
+        nh_flagged element;
+        if (!f64_can_decide || !estimate(&element, &feeds))
+            element = sum_exactly(&accumulator, &feeds);
+        nh_scalar_store(result->dtype, result->data, i, element.value);
+        flags[i] = (uint16_t)element.flags;
+    }
+}

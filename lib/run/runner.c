@@ -1,0 +1,167 @@
+#include "lib/run/runner.h"
+
+#include "lib/reference/reference.h"
+#include "lib/run/stage.h"
+
+static nh_status fill_input(nh_trace *trace, const nh_step *step, nh_error *err)
+{
+    nh_record *record = &trace->records[step->index];
+    if (step->args.data) {
+        record->result = (nh_tensor){step->dtype, *nh_step_shape(step), step->args.data};
+        return NH_OK;
+    }
+    nh_array values;
+    NH_TRY(nh_array_new(&values, step->dtype, nh_step_shape(step), trace->arena, err));
+    const int64_t count = nh_step_element_count(step);
+    for (int64_t i = 0; i < count; i++) {
+        nh_flagged element = {.flags = NH_UNINITIALIZED};
+        if (nh_step_op(step)->typed)
+            element = nh_convert(step->dtype, nh_step_op(step)->typed(step, i));
+        nh_scalar_store(step->dtype, values.data, i, element.value);
+        trace->flags[step->first_element + i] = (uint16_t)element.flags;
+    }
+    record->result = nh_array_tensor(&values);
+    return NH_OK;
+}
+
+static bool reads_undefined(const nh_trace *trace, const nh_feeds *feeds)
+{
+    for (nh_feed_cursor at = {0}; nh_trace_next_feed(&at, trace, feeds);) {
+        if (nh_trace_is_undefined(trace, at.element))
+            return true;
+    }
+    return false;
+}
+
+static nh_status compute_reference(nh_trace *trace, const nh_step *step, nh_error *err)
+{
+    uint16_t *flags = trace->flags + step->first_element;
+    nh_array values;
+    NH_TRY(nh_array_new(&values, step->dtype, nh_step_shape(step), trace->arena, err));
+    const nh_arena_mark mark = nh_arena_here(trace->arena);
+    nh_operands in;
+    nh_trace_operands(&in, trace, step);
+    NH_TRY(nh_operands_cache(&in, trace->arena, err));
+    nh_reference_compute(&values, flags, &in);
+    for (int64_t i = 0; trace->has_undefined && i < in.walk.elements.count; i++) {
+        const nh_feeds feeds = nh_feeds_of(&in, i);
+        if (reads_undefined(trace, &feeds))
+            flags[i] = NH_READ_UNDEFINED;
+    }
+    nh_arena_rewind(trace->arena, mark);
+    trace->records[step->index].result = nh_array_tensor(&values);
+    return NH_OK;
+}
+
+static int64_t count_undefined(const nh_trace *trace, const nh_step *step)
+{
+    const int64_t count = nh_step_element_count(step);
+    int64_t undefined = 0;
+    for (int64_t i = 0; i < count; i++)
+        undefined += nh_trace_is_undefined(trace, step->first_element + i);
+    return undefined;
+}
+
+static nh_status set_fault(nh_record *record, nh_fault fault, const char *detail, nh_arena *arena,
+                           nh_error *err)
+{
+    record->fault = fault;
+    record->fault_detail = nh_arena_string(arena, detail, strlen(detail), err);
+    return record->fault_detail ? NH_OK : NH_NO_MEMORY;
+}
+
+static nh_status call_watched(const nh_runner *runner, const nh_call *call, nh_error *refusal)
+{
+    nh_watch unwatched = {0};
+    nh_watch *watch = runner->watch ? runner->watch : &unwatched;
+    watch->step = call->step->index;
+    watch->work = nh_step_work(call->step);
+    atomic_fetch_add(&watch->changes, 1);
+    const nh_status status = runner->backend->driver->run(runner->backend, call, refusal);
+    atomic_fetch_add(&watch->changes, 1);
+    return status;
+}
+
+static nh_status call_backend(nh_trace *trace, const nh_step *step, const nh_runner *runner,
+                              bool may_refuse, nh_error *err)
+{
+    nh_record *record = &trace->records[step->index];
+    nh_call call;
+    NH_TRY(nh_stage_call(&call, &runner->backend->stage, step, record->operands, err));
+    nh_error refusal = {0};
+    const nh_status status = call_watched(runner, &call, &refusal);
+    nh_label detail = {""};
+    const nh_fault fault = nh_stage_inspect(&detail, runner->backend, &call);
+    if (status == NH_NO_MEMORY) {
+        *err = refusal;
+        return status;
+    }
+    if (fault != NH_NO_FAULT)
+        NH_TRY(set_fault(record, fault, detail.text, trace->arena, err));
+    else if (status == NH_UNSUPPORTED || (status != NH_OK && may_refuse))
+        record->routine = NULL;
+    else if (status != NH_OK)
+        NH_TRY(set_fault(record, NH_FAULT_ERROR, refusal.message, trace->arena, err));
+    if (status != NH_OK)
+        return NH_OK;
+
+    nh_array result;
+    NH_TRY(nh_array_new(&result, step->dtype, nh_step_shape(step), trace->arena, err));
+    memcpy(result.data, nh_array_origin(&call.result), nh_tensor_bytes(&record->result));
+    record->result = nh_array_tensor(&result);
+    return NH_OK;
+}
+
+/* With undefined elements a backend may refuse the step, and with no others there is nothing that
+ * it could get wrong. */
+static nh_status offer_to_backend(nh_trace *trace, const nh_step *step, const nh_runner *runner,
+                                  int64_t undefined, nh_error *err)
+{
+    nh_record *record = &trace->records[step->index];
+    if (undefined > 0 && undefined == nh_step_element_count(step))
+        return NH_OK;
+    record->routine = runner->backend->driver->routine(runner->backend, step);
+    if (!record->routine)
+        return NH_OK;
+    for (int i = 0; i < runner->fatality_count; i++) {
+        const nh_fatality *fatality = &runner->fatalities[i];
+        if (fatality->step == step->index)
+            return set_fault(record, fatality->fault, fatality->detail, trace->arena, err);
+    }
+    return call_backend(trace, step, runner, undefined > 0, err);
+}
+
+static nh_status run_step(nh_trace *trace, const nh_step *step, const nh_runner *runner,
+                          nh_error *err)
+{
+    const nh_form form = nh_step_op(step)->form;
+    nh_record *record = &trace->records[step->index];
+    if (form == NH_VIEW)
+        return NH_OK;
+    NH_TRY(NH_NEW(record->operands, step->operand_count, trace->arena, err));
+    for (int k = 0; k < step->operand_count; k++)
+        NH_TRY(nh_trace_read(&record->operands[k], trace, step->operands[k], err));
+    if (form == NH_OBSERVE)
+        return NH_OK;
+
+    NH_TRY(form == NH_INPUT ? fill_input(trace, step, err) : compute_reference(trace, step, err));
+    record->reference = record->result;
+    const int64_t undefined = count_undefined(trace, step);
+    trace->has_undefined |= undefined > 0;
+    if (step->target)
+        return nh_trace_write(trace, step, err);
+    if (runner->backend && nh_step_is_judged(step))
+        return offer_to_backend(trace, step, runner, undefined, err);
+    return NH_OK;
+}
+
+nh_status nh_run(nh_trace *trace, const nh_program *program, const nh_runner *runner,
+                 nh_arena *arena, nh_error *err)
+{
+    NH_TRY(nh_trace_init(trace, program, arena, err));
+    for (int i = 0; i < program->count; i++) {
+        const nh_step *step = program->steps[i];
+        NH_TRY(nh_locate(run_step(trace, step, runner, err), step->loc, err));
+    }
+    return NH_OK;
+}

@@ -1,0 +1,37 @@
+/* Turns a program into a trace, on the reference alone or on a backend. */
+#ifndef NH_RUN_RUNNER_H
+#define NH_RUN_RUNNER_H
+
+#include <stdatomic.h>
+
+#include "lib/backends/backend.h"
+#include "lib/run/trace.h"
+
+/* The backend call in progress, for a supervisor in another process to read. */
+typedef struct {
+    atomic_uint_fast64_t changes; /* odd during a call */
+    int step;
+    double work;
+} nh_watch;
+
+/* A step that ended an earlier worker. It is recorded as such, and not run again. */
+typedef struct {
+    int step;
+    nh_fault fault;
+    const char *detail;
+} nh_fatality;
+
+/* Zeroed, it runs the reference alone. */
+typedef struct {
+    nh_backend *backend;
+    nh_watch *watch;
+    const nh_fatality *fatalities;
+    int fatality_count;
+} nh_runner;
+
+/* Each step reads the backend's own earlier results. Where the backend lacks a step or gives no
+ * result, the run goes on with the reference's. */
+nh_status nh_run(nh_trace *trace, const nh_program *program, const nh_runner *runner,
+                 nh_arena *arena, nh_error *err);
+
+#endif

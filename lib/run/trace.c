@@ -1,0 +1,95 @@
+#include "lib/run/trace.h"
+
+nh_status nh_trace_init(nh_trace *trace, const nh_program *program, nh_arena *arena, nh_error *err)
+{
+    *trace = (nh_trace){.program = program, .arena = arena};
+    NH_TRY(NH_NEW(trace->records, program->count, arena, err));
+    NH_TRY(NH_NEW(trace->flags, program->element_count, arena, err));
+    return NH_NEW(trace->holders, program->count, arena, err);
+}
+
+static bool makes(const nh_step *step, int64_t element)
+{
+    return element >= step->first_element &&
+           element < step->first_element + nh_shape_count(nh_step_shape(step));
+}
+
+static nh_status gather(nh_snapshot *out, const nh_trace *trace, const nh_step *step, nh_error *err)
+{
+    const int64_t *holders = trace->holders[step->storage->index];
+    const int64_t count = nh_shape_count(nh_step_shape(step));
+    nh_array copy;
+    int64_t *elements = NULL;
+    NH_TRY(nh_array_new(&copy, step->dtype, nh_step_shape(step), trace->arena, err));
+    NH_TRY(NH_NEW(elements, count, trace->arena, err));
+    const nh_step *maker = step->storage;
+    for (int64_t i = 0; i < count; i++) {
+        const int64_t place = nh_layout_place(&step->layout, i);
+        elements[i] = holders ? holders[place] : maker->first_element + place;
+        if (holders && !makes(maker, elements[i]))
+            maker = nh_program_maker(trace->program, elements[i]);
+        nh_element_copy(step->dtype, copy.data, i, nh_trace_record(trace, maker)->result.data,
+                        elements[i] - maker->first_element);
+    }
+    *out = (nh_snapshot){.tensor = nh_array_tensor(&copy), .elements = elements};
+    return NH_OK;
+}
+
+nh_status nh_trace_read(nh_snapshot *out, const nh_trace *trace, const nh_step *step, nh_error *err)
+{
+    if (trace->holders[step->storage->index] || !nh_layout_is_dense(&step->layout))
+        return gather(out, trace, step, err);
+    const char *stored = nh_trace_record(trace, step->storage)->result.data;
+    const int64_t offset = nh_layout_extent(&step->layout).count ? step->layout.offset : 0;
+    *out = (nh_snapshot){
+        .tensor = {step->dtype, *nh_step_shape(step), stored + offset * nh_dtypes[step->dtype].size},
+        .first_element = step->storage->first_element + offset,
+    };
+    return NH_OK;
+}
+
+/* A backend may write in any order, so an element is undefined if the place that it reads is one
+ * that another element of the same write changes. */
+static void flag_overlaps(nh_trace *trace, const nh_step *assignment, const int64_t *holders)
+{
+    const nh_step *reader = assignment->args.compound ? assignment->operands[0] : assignment;
+    const int k = reader->operand_count - 1;
+    const nh_step *source = reader->operands[k];
+    if (source->storage != assignment->target->storage)
+        return;
+    nh_operands in;
+    nh_trace_operands(&in, trace, reader);
+    for (int64_t i = 0; i < in.walk.elements.count; i++) {
+        const int64_t read = nh_loop_offset(&in.walk.elements, k, i);
+        const int64_t holder = holders[nh_layout_place(&source->layout, read)];
+        if (holder >= assignment->first_element && holder != assignment->first_element + i) {
+            trace->flags[assignment->first_element + i] |= NH_OVERLAPPED;
+            trace->has_undefined = true;
+        }
+    }
+}
+
+nh_status nh_trace_write(nh_trace *trace, const nh_step *assignment, nh_error *err)
+{
+    const nh_step *target = assignment->target;
+    int64_t **holders = &trace->holders[target->storage->index];
+    if (!*holders) {
+        const int64_t places = nh_step_element_count(target->storage);
+        NH_TRY(NH_NEW(*holders, places, trace->arena, err));
+        for (int64_t place = 0; place < places; place++)
+            (*holders)[place] = target->storage->first_element + place;
+    }
+    const int64_t count = nh_step_element_count(assignment);
+    for (int64_t i = 0; i < count; i++)
+        (*holders)[nh_layout_place(&target->layout, i)] = assignment->first_element + i;
+    flag_overlaps(trace, assignment, *holders);
+    return NH_OK;
+}
+
+void nh_trace_operands(nh_operands *out, const nh_trace *trace, const nh_step *step)
+{
+    nh_tensor tensors[NH_MAX_OPERANDS];
+    for (int k = 0; k < step->operand_count; k++)
+        tensors[k] = nh_trace_record(trace, step)->operands[k].tensor;
+    nh_operands_init(out, step, tensors);
+}

@@ -1,0 +1,119 @@
+/* What a run leaves behind: each step's operands and result.
+ *
+ * Results never change. A write makes new elements, and its storage then refers to those. So an
+ * element's number (nh_step.first_element plus its index) stands for one value for good, and
+ * views and writes come down to which numbers an operand holds. */
+#ifndef NH_RUN_TRACE_H
+#define NH_RUN_TRACE_H
+
+#include "lib/reference/operands.h"
+
+/* More flags of an element, after those of scalar.h. */
+enum {
+    NH_UNINITIALIZED = 1 << 6,  /* made by empty() */
+    NH_OVERLAPPED = 1 << 7,     /* written from a place that the same write changed */
+    NH_READ_UNDEFINED = 1 << 8, /* fed by an undefined element */
+    NH_UNDEFINED = NH_OUT_OF_RANGE | NH_DIVIDED_BY_ZERO | NH_UNINITIALIZED | NH_OVERLAPPED |
+                   NH_READ_UNDEFINED,
+};
+
+/* A tensor as it was when a step read it. */
+typedef struct {
+    nh_tensor tensor;
+    int64_t first_element;   /* where the numbers are consecutive */
+    const int64_t *elements; /* where they are not; otherwise NULL */
+} nh_snapshot;
+
+static inline int64_t nh_snapshot_element(const nh_snapshot *snapshot, int64_t index)
+{
+    return snapshot->elements ? snapshot->elements[index] : snapshot->first_element + index;
+}
+
+/* What a backend can do wrong, other than return a wrong value. */
+typedef enum {
+    NH_NO_FAULT,
+    NH_FAULT_CRASH,
+    NH_FAULT_HANG,
+    NH_FAULT_ERROR,
+    NH_FAULT_OUT_OF_BOUNDS,
+    NH_FAULT_CHANGED_INPUT,
+    NH_FAULT_CHANGED_MODE,
+    NH_FAULT_COUNT
+} nh_fault;
+
+typedef struct {
+    nh_snapshot *operands;
+    nh_tensor result;    /* what later steps read: the backend's, if it gave one */
+    nh_tensor reference; /* the reference's result for the same operands */
+    const char *routine; /* the backend's name for what it ran, or NULL if it ran nothing */
+    nh_fault fault;
+    const char *fault_detail;
+} nh_record;
+
+typedef struct {
+    const nh_program *program;
+    nh_arena *arena;
+    nh_record *records; /* by step */
+    uint16_t *flags;    /* by element, from the reference */
+    int64_t **holders;  /* by storage, once written: the element that each place holds now */
+    bool has_undefined;
+} nh_trace;
+
+nh_status nh_trace_init(nh_trace *trace, const nh_program *program, nh_arena *arena, nh_error *err);
+
+/* The value of `step` now, with every write so far. */
+nh_status nh_trace_read(nh_snapshot *out, const nh_trace *trace, const nh_step *step, nh_error *err);
+
+/* Makes an assignment's elements the content of its target, and flags those that overlap. */
+nh_status nh_trace_write(nh_trace *trace, const nh_step *assignment, nh_error *err);
+
+/* The operands that the step had. */
+void nh_trace_operands(nh_operands *out, const nh_trace *trace, const nh_step *step);
+
+static inline const nh_record *nh_trace_record(const nh_trace *trace, const nh_step *step)
+{
+    return &trace->records[step->index];
+}
+
+static inline bool nh_trace_is_undefined(const nh_trace *trace, int64_t element)
+{
+    return trace->flags[element] & NH_UNDEFINED;
+}
+
+/* The number of the element that operand k gives to a term. */
+static inline int64_t nh_trace_feed(const nh_trace *trace, const nh_feeds *feeds, int k,
+                                    int64_t term)
+{
+    return nh_snapshot_element(&nh_trace_record(trace, feeds->in->step)->operands[k],
+                               nh_feeds_index(feeds, k, term));
+}
+
+/* Goes through every element that feeds one result element, `previous` among them:
+ *     for (nh_feed_cursor at = {0}; nh_trace_next_feed(&at, trace, &feeds);)
+ *         use(at.element); */
+typedef struct {
+    int64_t element;
+    int operand; /* NH_NO_OPERAND for `previous` */
+    int64_t term;
+    int next_operand;
+    int64_t taken;
+} nh_feed_cursor;
+
+static inline bool nh_trace_next_feed(nh_feed_cursor *at, const nh_trace *trace,
+                                      const nh_feeds *feeds)
+{
+    const nh_step *step = feeds->in->step;
+    for (; at->next_operand < step->operand_count; at->next_operand++, at->taken = 0) {
+        at->operand = at->next_operand;
+        at->term = feeds->first_term + at->taken++;
+        if (at->term < nh_feeds_end(feeds, at->operand)) {
+            at->element = nh_trace_feed(trace, feeds, at->operand, at->term);
+            return true;
+        }
+    }
+    at->operand = NH_NO_OPERAND;
+    at->element = step->first_element + feeds->previous;
+    return feeds->previous >= 0 && at->taken++ == 0;
+}
+
+#endif

@@ -1,0 +1,232 @@
+#include "lib/run/wide.h"
+
+/* Enough to add a dtype's smallest value to its largest and take it off again, with room to spare. */
+enum { BITS_FOR_F32 = 512, BITS_FOR_F64 = 2304, RADIUS_BITS = 32 };
+
+nh_wide nh_wide_start(const nh_trace *trace)
+{
+    nh_wide wide = {.trace = trace, .precision = BITS_FOR_F32};
+    for (int i = 0; i < trace->program->count; i++) {
+        const nh_step *step = trace->program->steps[i];
+        if (step->dtype == NH_F64 && step->op != NH_OP_LITERAL)
+            wide.precision = BITS_FOR_F64;
+    }
+    return wide;
+}
+
+bool nh_wide_is_given(nh_number *out, const nh_trace *trace, const nh_step *step, int64_t index)
+{
+    const nh_op_info *op = nh_step_op(step);
+    const unsigned flags = trace->flags[step->first_element + index];
+    if (op->form != NH_INPUT && !(op->traits & NH_DISCRETE) && step->dtype != NH_BOOL &&
+        !(flags & NH_UNDEFINED))
+        return false;
+    const bool was_lost = op->form == NH_INPUT && flags != 0 && !(flags & NH_UNDEFINED);
+    *out = was_lost ? op->typed(step, index)
+                    : nh_tensor_number(&nh_trace_record(trace, step)->result, index);
+    return true;
+}
+
+static nh_status ball_new(nh_ball **out, mpfr_prec_t precision, nh_arena *arena, nh_error *err)
+{
+    const size_t size = sizeof **out + mpfr_custom_get_size(precision) + sizeof(mp_limb_t);
+    nh_ball *ball = nh_arena_alloc(arena, 1, size, err);
+    if (!ball)
+        return NH_NO_MEMORY;
+    mp_limb_t *limbs = (mp_limb_t *)(ball + 1);
+    mpfr_custom_init_set(ball->radius, MPFR_ZERO_KIND, 0, RADIUS_BITS, limbs);
+    mpfr_custom_init_set(ball->centre, MPFR_ZERO_KIND, 0, precision, limbs + 1);
+    *out = ball;
+    return NH_OK;
+}
+
+/* Adds |a * b| to the radius. An exact operand adds nothing, even beside an infinite one. */
+static void widen(nh_ball *ball, mpfr_srcptr a, mpfr_srcptr b)
+{
+    if (!mpfr_regular_p(a) || !mpfr_regular_p(b))
+        return;
+    MPFR_DECL_INIT(amount, RADIUS_BITS);
+    mpfr_mul(amount, a, b, MPFR_RNDA);
+    mpfr_abs(amount, amount, MPFR_RNDU);
+    mpfr_add(ball->radius, ball->radius, amount, MPFR_RNDU);
+}
+
+static void widen_by_power(nh_ball *ball, mpfr_srcptr a, long exponent)
+{
+    MPFR_DECL_INIT(power, MPFR_PREC_MIN);
+    mpfr_set_ui_2exp(power, 1, exponent, MPFR_RNDN);
+    widen(ball, a, power);
+}
+
+static void account_for_rounding(nh_ball *ball, int ternary)
+{
+    if (ternary != 0)
+        widen_by_power(ball, ball->centre, 1 - mpfr_get_prec(ball->centre));
+}
+
+static const nh_ball *feed(const nh_wide *wide, const nh_feeds *feeds, int k, int64_t term)
+{
+    return k == NH_NO_OPERAND ? NULL : wide->balls[nh_trace_feed(wide->trace, feeds, k, term)];
+}
+
+/* Each inexact operand is moved by its radius, away from zero and so from any pole there, and
+ * twice the result's move is taken. Radii are tiny, so the first order is all that counts.
+ * Rounding away from zero keeps even exp(-1e30) from becoming a zero. */
+static void evaluate_map(nh_ball *y, const nh_wide *wide, const nh_feeds *feeds)
+{
+    const nh_step *step = feeds->in->step;
+    const nh_map *map = nh_step_op(step)->map;
+    mpfr_srcptr x[NH_MAX_OPERANDS] = {0};
+    for (int k = 0; k < step->operand_count; k++)
+        x[k] = feed(wide, feeds, nh_feeds_read(feeds, k) ? k : 0, 0)->centre;
+    account_for_rounding(y, map->exact(y->centre, x, MPFR_RNDA));
+
+    for (int k = 0; k < step->operand_count; k++) {
+        const nh_ball *operand = nh_feeds_read(feeds, k) ? feed(wide, feeds, k, 0) : NULL;
+        if (!operand || mpfr_zero_p(operand->radius))
+            continue;
+        mpfr_t nudged;
+        mpfr_t moved;
+        mpfr_inits2(wide->precision, nudged, moved, (mpfr_ptr)NULL);
+        mpfr_copysign(nudged, operand->radius, x[k], MPFR_RNDN);
+        mpfr_add(nudged, nudged, x[k], MPFR_RNDA);
+        x[k] = nudged;
+        map->exact(moved, x, MPFR_RNDA);
+        mpfr_sub(moved, moved, y->centre, MPFR_RNDA);
+        widen_by_power(y, moved, 1);
+        account_for_rounding(y, 1);
+        x[k] = operand->centre;
+        mpfr_clears(nudged, moved, (mpfr_ptr)NULL);
+    }
+}
+
+/* y += a * b, where a missing b is 1. */
+static void add_product(nh_ball *y, const nh_ball *a, const nh_ball *b, bool absolute)
+{
+    if (!b) {
+        const bool negate = absolute && mpfr_signbit(a->centre);
+        account_for_rounding(y, negate ? mpfr_sub(y->centre, y->centre, a->centre, MPFR_RNDA)
+                                       : mpfr_add(y->centre, y->centre, a->centre, MPFR_RNDA));
+        widen_by_power(y, a->radius, 0);
+        return;
+    }
+    account_for_rounding(y, mpfr_fma(y->centre, a->centre, b->centre, y->centre, MPFR_RNDA));
+    widen(y, a->radius, b->centre);
+    widen(y, a->centre, b->radius);
+    widen(y, a->radius, b->radius);
+}
+
+static void evaluate_sum(nh_ball *y, const nh_wide *wide, const nh_feeds *feeds)
+{
+    const nh_step *step = feeds->in->step;
+    const nh_sum *sum = nh_step_op(step)->sum;
+    const int64_t end = nh_feeds_end(feeds, sum->factor);
+    if (feeds->previous >= 0)
+        add_product(y, wide->balls[step->first_element + feeds->previous], NULL, false);
+    for (int64_t term = feeds->first_term; term < end; term++)
+        add_product(y, feed(wide, feeds, sum->factor, term), feed(wide, feeds, sum->cofactor, term),
+                    sum->absolute);
+
+    int ternary = 0;
+    if (sum->scale != NH_NO_OPERAND && end > 0) { /* a typed number, so exact */
+        mpfr_srcptr scale = feed(wide, feeds, sum->scale, 0)->centre;
+        ternary = mpfr_mul(y->centre, y->centre, scale, MPFR_RNDA);
+        mpfr_mul(y->radius, y->radius, scale, MPFR_RNDA);
+        mpfr_abs(y->radius, y->radius, MPFR_RNDU);
+    } else if (sum->finish == NH_FINISH_MEAN) {
+        ternary = mpfr_div_ui(y->centre, y->centre, (unsigned long)end, MPFR_RNDA);
+        mpfr_div_ui(y->radius, y->radius, (unsigned long)end, MPFR_RNDU);
+    } else if (sum->finish == NH_FINISH_ROOT) {
+        ternary = mpfr_sqrt(y->centre, y->centre, MPFR_RNDA);
+        mpfr_div(y->radius, y->radius, y->centre, MPFR_RNDU);
+    }
+    account_for_rounding(y, ternary);
+    if (nh_feeds_read(feeds, sum->addend))
+        add_product(y, feed(wide, feeds, sum->addend, 0), feed(wide, feeds, sum->addend_scale, 0),
+                    false);
+}
+
+static void evaluate_pick(nh_ball *y, const nh_wide *wide, const nh_feeds *feeds)
+{
+    const int sign = nh_step_op(feeds->in->step)->pick->sign;
+    const nh_ball *best = feed(wide, feeds, 0, 0);
+    for (int64_t term = 1; term < feeds->term_count && !mpfr_nan_p(best->centre); term++) {
+        const nh_ball *other = feed(wide, feeds, 0, term);
+        if (mpfr_nan_p(other->centre) || sign * mpfr_cmp(other->centre, best->centre) > 0)
+            best = other;
+    }
+    add_product(y, best, NULL, false);
+}
+
+static nh_status push(nh_wide *wide, int64_t element, nh_error *err)
+{
+    if (wide->pending_count == wide->pending_capacity) {
+        NH_TRY(NH_GROW(wide->pending, wide->pending_capacity, wide->trace->arena, err));
+        wide->pending_capacity++;
+    }
+    wide->pending[wide->pending_count++] = element;
+    return NH_OK;
+}
+
+static nh_status set_given(nh_ball **out, nh_number number, nh_arena *arena, nh_error *err)
+{
+    NH_TRY(ball_new(out, 64, arena, err));
+    if (nh_is_float(number.dtype))
+        mpfr_set_d((*out)->centre, number.value.real, MPFR_RNDN);
+    else
+        mpfr_set_sj((*out)->centre, number.value.integer, MPFR_RNDN);
+    return NH_OK;
+}
+
+/* Evaluates the element if all that feed it are known, and otherwise pushes those that are not. */
+static nh_status attempt(nh_wide *wide, int64_t element, nh_error *err)
+{
+    const nh_trace *trace = wide->trace;
+    const nh_step *step = nh_program_maker(trace->program, element);
+    nh_number given;
+    if (nh_wide_is_given(&given, trace, step, element - step->first_element))
+        return set_given(&wide->balls[element], given, trace->arena, err);
+    if (wide->in.step != step)
+        nh_trace_operands(&wide->in, trace, step);
+    const nh_feeds feeds = nh_feeds_of(&wide->in, element - step->first_element);
+    const int64_t before = wide->pending_count;
+    for (nh_feed_cursor at = {0}; nh_trace_next_feed(&at, trace, &feeds);) {
+        if (!wide->balls[at.element])
+            NH_TRY(push(wide, at.element, err));
+    }
+    if (wide->pending_count > before)
+        return NH_OK;
+
+    nh_ball *y = NULL;
+    NH_TRY(ball_new(&y, wide->precision, trace->arena, err));
+    if (nh_step_op(step)->form == NH_SUM)
+        evaluate_sum(y, wide, &feeds);
+    else if (nh_step_op(step)->form == NH_PICK)
+        evaluate_pick(y, wide, &feeds);
+    else
+        evaluate_map(y, wide, &feeds);
+    const bool is_tiniest = mpfr_regular_p(y->centre) && mpfr_get_exp(y->centre) == mpfr_get_emin();
+    if (mpfr_regular_p(y->centre) && !is_tiniest && mpfr_cmpabs(y->centre, y->radius) <= 0)
+        mpfr_set_zero(y->centre, 1);
+    if (!mpfr_regular_p(y->centre) || is_tiniest)
+        mpfr_set_zero(y->radius, 1);
+    wide->balls[element] = y;
+    return NH_OK;
+}
+
+/* With a stack of its own: a chain of dependencies can be as long as the program. */
+nh_status nh_wide_evaluate(const nh_ball **out, nh_wide *wide, int64_t element, nh_error *err)
+{
+    if (!wide->balls)
+        NH_TRY(NH_NEW(wide->balls, wide->trace->program->element_count, wide->trace->arena, err));
+    NH_TRY(push(wide, element, err));
+    while (wide->pending_count > 0) {
+        const int64_t top = wide->pending[wide->pending_count - 1];
+        if (wide->balls[top])
+            wide->pending_count--;
+        else
+            NH_TRY(attempt(wide, top, err));
+    }
+    *out = wide->balls[element];
+    return NH_OK;
+}

@@ -1,0 +1,65 @@
+/* The twelve element types, and how they promote. */
+#ifndef NH_TENSOR_DTYPE_H
+#define NH_TENSOR_DTYPE_H
+
+#include <stdbool.h>
+
+#include "lib/base/text.h"
+
+enum { NH_DTYPE_COUNT = NH_F64 + 1 };
+
+/* In promotion's order. */
+typedef enum { NH_BOOLEAN, NH_INTEGER, NH_FLOAT } nh_category;
+
+/* A binary floating-point format with subnormals. */
+typedef struct {
+    const char *name;
+    int precision;    /* significant bits, the hidden one included */
+    int min_exponent; /* the smallest normal is 2^min_exponent */
+    double max;       /* the largest finite value */
+    bool has_inf;     /* without one, an overflow gives NaN */
+} nh_format;
+
+typedef struct {
+    const char *name;
+    const char *aliases[4]; /* PyTorch's and NumPy's spellings */
+    int size;               /* bytes */
+    nh_category category;
+    int64_t min, max; /* of a boolean or an integer */
+    nh_format format; /* of a float */
+} nh_dtype_info;
+
+extern const nh_dtype_info nh_dtypes[NH_DTYPE_COUNT];
+extern const nh_format nh_tf32;
+
+static inline bool nh_is_float(nh_dtype dtype)
+{
+    return dtype >= NH_E4M3;
+}
+
+static inline bool nh_is_fp8(nh_dtype dtype)
+{
+    return dtype == NH_E4M3 || dtype == NH_E5M2;
+}
+
+static inline bool nh_is_half(nh_dtype dtype)
+{
+    return dtype == NH_F16 || dtype == NH_BF16;
+}
+
+/* The dtype in which kernels work on `dtype`: f32 for a narrower float. */
+static inline nh_dtype nh_working_dtype(nh_dtype dtype)
+{
+    return nh_is_float(dtype) && dtype != NH_F64 ? NH_F32 : dtype;
+}
+
+bool nh_dtype_find(nh_dtype *out, nh_word name);
+void nh_dtype_suggest(nh_suggestion *suggestion);
+
+/* PyTorch's promote_types. Neither dtype is fp8 unless they are equal. */
+nh_dtype nh_dtype_promote(nh_dtype a, nh_dtype b);
+
+double nh_format_min_normal(const nh_format *format);
+double nh_format_min_subnormal(const nh_format *format);
+
+#endif

@@ -1,0 +1,82 @@
+/* Single values: rounding, conversion between dtypes, and their bits in memory. */
+#ifndef NH_TENSOR_SCALAR_H
+#define NH_TENSOR_SCALAR_H
+
+#include <float.h>
+
+#include "lib/tensor/dtype.h"
+
+_Static_assert(LDBL_MANT_DIG >= 64 && LDBL_MAX_EXP >= 16384,
+               "long double must hold every i64, and every product of three doubles in range");
+
+/* A value of any dtype, without loss: `real` for a float, `integer` for the others. */
+typedef union {
+    double real;
+    int64_t integer;
+} nh_scalar;
+
+/* What happened on the way to a value. Plain rounding is not flagged. */
+enum {
+    NH_OVERFLOWED = 1 << 0,      /* a finite value became Inf, or NaN in e4m3 */
+    NH_UNDERFLOWED = 1 << 1,     /* a non-zero value rounded to zero */
+    NH_TRUNCATED = 1 << 2,       /* a non-zero value became the integer 0 */
+    NH_WRAPPED = 1 << 3,         /* an integer left its range */
+    NH_OUT_OF_RANGE = 1 << 4,    /* undefined: a float that the integer dtype cannot hold */
+    NH_DIVIDED_BY_ZERO = 1 << 5, /* undefined: in integers */
+};
+
+typedef struct {
+    nh_scalar value;
+    unsigned flags;
+} nh_flagged;
+
+/* A number in its own dtype. As typed in a program, that is bool, i64 or f64. */
+typedef struct {
+    nh_dtype dtype;
+    nh_scalar value;
+} nh_number;
+
+/* Rounds (-1)^negative * significand * 2^exponent to nearest even. A caller that dropped lower
+ * bits sets the lowest of all 64, which is then enough to round as the whole value would. */
+nh_flagged nh_round_scaled(const nh_format *format, bool negative, uint64_t significand,
+                           long exponent);
+
+/* To nearest even. Zeros, infinities and NaN pass through, but Inf is NaN where there is none. */
+nh_flagged nh_round(const nh_format *format, double value);
+nh_flagged nh_round_long(const nh_format *format, long double value);
+
+/* A cast. Integers wrap, and floats are cut toward zero to become integers. */
+nh_flagged nh_convert(nh_dtype to, nh_number from);
+
+/* A cast to a float that gives its largest value in place of an overflow or an infinity. */
+nh_flagged nh_convert_saturating(nh_dtype to, nh_number from);
+
+nh_scalar nh_scalar_load(nh_dtype dtype, const void *array, int64_t index);
+
+/* `value` must be one that the dtype holds. */
+void nh_scalar_store(nh_dtype dtype, void *array, int64_t index, nh_scalar value);
+
+static inline long double nh_scalar_exact(nh_dtype dtype, nh_scalar value)
+{
+    return nh_is_float(dtype) ? (long double)value.real : (long double)value.integer;
+}
+
+static inline double nh_scalar_real(nh_dtype dtype, nh_scalar value)
+{
+    return nh_is_float(dtype) ? value.real : (double)value.integer;
+}
+
+static inline nh_number nh_real_number(double value)
+{
+    return (nh_number){NH_F64, {.real = value}};
+}
+
+static inline nh_number nh_integer_number(int64_t value)
+{
+    return (nh_number){NH_I64, {.integer = value}};
+}
+
+/* The shortest decimal that the case language reads back, into that dtype, as the same value. */
+nh_label nh_scalar_label(nh_dtype dtype, nh_scalar value);
+
+#endif

@@ -1,0 +1,132 @@
+#include "lib/tensor/shape.h"
+
+#include <inttypes.h>
+
+int64_t nh_shape_count(const nh_shape *shape)
+{
+    int64_t count = 1;
+    for (int axis = 0; axis < shape->rank; axis++)
+        count *= shape->dims[axis];
+    return count;
+}
+
+nh_status nh_shape_check(const nh_shape *shape, nh_error *err)
+{
+    if (shape->rank < 0 || shape->rank > NH_MAX_RANK)
+        return nh_fail(err, NH_TOO_LARGE, "rank %d is outside the limit of 0 to %d", shape->rank,
+                       NH_MAX_RANK);
+    int64_t count = 1;
+    for (int axis = 0; axis < shape->rank; axis++) {
+        const int64_t dim = shape->dims[axis];
+        if (dim < 0)
+            return nh_fail(err, NH_BAD_SHAPE, "the shape %s has a negative size",
+                           nh_shape_label(shape).text);
+        if (dim > NH_MAX_ELEMENTS / count)
+            return nh_fail(err, NH_TOO_LARGE,
+                           "the shape %s is too large: its size overflows the limit of 2^48",
+                           nh_shape_label(shape).text);
+        count *= dim ? dim : 1;
+    }
+    return NH_OK;
+}
+
+bool nh_shape_equal(const nh_shape *a, const nh_shape *b)
+{
+    bool equal = a->rank == b->rank;
+    for (int axis = 0; equal && axis < a->rank; axis++)
+        equal = a->dims[axis] == b->dims[axis];
+    return equal;
+}
+
+nh_status nh_axis_resolve(int *out, int64_t axis, int rank, nh_error *err)
+{
+    const int axes = rank ? rank : 1;
+    if (axis < -axes || axis >= axes)
+        return nh_fail(err, NH_BAD_SHAPE, "a tensor of rank %d has no dimension %" PRId64, rank,
+                       axis);
+    *out = (int)(axis < 0 ? axis + axes : axis);
+    return NH_OK;
+}
+
+nh_shape nh_shape_coordinates(const nh_shape *shape, int64_t index)
+{
+    nh_shape coordinates = {.rank = shape->rank};
+    for (int axis = shape->rank - 1; axis >= 0 && index > 0; axis--) {
+        coordinates.dims[axis] = index % shape->dims[axis];
+        index /= shape->dims[axis];
+    }
+    return coordinates;
+}
+
+nh_label nh_shape_label(const nh_shape *shape)
+{
+    nh_label label = {"["};
+    for (int axis = 0; axis < shape->rank; axis++)
+        nh_label_append(&label, "%s%" PRId64, axis ? ", " : "", shape->dims[axis]);
+    nh_label_append(&label, "]");
+    return label;
+}
+
+nh_label nh_type_label(nh_dtype dtype, const nh_shape *shape)
+{
+    return nh_label_format("%s%s", nh_dtypes[dtype].name, nh_shape_label(shape).text);
+}
+
+nh_label nh_index_label(const nh_shape *coordinates)
+{
+    return coordinates->rank ? nh_shape_label(coordinates) : (nh_label){""};
+}
+
+nh_layout nh_layout_dense(const nh_shape *shape)
+{
+    nh_layout layout = {.shape = *shape};
+    int64_t stride = 1;
+    for (int axis = shape->rank - 1; axis >= 0; axis--) {
+        layout.strides[axis] = stride;
+        stride *= shape->dims[axis] ? shape->dims[axis] : 1;
+    }
+    return layout;
+}
+
+bool nh_layout_is_dense(const nh_layout *layout)
+{
+    if (nh_shape_count(&layout->shape) == 0)
+        return true;
+    int64_t stride = 1;
+    for (int axis = layout->shape.rank - 1; axis >= 0; axis--) {
+        if (layout->shape.dims[axis] > 1 && layout->strides[axis] != stride)
+            return false;
+        stride *= layout->shape.dims[axis];
+    }
+    return true;
+}
+
+bool nh_layout_is_stretched(const nh_layout *layout)
+{
+    for (int axis = 0; axis < layout->shape.rank; axis++) {
+        if (layout->shape.dims[axis] > 1 && layout->strides[axis] == 0)
+            return nh_shape_count(&layout->shape) > 0;
+    }
+    return false;
+}
+
+int64_t nh_layout_place(const nh_layout *layout, int64_t index)
+{
+    int64_t place = layout->offset;
+    for (int axis = layout->shape.rank - 1; axis >= 0 && index > 0; axis--) {
+        place += index % layout->shape.dims[axis] * layout->strides[axis];
+        index /= layout->shape.dims[axis];
+    }
+    return place;
+}
+
+nh_extent nh_layout_extent(const nh_layout *layout)
+{
+    nh_extent extent = {layout->offset, nh_shape_count(&layout->shape) > 0};
+    for (int axis = 0; extent.count > 0 && axis < layout->shape.rank; axis++) {
+        const int64_t reach = (layout->shape.dims[axis] - 1) * layout->strides[axis];
+        extent.first += reach < 0 ? reach : 0;
+        extent.count += reach < 0 ? -reach : reach;
+    }
+    return extent;
+}

@@ -1,0 +1,104 @@
+#include "oracles/events/events.h"
+
+#include <math.h>
+
+double nh_events_threshold(const nh_events *events, const nh_step *step)
+{
+    return exp2(-0.5 * events->precisions[step->index]);
+}
+
+/* A bf16 result cast up to f32 still has bf16's rounding in it, and that is no new event. */
+static void find_precisions(nh_events *events)
+{
+    const nh_program *program = events->trace->program;
+    for (int i = 0; i < program->count; i++) {
+        const nh_step *step = program->steps[i];
+        int *precision = &events->precisions[i];
+        *precision = nh_is_float(step->dtype) ? nh_dtypes[step->dtype].format.precision : DBL_MANT_DIG;
+        for (int k = 0; k < step->operand_count; k++) {
+            const nh_step *source = step->operands[k]->storage;
+            if (nh_step_op(source)->form != NH_INPUT && events->precisions[source->index] < *precision)
+                *precision = events->precisions[source->index];
+        }
+    }
+}
+
+/* Which steps an output depends on. Elements are too fine for this: a broadcast spoils none. */
+static nh_status find_live_steps(bool **out, const nh_trace *trace, nh_error *err)
+{
+    bool *live = NULL;
+    NH_TRY(NH_NEW(live, trace->program->count, trace->arena, err));
+    for (int i = 0; i < trace->program->count; i++)
+        live[trace->program->steps[i]->storage->index] |= trace->program->steps[i]->is_output;
+    for (int i = trace->program->count - 1; i >= 0; i--) {
+        const nh_step *step = trace->program->steps[i];
+        live[i] |= step->target && live[step->target->storage->index];
+        for (int k = 0; live[i] && k < step->operand_count; k++)
+            live[step->operands[k]->storage->index] = true;
+    }
+    *out = live;
+    return NH_OK;
+}
+
+static nh_status list_step(nh_events *events, const nh_step *step, bool is_live, nh_error *err)
+{
+    const int first = events->count;
+    const int64_t count = nh_step_element_count(step);
+    for (int64_t i = 0; i < count; i++) {
+        const int64_t element = step->first_element + i;
+        for (nh_causes rest = events->births[element]; rest; rest &= rest - 1) {
+            const nh_cause cause = (nh_cause)__builtin_ctz(rest);
+            const bool harmless = cause == NH_BROADCAST_OUTER ? !is_live : !events->harms[element];
+            int at = first;
+            while (at < events->count &&
+                   (events->list[at].cause != cause || events->list[at].harmless != harmless))
+                at++;
+            if (at == events->count) {
+                NH_TRY(NH_GROW(events->list, events->count, events->trace->arena, err));
+                events->list[events->count++] = (nh_event){cause, harmless, step, i, 0};
+            }
+            events->list[at].count++;
+        }
+    }
+    return NH_OK;
+}
+
+nh_status nh_events_find(nh_events *out, const nh_trace *trace, const bool *violated, nh_error *err)
+{
+    const nh_program *program = trace->program;
+    *out = (nh_events){.trace = trace};
+    NH_TRY(nh_ideal_init(&out->ideal, trace, err));
+    NH_TRY(NH_NEW(out->precisions, program->count, trace->arena, err));
+    NH_TRY(NH_NEW(out->kinds, program->element_count, trace->arena, err));
+    NH_TRY(NH_NEW(out->births, program->element_count, trace->arena, err));
+    NH_TRY(NH_NEW(out->harms, program->element_count, trace->arena, err));
+    find_precisions(out);
+    for (int i = 0; i < program->count; i++) {
+        const nh_step *step = program->steps[i];
+        if (step->role != NH_ROLE_EXPECTED && nh_step_element_count(step) > 0)
+            NH_TRY(nh_locate(nh_find_births(out, step, violated && violated[i], err), step->loc, err));
+    }
+    NH_TRY(nh_find_harm(out, err));
+    bool *live = NULL;
+    NH_TRY(find_live_steps(&live, trace, err));
+    for (int i = 0; i < program->count; i++) {
+        if (program->steps[i]->role <= NH_ROLE_PRINTED)
+            NH_TRY(list_step(out, program->steps[i], live[i], err));
+    }
+    return NH_OK;
+}
+
+const nh_event *nh_events_lead(const nh_events *events)
+{
+    static const nh_kind gravest_first[] = {NH_KIND_NAN,  NH_KIND_UNDEFINED, NH_KIND_INF,
+                                            NH_KIND_ZERO, NH_KIND_WRAP,      NH_KIND_BROADCAST,
+                                            NH_KIND_IMPRECISE};
+    for (int rank = 0; rank < NH_COUNT(gravest_first); rank++) {
+        for (int i = 0; i < events->count; i++) {
+            const nh_event *event = &events->list[i];
+            if (!event->harmless && nh_cause_table[event->cause].kind == gravest_first[rank])
+                return event;
+        }
+    }
+    return NULL;
+}

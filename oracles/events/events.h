@@ -1,0 +1,57 @@
+/* Events: the births of bad elements in a trace, whoever made it. */
+#ifndef NH_EVENTS_EVENTS_H
+#define NH_EVENTS_EVENTS_H
+
+#include "lib/run/ideal.h"
+
+/* The kinds of bad that an element is, one bit each. */
+typedef uint8_t nh_kinds;
+
+static inline nh_kinds nh_kind_bit(nh_kind kind)
+{
+    return (nh_kinds)(1U << kind);
+}
+
+/* The elements of one step that went bad for one cause, and are alike in being harmless or not. */
+typedef struct {
+    nh_cause cause;
+    bool harmless;
+    const nh_step *step;
+    int64_t index; /* the first of them */
+    int64_t count;
+} nh_event;
+
+/* Where a harmful element's chain leads. */
+typedef struct {
+    const nh_step *output;
+    int64_t index;
+} nh_harm;
+
+typedef struct {
+    const nh_trace *trace;
+    nh_ideal ideal;
+    int *precisions; /* by step: the fewest significant bits that its value has passed through */
+
+    /* By element. */
+    nh_kinds *kinds;
+    nh_causes *births;
+    const nh_harm **harms; /* NULL where an element does no harm */
+
+    nh_event *list; /* by step, and then by index */
+    int count;
+} nh_events;
+
+/* `violated` says, by step, where a backend was found wrong; it may be NULL. */
+nh_status nh_events_find(nh_events *out, const nh_trace *trace, const bool *violated, nh_error *err);
+
+/* The event to tell of first: the earliest harmful one of the gravest kind. NULL if all is well. */
+const nh_event *nh_events_lead(const nh_events *events);
+
+/* The relative error past which a step's floats are imprecise: 2^(-p/2), for p significant bits. */
+double nh_events_threshold(const nh_events *events, const nh_step *step);
+
+/* The parts of nh_events_find. */
+nh_status nh_find_births(nh_events *events, const nh_step *step, bool violated, nh_error *err);
+nh_status nh_find_harm(nh_events *events, nh_error *err);
+
+#endif

@@ -1,0 +1,47 @@
+#include "oracles/examine.h"
+
+static nh_status judge_steps(nh_outcome *out, bool *violated, const nh_contract *contract,
+                             nh_error *err)
+{
+    const nh_program *program = out->trace.program;
+    for (int i = 0; i < program->count; i++) {
+        nh_finding finding;
+        if (!nh_step_is_judged(program->steps[i]))
+            continue;
+        NH_TRY(nh_judge(&finding, &out->trace, program->steps[i], contract, err));
+        out->tally[finding.verdict]++;
+        violated[i] = finding.verdict == NH_VERDICT_VIOLATION;
+        if (finding.verdict > NH_VERDICT_SKIPPED) {
+            NH_TRY(NH_GROW(out->findings, out->finding_count, out->trace.arena, err));
+            out->findings[out->finding_count++] = finding;
+        }
+    }
+    return NH_OK;
+}
+
+nh_status nh_examine(nh_outcome *out, const nh_program *program, const nh_runner *runner,
+                     nh_depth depth, nh_arena *arena, nh_error *err)
+{
+    const nh_backend *backend = runner->backend;
+    bool *violated = NULL;
+    *out = (nh_outcome){.family = backend ? backend->spec.family : NH_FAMILY_REF};
+    NH_TRY(NH_NEW(violated, program->count, arena, err));
+    NH_TRY(nh_run(&out->trace, program, runner, arena, err));
+    if (backend)
+        NH_TRY(judge_steps(out, violated, &backend->contract, err));
+    if (depth >= NH_FOR_EVENTS) {
+        NH_TRY(nh_events_find(&out->events, &out->trace, violated, err));
+        out->lead = nh_events_lead(&out->events);
+    }
+    if (depth >= NH_FOR_REMEDIES && out->lead)
+        out->remedy = nh_remedy_find(&out->events, out->lead);
+    return NH_OK;
+}
+
+int nh_outcome_judged(const nh_outcome *outcome)
+{
+    int judged = 0;
+    for (int verdict = 0; verdict < NH_VERDICT_COUNT; verdict++)
+        judged += verdict == NH_VERDICT_SKIPPED ? 0 : outcome->tally[verdict];
+    return judged;
+}

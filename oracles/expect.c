@@ -1,0 +1,192 @@
+#include "oracles/expect.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "oracles/events/chain.h"
+#include "oracles/events/wording.h"
+
+#define fails(found, ...) (nh_error_set(found, (nh_loc){0}, __VA_ARGS__), false)
+
+static const nh_snapshot *observed(const nh_trace *trace, const nh_step *observation)
+{
+    return &nh_trace_record(trace, observation)->operands[0];
+}
+
+static bool has_type(nh_error *found, const nh_step *step, nh_dtype dtype, const nh_shape *shape)
+{
+    if (step->dtype == dtype && nh_shape_equal(nh_step_shape(step), shape))
+        return true;
+    return fails(found, "found %s, not %s", nh_type_label(step->dtype, nh_step_shape(step)).text,
+                 nh_type_label(dtype, shape).text);
+}
+
+static bool is_undefined(const nh_trace *trace, const nh_snapshot *side, int64_t index)
+{
+    return nh_trace_is_undefined(trace, nh_snapshot_element(side, index));
+}
+
+/* An undefined element equals nothing: it could be anything. */
+static bool same_element(const nh_trace *trace, const nh_snapshot *const sides[2], int64_t index)
+{
+    long double values[2];
+    for (int i = 0; i < 2; i++) {
+        if (is_undefined(trace, sides[i], index))
+            return false;
+        values[i] = nh_scalar_exact(sides[i]->tensor.dtype, nh_tensor_number(&sides[i]->tensor, index).value);
+    }
+    return values[0] == values[1] || (isnan(values[0]) && isnan(values[1]));
+}
+
+static nh_label side_label(const nh_trace *trace, const nh_snapshot *side, int64_t index)
+{
+    return is_undefined(trace, side, index) ? (nh_label){"? (undefined)"}
+                                            : nh_element_label(&side->tensor, index);
+}
+
+static bool check_equal(nh_error *found, const nh_expectation *it, const nh_trace *trace)
+{
+    const nh_snapshot *const sides[2] = {observed(trace, it->left), observed(trace, it->right)};
+    const nh_shape *shape = nh_step_shape(it->right);
+    if (!has_type(found, it->left, it->right->dtype, shape))
+        return false;
+    int64_t first = 0;
+    int64_t differing = 0;
+    for (int64_t i = nh_shape_count(shape) - 1; i >= 0; i--) {
+        if (!same_element(trace, sides, i)) {
+            first = i;
+            differing++;
+        }
+    }
+    if (differing == 0)
+        return true;
+    const nh_shape at = nh_shape_coordinates(shape, first);
+    nh_error_set(found, (nh_loc){0}, "found %s%s%s, not %s", side_label(trace, sides[0], first).text,
+                 at.rank ? " at " : "", nh_index_label(&at).text,
+                 side_label(trace, sides[1], first).text);
+    if (differing > 1)
+        nh_error_append(found, "; %" PRId64 " of %" PRId64 " elements differ", differing,
+                        nh_shape_count(shape));
+    return false;
+}
+
+static bool is_in(const nh_step *step, const nh_assignment *origin)
+{
+    return step->statement == origin->first ||
+           (step->statement > origin->first && step->statement <= origin->last && step->name &&
+            strcmp(step->name, origin->name) == 0);
+}
+
+static nh_label event_label(const nh_events *events, const nh_event *event)
+{
+    const nh_cause_info *cause = &nh_cause_table[event->cause];
+    return nh_label_format("%s at %s because %s (line %d)", nh_kind_names[cause->kind],
+                           nh_element_name(events->trace->program, event->step, event->index).text,
+                           cause->name, event->step->loc.line);
+}
+
+static const nh_event *first_of_kind(const nh_events *events, nh_kind kind)
+{
+    for (int i = 0; i < events->count; i++) {
+        if (nh_cause_table[events->list[i].cause].kind == kind)
+            return &events->list[i];
+    }
+    return NULL;
+}
+
+static bool check_first(nh_error *found, const nh_expectation *it, const nh_events *events)
+{
+    const nh_event *first = first_of_kind(events, it->kind);
+    if (!first)
+        return fails(found, "found no %s event", nh_kind_names[it->kind]);
+    const nh_shape at = nh_element_coordinates(events->trace->program, first->step, first->index);
+    const nh_causes causes =
+        events->births[first->step->first_element + first->index] & nh_causes_of_kind(it->kind);
+    if (is_in(first->step, &it->origin) && (causes & it->causes) &&
+        (!it->has_index || nh_shape_equal(&at, &it->index)))
+        return true;
+    return fails(found, "found the first %s", event_label(events, first).text);
+}
+
+static bool check_none(nh_error *found, const nh_events *events, const nh_event *event)
+{
+    return !event || fails(found, "found %s", event_label(events, event).text);
+}
+
+static bool check_traces(nh_error *found, const nh_expectation *it, const nh_events *events,
+                         bool *on_chain)
+{
+    enum { MOST_NAMED = 4 };
+    const nh_program *program = events->trace->program;
+    const nh_snapshot *start = observed(events->trace, it->left);
+    for (int64_t i = 0; i < nh_shape_count(&start->tensor.shape); i++)
+        on_chain[nh_snapshot_element(start, i)] = events->kinds[nh_snapshot_element(start, i)] != 0;
+    nh_chain_spread(on_chain, events);
+
+    nh_error_set(found, (nh_loc){0}, "found no event on its chain");
+    int named = 0;
+    const nh_step *last_named = NULL;
+    for (int64_t element = program->element_count - 1; element >= 0; element--) {
+        if (!on_chain[element] || !events->births[element])
+            continue;
+        const nh_step *step = nh_program_maker(program, element);
+        if (is_in(step, &it->origin) && (events->births[element] & it->causes))
+            return true;
+        if (step == last_named || named++ >= MOST_NAMED)
+            continue;
+        const nh_event event = {(nh_cause)__builtin_ctz(events->births[element]), .step = step,
+                                .index = element - step->first_element};
+        if (!last_named)
+            nh_error_set(found, (nh_loc){0}, "found on its chain: ");
+        nh_error_append(found, "%s%s", last_named ? "; " : "", event_label(events, &event).text);
+        last_named = step;
+    }
+    return false;
+}
+
+static bool check_refusal(nh_error *found, const nh_expectation *it)
+{
+    if (it->refusal == it->wanted_refusal)
+        return true;
+    if (it->refusal == NH_OK)
+        return fails(found, "found no error: the statement before is accepted");
+    const char *reason = it->refusal == NH_BAD_SHAPE   ? "shape"
+                         : it->refusal == NH_BAD_DTYPE ? "dtype"
+                                                       : "value";
+    return fails(found, "found a %s error: %.*s", reason, (int)strcspn(it->refusal_message, "\n"),
+                 it->refusal_message);
+}
+
+nh_status nh_expectation_check(nh_expectation_result *out, const nh_expectation *expectation,
+                               const nh_events *events, nh_error *err)
+{
+    const nh_trace *trace = events->trace;
+    const nh_arena_mark mark = nh_arena_here(trace->arena);
+    bool *on_chain = NULL;
+    switch (expectation->type) {
+    case NH_EXPECT_EQUAL:
+        out->holds = check_equal(&out->found, expectation, trace);
+        break;
+    case NH_EXPECT_TYPE:
+        out->holds = has_type(&out->found, expectation->left, expectation->dtype, &expectation->shape);
+        break;
+    case NH_EXPECT_FIRST:
+        out->holds = check_first(&out->found, expectation, events);
+        break;
+    case NH_EXPECT_TRACES:
+        NH_TRY(NH_NEW(on_chain, trace->program->element_count, trace->arena, err));
+        out->holds = check_traces(&out->found, expectation, events, on_chain);
+        break;
+    case NH_EXPECT_NO:
+        out->holds = check_none(&out->found, events, first_of_kind(events, expectation->kind));
+        break;
+    case NH_EXPECT_CLEAN:
+        out->holds = check_none(&out->found, events, nh_events_lead(events));
+        break;
+    case NH_EXPECT_ERROR:
+        out->holds = check_refusal(&out->found, expectation);
+        break;
+    }
+    nh_arena_rewind(trace->arena, mark);
+    return NH_OK;
+}

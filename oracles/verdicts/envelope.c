@@ -1,0 +1,123 @@
+#include "oracles/verdicts/envelope.h"
+
+#include <assert.h>
+#include <math.h>
+
+/* clang-format off */
+const nh_allowance_info nh_allowances[NH_ALLOWANCE_COUNT] = {
+    [NH_BY_ROUNDING]        = {"rounding",        "rounding that the contract allows", false},
+    [NH_BY_NARROWED_SCALAR] = {"narrowed-scalar", "the scalar narrowed to the result's dtype first", false},
+    [NH_BY_DOUBLE_ROUNDING] = {"double-rounding", "a cast by way of f32, which rounds twice", true},
+    [NH_BY_SATURATION]      = {"saturation",      "the other rule for overflow in e4m3, which may saturate or give NaN", true},
+    [NH_BY_FLUSH]           = {"flush-to-zero",   "subnormals flushed to zero", false},
+    [NH_BY_INTERMEDIATE]    = {"intermediate",    "a product or a partial sum that leaves the accumulator's range", false},
+    [NH_BY_ZERO_SCALE]      = {"zero-scale",      "the library's rule for a zero scale, which decides whether what it scales is read", false},
+    [NH_BY_UNSPECIFIED]     = {"unspecified",     "a case that the library's documents leave open", true},
+    [NH_BY_ZERO_SIGN]       = {"zero-sign",       "a zero of the other sign", true},
+};
+/* clang-format on */
+
+void nh_envelope_allow(nh_envelope *envelope, long double low, long double high,
+                       nh_allowance allowance)
+{
+    const nh_span *around = nh_envelope_find(envelope, low);
+    if (around && !(high > around->high))
+        return;
+    assert(envelope->count < NH_MAX_SPANS);
+    envelope->spans[envelope->count++] = (nh_span){low, high, allowance};
+}
+
+/* Rounding is monotonic, so the roundings of the ends bound every rounding between. */
+void nh_envelope_allow_rounded(nh_envelope *envelope, long double low, long double high,
+                               nh_allowance allowance, nh_dtype dtype, const nh_contract *contract)
+{
+    const nh_format *format = &nh_dtypes[dtype].format;
+    double from = nh_round_long(format, low).value.real;
+    double to = nh_round_long(format, high).value.real;
+    if (!isnan(low) && (isnan(from) || isnan(to))) {
+        nh_envelope_allow(envelope, NAN, NAN, allowance);
+        allowance = isnan(from) && isnan(to) && (low < 0) == (high < 0) ? NH_BY_SATURATION : allowance;
+        from = isnan(from) ? copysign(format->max, (double)low) : from;
+        to = isnan(to) ? copysign(format->max, (double)high) : to;
+    }
+    nh_envelope_allow(envelope, from, to, allowance);
+    if (contract->flushes && from <= nh_format_min_normal(format) &&
+        to >= -nh_format_min_normal(format))
+        nh_envelope_allow(envelope, 0, 0, NH_BY_FLUSH);
+}
+
+const nh_span *nh_envelope_find(const nh_envelope *envelope, long double value)
+{
+    for (const nh_span *span = envelope->spans; span < envelope->spans + envelope->count; span++) {
+        if (isnan(value) ? isnan(span->low) : span->low <= value && value <= span->high)
+            return span;
+    }
+    return NULL;
+}
+
+static nh_label value_label(nh_dtype dtype, long double value)
+{
+    return nh_scalar_label(dtype, nh_is_float(dtype) ? (nh_scalar){.real = (double)value}
+                                                     : (nh_scalar){.integer = (int64_t)value});
+}
+
+nh_label nh_envelope_label(const nh_envelope *envelope, nh_dtype dtype)
+{
+    nh_label label = {""};
+    for (int i = 0; i < envelope->count; i++) {
+        const nh_span *span = &envelope->spans[i];
+        nh_label_append(&label, "%s%s", i ? ", or " : "", value_label(dtype, span->low).text);
+        if (span->high > span->low)
+            nh_label_append(&label, " to %s", value_label(dtype, span->high).text);
+    }
+    return label;
+}
+
+static long double pick_score(const nh_feeds *feeds, int64_t term, bool flushes)
+{
+    const nh_step *step = feeds->in->step;
+    const nh_pick *pick = nh_step_op(step)->pick;
+    const double value = nh_feeds_real(feeds, 0, term);
+    if (flushes && fabs(value) < nh_format_min_normal(&nh_dtypes[step->converted[0]].format))
+        return 0;
+    return pick->sign * (pick->absolute ? fabs(value) : value);
+}
+
+/* Flushing makes every subnormal tie with zero. BLAS does not say what iamax does with a NaN. */
+static void allow_other_picks(nh_envelope *out, const nh_feeds *feeds, const nh_contract *contract,
+                              long double reference)
+{
+    const nh_step *step = feeds->in->step;
+    if (nh_is_float(step->dtype)) {
+        if (contract->flushes && fabsl(reference) < nh_format_min_normal(&nh_dtypes[step->dtype].format))
+            nh_envelope_allow(out, 0, 0, NH_BY_FLUSH);
+        return;
+    }
+    const long double best = pick_score(feeds, (int64_t)reference, contract->flushes);
+    if (isnan(best) && nh_step_op(step)->pick->absolute)
+        nh_envelope_allow(out, 0, (long double)feeds->term_count - 1, NH_BY_UNSPECIFIED);
+    for (int64_t term = 0; contract->flushes && term < (int64_t)reference; term++) {
+        if (pick_score(feeds, term, true) == best) {
+            nh_envelope_allow(out, term, term, NH_BY_FLUSH);
+            return;
+        }
+    }
+}
+
+void nh_envelope_of(nh_envelope *out, nh_enveloper *enveloper, int64_t index, long double reference)
+{
+    const nh_feeds feeds = nh_feeds_of(enveloper->in, index);
+    const nh_form form = nh_step_op(enveloper->in->step)->form;
+    const bool is_real = nh_operands_are_real(enveloper->in);
+    out->count = 0;
+    out->inconclusive = false;
+    if (form == NH_MAP) {
+        nh_envelope_of_map(out, &feeds, enveloper->contract);
+    } else if (form == NH_SUM && is_real) {
+        nh_envelope_of_sum(out, &enveloper->terms, &feeds, enveloper->contract);
+    } else {
+        nh_envelope_allow(out, reference, reference, NH_BY_ROUNDING);
+        if (is_real)
+            allow_other_picks(out, &feeds, enveloper->contract, reference);
+    }
+}

@@ -1,0 +1,90 @@
+/* An envelope is the set of values, NaN and Inf included, that some implementation within a
+ * contract could return for one element, given the operands that the backend itself had. */
+#ifndef NH_VERDICTS_ENVELOPE_H
+#define NH_VERDICTS_ENVELOPE_H
+
+#include "lib/backends/contract.h"
+#include "lib/reference/operands.h"
+
+/* Why a value other than the reference's is legal. */
+typedef enum {
+    NH_BY_ROUNDING,
+    NH_BY_NARROWED_SCALAR,
+    NH_BY_DOUBLE_ROUNDING,
+    NH_BY_SATURATION,
+    NH_BY_FLUSH,
+    NH_BY_INTERMEDIATE,
+    NH_BY_ZERO_SCALE,
+    NH_BY_UNSPECIFIED,
+    NH_BY_ZERO_SIGN,
+    NH_ALLOWANCE_COUNT
+} nh_allowance;
+
+typedef struct {
+    const char *id;
+    const char *text;
+    bool always_diverges; /* otherwise only if it changes whether the value is NaN, Inf or zero */
+} nh_allowance_info;
+
+extern const nh_allowance_info nh_allowances[NH_ALLOWANCE_COUNT];
+
+/* The values from `low` to `high`, which may be infinite; or NaN, if they are NaN. A long double
+ * holds a value of any dtype exactly. */
+typedef struct {
+    long double low, high;
+    nh_allowance allowance;
+} nh_span;
+
+enum { NH_MAX_SPANS = 32 };
+
+/* A value is explained by the first span that holds it. */
+typedef struct {
+    int count;
+    nh_span spans[NH_MAX_SPANS];
+    bool inconclusive; /* too wide for a value inside it to mean anything */
+} nh_envelope;
+
+void nh_envelope_allow(nh_envelope *envelope, long double low, long double high,
+                       nh_allowance allowance);
+
+/* Allows what the real numbers from `low` to `high` round to in `dtype`, a float: Inf or e4m3's NaN
+ * past its range, and zero in place of a subnormal if the contract flushes. */
+void nh_envelope_allow_rounded(nh_envelope *envelope, long double low, long double high,
+                               nh_allowance allowance, nh_dtype dtype, const nh_contract *contract);
+
+const nh_span *nh_envelope_find(const nh_envelope *envelope, long double value);
+
+/* "1.5 to 1.75, or inf" */
+nh_label nh_envelope_label(const nh_envelope *envelope, nh_dtype dtype);
+
+/* What a sum's envelope needs to know of its terms, the products of a factor and a cofactor. It is
+ * kept from one element of a running total to the next. */
+typedef struct {
+    long double total;
+    long double sizes[2];  /* of the positive and of the negative terms */
+    long double aligned;   /* their sum, with a subnormal factor as the smallest normal */
+    long double displaced; /* how far cutting or flushing the factors can move the total */
+    long double larger_factors;
+    long double smallest;
+    int64_t count, nonzero;
+    int lowest_bit, lowest_factor_bit; /* exponents */
+    bool is_infinite[2], may_be_infinite[2];
+    bool is_nan, may_be_nan;
+} nh_terms;
+
+/* Derives the envelopes of one step's elements, in the order of nh_walk_element. */
+typedef struct {
+    const nh_operands *in;
+    const nh_contract *contract;
+    nh_terms terms;
+} nh_enveloper;
+
+/* `reference` is the reference's value for the element. */
+void nh_envelope_of(nh_envelope *out, nh_enveloper *enveloper, int64_t index, long double reference);
+
+/* The parts of nh_envelope_of, by form. */
+void nh_envelope_of_map(nh_envelope *out, const nh_feeds *feeds, const nh_contract *contract);
+void nh_envelope_of_sum(nh_envelope *out, nh_terms *terms, const nh_feeds *feeds,
+                        const nh_contract *contract);
+
+#endif
