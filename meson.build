@@ -18,7 +18,7 @@ math = cc.find_library('m')
 dl = cc.find_library('dl')
 mpfr = dependency('mpfr', version: '>=4.0')
 ffi = dependency('libffi')
-jansson = dependency('jansson', version: '>=2.11')
+jansson = dependency('jansson', version: '>=2.13')
 
 # The command finds its helpers by a relative path, so an installed tree can be moved.
 helper_dir = get_option('libexecdir') / 'nanhound'
@@ -29,7 +29,13 @@ if not fs.is_absolute(helper_dir)
   endforeach
 endif
 
+has_libfuzzer = cc.links('''
+  #include <stddef.h>
+  int LLVMFuzzerTestOneInput(const unsigned char *data, size_t size) { return 0; }''',
+  args: '-fsanitize=fuzzer', name: 'libFuzzer')
+
 config = configuration_data()
+config.set_quoted('NH_FUZZING_ENGINE', has_libfuzzer ? 'libFuzzer' : 'unguided')
 config.set_quoted('NH_VERSION', meson.project_version())
 config.set_quoted('NH_HELPERS_FROM_BINDIR', helpers_from_bindir)
 configure_file(output: 'config.h', configuration: config)
@@ -38,3 +44,34 @@ includes = include_directories('.', 'lib/include')
 
 subdir('lib')
 subdir('oracles')
+subdir('fuzz')
+subdir('reports')
+subdir('cli')
+
+# These four are built in one folder, where the command finds the others before it is installed.
+nanhound = executable('nanhound', cli_sources,
+  dependencies: [fuzz_dep, reports_dep],
+  install: true)
+helpers = [
+  executable('nanhound-worker', 'oracles/worker/main.c',
+    dependencies: oracles_dep,
+    install: true,
+    install_dir: helper_dir),
+  executable('nanhound-harness', 'fuzz/harness.c',
+    dependencies: [fuzz_dep, engine_dep],
+    install: true,
+    install_dir: helper_dir),
+]
+if has_cuda
+  helpers += shared_module('nanhound-cuda', cuda_host_sources, cuda_kernels,
+    name_prefix: '',
+    dependencies: [core_dep, cuda_headers, cuda_libraries],
+    link_args: '-lstdc++',
+    install: true,
+    install_dir: helper_dir,
+    install_rpath: ':'.join(cuda_dirs))
+endif
+
+install_subdir('cases', install_dir: get_option('datadir') / 'nanhound')
+
+summary({'libFuzzer': has_libfuzzer, 'cuda backend': has_cuda}, bool_yn: true)

@@ -57,6 +57,13 @@ void nh_json_add(json_t *object, const char *key, int64_t amount)
     json_object_set_new(object, key, json_integer((json_int_t)sum));
 }
 
+json_t *nh_json_child(json_t *object, const char *key)
+{
+    if (!json_is_object(json_object_get(object, key)))
+        json_object_set_new(object, key, json_object());
+    return json_object_get(object, key);
+}
+
 nh_status nh_json_save(const char *path, const json_t *value, nh_error *err)
 {
     nh_output output;

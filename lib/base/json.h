@@ -40,6 +40,9 @@ static inline bool nh_json_is(const json_t *object, const char *key, const char 
 /* Adds to an integer member, which counts as 0 if it is absent. */
 void nh_json_add(json_t *object, const char *key, int64_t amount);
 
+/* An object member, which is made an empty object unless it is one. */
+json_t *nh_json_child(json_t *object, const char *key);
+
 /* The items of an array member, or none. */
 #define NH_JSON_EACH(item, object, key)                                                            \
     for (json_t *item##_array = json_object_get(object, key), *item = NULL; item##_array;          \

@@ -36,8 +36,8 @@ nh_status nh_program_rewrite(nh_program *out, const nh_program *program, nh_edit
     return copy_steps(out, program, kept, edit, context, err);
 }
 
-nh_status nh_program_slice(nh_program *out, const nh_program *program, const nh_step *last,
-                           nh_arena *arena, nh_error *err)
+nh_status nh_program_upstream(bool **out, const nh_program *program, const nh_step *last,
+                              nh_arena *arena, nh_error *err)
 {
     bool *kept = NULL;
     bool *read_later = NULL; /* by storage */
@@ -46,11 +46,20 @@ nh_status nh_program_slice(nh_program *out, const nh_program *program, const nh_
     kept[last->index] = true;
     for (int i = last->index; i >= 0; i--) {
         const nh_step *step = program->steps[i];
-        if (step->target && read_later[step->target->storage->index])
+        if (step->target && (kept[i] || read_later[step->target->storage->index]))
             kept[i] = kept[step->target->index] = true;
         for (int k = 0; kept[i] && k < step->operand_count; k++)
             kept[step->operands[k]->index] = read_later[step->operands[k]->storage->index] = true;
     }
+    *out = kept;
+    return NH_OK;
+}
+
+nh_status nh_program_slice(nh_program *out, const nh_program *program, const nh_step *last,
+                           nh_arena *arena, nh_error *err)
+{
+    bool *kept = NULL;
+    NH_TRY(nh_program_upstream(&kept, program, last, arena, err));
     *out = (nh_program){.arena = arena};
     return copy_steps(out, program, kept, NULL, NULL, err);
 }

@@ -14,7 +14,11 @@ typedef nh_status nh_edit(nh_step *draft, const nh_step *original, nh_program *p
 nh_status nh_program_rewrite(nh_program *out, const nh_program *program, nh_edit *edit,
                              void *context, nh_arena *arena, nh_error *err);
 
-/* Copies `last` and only the steps that its operands' values depend on. */
+/* By step: whether it is `last`, or one that the values of its operands depend on. */
+nh_status nh_program_upstream(bool **out, const nh_program *program, const nh_step *last,
+                              nh_arena *arena, nh_error *err);
+
+/* Copies only those steps. */
 nh_status nh_program_slice(nh_program *out, const nh_program *program, const nh_step *last,
                            nh_arena *arena, nh_error *err);
 

@@ -127,8 +127,11 @@ static nh_status offer_to_backend(nh_trace *trace, const nh_step *step, const nh
         const nh_fatality *fatality = &runner->fatalities[i];
         if (fatality->step == step->index)
             return set_fault(record, fatality->fault, fatality->detail, trace->arena, err);
+        if (fatality->step < step->index && trace->program->steps[fatality->step]->op == step->op &&
+            trace->records[fatality->step].routine == record->routine)
+            record->routine = NULL;
     }
-    return call_backend(trace, step, runner, undefined > 0, err);
+    return record->routine ? call_backend(trace, step, runner, undefined > 0, err) : NH_OK;
 }
 
 static nh_status run_step(nh_trace *trace, const nh_step *step, const nh_runner *runner,

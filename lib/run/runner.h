@@ -14,7 +14,8 @@ typedef struct {
     double work;
 } nh_watch;
 
-/* A step that ended an earlier worker. It is recorded as such, and not run again. */
+/* A step that ended an earlier worker. It is recorded as such and not run again, and later steps
+ * of the same op and routine are skipped: they could only repeat the finding, a restart each. */
 typedef struct {
     int step;
     nh_fault fault;

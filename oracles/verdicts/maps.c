@@ -117,6 +117,16 @@ static void allow_narrowed(const site *at, const nh_feeds *feeds, const nh_scala
     }
 }
 
+/* A tensor's zero times a scalar NaN is not this: a library that ignores the scalar has another fault. */
+static bool has_zero_to_skip(const nh_step *step, const nh_scalar *x)
+{
+    if (nh_step_op(step)->nan != NH_NAN_ZERO_TIMES_INF || !nh_is_float(step->dtype))
+        return false;
+    const int zero = x[1].real == 0;
+    return x[zero].real == 0 && (nh_step_shape(step->operands[zero])->rank == 0 ||
+                                 nh_step_shape(step->operands[!zero])->rank > 0);
+}
+
 void nh_envelope_of_map(nh_envelope *out, const nh_feeds *feeds, const nh_contract *contract)
 {
     const site at = {out, feeds->in->step, contract};
@@ -127,7 +137,6 @@ void nh_envelope_of_map(nh_envelope *out, const nh_feeds *feeds, const nh_contra
     allow_narrowed(&at, feeds, x);
     if (contract->flushes)
         allow_flushed(&at, x);
-    if (contract->skips_zero_factors && nh_step_op(at.step)->nan == NH_NAN_ZERO_TIMES_INF &&
-        nh_is_float(at.step->dtype) && (x[0].real == 0 || x[1].real == 0))
+    if (contract->skips_zero_factors && has_zero_to_skip(at.step, x))
         nh_envelope_allow(out, 0, 0, NH_BY_ROUNDING);
 }

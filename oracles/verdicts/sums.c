@@ -156,7 +156,10 @@ static void gather_terms(nh_terms *terms, const arithmetic *rules, const nh_feed
 static nh_terms addend_term(const arithmetic *rules, const nh_feeds *feeds)
 {
     nh_terms addend = no_terms;
+    nh_contract contract = *rules->contract;
+    contract.skips_zero_factors = false; /* here the NaN would be beta, which is another fault */
     arithmetic unscaled = *rules;
+    unscaled.contract = &contract;
     unscaled.alpha = 1;
     unscaled.factors = &nh_dtypes[feeds->in->step->dtype].format;
     unscaled.cut = rules->accumulator->precision < unscaled.factors->precision ? rules->accumulator : NULL;

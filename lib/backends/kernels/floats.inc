@@ -25,7 +25,7 @@ NH_PORTABLE REAL NAME(floored_quotient)(REAL a, REAL b)
         return a / b;
     const REAL rest = NAME(fmod)(a, b);
     const REAL whole = NAME(rint)((a - rest) / b) - (REAL)(rest != 0 && (rest < 0) != (b < 0));
-    return whole == 0 ? NAME(copysign)(0, a / b) : whole;
+    return whole == 0 ? NAME(copysign)((REAL)0, a / b) : whole;
 }
 
 NH_PORTABLE REAL NAME(logistic)(REAL x)

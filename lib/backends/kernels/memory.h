@@ -4,6 +4,13 @@
 
 #include "lib/backends/kernels/narrow.h"
 
+/* Each of these switches over every dtype. Inlined at all their uses, they take nvcc minutes. */
+#ifdef __CUDACC__
+#define NH_OUT_OF_LINE static __noinline__ __host__ __device__
+#else
+#define NH_OUT_OF_LINE static inline
+#endif
+
 NH_PORTABLE bool holds_floats(nh_dtype dtype)
 {
     return dtype >= NH_E4M3;
@@ -86,7 +93,7 @@ NH_PORTABLE double integer_for_rounding(nh_dtype dtype, int64_t value)
     return (double)((value & ~0x7FFLL) | ((value & 0x7FF) ? 0x800 : 0));
 }
 
-NH_PORTABLE double load_float(const nh_kernel *kernel, int k, int64_t at)
+NH_OUT_OF_LINE double load_float(const nh_kernel *kernel, int k, int64_t at)
 {
     const nh_dtype from = kernel->stored[k];
     const nh_dtype to = kernel->converted[k];
@@ -96,14 +103,14 @@ NH_PORTABLE double load_float(const nh_kernel *kernel, int k, int64_t at)
     return from == to ? value : round_float(to, value);
 }
 
-NH_PORTABLE int64_t load_integer(const nh_kernel *kernel, int k, int64_t at)
+NH_OUT_OF_LINE int64_t load_integer(const nh_kernel *kernel, int k, int64_t at)
 {
     return wrap_integer(kernel->converted[k],
                         read_integer(kernel->stored[k], kernel->operands[k], at));
 }
 
 /* C leaves a float outside the integer's range undefined, so it never reaches the cast. */
-NH_PORTABLE void store_float(const nh_kernel *kernel, int64_t at, double value)
+NH_OUT_OF_LINE void store_float(const nh_kernel *kernel, int64_t at, double value)
 {
     const nh_dtype dtype = kernel->dtype;
     if (kernel->saturate && fabs(value) > largest_finite(dtype))
@@ -132,7 +139,7 @@ NH_PORTABLE void store_integer(const nh_kernel *kernel, int64_t at, int64_t valu
 }
 
 /* Where operand k's element for a term of a result element lies. */
-NH_PORTABLE int64_t place_of(const nh_kernel *kernel, int k, int64_t element, int64_t term)
+NH_OUT_OF_LINE int64_t place_of(const nh_kernel *kernel, int k, int64_t element, int64_t term)
 {
     return nh_loop_offset(&kernel->walk.elements, k, element) +
            nh_loop_offset(&kernel->walk.terms, k, term);

@@ -1,0 +1,41 @@
+/* nanhound backends */
+#include "cli/commands.h"
+#include "oracles/panel.h"
+#include "oracles/records/records.h"
+#include "reports/terminal.h"
+
+static nh_status describe(nh_exit *exit, const nh_options *options, nh_panel *panel, nh_error *err)
+{
+    if (options->operands.count > 0)
+        return nh_fail(err, NH_BAD_VALUE, "backends takes only options; to ask about one, use -b %s", options->operands.items[0]);
+    NH_TRY(nh_panel_init(panel, options->backends.items, options->backends.count, options->limits, err));
+    json_t *record = json_pack("{s:i, s:s, s:o}", "format", NH_RECORD_FORMAT, "version", nh_version(), "backends",
+                               nh_panel_record(panel, NULL));
+    NH_JSON_EACH(backend, record, "backends") {
+        if (options->backends.count > 0 && !nh_json_flag(backend, "available"))
+            *exit = NH_EXIT_NOT_JUDGED;
+    }
+    const nh_console console = nh_console_for(options);
+    nh_terminal_backends(&console, json_object_get(record, "backends"));
+    const nh_status status = options->json ? nh_json_save(options->json, record, err) : NH_OK;
+    json_decref(record);
+    return status;
+}
+
+static nh_exit backends(nh_options *options)
+{
+    nh_panel panel = {0};
+    nh_exit exit = NH_EXIT_FINE;
+    nh_error err;
+    const nh_status status = describe(&exit, options, &panel, &err);
+    nh_panel_clear(&panel);
+    return status == NH_OK ? exit : nh_complain(&err);
+}
+
+const nh_command nh_backends_command = {
+    "backends",
+    "[-b BACKEND]...",
+    "Lists what is available, with its version and contract, or says why it is not.",
+    (const char *const[]){"backend", "json", NULL},
+    backends,
+};

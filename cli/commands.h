@@ -1,0 +1,16 @@
+/* The commands, and what they share. Only this folder prints for the user or decides to exit. */
+#ifndef NH_CLI_COMMANDS_H
+#define NH_CLI_COMMANDS_H
+
+#include "cli/options.h"
+#include "reports/console.h"
+
+extern const nh_command nh_run_command, nh_fuzz_command, nh_backends_command;
+
+/* Says what went wrong, on standard error. */
+nh_exit nh_complain(const nh_error *err);
+
+/* Standard output, unless a file is being written there. */
+nh_console nh_console_for(const nh_options *options);
+
+#endif

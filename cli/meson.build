@@ -1,0 +1,6 @@
+cli_sources = files(
+  'backends.c',
+  'fuzz.c',
+  'main.c',
+  'options.c',
+  'run.c')

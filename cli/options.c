@@ -1,0 +1,250 @@
+#include "cli/options.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <math.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "fuzz/scope.h"
+
+typedef struct option_row option_row;
+
+struct option_row {
+    const char *name;
+    char letter;
+    const char *value; /* its placeholder in the help */
+    const char *help;
+    nh_status (*take)(nh_options *out, const option_row *row, const char *value, nh_error *err);
+    const char *setting; /* its member in a campaign's settings */
+    int64_t least, most;
+};
+
+static nh_status append(nh_words *words, const char *word, nh_arena *arena, nh_error *err)
+{
+    NH_TRY(NH_GROW(words->items, words->count, arena, err));
+    words->items[words->count++] = word;
+    return NH_OK;
+}
+
+static nh_status refuse(const option_row *row, const char *value, const char *wanted, nh_error *err)
+{
+    return nh_fail(err, NH_BAD_VALUE, "--%s takes %s, not '%s'", row->name, wanted, value);
+}
+
+typedef struct {
+    const char *suffix;
+    double scale;
+} unit;
+
+/* A positive number with one of `units`, which end with a NULL suffix; 0 if it is not that. */
+static double read_quantity(const char *text, const unit *units)
+{
+    char *end = NULL;
+    const double amount = strtod(text, &end);
+    for (; end != text && amount > 0 && isfinite(amount) && units->suffix; units++) {
+        if (strcasecmp(end, units->suffix) == 0)
+            return amount * units->scale;
+    }
+    return 0;
+}
+
+static nh_status read_seconds(double *out, const option_row *row, const char *value, nh_error *err)
+{
+    static const unit units[] = {{"", 1}, {"ms", 1e-3}, {"s", 1}, {"m", 60}, {"h", 3600}, {"d", 86400}, {0}};
+    *out = fmin(read_quantity(value, units), 1e12);
+    return *out > 0 ? NH_OK : refuse(row, value, "a time such as 500ms, 30s, 10m, 8h or 2d", err);
+}
+
+static nh_status take_backend(nh_options *out, const option_row *row, const char *value, nh_error *err)
+{
+    nh_spec spec;
+    (void)row;
+    NH_TRY(nh_spec_parse(&spec, value, err));
+    return append(&out->backends, value, &out->arena, err);
+}
+
+static nh_status take_text(nh_options *out, const option_row *row, const char *value, nh_error *err)
+{
+    (void)row;
+    return append(&out->texts, value, &out->arena, err);
+}
+
+static nh_status take_path(nh_options *out, const option_row *row, const char *value, nh_error *err)
+{
+    if (!*value)
+        return refuse(row, value, "a path", err);
+    if (strcmp(row->name, "json") == 0)
+        out->json = value;
+    else if (strcmp(row->name, "html") == 0)
+        out->html = value;
+    else
+        out->out = value;
+    return NH_OK;
+}
+
+static nh_status take_known(nh_options *out, const option_row *row, const char *value, nh_error *err)
+{
+    (void)row;
+    return nh_gate_load_known(&out->gate, value, err);
+}
+
+/* Words between commas: a campaign's setting, or else what to fail on. */
+static nh_status take_list(nh_options *out, const option_row *row, const char *value, nh_error *err)
+{
+    if (row->setting && !json_object_get(out->settings, row->setting))
+        json_object_set_new(out->settings, row->setting, json_array());
+    for (const char *at = value;; at++) {
+        at += strspn(at, " ");
+        const nh_word word = {at, strcspn(at, ", ")};
+        if (row->setting)
+            json_array_append_new(json_object_get(out->settings, row->setting), nh_json_text(nh_word_label(word).text));
+        else
+            NH_TRY(nh_gate_fail_on(&out->gate, word, err));
+        at += word.length;
+        if (!*at)
+            return NH_OK;
+    }
+}
+
+static nh_status take_integer(nh_options *out, const option_row *row, const char *value, nh_error *err)
+{
+    char *end = NULL;
+    errno = 0;
+    const long long number = strtoll(value, &end, 10);
+    if (end == value || *end || errno || number < row->least || number > row->most)
+        return refuse(row, value,
+                      row->most == INT64_MAX ? nh_label_format("a whole number from %lld", (long long)row->least).text
+                                             : nh_label_format("a whole number from %lld to %lld", (long long)row->least, (long long)row->most).text,
+                      err);
+    json_object_set_new(out->settings, row->setting, json_integer(number));
+    return NH_OK;
+}
+
+static nh_status take_time(nh_options *out, const option_row *row, const char *value, nh_error *err)
+{
+    double seconds = 0;
+    NH_TRY(read_seconds(&seconds, row, value, err));
+    json_object_set_new(out->settings, row->setting, json_real(seconds));
+    return NH_OK;
+}
+
+static nh_status take_timeout(nh_options *out, const option_row *row, const char *value, nh_error *err)
+{
+    return read_seconds(&out->limits.timeout, row, value, err);
+}
+
+static nh_status take_memory(nh_options *out, const option_row *row, const char *value, nh_error *err)
+{
+    static const unit units[] = {{"M", 0x1p20}, {"MB", 0x1p20}, {"MiB", 0x1p20}, {"G", 0x1p30}, {"GB", 0x1p30},
+                                 {"GiB", 0x1p30}, {"T", 0x1p40}, {"TB", 0x1p40}, {"TiB", 0x1p40}, {0}};
+    out->limits.memory_cap = (size_t)fmin(read_quantity(value, units), 0x1p62);
+    return out->limits.memory_cap > 0 ? NH_OK : refuse(row, value, "a size such as 512M or 16G", err);
+}
+
+/* clang-format off */
+static const option_row rows[] = {
+    {"backend",    'b', "BACKEND", "NAME[:ARG][,OPTION...]; may be repeated (default: cpu, openblas, cuda)", .take = take_backend},
+    {"eval",       'e', "TEXT",    "run this text as a case", .take = take_text},
+    {"json",       0,   "FILE",    "write the results as JSON; - is standard output", .take = take_path},
+    {"html",       0,   "FILE",    "write a report", .take = take_path},
+    {"out",        0,   "DIR",     "the campaign's directory; the same one resumes", .take = take_path},
+    {"known",      0,   "FILE",    "finding IDs that do not fail the run", .take = take_known},
+    {"fail-on",    0,   "LIST",    "verdicts and kinds of event that fail it too", .take = take_list},
+    {"timeout",    0,   "TIME",    "for one small backend call (default: 5s)", .take = take_timeout},
+    {"max-memory", 0,   "SIZE",    "the cap on one run of one case (default: 4G)", .take = take_memory},
+    {"time",       0,   "TIME",    "how long to go on (default: 1m, unless --runs is given)", take_time, .setting = "time"},
+    {"runs",       0,   "N",       "how many programs to run on each backend", take_integer, "runs", 1, INT64_MAX},
+    {"jobs",       0,   "N",       "processes for each backend (default: 1)", take_integer, "jobs", 1, 1024},
+    {"seed",       0,   "N",       "the seed (default: a new one)", take_integer, "seed", 0, INT64_MAX},
+    {"ops",        0,   "LIST",    "only these ops", take_list, .setting = "ops"},
+    {"dtypes",     0,   "LIST",    "only these dtypes", take_list, .setting = "dtypes"},
+    {"max-dim",    0,   "N",       "the largest size of a dimension (default: 128)", take_integer, "max_dim", 1, 100000},
+    {"steps",      0,   "N",       "the number of ops in each program", take_integer, "steps", 1, NH_FUZZ_MAX_STEPS},
+};
+/* clang-format on */
+
+enum { FIRST_ROW_CODE = 256 };
+
+static bool takes(const nh_command *command, const option_row *row)
+{
+    const char *const *name = command->options;
+    while (*name && strcmp(*name, row->name) != 0)
+        name++;
+    return *name != NULL;
+}
+
+static nh_status refuse_option(const nh_command *command, int code, const char *argument, nh_error *err)
+{
+    if (code == ':')
+        return nh_fail(err, NH_BAD_VALUE, "%s needs a value", argument);
+    const char *name = argument + strspn(argument, "-");
+    nh_suggestion suggestion = {.wrong = {name, strcspn(name, "=")}};
+    for (const char *const *known = command->options; *known; known++)
+        nh_suggestion_offer(&suggestion, *known);
+    nh_error_set(err, (nh_loc){0}, "%s has no option %s", command->name, argument);
+    if (suggestion.nearest)
+        nh_error_append(err, "; did you mean --%s?", suggestion.nearest);
+    return NH_BAD_VALUE;
+}
+
+static const option_row *row_of(int code)
+{
+    for (int i = 0; i < NH_COUNT(rows); i++) {
+        if (code == FIRST_ROW_CODE + i || code == rows[i].letter)
+            return &rows[i];
+    }
+    return NULL;
+}
+
+/* getopt_long takes any unique prefix of a name, which a later option could make ambiguous. */
+static bool is_spelt_out(const option_row *row, int code, const char *argument)
+{
+    return code < FIRST_ROW_CODE || strcspn(argument + 2, "=") == strlen(row->name);
+}
+
+nh_status nh_options_parse(nh_options *out, const nh_command *command, int argc, char **argv, nh_error *err)
+{
+    struct option table[NH_COUNT(rows) + 2] = {{"help", no_argument, NULL, 'h'}};
+    nh_label letters = {"-:h"};
+    int count = 1;
+    *out = (nh_options){.limits = NH_DEFAULT_LIMITS, .settings = json_object(), .arena.cap = SIZE_MAX};
+    for (int i = 0; i < NH_COUNT(rows); i++) {
+        if (!takes(command, &rows[i]))
+            continue;
+        table[count++] = (struct option){rows[i].name, required_argument, NULL, FIRST_ROW_CODE + i};
+        if (rows[i].letter)
+            nh_label_append(&letters, "%c:", rows[i].letter);
+    }
+    for (int code = 0, at = 1; (code = getopt_long(argc, argv, letters.text, table, NULL)) != -1; at = optind) {
+        const option_row *row = row_of(code);
+        if (code == 1)
+            NH_TRY(append(&out->operands, optarg, &out->arena, err));
+        else if (code == 'h')
+            out->wants_help = true;
+        else if (row && is_spelt_out(row, code, argv[at]))
+            NH_TRY(row->take(out, row, optarg, err));
+        else
+            return refuse_option(command, code, argv[at], err);
+    }
+    for (; optind < argc; optind++)
+        NH_TRY(append(&out->operands, argv[optind], &out->arena, err));
+    return NH_OK;
+}
+
+void nh_options_clear(nh_options *options)
+{
+    nh_gate_clear(&options->gate);
+    json_decref(options->settings);
+    nh_arena_clear(&options->arena);
+}
+
+void nh_command_help(FILE *stream, const nh_command *command)
+{
+    fprintf(stream, "usage: nanhound %s %s\n\n%s\n\n", command->name, command->usage, command->summary);
+    for (const option_row *row = rows; row < rows + NH_COUNT(rows); row++) {
+        if (takes(command, row))
+            fprintf(stream, "  %3s %-20s %s\n", row->letter ? nh_label_format("-%c,", row->letter).text : "",
+                    nh_label_format("--%s %s", row->name, row->value).text, row->help);
+    }
+}

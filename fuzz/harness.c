@@ -1,0 +1,187 @@
+/* nanhound-harness: the libFuzzer process of a campaign. Its inputs are cases, and its mutator makes
+ * only valid ones. It holds one backend, calls it directly and judges it.
+ *
+ * Started by hand it is a plain libFuzzer target for the backend in NANHOUND_BACKEND, or cpu, and
+ * aborts on a violation. libFuzzer's interface has no context argument, hence the one global. */
+#include "fuzz/harness.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "fuzz/feedback.h"
+#include "fuzz/ledger.h"
+#include "fuzz/mutate.h"
+#include "lib/base/clock.h"
+#include "oracles/records/records.h"
+#include "oracles/worker/process.h"
+
+enum { MEMORY_CAP = 256 << 20, GENERATION_ODDS = 3 };
+static const double seconds_between_ledgers = 0.5;
+
+__attribute__((used, section("__libfuzzer_extra_counters"))) static uint8_t counters[NH_FEATURE_COUNT];
+
+static struct {
+    bool is_supervised;
+    bool is_mutating; /* false while libFuzzer replays the corpus */
+    int64_t runs;     /* 0 for no limit */
+    double last_ledger;
+    nh_harness_state *state;
+    nh_channel channel;
+    nh_backend backend;
+    nh_generator generator;
+    nh_arena arena;
+    nh_ledger ledger;
+    json_t *sightings; /* by finding ID */
+} self = {.arena.cap = MEMORY_CAP};
+
+/* libFuzzer brings a sanitizer's runtime, which would spend a second on each crash of a backend to
+ * print a stack that the supervisor has no use for. */
+/* NOLINTBEGIN(bugprone-reserved-identifier): the runtime looks for this name */
+NH_API const char *__ubsan_default_options(void);
+const char *__ubsan_default_options(void)
+{
+    return "symbolize=0";
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+/* libFuzzer takes exit() for a crash. */
+static _Noreturn void give_up(const nh_error *err)
+{
+    if (self.is_supervised)
+        nh_channel_send(&self.channel, json_pack("{s:o}", "declined", nh_json_text(err->message)));
+    fprintf(stderr, "nanhound-harness: %s\n", err->message);
+    _exit(EXIT_FAILURE);
+}
+
+static nh_status open_backend(const char *name, const json_t *settings, nh_error *err)
+{
+    nh_spec spec;
+    nh_scope scope;
+    NH_TRY(nh_spec_parse(&spec, name, err));
+    if (spec.family == NH_FAMILY_REF)
+        return nh_fail(err, NH_UNSUPPORTED, "the reference is not judged");
+    NH_TRY(nh_scope_read(&scope, settings, err));
+    NH_TRY(nh_backend_open(&self.backend, &spec, err));
+    return nh_generator_init(&self.generator, &scope, &self.backend, err);
+}
+
+static nh_status start(bool is_supervised, nh_error *err)
+{
+    static nh_harness_state unshared;
+    void *shared = &unshared;
+    if (is_supervised)
+        NH_TRY(nh_process_attach(&self.channel, &shared, sizeof *self.state, err));
+    self.is_supervised = is_supervised;
+    self.state = shared;
+    self.sightings = json_object();
+    if (!is_supervised) {
+        const char *name = getenv("NANHOUND_BACKEND");
+        return open_backend(name ? name : "cpu", NULL, err);
+    }
+    json_t *orders = nh_channel_receive(&self.channel, -1);
+    self.runs = nh_json_integer(orders, "runs");
+    const nh_status status = open_backend(nh_json_string(orders, "backend"), json_object_get(orders, "settings"), err);
+    json_decref(orders);
+    return status;
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): libFuzzer fixes the signature */
+int LLVMFuzzerInitialize(int *argc, char ***argv)
+{
+    nh_error err;
+    nh_json_exit_without_memory("nanhound-harness", EXIT_FAILURE);
+    if (start(*argc > 1 && strcmp((*argv)[1], NH_SUPERVISED_FLAG) == 0, &err) != NH_OK)
+        give_up(&err);
+    return 0;
+}
+
+/* Leaves the decoded text where the supervisor can find it after a crash. */
+static bool parse(nh_case *out, const uint8_t *data, size_t size)
+{
+    const char *text = NULL;
+    nh_error ignored;
+    nh_arena_rewind(&self.arena, (nh_arena_mark){0});
+    if (size == 0 || nh_case_decode(&text, (nh_word){(const char *)data, size}, &self.arena, &ignored) != NH_OK ||
+        strlen(text) > NH_FUZZ_MAX_TEXT)
+        return false;
+    memcpy(self.state->text, text, strlen(text) + 1);
+    return nh_case_parse(out, text, &(nh_parse_options){0}, &self.arena, &ignored) == NH_OK &&
+           nh_scope_admits(&self.generator.scope, &out->program);
+}
+
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
+{
+    nh_random random = {seed + ((uint64_t)self.state->programs << 32)};
+    nh_case parent;
+    nh_program program;
+    const char *text = NULL;
+    nh_error ignored;
+    self.is_mutating = true;
+    nh_arena_rewind(&self.arena, (nh_arena_mark){0});
+    const nh_status status =
+        !nh_random_one_in(&random, GENERATION_ODDS) && parse(&parent, data, size)
+            ? nh_mutate(&program, &parent.program, &self.generator, &random, &self.arena, &ignored)
+            : nh_generate(&program, &self.generator, &random, &self.arena, &ignored);
+    if (status != NH_OK || nh_program_text(&text, &program, NH_HEXADECIMAL, &self.arena, &ignored) != NH_OK ||
+        strlen(text) > max_size)
+        return size;
+    size = strlen(text);
+    memcpy(data, text, size);
+    return size;
+}
+
+/* A finding is offered at its 1st, 2nd, 4th... sighting, in case an earlier one did not replay. */
+static void report_findings(const nh_outcome *outcome)
+{
+    for (int i = 0; i < outcome->finding_count; i++) {
+        const nh_label id = nh_finding_id(&outcome->findings[i], &outcome->trace, outcome->family);
+        nh_json_add(self.sightings, id.text, 1);
+        const int64_t sightings = nh_json_integer(self.sightings, id.text);
+        if (self.is_supervised && (sightings & (sightings - 1)) == 0)
+            nh_channel_send(&self.channel, json_pack("{s:s, s:s}", "candidate", self.state->text, "id", id.text));
+        if (!self.is_supervised && outcome->findings[i].verdict == NH_VERDICT_VIOLATION) {
+            fprintf(stderr, "nanhound-harness: violation %s in this case:\n%s", id.text, self.state->text);
+            abort();
+        }
+    }
+}
+
+static void report_progress(void)
+{
+    const bool is_done = self.state->stop || (self.runs > 0 && self.state->programs >= self.runs);
+    if (!is_done && nh_now() - self.last_ledger < seconds_between_ledgers)
+        return;
+    self.last_ledger = nh_now();
+    const bool is_heard = nh_channel_send(&self.channel, json_pack("{s:o}", "ledger", nh_ledger_drain(&self.ledger)));
+    if (is_done || !is_heard)
+        _exit(EXIT_SUCCESS);
+}
+
+static void examine(const nh_program *program)
+{
+    const nh_runner runner = {.backend = &self.backend, .watch = &self.state->watch};
+    nh_outcome outcome;
+    nh_error err;
+    self.state->programs += self.is_mutating;
+    if (nh_examine(&outcome, program, &runner, NH_FOR_EVENTS, &self.arena, &err) != NH_OK)
+        return; /* only for want of memory; the next program may well fit */
+    nh_feedback(counters, &outcome);
+    report_findings(&outcome);
+    if (self.is_supervised && self.is_mutating) {
+        self.state->judged += nh_outcome_judged(&outcome);
+        self.state->skipped += outcome.tally[NH_VERDICT_SKIPPED];
+        nh_ledger_note(&self.ledger, &outcome);
+    }
+}
+
+/* The supervisor is served first: libFuzzer has by then saved the program before, whole. */
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    nh_case parsed;
+    if (self.is_supervised)
+        report_progress();
+    counters[0] = 1; /* libFuzzer gives up if its first, empty input shows no feature */
+    if (parse(&parsed, data, size))
+        examine(&parsed.program);
+    return 0;
+}

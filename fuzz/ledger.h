@@ -1,0 +1,26 @@
+/* What a harness has seen since it last told its supervisor. */
+#ifndef NH_FUZZ_LEDGER_H
+#define NH_FUZZ_LEDGER_H
+
+#include "lib/base/json.h"
+#include "oracles/examine.h"
+
+typedef struct {
+    int64_t count;
+    size_t shortest; /* the length of the shortest case so far, or 0 */
+    char *unsent_case;
+} nh_origin;
+
+/* Starts zeroed. It is large. */
+typedef struct {
+    nh_origin origins[NH_CAUSE_COUNT][NH_OP_COUNT][NH_DTYPE_COUNT];
+    int64_t judged[NH_OP_COUNT][NH_DTYPE_COUNT];
+    json_t *findings; /* counts by ID */
+} nh_ledger;
+
+void nh_ledger_note(nh_ledger *ledger, const nh_outcome *outcome);
+
+/* {"origins": [...], "judged": {op: {dtype: steps}}, "findings": {id: count}}; the counts restart. */
+json_t *nh_ledger_drain(nh_ledger *ledger);
+
+#endif

@@ -1,0 +1,141 @@
+#include "fuzz/resize.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+#include "lib/program/rewrite.h"
+
+/* Axes that must change together, as disjoint sets. Each step has a node for each of its result's
+ * axes and each of its term axes, numbered as in nh_access. */
+typedef struct {
+    int *parents;
+    int64_t *steps; /* by node: how far a slice steps over this axis, or 0 */
+    int changed;    /* the set to resize */
+    int64_t growth;
+    bool keep_end;
+} resizing;
+
+static int node_of(const nh_step *step, int axis)
+{
+    return step->index * NH_NO_AXIS + axis;
+}
+
+static int set_of(const resizing *sets, int node)
+{
+    while (sets->parents[node] != node)
+        node = sets->parents[node] = sets->parents[sets->parents[node]];
+    return node;
+}
+
+static void join(const resizing *sets, int a, int b)
+{
+    sets->parents[set_of(sets, a)] = set_of(sets, b);
+}
+
+static void join_slices(const resizing *sets, const nh_step *view)
+{
+    int source = 0;
+    int shown = 0;
+    for (int i = 0; i < view->args.subscript_count && view->args.subscripts[i].kind != NH_ELLIPSIS; i++) {
+        const nh_subscript *subscript = &view->args.subscripts[i];
+        if (subscript->kind == NH_SLICE) {
+            join(sets, node_of(view->operands[0], source), node_of(view, shown));
+            if (subscript->step > -INT_MAX && subscript->step < INT_MAX)
+                sets->steps[node_of(view->operands[0], source)] = llabs(subscript->step);
+        }
+        source += subscript->kind != NH_NEW_AXIS;
+        shown += subscript->kind != NH_POSITION;
+    }
+}
+
+/* The axis of the step, or of its terms, that an operand's axis goes with; or NH_NO_AXIS. */
+static int partner_axis(const nh_step *step, int k, int axis)
+{
+    const nh_shape *shape = nh_step_shape(step);
+    const int rank = nh_step_shape(step->operands[k])->rank;
+    if (step->op == NH_OP_EXPAND)
+        return shape->rank - rank + axis;
+    for (int shown = 0; step->op == NH_OP_PERMUTE && shown < rank; shown++) {
+        if ((step->args.shape.dims[shown] + rank) % rank == axis)
+            return shown;
+    }
+    if (!nh_op_computes(nh_step_op(step)))
+        return NH_NO_AXIS;
+    return step->access.running_stride ? axis : step->access.follows[k][axis];
+}
+
+static void join_operands(const resizing *sets, const nh_step *step)
+{
+    for (int k = 0; k < step->operand_count; k++) {
+        const nh_shape *shape = nh_step_shape(step->operands[k]);
+        for (int axis = 0; axis < shape->rank; axis++) {
+            const int partner = partner_axis(step, k, axis);
+            if (partner == NH_NO_AXIS)
+                continue;
+            const int64_t length = partner < NH_TERM_AXIS ? nh_step_shape(step)->dims[partner]
+                                                          : step->access.terms.dims[partner - NH_TERM_AXIS];
+            if (length == shape->dims[axis])
+                join(sets, node_of(step->operands[k], axis), node_of(step, partner));
+        }
+    }
+}
+
+static nh_status relist(nh_step *draft, const nh_step *original, const resizing *change, nh_arena *arena,
+                        nh_error *err)
+{
+    const nh_shape *before = nh_step_shape(original);
+    const nh_shape *after = &draft->args.shape;
+    nh_number *numbers = NULL;
+    NH_TRY(nh_shape_check(after, err));
+    NH_TRY(NH_NEW(numbers, nh_shape_count(after), arena, err));
+    for (int64_t i = 0; i < nh_shape_count(after); i++) {
+        const nh_shape at = nh_shape_coordinates(after, i);
+        int64_t source = 0;
+        for (int axis = 0; axis < at.rank && nh_shape_count(before) > 0; axis++) {
+            const int64_t cut = before->dims[axis] - after->dims[axis];
+            const int64_t skipped = change->keep_end && cut > 0 ? cut : 0;
+            source = source * before->dims[axis] + (at.dims[axis] + skipped) % before->dims[axis];
+        }
+        numbers[i] = nh_shape_count(before) ? original->args.numbers[source] : nh_integer_number(1);
+    }
+    draft->args.numbers = numbers;
+    return NH_OK;
+}
+
+static nh_status resize_step(nh_step *draft, const nh_step *original, nh_program *program, void *context,
+                             nh_error *err)
+{
+    const resizing *change = context;
+    if (nh_step_op(original)->form != NH_INPUT && original->op != NH_OP_EXPAND)
+        return NH_OK;
+    for (int axis = 0; axis < draft->args.shape.rank; axis++) {
+        const int node = node_of(original, axis);
+        if (set_of(change, node) == change->changed)
+            draft->args.shape.dims[axis] = nh_step_shape(original)->dims[axis] +
+                                           change->growth * (change->steps[node] ? change->steps[node] : 1);
+    }
+    if (nh_shape_equal(&draft->args.shape, &original->args.shape))
+        return NH_OK;
+    if (original->args.data)
+        return nh_fail(err, NH_BAD_SHAPE, "a loaded tensor keeps its shape");
+    return original->op == NH_OP_TENSOR ? relist(draft, original, change, program->arena, err) : NH_OK;
+}
+
+nh_status nh_program_resize(nh_program *out, const nh_program *program, const nh_step *step, int axis,
+                            int64_t size, bool keep_end, nh_arena *arena, nh_error *err)
+{
+    const int nodes = program->count * NH_NO_AXIS;
+    resizing change = {.growth = size - nh_step_shape(step)->dims[axis], .keep_end = keep_end};
+    NH_TRY(NH_NEW(change.parents, nodes, arena, err));
+    NH_TRY(NH_NEW(change.steps, nodes, arena, err));
+    for (int node = 0; node < nodes; node++)
+        change.parents[node] = node;
+    for (int i = 0; i < program->count; i++) {
+        if (program->steps[i]->op == NH_OP_INDEX)
+            join_slices(&change, program->steps[i]);
+        else
+            join_operands(&change, program->steps[i]);
+    }
+    change.changed = set_of(&change, node_of(step, axis));
+    return nh_program_rewrite(out, program, resize_step, &change, arena, err);
+}

@@ -1,0 +1,108 @@
+#include "fuzz/scope.h"
+
+#include "lib/reference/kernels.h"
+
+enum { DEFAULT_MAX_DIM = 128 };
+
+static bool is_fuzzed(int op)
+{
+    return nh_op_computes(&nh_ops[op]) && nh_op_is_called(&nh_ops[op]);
+}
+
+static nh_status allow_op(nh_scope *scope, const char *name, nh_error *err)
+{
+    nh_suggestion suggestion = {.wrong = nh_word_of(name)};
+    bool is_found = false;
+    for (int op = 0; op < NH_OP_COUNT; op++) {
+        if (is_fuzzed(op)) {
+            nh_suggestion_offer(&suggestion, nh_ops[op].name);
+            if (strcmp(nh_ops[op].name, name) == 0)
+                is_found = scope->ops[op] = true;
+        }
+    }
+    if (is_found)
+        return NH_OK;
+    nh_error_set(err, (nh_loc){0}, "--ops: unknown op '%s'", name);
+    nh_suggestion_report(&suggestion, err);
+    return NH_BAD_VALUE;
+}
+
+static nh_status allow_dtype(nh_scope *scope, const char *name, nh_error *err)
+{
+    nh_dtype dtype = NH_BOOL;
+    if (nh_dtype_find(&dtype, nh_word_of(name))) {
+        scope->dtypes[dtype] = true;
+        return NH_OK;
+    }
+    nh_suggestion suggestion = {.wrong = nh_word_of(name)};
+    nh_dtype_suggest(&suggestion);
+    nh_error_set(err, (nh_loc){0}, "--dtypes: unknown dtype '%s'", name);
+    nh_suggestion_report(&suggestion, err);
+    return NH_BAD_VALUE;
+}
+
+nh_status nh_scope_read(nh_scope *out, const json_t *settings, nh_error *err)
+{
+    const int max_dim = (int)nh_json_integer(settings, "max_dim");
+    *out = (nh_scope){.max_dim = max_dim ? max_dim : DEFAULT_MAX_DIM,
+                      .steps = (int)nh_json_integer(settings, "steps")};
+    for (int op = 0; op < NH_OP_COUNT; op++)
+        out->ops[op] = is_fuzzed(op) && json_array_size(json_object_get(settings, "ops")) == 0;
+    for (int dtype = 0; dtype < NH_DTYPE_COUNT; dtype++)
+        out->dtypes[dtype] = json_array_size(json_object_get(settings, "dtypes")) == 0;
+    NH_JSON_EACH(name, settings, "ops") {
+        NH_TRY(allow_op(out, json_is_string(name) ? json_string_value(name) : "", err));
+    }
+    NH_JSON_EACH(name, settings, "dtypes") {
+        NH_TRY(allow_dtype(out, json_is_string(name) ? json_string_value(name) : "", err));
+    }
+    return NH_OK;
+}
+
+int nh_count_ops(const nh_program *program)
+{
+    int count = 0;
+    for (int i = 0; i < program->count; i++)
+        count += nh_step_is_judged(program->steps[i]);
+    return count;
+}
+
+/* A condition, a comparison or a position has its dtype whatever the scope says. */
+static bool admits_dtype(const nh_scope *scope, const nh_step *step)
+{
+    return scope->dtypes[step->dtype] || step->op == NH_OP_LITERAL || step->dtype == NH_BOOL ||
+           (nh_step_op(step)->traits & NH_DISCRETE);
+}
+
+/* An input may be larger than max_dim, for a view to step over it; no op sees that. */
+static bool admits_op(const nh_scope *scope, const nh_step *step)
+{
+    for (int k = 0; k < step->operand_count; k++) {
+        const nh_shape *shape = nh_step_shape(step->operands[k]);
+        for (int axis = 0; axis < shape->rank; axis++) {
+            if (shape->dims[axis] > scope->max_dim)
+                return false;
+        }
+        const bool is_condition = k == 0 && nh_step_op(step)->map && nh_step_op(step)->map->branches;
+        if (!scope->dtypes[step->operands[k]->dtype] && step->operands[k]->op != NH_OP_LITERAL && !is_condition)
+            return false;
+    }
+    return scope->ops[step->op];
+}
+
+bool nh_scope_admits_steps(const nh_scope *scope, const nh_program *program, int first)
+{
+    for (int i = first; i < program->count; i++) {
+        const nh_step *step = program->steps[i];
+        if (!admits_dtype(scope, step) || (nh_step_is_judged(step) && !admits_op(scope, step)))
+            return false;
+    }
+    return program->work <= NH_FUZZ_MAX_WORK;
+}
+
+bool nh_scope_admits(const nh_scope *scope, const nh_program *program)
+{
+    const int ops = nh_count_ops(program);
+    return (scope->steps ? ops == scope->steps : ops > 0 && ops <= NH_FUZZ_MAX_STEPS) &&
+           nh_scope_admits_steps(scope, program, 0);
+}

@@ -1,0 +1,40 @@
+/* What makes a run fail: violations that are not known, and whatever --fail-on adds. */
+#ifndef NH_ORACLES_GATE_H
+#define NH_ORACLES_GATE_H
+
+#include "lib/base/json.h"
+
+/* The command's exit statuses. */
+typedef enum {
+    NH_EXIT_FINE,
+    NH_EXIT_FAILED,
+    NH_EXIT_BAD_INPUT,
+    NH_EXIT_NOT_JUDGED, /* a backend that was asked for is unavailable, or judged no step */
+} nh_exit;
+
+/* Bad input outweighs a failure, and a failure an idle backend. */
+nh_exit nh_exit_worse(nh_exit a, nh_exit b);
+
+/* Starts zeroed. */
+typedef struct {
+    json_t *known;   /* by finding ID: whether it has occurred */
+    json_t *fail_on; /* by name: the verdicts and the kinds of event */
+} nh_gate;
+
+/* Adds a text file of finding IDs, with # comments. */
+nh_status nh_gate_load_known(nh_gate *gate, const char *path, nh_error *err);
+
+/* Adds one verdict or kind of event. */
+nh_status nh_gate_fail_on(nh_gate *gate, nh_word name, nh_error *err);
+
+bool nh_gate_fails_on(const nh_gate *gate, const char *name);
+
+/* Sets a finding record's `known` and `fails`, and returns the second. */
+bool nh_gate_check_finding(nh_gate *gate, json_t *finding);
+
+/* The known IDs that have not occurred. */
+json_t *nh_gate_unseen(const nh_gate *gate);
+
+void nh_gate_clear(nh_gate *gate);
+
+#endif

@@ -1,0 +1,59 @@
+#include "oracles/panel.h"
+
+static nh_status take_seat(nh_seat **out, nh_panel *panel, const char *name, nh_standing standing,
+                           nh_error *err)
+{
+    for (int i = 0; i < panel->count; i++) {
+        *out = panel->seats[i];
+        if (strcmp(nh_worker_name(&(*out)->worker), name) == 0)
+            return NH_OK;
+    }
+    NH_TRY(NH_NEW(*out, 1, &panel->arena, err));
+    NH_TRY(NH_GROW(panel->seats, panel->count, &panel->arena, err));
+    NH_TRY(nh_worker_start(&(*out)->worker, name, panel->limits, err));
+    (*out)->standing = standing;
+    panel->seats[panel->count++] = *out;
+    return NH_OK;
+}
+
+nh_status nh_panel_init(nh_panel *panel, const char *const *names, int count, nh_limits limits,
+                        nh_error *err)
+{
+    nh_seat *seat = NULL;
+    *panel = (nh_panel){.limits = limits, .arena.cap = SIZE_MAX};
+    NH_TRY(take_seat(&seat, panel, "ref", NH_SEAT_REFERENCE, err));
+    if (!nh_worker_is_available(&seat->worker))
+        return nh_fail(err, NH_BACKEND_FAILED, "the reference's worker did not start: %s",
+                       nh_json_string(seat->worker.description, "reason"));
+    for (int i = 0; i < count; i++)
+        NH_TRY(take_seat(&seat, panel, names[i], NH_SEAT_NAMED, err));
+    for (int i = 0; count == 0 && i < NH_DEFAULT_BACKEND_COUNT; i++)
+        NH_TRY(take_seat(&seat, panel, nh_default_backends[i], NH_SEAT_DEFAULT, err));
+    return NH_OK;
+}
+
+nh_status nh_panel_seat(nh_seat **out, nh_panel *panel, const char *name, nh_error *err)
+{
+    return take_seat(out, panel, name, NH_SEAT_INVITED, err);
+}
+
+json_t *nh_panel_record(const nh_panel *panel, nh_exit *exit)
+{
+    json_t *backends = json_array();
+    for (int i = 0; i < panel->count; i++) {
+        json_t *description = json_copy(panel->seats[i]->worker.description);
+        if (exit && panel->seats[i]->standing == NH_SEAT_NAMED && nh_json_integer(description, "judged") == 0) {
+            json_object_set_new(description, "idle", json_true());
+            *exit = nh_exit_worse(*exit, NH_EXIT_NOT_JUDGED);
+        }
+        json_array_append_new(backends, description);
+    }
+    return backends;
+}
+
+void nh_panel_clear(nh_panel *panel)
+{
+    for (int i = 0; i < panel->count; i++)
+        nh_worker_clear(&panel->seats[i]->worker);
+    nh_arena_clear(&panel->arena);
+}

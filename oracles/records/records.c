@@ -1,0 +1,191 @@
+#include "oracles/records/records.h"
+
+#include "oracles/events/chain.h"
+#include "oracles/events/wording.h"
+#include "oracles/expect.h"
+
+enum {
+    MOST_LINKS = 12,  /* of a chain; the root is kept as one more */
+    MOST_CHAINS = 20, /* of a run's events, beside the lead's */
+};
+
+static void set_text(json_t *object, const char *key, const char *text)
+{
+    json_object_set_new(object, key, nh_json_text(text));
+}
+
+/* What events and findings share: where an element is. A negative index is the whole step. */
+static json_t *record_place(const nh_program *program, const nh_step *step, int64_t index)
+{
+    const nh_shape at = index < 0 ? (nh_shape){0} : nh_element_coordinates(program, step, index);
+    return json_pack("{s:s, s:o, s:i, s:i, s:o, s:s, s:o}", "op", nh_step_op(step)->name, "name",
+                     nh_json_text(step->name ? step->name : ""), "line", step->loc.line, "column",
+                     step->loc.column, "index", nh_json_shape(&at), "dtype",
+                     nh_dtypes[step->dtype].name, "shape", nh_json_shape(nh_step_shape(step)));
+}
+
+static json_t *record_birth(const nh_events *events, const nh_event *event)
+{
+    const nh_cause_info *cause = &nh_cause_table[event->cause];
+    json_t *record = json_pack("{s:s, s:s}", "kind", nh_kind_names[cause->kind], "cause", cause->name);
+    json_object_update_new(record, record_place(events->trace->program, event->step, event->index));
+    set_text(record, "sentence", nh_event_sentence(events, event).text);
+    return record;
+}
+
+/* The births behind an event, nearest first, starting with any other at the same element. */
+static json_t *record_chain(const nh_events *events, const nh_event *event)
+{
+    json_t *chain = json_array();
+    int64_t element = event->step->first_element + event->index;
+    const nh_causes same_story = event->cause == NH_ZERO_WRAP ? nh_cause_bit(NH_WRAP_OVERFLOW) : 0;
+    nh_causes causes = events->births[element] & ~nh_cause_bit(event->cause) & ~same_story;
+    while (element >= 0 && event->cause != NH_BROADCAST_OUTER) {
+        const nh_step *step = nh_program_maker(events->trace->program, element);
+        const int64_t earlier = nh_chain_previous_birth(events, element);
+        causes &= ~nh_cause_bit(NH_BROADCAST_OUTER);
+        if (causes && (json_array_size(chain) < MOST_LINKS || earlier < 0)) {
+            const nh_event link = {(nh_cause)__builtin_ctz(causes), .step = step,
+                                   .index = element - step->first_element};
+            json_array_append_new(chain, record_birth(events, &link));
+        }
+        element = earlier;
+        causes = element >= 0 ? events->births[element] : 0;
+    }
+    return chain;
+}
+
+static json_t *record_event(const nh_outcome *outcome, const nh_event *event, bool with_chain)
+{
+    const nh_events *events = &outcome->events;
+    const nh_harm *harm = events->harms[event->step->first_element + event->index];
+    json_t *record = record_birth(events, event);
+    json_object_set_new(record, "harmless", json_boolean(event->harmless));
+    json_object_set_new(record, "count", json_integer(event->count));
+    json_object_set_new(record, "lead", json_boolean(event == outcome->lead));
+    if (harm)
+        set_text(record, "reaches", nh_element_name(events->trace->program, harm->output, harm->index).text);
+    if (with_chain)
+        json_object_set_new(record, "chain", record_chain(events, event));
+    if (event != outcome->lead)
+        return record;
+    set_text(record, "title", nh_event_title(events, event).text);
+    set_text(record, "census", nh_step_census(events, event->step).text);
+    if (*outcome->remedy.text.text)
+        json_object_set_new(record, "remedy",
+                            json_pack("{s:o, s:b}", "text", nh_json_text(outcome->remedy.text.text),
+                                      "tried", outcome->remedy.tried));
+    return record;
+}
+
+/* "f32[2, 3], 0.5" */
+static nh_label operands_label(const nh_step *step)
+{
+    nh_label label = {""};
+    for (int k = 0; k < step->operand_count; k++) {
+        const nh_step *operand = step->operands[k];
+        nh_label_append(&label, "%s%s", k ? ", " : "",
+                        operand->op == NH_OP_LITERAL
+                            ? nh_scalar_label(operand->dtype, operand->args.number.value).text
+                            : nh_type_label(operand->dtype, nh_step_shape(operand)).text);
+    }
+    return label;
+}
+
+static json_t *record_finding(const nh_outcome *outcome, const nh_finding *finding)
+{
+    const nh_trace *trace = &outcome->trace;
+    const nh_step *step = finding->step;
+    const nh_record *results = nh_trace_record(trace, step);
+    const char *op = nh_step_op(step)->name;
+    const char *explanation = finding->reason.explanation;
+    json_t *record = json_pack("{s:s, s:s, s:s}", "id", nh_finding_id(finding, trace, outcome->family).text,
+                               "verdict", nh_verdict_names[finding->verdict], "oracle", finding->reason.oracle);
+    json_object_update_new(record, record_place(trace->program, step, finding->count ? finding->index : -1));
+    set_text(record, "title", nh_label_format("%s %s", op, finding->reason.title).text);
+    if (!explanation)
+        explanation = "no weaker contract would allow it";
+    const bool is_inferred = finding->reason.explanation && finding->count > 0 &&
+                             finding->verdict != NH_VERDICT_INCONCLUSIVE;
+    set_text(record, "explanation", nh_label_format("%s%s", is_inferred ? "consistent with " : "", explanation).text);
+    set_text(record, "routine", results->routine);
+    set_text(record, "call", nh_label_format("%s(%s)", op, operands_label(step).text).text);
+    json_object_set_new(record, "step", json_integer(step->index));
+    json_object_set_new(record, "elements", json_integer(finding->count));
+    if (finding->count > 0) {
+        set_text(record, "element", nh_element_name(trace->program, step, finding->index).text);
+        set_text(record, "formula", nh_element_formula(trace, step, finding->index).text);
+        set_text(record, "got", nh_element_label(&results->result, finding->index).text);
+        set_text(record, "reference", nh_element_label(&results->reference, finding->index).text);
+        set_text(record, "allowed", finding->allowed.text);
+    }
+    return record;
+}
+
+json_t *nh_record_run(const nh_outcome *outcome, const char *backend)
+{
+    json_t *events = json_array();
+    json_t *findings = json_array();
+    int chains = 0;
+    for (int i = 0; i < outcome->events.count; i++) {
+        const nh_event *event = &outcome->events.list[i];
+        const bool with_chain = event == outcome->lead || (!event->harmless && chains++ < MOST_CHAINS);
+        json_array_append_new(events, record_event(outcome, event, with_chain));
+    }
+    for (int i = 0; i < outcome->finding_count; i++)
+        json_array_append_new(findings, record_finding(outcome, &outcome->findings[i]));
+    return json_pack("{s:o, s:i, s:i, s:o, s:o}", "backend", nh_json_text(backend), "judged",
+                     nh_outcome_judged(outcome), "skipped", outcome->tally[NH_VERDICT_SKIPPED],
+                     "events", events, "findings", findings);
+}
+
+json_t *nh_record_expectation(const nh_expectation *expectation, const char *status,
+                              const char *message)
+{
+    return json_pack("{s:i, s:i, s:o, s:s, s:o}", "line", expectation->loc.line, "column",
+                     expectation->loc.column, "backend",
+                     nh_json_text(expectation->backend ? expectation->backend : "ref"), "status", status,
+                     "message", nh_json_text(message));
+}
+
+nh_status nh_record_expectations(json_t **out, const nh_case *parsed, const nh_outcome *outcome,
+                                 const char *backend, nh_error *err)
+{
+    *out = json_array();
+    for (int i = 0; i < parsed->expectation_count; i++) {
+        const nh_expectation *expectation = &parsed->expectations[i];
+        const char *named = expectation->backend;
+        if (named && backend ? strcmp(named, backend) != 0 : named != backend)
+            continue;
+        nh_expectation_result result;
+        const nh_status status = nh_expectation_check(&result, expectation, &outcome->events, err);
+        if (status != NH_OK) {
+            json_decref(*out);
+            return status;
+        }
+        json_array_append_new(*out, nh_record_expectation(expectation, result.holds ? "passed" : "failed",
+                                                          result.holds ? "" : result.found.message));
+    }
+    return NH_OK;
+}
+
+json_t *nh_record_error(const nh_error *error)
+{
+    return json_pack("{s:i, s:i, s:o}", "line", error->loc.line, "column", error->loc.column,
+                     "message", nh_json_text(error->message));
+}
+
+json_t *nh_record_backend(const char *name, const nh_backend *backend, const char *reason)
+{
+    json_t *record = json_pack("{s:o, s:b}", "name", nh_json_text(name), "available", backend != NULL);
+    if (!backend) {
+        set_text(record, "reason", reason);
+        return record;
+    }
+    set_text(record, "version", backend->version.text);
+    set_text(record, "hardware", backend->hardware.text);
+    set_text(record, "contract", backend->spec.family == NH_FAMILY_REF
+                                     ? "each op exact, and rounded once to nearest even"
+                                     : nh_contract_label(&backend->contract).text);
+    return record;
+}

@@ -1,0 +1,118 @@
+#include "oracles/suite.h"
+
+#include <stdlib.h>
+
+#include "config.h"
+#include "oracles/records/records.h"
+
+static bool is_about(const nh_expectation *expectation, const nh_seat *seat)
+{
+    return expectation->backend && strcmp(expectation->backend, nh_worker_name(&seat->worker)) == 0;
+}
+
+static void move_member(json_t *to, json_t *from, const char *key)
+{
+    json_array_extend(json_object_get(to, key), json_object_get(from, key));
+    json_object_del(from, key);
+}
+
+static nh_status run_seat(json_t *record, nh_seat *seat, const nh_case *parsed, nh_error *err)
+{
+    json_t *description = seat->worker.description;
+    bool is_wanted = seat->standing != NH_SEAT_INVITED;
+    for (const nh_expectation *it = parsed->expectations; it < parsed->expectations + parsed->expectation_count; it++) {
+        is_wanted = is_wanted || is_about(it, seat);
+        if (is_about(it, seat) && !nh_worker_is_available(&seat->worker))
+            json_array_append_new(json_object_get(record, "expectations"),
+                                  nh_record_expectation(it, "skipped", nh_json_string(description, "reason")));
+    }
+    if (!is_wanted || !nh_worker_is_available(&seat->worker))
+        return NH_OK;
+
+    const nh_request request = {nh_json_string(record, "source"),
+                                seat->standing == NH_SEAT_REFERENCE ? NH_FOR_REMEDIES : NH_FOR_EVENTS};
+    json_t *run = NULL;
+    NH_TRY(nh_worker_examine(&run, &seat->worker, &request, err));
+    move_member(record, run, "expectations");
+    move_member(record, run, "printed");
+    nh_json_add(description, "judged", nh_json_integer(run, "judged"));
+    nh_json_add(description, "skipped", nh_json_integer(run, "skipped"));
+    json_array_append_new(json_object_get(record, "runs"), run);
+    return NH_OK;
+}
+
+/* The case is parsed here as well as in each worker, for its errors and the backends that it names. */
+static nh_status run_case(json_t *record, nh_panel *panel, const char *path, const char *given,
+                          nh_arena *arena, nh_error *err)
+{
+    nh_word bytes = nh_word_of(given ? given : "");
+    const char *text = NULL;
+    nh_case parsed;
+    if (!given)
+        NH_TRY(nh_file_read(&bytes, path, NH_MAX_CASE_BYTES, arena, err));
+    NH_TRY(nh_case_decode(&text, bytes, arena, err));
+    json_object_set_new(record, "source", nh_json_text(text));
+    NH_TRY(nh_case_parse(&parsed, text, &(nh_parse_options){0}, arena, err));
+    for (int i = 0; i < parsed.expectation_count; i++) {
+        nh_seat *seat = NULL;
+        if (parsed.expectations[i].backend)
+            NH_TRY(nh_panel_seat(&seat, panel, parsed.expectations[i].backend, err));
+    }
+    for (int i = 0; i < panel->count; i++)
+        NH_TRY(run_seat(record, panel->seats[i], &parsed, err));
+    return NH_OK;
+}
+
+/* A harmless event fails nothing: --fail-on inf is not meant for an attention mask. */
+static bool run_fails(nh_gate *gate, json_t *run)
+{
+    bool fails = nh_json_integer(run, "skipped") > 0 && nh_gate_fails_on(gate, "skipped");
+    NH_JSON_EACH(finding, run, "findings") {
+        fails |= nh_gate_check_finding(gate, finding);
+    }
+    NH_JSON_EACH(event, run, "events") {
+        if (!nh_json_flag(event, "harmless") && nh_gate_fails_on(gate, nh_json_string(event, "kind"))) {
+            json_object_set_new(event, "fails", json_true());
+            fails = true;
+        }
+    }
+    json_object_set_new(run, "fails", json_boolean(fails));
+    return fails;
+}
+
+const json_t *nh_suite_run(nh_suite *suite, const char *path, const char *text)
+{
+    json_t *record = json_pack("{s:o, s:b, s:s, s:[], s:[], s:[]}", "path", nh_json_text(path), "passed",
+                               false, "source", "", "printed", "expectations", "runs");
+    nh_arena arena = {.cap = suite->panel->limits.memory_cap};
+    nh_error err;
+    const nh_status status = run_case(record, suite->panel, path, text, &arena, &err);
+    nh_arena_clear(&arena);
+
+    nh_exit exit = NH_EXIT_FINE;
+    NH_JSON_EACH(run, record, "runs") {
+        exit = run_fails(suite->gate, run) ? NH_EXIT_FAILED : exit;
+    }
+    NH_JSON_EACH(expectation, record, "expectations") {
+        exit = nh_json_is(expectation, "status", "failed") ? NH_EXIT_FAILED : exit;
+    }
+    if (status != NH_OK) {
+        json_object_set_new(record, "error", nh_record_error(&err));
+        exit = status == NH_UNAVAILABLE ? nh_exit_worse(exit, NH_EXIT_NOT_JUDGED) : NH_EXIT_BAD_INPUT;
+    }
+    json_object_set_new(record, "passed", json_boolean(exit == NH_EXIT_FINE));
+    suite->exit = nh_exit_worse(suite->exit, exit);
+    suite->cases = suite->cases ? suite->cases : json_array();
+    json_array_append_new(suite->cases, record);
+    return record;
+}
+
+json_t *nh_suite_finish(nh_suite *suite)
+{
+    json_t *backends = nh_panel_record(suite->panel, &suite->exit);
+    json_t *cases = suite->cases ? suite->cases : json_array();
+    suite->cases = NULL;
+    return json_pack("{s:i, s:s, s:i, s:o, s:o, s:o}", "format", NH_RECORD_FORMAT, "version", NH_VERSION,
+                     "exit", suite->exit, "backends", backends, "cases", cases, "known_unseen",
+                     nh_gate_unseen(suite->gate));
+}

@@ -1,0 +1,22 @@
+/* Cases on every backend of a panel, as the record that `nanhound run` reports. */
+#ifndef NH_ORACLES_SUITE_H
+#define NH_ORACLES_SUITE_H
+
+#include "oracles/panel.h"
+
+/* Starts as (nh_suite){panel, gate}. */
+typedef struct {
+    nh_panel *panel;
+    nh_gate *gate;
+    json_t *cases;
+    nh_exit exit;
+} nh_suite;
+
+/* Runs the case in the file at `path`, or `text` under that name, and returns its record, which the
+ * suite keeps. A case that cannot be run has an `error` there, and the suite goes on. */
+const json_t *nh_suite_run(nh_suite *suite, const char *path, const char *text);
+
+/* The whole record; the suite is then spent. */
+json_t *nh_suite_finish(nh_suite *suite);
+
+#endif

@@ -1,0 +1,42 @@
+/* One backend in a process of its own. The command never loads a backend: it sends a worker the
+ * text of a case and gets the record of the run back. */
+#ifndef NH_WORKER_WORKER_H
+#define NH_WORKER_WORKER_H
+
+#include "oracles/examine.h"
+#include "oracles/worker/process.h"
+
+typedef struct {
+    double timeout; /* seconds for one small backend call */
+    size_t memory_cap;
+} nh_limits;
+
+#define NH_DEFAULT_LIMITS ((nh_limits){.timeout = 5, .memory_cap = NH_DEFAULT_MEMORY_CAP})
+
+typedef struct {
+    json_t *description; /* as from nh_record_backend */
+    nh_limits limits;
+    nh_process process;
+} nh_worker;
+
+/* Fails only for a bad spec or a broken installation: an unavailable backend is described as such. */
+nh_status nh_worker_start(nh_worker *worker, const char *backend, nh_limits limits, nh_error *err);
+
+const char *nh_worker_name(const nh_worker *worker);
+bool nh_worker_is_available(const nh_worker *worker);
+
+typedef struct {
+    const char *text; /* a decoded case */
+    nh_depth depth;
+} nh_request;
+
+/* The record of a run, with `expectations` and, from the reference, `printed`. A crash or a hang in
+ * the backend is a finding in it, and the run goes on in a new process. */
+nh_status nh_worker_examine(json_t **run, nh_worker *worker, const nh_request *request, nh_error *err);
+
+/* Makes the next examination start in a fresh process. */
+void nh_worker_retire(nh_worker *worker);
+
+void nh_worker_clear(nh_worker *worker);
+
+#endif

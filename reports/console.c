@@ -1,0 +1,120 @@
+#include "reports/console.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <wchar.h>
+
+#include "reports/phrases.h"
+
+enum { SHOWN_BEFORE_CARET = 70, SHOWN_OF_LINE = 110 };
+
+nh_console nh_console_of(FILE *stream)
+{
+    const char *refusal = getenv("NO_COLOR");
+    const char *terminal = getenv("TERM");
+    return (nh_console){stream, isatty(fileno(stream)) && !(refusal && *refusal) &&
+                                    !(terminal && strcmp(terminal, "dumb") == 0)};
+}
+
+static void put_text(FILE *stream, const char *text, size_t length)
+{
+    for (const char *end = text + length; text < end;) {
+        const size_t control = nh_control_length(text, (size_t)(end - text));
+        const size_t size = nh_utf8_length(text, (size_t)(end - text));
+        if (control || !size)
+            fputs("\xEF\xBF\xBD", stream);
+        else
+            fwrite(text, 1, size, stream);
+        text += size ? size : 1;
+    }
+}
+
+void nh_say(const nh_console *console, nh_tone tone, const char *format, ...)
+{
+    static const char *const codes[] = {"", "1", "2", "1;31", "1;33", "1;32"};
+    char *text = NULL;
+    va_list args;
+    va_start(args, format);
+    const int length = vasprintf(&text, format, args);
+    va_end(args);
+    if (length < 0)
+        return;
+    const bool is_coloured = console->has_colour && tone != NH_PLAIN;
+    if (is_coloured)
+        fprintf(console->stream, "\033[%sm", codes[tone]);
+    put_text(console->stream, text, (size_t)length);
+    if (is_coloured)
+        fputs("\033[0m", console->stream);
+    free(text);
+}
+
+void nh_say_indented(const nh_console *console, const char *text)
+{
+    while (*text) {
+        const size_t length = strcspn(text, "\n");
+        nh_say(console, NH_PLAIN, "  %.*s\n", (int)length, text);
+        text += length + (text[length] == '\n');
+    }
+}
+
+static const char *skip_characters(const char *text, const char *end, int64_t count)
+{
+    for (; count > 0 && text < end; count--) {
+        const size_t size = nh_utf8_length(text, (size_t)(end - text));
+        text += size ? size : 1;
+    }
+    return text;
+}
+
+/* As wide as the text: its own tabs, and two spaces for a wide character. */
+static void put_blank(FILE *stream, const char *text, const char *end)
+{
+    for (const char *next = NULL; text < end; text = next) {
+        next = skip_characters(text, end, 1);
+        wchar_t character = 0;
+        const bool is_decoded = mbrtowc(&character, text, (size_t)(next - text), &(mbstate_t){0}) <= 4;
+        const int width = is_decoded && wcwidth(character) >= 0 ? wcwidth(character) : 1;
+        if (*text == '\t')
+            fputc('\t', stream);
+        else
+            fprintf(stream, "%*s", width, "");
+    }
+}
+
+/* A long line is shown only around the caret. */
+static void say_source(const nh_console *console, const nh_diagnostic *it, int line, int64_t column)
+{
+    const nh_word whole = nh_source_line(it->source, line);
+    const char *line_end = whole.start + whole.length;
+    const int64_t hidden = column > SHOWN_BEFORE_CARET ? column - SHOWN_BEFORE_CARET : 0;
+    const char *start = skip_characters(whole.start, line_end, hidden);
+    const char *end = skip_characters(start, line_end, SHOWN_OF_LINE);
+    const int gutter = (int)strlen(nh_label_format("%5d", line).text);
+    nh_say(console, NH_FAINT, "%5d | ", line);
+    nh_say(console, NH_PLAIN, "%s%.*s%s\n", hidden ? "..." : "", (int)(end - start), start, end < line_end ? "..." : "");
+    nh_say(console, NH_FAINT, "%*s | %s", gutter, "", hidden ? "   " : "");
+    put_blank(console->stream, start, skip_characters(start, end, column - 1 - hidden));
+    nh_say(console, it->tone, "^");
+    nh_say(console, NH_PLAIN, "%s%s\n", it->note ? " " : "", it->note ? it->note : "");
+}
+
+void nh_say_diagnostic(const nh_console *console, const nh_diagnostic *diagnostic)
+{
+    const int line = (int)nh_json_integer(diagnostic->place, "line");
+    const int column = (int)nh_json_integer(diagnostic->place, "column");
+    const char *message = diagnostic->message;
+    const size_t first = strcspn(message, "\n");
+    if (line > 0)
+        nh_say(console, NH_STRONG, "%s:%d:%d: ", diagnostic->path, line, column);
+    else
+        nh_say(console, NH_STRONG, "%s: ", diagnostic->path);
+    if (*diagnostic->label)
+        nh_say(console, diagnostic->tone, "%s: ", diagnostic->label);
+    nh_say(console, NH_STRONG, "%.*s", (int)first, message);
+    nh_say(console, NH_PLAIN, "\n");
+    if (line > 0)
+        say_source(console, diagnostic, line, column);
+    nh_say_indented(console, message + first + (message[first] == '\n'));
+}

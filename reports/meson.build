@@ -1,0 +1,20 @@
+embed = executable('embed', 'embed.c', native: true)
+assets = []
+foreach name, file : {'page': 'page.html', 'style': 'style.css'}
+  assets += custom_target(file,
+    input: file,
+    output: file + '.c',
+    command: [embed, 'nh_asset_' + name, '@INPUT@'],
+    capture: true)
+endforeach
+
+reports = static_library('nanhound-reports',
+  'console.c',
+  'html.c',
+  'markup.c',
+  'phrases.c',
+  'terminal.c',
+  assets,
+  dependencies: core_dep)
+
+reports_dep = declare_dependency(link_with: reports, dependencies: core_dep)

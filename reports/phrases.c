@@ -1,0 +1,156 @@
+#include "reports/phrases.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+nh_word nh_source_line(const char *source, int64_t line)
+{
+    for (; line > 1 && *source; line--) {
+        source += strcspn(source, "\n");
+        source += *source == '\n';
+    }
+    return (nh_word){source, line == 1 ? strcspn(source, "\n") : 0};
+}
+
+nh_label nh_grouped(int64_t count)
+{
+    if (count < 1000)
+        return nh_label_format("%" PRId64, count);
+    return nh_label_format("%s,%03d", nh_grouped(count / 1000).text, (int)(count % 1000));
+}
+
+nh_label nh_counted(int64_t count, const char *noun)
+{
+    return nh_label_format("%s %s%s", nh_grouped(count).text, noun, count == 1 ? "" : "s");
+}
+
+nh_label nh_findings_phrase(const json_t *findings)
+{
+    static const char *const verdicts[] = {"violation", "divergence", "inconclusive"};
+    nh_label label = {""};
+    for (int v = 0; v < NH_COUNT(verdicts); v++) {
+        int64_t count = 0;
+        int64_t known = 0;
+        for (size_t i = 0; i < json_array_size(findings); i++) {
+            const json_t *finding = json_array_get(findings, i);
+            count += nh_json_is(finding, "verdict", verdicts[v]);
+            known += nh_json_is(finding, "verdict", verdicts[v]) && nh_json_flag(finding, "known");
+        }
+        if (count > 0)
+            nh_label_append(&label, "%s%s %s%s", *label.text ? ", " : "", nh_grouped(count).text, verdicts[v],
+                            count > 1 && v + 1 < NH_COUNT(verdicts) ? "s" : "");
+        if (known > 0)
+            nh_label_append(&label, " (%s known)", known == count && count > 1 ? "all" : nh_grouped(known).text);
+    }
+    return label;
+}
+
+nh_label nh_run_phrase(const json_t *run)
+{
+    const int64_t judged = nh_json_integer(run, "judged");
+    const int64_t skipped = nh_json_integer(run, "skipped");
+    const nh_label findings = nh_findings_phrase(json_object_get(run, "findings"));
+    nh_label label = {""};
+    if (judged > 0)
+        label = nh_label_format("%s judged, %s", nh_counted(judged, "step").text, *findings.text ? findings.text : "all ok");
+    if (skipped > 0)
+        nh_label_append(&label, "%s%s skipped", judged ? ", " : "", nh_grouped(skipped).text);
+    return *label.text ? label : (nh_label){"no step to judge"};
+}
+
+const json_t *nh_lead_event(const json_t *run)
+{
+    NH_JSON_EACH(event, run, "events") {
+        if (nh_json_flag(event, "lead"))
+            return event;
+    }
+    return NULL;
+}
+
+bool nh_same_event(const json_t *a, const json_t *b)
+{
+    static const char *const keys[] = {"kind", "cause", "line", "column"};
+    for (int i = 0; i < NH_COUNT(keys); i++) {
+        if (!json_equal(json_object_get(a, keys[i]), json_object_get(b, keys[i])))
+            return false;
+    }
+    return true;
+}
+
+bool nh_run_leads_elsewhere(const json_t *run, const json_t *reference)
+{
+    const json_t *lead = nh_lead_event(run);
+    return lead && !nh_json_is(lead, "cause", "backend") && !nh_same_event(lead, nh_lead_event(reference));
+}
+
+nh_label nh_suite_phrase(const json_t *suite)
+{
+    int64_t passed = 0;
+    int64_t broken = 0;
+    NH_JSON_EACH(item, suite, "cases") {
+        passed += nh_json_flag(item, "passed");
+        broken += json_object_get(item, "error") != NULL;
+    }
+    const int64_t count = (int64_t)json_array_size(json_object_get(suite, "cases"));
+    nh_label label = nh_label_format("%s: %s passed", nh_counted(count, "case").text, nh_grouped(passed).text);
+    if (count > passed + broken)
+        nh_label_append(&label, ", %s failed", nh_grouped(count - passed - broken).text);
+    if (broken > 0)
+        nh_label_append(&label, ", %s could not be run", nh_grouped(broken).text);
+    return label;
+}
+
+nh_label nh_campaign_phrase(const json_t *campaign)
+{
+    return nh_label_format("%s judged in %s, over %.1f s", nh_counted(nh_json_integer(campaign, "judged"), "step").text,
+                           nh_counted(nh_json_integer(campaign, "programs"), "program").text,
+                           json_number_value(json_object_get(campaign, "seconds")));
+}
+
+static void put_quoted(FILE *stream, const char *word)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@";
+    if (*word && word[strspn(word, plain)] == '\0') {
+        fputs(word, stream);
+        return;
+    }
+    fputc('\'', stream);
+    for (; *word; word++) {
+        if (*word == '\'')
+            fputs("'\\'", stream);
+        fputc(*word, stream);
+    }
+    fputc('\'', stream);
+}
+
+char *nh_repro_command(const json_t *campaign, const json_t *finding)
+{
+    char *command = NULL;
+    size_t length = 0;
+    FILE *stream = open_memstream(&command, &length);
+    if (!stream)
+        return NULL;
+    const char *folder = nh_json_string(campaign, "folder");
+    fprintf(stream, "nanhound run %s", *folder == '-' ? "./" : "");
+    put_quoted(stream, folder);
+    fputs("/findings/", stream);
+    put_quoted(stream, nh_json_string(finding, "id"));
+    fputs("/repro.case -b ", stream);
+    put_quoted(stream, nh_json_string(finding, "backend"));
+    fclose(stream);
+    return command;
+}
+
+size_t nh_control_length(const char *text, size_t available)
+{
+    const unsigned char *bytes = (const unsigned char *)text;
+    if ((bytes[0] < 0x20 && bytes[0] != '\n' && bytes[0] != '\t') || bytes[0] == 0x7F)
+        return 1;
+    if (available >= 2 && bytes[0] == 0xC2 && bytes[1] < 0xA0)
+        return 2;
+    const bool is_directional = available >= 3 && bytes[0] == 0xE2 &&
+                                ((bytes[1] == 0x80 && bytes[2] >= 0xAA && bytes[2] <= 0xAE) ||
+                                 (bytes[1] == 0x81 && bytes[2] >= 0xA6 && bytes[2] <= 0xA9));
+    return is_directional ? 3 : 0;
+}

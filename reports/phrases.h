@@ -1,0 +1,44 @@
+/* Wording that the terminal and HTML reports share. Like them, it only reads result records. */
+#ifndef NH_REPORTS_PHRASES_H
+#define NH_REPORTS_PHRASES_H
+
+#include "lib/base/json.h"
+
+/* A line of a case, counted from 1; empty if there is none. */
+nh_word nh_source_line(const char *source, int64_t line);
+
+/* "12,345" */
+nh_label nh_grouped(int64_t count);
+
+/* "12,345 steps" */
+nh_label nh_counted(int64_t count, const char *noun);
+
+/* "4 steps judged, all ok", "2 steps judged, 1 violation, 1 skipped" */
+nh_label nh_run_phrase(const json_t *run);
+
+/* "2 violations (1 known), 3 divergences"; empty for none. */
+nh_label nh_findings_phrase(const json_t *findings);
+
+/* The run's lead event, or NULL. */
+const json_t *nh_lead_event(const json_t *run);
+
+/* Whether two records are of the same birth. */
+bool nh_same_event(const json_t *a, const json_t *b);
+
+/* The run whose events a reader should see beside the reference's: one with another lead. */
+bool nh_run_leads_elsewhere(const json_t *run, const json_t *reference);
+
+/* "17 cases: 16 passed, 1 failed" */
+nh_label nh_suite_phrase(const json_t *suite);
+
+/* "52,000 programs and 120,000 steps judged in 5.0 s" */
+nh_label nh_campaign_phrase(const json_t *campaign);
+
+/* The command that replays a finding, quoted for a shell. The caller frees it. */
+char *nh_repro_command(const json_t *campaign, const json_t *finding);
+
+/* How many bytes at `text` are a control character, or one that turns the direction of text; 0 if
+ * none. A report shows those as U+FFFD. */
+size_t nh_control_length(const char *text, size_t available);
+
+#endif
