@@ -72,6 +72,11 @@ if has_cuda
     install_rpath: ':'.join(cuda_dirs))
 endif
 
+check = dependency('check', required: get_option('tests'))
+if check.found()
+  subdir('tests')
+endif
+
 install_subdir('cases', install_dir: get_option('datadir') / 'nanhound')
 
 summary({'libFuzzer': has_libfuzzer, 'cuda backend': has_cuda}, bool_yn: true)

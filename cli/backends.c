@@ -7,10 +7,13 @@
 static nh_status describe(nh_exit *exit, const nh_options *options, nh_panel *panel, nh_error *err)
 {
     if (options->operands.count > 0)
-        return nh_fail(err, NH_BAD_VALUE, "backends takes only options; to ask about one, use -b %s", options->operands.items[0]);
-    NH_TRY(nh_panel_init(panel, options->backends.items, options->backends.count, options->limits, err));
-    json_t *record = json_pack("{s:i, s:s, s:o}", "format", NH_RECORD_FORMAT, "version", nh_version(), "backends",
-                               nh_panel_record(panel, NULL));
+        return nh_fail(err, NH_BAD_VALUE,
+                       "backends takes only options; to ask about one, use -b %s",
+                       options->operands.items[0]);
+    NH_TRY(nh_panel_init(panel, options->backends.items, options->backends.count, options->limits,
+                         err));
+    json_t *record = json_pack("{s:i, s:s, s:o}", "format", NH_RECORD_FORMAT, "version",
+                               nh_version(), "backends", nh_panel_record(panel, NULL));
     NH_JSON_EACH(backend, record, "backends") {
         if (options->backends.count > 0 && !nh_json_flag(backend, "available"))
             *exit = NH_EXIT_NOT_JUDGED;

@@ -23,14 +23,16 @@ static void interrupt(int signal_number)
 /* The first signal ends the campaign cleanly, and a second ends it at once. */
 static void catch_interruptions(void)
 {
-    const struct sigaction action = {.sa_handler = interrupt, .sa_flags = SA_RESETHAND | SA_RESTART};
+    const struct sigaction action = {.sa_handler = interrupt,
+                                     .sa_flags = SA_RESETHAND | SA_RESTART};
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
 }
 
 static void show_progress(const json_t *campaign, size_t findings)
 {
-    fprintf(stderr, "\r\033[K%s: %s", nh_campaign_phrase(campaign).text, nh_counted((int64_t)findings, "finding").text);
+    fprintf(stderr, "\r\033[K%s: %s", nh_campaign_phrase(campaign).text,
+            nh_counted((int64_t)findings, "finding").text);
 }
 
 static void complete_settings(const nh_options *options)
@@ -38,9 +40,10 @@ static void complete_settings(const nh_options *options)
     nh_random random = {(uint64_t)time(NULL) << 24 ^ (uint64_t)getpid()};
     const bool has_runs = json_object_get(options->settings, "runs") != NULL;
     json_object_update_missing_new(options->settings,
-                                   json_pack("{s:f, s:i, s:i, s:i, s:f}", "time", has_runs ? 0.0 : DEFAULT_SECONDS, "runs", 0,
-                                             "jobs", 1, "seed", nh_random_between(&random, 1, 999999999), "timeout",
-                                             options->limits.timeout));
+                                   json_pack("{s:f, s:i, s:i, s:i, s:f}", "time",
+                                             has_runs ? 0.0 : DEFAULT_SECONDS, "runs", 0, "jobs", 1,
+                                             "seed", nh_random_between(&random, 1, 999999999),
+                                             "timeout", options->limits.timeout));
 }
 
 static nh_status run_campaign(json_t **record, nh_options *options, nh_panel *panel, nh_error *err)
@@ -48,13 +51,18 @@ static nh_status run_campaign(json_t **record, nh_options *options, nh_panel *pa
     if (!options->out)
         return nh_fail(err, NH_BAD_VALUE, "fuzz needs --out DIR, for the campaign's directory");
     if (options->operands.count > 0)
-        return nh_fail(err, NH_BAD_VALUE, "fuzz takes only options, not '%s'", options->operands.items[0]);
+        return nh_fail(err, NH_BAD_VALUE, "fuzz takes only options, not '%s'",
+                       options->operands.items[0]);
     if (strcmp(NH_FUZZING_ENGINE, "libFuzzer") != 0)
-        fputs("nanhound: built without libFuzzer, so the search is unguided; build with clang for more\n", stderr);
+        fputs("nanhound: built without libFuzzer, so the search is unguided; build with clang for "
+              "more\n",
+              stderr);
     complete_settings(options);
     const bool is_watched = isatty(STDERR_FILENO);
-    const nh_campaign campaign = {options->out, options->settings, &is_interrupted, is_watched ? show_progress : NULL};
-    NH_TRY(nh_panel_init(panel, options->backends.items, options->backends.count, options->limits, err));
+    const nh_campaign campaign = {options->out, options->settings, &is_interrupted,
+                                  is_watched ? show_progress : NULL};
+    NH_TRY(nh_panel_init(panel, options->backends.items, options->backends.count, options->limits,
+                         err));
     catch_interruptions();
     const nh_status status = nh_campaign_run(record, &campaign, panel, &options->gate, err);
     if (is_watched)
@@ -81,7 +89,8 @@ static nh_exit fuzz(nh_options *options)
     nh_panel_clear(&panel);
     if (status == NH_OK)
         status = write_reports(options, record, &err);
-    const nh_exit exit = status == NH_OK ? (nh_exit)nh_json_integer(record, "exit") : nh_complain(&err);
+    const nh_exit exit =
+        status == NH_OK ? (nh_exit)nh_json_integer(record, "exit") : nh_complain(&err);
     json_decref(record);
     return exit;
 }
@@ -90,7 +99,7 @@ const nh_command nh_fuzz_command = {
     "fuzz",
     "[-b BACKEND]... --out DIR [--time 10m]",
     "Judges backends on generated programs, and keeps each finding with a small case.",
-    (const char *const[]){"backend", "out", "time", "runs", "jobs", "seed", "ops", "dtypes", "max-dim", "steps",
-                          "timeout", "json", "known", "fail-on", NULL},
+    (const char *const[]){"backend", "out", "time", "runs", "jobs", "seed", "ops", "dtypes",
+                          "max-dim", "steps", "timeout", "json", "known", "fail-on", NULL},
     fuzz,
 };

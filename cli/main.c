@@ -3,12 +3,14 @@
 
 #include "cli/commands.h"
 
-static const nh_command *const commands[] = {&nh_run_command, &nh_fuzz_command, &nh_backends_command};
+static const nh_command *const commands[] = {&nh_run_command, &nh_fuzz_command,
+                                             &nh_backends_command};
 
 nh_exit nh_complain(const nh_error *err)
 {
     const nh_console console = nh_console_of(stderr);
-    nh_say_diagnostic(&console, &(nh_diagnostic){"nanhound", .tone = NH_BAD, .label = "error", .message = err->message});
+    nh_say_diagnostic(&console, &(nh_diagnostic){"nanhound", .tone = NH_BAD, .label = "error",
+                                                 .message = err->message});
     return NH_EXIT_BAD_INPUT;
 }
 
@@ -21,13 +23,18 @@ nh_console nh_console_for(const nh_options *options)
 
 static void print_overview(FILE *stream)
 {
-    fputs("nanhound says where a NaN, Inf or zero first appeared, and whether a backend is wrong or\n"
-          "only rounding.\n\n", stream);
+    fputs(
+        "nanhound says where a NaN, Inf or zero first appeared, and whether a backend is wrong or\n"
+        "only rounding.\n\n",
+        stream);
     for (int i = 0; i < NH_COUNT(commands); i++)
-        fprintf(stream, "  nanhound %s %s\n      %s\n", commands[i]->name, commands[i]->usage, commands[i]->summary);
+        fprintf(stream, "  nanhound %s %s\n      %s\n", commands[i]->name, commands[i]->usage,
+                commands[i]->summary);
     fputs("\n'nanhound COMMAND --help' lists a command's options.\n\n"
-          "Exit status: 0 fine; 1 a new violation, a failed expectation or a --fail-on hit; 2 bad usage\n"
-          "or input; 3 a backend that was asked for is unavailable, or judged no step.\n", stream);
+          "Exit status: 0 fine; 1 a new violation, a failed expectation or a --fail-on hit; 2 bad "
+          "usage\n"
+          "or input; 3 a backend that was asked for is unavailable, or judged no step.\n",
+          stream);
 }
 
 static nh_exit run_command(const nh_command *command, int argc, char **argv)

@@ -51,12 +51,14 @@ static double read_quantity(const char *text, const unit *units)
 
 static nh_status read_seconds(double *out, const option_row *row, const char *value, nh_error *err)
 {
-    static const unit units[] = {{"", 1}, {"ms", 1e-3}, {"s", 1}, {"m", 60}, {"h", 3600}, {"d", 86400}, {0}};
+    static const unit units[] = {{"", 1},     {"ms", 1e-3}, {"s", 1}, {"m", 60},
+                                 {"h", 3600}, {"d", 86400}, {0}};
     *out = fmin(read_quantity(value, units), 1e12);
     return *out > 0 ? NH_OK : refuse(row, value, "a time such as 500ms, 30s, 10m, 8h or 2d", err);
 }
 
-static nh_status take_backend(nh_options *out, const option_row *row, const char *value, nh_error *err)
+static nh_status take_backend(nh_options *out, const option_row *row, const char *value,
+                              nh_error *err)
 {
     nh_spec spec;
     (void)row;
@@ -83,7 +85,8 @@ static nh_status take_path(nh_options *out, const option_row *row, const char *v
     return NH_OK;
 }
 
-static nh_status take_known(nh_options *out, const option_row *row, const char *value, nh_error *err)
+static nh_status take_known(nh_options *out, const option_row *row, const char *value,
+                            nh_error *err)
 {
     (void)row;
     return nh_gate_load_known(&out->gate, value, err);
@@ -98,7 +101,8 @@ static nh_status take_list(nh_options *out, const option_row *row, const char *v
         at += strspn(at, " ");
         const nh_word word = {at, strcspn(at, ", ")};
         if (row->setting)
-            json_array_append_new(json_object_get(out->settings, row->setting), nh_json_text(nh_word_label(word).text));
+            json_array_append_new(json_object_get(out->settings, row->setting),
+                                  nh_json_text(nh_word_label(word).text));
         else
             NH_TRY(nh_gate_fail_on(&out->gate, word, err));
         at += word.length;
@@ -107,15 +111,19 @@ static nh_status take_list(nh_options *out, const option_row *row, const char *v
     }
 }
 
-static nh_status take_integer(nh_options *out, const option_row *row, const char *value, nh_error *err)
+static nh_status take_integer(nh_options *out, const option_row *row, const char *value,
+                              nh_error *err)
 {
     char *end = NULL;
     errno = 0;
     const long long number = strtoll(value, &end, 10);
     if (end == value || *end || errno || number < row->least || number > row->most)
         return refuse(row, value,
-                      row->most == INT64_MAX ? nh_label_format("a whole number from %lld", (long long)row->least).text
-                                             : nh_label_format("a whole number from %lld to %lld", (long long)row->least, (long long)row->most).text,
+                      row->most == INT64_MAX
+                          ? nh_label_format("a whole number from %lld", (long long)row->least).text
+                          : nh_label_format("a whole number from %lld to %lld",
+                                            (long long)row->least, (long long)row->most)
+                                .text,
                       err);
     json_object_set_new(out->settings, row->setting, json_integer(number));
     return NH_OK;
@@ -129,17 +137,21 @@ static nh_status take_time(nh_options *out, const option_row *row, const char *v
     return NH_OK;
 }
 
-static nh_status take_timeout(nh_options *out, const option_row *row, const char *value, nh_error *err)
+static nh_status take_timeout(nh_options *out, const option_row *row, const char *value,
+                              nh_error *err)
 {
     return read_seconds(&out->limits.timeout, row, value, err);
 }
 
-static nh_status take_memory(nh_options *out, const option_row *row, const char *value, nh_error *err)
+static nh_status take_memory(nh_options *out, const option_row *row, const char *value,
+                             nh_error *err)
 {
-    static const unit units[] = {{"M", 0x1p20}, {"MB", 0x1p20}, {"MiB", 0x1p20}, {"G", 0x1p30}, {"GB", 0x1p30},
-                                 {"GiB", 0x1p30}, {"T", 0x1p40}, {"TB", 0x1p40}, {"TiB", 0x1p40}, {0}};
+    static const unit units[] = {
+        {"M", 0x1p20},   {"MB", 0x1p20}, {"MiB", 0x1p20}, {"G", 0x1p30},   {"GB", 0x1p30},
+        {"GiB", 0x1p30}, {"T", 0x1p40},  {"TB", 0x1p40},  {"TiB", 0x1p40}, {0}};
     out->limits.memory_cap = (size_t)fmin(read_quantity(value, units), 0x1p62);
-    return out->limits.memory_cap > 0 ? NH_OK : refuse(row, value, "a size such as 512M or 16G", err);
+    return out->limits.memory_cap > 0 ? NH_OK
+                                      : refuse(row, value, "a size such as 512M or 16G", err);
 }
 
 /* clang-format off */
@@ -174,7 +186,8 @@ static bool takes(const nh_command *command, const option_row *row)
     return *name != NULL;
 }
 
-static nh_status refuse_option(const nh_command *command, int code, const char *argument, nh_error *err)
+static nh_status refuse_option(const nh_command *command, int code, const char *argument,
+                               nh_error *err)
 {
     if (code == ':')
         return nh_fail(err, NH_BAD_VALUE, "%s needs a value", argument);
@@ -203,12 +216,14 @@ static bool is_spelt_out(const option_row *row, int code, const char *argument)
     return code < FIRST_ROW_CODE || strcspn(argument + 2, "=") == strlen(row->name);
 }
 
-nh_status nh_options_parse(nh_options *out, const nh_command *command, int argc, char **argv, nh_error *err)
+nh_status nh_options_parse(nh_options *out, const nh_command *command, int argc, char **argv,
+                           nh_error *err)
 {
     struct option table[NH_COUNT(rows) + 2] = {{"help", no_argument, NULL, 'h'}};
     nh_label letters = {"-:h"};
     int count = 1;
-    *out = (nh_options){.limits = NH_DEFAULT_LIMITS, .settings = json_object(), .arena.cap = SIZE_MAX};
+    *out =
+        (nh_options){.limits = NH_DEFAULT_LIMITS, .settings = json_object(), .arena.cap = SIZE_MAX};
     for (int i = 0; i < NH_COUNT(rows); i++) {
         if (!takes(command, &rows[i]))
             continue;
@@ -216,7 +231,8 @@ nh_status nh_options_parse(nh_options *out, const nh_command *command, int argc,
         if (rows[i].letter)
             nh_label_append(&letters, "%c:", rows[i].letter);
     }
-    for (int code = 0, at = 1; (code = getopt_long(argc, argv, letters.text, table, NULL)) != -1; at = optind) {
+    for (int code = 0, at = 1; (code = getopt_long(argc, argv, letters.text, table, NULL)) != -1;
+         at = optind) {
         const option_row *row = row_of(code);
         if (code == 1)
             NH_TRY(append(&out->operands, optarg, &out->arena, err));
@@ -241,10 +257,12 @@ void nh_options_clear(nh_options *options)
 
 void nh_command_help(FILE *stream, const nh_command *command)
 {
-    fprintf(stream, "usage: nanhound %s %s\n\n%s\n\n", command->name, command->usage, command->summary);
+    fprintf(stream, "usage: nanhound %s %s\n\n%s\n\n", command->name, command->usage,
+            command->summary);
     for (const option_row *row = rows; row < rows + NH_COUNT(rows); row++) {
         if (takes(command, row))
-            fprintf(stream, "  %3s %-20s %s\n", row->letter ? nh_label_format("-%c,", row->letter).text : "",
+            fprintf(stream, "  %3s %-20s %s\n",
+                    row->letter ? nh_label_format("-%c,", row->letter).text : "",
                     nh_label_format("--%s %s", row->name, row->value).text, row->help);
     }
 }

@@ -31,7 +31,8 @@ typedef struct {
 } nh_command;
 
 /* `argv` starts with the command's name. The options must be cleared even on failure. */
-nh_status nh_options_parse(nh_options *out, const nh_command *command, int argc, char **argv, nh_error *err);
+nh_status nh_options_parse(nh_options *out, const nh_command *command, int argc, char **argv,
+                           nh_error *err);
 
 void nh_options_clear(nh_options *options);
 

@@ -37,7 +37,8 @@ static nh_status add_folder(nh_words *paths, const char *folder, nh_arena *arena
         const int type = entry->fts_info;
         if (entry->fts_level > 0 && entry->fts_name[0] == '.')
             fts_set(walk, entry, FTS_SKIP);
-        else if (type == FTS_DNR || (type != FTS_D && type != FTS_DP && is_case_name(entry->fts_name)))
+        else if (type == FTS_DNR ||
+                 (type != FTS_D && type != FTS_DP && is_case_name(entry->fts_name)))
             status = add_path(paths, entry->fts_path, arena, err);
     }
     fts_close(walk);
@@ -54,7 +55,8 @@ static nh_status find_cases(nh_words *paths, nh_options *options, nh_error *err)
         if (stat(path, &file) == 0 && S_ISDIR(file.st_mode))
             NH_TRY(add_folder(paths, path, &options->arena, err));
         else
-            NH_TRY(add_path(paths, strcmp(path, "-") == 0 ? "/dev/stdin" : path, &options->arena, err));
+            NH_TRY(add_path(paths, strcmp(path, "-") == 0 ? "/dev/stdin" : path, &options->arena,
+                            err));
     }
     if (paths->count + options->texts.count == 0)
         return nh_fail(err, NH_BAD_VALUE, "run needs a case file, a folder of them, or -e TEXT");
@@ -68,8 +70,10 @@ static json_t *run_cases(nh_options *options, nh_panel *panel, const nh_words *p
     const int count = paths->count + options->texts.count;
     nh_suite suite = {.panel = panel, .gate = &options->gate};
     for (int i = 0; i < count; i++) {
-        const json_t *record = i < paths->count ? nh_suite_run(&suite, paths->items[i], NULL)
-                                                : nh_suite_run(&suite, "<text>", options->texts.items[i - paths->count]);
+        const json_t *record =
+            i < paths->count
+                ? nh_suite_run(&suite, paths->items[i], NULL)
+                : nh_suite_run(&suite, "<text>", options->texts.items[i - paths->count]);
         json_t *backends = nh_panel_record(panel, NULL);
         nh_terminal_case(&console, record, backends, count > 1);
         fflush(console.stream);
@@ -87,7 +91,8 @@ static nh_exit run(nh_options *options)
     nh_panel panel = {0};
     nh_error err;
     if (find_cases(&paths, options, &err) != NH_OK ||
-        nh_panel_init(&panel, options->backends.items, options->backends.count, options->limits, &err) != NH_OK) {
+        nh_panel_init(&panel, options->backends.items, options->backends.count, options->limits,
+                      &err) != NH_OK) {
         nh_panel_clear(&panel);
         return nh_complain(&err);
     }
@@ -106,6 +111,7 @@ const nh_command nh_run_command = {
     "run",
     "CASE|DIR... | -e TEXT [-b BACKEND]...",
     "Runs cases on the reference and on backends, and explains what went wrong.",
-    (const char *const[]){"backend", "eval", "json", "html", "known", "fail-on", "timeout", "max-memory", NULL},
+    (const char *const[]){"backend", "eval", "json", "html", "known", "fail-on", "timeout",
+                          "max-memory", NULL},
     run,
 };

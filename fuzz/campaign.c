@@ -43,9 +43,12 @@ static nh_status check_same_backends(const supervisor *self, const nh_panel *pan
     bool is_same = earlier == (size_t)panel->count - 1;
     for (int i = 1; i < panel->count; i++)
         is_same = is_same && find_backend(campaign, nh_worker_name(&panel->seats[i]->worker));
-    if (is_same || (nh_json_integer(campaign, "programs") == 0 && json_object_size(self->store.findings) == 0))
+    if (is_same ||
+        (nh_json_integer(campaign, "programs") == 0 && json_object_size(self->store.findings) == 0))
         return NH_OK;
-    nh_error_set(err, (nh_loc){0}, "%s holds a campaign on other backends; use another --out, or resume it with", self->store.folder);
+    nh_error_set(err, (nh_loc){0},
+                 "%s holds a campaign on other backends; use another --out, or resume it with",
+                 self->store.folder);
     NH_JSON_EACH(backend, campaign, "backends") {
         nh_error_append(err, " -b %s", nh_json_string(backend, "name"));
     }
@@ -65,9 +68,10 @@ static void describe(supervisor *self, const nh_panel *panel)
         json_object_update(entry, worker->description);
         json_array_append_new(backends, entry);
     }
-    json_object_update_new(campaign, json_pack("{s:s, s:s, s:o, s:O, s:o}", "version", NH_VERSION, "engine",
-                                               NH_FUZZING_ENGINE, "hardware", nh_json_text(nh_host_label().text),
-                                               "settings", self->campaign->settings, "backends", backends));
+    json_object_update_new(campaign, json_pack("{s:s, s:s, s:o, s:O, s:o}", "version", NH_VERSION,
+                                               "engine", NH_FUZZING_ENGINE, "hardware",
+                                               nh_json_text(nh_host_label().text), "settings",
+                                               self->campaign->settings, "backends", backends));
 }
 
 /* A resumed campaign mixes its count of programs into the seed, so as not to repeat itself. */
@@ -77,11 +81,13 @@ static nh_status start_jobs(supervisor *self, nh_panel *panel, nh_error *err)
     const int64_t each = nh_json_integer(settings, "jobs");
     const int64_t runs = nh_json_integer(settings, "runs");
     nh_random seeds = {(uint64_t)nh_json_integer(settings, "seed")};
-    seeds.state = nh_random_bits(&seeds) + (uint64_t)nh_json_integer(self->store.campaign, "programs");
+    seeds.state =
+        nh_random_bits(&seeds) + (uint64_t)nh_json_integer(self->store.campaign, "programs");
     NH_TRY(NH_NEW(self->jobs, each * panel->count, &self->arena, err));
     NH_TRY(NH_NEW(self->sockets, each * panel->count, &self->arena, err));
     for (int i = 0; i < panel->count; i++) {
-        for (int number = 0; is_fuzzed(panel->seats[i]) && number < each && (!runs || number < runs); number++) {
+        for (int number = 0;
+             is_fuzzed(panel->seats[i]) && number < each && (!runs || number < runs); number++) {
             nh_job *job = &self->jobs[self->job_count++];
             *job = (nh_job){.triage = {&self->store, &panel->seats[i]->worker, self->deadline},
                             .settings = settings,
@@ -98,7 +104,8 @@ static nh_status save(supervisor *self, nh_error *err)
 {
     json_t *campaign = self->store.campaign;
     const double now = nh_now();
-    const double seconds = json_number_value(json_object_get(campaign, "seconds")) + now - self->last_save;
+    const double seconds =
+        json_number_value(json_object_get(campaign, "seconds")) + now - self->last_save;
     json_object_set_new(campaign, "seconds", json_real(round(seconds * 1000) / 1000));
     self->last_save = now;
     return nh_store_save(&self->store, err);
@@ -116,14 +123,16 @@ static nh_status supervise(supervisor *self, nh_error *err)
             if (!job->is_done)
                 NH_TRY(nh_job_attend(job, err));
             if (!job->is_done)
-                self->sockets[running++] = (struct pollfd){.fd = job->process.channel.socket, .events = POLLIN};
+                self->sockets[running++] =
+                    (struct pollfd){.fd = job->process.channel.socket, .events = POLLIN};
         }
         if (running == 0)
             return NH_OK;
         if (nh_now() - self->last_save >= seconds_between_saves) {
             NH_TRY(save(self, err));
             if (self->campaign->show_progress)
-                self->campaign->show_progress(self->store.campaign, json_object_size(self->store.findings));
+                self->campaign->show_progress(self->store.campaign,
+                                              json_object_size(self->store.findings));
         }
         poll(self->sockets, (nfds_t)running, POLL_MILLISECONDS);
     }
@@ -164,7 +173,8 @@ static json_t *conclude(const supervisor *self, const nh_panel *panel, nh_gate *
     json_t *seats = nh_panel_record(panel, &exit);
     for (size_t i = 1; i < json_array_size(seats); i++) {
         const json_t *seat = json_array_get(seats, i);
-        json_object_update_missing(find_backend(record, nh_json_string(seat, "name")), (json_t *)seat);
+        json_object_update_missing(find_backend(record, nh_json_string(seat, "name")),
+                                   (json_t *)seat);
     }
     json_decref(seats);
     json_object_set_new(record, "known_unseen", nh_gate_unseen(gate));
@@ -172,14 +182,14 @@ static json_t *conclude(const supervisor *self, const nh_panel *panel, nh_gate *
     return record;
 }
 
-nh_status nh_campaign_run(json_t **record, const nh_campaign *campaign, nh_panel *panel, nh_gate *gate,
-                          nh_error *err)
+nh_status nh_campaign_run(json_t **record, const nh_campaign *campaign, nh_panel *panel,
+                          nh_gate *gate, nh_error *err)
 {
     const double time = json_number_value(json_object_get(campaign->settings, "time"));
     supervisor self = {.campaign = campaign,
-                    .deadline = time > 0 ? nh_now() + time : INFINITY,
-                    .last_save = nh_now(),
-                    .arena.cap = SIZE_MAX};
+                       .deadline = time > 0 ? nh_now() + time : INFINITY,
+                       .last_save = nh_now(),
+                       .arena.cap = SIZE_MAX};
     const nh_status status = run(&self, panel, err);
     for (int i = 0; i < self.job_count; i++) {
         nh_job_stop(&self.jobs[i]);

@@ -8,18 +8,19 @@
 
 typedef struct {
     const char *folder;
-    /* seed, jobs (for each backend), time (seconds) and runs (programs for each backend), where 0 is
-     * no limit; and the members that nh_scope_read takes. */
+    /* seed, jobs (for each backend), time (seconds) and runs (programs for each backend), where 0
+     * is no limit; and the members that nh_scope_read takes. */
     json_t *settings;
     const volatile sig_atomic_t *is_interrupted;
 
-    /* Called now and then with campaign.json as it stands, and the number of findings. May be NULL. */
+    /* Called now and then with campaign.json as it stands, and the number of findings. May be NULL.
+     */
     void (*show_progress)(const json_t *campaign, size_t findings);
 } nh_campaign;
 
 /* Starts or resumes it. The record is as from nh_store_record, with the gate's word on each finding
  * and `exit`, which covers every finding in the directory. */
-nh_status nh_campaign_run(json_t **record, const nh_campaign *campaign, nh_panel *panel, nh_gate *gate,
-                          nh_error *err);
+nh_status nh_campaign_run(json_t **record, const nh_campaign *campaign, nh_panel *panel,
+                          nh_gate *gate, nh_error *err);
 
 #endif

@@ -35,14 +35,17 @@ static void note_step(uint8_t *counters, const nh_step *step)
     for (int k = 0; k < step->operand_count; k++) {
         const nh_step *operand = step->operands[k];
         const nh_number number = operand->args.number;
-        scalars = scalars * 8 + (operand->op == NH_OP_LITERAL ? 1 + value_class(nh_scalar_real(number.dtype, number.value)) : 0);
+        scalars = scalars * 8 + (operand->op == NH_OP_LITERAL
+                                     ? 1 + value_class(nh_scalar_real(number.dtype, number.value))
+                                     : 0);
         note(counters, LAYOUT, step, (uint64_t)k * 8 + layout_class(&operand->layout));
         if (nh_step_op(step)->traits & NH_CASTS)
             note(counters, OPERAND_DTYPE, step, operand->dtype);
     }
     note(counters, VALUE, step, scalars);
     note(counters, SIZE, step,
-         size_class(nh_step_element_count(step)) * 64 + size_class(nh_shape_count(&step->access.terms)));
+         size_class(nh_step_element_count(step)) * 64 +
+             size_class(nh_shape_count(&step->access.terms)));
 }
 
 void nh_feedback(uint8_t counters[NH_FEATURE_COUNT], const nh_outcome *outcome)

@@ -24,7 +24,8 @@ static nh_shape draw_shape(attempt *it, int least_rank, int most_rank)
 {
     nh_shape shape = {.rank = nh_random_between(it->random, least_rank, most_rank)};
     for (int axis = 0; axis < shape.rank; axis++) /* only the last two may be large */
-        shape.dims[axis] = axis + 2 < shape.rank ? nh_random_between(it->random, 1, 3) : draw_size(it);
+        shape.dims[axis] =
+            axis + 2 < shape.rank ? nh_random_between(it->random, 1, 3) : draw_size(it);
     return shape;
 }
 
@@ -49,14 +50,17 @@ static nh_shape draw_partner_shape(attempt *it, const nh_shape *shape, bool may_
     nh_shape partner = {.rank = nh_random_between(it->random, 0, shape->rank)};
     for (int axis = 0; axis < partner.rank; axis++) {
         const int64_t dim = shape->dims[shape->rank - partner.rank + axis];
-        partner.dims[axis] = dim == 1 && may_grow ? draw_size(it) : nh_random_one_in(it->random, 3) ? 1 : dim;
+        partner.dims[axis] = dim == 1 && may_grow              ? draw_size(it)
+                             : nh_random_one_in(it->random, 3) ? 1
+                                                               : dim;
     }
     return partner;
 }
 
 static nh_status add_input(attempt *it, int k, nh_dtype dtype, nh_shape shape)
 {
-    return nh_generate_input(&it->draft.operands[k], it->program, dtype, &shape, it->random, it->err);
+    return nh_generate_input(&it->draft.operands[k], it->program, dtype, &shape, it->random,
+                             it->err);
 }
 
 /* The latest result of the step's dtype, so that steps feed one another. */
@@ -125,7 +129,8 @@ static nh_status add_product_operands(attempt *it, int count)
         return NH_OK;
     nh_step product = it->draft;
     NH_TRY(nh_shape_matmul(&product, it->err));
-    return add_input(it, 2, draw_dtype(it, 8), draw_partner_shape(it, nh_step_shape(&product), false));
+    return add_input(it, 2, draw_dtype(it, 8),
+                     draw_partner_shape(it, nh_step_shape(&product), false));
 }
 
 static nh_status add_operands(attempt *it, int count)
@@ -146,12 +151,15 @@ static void draw_setting(attempt *it, const nh_parameter *parameter)
     if (parameter->optional && nh_random_one_in(it->random, 2))
         return;
     if (parameter->kind == NH_TAKES_DIM || parameter->kind == NH_TAKES_DIMS) {
-        args->shape.rank = parameter->kind == NH_TAKES_DIMS && rank > 2 ? nh_random_between(it->random, 1, 2) : 1;
+        args->shape.rank =
+            parameter->kind == NH_TAKES_DIMS && rank > 2 ? nh_random_between(it->random, 1, 2) : 1;
         for (int i = 0; i < args->shape.rank; i++)
             args->shape.dims[i] = nh_random_between(it->random, -1, rank > 0 ? rank - 1 : 0);
     } else if (parameter->kind == NH_TAKES_DTYPE) {
-        const bool widens = nh_is_float(it->dtype) && parameter->optional && nh_random_one_in(it->random, 3);
-        args->dtype = widens ? (it->dtype < NH_F32 ? NH_F32 : NH_F64) : draw_dtype(it, parameter->optional ? 4 : 1);
+        const bool widens =
+            nh_is_float(it->dtype) && parameter->optional && nh_random_one_in(it->random, 3);
+        args->dtype = widens ? (it->dtype < NH_F32 ? NH_F32 : NH_F64)
+                             : draw_dtype(it, parameter->optional ? 4 : 1);
         args->has_dtype = !parameter->optional || args->dtype != it->dtype;
     }
     args->keepdim |= parameter->kind == NH_TAKES_KEEPDIM;
@@ -215,8 +223,8 @@ static void probe(nh_generator *generator, nh_choice choice, nh_random *random, 
         generator->supported.items[generator->supported.count++] = choice;
 }
 
-nh_status nh_generator_init(nh_generator *generator, const nh_scope *scope, const nh_backend *backend,
-                            nh_error *err)
+nh_status nh_generator_init(nh_generator *generator, const nh_scope *scope,
+                            const nh_backend *backend, nh_error *err)
 {
     nh_arena arena = {.cap = NH_DEFAULT_MEMORY_CAP};
     nh_random random = {0};
@@ -252,7 +260,9 @@ static nh_dtype draw_theme(const nh_generator *generator, nh_random *random)
 {
     const nh_choices *choices = &generator->supported;
     const nh_dtype first = choices->items[nh_random_between(random, 0, choices->count - 1)].dtype;
-    return nh_is_float(first) ? first : choices->items[nh_random_between(random, 0, choices->count - 1)].dtype;
+    return nh_is_float(first)
+               ? first
+               : choices->items[nh_random_between(random, 0, choices->count - 1)].dtype;
 }
 
 static nh_status append(nh_program *program, const nh_generator *generator, nh_dtype theme,
@@ -260,7 +270,8 @@ static nh_status append(nh_program *program, const nh_generator *generator, nh_d
 {
     const nh_choices *choices = must_be_supported ? &generator->supported : &generator->valid;
     for (int i = 0; i < MOST_ATTEMPTS; i++) {
-        if (try_step(program, generator, draw_choice(choices, theme, random), must_be_supported, random))
+        if (try_step(program, generator, draw_choice(choices, theme, random), must_be_supported,
+                     random))
             return NH_OK;
     }
     return nh_fail(err, NH_UNSUPPORTED, "no further step fits the program");
@@ -269,7 +280,8 @@ static nh_status append(nh_program *program, const nh_generator *generator, nh_d
 nh_status nh_generate_step(nh_program *program, const nh_generator *generator, nh_random *random,
                            nh_error *err)
 {
-    const nh_dtype theme = program->count ? program->steps[program->count - 1]->dtype : draw_theme(generator, random);
+    const nh_dtype theme =
+        program->count ? program->steps[program->count - 1]->dtype : draw_theme(generator, random);
     return append(program, generator, theme, true, random, err);
 }
 
@@ -279,8 +291,10 @@ nh_status nh_generate(nh_program *out, const nh_generator *generator, nh_random 
     const int wanted = generator->scope.steps;
     nh_dtype theme = draw_theme(generator, random);
     *out = (nh_program){.arena = arena};
-    for (int left = wanted ? wanted : nh_random_between(random, 1, USUAL_MOST_STEPS); left > 0; left--) {
-        NH_TRY(append(out, generator, theme, left == 1 || !nh_random_one_in(random, 3), random, err));
+    for (int left = wanted ? wanted : nh_random_between(random, 1, USUAL_MOST_STEPS); left > 0;
+         left--) {
+        NH_TRY(
+            append(out, generator, theme, left == 1 || !nh_random_one_in(random, 3), random, err));
         const nh_dtype made = out->steps[out->count - 1]->dtype;
         theme = made == NH_BOOL ? theme : made;
     }

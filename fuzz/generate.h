@@ -25,8 +25,8 @@ typedef struct {
 } nh_generator;
 
 /* Fails with NH_UNSUPPORTED if the backend runs nothing within the scope. */
-nh_status nh_generator_init(nh_generator *generator, const nh_scope *scope, const nh_backend *backend,
-                            nh_error *err);
+nh_status nh_generator_init(nh_generator *generator, const nh_scope *scope,
+                            const nh_backend *backend, nh_error *err);
 
 /* Most steps, and always the last, are ones that the backend runs. The others feed it the results
  * of casts, divisions and functions. */

@@ -1,5 +1,5 @@
-/* nanhound-harness: the libFuzzer process of a campaign. Its inputs are cases, and its mutator makes
- * only valid ones. It holds one backend, calls it directly and judges it.
+/* nanhound-harness: the libFuzzer process of a campaign. Its inputs are cases, and its mutator
+ * makes only valid ones. It holds one backend, calls it directly and judges it.
  *
  * Started by hand it is a plain libFuzzer target for the backend in NANHOUND_BACKEND, or cpu, and
  * aborts on a violation. libFuzzer's interface has no context argument, hence the one global. */
@@ -15,10 +15,11 @@
 #include "oracles/records/records.h"
 #include "oracles/worker/process.h"
 
-enum { MEMORY_CAP = 256 << 20, GENERATION_ODDS = 3 };
+enum { MEMORY_CAP = 256 << 20, GENERATION_ODDS = 3, USUAL_WORK = 2000, MOST_DRAWS = 8 };
 static const double seconds_between_ledgers = 0.5;
 
-__attribute__((used, section("__libfuzzer_extra_counters"))) static uint8_t counters[NH_FEATURE_COUNT];
+__attribute__((used,
+               section("__libfuzzer_extra_counters"))) static uint8_t counters[NH_FEATURE_COUNT];
 
 static struct {
     bool is_supervised;
@@ -80,7 +81,8 @@ static nh_status start(bool is_supervised, nh_error *err)
     }
     json_t *orders = nh_channel_receive(&self.channel, -1);
     self.runs = nh_json_integer(orders, "runs");
-    const nh_status status = open_backend(nh_json_string(orders, "backend"), json_object_get(orders, "settings"), err);
+    const nh_status status =
+        open_backend(nh_json_string(orders, "backend"), json_object_get(orders, "settings"), err);
     json_decref(orders);
     return status;
 }
@@ -101,12 +103,21 @@ static bool parse(nh_case *out, const uint8_t *data, size_t size)
     const char *text = NULL;
     nh_error ignored;
     nh_arena_rewind(&self.arena, (nh_arena_mark){0});
-    if (size == 0 || nh_case_decode(&text, (nh_word){(const char *)data, size}, &self.arena, &ignored) != NH_OK ||
+    if (size == 0 ||
+        nh_case_decode(&text, (nh_word){(const char *)data, size}, &self.arena, &ignored) !=
+            NH_OK ||
         strlen(text) > NH_FUZZ_MAX_TEXT)
         return false;
     memcpy(self.state->text, text, strlen(text) + 1);
     return nh_case_parse(out, text, &(nh_parse_options){0}, &self.arena, &ignored) == NH_OK &&
            nh_scope_admits(&self.generator.scope, &out->program);
+}
+
+/* A program of ten times the usual work is run a tenth as often as it is drawn, so large ones get
+ * their share of the time and no more. */
+static bool is_worth_its_time(const nh_program *program, nh_random *random)
+{
+    return nh_random_one_in(random, 1 + (int)(program->work / USUAL_WORK));
 }
 
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
@@ -118,11 +129,14 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
     nh_error ignored;
     self.is_mutating = true;
     nh_arena_rewind(&self.arena, (nh_arena_mark){0});
-    const nh_status status =
-        !nh_random_one_in(&random, GENERATION_ODDS) && parse(&parent, data, size)
-            ? nh_mutate(&program, &parent.program, &self.generator, &random, &self.arena, &ignored)
-            : nh_generate(&program, &self.generator, &random, &self.arena, &ignored);
-    if (status != NH_OK || nh_program_text(&text, &program, NH_HEXADECIMAL, &self.arena, &ignored) != NH_OK ||
+    bool is_drawn = !nh_random_one_in(&random, GENERATION_ODDS) && parse(&parent, data, size) &&
+                    nh_mutate(&program, &parent.program, &self.generator, &random, &self.arena,
+                              &ignored) == NH_OK;
+    for (int draws = 0; draws < MOST_DRAWS && !(is_drawn && is_worth_its_time(&program, &random));
+         draws++)
+        is_drawn = nh_generate(&program, &self.generator, &random, &self.arena, &ignored) == NH_OK;
+    if (!is_drawn ||
+        nh_program_text(&text, &program, NH_HEXADECIMAL, &self.arena, &ignored) != NH_OK ||
         strlen(text) > max_size)
         return size;
     size = strlen(text);
@@ -138,9 +152,11 @@ static void report_findings(const nh_outcome *outcome)
         nh_json_add(self.sightings, id.text, 1);
         const int64_t sightings = nh_json_integer(self.sightings, id.text);
         if (self.is_supervised && (sightings & (sightings - 1)) == 0)
-            nh_channel_send(&self.channel, json_pack("{s:s, s:s}", "candidate", self.state->text, "id", id.text));
+            nh_channel_send(&self.channel,
+                            json_pack("{s:s, s:s}", "candidate", self.state->text, "id", id.text));
         if (!self.is_supervised && outcome->findings[i].verdict == NH_VERDICT_VIOLATION) {
-            fprintf(stderr, "nanhound-harness: violation %s in this case:\n%s", id.text, self.state->text);
+            fprintf(stderr, "nanhound-harness: violation %s in this case:\n%s", id.text,
+                    self.state->text);
             abort();
         }
     }
@@ -152,7 +168,8 @@ static void report_progress(void)
     if (!is_done && nh_now() - self.last_ledger < seconds_between_ledgers)
         return;
     self.last_ledger = nh_now();
-    const bool is_heard = nh_channel_send(&self.channel, json_pack("{s:o}", "ledger", nh_ledger_drain(&self.ledger)));
+    const bool is_heard =
+        nh_channel_send(&self.channel, json_pack("{s:o}", "ledger", nh_ledger_drain(&self.ledger)));
     if (is_done || !is_heard)
         _exit(EXIT_SUCCESS);
 }

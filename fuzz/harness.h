@@ -14,9 +14,9 @@
 
 typedef struct {
     nh_watch watch;
-    atomic_bool stop;                        /* set by the supervisor */
-    atomic_llong programs, judged, skipped;  /* of this process; replays of the corpus aside */
-    char text[NH_FUZZ_MAX_TEXT + 1];         /* of the program being run */
+    atomic_bool stop;                       /* set by the supervisor */
+    atomic_llong programs, judged, skipped; /* of this process; replays of the corpus aside */
+    char text[NH_FUZZ_MAX_TEXT + 1];        /* of the program being run */
 } nh_harness_state;
 
 /* libFuzzer's interface, which driver.c also calls. */

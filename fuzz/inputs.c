@@ -4,8 +4,8 @@
 /* A larger input is named by a seed, with a few elements written over, to keep its text short. */
 enum { MOST_LISTED = 160 };
 
-static nh_status add_listed(const nh_step **out, nh_program *program, nh_step *draft, nh_random *random,
-                            nh_error *err)
+static nh_status add_listed(const nh_step **out, nh_program *program, nh_step *draft,
+                            nh_random *random, nh_error *err)
 {
     const int64_t count = nh_shape_count(&draft->args.shape);
     const nh_style style = nh_draw_style(random);
@@ -30,11 +30,14 @@ static nh_status overwrite_element(nh_program *program, const nh_step *input, nh
     NH_TRY(NH_NEW(position, shape->rank, program->arena, err));
     for (int axis = 0; axis < shape->rank; axis++) {
         const int64_t places[] = {0, -1, nh_random_between(random, 0, (int)shape->dims[axis] - 1)};
-        position[axis] = (nh_subscript){.kind = NH_POSITION, .start = NH_RANDOM_PICK(random, places)};
+        position[axis] =
+            (nh_subscript){.kind = NH_POSITION, .start = NH_RANDOM_PICK(random, places)};
     }
-    const nh_step view = {.op = NH_OP_INDEX, .operands = {input},
+    const nh_step view = {.op = NH_OP_INDEX,
+                          .operands = {input},
                           .args = {.subscripts = position, .subscript_count = shape->rank}};
-    nh_number value = nh_draw_value(random, input->dtype, nh_random_one_in(random, 2) ? NH_STYLE_EDGES : NH_STYLE_ORDINARY);
+    nh_number value = nh_draw_value(
+        random, input->dtype, nh_random_one_in(random, 2) ? NH_STYLE_EDGES : NH_STYLE_ORDINARY);
     value.dtype = nh_is_float(value.dtype) ? NH_F64 : NH_I64;
     nh_step write = {.op = NH_OP_ASSIGN};
     const nh_step *written = NULL;
@@ -43,8 +46,8 @@ static nh_status overwrite_element(nh_program *program, const nh_step *input, nh
     return nh_program_add(&written, program, &write, err);
 }
 
-static nh_status add_dense(const nh_step **out, nh_program *program, nh_dtype dtype, const nh_shape *shape,
-                           nh_random *random, nh_error *err)
+static nh_status add_dense(const nh_step **out, nh_program *program, nh_dtype dtype,
+                           const nh_shape *shape, nh_random *random, nh_error *err)
 {
     static const nh_op fillers[] = {NH_OP_RANDN, NH_OP_RANDN, NH_OP_RAND, NH_OP_FULL};
     nh_step draft = {.args = {.shape = *shape, .dtype = dtype}};
@@ -70,10 +73,12 @@ static nh_status plan_slices(nh_step *view, nh_shape *base, nh_random *random, n
     for (int axis = 0; axis < base->rank; axis++) {
         const int64_t step = NH_RANDOM_PICK(random, steps);
         const int64_t padding = step == 1 ? nh_random_between(random, 0, 2) : 0;
-        slices[axis] = (nh_subscript){.kind = NH_SLICE, .has_start = padding > 0, .start = padding, .step = step};
+        slices[axis] = (nh_subscript){
+            .kind = NH_SLICE, .has_start = padding > 0, .start = padding, .step = step};
         base->dims[axis] = base->dims[axis] * (step < 0 ? -step : step) + padding;
     }
-    *view = (nh_step){.op = NH_OP_INDEX, .args = {.subscripts = slices, .subscript_count = base->rank}};
+    *view =
+        (nh_step){.op = NH_OP_INDEX, .args = {.subscripts = slices, .subscript_count = base->rank}};
     return NH_OK;
 }
 

@@ -33,7 +33,8 @@ static nh_label slug_of(const char *backend)
     const size_t plain = strspn(backend, "abcdefghijklmnopqrstuvwxyz");
     if (backend[plain] == '\0')
         return nh_label_format("%s", backend);
-    return nh_label_format("%.*s-%08" PRIx32, (int)plain, backend, (uint32_t)nh_hash(backend, strlen(backend)));
+    return nh_label_format("%.*s-%08" PRIx32, (int)plain, backend,
+                           (uint32_t)nh_hash(backend, strlen(backend)));
 }
 
 /* libFuzzer's own watch for crashes, hangs and memory is off: ours knows which step was running. */
@@ -46,22 +47,41 @@ nh_status nh_job_start(nh_job *job, nh_error *err)
     NH_TRY(nh_path_format(&log, err, "%s/logs", folder));
     NH_TRY(nh_folder_create(log.text, err));
     NH_TRY(nh_path_format(&log, err, "%s/logs/%s-%d.log", folder, slug.text, job->number));
-    NH_TRY(nh_path_format(&corpus, err, "%s%s/corpus/%s", *folder == '-' ? "./" : "", folder, slug.text));
+    NH_TRY(nh_path_format(&corpus, err, "%s%s/corpus/%s", *folder == '-' ? "./" : "", folder,
+                          slug.text));
     NH_TRY(nh_folder_create(corpus.text, err));
-    const nh_label seed = nh_label_format("-seed=%d", nh_random_between(&job->seeds, 1, INT_MAX - 1));
+    const nh_label seed =
+        nh_label_format("-seed=%d", nh_random_between(&job->seeds, 1, INT_MAX - 1));
     const nh_label length = nh_label_format("-max_len=%d", NH_FUZZ_MAX_TEXT);
-    const char *const arguments[] = {
-        NH_SUPERVISED_FLAG, seed.text, length.text,
-        nh_json_integer(job->settings, "jobs") > 1 ? "-reload=10" : "-reload=0",
-        "-verbosity=0", "-cross_over=0", "-reduce_inputs=0", "-timeout=0", "-rss_limit_mb=0", "-detect_leaks=0",
-        "-report_slow_units=1000000", "-handle_segv=0", "-handle_bus=0", "-handle_abrt=0", "-handle_ill=0",
-        "-handle_fpe=0", "-exact_artifact_path=/dev/null", corpus.text, NULL};
+    const char *const arguments[] = {NH_SUPERVISED_FLAG,
+                                     seed.text,
+                                     length.text,
+                                     nh_json_integer(job->settings, "jobs") > 1 ? "-reload=10"
+                                                                                : "-reload=0",
+                                     "-verbosity=0",
+                                     "-cross_over=0",
+                                     "-reduce_inputs=0",
+                                     "-timeout=0",
+                                     "-rss_limit_mb=0",
+                                     "-detect_leaks=0",
+                                     "-report_slow_units=1000000",
+                                     "-handle_segv=0",
+                                     "-handle_bus=0",
+                                     "-handle_abrt=0",
+                                     "-handle_ill=0",
+                                     "-handle_fpe=0",
+                                     "-exact_artifact_path=/dev/null",
+                                     corpus.text,
+                                     NULL};
     nh_process_clear(&job->process);
-    NH_TRY(nh_process_start(&job->process, &(nh_launch){"nanhound-harness", arguments, sizeof(nh_harness_state), log.text}, err));
+    NH_TRY(nh_process_start(
+        &job->process,
+        &(nh_launch){"nanhound-harness", arguments, sizeof(nh_harness_state), log.text}, err));
     job->programs = job->judged = job->skipped = 0;
-    nh_channel_send(&job->process.channel, json_pack("{s:s, s:O, s:I}", "backend", backend_of(job), "settings",
-                                                     job->settings, "runs",
-                                                     (json_int_t)(job->runs_left > 0 ? job->runs_left : 0)));
+    nh_channel_send(&job->process.channel,
+                    json_pack("{s:s, s:O, s:I}", "backend", backend_of(job), "settings",
+                              job->settings, "runs",
+                              (json_int_t)(job->runs_left > 0 ? job->runs_left : 0)));
     return NH_OK;
 }
 
@@ -111,7 +131,8 @@ static void take_ledger(nh_job *job, const json_t *ledger)
         const char *dtype = NULL;
         json_t *count = NULL;
         json_object_foreach(value, dtype, count) {
-            nh_json_add(nh_json_child(nh_json_child(tally_of(job), "ops"), key), dtype, json_integer_value(count));
+            nh_json_add(nh_json_child(nh_json_child(tally_of(job), "ops"), key), dtype,
+                        json_integer_value(count));
         }
     }
 }
@@ -122,7 +143,8 @@ static nh_status take_message(nh_job *job, const json_t *message, nh_error *err)
     if (json_object_get(message, "ledger")) {
         take_ledger(job, json_object_get(message, "ledger"));
     } else if (json_object_get(message, "declined")) {
-        json_object_set(job->triage.worker->description, "reason", json_object_get(message, "declined"));
+        json_object_set(job->triage.worker->description, "reason",
+                        json_object_get(message, "declined"));
         job->is_done = true;
     } else if (!json_object_get(job->triage.store->findings, nh_json_string(message, "id"))) {
         json_t *ids = json_object();
@@ -159,9 +181,11 @@ static nh_status take_ending(nh_job *job, bool is_hung, nh_error *err)
         return NH_OK;
     }
     if (ending.step < 0 && !is_hung)
-        return nh_fail(err, NH_BACKEND_FAILED, "the harness for %s failed outside any backend call: %s\n"
+        return nh_fail(err, NH_BACKEND_FAILED,
+                       "the harness for %s failed outside any backend call: %s\n"
                        "its output is in %s/logs, and its last program was:\n%s",
-                       backend_of(job), ending.description.text, job->triage.store->folder, state_of(job)->text);
+                       backend_of(job), ending.description.text, job->triage.store->folder,
+                       state_of(job)->text);
     NH_TRY(take_fatality(job, is_hung, err));
     job->is_done = job->is_stopping || job->runs_left == 0;
     return job->is_done ? NH_OK : nh_job_start(job, err);
@@ -179,7 +203,8 @@ nh_status nh_job_attend(nh_job *job, nh_error *err)
             nh_job_stop(job);
     }
     take_counts(job);
-    const bool is_hung = !process->channel.is_closed && nh_process_is_hung(process, job->triage.worker->limits.timeout);
+    const bool is_hung = !process->channel.is_closed &&
+                         nh_process_is_hung(process, job->triage.worker->limits.timeout);
     return is_hung || process->channel.is_closed ? take_ending(job, is_hung, err) : NH_OK;
 }
 

@@ -27,7 +27,8 @@ static void offer_case(nh_origin *origin, const nh_trace *trace, const nh_step *
     nh_program slice;
     nh_error ignored; /* a later program will serve as well */
     /* An element takes some characters to list, so most slices are ruled out without printing. */
-    if (nh_program_slice(&slice, trace->program, last_step_for(trace->program, step), trace->arena, &ignored) == NH_OK &&
+    if (nh_program_slice(&slice, trace->program, last_step_for(trace->program, step), trace->arena,
+                         &ignored) == NH_OK &&
         (!origin->shortest || (size_t)(slice.element_count + slice.count) * 8 < origin->shortest) &&
         nh_program_text(&text, &slice, NH_DECIMAL, trace->arena, &ignored) == NH_OK &&
         (!origin->shortest || strlen(text) < origin->shortest)) {
@@ -47,16 +48,19 @@ void nh_ledger_note(nh_ledger *ledger, const nh_outcome *outcome)
     }
     for (int i = 0; i < outcome->events.count; i++) {
         const nh_event *event = &outcome->events.list[i];
-        const bool repeats = i > 0 && event[-1].step == event->step && event[-1].cause == event->cause;
+        const bool repeats =
+            i > 0 && event[-1].step == event->step && event[-1].cause == event->cause;
         if (nh_cause_table[event->cause].kind > NH_KIND_ZERO || repeats)
             continue;
         nh_origin *origin = &ledger->origins[event->cause][event->step->op][event->step->dtype];
-        if (origin->count++ < ALWAYS_COMPARED && (!origin->shortest || origin->shortest > SMALL_CASE))
+        if (origin->count++ < ALWAYS_COMPARED &&
+            (!origin->shortest || origin->shortest > SMALL_CASE))
             offer_case(origin, trace, event->step);
     }
     ledger->findings = ledger->findings ? ledger->findings : json_object();
     for (int i = 0; i < outcome->finding_count; i++)
-        nh_json_add(ledger->findings, nh_finding_id(&outcome->findings[i], trace, outcome->family).text, 1);
+        nh_json_add(ledger->findings,
+                    nh_finding_id(&outcome->findings[i], trace, outcome->family).text, 1);
 }
 
 static void drain_origins(json_t *origins, nh_ledger *ledger, int op, int dtype)
@@ -65,11 +69,12 @@ static void drain_origins(json_t *origins, nh_ledger *ledger, int op, int dtype)
         nh_origin *origin = &ledger->origins[cause][op][dtype];
         if (origin->count == 0)
             continue;
-        json_array_append_new(origins, json_pack("{s:s, s:s, s:s, s:s, s:I, s:s*}", "kind",
-                                                 nh_kind_names[nh_cause_table[cause].kind], "cause",
-                                                 nh_cause_table[cause].name, "op", nh_ops[op].name, "dtype",
-                                                 nh_dtypes[dtype].name, "count", (json_int_t)origin->count,
-                                                 "case", origin->unsent_case));
+        json_array_append_new(origins,
+                              json_pack("{s:s, s:s, s:s, s:s, s:I, s:s*}", "kind",
+                                        nh_kind_names[nh_cause_table[cause].kind], "cause",
+                                        nh_cause_table[cause].name, "op", nh_ops[op].name, "dtype",
+                                        nh_dtypes[dtype].name, "count", (json_int_t)origin->count,
+                                        "case", origin->unsent_case));
         free(origin->unsent_case);
         *origin = (nh_origin){.shortest = origin->shortest};
     }
@@ -83,7 +88,8 @@ json_t *nh_ledger_drain(nh_ledger *ledger)
         for (int dtype = 0; dtype < NH_DTYPE_COUNT; dtype++) {
             drain_origins(origins, ledger, op, dtype);
             if (ledger->judged[op][dtype] > 0)
-                nh_json_add(nh_json_child(judged, nh_ops[op].name), nh_dtypes[dtype].name, ledger->judged[op][dtype]);
+                nh_json_add(nh_json_child(judged, nh_ops[op].name), nh_dtypes[dtype].name,
+                            ledger->judged[op][dtype]);
             ledger->judged[op][dtype] = 0;
         }
     }

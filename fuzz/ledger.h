@@ -20,7 +20,8 @@ typedef struct {
 
 void nh_ledger_note(nh_ledger *ledger, const nh_outcome *outcome);
 
-/* {"origins": [...], "judged": {op: {dtype: steps}}, "findings": {id: count}}; the counts restart. */
+/* {"origins": [...], "judged": {op: {dtype: steps}}, "findings": {id: count}}; the counts restart.
+ */
 json_t *nh_ledger_drain(nh_ledger *ledger);
 
 #endif

@@ -11,8 +11,8 @@ typedef struct {
     nh_dtype dtype;
 } mutation;
 
-static nh_status change_values(nh_step *draft, const nh_step *original, nh_program *program, void *context,
-                               nh_error *err)
+static nh_status change_values(nh_step *draft, const nh_step *original, nh_program *program,
+                               void *context, nh_error *err)
 {
     const mutation *change = context;
     nh_random *random = change->random;
@@ -21,8 +21,9 @@ static nh_status change_values(nh_step *draft, const nh_step *original, nh_progr
     const nh_style style = nh_draw_style(random);
     const int count = (int)nh_step_element_count(original);
     draft->args.seed = (uint64_t)nh_random_between(random, 0, 9999);
-    draft->args.number = original->op == NH_OP_LITERAL ? nh_draw_literal(random, change->dtype)
-                                                       : nh_draw_value(random, original->dtype, style);
+    draft->args.number = original->op == NH_OP_LITERAL
+                             ? nh_draw_literal(random, change->dtype)
+                             : nh_draw_value(random, original->dtype, style);
     if (original->op == NH_OP_LITERAL)
         draft->args.dtype = draft->args.number.dtype;
     if (original->op != NH_OP_TENSOR || count == 0)
@@ -31,20 +32,21 @@ static nh_status change_values(nh_step *draft, const nh_step *original, nh_progr
     NH_TRY(NH_NEW(numbers, count, program->arena, err));
     const int only = nh_random_one_in(random, 2) ? nh_random_between(random, 0, count - 1) : -1;
     for (int i = 0; i < count; i++)
-        numbers[i] = only < 0 || i == only ? nh_draw_value(random, original->dtype, style) : original->args.numbers[i];
+        numbers[i] = only < 0 || i == only ? nh_draw_value(random, original->dtype, style)
+                                           : original->args.numbers[i];
     draft->args.numbers = numbers;
     return NH_OK;
 }
 
 /* Every input of the chosen one's dtype changes with it, so that products keep equal dtypes. */
-static nh_status change_dtype(nh_step *draft, const nh_step *original, nh_program *program, void *context,
-                              nh_error *err)
+static nh_status change_dtype(nh_step *draft, const nh_step *original, nh_program *program,
+                              void *context, nh_error *err)
 {
     const mutation *change = context;
     (void)program;
     (void)err;
-    if (nh_step_op(original)->form == NH_INPUT && original->op != NH_OP_LITERAL && !original->args.data &&
-        original->dtype == change->chosen->dtype)
+    if (nh_step_op(original)->form == NH_INPUT && original->op != NH_OP_LITERAL &&
+        !original->args.data && original->dtype == change->chosen->dtype)
         draft->args.dtype = change->dtype;
     return NH_OK;
 }
@@ -57,8 +59,9 @@ static const nh_step *draw_input(const nh_program *program, nh_random *random)
     return program->steps[i];
 }
 
-static nh_status mutate_once(nh_program *out, const nh_program *parent, const nh_generator *generator,
-                             nh_random *random, nh_arena *arena, nh_error *err)
+static nh_status mutate_once(nh_program *out, const nh_program *parent,
+                             const nh_generator *generator, nh_random *random, nh_arena *arena,
+                             nh_error *err)
 {
     const nh_choices *choices = &generator->supported;
     mutation change = {random, draw_input(parent, random), parent->steps[parent->count - 1]->dtype};
@@ -82,7 +85,8 @@ static bool is_compact(const nh_program *program)
 {
     int64_t listed = 0;
     for (int i = 0; i < program->count; i++)
-        listed += program->steps[i]->op == NH_OP_TENSOR ? nh_step_element_count(program->steps[i]) : 0;
+        listed +=
+            program->steps[i]->op == NH_OP_TENSOR ? nh_step_element_count(program->steps[i]) : 0;
     return listed <= MOST_LISTED;
 }
 

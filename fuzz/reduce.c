@@ -25,9 +25,10 @@ static bool take(reducer *self, nh_status built, const nh_program *candidate, nh
 {
     const nh_arena_mark before_text = nh_arena_here(self->arena);
     const char *text = NULL;
-    const bool holds = built == NH_OK && has_time(self) &&
-                       nh_program_text(&text, candidate, NH_HEXADECIMAL, self->arena, &self->refusal) == NH_OK &&
-                       self->property->holds(text, self->property->context);
+    const bool holds =
+        built == NH_OK && has_time(self) &&
+        nh_program_text(&text, candidate, NH_HEXADECIMAL, self->arena, &self->refusal) == NH_OK &&
+        self->property->holds(text, self->property->context);
     nh_arena_rewind(self->arena, holds ? before_text : mark);
     if (holds)
         self->best = *candidate;
@@ -50,13 +51,15 @@ static nh_status add_as_input(const nh_step **out, nh_program *program, const nh
     return nh_program_add(out, program, &draft, err);
 }
 
-static nh_status build_alone(nh_program *out, const nh_trace *trace, unsigned kept_views, nh_error *err)
+static nh_status build_alone(nh_program *out, const nh_trace *trace, unsigned kept_views,
+                             nh_error *err)
 {
     const nh_step *last = trace->program->steps[trace->program->count - 1];
     nh_step draft = *last;
     *out = (nh_program){.arena = trace->arena};
     for (int k = 0; k < last->operand_count; k++)
-        NH_TRY(add_as_input(&draft.operands[k], out, trace, last->operands[k], kept_views & (1U << k), err));
+        NH_TRY(add_as_input(&draft.operands[k], out, trace, last->operands[k],
+                            kept_views & (1U << k), err));
     return nh_program_add(&last, out, &draft, err);
 }
 
@@ -66,7 +69,8 @@ static void isolate_last_step(reducer *self)
     const nh_program whole = self->best;
     const nh_step *last = whole.steps[whole.count - 1];
     nh_trace trace;
-    if (last->target || nh_run(&trace, &whole, &(nh_runner){0}, self->arena, &self->refusal) != NH_OK)
+    if (last->target ||
+        nh_run(&trace, &whole, &(nh_runner){0}, self->arena, &self->refusal) != NH_OK)
         return;
     unsigned views = 0;
     for (int k = 0; k < last->operand_count; k++)
@@ -74,7 +78,8 @@ static void isolate_last_step(reducer *self)
     for (unsigned kept = 0; kept <= views; kept++) {
         const nh_arena_mark mark = nh_arena_here(self->arena);
         nh_program candidate;
-        if (!(kept & ~views) && take(self, build_alone(&candidate, &trace, kept, &self->refusal), &candidate, mark))
+        if (!(kept & ~views) &&
+            take(self, build_alone(&candidate, &trace, kept, &self->refusal), &candidate, mark))
             return;
     }
 }
@@ -84,10 +89,11 @@ static bool try_size(reducer *self, int step, int axis, int64_t size, bool keep_
     const nh_arena_mark mark = nh_arena_here(self->arena);
     const int64_t elements = self->best.element_count;
     nh_program candidate;
-    nh_status built = nh_program_resize(&candidate, &self->best, self->best.steps[step], axis, size, keep_end,
-                                        self->arena, &self->refusal);
-    if (built == NH_OK && (candidate.count != self->best.count || candidate.element_count > elements ||
-                           nh_step_shape(candidate.steps[step])->dims[axis] != size))
+    nh_status built = nh_program_resize(&candidate, &self->best, self->best.steps[step], axis, size,
+                                        keep_end, self->arena, &self->refusal);
+    if (built == NH_OK &&
+        (candidate.count != self->best.count || candidate.element_count > elements ||
+         nh_step_shape(candidate.steps[step])->dims[axis] != size))
         built = NH_BAD_SHAPE;
     return take(self, built, &candidate, mark);
 }
@@ -96,9 +102,11 @@ static bool try_size(reducer *self, int step, int axis, int64_t size, bool keep_
 static bool shrink_axis(reducer *self, int step, int axis)
 {
     bool has_shrunk = false;
-    for (int64_t cut = nh_step_shape(self->best.steps[step])->dims[axis] - 1; cut > 0 && has_time(self);) {
+    for (int64_t cut = nh_step_shape(self->best.steps[step])->dims[axis] - 1;
+         cut > 0 && has_time(self);) {
         const int64_t size = nh_step_shape(self->best.steps[step])->dims[axis] - cut;
-        if (size > 0 && (try_size(self, step, axis, size, false) || try_size(self, step, axis, size, true)))
+        if (size > 0 &&
+            (try_size(self, step, axis, size, false) || try_size(self, step, axis, size, true)))
             has_shrunk = true;
         else
             cut /= 2;
@@ -119,7 +127,8 @@ static int plainness_of(nh_number number)
 {
     const double value = nh_scalar_real(number.dtype, number.value);
     int rank = 0;
-    while (rank < NH_COUNT(plain_values) && (value != plain_values[rank] || (value == 0 && signbit(value))))
+    while (rank < NH_COUNT(plain_values) &&
+           (value != plain_values[rank] || (value == 0 && signbit(value))))
         rank++;
     return rank;
 }
@@ -128,7 +137,8 @@ static nh_number simplify_number(simplification *change, nh_number number)
 {
     if (plainness_of(number) <= change->plainness)
         return number;
-    const nh_flagged plain = nh_convert(number.dtype, nh_real_number(plain_values[change->plainness]));
+    const nh_flagged plain =
+        nh_convert(number.dtype, nh_real_number(plain_values[change->plainness]));
     const nh_number result = {number.dtype, plain.value};
     if (plainness_of(result) != change->plainness)
         return number;
@@ -136,8 +146,8 @@ static nh_number simplify_number(simplification *change, nh_number number)
     return result;
 }
 
-static nh_status simplify(nh_step *draft, const nh_step *original, nh_program *program, void *context,
-                          nh_error *err)
+static nh_status simplify(nh_step *draft, const nh_step *original, nh_program *program,
+                          void *context, nh_error *err)
 {
     simplification *change = context;
     if (original->index != change->step)
@@ -149,7 +159,8 @@ static nh_status simplify(nh_step *draft, const nh_step *original, nh_program *p
         NH_TRY(NH_NEW(numbers, nh_step_element_count(original), program->arena, err));
         for (int64_t i = 0; i < nh_step_element_count(original); i++) {
             const nh_number number = original->args.numbers[i];
-            numbers[i] = i >= change->first && i < change->end ? simplify_number(change, number) : number;
+            numbers[i] =
+                i >= change->first && i < change->end ? simplify_number(change, number) : number;
         }
         draft->args.numbers = numbers;
     }
@@ -160,11 +171,14 @@ static nh_status simplify(nh_step *draft, const nh_step *original, nh_program *p
 static bool simplify_block(reducer *self, int step, int64_t first, int64_t end)
 {
     bool has_changed = false;
-    for (int plainness = 0; plainness < (end - first > 1 ? 2 : NH_COUNT(plain_values)); plainness++) {
+    for (int plainness = 0; plainness < (end - first > 1 ? 2 : NH_COUNT(plain_values));
+         plainness++) {
         const nh_arena_mark mark = nh_arena_here(self->arena);
         simplification change = {step, first, end, plainness, false};
         nh_program candidate;
-        has_changed |= take(self, nh_program_rewrite(&candidate, &self->best, simplify, &change, self->arena, &self->refusal),
+        has_changed |= take(self,
+                            nh_program_rewrite(&candidate, &self->best, simplify, &change,
+                                               self->arena, &self->refusal),
                             &candidate, mark);
         if (!change.has_changed)
             return has_changed;

@@ -36,7 +36,8 @@ static void join_slices(const resizing *sets, const nh_step *view)
 {
     int source = 0;
     int shown = 0;
-    for (int i = 0; i < view->args.subscript_count && view->args.subscripts[i].kind != NH_ELLIPSIS; i++) {
+    for (int i = 0; i < view->args.subscript_count && view->args.subscripts[i].kind != NH_ELLIPSIS;
+         i++) {
         const nh_subscript *subscript = &view->args.subscripts[i];
         if (subscript->kind == NH_SLICE) {
             join(sets, node_of(view->operands[0], source), node_of(view, shown));
@@ -72,16 +73,17 @@ static void join_operands(const resizing *sets, const nh_step *step)
             const int partner = partner_axis(step, k, axis);
             if (partner == NH_NO_AXIS)
                 continue;
-            const int64_t length = partner < NH_TERM_AXIS ? nh_step_shape(step)->dims[partner]
-                                                          : step->access.terms.dims[partner - NH_TERM_AXIS];
+            const int64_t length = partner < NH_TERM_AXIS
+                                       ? nh_step_shape(step)->dims[partner]
+                                       : step->access.terms.dims[partner - NH_TERM_AXIS];
             if (length == shape->dims[axis])
                 join(sets, node_of(step->operands[k], axis), node_of(step, partner));
         }
     }
 }
 
-static nh_status relist(nh_step *draft, const nh_step *original, const resizing *change, nh_arena *arena,
-                        nh_error *err)
+static nh_status relist(nh_step *draft, const nh_step *original, const resizing *change,
+                        nh_arena *arena, nh_error *err)
 {
     const nh_shape *before = nh_step_shape(original);
     const nh_shape *after = &draft->args.shape;
@@ -102,8 +104,8 @@ static nh_status relist(nh_step *draft, const nh_step *original, const resizing 
     return NH_OK;
 }
 
-static nh_status resize_step(nh_step *draft, const nh_step *original, nh_program *program, void *context,
-                             nh_error *err)
+static nh_status resize_step(nh_step *draft, const nh_step *original, nh_program *program,
+                             void *context, nh_error *err)
 {
     const resizing *change = context;
     if (nh_step_op(original)->form != NH_INPUT && original->op != NH_OP_EXPAND)
@@ -111,18 +113,20 @@ static nh_status resize_step(nh_step *draft, const nh_step *original, nh_program
     for (int axis = 0; axis < draft->args.shape.rank; axis++) {
         const int node = node_of(original, axis);
         if (set_of(change, node) == change->changed)
-            draft->args.shape.dims[axis] = nh_step_shape(original)->dims[axis] +
-                                           change->growth * (change->steps[node] ? change->steps[node] : 1);
+            draft->args.shape.dims[axis] =
+                nh_step_shape(original)->dims[axis] +
+                change->growth * (change->steps[node] ? change->steps[node] : 1);
     }
     if (nh_shape_equal(&draft->args.shape, &original->args.shape))
         return NH_OK;
     if (original->args.data)
         return nh_fail(err, NH_BAD_SHAPE, "a loaded tensor keeps its shape");
-    return original->op == NH_OP_TENSOR ? relist(draft, original, change, program->arena, err) : NH_OK;
+    return original->op == NH_OP_TENSOR ? relist(draft, original, change, program->arena, err)
+                                        : NH_OK;
 }
 
-nh_status nh_program_resize(nh_program *out, const nh_program *program, const nh_step *step, int axis,
-                            int64_t size, bool keep_end, nh_arena *arena, nh_error *err)
+nh_status nh_program_resize(nh_program *out, const nh_program *program, const nh_step *step,
+                            int axis, int64_t size, bool keep_end, nh_arena *arena, nh_error *err)
 {
     const int nodes = program->count * NH_NO_AXIS;
     resizing change = {.growth = size - nh_step_shape(step)->dims[axis], .keep_end = keep_end};

@@ -7,7 +7,7 @@
 /* Gives `axis` of `step`'s result the length `size`, along with every axis that must match it.
  * Listed inputs lose their last elements, or their first if `keep_end`, and grow by repeating.
  * Fails where the program does not stay valid. */
-nh_status nh_program_resize(nh_program *out, const nh_program *program, const nh_step *step, int axis,
-                            int64_t size, bool keep_end, nh_arena *arena, nh_error *err);
+nh_status nh_program_resize(nh_program *out, const nh_program *program, const nh_step *step,
+                            int axis, int64_t size, bool keep_end, nh_arena *arena, nh_error *err);
 
 #endif

@@ -83,8 +83,10 @@ static bool admits_op(const nh_scope *scope, const nh_step *step)
             if (shape->dims[axis] > scope->max_dim)
                 return false;
         }
-        const bool is_condition = k == 0 && nh_step_op(step)->map && nh_step_op(step)->map->branches;
-        if (!scope->dtypes[step->operands[k]->dtype] && step->operands[k]->op != NH_OP_LITERAL && !is_condition)
+        const bool is_condition =
+            k == 0 && nh_step_op(step)->map && nh_step_op(step)->map->branches;
+        if (!scope->dtypes[step->operands[k]->dtype] && step->operands[k]->op != NH_OP_LITERAL &&
+            !is_condition)
             return false;
     }
     return scope->ops[step->op];

@@ -78,7 +78,8 @@ static nh_status load_origins(nh_store *store, nh_error *err)
     for (int number = 1; getline(&line, &capacity, stream) > 0; number++) {
         json_t *origin = json_loads(line, 0, NULL);
         nh_error problem;
-        nh_error_set(&problem, (nh_loc){0}, "%s:%d is damaged, and its count starts again", path.text, number);
+        nh_error_set(&problem, (nh_loc){0}, "%s:%d is damaged, and its count starts again",
+                     path.text, number);
         if (json_is_object(origin))
             nh_store_add_origin(store, nh_json_string(origin, "backend"), origin);
         else if (line[strspn(line, " \r\n")] != '\0')
@@ -93,20 +94,22 @@ static nh_status load_origins(nh_store *store, nh_error *err)
 nh_status nh_store_open(nh_store *store, const char *folder, nh_error *err)
 {
     nh_path path;
-    *store = (nh_store){folder, -1, NULL, json_object(), json_object(), json_object(), json_array()};
+    *store =
+        (nh_store){folder, -1, NULL, json_object(), json_object(), json_object(), json_array()};
     NH_TRY(nh_folder_create(folder, err));
     NH_TRY(lock_folder(store, err));
     NH_TRY(nh_path_format(&path, err, "%s/campaign.json", folder));
     if (access(path.text, F_OK) == 0)
         NH_TRY(nh_json_load(&store->campaign, path.text, NH_CAMPAIGN_FORMAT, err));
     else
-        store->campaign = json_pack("{s:i, s:i, s:i, s:i, s:f}", "format", NH_CAMPAIGN_FORMAT, "programs", 0,
-                                    "judged", 0, "skipped", 0, "seconds", 0.0);
+        store->campaign = json_pack("{s:i, s:i, s:i, s:i, s:f}", "format", NH_CAMPAIGN_FORMAT,
+                                    "programs", 0, "judged", 0, "skipped", 0, "seconds", 0.0);
     NH_TRY(load_findings(store, err));
     return load_origins(store, err);
 }
 
-static nh_status write_finding(const char *folder, const json_t *finding, const char *repro, nh_error *err)
+static nh_status write_finding(const char *folder, const json_t *finding, const char *repro,
+                               nh_error *err)
 {
     nh_path path;
     NH_TRY(nh_path_format(&path, err, "%s/finding.json", folder));
@@ -142,7 +145,8 @@ void nh_store_count_finding(nh_store *store, const char *id, const char *backend
 void nh_store_add_origin(nh_store *store, const char *backend, const json_t *origin)
 {
     static const char *const parts[] = {"kind", "cause", "op", "dtype"};
-    nh_label key = nh_label_format("%016llx", (unsigned long long)nh_hash(backend, strlen(backend)));
+    nh_label key =
+        nh_label_format("%016llx", (unsigned long long)nh_hash(backend, strlen(backend)));
     for (int i = 0; i < NH_COUNT(parts); i++)
         nh_label_append(&key, " %.40s", nh_json_string(origin, parts[i]));
     json_t *line = nh_json_child(store->origins, key.text);
@@ -208,7 +212,8 @@ static json_t *sorted_copies(json_t *records)
             const size_t middle = (low + high) / 2;
             const json_t *other = json_array_get(sorted, middle);
             const int graver = severity(record) - severity(other);
-            if (graver > 0 || (graver == 0 && nh_json_integer(record, "count") > nh_json_integer(other, "count")))
+            if (graver > 0 ||
+                (graver == 0 && nh_json_integer(record, "count") > nh_json_integer(other, "count")))
                 high = middle;
             else
                 low = middle + 1;
@@ -246,7 +251,8 @@ void nh_store_clear(nh_store *store)
 {
     if (store->folder && store->lock >= 0)
         close(store->lock);
-    json_t *parts[] = {store->campaign, store->findings, store->origins, store->changed, store->warnings};
+    json_t *parts[] = {store->campaign, store->findings, store->origins, store->changed,
+                       store->warnings};
     for (int i = 0; i < NH_COUNT(parts); i++)
         json_decref(parts[i]);
     *store = (nh_store){0};

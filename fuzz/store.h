@@ -17,7 +17,8 @@ typedef struct {
     json_t *warnings; /* about damaged parts that the campaign can do without */
 } nh_store;
 
-/* Creates the directory, or reads what an earlier start left there. It stays locked until cleared. */
+/* Creates the directory, or reads what an earlier start left there. It stays locked until cleared.
+ */
 nh_status nh_store_open(nh_store *store, const char *folder, nh_error *err);
 
 /* Takes the reference to `finding`, a record with an `id`. */

@@ -24,7 +24,8 @@ static json_t *replay(const quarry *sought, const char *text)
     json_t *run = NULL;
     json_t *found = NULL;
     nh_error ignored;
-    if (nh_worker_examine(&run, sought->worker, &(nh_request){text, NH_FOR_VERDICTS}, &ignored) != NH_OK)
+    if (nh_worker_examine(&run, sought->worker, &(nh_request){text, NH_FOR_VERDICTS}, &ignored) !=
+        NH_OK)
         return NULL;
     NH_JSON_EACH(finding, run, "findings") {
         if (!found && nh_json_is(finding, "id", sought->id))
@@ -57,9 +58,10 @@ static nh_status store_if_found(bool *is_stored, const nh_triage *triage, const 
     if (finding) {
         const json_t *backend = triage->worker->description;
         json_object_del(finding, "step");
-        json_object_update_new(finding, json_pack("{s:O, s:O, s:O, s:i}", "backend", json_object_get(backend, "name"),
-                                                  "version", json_object_get(backend, "version"), "hardware",
-                                                  json_object_get(backend, "hardware"), "count", 1));
+        json_object_update_new(
+            finding, json_pack("{s:O, s:O, s:O, s:i}", "backend", json_object_get(backend, "name"),
+                               "version", json_object_get(backend, "version"), "hardware",
+                               json_object_get(backend, "hardware"), "count", 1));
         status = nh_store_add_finding(triage->store, finding, repro, err);
     }
     free(repro);
@@ -69,10 +71,12 @@ static nh_status store_if_found(bool *is_stored, const nh_triage *triage, const 
 static nh_status store_reduced(const nh_triage *triage, const json_t *finding, const char *text,
                                nh_arena *arena, nh_error *err)
 {
-    const double allowed = nh_json_is(finding, "verdict", "violation") ? violation_seconds : divergence_seconds;
+    const double allowed =
+        nh_json_is(finding, "verdict", "violation") ? violation_seconds : divergence_seconds;
     quarry sought = {triage->worker, nh_json_string(finding, "id")};
-    const nh_property property = {still_found, &sought,
-                                  nh_now() + fmax(fmin(triage->deadline - nh_now(), allowed), least_seconds)};
+    const nh_property property = {
+        still_found, &sought,
+        nh_now() + fmax(fmin(triage->deadline - nh_now(), allowed), least_seconds)};
     nh_case parsed;
     const char *reduced = NULL;
     bool is_stored = false;
@@ -80,7 +84,8 @@ static nh_status store_reduced(const nh_triage *triage, const json_t *finding, c
     const nh_step *culprit = parsed.program.steps[nh_json_integer(finding, "step")];
     NH_TRY(nh_reduce(&reduced, &parsed.program, culprit, &property, arena, err));
     NH_TRY(store_if_found(&is_stored, triage, finding, reduced, err));
-    /* Reduction reuses one process, so it can be misled by a fault that depends on earlier calls. */
+    /* Reduction reuses one process, so it can be misled by a fault that depends on earlier calls.
+     */
     return is_stored ? NH_OK : store_if_found(&is_stored, triage, finding, text, err);
 }
 

@@ -22,8 +22,17 @@ static double draw_significand(nh_random *random, int bits)
 static double draw_edge(nh_random *random, const nh_format *format)
 {
     const double edges[] = {
-        0, 0, 1, INFINITY, INFINITY, NAN, NAN, format->max, nh_format_min_normal(format),
-        nh_format_min_subnormal(format), 1 + ldexp(1, 1 - format->precision),
+        0,
+        0,
+        1,
+        INFINITY,
+        INFINITY,
+        NAN,
+        NAN,
+        format->max,
+        nh_format_min_normal(format),
+        nh_format_min_subnormal(format),
+        1 + ldexp(1, 1 - format->precision),
     };
     return NH_RANDOM_PICK(random, edges);
 }
@@ -42,7 +51,8 @@ static double draw_magnitude(nh_random *random, const nh_format *format, nh_styl
             return 0;
         return nh_random_one_in(random, 2) ? 1 : full;
     case NH_STYLE_HUGE:
-        return fmin(ldexp(full, nh_random_one_in(random, 2) ? top - near : top / 2 + near), format->max);
+        return fmin(ldexp(full, nh_random_one_in(random, 2) ? top - near : top / 2 + near),
+                    format->max);
     case NH_STYLE_TINY:
         return ldexp(full, nh_random_one_in(random, 2)
                                ? nh_random_between(random, bottom, format->min_exponent + 1)
@@ -79,9 +89,11 @@ nh_number nh_draw_value(nh_random *random, nh_dtype dtype, nh_style style)
     if (dtype == NH_BOOL)
         return (nh_number){dtype, {.integer = nh_random_between(random, 0, 1)}};
     if (!nh_is_float(dtype))
-        return (nh_number){dtype, nh_convert(dtype, nh_integer_number(draw_integer(random, info, style))).value};
+        return (nh_number){
+            dtype, nh_convert(dtype, nh_integer_number(draw_integer(random, info, style))).value};
     const double magnitude = draw_magnitude(random, &info->format, style);
-    const bool is_negative = nh_random_one_in(random, 2) && (magnitude != 0 || style == NH_STYLE_EDGES);
+    const bool is_negative =
+        nh_random_one_in(random, 2) && (magnitude != 0 || style == NH_STYLE_EDGES);
     return (nh_number){dtype, nh_round(&info->format, is_negative ? -magnitude : magnitude).value};
 }
 
@@ -103,7 +115,8 @@ int64_t nh_draw_size(nh_random *random, int largest)
         size = 0;
     } else if (nh_random_one_in(random, 5)) {
         const int most_doublings = largest < 8 ? 3 : ilogb(largest);
-        size = (1 << nh_random_between(random, 3, most_doublings)) + nh_random_between(random, -1, 1);
+        size =
+            (1 << nh_random_between(random, 3, most_doublings)) + nh_random_between(random, -1, 1);
     } else if (nh_random_one_in(random, 8)) {
         size = nh_random_between(random, 1, nh_random_between(random, 1, largest));
     }

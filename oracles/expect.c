@@ -33,7 +33,8 @@ static bool same_element(const nh_trace *trace, const nh_snapshot *const sides[2
     for (int i = 0; i < 2; i++) {
         if (is_undefined(trace, sides[i], index))
             return false;
-        values[i] = nh_scalar_exact(sides[i]->tensor.dtype, nh_tensor_number(&sides[i]->tensor, index).value);
+        values[i] = nh_scalar_exact(sides[i]->tensor.dtype,
+                                    nh_tensor_number(&sides[i]->tensor, index).value);
     }
     return values[0] == values[1] || (isnan(values[0]) && isnan(values[1]));
 }
@@ -61,9 +62,9 @@ static bool check_equal(nh_error *found, const nh_expectation *it, const nh_trac
     if (differing == 0)
         return true;
     const nh_shape at = nh_shape_coordinates(shape, first);
-    nh_error_set(found, (nh_loc){0}, "found %s%s%s, not %s", side_label(trace, sides[0], first).text,
-                 at.rank ? " at " : "", nh_index_label(&at).text,
-                 side_label(trace, sides[1], first).text);
+    nh_error_set(found, (nh_loc){0}, "found %s%s%s, not %s",
+                 side_label(trace, sides[0], first).text, at.rank ? " at " : "",
+                 nh_index_label(&at).text, side_label(trace, sides[1], first).text);
     if (differing > 1)
         nh_error_append(found, "; %" PRId64 " of %" PRId64 " elements differ", differing,
                         nh_shape_count(shape));
@@ -168,7 +169,8 @@ nh_status nh_expectation_check(nh_expectation_result *out, const nh_expectation 
         out->holds = check_equal(&out->found, expectation, trace);
         break;
     case NH_EXPECT_TYPE:
-        out->holds = has_type(&out->found, expectation->left, expectation->dtype, &expectation->shape);
+        out->holds =
+            has_type(&out->found, expectation->left, expectation->dtype, &expectation->shape);
         break;
     case NH_EXPECT_FIRST:
         out->holds = check_first(&out->found, expectation, events);

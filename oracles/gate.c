@@ -5,7 +5,8 @@
 
 nh_exit nh_exit_worse(nh_exit a, nh_exit b)
 {
-    static const int weights[] = {[NH_EXIT_NOT_JUDGED] = 1, [NH_EXIT_FAILED] = 2, [NH_EXIT_BAD_INPUT] = 3};
+    static const int weights[] = {
+        [NH_EXIT_NOT_JUDGED] = 1, [NH_EXIT_FAILED] = 2, [NH_EXIT_BAD_INPUT] = 3};
     return weights[a] >= weights[b] ? a : b;
 }
 
@@ -23,7 +24,9 @@ static nh_status read_known(nh_gate *gate, const char *path, nh_arena *arena, nh
         at += id.length;
         at += strspn(at, blanks);
         if (*at && *at != '#' && *at != '\n')
-            return nh_fail(err, NH_BAD_FILE, "%s:%d: expected one finding ID; a comment after it starts with #", path, line);
+            return nh_fail(err, NH_BAD_FILE,
+                           "%s:%d: expected one finding ID; a comment after it starts with #", path,
+                           line);
         if (id.length > 0)
             json_object_set_new(gate->known, nh_word_label(id).text, json_false());
         at += strcspn(at, "\n");
@@ -46,7 +49,8 @@ nh_status nh_gate_fail_on(nh_gate *gate, nh_word name, nh_error *err)
     nh_suggestion suggestion = {.wrong = name};
     nh_label choices = {""};
     for (int i = NH_VERDICT_SKIPPED; i < NH_VERDICT_COUNT + NH_KIND_COUNT; i++) {
-        const char *choice = i < NH_VERDICT_COUNT ? nh_verdict_names[i] : nh_kind_names[i - NH_VERDICT_COUNT];
+        const char *choice =
+            i < NH_VERDICT_COUNT ? nh_verdict_names[i] : nh_kind_names[i - NH_VERDICT_COUNT];
         nh_suggestion_offer(&suggestion, choice);
         nh_label_append(&choices, "%s%s", *choices.text ? ", " : "", choice);
         if (nh_word_is(name, choice)) {
@@ -63,7 +67,8 @@ nh_status nh_gate_fail_on(nh_gate *gate, nh_word name, nh_error *err)
 
 bool nh_gate_fails_on(const nh_gate *gate, const char *name)
 {
-    return strcmp(name, nh_verdict_names[NH_VERDICT_VIOLATION]) == 0 || nh_json_flag(gate->fail_on, name);
+    return strcmp(name, nh_verdict_names[NH_VERDICT_VIOLATION]) == 0 ||
+           nh_json_flag(gate->fail_on, name);
 }
 
 bool nh_gate_check_finding(nh_gate *gate, json_t *finding)

@@ -42,7 +42,8 @@ json_t *nh_panel_record(const nh_panel *panel, nh_exit *exit)
     json_t *backends = json_array();
     for (int i = 0; i < panel->count; i++) {
         json_t *description = json_copy(panel->seats[i]->worker.description);
-        if (exit && panel->seats[i]->standing == NH_SEAT_NAMED && nh_json_integer(description, "judged") == 0) {
+        if (exit && panel->seats[i]->standing == NH_SEAT_NAMED &&
+            nh_json_integer(description, "judged") == 0) {
             json_object_set_new(description, "idle", json_true());
             *exit = nh_exit_worse(*exit, NH_EXIT_NOT_JUDGED);
         }

@@ -20,17 +20,20 @@ static nh_status run_seat(json_t *record, nh_seat *seat, const nh_case *parsed, 
 {
     json_t *description = seat->worker.description;
     bool is_wanted = seat->standing != NH_SEAT_INVITED;
-    for (const nh_expectation *it = parsed->expectations; it < parsed->expectations + parsed->expectation_count; it++) {
+    for (const nh_expectation *it = parsed->expectations;
+         it < parsed->expectations + parsed->expectation_count; it++) {
         is_wanted = is_wanted || is_about(it, seat);
         if (is_about(it, seat) && !nh_worker_is_available(&seat->worker))
-            json_array_append_new(json_object_get(record, "expectations"),
-                                  nh_record_expectation(it, "skipped", nh_json_string(description, "reason")));
+            json_array_append_new(
+                json_object_get(record, "expectations"),
+                nh_record_expectation(it, "skipped", nh_json_string(description, "reason")));
     }
     if (!is_wanted || !nh_worker_is_available(&seat->worker))
         return NH_OK;
 
     const nh_request request = {nh_json_string(record, "source"),
-                                seat->standing == NH_SEAT_REFERENCE ? NH_FOR_REMEDIES : NH_FOR_EVENTS};
+                                seat->standing == NH_SEAT_REFERENCE ? NH_FOR_REMEDIES
+                                                                    : NH_FOR_EVENTS};
     json_t *run = NULL;
     NH_TRY(nh_worker_examine(&run, &seat->worker, &request, err));
     move_member(record, run, "expectations");
@@ -41,7 +44,8 @@ static nh_status run_seat(json_t *record, nh_seat *seat, const nh_case *parsed, 
     return NH_OK;
 }
 
-/* The case is parsed here as well as in each worker, for its errors and the backends that it names. */
+/* The case is parsed here as well as in each worker, for its errors and the backends that it names.
+ */
 static nh_status run_case(json_t *record, nh_panel *panel, const char *path, const char *given,
                           nh_arena *arena, nh_error *err)
 {
@@ -71,7 +75,8 @@ static bool run_fails(nh_gate *gate, json_t *run)
         fails |= nh_gate_check_finding(gate, finding);
     }
     NH_JSON_EACH(event, run, "events") {
-        if (!nh_json_flag(event, "harmless") && nh_gate_fails_on(gate, nh_json_string(event, "kind"))) {
+        if (!nh_json_flag(event, "harmless") &&
+            nh_gate_fails_on(gate, nh_json_string(event, "kind"))) {
             json_object_set_new(event, "fails", json_true());
             fails = true;
         }
@@ -82,8 +87,8 @@ static bool run_fails(nh_gate *gate, json_t *run)
 
 const json_t *nh_suite_run(nh_suite *suite, const char *path, const char *text)
 {
-    json_t *record = json_pack("{s:o, s:b, s:s, s:[], s:[], s:[]}", "path", nh_json_text(path), "passed",
-                               false, "source", "", "printed", "expectations", "runs");
+    json_t *record = json_pack("{s:o, s:b, s:s, s:[], s:[], s:[]}", "path", nh_json_text(path),
+                               "passed", false, "source", "", "printed", "expectations", "runs");
     nh_arena arena = {.cap = suite->panel->limits.memory_cap};
     nh_error err;
     const nh_status status = run_case(record, suite->panel, path, text, &arena, &err);
@@ -98,7 +103,8 @@ const json_t *nh_suite_run(nh_suite *suite, const char *path, const char *text)
     }
     if (status != NH_OK) {
         json_object_set_new(record, "error", nh_record_error(&err));
-        exit = status == NH_UNAVAILABLE ? nh_exit_worse(exit, NH_EXIT_NOT_JUDGED) : NH_EXIT_BAD_INPUT;
+        exit =
+            status == NH_UNAVAILABLE ? nh_exit_worse(exit, NH_EXIT_NOT_JUDGED) : NH_EXIT_BAD_INPUT;
     }
     json_object_set_new(record, "passed", json_boolean(exit == NH_EXIT_FINE));
     suite->exit = nh_exit_worse(suite->exit, exit);
@@ -112,7 +118,7 @@ json_t *nh_suite_finish(nh_suite *suite)
     json_t *backends = nh_panel_record(suite->panel, &suite->exit);
     json_t *cases = suite->cases ? suite->cases : json_array();
     suite->cases = NULL;
-    return json_pack("{s:i, s:s, s:i, s:o, s:o, s:o}", "format", NH_RECORD_FORMAT, "version", NH_VERSION,
-                     "exit", suite->exit, "backends", backends, "cases", cases, "known_unseen",
-                     nh_gate_unseen(suite->gate));
+    return json_pack("{s:i, s:s, s:i, s:o, s:o, s:o}", "format", NH_RECORD_FORMAT, "version",
+                     NH_VERSION, "exit", suite->exit, "backends", backends, "cases", cases,
+                     "known_unseen", nh_gate_unseen(suite->gate));
 }

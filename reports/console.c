@@ -74,7 +74,8 @@ static void put_blank(FILE *stream, const char *text, const char *end)
     for (const char *next = NULL; text < end; text = next) {
         next = skip_characters(text, end, 1);
         wchar_t character = 0;
-        const bool is_decoded = mbrtowc(&character, text, (size_t)(next - text), &(mbstate_t){0}) <= 4;
+        const bool is_decoded =
+            mbrtowc(&character, text, (size_t)(next - text), &(mbstate_t){0}) <= 4;
         const int width = is_decoded && wcwidth(character) >= 0 ? wcwidth(character) : 1;
         if (*text == '\t')
             fputc('\t', stream);
@@ -93,7 +94,8 @@ static void say_source(const nh_console *console, const nh_diagnostic *it, int l
     const char *end = skip_characters(start, line_end, SHOWN_OF_LINE);
     const int gutter = (int)strlen(nh_label_format("%5d", line).text);
     nh_say(console, NH_FAINT, "%5d | ", line);
-    nh_say(console, NH_PLAIN, "%s%.*s%s\n", hidden ? "..." : "", (int)(end - start), start, end < line_end ? "..." : "");
+    nh_say(console, NH_PLAIN, "%s%.*s%s\n", hidden ? "..." : "", (int)(end - start), start,
+           end < line_end ? "..." : "");
     nh_say(console, NH_FAINT, "%*s | %s", gutter, "", hidden ? "   " : "");
     put_blank(console->stream, start, skip_characters(start, end, column - 1 - hidden));
     nh_say(console, it->tone, "^");

@@ -45,7 +45,8 @@ void nh_put_source(FILE *stream, const char *source, int64_t marked)
     fputs("<pre class=\"source\" tabindex=\"0\">", stream);
     for (int64_t line = first; *at && line <= first + (int64_t)2 * LINES_AROUND; line++) {
         const size_t length = strcspn(at, "\n");
-        nh_put(stream, "<span class=\"%s\" data-line=\"%s\">", line == marked ? "line marked" : "line", nh_grouped(line).text);
+        nh_put(stream, "<span class=\"%s\" data-line=\"%s\">",
+               line == marked ? "line marked" : "line", nh_grouped(line).text);
         put_escaped(stream, (nh_word){at, length < LONGEST_LINE ? length : LONGEST_LINE});
         fputs(length > LONGEST_LINE ? " &hellip;\n</span>" : "\n</span>", stream);
         at += length + (at[length] == '\n');

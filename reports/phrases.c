@@ -38,10 +38,11 @@ nh_label nh_findings_phrase(const json_t *findings)
             known += nh_json_is(finding, "verdict", verdicts[v]) && nh_json_flag(finding, "known");
         }
         if (count > 0)
-            nh_label_append(&label, "%s%s %s%s", *label.text ? ", " : "", nh_grouped(count).text, verdicts[v],
-                            count > 1 && v + 1 < NH_COUNT(verdicts) ? "s" : "");
+            nh_label_append(&label, "%s%s %s%s", *label.text ? ", " : "", nh_grouped(count).text,
+                            verdicts[v], count > 1 && v + 1 < NH_COUNT(verdicts) ? "s" : "");
         if (known > 0)
-            nh_label_append(&label, " (%s known)", known == count && count > 1 ? "all" : nh_grouped(known).text);
+            nh_label_append(&label, " (%s known)",
+                            known == count && count > 1 ? "all" : nh_grouped(known).text);
     }
     return label;
 }
@@ -53,7 +54,8 @@ nh_label nh_run_phrase(const json_t *run)
     const nh_label findings = nh_findings_phrase(json_object_get(run, "findings"));
     nh_label label = {""};
     if (judged > 0)
-        label = nh_label_format("%s judged, %s", nh_counted(judged, "step").text, *findings.text ? findings.text : "all ok");
+        label = nh_label_format("%s judged, %s", nh_counted(judged, "step").text,
+                                *findings.text ? findings.text : "all ok");
     if (skipped > 0)
         nh_label_append(&label, "%s%s skipped", judged ? ", " : "", nh_grouped(skipped).text);
     return *label.text ? label : (nh_label){"no step to judge"};
@@ -81,7 +83,8 @@ bool nh_same_event(const json_t *a, const json_t *b)
 bool nh_run_leads_elsewhere(const json_t *run, const json_t *reference)
 {
     const json_t *lead = nh_lead_event(run);
-    return lead && !nh_json_is(lead, "cause", "backend") && !nh_same_event(lead, nh_lead_event(reference));
+    return lead && !nh_json_is(lead, "cause", "backend") &&
+           !nh_same_event(lead, nh_lead_event(reference));
 }
 
 nh_label nh_suite_phrase(const json_t *suite)
@@ -93,7 +96,8 @@ nh_label nh_suite_phrase(const json_t *suite)
         broken += json_object_get(item, "error") != NULL;
     }
     const int64_t count = (int64_t)json_array_size(json_object_get(suite, "cases"));
-    nh_label label = nh_label_format("%s: %s passed", nh_counted(count, "case").text, nh_grouped(passed).text);
+    nh_label label =
+        nh_label_format("%s: %s passed", nh_counted(count, "case").text, nh_grouped(passed).text);
     if (count > passed + broken)
         nh_label_append(&label, ", %s failed", nh_grouped(count - passed - broken).text);
     if (broken > 0)
@@ -103,14 +107,16 @@ nh_label nh_suite_phrase(const json_t *suite)
 
 nh_label nh_campaign_phrase(const json_t *campaign)
 {
-    return nh_label_format("%s judged in %s, over %.1f s", nh_counted(nh_json_integer(campaign, "judged"), "step").text,
+    return nh_label_format("%s judged in %s, over %.1f s",
+                           nh_counted(nh_json_integer(campaign, "judged"), "step").text,
                            nh_counted(nh_json_integer(campaign, "programs"), "program").text,
                            json_number_value(json_object_get(campaign, "seconds")));
 }
 
 static void put_quoted(FILE *stream, const char *word)
 {
-    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@";
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@";
     if (*word && word[strspn(word, plain)] == '\0') {
         fputs(word, stream);
         return;

@@ -10,21 +10,30 @@ enum { MOST_OTHER_EVENTS = 5, MOST_FINDINGS = 20 };
 static nh_diagnostic diagnostic_in(const json_t *record, const json_t *place, nh_tone tone,
                                    const char *label, const char *message)
 {
-    return (nh_diagnostic){nh_json_string(record, "path"), nh_json_string(record, "source"), place, tone, label, message, NULL};
+    return (nh_diagnostic){nh_json_string(record, "path"),
+                           nh_json_string(record, "source"),
+                           place,
+                           tone,
+                           label,
+                           message,
+                           NULL};
 }
 
 static void say_event_line(const nh_console *console, const char *prefix, const json_t *event)
 {
     const int64_t more = nh_json_integer(event, "count") - 1;
-    nh_say(console, NH_PLAIN, "  %sline %d: %s", prefix, (int)nh_json_integer(event, "line"), nh_json_string(event, "sentence"));
+    nh_say(console, NH_PLAIN, "  %sline %d: %s", prefix, (int)nh_json_integer(event, "line"),
+           nh_json_string(event, "sentence"));
     if (more > 0 && !nh_json_is(event, "kind", "broadcast"))
         nh_say(console, NH_PLAIN, " (and %s like it)", nh_grouped(more).text);
     nh_say(console, NH_PLAIN, "\n");
 }
 
-static void say_lead(const nh_console *console, const json_t *record, const json_t *lead, const char *label)
+static void say_lead(const nh_console *console, const json_t *record, const json_t *lead,
+                     const char *label)
 {
-    nh_diagnostic diagnostic = diagnostic_in(record, lead, NH_DOUBTFUL, label, nh_json_string(lead, "title"));
+    nh_diagnostic diagnostic =
+        diagnostic_in(record, lead, NH_DOUBTFUL, label, nh_json_string(lead, "title"));
     diagnostic.note = nh_json_string(lead, "census");
     nh_say_diagnostic(console, &diagnostic);
     NH_JSON_EACH(link, lead, "chain") {
@@ -36,7 +45,8 @@ static void say_lead(const nh_console *console, const json_t *record, const json
         nh_say(console, NH_PLAIN, "  it reaches the output %s\n", output);
     const json_t *remedy = json_object_get(lead, "remedy");
     if (remedy) {
-        nh_say(console, NH_GOOD, "  fix, %s:", nh_json_flag(remedy, "tried") ? "tried" : "not tried");
+        nh_say(console, NH_GOOD,
+               "  fix, %s:", nh_json_flag(remedy, "tried") ? "tried" : "not tried");
         nh_say(console, NH_PLAIN, " %s\n", nh_json_string(remedy, "text"));
     }
 }
@@ -67,9 +77,11 @@ static void say_events(const nh_console *console, const json_t *record, const js
         nh_say(console, NH_PLAIN, "  and %s; --json and --html list them\n",
                nh_counted(others - MOST_OTHER_EVENTS, "more event").text);
     if (!lead)
-        nh_say(console, NH_PLAIN, "%s: clean%s", nh_json_string(record, "path"), harmless ? ", with " : "\n");
+        nh_say(console, NH_PLAIN, "%s: clean%s", nh_json_string(record, "path"),
+               harmless ? ", with " : "\n");
     if (harmless > 0)
-        nh_say(console, NH_PLAIN, "%s%s\n", lead ? "  and " : "", nh_counted(harmless, "harmless event").text);
+        nh_say(console, NH_PLAIN, "%s%s\n", lead ? "  and " : "",
+               nh_counted(harmless, "harmless event").text);
 }
 
 static nh_tone tone_of(const json_t *finding)
@@ -79,7 +91,8 @@ static nh_tone tone_of(const json_t *finding)
 
 static nh_label label_of(const json_t *finding)
 {
-    return nh_label_format("%s%s", nh_json_flag(finding, "known") ? "known " : "", nh_json_string(finding, "verdict"));
+    return nh_label_format("%s%s", nh_json_flag(finding, "known") ? "known " : "",
+                           nh_json_string(finding, "verdict"));
 }
 
 static void say_evidence(const nh_console *console, const json_t *finding)
@@ -87,8 +100,8 @@ static void say_evidence(const nh_console *console, const json_t *finding)
     const char *formula = nh_json_string(finding, "formula");
     const int64_t more = nh_json_integer(finding, "elements") - 1;
     if (json_object_get(finding, "got")) {
-        nh_say(console, NH_PLAIN, "  %s%s%s is %s", nh_json_string(finding, "element"), *formula ? " = " : "", formula,
-               nh_json_string(finding, "got"));
+        nh_say(console, NH_PLAIN, "  %s%s%s is %s", nh_json_string(finding, "element"),
+               *formula ? " = " : "", formula, nh_json_string(finding, "got"));
         if (more > 0)
             nh_say(console, NH_PLAIN, " (and %s like it)", nh_grouped(more).text);
         nh_say(console, NH_PLAIN, "; the reference has %s, and the contract allows %s\n",
@@ -97,22 +110,27 @@ static void say_evidence(const nh_console *console, const json_t *finding)
     nh_say_indented(console, nh_json_string(finding, "explanation"));
 }
 
-static void say_findings(const nh_console *console, const json_t *record, const json_t *run, bool failing)
+static void say_findings(const nh_console *console, const json_t *record, const json_t *run,
+                         bool failing)
 {
     int64_t count = 0;
     NH_JSON_EACH(finding, run, "findings") {
         if (nh_json_flag(finding, "fails") != failing || count++ >= MOST_FINDINGS)
             continue;
-        const nh_label label = nh_label_format("%s on %.180s", label_of(finding).text, nh_json_string(run, "backend"));
-        const nh_label note = nh_label_format("%s by %s", nh_json_string(finding, "call"), nh_json_string(finding, "routine"));
-        nh_diagnostic diagnostic = diagnostic_in(record, finding, tone_of(finding), label.text, nh_json_string(finding, "title"));
+        const nh_label label =
+            nh_label_format("%s on %.180s", label_of(finding).text, nh_json_string(run, "backend"));
+        const nh_label note = nh_label_format("%s by %s", nh_json_string(finding, "call"),
+                                              nh_json_string(finding, "routine"));
+        nh_diagnostic diagnostic = diagnostic_in(record, finding, tone_of(finding), label.text,
+                                                 nh_json_string(finding, "title"));
         diagnostic.note = note.text;
         nh_say_diagnostic(console, &diagnostic);
         say_evidence(console, finding);
         nh_say(console, NH_FAINT, "  finding %s\n", nh_json_string(finding, "id"));
     }
     if (count > MOST_FINDINGS)
-        nh_say(console, NH_PLAIN, "and %s; --json and --html list them\n", nh_counted(count - MOST_FINDINGS, "more finding").text);
+        nh_say(console, NH_PLAIN, "and %s; --json and --html list them\n",
+               nh_counted(count - MOST_FINDINGS, "more finding").text);
 }
 
 static void say_expectations(const nh_console *console, const json_t *record)
@@ -120,12 +138,14 @@ static void say_expectations(const nh_console *console, const json_t *record)
     NH_JSON_EACH(expectation, record, "expectations") {
         const char *backend = nh_json_string(expectation, "backend");
         if (nh_json_is(expectation, "status", "skipped"))
-            nh_say(console, NH_PLAIN, "%s:%d: expectation skipped: %s is unavailable (%s)\n", nh_json_string(record, "path"),
-                   (int)nh_json_integer(expectation, "line"), backend, nh_json_string(expectation, "message"));
+            nh_say(console, NH_PLAIN, "%s:%d: expectation skipped: %s is unavailable (%s)\n",
+                   nh_json_string(record, "path"), (int)nh_json_integer(expectation, "line"),
+                   backend, nh_json_string(expectation, "message"));
         if (!nh_json_is(expectation, "status", "failed"))
             continue;
         const nh_diagnostic diagnostic =
-            diagnostic_in(record, expectation, NH_BAD, "expectation failed", nh_json_string(expectation, "message"));
+            diagnostic_in(record, expectation, NH_BAD, "expectation failed",
+                          nh_json_string(expectation, "message"));
         nh_say_diagnostic(console, &diagnostic);
     }
 }
@@ -139,17 +159,19 @@ static const json_t *run_of(const json_t *record, const json_t *backend)
     return NULL;
 }
 
-static void say_tallies(const nh_console *console, const json_t *record, const json_t *backends, bool with_unavailable)
+static void say_tallies(const nh_console *console, const json_t *record, const json_t *backends,
+                        bool with_unavailable)
 {
     const char *separator = "";
     for (size_t i = 1; i < json_array_size(backends); i++) {
         const json_t *backend = json_array_get(backends, i);
         const json_t *run = run_of(record, backend);
         if (run)
-            nh_say(console, NH_PLAIN, "%s%s: %s", separator, nh_json_string(backend, "name"), nh_run_phrase(run).text);
+            nh_say(console, NH_PLAIN, "%s%s: %s", separator, nh_json_string(backend, "name"),
+                   nh_run_phrase(run).text);
         else if (with_unavailable && !nh_json_flag(backend, "available"))
-            nh_say(console, NH_PLAIN, "%s%s: unavailable (%s)", separator, nh_json_string(backend, "name"),
-                   nh_json_string(backend, "reason"));
+            nh_say(console, NH_PLAIN, "%s%s: unavailable (%s)", separator,
+                   nh_json_string(backend, "name"), nh_json_string(backend, "reason"));
         else
             continue;
         separator = "    ";
@@ -173,7 +195,8 @@ static void say_gate_hits(const nh_console *console, const json_t *record)
         if (!hit && (has_failing_finding || !nh_json_flag(run, "fails")))
             continue;
         nh_say(console, NH_BAD, "failed:");
-        nh_say(console, NH_PLAIN, " --fail-on %s, on %s\n", hit ? nh_json_string(hit, "kind") : "skipped", nh_json_string(run, "backend"));
+        nh_say(console, NH_PLAIN, " --fail-on %s, on %s\n",
+               hit ? nh_json_string(hit, "kind") : "skipped", nh_json_string(run, "backend"));
         return;
     }
 }
@@ -185,7 +208,8 @@ void nh_terminal_case(const nh_console *console, const json_t *record, const jso
     if (!reference)
         return;
     const bool passed = nh_json_flag(record, "passed");
-    const bool is_brief = is_one_of_many && passed && json_array_size(json_object_get(record, "expectations")) > 0;
+    const bool is_brief =
+        is_one_of_many && passed && json_array_size(json_object_get(record, "expectations")) > 0;
     NH_JSON_EACH(line, record, "printed") {
         nh_say(console, NH_PLAIN, "%s\n", nh_json_string(line, "text"));
     }
@@ -198,7 +222,8 @@ void nh_terminal_case(const nh_console *console, const json_t *record, const jso
     NH_JSON_EACH(run, record, "runs") {
         say_findings(console, record, run, false);
         if (!is_brief && nh_run_leads_elsewhere(run, reference))
-            say_lead(console, record, nh_lead_event(run), nh_label_format("on %.200s", nh_json_string(run, "backend")).text);
+            say_lead(console, record, nh_lead_event(run),
+                     nh_label_format("on %.200s", nh_json_string(run, "backend")).text);
     }
     say_gate_hits(console, record);
     if (is_one_of_many) {
@@ -212,7 +237,8 @@ void nh_terminal_case(const nh_console *console, const json_t *record, const jso
 void nh_terminal_case_error(const nh_console *console, const json_t *record)
 {
     const json_t *error = json_object_get(record, "error");
-    const nh_diagnostic diagnostic = diagnostic_in(record, error, NH_BAD, "error", nh_json_string(error, "message"));
+    const nh_diagnostic diagnostic =
+        diagnostic_in(record, error, NH_BAD, "error", nh_json_string(error, "message"));
     if (error)
         nh_say_diagnostic(console, &diagnostic);
 }
@@ -226,9 +252,11 @@ static void say_absences(const nh_console *console, const json_t *record, bool w
         if (nh_json_flag(backend, "idle") && nh_json_integer(record, "exit") != 2) {
             nh_say(console, NH_BAD, "not judged:");
             nh_say(console, NH_PLAIN, " %s was asked for, and %s%s%s\n", name,
-                   nh_json_flag(backend, "available") ? "judged no step" : "is unavailable", *reason ? ": " : "", reason);
+                   nh_json_flag(backend, "available") ? "judged no step" : "is unavailable",
+                   *reason ? ": " : "", reason);
         } else if (with_unavailable && *reason) {
-            nh_say(console, NH_PLAIN, "%s: %s (%s)\n", name, nh_json_flag(backend, "available") ? "idle" : "unavailable", reason);
+            nh_say(console, NH_PLAIN, "%s: %s (%s)\n", name,
+                   nh_json_flag(backend, "available") ? "idle" : "unavailable", reason);
         }
     }
     const char *separator = "known, but not seen this time: ";
@@ -245,15 +273,19 @@ void nh_terminal_suite(const nh_console *console, const json_t *suite)
     const bool has_many = json_array_size(json_object_get(suite, "cases")) > 1;
     say_absences(console, suite, has_many);
     if (has_many)
-        nh_say(console, nh_json_integer(suite, "exit") ? NH_BAD : NH_GOOD, "%s\n", nh_suite_phrase(suite).text);
+        nh_say(console, nh_json_integer(suite, "exit") ? NH_BAD : NH_GOOD, "%s\n",
+               nh_suite_phrase(suite).text);
 }
 
-static void say_campaign_finding(const nh_console *console, const json_t *campaign, const json_t *finding)
+static void say_campaign_finding(const nh_console *console, const json_t *campaign,
+                                 const json_t *finding)
 {
     char *command = nh_repro_command(campaign, finding);
-    nh_say(console, tone_of(finding), "%s on %s:", label_of(finding).text, nh_json_string(finding, "backend"));
+    nh_say(console, tone_of(finding), "%s on %s:", label_of(finding).text,
+           nh_json_string(finding, "backend"));
     nh_say(console, NH_STRONG, " %s", nh_json_string(finding, "title"));
-    nh_say(console, NH_PLAIN, " (%s)\n", nh_counted(nh_json_integer(finding, "count"), "time").text);
+    nh_say(console, NH_PLAIN, " (%s)\n",
+           nh_counted(nh_json_integer(finding, "count"), "time").text);
     if (nh_json_flag(finding, "fails"))
         say_evidence(console, finding);
     nh_say(console, NH_FAINT, "  %s\n", command ? command : nh_json_string(finding, "id"));
@@ -279,11 +311,12 @@ void nh_terminal_campaign(const nh_console *console, const json_t *campaign)
                nh_counted(json_integer_value(count), "time").text);
     }
     say_absences(console, campaign, true);
-    nh_say(console, nh_json_integer(campaign, "exit") ? NH_BAD : NH_GOOD, "%s: %s\n", nh_campaign_phrase(campaign).text,
-           *findings.text ? findings.text : "no findings");
-    nh_say(console, NH_PLAIN, "%s of NaN, Inf or zero: %s/origins.jsonl\nreport: %s/report.html\n",
-           nh_counted((int64_t)json_array_size(json_object_get(campaign, "origins")), "origin").text,
-           nh_json_string(campaign, "folder"), nh_json_string(campaign, "folder"));
+    nh_say(console, nh_json_integer(campaign, "exit") ? NH_BAD : NH_GOOD, "%s: %s\n",
+           nh_campaign_phrase(campaign).text, *findings.text ? findings.text : "no findings");
+    nh_say(
+        console, NH_PLAIN, "%s of NaN, Inf or zero: %s/origins.jsonl\nreport: %s/report.html\n",
+        nh_counted((int64_t)json_array_size(json_object_get(campaign, "origins")), "origin").text,
+        nh_json_string(campaign, "folder"), nh_json_string(campaign, "folder"));
 }
 
 void nh_terminal_backends(const nh_console *console, const json_t *backends)
@@ -297,7 +330,8 @@ void nh_terminal_backends(const nh_console *console, const json_t *backends)
             continue;
         }
         nh_say(console, NH_GOOD, "available");
-        nh_say(console, NH_PLAIN, "\n  version:  %s\n  hardware: %s\n  contract: %s\n", nh_json_string(backend, "version"),
-               nh_json_string(backend, "hardware"), nh_json_string(backend, "contract"));
+        nh_say(console, NH_PLAIN, "\n  version:  %s\n  hardware: %s\n  contract: %s\n",
+               nh_json_string(backend, "version"), nh_json_string(backend, "hardware"),
+               nh_json_string(backend, "contract"));
     }
 }

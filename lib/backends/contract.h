@@ -13,9 +13,9 @@ typedef struct {
     bool ulps_of_result;          /* they count in the result's dtype, even if narrower than f32 */
 
     /* What the backend's documents say. */
-    bool tensor_cores;         /* products of narrow floats are summed with truncation */
-    bool axpy_ignores_zero;    /* add with alpha=0 must not read its second operand */
-    bool may_read_zeroed; /* what alpha=0 scales may be read all the same */
+    bool tensor_cores;      /* products of narrow floats are summed with truncation */
+    bool axpy_ignores_zero; /* add with alpha=0 must not read its second operand */
+    bool may_read_zeroed;   /* what alpha=0 scales may be read all the same */
 
     /* No contract allows these. They serve to explain a violation. */
     bool skips_zero_factors; /* a product with a zero may be left out, even with a NaN or an Inf */

@@ -119,7 +119,8 @@ static nh_status parse_option(nh_spec *spec, nh_word option, nh_error *err)
         nh_suggestion_offer(&suggestion, options[i].name);
         if (!nh_word_is(name, options[i].name))
             continue;
-        if (spec->family == NH_FAMILY_REF || (options[i].blas_only && spec->family != NH_FAMILY_BLAS))
+        if (spec->family == NH_FAMILY_REF ||
+            (options[i].blas_only && spec->family != NH_FAMILY_BLAS))
             return nh_fail(err, NH_BAD_VALUE, "the backend %s has no option %s",
                            nh_family_name(spec->family), options[i].name);
         if ((options[i].takes ? value.length == 0 : equals != NULL) || !options[i].set(spec, value))

@@ -73,14 +73,16 @@ nh_status nh_json_save(const char *path, const json_t *value, nh_error *err)
     return nh_output_close(&output, err);
 }
 
-nh_status nh_json_check_format(const json_t *value, const char *path, int newest_format, nh_error *err)
+nh_status nh_json_check_format(const json_t *value, const char *path, int newest_format,
+                               nh_error *err)
 {
     const int64_t format = nh_json_integer(value, "format");
     if (format < 1)
         return nh_fail(err, NH_BAD_FILE, "%s has no \"format\", so it is not nanhound's", path);
     if (format > newest_format)
         return nh_fail(err, NH_BAD_FILE,
-                       "%s has format %" PRId64 ", and this nanhound reads up to %d; use a newer one",
+                       "%s has format %" PRId64
+                       ", and this nanhound reads up to %d; use a newer one",
                        path, format, newest_format);
     return NH_OK;
 }
@@ -94,7 +96,8 @@ nh_status nh_json_load(json_t **out, const char *path, int newest_format, nh_err
     *out = json_loadf(stream, 0, &problem);
     fclose(stream);
     if (!*out)
-        return nh_fail(err, NH_BAD_FILE, "%s is damaged: line %d: %s", path, problem.line, problem.text);
+        return nh_fail(err, NH_BAD_FILE, "%s is damaged: line %d: %s", path, problem.line,
+                       problem.text);
     const nh_status status = nh_json_check_format(*out, path, newest_format, err);
     if (status != NH_OK) {
         json_decref(*out);

@@ -56,6 +56,7 @@ nh_status nh_json_save(const char *path, const json_t *value, nh_error *err);
 nh_status nh_json_load(json_t **out, const char *path, int newest_format, nh_error *err);
 
 /* Checks the `format` of a value that came from `path`. */
-nh_status nh_json_check_format(const json_t *value, const char *path, int newest_format, nh_error *err);
+nh_status nh_json_check_format(const json_t *value, const char *path, int newest_format,
+                               nh_error *err);
 
 #endif

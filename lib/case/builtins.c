@@ -127,7 +127,8 @@ static nh_status make_range(nh_value *out, call_t call, const nh_number bounds[3
     if (start == 0 && step == 1)
         return add(out, call, NH_OP_ARANGE, NULL, args);
     nh_number *numbers = NULL;
-    NH_TRY(nh_locate(NH_NEW(numbers, args.shape.dims[0], call->parser->arena, err), call->loc, err));
+    NH_TRY(
+        nh_locate(NH_NEW(numbers, args.shape.dims[0], call->parser->arena, err), call->loc, err));
     for (int64_t i = 0; i < args.shape.dims[0]; i++)
         numbers[i] = is_real || fabsl(start + i * step) >= 0x1p63L
                          ? nh_real_number((double)start + (double)i * (double)step)
@@ -275,8 +276,8 @@ static nh_status convert(nh_value *out, call_t call)
 {
     for (const nh_value *value = &call->arguments[1]; value <= &call->arguments[2]; value++) {
         nh_dtype dtype = NH_BOOL;
-        const bool is_device = value->type == NH_VALUE_STRING &&
-                               !nh_dtype_find(&dtype, nh_word_of(value->string));
+        const bool is_device =
+            value->type == NH_VALUE_STRING && !nh_dtype_find(&dtype, nh_word_of(value->string));
         if (value->type == NH_VALUE_TENSOR)
             return cast_to(out, call, value->tensor->dtype);
         if (is_given(value) && !is_device) {
@@ -301,7 +302,8 @@ static nh_status convert_to_float(nh_value *out, call_t call)
     *out = *given;
     if (given->type == NH_VALUE_STRING) {
         char *end = NULL;
-        *out = (nh_value){NH_VALUE_NUMBER, call->loc, .number = nh_real_number(strtod(given->string, &end))};
+        *out = (nh_value){NH_VALUE_NUMBER, call->loc,
+                          .number = nh_real_number(strtod(given->string, &end))};
         if (end == given->string || *end != '\0')
             return nh_fail_at(call->parser->err, NH_BAD_VALUE, given->loc, "'%s' is not a number",
                               nh_value_label(given).text);

@@ -21,20 +21,36 @@ typedef struct {
 } spelling;
 
 static const spelling function_spellings[] = {
-    {"absolute", "abs"},   {"array", "tensor"},     {"as_tensor", "tensor"},
-    {"asarray", "tensor"}, {"astype", "to"},        {"bmm", "matmul"},
-    {"broadcast_to", "expand"}, {"clip", "clamp"},  {"copy", "clone"},
-    {"divide", "div"},     {"dot", "matmul"},       {"mm", "matmul"},
-    {"multiply", "mul"},   {"mv", "matmul"},        {"negative", "neg"},
-    {"power", "pow"},      {"subtract", "sub"},     {"swapaxes", "transpose"},
-    {"true_divide", "div"}, {"type", "to"},         {"vector_norm", "norm"},
-    {"view", "reshape"},   {"expand_dims", "unsqueeze"}, {0},
+    {"absolute", "abs"},
+    {"array", "tensor"},
+    {"as_tensor", "tensor"},
+    {"asarray", "tensor"},
+    {"astype", "to"},
+    {"bmm", "matmul"},
+    {"broadcast_to", "expand"},
+    {"clip", "clamp"},
+    {"copy", "clone"},
+    {"divide", "div"},
+    {"dot", "matmul"},
+    {"mm", "matmul"},
+    {"multiply", "mul"},
+    {"mv", "matmul"},
+    {"negative", "neg"},
+    {"power", "pow"},
+    {"subtract", "sub"},
+    {"swapaxes", "transpose"},
+    {"true_divide", "div"},
+    {"type", "to"},
+    {"vector_norm", "norm"},
+    {"view", "reshape"},
+    {"expand_dims", "unsqueeze"},
+    {0},
 };
 
 static const spelling keyword_spellings[] = {
-    {"axis", "dim"},  {"keepdims", "keepdim"}, {"size", "shape"},    {"dims", "shape"},
-    {"ord", "p"},     {"exponent", "other"},   {"a_min", "min"},     {"a_max", "max"},
-    {"mat2", "other"}, {"out_dtype", "out"},   {"fill_value", "value"}, {0},
+    {"axis", "dim"},   {"keepdims", "keepdim"}, {"size", "shape"},       {"dims", "shape"},
+    {"ord", "p"},      {"exponent", "other"},   {"a_min", "min"},        {"a_max", "max"},
+    {"mat2", "other"}, {"out_dtype", "out"},    {"fill_value", "value"}, {0},
 };
 
 static nh_word usual_spelling(nh_word word, const spelling *spellings)
@@ -114,7 +130,8 @@ static nh_label signature(const call_site *site, const nh_parameter *parameters)
 }
 
 /* A shape may be spread over the arguments, as in randn(2, 3). Moves `next` past those taken. */
-static nh_status take_spread_shape(nh_value *out, nh_parser *parser, const call_site *site, int *next)
+static nh_status take_spread_shape(nh_value *out, nh_parser *parser, const call_site *site,
+                                   int *next)
 {
     nh_value *items = NULL;
     int count = 0;
@@ -177,7 +194,8 @@ static nh_status check_complete(const nh_value *slots, nh_parser *parser, const 
     return NH_OK;
 }
 
-static nh_status take_scale(const nh_step **out, nh_parser *parser, const nh_value *value, nh_loc loc)
+static nh_status take_scale(const nh_step **out, nh_parser *parser, const nh_value *value,
+                            nh_loc loc)
 {
     nh_value scale = {NH_VALUE_NUMBER, loc, .number = nh_integer_number(1)};
     if (value->type != NH_VALUE_NONE)

@@ -25,7 +25,8 @@ static nh_status parse_kind(nh_kind *out, nh_parser *parser)
     nh_suggestion suggestion = {.wrong = word.text};
     for (int kind = 0; kind < NH_KIND_COUNT; kind++)
         nh_suggestion_offer(&suggestion, nh_kind_names[kind]);
-    nh_error_set(parser->err, word.loc, "unknown kind of event '%s'", nh_word_label(word.text).text);
+    nh_error_set(parser->err, word.loc, "unknown kind of event '%s'",
+                 nh_word_label(word.text).text);
     nh_suggestion_report(&suggestion, parser->err);
     for (int kind = 0; kind < NH_KIND_COUNT; kind++)
         nh_error_append(parser->err, "%s %s", kind ? "," : "\nthe kinds are", nh_kind_names[kind]);
@@ -65,7 +66,8 @@ static nh_status parse_origin(const nh_step **tensor, nh_assignment *out, nh_par
     const nh_token name = parser->lexer.token;
     if (name.type != NH_TOKEN_NAME)
         return nh_parser_unexpected(parser, "a name");
-    const char *text = nh_arena_string(parser->arena, name.text.start, name.text.length, parser->err);
+    const char *text =
+        nh_arena_string(parser->arena, name.text.start, name.text.length, parser->err);
     if (!text)
         return NH_NO_MEMORY;
     NH_TRY(nh_locate(nh_case_find(tensor, parser->out, text, parser->err), name.loc, parser->err));
@@ -151,7 +153,8 @@ static nh_status parse_claim(nh_expectation *out, nh_parser *parser)
     return parse_cause(&out->causes, parser);
 }
 
-/* A tensor may be called `first` or `clean`, so these are keywords only where no claim can start. */
+/* A tensor may be called `first` or `clean`, so these are keywords only where no claim can start.
+ */
 static bool accept_keyword(nh_parser *parser, const char *keyword)
 {
     if (!nh_parser_at(parser, keyword))

@@ -86,8 +86,8 @@ static const struct {
 
 static bool names_missing_dtype(const nh_token *name)
 {
-    static const char *const starts[] = {"complex", "cfloat", "cdouble", "uint", "float8_", "u16",
-                                         "u32",     "u64",    "float128"};
+    static const char *const starts[] = {"complex", "cfloat", "cdouble", "uint",    "float8_",
+                                         "u16",     "u32",    "u64",     "float128"};
     for (int i = 0; i < NH_COUNT(starts); i++) {
         if (strncmp(name->text.start, starts[i], strlen(starts[i])) == 0)
             return true;

@@ -103,10 +103,12 @@ static size_t scan_number(nh_token *token, const char *start)
     size_t kept = 0;
     for (;; length++) {
         const char c = start[length];
-        const bool is_sign = (c == '+' || c == '-') && (start[length - 1] | 0x20) == (is_hex ? 'p' : 'e');
+        const bool is_sign =
+            (c == '+' || c == '-') && (start[length - 1] | 0x20) == (is_hex ? 'p' : 'e');
         if (!is_sign && c != '.' && !is_name_byte(start + length))
             break;
-        const bool separates = c == '_' && is_name_byte(start + length + 1) && start[length + 1] != '_';
+        const bool separates =
+            c == '_' && is_name_byte(start + length + 1) && start[length + 1] != '_';
         if (!separates && kept < LONGEST)
             digits[kept++] = c;
     }

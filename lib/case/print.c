@@ -49,8 +49,8 @@ static void print_elements(const printer *out, const nh_step *step, int axis, in
         print_number(out, nh_step_op(step)->typed(step, (*next)++), step->dtype);
         return;
     }
-    const bool breaks = out->notation == NH_DECIMAL && axis + 1 < shape->rank &&
-                        nh_shape_count(shape) > 12;
+    const bool breaks =
+        out->notation == NH_DECIMAL && axis + 1 < shape->rank && nh_shape_count(shape) > 12;
     fputc('[', out->stream);
     for (int64_t i = 0; i < shape->dims[axis]; i++) {
         fputs(i == 0 ? "" : breaks ? ",\n    " : ", ", out->stream);

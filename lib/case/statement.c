@@ -30,9 +30,10 @@ static nh_status parse_printed(nh_parser *parser)
             mark_output(parser, value.tensor);
     } else {
         const nh_label label = nh_value_label(&value);
-        printed.text = value.type == NH_VALUE_STRING
-                           ? value.string
-                           : nh_arena_string(parser->arena, label.text, strlen(label.text), parser->err);
+        printed.text =
+            value.type == NH_VALUE_STRING
+                ? value.string
+                : nh_arena_string(parser->arena, label.text, strlen(label.text), parser->err);
         if (!printed.text)
             return NH_NO_MEMORY;
     }
@@ -97,8 +98,9 @@ static nh_status parse_binding(nh_parser *parser, int count)
     nh_value value;
     NH_TRY(parse_values(&value, parser));
     if (count > 1 && (value.type != NH_VALUE_LIST || value.list.count != count))
-        return nh_fail_at(parser->err, NH_BAD_VALUE, value.loc, "%d names need as many values, not %s",
-                          count, nh_value_label(&value).text);
+        return nh_fail_at(parser->err, NH_BAD_VALUE, value.loc,
+                          "%d names need as many values, not %s", count,
+                          nh_value_label(&value).text);
     for (int i = 0; i < count; i++) {
         NH_TRY(nh_names_bind(parser, names.token.text, count > 1 ? value.list.items[i] : value));
         nh_lexer_advance(&names);
@@ -111,7 +113,8 @@ static nh_status parse_binding(nh_parser *parser, int count)
 static nh_op compound_op(const nh_token *token)
 {
     const nh_word symbol = {token->text.start, token->text.length - 1};
-    if (token->type != NH_TOKEN_SYMBOL || token->text.length < 2 || symbol.start[symbol.length] != '=')
+    if (token->type != NH_TOKEN_SYMBOL || token->text.length < 2 ||
+        symbol.start[symbol.length] != '=')
         return NH_OP_COUNT;
     const nh_op op = nh_op_of_symbol(symbol);
     return op == NH_OP_MATMUL || op == NH_OP_LT || op == NH_OP_GT ? NH_OP_COUNT : op;
@@ -141,7 +144,8 @@ static nh_status parse_write(nh_parser *parser, const nh_token *first, const nh_
     }
     if (rebinds)
         return nh_names_bind(parser, first->text, value);
-    nh_step draft = {.op = NH_OP_ASSIGN, .target = target->tensor, .args.compound = op != NH_OP_COUNT};
+    nh_step draft = {
+        .op = NH_OP_ASSIGN, .target = target->tensor, .args.compound = op != NH_OP_COUNT};
     NH_TRY(nh_value_operand(&draft.operands[0], parser, &value));
     return nh_parser_add(&value, parser, &draft, symbol.loc);
 }
@@ -160,8 +164,9 @@ static nh_status parse_effect(nh_parser *parser)
     if (value.type != NH_VALUE_TENSOR || value.tensor->statement != parser->statement)
         return NH_OK;
     if (value.tensor->op == NH_OP_EQ)
-        return nh_fail_at(parser->err, NH_BAD_SYNTAX, value.loc,
-                          "this comparison has no effect; start the line with 'expect' to check it");
+        return nh_fail_at(
+            parser->err, NH_BAD_SYNTAX, value.loc,
+            "this comparison has no effect; start the line with 'expect' to check it");
     mark_output(parser, value.tensor);
     return NH_OK;
 }
@@ -207,7 +212,8 @@ static bool expects_error(nh_lexer ahead)
            nh_lexer_peek(&ahead).type == NH_TOKEN_NAME;
 }
 
-/* A statement that is refused for its shapes, dtypes or values is undone if `expect error` follows. */
+/* A statement that is refused for its shapes, dtypes or values is undone if `expect error` follows.
+ */
 static nh_status parse_refusable(nh_parser *parser)
 {
     const nh_case before = *parser->out;
@@ -249,8 +255,9 @@ static nh_status bind_inputs(nh_parser *parser)
     for (size_t i = 0; i < parser->options->input_count; i++) {
         const nh_named_tensor *input = &parser->options->inputs[i];
         const nh_tensor *tensor = &input->tensor;
-        nh_step draft = {.op = NH_OP_LOAD,
-                         .args = {.shape = tensor->shape, .dtype = tensor->dtype, .data = tensor->data}};
+        nh_step draft = {
+            .op = NH_OP_LOAD,
+            .args = {.shape = tensor->shape, .dtype = tensor->dtype, .data = tensor->data}};
         nh_value value;
         parser->statement++;
         NH_TRY(nh_parser_add(&value, parser, &draft, (nh_loc){0}));

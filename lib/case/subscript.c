@@ -82,7 +82,8 @@ nh_status nh_parse_subscripts(nh_value *value, nh_parser *parser)
     } while (nh_parser_accept(parser, ",") && !nh_parser_at(parser, "]"));
     NH_TRY(nh_parser_close(parser, &opener));
 
-    nh_step draft = {.op = NH_OP_INDEX, .args = {.subscripts = subscripts, .subscript_count = count}};
+    nh_step draft = {.op = NH_OP_INDEX,
+                     .args = {.subscripts = subscripts, .subscript_count = count}};
     if (value->type == NH_VALUE_LIST)
         return index_list(value, parser, &draft.args, opener.loc);
     draft.operands[0] = value->tensor;

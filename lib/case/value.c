@@ -25,7 +25,8 @@ nh_label nh_value_label(const nh_value *value)
         for (int i = 0; i < value->list.count; i++) {
             if (strlen(label.text) > sizeof label.text / 2)
                 return nh_label_format("%s, ...]", label.text);
-            nh_label_append(&label, "%s%s", i ? ", " : "", nh_value_label(&value->list.items[i]).text);
+            nh_label_append(&label, "%s%s", i ? ", " : "",
+                            nh_value_label(&value->list.items[i]).text);
         }
         nh_label_append(&label, "]");
         return label;
@@ -177,8 +178,8 @@ nh_status nh_value_tensor(nh_value *out, nh_parser *parser, const nh_value *valu
             return refuse_rank(parser, first);
         flat.shape.dims[flat.shape.rank++] = first->list.count;
     }
-    NH_TRY(NH_NEW(flat.numbers, value->type == NH_VALUE_LIST ? value->list.leaves : 1, parser->arena,
-                  parser->err));
+    NH_TRY(NH_NEW(flat.numbers, value->type == NH_VALUE_LIST ? value->list.leaves : 1,
+                  parser->arena, parser->err));
     NH_TRY(flatten(&flat, parser, value, 0));
     nh_step draft = {.op = NH_OP_TENSOR, .args = {.shape = flat.shape, .numbers = flat.numbers}};
     draft.args.dtype = flat.count ? nh_default_dtype(flat.widest) : NH_F32;

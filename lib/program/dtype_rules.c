@@ -187,7 +187,8 @@ nh_status nh_dtype_power(nh_step *step, nh_error *err)
 {
     const nh_step *exponent = step->operands[1];
     NH_TRY(nh_dtype_not_bool(step, err));
-    if (!nh_is_float(step->dtype) && is_literal(exponent) && exponent->args.number.value.integer < 0)
+    if (!nh_is_float(step->dtype) && is_literal(exponent) &&
+        exponent->args.number.value.integer < 0)
         return nh_fail(err, NH_BAD_VALUE,
                        "an integer cannot be raised to a negative power; cast it to a float first");
     return NH_OK;

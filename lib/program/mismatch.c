@@ -136,8 +136,9 @@ void nh_describe_fit_mismatch(nh_error *err, const nh_step *source, const nh_sha
 {
     row lines[2] = {{destination, *shape, 0}, row_of(source, "source")};
     int column = align_right(lines) - 1;
-    while (has_column(&lines[0], column) && (dim_at(&lines[1], column) == 1 ||
-                                             dim_at(&lines[1], column) == dim_at(&lines[0], column)))
+    while (
+        has_column(&lines[0], column) &&
+        (dim_at(&lines[1], column) == 1 || dim_at(&lines[1], column) == dim_at(&lines[0], column)))
         column--;
     nh_error_set(err, (nh_loc){0}, "the shape %s does not broadcast to the %s's %s",
                  nh_shape_label(&lines[1].shape).text, destination, nh_shape_label(shape).text);

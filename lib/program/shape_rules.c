@@ -104,7 +104,8 @@ static nh_shape without_leading_ones(nh_shape shape, int rank)
 nh_status nh_shape_assign(nh_step *step, nh_error *err)
 {
     const nh_shape *shape = nh_step_shape(step->target);
-    const nh_step *source = step->args.compound ? step->operands[0]->operands[1] : step->operands[0];
+    const nh_step *source =
+        step->args.compound ? step->operands[0]->operands[1] : step->operands[0];
     const nh_shape given = *nh_step_shape(source);
     const nh_shape written = step->args.compound ? given : without_leading_ones(given, shape->rank);
     if (!stretches_to(&written, shape)) {

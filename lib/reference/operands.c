@@ -47,7 +47,8 @@ static unsigned unread_operands(const nh_feeds *feeds)
 
 nh_feeds nh_feeds_of(const nh_operands *in, int64_t element)
 {
-    nh_feeds feeds = {.in = in, .term_count = nh_walk_term_count(&in->walk, element), .previous = -1};
+    nh_feeds feeds = {
+        .in = in, .term_count = nh_walk_term_count(&in->walk, element), .previous = -1};
     if (in->walk.running_stride != 0 && feeds.term_count > 1) {
         feeds.first_term = feeds.term_count - 1;
         feeds.previous = element - in->walk.running_stride;

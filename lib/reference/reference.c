@@ -62,7 +62,8 @@ nh_flagged nh_reference_map(const nh_step *step, const nh_scalar *x, nh_dtype dt
     const nh_op_info *op = nh_step_op(step);
     if (op->traits & NH_CASTS) {
         const nh_number source = {step->converted[0], x[0]};
-        return step->args.saturate ? nh_convert_saturating(dtype, source) : nh_convert(dtype, source);
+        return step->args.saturate ? nh_convert_saturating(dtype, source)
+                                   : nh_convert(dtype, source);
     }
     if (nh_is_float(step->converted[0])) {
         double reals[NH_MAX_OPERANDS];

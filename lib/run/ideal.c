@@ -78,8 +78,9 @@ static nh_estimate estimate_map(const nh_ideal *ideal, const nh_feeds *feeds)
     }
     if (!isfinite(y))
         return has_special && error == 0 ? (nh_estimate){y, 0} : unknown;
-    const bool is_true_zero = y == 0 && error == 0 &&
-                              (has_zero || has_special || (is_from_exact && (op->traits & NH_ADDS)));
+    const bool is_true_zero =
+        y == 0 && error == 0 &&
+        (has_zero || has_special || (is_from_exact && (op->traits & NH_ADDS)));
     if (never_rounds || is_true_zero)
         return (nh_estimate){y, error};
     return (nh_estimate){y, error + fabs(y) * relative_error + 4 * DBL_TRUE_MIN};
@@ -91,7 +92,8 @@ static nh_estimate multiply(nh_estimate a, nh_estimate b)
     if (isinf(a.error) || isinf(b.error))
         return unknown;
     if (!isfinite(a.value) || !isfinite(b.value))
-        return a.error > fabs(a.value) || b.error > fabs(b.value) ? unknown : (nh_estimate){product, 0};
+        return a.error > fabs(a.value) || b.error > fabs(b.value) ? unknown
+                                                                  : (nh_estimate){product, 0};
     if (is_exact_zero(a) || is_exact_zero(b))
         return (nh_estimate){0, 0};
     const double error = a.error * (fabs(b.value) + b.error) + b.error * fabs(a.value);
@@ -174,7 +176,8 @@ void nh_ideal_estimate(nh_ideal *ideal, const nh_operands *in)
     const int64_t count = nh_step_element_count(in->step);
     for (int64_t i = 0; i < count; i++) {
         const nh_estimate estimate = estimate_element(ideal, in, i);
-        ideal->estimates[in->step->first_element + i] = isfinite(estimate.error) ? estimate : unknown;
+        ideal->estimates[in->step->first_element + i] =
+            isfinite(estimate.error) ? estimate : unknown;
     }
 }
 
@@ -194,7 +197,9 @@ nh_status nh_ideal_value(long double *out, nh_ideal *ideal, int64_t element, dou
 
     /* Later steps start from the better estimate, which keeps bounds from growing with depth. */
     const double value = (double)*out;
-    const double error = mpfr_get_d(ball->radius, MPFR_RNDU) + fabs(value) * DBL_EPSILON + DBL_TRUE_MIN;
-    *estimate = is_regular && !isfinite(error) ? unknown : (nh_estimate){value, is_regular ? error : 0};
+    const double error =
+        mpfr_get_d(ball->radius, MPFR_RNDU) + fabs(value) * DBL_EPSILON + DBL_TRUE_MIN;
+    *estimate =
+        is_regular && !isfinite(error) ? unknown : (nh_estimate){value, is_regular ? error : 0};
     return NH_OK;
 }

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 enum {
-    GUARD_BYTES = 256, /* on each side of each array, and the alignment of each slot */
+    GUARD_BYTES = 256,      /* on each side of each array, and the alignment of each slot */
     KEPT_MISALIGNMENT = 16, /* a view starts as many elements past a multiple of this as it did */
 };
 
@@ -33,7 +33,8 @@ static size_t plan_slot(nh_array *array)
 {
     const int size = nh_dtypes[array->dtype].size;
     const nh_extent extent = nh_layout_extent(&array->layout);
-    const int64_t first = GUARD_BYTES / size + (extent.count ? extent.first % KEPT_MISALIGNMENT : 0);
+    const int64_t first =
+        GUARD_BYTES / size + (extent.count ? extent.first % KEPT_MISALIGNMENT : 0);
     array->layout.offset += first - extent.first;
     return (size_t)((first + extent.count) * size / GUARD_BYTES + 2) * GUARD_BYTES;
 }
@@ -105,10 +106,12 @@ static nh_fault describe_change(nh_label *detail, const nh_call *call, const cha
 {
     int k = 0;
     const int count = call->step->operand_count;
-    while (k < count && changed >= (char *)(k + 1 < count ? call->operands[k + 1] : call->result).data)
+    while (k < count &&
+           changed >= (char *)(k + 1 < count ? call->operands[k + 1] : call->result).data)
         k++;
     const nh_array *array = k < count ? &call->operands[k] : &call->result;
-    const nh_label name = k < count ? nh_label_format("operand %d", k + 1) : (nh_label){"the result"};
+    const nh_label name =
+        k < count ? nh_label_format("operand %d", k + 1) : (nh_label){"the result"};
     const nh_extent extent = nh_layout_extent(&array->layout);
     const int64_t place = (changed - (char *)array->data) / nh_dtypes[array->dtype].size;
     if (place < extent.first) {

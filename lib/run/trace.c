@@ -42,7 +42,8 @@ nh_status nh_trace_read(nh_snapshot *out, const nh_trace *trace, const nh_step *
     const char *stored = nh_trace_record(trace, step->storage)->result.data;
     const int64_t offset = nh_layout_extent(&step->layout).count ? step->layout.offset : 0;
     *out = (nh_snapshot){
-        .tensor = {step->dtype, *nh_step_shape(step), stored + offset * nh_dtypes[step->dtype].size},
+        .tensor = {step->dtype, *nh_step_shape(step),
+                   stored + offset * nh_dtypes[step->dtype].size},
         .first_element = step->storage->first_element + offset,
     };
     return NH_OK;

@@ -13,8 +13,8 @@ enum {
     NH_UNINITIALIZED = 1 << 6,  /* made by empty() */
     NH_OVERLAPPED = 1 << 7,     /* written from a place that the same write changed */
     NH_READ_UNDEFINED = 1 << 8, /* fed by an undefined element */
-    NH_UNDEFINED = NH_OUT_OF_RANGE | NH_DIVIDED_BY_ZERO | NH_UNINITIALIZED | NH_OVERLAPPED |
-                   NH_READ_UNDEFINED,
+    NH_UNDEFINED =
+        NH_OUT_OF_RANGE | NH_DIVIDED_BY_ZERO | NH_UNINITIALIZED | NH_OVERLAPPED | NH_READ_UNDEFINED,
 };
 
 /* A tensor as it was when a step read it. */
@@ -62,7 +62,8 @@ typedef struct {
 nh_status nh_trace_init(nh_trace *trace, const nh_program *program, nh_arena *arena, nh_error *err);
 
 /* The value of `step` now, with every write so far. */
-nh_status nh_trace_read(nh_snapshot *out, const nh_trace *trace, const nh_step *step, nh_error *err);
+nh_status nh_trace_read(nh_snapshot *out, const nh_trace *trace, const nh_step *step,
+                        nh_error *err);
 
 /* Makes an assignment's elements the content of its target, and flags those that overlap. */
 nh_status nh_trace_write(nh_trace *trace, const nh_step *assignment, nh_error *err);

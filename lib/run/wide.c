@@ -1,6 +1,7 @@
 #include "lib/run/wide.h"
 
-/* Enough to add a dtype's smallest value to its largest and take it off again, with room to spare. */
+/* Enough to add a dtype's smallest value to its largest and take it off again, with room to spare.
+ */
 enum { BITS_FOR_F32 = 512, BITS_FOR_F64 = 2304, RADIUS_BITS = 32 };
 
 nh_wide nh_wide_start(const nh_trace *trace)

@@ -26,9 +26,10 @@ static unsigned conversion_flags(const step_study *study, const nh_feeds *feeds)
     for (int k = 0; k < study->in.step->operand_count; k++) {
         const int64_t end = study->lossy & (1U << k) ? nh_feeds_end(feeds, k) : 0;
         for (int64_t term = feeds->first_term; term < end; term++)
-            flags |= nh_convert(study->in.step->converted[k],
-                                nh_tensor_number(&study->in.tensors[k], nh_feeds_index(feeds, k, term)))
-                         .flags;
+            flags |=
+                nh_convert(study->in.step->converted[k],
+                           nh_tensor_number(&study->in.tensors[k], nh_feeds_index(feeds, k, term)))
+                    .flags;
     }
     return flags;
 }
@@ -70,7 +71,8 @@ static bool any_term(const nh_feeds *feeds, bool (*test)(long double))
     const nh_sum *sum = nh_step_op(feeds->in->step)->sum;
     for (int64_t term = feeds->first_term; term < nh_feeds_end(feeds, sum->factor); term++) {
         if (test((long double)nh_feeds_real(feeds, sum->factor, term) *
-                 nh_feeds_factor(feeds, sum->cofactor, term) * nh_feeds_factor(feeds, sum->scale, 0)))
+                 nh_feeds_factor(feeds, sum->cofactor, term) *
+                 nh_feeds_factor(feeds, sum->scale, 0)))
             return true;
     }
     return nh_feeds_read(feeds, sum->addend) &&
@@ -119,8 +121,10 @@ static nh_causes zero_births(const step_study *study, const element_study *it)
     if (it->reference != 0 && study->violated)
         return nh_cause_bit(NH_ZERO_BACKEND);
     if (it->reference != 0) {
-        const bool is_tiny = fabs(it->reference) < nh_format_min_normal(&nh_dtypes[step->dtype].format);
-        return nh_cause_bit(is_tiny || !(traits & NH_ADDS) ? NH_ZERO_UNDERFLOW : NH_ZERO_CANCELLATION);
+        const bool is_tiny =
+            fabs(it->reference) < nh_format_min_normal(&nh_dtypes[step->dtype].format);
+        return nh_cause_bit(is_tiny || !(traits & NH_ADDS) ? NH_ZERO_UNDERFLOW
+                                                           : NH_ZERO_CANCELLATION);
     }
     if (it->flags & NH_WRAPPED)
         return nh_cause_bit(NH_ZERO_WRAP);
@@ -143,10 +147,12 @@ static nh_cause imprecision_cause(const step_study *study, const element_study *
         largest = fmax(largest, value);
         is_absorbed = is_absorbed || value == fabs(it->value);
     }
-    if (op->traits & NH_MULTIPLIES ? fabs(it->value) >= nh_format_min_normal(&nh_dtypes[study->in.step->dtype].format)
-                                   : fabs(it->value) < largest / 2)
+    if (op->traits & NH_MULTIPLIES
+            ? fabs(it->value) >= nh_format_min_normal(&nh_dtypes[study->in.step->dtype].format)
+            : fabs(it->value) < largest / 2)
         return NH_IMPRECISE_CANCELLATION;
-    return is_absorbed && fabs(it->value) == largest ? NH_IMPRECISE_ABSORPTION : NH_IMPRECISE_ROUNDING;
+    return is_absorbed && fabs(it->value) == largest ? NH_IMPRECISE_ABSORPTION
+                                                     : NH_IMPRECISE_ROUNDING;
 }
 
 static nh_causes undefined_births(const step_study *study, const element_study *it)
@@ -199,7 +205,8 @@ static nh_status kinds_of(nh_kinds *out, step_study *study, const element_study 
     long double ideal = 0;
     NH_TRY(nh_ideal_value(&ideal, &study->events->ideal, step->first_element + it->index,
                           study->threshold / 16, err));
-    const bool differs = !(fabsl(it->value - ideal) <= study->threshold * fabsl(ideal)) || isinf(ideal);
+    const bool differs =
+        !(fabsl(it->value - ideal) <= study->threshold * fabsl(ideal)) || isinf(ideal);
     *out = it->value == 0 && ideal != 0 && !isnan(ideal) ? nh_kind_bit(NH_KIND_ZERO) : 0;
     if (!nh_is_float(step->dtype) && (differs || (it->flags & NH_WRAPPED)))
         *out |= nh_kind_bit(NH_KIND_WRAP);
@@ -243,8 +250,9 @@ static nh_status study_element(step_study *study, int64_t index, nh_error *err)
     if (!(it.flags & NH_WRAPPED) && !(it.inherited & nh_kind_bit(NH_KIND_WRAP)))
         *kinds &= (nh_kinds)~nh_kind_bit(NH_KIND_WRAP);
     if (*kinds)
-        events->births[element] |=
-            nh_step_op(step)->form == NH_INPUT ? input_births(step, &it) : births_of(study, &it, *kinds);
+        events->births[element] |= nh_step_op(step)->form == NH_INPUT
+                                       ? input_births(step, &it)
+                                       : births_of(study, &it, *kinds);
     return NH_OK;
 }
 
@@ -289,13 +297,15 @@ static void study_whole_zero(const step_study *study)
 static bool is_outer_broadcast(const nh_step *step)
 {
     const int64_t count = nh_step_element_count(step);
-    for (int k = 1; k < step->operand_count && step->access.terms.rank == 0 && step->op != NH_OP_OUTER; k++) {
+    for (int k = 1;
+         k < step->operand_count && step->access.terms.rank == 0 && step->op != NH_OP_OUTER; k++) {
         for (int other = 0; other < k; other++) {
             const nh_shape *a = nh_step_shape(step->operands[other]);
             const nh_shape *b = nh_step_shape(step->operands[k]);
             const int64_t a_count = nh_shape_count(a);
             const int64_t b_count = nh_shape_count(b);
-            if (a->rank != b->rank && a_count > 1 && b_count > 1 && a_count < count && b_count < count)
+            if (a->rank != b->rank && a_count > 1 && b_count > 1 && a_count < count &&
+                b_count < count)
                 return true;
         }
     }

@@ -44,7 +44,8 @@ static bool moved_the_sum(const nh_blame *blame, double fed_value)
     const nh_estimate *ideals = blame->events->ideal.estimates;
     const nh_step *step = blame->feeds.in->step;
     const bool is_mean = nh_step_op(step)->sum && nh_step_op(step)->sum->finish == NH_FINISH_MEAN;
-    const double shares = 2.0 * step->operand_count * (is_mean ? 1 : (double)blame->feeds.term_count);
+    const double shares =
+        2.0 * step->operand_count * (is_mean ? 1 : (double)blame->feeds.term_count);
     const double factor = partner(blame);
     const bool both_lost = factor == 0 && fed_value == 0 && blame->value == 0;
     return both_lost || isinf(ideals[blame->at.element].error) ||

@@ -1,4 +1,5 @@
-/* Which of the elements that feed a bad element are responsible for it. A chain is made of these. */
+/* Which of the elements that feed a bad element are responsible for it. A chain is made of these.
+ */
 #ifndef NH_EVENTS_BLAME_H
 #define NH_EVENTS_BLAME_H
 

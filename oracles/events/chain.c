@@ -17,7 +17,8 @@ static void spread(const marking *how, const nh_events *events)
     for (int s = program->count - 1; s >= 0; s--) {
         const nh_step *step = program->steps[s];
         nh_operands in = {.step = NULL};
-        for (int64_t i = nh_op_computes(nh_step_op(step)) ? nh_step_element_count(step) : 0; i-- > 0;) {
+        for (int64_t i = nh_op_computes(nh_step_op(step)) ? nh_step_element_count(step) : 0;
+             i-- > 0;) {
             if (!how->is_marked(how->marks, step->first_element + i))
                 continue;
             if (!in.step)

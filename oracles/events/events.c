@@ -14,10 +14,12 @@ static void find_precisions(nh_events *events)
     for (int i = 0; i < program->count; i++) {
         const nh_step *step = program->steps[i];
         int *precision = &events->precisions[i];
-        *precision = nh_is_float(step->dtype) ? nh_dtypes[step->dtype].format.precision : DBL_MANT_DIG;
+        *precision =
+            nh_is_float(step->dtype) ? nh_dtypes[step->dtype].format.precision : DBL_MANT_DIG;
         for (int k = 0; k < step->operand_count; k++) {
             const nh_step *source = step->operands[k]->storage;
-            if (nh_step_op(source)->form != NH_INPUT && events->precisions[source->index] < *precision)
+            if (nh_step_op(source)->form != NH_INPUT &&
+                events->precisions[source->index] < *precision)
                 *precision = events->precisions[source->index];
         }
     }
@@ -76,7 +78,8 @@ nh_status nh_events_find(nh_events *out, const nh_trace *trace, const bool *viol
     for (int i = 0; i < program->count; i++) {
         const nh_step *step = program->steps[i];
         if (step->role != NH_ROLE_EXPECTED && nh_step_element_count(step) > 0)
-            NH_TRY(nh_locate(nh_find_births(out, step, violated && violated[i], err), step->loc, err));
+            NH_TRY(
+                nh_locate(nh_find_births(out, step, violated && violated[i], err), step->loc, err));
     }
     NH_TRY(nh_find_harm(out, err));
     bool *live = NULL;
@@ -90,8 +93,8 @@ nh_status nh_events_find(nh_events *out, const nh_trace *trace, const bool *viol
 
 const nh_event *nh_events_lead(const nh_events *events)
 {
-    static const nh_kind gravest_first[] = {NH_KIND_NAN,  NH_KIND_UNDEFINED, NH_KIND_INF,
-                                            NH_KIND_ZERO, NH_KIND_WRAP,      NH_KIND_BROADCAST,
+    static const nh_kind gravest_first[] = {NH_KIND_NAN,      NH_KIND_UNDEFINED, NH_KIND_INF,
+                                            NH_KIND_ZERO,     NH_KIND_WRAP,      NH_KIND_BROADCAST,
                                             NH_KIND_IMPRECISE};
     for (int rank = 0; rank < NH_COUNT(gravest_first); rank++) {
         for (int i = 0; i < events->count; i++) {

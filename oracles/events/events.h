@@ -42,7 +42,8 @@ typedef struct {
 } nh_events;
 
 /* `violated` says, by step, where a backend was found wrong; it may be NULL. */
-nh_status nh_events_find(nh_events *out, const nh_trace *trace, const bool *violated, nh_error *err);
+nh_status nh_events_find(nh_events *out, const nh_trace *trace, const bool *violated,
+                         nh_error *err);
 
 /* The event to tell of first: the earliest harmful one of the gravest kind. NULL if all is well. */
 const nh_event *nh_events_lead(const nh_events *events);

@@ -7,7 +7,7 @@
 typedef struct {
     nh_dtype narrow, wide;
     const bool *eligible; /* by step; NULL for all */
-    nh_label names; /* of the statements changed */
+    nh_label names;       /* of the statements changed */
     const char *last_name;
     int name_count;
 } widening;
@@ -20,7 +20,8 @@ static nh_status widen(nh_step *draft, const nh_step *original, nh_program *prog
     widening *change = context;
     const bool is_input = nh_step_op(draft)->form == NH_INPUT;
     if (draft->op == NH_OP_LITERAL || original->dtype != change->narrow ||
-        (!is_input && !draft->args.has_dtype) || (change->eligible && !change->eligible[original->index]))
+        (!is_input && !draft->args.has_dtype) ||
+        (change->eligible && !change->eligible[original->index]))
         return NH_OK;
     if (draft->name && draft->name != change->last_name && change->name_count++ < MOST_NAMES)
         nh_label_append(&change->names, "%s%.40s", change->last_name ? " and " : "", draft->name);
@@ -95,13 +96,15 @@ nh_remedy nh_remedy_find(const nh_events *events, const nh_event *event)
     };
     nh_cause cause = event->cause;
     int64_t root = event->step->first_element + event->index;
-    for (int64_t earlier = 0; cause != NH_BROADCAST_OUTER && (earlier = nh_chain_previous_birth(events, root)) >= 0;) {
+    for (int64_t earlier = 0;
+         cause != NH_BROADCAST_OUTER && (earlier = nh_chain_previous_birth(events, root)) >= 0;) {
         cause = (nh_cause)__builtin_ctz(events->births[earlier]);
         root = earlier;
     }
     const char *outcome = outcomes[nh_cause_table[event->cause].kind];
     widening change;
-    if (!outcome || !find_widening(&change, events->trace, nh_program_maker(events->trace->program, root)))
+    if (!outcome ||
+        !find_widening(&change, events->trace, nh_program_maker(events->trace->program, root)))
         return (nh_remedy){nh_label_format("%s", nh_cause_table[cause].remedy), false};
     return (nh_remedy){nh_label_format("with %s%s in %s %s", change.names.text,
                                        change.name_count > MOST_NAMES ? " and others" : "",

@@ -58,7 +58,8 @@ nh_label nh_element_formula(const nh_trace *trace, const nh_step *step, int64_t 
     for (int k = 0; k < step->operand_count; k++) {
         if (k > 0)
             nh_label_append(&label, "%s%s ", is_call ? "" : " ", is_call ? "," : op->symbol);
-        nh_label_append(&label, "%s", nh_scalar_label(step->converted[k], nh_feeds_value(&feeds, k, 0)).text);
+        nh_label_append(&label, "%s",
+                        nh_scalar_label(step->converted[k], nh_feeds_value(&feeds, k, 0)).text);
     }
     nh_label_append(&label, "%s", is_call ? ")" : "");
     return label;
@@ -94,17 +95,21 @@ static misfit find_misfit(const nh_trace *trace, const nh_event *event)
     nh_scalar x[NH_MAX_OPERANDS] = {{0}};
     for (int k = 0; k < step->operand_count; k++) {
         for (int64_t term = feeds.first_term; term < nh_feeds_end(&feeds, k); term++) {
-            const nh_number stored = nh_tensor_number(&in.tensors[k], nh_feeds_index(&feeds, k, term));
+            const nh_number stored =
+                nh_tensor_number(&in.tensors[k], nh_feeds_index(&feeds, k, term));
             const nh_flagged converted = nh_convert(step->converted[k], stored);
             if (converted.flags & flag_of(event->cause))
-                return (misfit){nh_scalar_label(stored.dtype, stored.value), step->converted[k], true};
+                return (misfit){nh_scalar_label(stored.dtype, stored.value), step->converted[k],
+                                true};
             x[k] = converted.value;
         }
     }
     if (op->form != NH_MAP)
-        return (misfit){nh_label_format("the %s", op->sum && op->sum->finish ? op->name : "sum"), step->dtype, false};
+        return (misfit){nh_label_format("the %s", op->sum && op->sum->finish ? op->name : "sum"),
+                        step->dtype, false};
     if (event->cause == NH_ZERO_UNDERFLOW && (op->traits & NH_ADDS))
-        return (misfit){nh_label_format("%.3g", nh_reference_map(step, x, NH_F64).value.real), step->dtype, false};
+        return (misfit){nh_label_format("%.3g", nh_reference_map(step, x, NH_F64).value.real),
+                        step->dtype, false};
     return (misfit){nh_element_formula(trace, step, event->index), step->dtype, false};
 }
 
@@ -143,7 +148,8 @@ static nh_label broadcast_reason(const nh_step *step)
             nh_label_append(&label, "%s%s", *label.text ? " and " : "",
                             nh_shape_label(nh_step_shape(step->operands[k])).text);
     }
-    nh_label_append(&label, " were both stretched, to %s", nh_shape_label(nh_step_shape(step)).text);
+    nh_label_append(&label, " were both stretched, to %s",
+                    nh_shape_label(nh_step_shape(step)).text);
     return label;
 }
 
@@ -170,9 +176,11 @@ static nh_label reason_for(const nh_events *events, const nh_event *event)
         return *formula.text ? formula : (nh_label){"a term of the sum is 0 * inf"};
     case NH_NAN_EMPTY:
     case NH_ZERO_EMPTY:
-        return nh_label_format("it is a %s of no terms", event->cause == NH_NAN_EMPTY ? "mean" : "sum");
+        return nh_label_format("it is a %s of no terms",
+                               event->cause == NH_NAN_EMPTY ? "mean" : "sum");
     case NH_ZERO_TRUNCATION:
-        return nh_label_format("%s is cut toward zero in %s", find_misfit(events->trace, event).what.text,
+        return nh_label_format("%s is cut toward zero in %s",
+                               find_misfit(events->trace, event).what.text,
                                nh_dtypes[step->dtype].name);
     case NH_ZERO_TIMES_ZERO:
         return nh_label_format("every %s has a zero factor%s%s", *formula.text ? "element" : "term",
@@ -210,8 +218,13 @@ static nh_label subject_of(const nh_events *events, const nh_event *event)
 
 nh_label nh_event_title(const nh_events *events, const nh_event *event)
 {
-    static const char *const nouns[NH_KIND_COUNT] = {
-        "NaN", "Inf", "zero", "a wrapped integer", "an undefined value", "imprecision", "an outer broadcast"};
+    static const char *const nouns[NH_KIND_COUNT] = {"NaN",
+                                                     "Inf",
+                                                     "zero",
+                                                     "a wrapped integer",
+                                                     "an undefined value",
+                                                     "imprecision",
+                                                     "an outer broadcast"};
     return nh_label_format("%s first appears in %s: %s", nouns[nh_cause_table[event->cause].kind],
                            subject_of(events, event).text, reason_for(events, event).text);
 }
@@ -220,7 +233,8 @@ nh_label nh_event_sentence(const nh_events *events, const nh_event *event)
 {
     const nh_step *step = event->step;
     const nh_label reason = reason_for(events, event);
-    const bool is_formula = strcmp(reason.text, nh_element_formula(events->trace, step, event->index).text) == 0;
+    const bool is_formula =
+        strcmp(reason.text, nh_element_formula(events->trace, step, event->index).text) == 0;
     nh_label value = nh_element_label(&nh_trace_record(events->trace, step)->result, event->index);
     if (event->cause == NH_BROADCAST_OUTER)
         value = nh_type_label(step->dtype, nh_step_shape(step));

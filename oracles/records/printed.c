@@ -6,7 +6,8 @@
 
 enum { SHOWN_WHOLE = 1000, SHOWN_AT_EACH_END = 3 };
 
-static void show(FILE *stream, const nh_trace *trace, const nh_snapshot *value, int axis, int64_t index)
+static void show(FILE *stream, const nh_trace *trace, const nh_snapshot *value, int axis,
+                 int64_t index)
 {
     const nh_shape *shape = &value->tensor.shape;
     if (axis == shape->rank) {

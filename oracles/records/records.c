@@ -27,7 +27,8 @@ static json_t *record_place(const nh_program *program, const nh_step *step, int6
 static json_t *record_birth(const nh_events *events, const nh_event *event)
 {
     const nh_cause_info *cause = &nh_cause_table[event->cause];
-    json_t *record = json_pack("{s:s, s:s}", "kind", nh_kind_names[cause->kind], "cause", cause->name);
+    json_t *record =
+        json_pack("{s:s, s:s}", "kind", nh_kind_names[cause->kind], "cause", cause->name);
     json_object_update_new(record, record_place(events->trace->program, event->step, event->index));
     set_text(record, "sentence", nh_event_sentence(events, event).text);
     return record;
@@ -64,7 +65,8 @@ static json_t *record_event(const nh_outcome *outcome, const nh_event *event, bo
     json_object_set_new(record, "count", json_integer(event->count));
     json_object_set_new(record, "lead", json_boolean(event == outcome->lead));
     if (harm)
-        set_text(record, "reaches", nh_element_name(events->trace->program, harm->output, harm->index).text);
+        set_text(record, "reaches",
+                 nh_element_name(events->trace->program, harm->output, harm->index).text);
     if (with_chain)
         json_object_set_new(record, "chain", record_chain(events, event));
     if (event != outcome->lead)
@@ -99,15 +101,18 @@ static json_t *record_finding(const nh_outcome *outcome, const nh_finding *findi
     const nh_record *results = nh_trace_record(trace, step);
     const char *op = nh_step_op(step)->name;
     const char *explanation = finding->reason.explanation;
-    json_t *record = json_pack("{s:s, s:s, s:s}", "id", nh_finding_id(finding, trace, outcome->family).text,
-                               "verdict", nh_verdict_names[finding->verdict], "oracle", finding->reason.oracle);
-    json_object_update_new(record, record_place(trace->program, step, finding->count ? finding->index : -1));
+    json_t *record =
+        json_pack("{s:s, s:s, s:s}", "id", nh_finding_id(finding, trace, outcome->family).text,
+                  "verdict", nh_verdict_names[finding->verdict], "oracle", finding->reason.oracle);
+    json_object_update_new(
+        record, record_place(trace->program, step, finding->count ? finding->index : -1));
     set_text(record, "title", nh_label_format("%s %s", op, finding->reason.title).text);
     if (!explanation)
         explanation = "no weaker contract would allow it";
     const bool is_inferred = finding->reason.explanation && finding->count > 0 &&
                              finding->verdict != NH_VERDICT_INCONCLUSIVE;
-    set_text(record, "explanation", nh_label_format("%s%s", is_inferred ? "consistent with " : "", explanation).text);
+    set_text(record, "explanation",
+             nh_label_format("%s%s", is_inferred ? "consistent with " : "", explanation).text);
     set_text(record, "routine", results->routine);
     set_text(record, "call", nh_label_format("%s(%s)", op, operands_label(step).text).text);
     json_object_set_new(record, "step", json_integer(step->index));
@@ -129,7 +134,8 @@ json_t *nh_record_run(const nh_outcome *outcome, const char *backend)
     int chains = 0;
     for (int i = 0; i < outcome->events.count; i++) {
         const nh_event *event = &outcome->events.list[i];
-        const bool with_chain = event == outcome->lead || (!event->harmless && chains++ < MOST_CHAINS);
+        const bool with_chain =
+            event == outcome->lead || (!event->harmless && chains++ < MOST_CHAINS);
         json_array_append_new(events, record_event(outcome, event, with_chain));
     }
     for (int i = 0; i < outcome->finding_count; i++)
@@ -144,8 +150,8 @@ json_t *nh_record_expectation(const nh_expectation *expectation, const char *sta
 {
     return json_pack("{s:i, s:i, s:o, s:s, s:o}", "line", expectation->loc.line, "column",
                      expectation->loc.column, "backend",
-                     nh_json_text(expectation->backend ? expectation->backend : "ref"), "status", status,
-                     "message", nh_json_text(message));
+                     nh_json_text(expectation->backend ? expectation->backend : "ref"), "status",
+                     status, "message", nh_json_text(message));
 }
 
 nh_status nh_record_expectations(json_t **out, const nh_case *parsed, const nh_outcome *outcome,
@@ -163,8 +169,9 @@ nh_status nh_record_expectations(json_t **out, const nh_case *parsed, const nh_o
             json_decref(*out);
             return status;
         }
-        json_array_append_new(*out, nh_record_expectation(expectation, result.holds ? "passed" : "failed",
-                                                          result.holds ? "" : result.found.message));
+        json_array_append_new(*out,
+                              nh_record_expectation(expectation, result.holds ? "passed" : "failed",
+                                                    result.holds ? "" : result.found.message));
     }
     return NH_OK;
 }
@@ -177,15 +184,17 @@ json_t *nh_record_error(const nh_error *error)
 
 json_t *nh_record_backend(const char *name, const nh_backend *backend, const char *reason)
 {
-    json_t *record = json_pack("{s:o, s:b}", "name", nh_json_text(name), "available", backend != NULL);
+    json_t *record =
+        json_pack("{s:o, s:b}", "name", nh_json_text(name), "available", backend != NULL);
     if (!backend) {
         set_text(record, "reason", reason);
         return record;
     }
     set_text(record, "version", backend->version.text);
     set_text(record, "hardware", backend->hardware.text);
-    set_text(record, "contract", backend->spec.family == NH_FAMILY_REF
-                                     ? "each op exact, and rounded once to nearest even"
-                                     : nh_contract_label(&backend->contract).text);
+    set_text(record, "contract",
+             backend->spec.family == NH_FAMILY_REF
+                 ? "each op exact, and rounded once to nearest even"
+                 : nh_contract_label(&backend->contract).text);
     return record;
 }

@@ -36,7 +36,8 @@ void nh_envelope_allow_rounded(nh_envelope *envelope, long double low, long doub
     double to = nh_round_long(format, high).value.real;
     if (!isnan(low) && (isnan(from) || isnan(to))) {
         nh_envelope_allow(envelope, NAN, NAN, allowance);
-        allowance = isnan(from) && isnan(to) && (low < 0) == (high < 0) ? NH_BY_SATURATION : allowance;
+        allowance =
+            isnan(from) && isnan(to) && (low < 0) == (high < 0) ? NH_BY_SATURATION : allowance;
         from = isnan(from) ? copysign(format->max, (double)low) : from;
         to = isnan(to) ? copysign(format->max, (double)high) : to;
     }
@@ -89,7 +90,8 @@ static void allow_other_picks(nh_envelope *out, const nh_feeds *feeds, const nh_
 {
     const nh_step *step = feeds->in->step;
     if (nh_is_float(step->dtype)) {
-        if (contract->flushes && fabsl(reference) < nh_format_min_normal(&nh_dtypes[step->dtype].format))
+        if (contract->flushes &&
+            fabsl(reference) < nh_format_min_normal(&nh_dtypes[step->dtype].format))
             nh_envelope_allow(out, 0, 0, NH_BY_FLUSH);
         return;
     }

@@ -80,7 +80,8 @@ typedef struct {
 } nh_enveloper;
 
 /* `reference` is the reference's value for the element. */
-void nh_envelope_of(nh_envelope *out, nh_enveloper *enveloper, int64_t index, long double reference);
+void nh_envelope_of(nh_envelope *out, nh_enveloper *enveloper, int64_t index,
+                    long double reference);
 
 /* The parts of nh_envelope_of, by form. */
 void nh_envelope_of_map(nh_envelope *out, const nh_feeds *feeds, const nh_contract *contract);

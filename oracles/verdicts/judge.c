@@ -43,7 +43,8 @@ static bool same_class(long double a, long double b)
 static nh_reason divergence_reason(nh_allowance allowance)
 {
     const nh_allowance_info *info = &nh_allowances[allowance];
-    return (nh_reason){info->id, "envelope", "legally differs from the reference", info->text, false};
+    return (nh_reason){info->id, "envelope", "legally differs from the reference", info->text,
+                       false};
 }
 
 /* IEEE 754 fixes the sign of a zero from arithmetic, and 1 / x would show it. */

@@ -71,7 +71,8 @@ static void allow_results(const site *at, const nh_scalar *x, nh_allowance allow
     const nh_number wide = {NH_F32, nh_reference_map(step, x, NH_F32).value};
     const nh_scalar plain = nh_convert(step->dtype, wide).value;
     const nh_scalar saturated = nh_convert_saturating(step->dtype, wide).value;
-    allow_value(at, step->args.saturate ? saturated : plain, casts ? NH_BY_DOUBLE_ROUNDING : allowance);
+    allow_value(at, step->args.saturate ? saturated : plain,
+                casts ? NH_BY_DOUBLE_ROUNDING : allowance);
     if (!nh_dtypes[step->dtype].format.has_inf)
         allow_value(at, step->args.saturate ? plain : saturated, NH_BY_SATURATION);
 }
@@ -117,7 +118,8 @@ static void allow_narrowed(const site *at, const nh_feeds *feeds, const nh_scala
     }
 }
 
-/* A tensor's zero times a scalar NaN is not this: a library that ignores the scalar has another fault. */
+/* A tensor's zero times a scalar NaN is not this: a library that ignores the scalar has another
+ * fault. */
 static bool has_zero_to_skip(const nh_step *step, const nh_scalar *x)
 {
     if (nh_step_op(step)->nan != NH_NAN_ZERO_TIMES_INF || !nh_is_float(step->dtype))

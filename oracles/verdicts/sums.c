@@ -78,14 +78,16 @@ static long double displacement(const arithmetic *rules, double factor)
 
 static bool may_vanish(const arithmetic *rules, double factor)
 {
-    return isfinite(factor) && (displacement(rules, factor) >= fabs(factor) ||
-                                (rules->alpha != 1 && fabsl((long double)rules->alpha * factor) < rules->tiny));
+    return isfinite(factor) &&
+           (displacement(rules, factor) >= fabs(factor) ||
+            (rules->alpha != 1 && fabsl((long double)rules->alpha * factor) < rules->tiny));
 }
 
 static bool may_blow_up(const arithmetic *rules, double factor)
 {
     return (rules->cut && fabs(factor) > rules->cut->max) ||
-           (fabs(rules->alpha) > 1 && fabsl((long double)rules->alpha * factor) > rules->accumulator->max);
+           (fabs(rules->alpha) > 1 &&
+            fabsl((long double)rules->alpha * factor) > rules->accumulator->max);
 }
 
 static void add_special_term(nh_terms *terms, const arithmetic *rules, double a, double b)
@@ -126,7 +128,8 @@ static void add_term(nh_terms *terms, const arithmetic *rules, double a, double 
     terms->nonzero++;
     terms->total += product;
     terms->sizes[is_negative] += fabsl(product);
-    terms->aligned += rules->truncates ? as_aligned(rules, a) * as_aligned(rules, b) : fabsl(product);
+    terms->aligned +=
+        rules->truncates ? as_aligned(rules, a) * as_aligned(rules, b) : fabsl(product);
     terms->larger_factors += fabs(a) > fabs(b) ? fabs(a) : fabs(b);
     terms->lowest_bit = lower(terms->lowest_bit, lowest_bit(a) + lowest_bit(b));
     terms->lowest_factor_bit = lower(terms->lowest_factor_bit, lower(lowest_bit(a), lowest_bit(b)));
@@ -162,7 +165,8 @@ static nh_terms addend_term(const arithmetic *rules, const nh_feeds *feeds)
     unscaled.contract = &contract;
     unscaled.alpha = 1;
     unscaled.factors = &nh_dtypes[feeds->in->step->dtype].format;
-    unscaled.cut = rules->accumulator->precision < unscaled.factors->precision ? rules->accumulator : NULL;
+    unscaled.cut =
+        rules->accumulator->precision < unscaled.factors->precision ? rules->accumulator : NULL;
     unscaled.truncates = false;
     if (nh_feeds_read(feeds, rules->sum->addend))
         add_term(&addend, &unscaled, nh_feeds_real(feeds, rules->sum->addend, 0),
@@ -179,8 +183,9 @@ static bool sums_exactly(const arithmetic *rules, const nh_terms *terms, const n
     const nh_format *format = rules->accumulator;
     const int scale_bit = alpha == 0 ? 0 : lowest_bit(alpha);
     const int granule = lower(terms->lowest_bit + scale_bit, addend->lowest_bit);
-    const int finest = lower(lower(terms->lowest_bit, terms->lowest_factor_bit) + lower(scale_bit, 0),
-                             addend->lowest_bit);
+    const int finest =
+        lower(lower(terms->lowest_bit, terms->lowest_factor_bit) + lower(scale_bit, 0),
+              addend->lowest_bit);
     return rules->sum->finish == NH_FINISH_NONE && terms->displaced + addend->displaced == 0 &&
            finest >= ilogbl(rules->tiny) &&
            fabs(alpha) * terms->aligned + addend->aligned <
@@ -256,8 +261,8 @@ typedef struct {
 
 /* An infinity can arise where the terms of its sign can pass the accumulator's range, before alpha
  * or after it. An infinite alpha makes each partial sum infinite, or NaN where that is zero. */
-static specials find_specials(const arithmetic *rules, const nh_terms *terms, const nh_terms *addend,
-                              long double growth)
+static specials find_specials(const arithmetic *rules, const nh_terms *terms,
+                              const nh_terms *addend, long double growth)
 {
     const double alpha = terms->count ? rules->alpha : 1;
     const long double limit = rules->accumulator->max / growth;
@@ -309,7 +314,8 @@ void nh_envelope_of_sum(nh_envelope *out, nh_terms *terms, const nh_feeds *feeds
 {
     const arithmetic rules = arithmetic_of(feeds, contract);
     const nh_sum *sum = rules.sum;
-    const bool is_zeroed = rules.alpha == 0 && (sum->zero_scale_ignores || contract->axpy_ignores_zero);
+    const bool is_zeroed =
+        rules.alpha == 0 && (sum->zero_scale_ignores || contract->axpy_ignores_zero);
     const bool may_be_zeroed = contract->flushes && fabs(rules.alpha) < rules.tiny;
     if (!is_zeroed || contract->may_read_zeroed) {
         gather_terms(terms, &rules, feeds);
@@ -319,6 +325,7 @@ void nh_envelope_of_sum(nh_envelope *out, nh_terms *terms, const nh_feeds *feeds
         allow_sum(out, &rules, &no_terms, feeds, is_zeroed ? NH_BY_ZERO_SCALE : NH_BY_FLUSH);
     if (feeds->term_count == 0 && !isfinite(rules.alpha))
         nh_envelope_allow(out, NAN, NAN, NH_BY_UNSPECIFIED);
-    if (contract->multiplies_by_zero_beta && sum->cofactor > 0 && !nh_feeds_read(feeds, sum->addend))
+    if (contract->multiplies_by_zero_beta && sum->cofactor > 0 &&
+        !nh_feeds_read(feeds, sum->addend))
         nh_envelope_allow(out, NAN, NAN, NH_BY_ZERO_SCALE);
 }

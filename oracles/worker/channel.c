@@ -62,8 +62,8 @@ static bool read_more(nh_channel *channel, int milliseconds)
         channel->buffer = larger;
         channel->capacity = capacity;
     }
-    const ssize_t count =
-        read(channel->socket, channel->buffer + channel->length, channel->capacity - channel->length);
+    const ssize_t count = read(channel->socket, channel->buffer + channel->length,
+                               channel->capacity - channel->length);
     channel->is_closed = count == 0 || (count < 0 && errno != EINTR);
     channel->length += count > 0 ? (size_t)count : 0;
     return count > 0;
@@ -72,7 +72,8 @@ static bool read_more(nh_channel *channel, int milliseconds)
 json_t *nh_channel_receive(nh_channel *channel, int milliseconds)
 {
     json_t *message = take_line(channel);
-    while (!message && (read_more(channel, milliseconds) || (milliseconds < 0 && !channel->is_closed)))
+    while (!message &&
+           (read_more(channel, milliseconds) || (milliseconds < 0 && !channel->is_closed)))
         message = take_line(channel);
     return message;
 }

@@ -13,15 +13,17 @@ typedef struct {
     nh_arena arena;
 } server;
 
-static nh_status read_fatalities(nh_runner *runner, const json_t *request, nh_arena *arena, nh_error *err)
+static nh_status read_fatalities(nh_runner *runner, const json_t *request, nh_arena *arena,
+                                 nh_error *err)
 {
     nh_fatality *fatalities = NULL;
-    NH_TRY(NH_NEW(fatalities, (int64_t)json_array_size(json_object_get(request, "fatalities")), arena, err));
+    NH_TRY(NH_NEW(fatalities, (int64_t)json_array_size(json_object_get(request, "fatalities")),
+                  arena, err));
     runner->fatalities = fatalities;
     NH_JSON_EACH(item, request, "fatalities") {
         fatalities[runner->fatality_count++] =
-            (nh_fatality){(int)nh_json_integer(item, "step"), (nh_fault)nh_json_integer(item, "fault"),
-                          nh_json_string(item, "detail")};
+            (nh_fatality){(int)nh_json_integer(item, "step"),
+                          (nh_fault)nh_json_integer(item, "fault"), nh_json_string(item, "detail")};
     }
     return NH_OK;
 }
@@ -35,10 +37,12 @@ static nh_status answer(json_t **out, server *self, const json_t *request, nh_er
     json_t *expectations = NULL;
     self->arena.cap = (size_t)nh_json_integer(request, "memory_cap");
     NH_TRY(read_fatalities(&runner, request, &self->arena, err));
-    NH_TRY(nh_case_parse(&parsed, nh_json_string(request, "text"), &(nh_parse_options){0}, &self->arena, err));
+    NH_TRY(nh_case_parse(&parsed, nh_json_string(request, "text"), &(nh_parse_options){0},
+                         &self->arena, err));
     NH_TRY(nh_examine(&outcome, &parsed.program, &runner, depth, &self->arena, err));
     if (depth >= NH_FOR_EVENTS)
-        NH_TRY(nh_record_expectations(&expectations, &parsed, &outcome, self->backend ? self->name : NULL, err));
+        NH_TRY(nh_record_expectations(&expectations, &parsed, &outcome,
+                                      self->backend ? self->name : NULL, err));
     *out = nh_record_run(&outcome, self->name);
     if (expectations)
         json_object_set_new(*out, "expectations", expectations);
@@ -74,7 +78,8 @@ static void open_and_serve(server *self)
         status = nh_backend_open(&backend, &spec, &err);
         self->backend = &backend;
     }
-    nh_channel_send(&self->channel, nh_record_backend(self->name, status == NH_OK ? &backend : NULL, err.message));
+    nh_channel_send(&self->channel,
+                    nh_record_backend(self->name, status == NH_OK ? &backend : NULL, err.message));
     if (status == NH_OK)
         serve(self);
     if (status == NH_OK && self->backend)

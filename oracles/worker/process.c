@@ -17,13 +17,15 @@
 /* Where the child finds its channel and the shared memory. */
 enum { CHANNEL_DESCRIPTOR = 3, SHARED_DESCRIPTOR = 4, MOST_ARGUMENTS = 32 };
 
-/* A call of this much work gets twice the timeout; the slowest backend does it in a second or two. */
+/* A call of this much work gets twice the timeout; the slowest backend does it in a second or two.
+ */
 static const double work_per_timeout = 2e7;
 
 /* A descriptor that the child's fixed ones cannot overwrite while they are being set up. */
 static int moved_high(int descriptor)
 {
-    const int high = descriptor < 0 ? -1 : fcntl(descriptor, F_DUPFD_CLOEXEC, SHARED_DESCRIPTOR + 1);
+    const int high =
+        descriptor < 0 ? -1 : fcntl(descriptor, F_DUPFD_CLOEXEC, SHARED_DESCRIPTOR + 1);
     if (descriptor >= 0)
         close(descriptor);
     return high;
@@ -48,14 +50,15 @@ static int spawn(pid_t *pid, const char *path, const nh_launch *launch, int sock
     posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
     posix_spawn_file_actions_adddup2(&actions, socket, CHANNEL_DESCRIPTOR);
     posix_spawn_file_actions_adddup2(&actions, shared, SHARED_DESCRIPTOR);
-    const int failure = posix_spawn(pid, path, &actions, &attributes, (char *const *)arguments, environ);
+    const int failure =
+        posix_spawn(pid, path, &actions, &attributes, (char *const *)arguments, environ);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     return failure;
 }
 
-static nh_status start_with(nh_process *process, const char *path, const nh_launch *launch, int shared,
-                            nh_error *err)
+static nh_status start_with(nh_process *process, const char *path, const nh_launch *launch,
+                            int shared, nh_error *err)
 {
     if (shared < 0 || ftruncate(shared, (off_t)launch->shared_size) != 0)
         return nh_fail_file(err, "share memory with", path);
@@ -118,10 +121,11 @@ nh_ending nh_process_end(nh_process *process, double patience)
     return (nh_ending){
         .is_clean = !in_call && WIFEXITED(status) && WEXITSTATUS(status) == 0,
         .step = in_call ? process->watch->step : -1,
-        .description = WIFSIGNALED(status)
-                           ? nh_label_format("the process ended with signal %d (%s)", WTERMSIG(status),
-                                             strsignal(WTERMSIG(status)))
-                           : nh_label_format("the process exited with status %d", WEXITSTATUS(status)),
+        .description =
+            WIFSIGNALED(status)
+                ? nh_label_format("the process ended with signal %d (%s)", WTERMSIG(status),
+                                  strsignal(WTERMSIG(status)))
+                : nh_label_format("the process exited with status %d", WEXITSTATUS(status)),
     };
 }
 

@@ -16,19 +16,22 @@ bool nh_worker_is_available(const nh_worker *worker)
 }
 
 /* A worker's first message describes its backend. */
-static nh_status launch(json_t **description, nh_process *process, const char *backend, nh_error *err)
+static nh_status launch(json_t **description, nh_process *process, const char *backend,
+                        nh_error *err)
 {
     const char *const arguments[] = {backend, NULL};
-    NH_TRY(nh_process_start(process, &(nh_launch){"nanhound-worker", arguments, sizeof(nh_watch), NULL}, err));
+    NH_TRY(nh_process_start(
+        process, &(nh_launch){"nanhound-worker", arguments, sizeof(nh_watch), NULL}, err));
     const double deadline = nh_now() + LOAD_SECONDS;
     *description = NULL;
     while (!*description && !process->channel.is_closed && nh_now() < deadline)
         *description = nh_channel_receive(&process->channel, POLL_MILLISECONDS);
     if (!*description) {
-        const nh_label reason = process->channel.is_closed
-                                    ? nh_label_format("while loading it, %s",
-                                                      nh_process_end(process, EXIT_SECONDS).description.text)
-                                    : nh_label_format("it did not load in %d s", LOAD_SECONDS);
+        const nh_label reason =
+            process->channel.is_closed
+                ? nh_label_format("while loading it, %s",
+                                  nh_process_end(process, EXIT_SECONDS).description.text)
+                : nh_label_format("it did not load in %d s", LOAD_SECONDS);
         *description = nh_record_backend(backend, NULL, reason.text);
     }
     if (!nh_json_flag(*description, "available"))
@@ -64,7 +67,8 @@ static json_t *await_reply(nh_worker *worker)
 {
     nh_process *process = &worker->process;
     json_t *reply = NULL;
-    while (!reply && !process->channel.is_closed && !nh_process_is_hung(process, worker->limits.timeout))
+    while (!reply && !process->channel.is_closed &&
+           !nh_process_is_hung(process, worker->limits.timeout))
         reply = nh_channel_receive(&process->channel, POLL_MILLISECONDS);
     return reply;
 }
@@ -80,11 +84,13 @@ static nh_status note_fatality(json_t *fatalities, int *doubted, nh_worker *work
         return NH_OK;
     }
     if (ending.step < 0)
-        return nh_fail(err, NH_BACKEND_FAILED, "the worker for %s failed outside any backend call: %s",
+        return nh_fail(err, NH_BACKEND_FAILED,
+                       "the worker for %s failed outside any backend call: %s",
                        nh_worker_name(worker), ending.description.text);
     const nh_label detail =
-        is_hung ? nh_label_format("it passed the timeout of %g s twice, the second time in a fresh process",
-                                  worker->limits.timeout)
+        is_hung ? nh_label_format(
+                      "it passed the timeout of %g s twice, the second time in a fresh process",
+                      worker->limits.timeout)
                 : ending.description;
     json_array_append_new(fatalities, json_pack("{s:i, s:i, s:o}", "step", ending.step, "fault",
                                                 is_hung ? NH_FAULT_HANG : NH_FAULT_CRASH, "detail",
@@ -105,16 +111,19 @@ static nh_status exchange(json_t **reply, nh_worker *worker, json_t *message, nh
     return NH_OK;
 }
 
-nh_status nh_worker_examine(json_t **run, nh_worker *worker, const nh_request *request, nh_error *err)
+nh_status nh_worker_examine(json_t **run, nh_worker *worker, const nh_request *request,
+                            nh_error *err)
 {
-    json_t *message = json_pack("{s:o, s:i, s:I, s:[]}", "text", nh_json_text(request->text), "depth",
-                                request->depth, "memory_cap", (json_int_t)worker->limits.memory_cap, "fatalities");
+    json_t *message = json_pack("{s:o, s:i, s:I, s:[]}", "text", nh_json_text(request->text),
+                                "depth", request->depth, "memory_cap",
+                                (json_int_t)worker->limits.memory_cap, "fatalities");
     nh_status status = exchange(run, worker, message, err);
     json_decref(message);
     NH_TRY(status);
     const json_t *error = json_object_get(*run, "error");
     if (error) {
-        const nh_loc loc = {(int)nh_json_integer(error, "line"), (int)nh_json_integer(error, "column")};
+        const nh_loc loc = {(int)nh_json_integer(error, "line"),
+                            (int)nh_json_integer(error, "column")};
         status = nh_fail_at(err, (nh_status)nh_json_integer(*run, "status"), loc, "%s",
                             nh_json_string(error, "message"));
         json_decref(*run);

@@ -19,7 +19,8 @@ typedef struct {
     nh_process process;
 } nh_worker;
 
-/* Fails only for a bad spec or a broken installation: an unavailable backend is described as such. */
+/* Fails only for a bad spec or a broken installation: an unavailable backend is described as such.
+ */
 nh_status nh_worker_start(nh_worker *worker, const char *backend, nh_limits limits, nh_error *err);
 
 const char *nh_worker_name(const nh_worker *worker);
@@ -32,7 +33,8 @@ typedef struct {
 
 /* The record of a run, with `expectations` and, from the reference, `printed`. A crash or a hang in
  * the backend is a finding in it, and the run goes on in a new process. */
-nh_status nh_worker_examine(json_t **run, nh_worker *worker, const nh_request *request, nh_error *err);
+nh_status nh_worker_examine(json_t **run, nh_worker *worker, const nh_request *request,
+                            nh_error *err);
 
 /* Makes the next examination start in a fresh process. */
 void nh_worker_retire(nh_worker *worker);

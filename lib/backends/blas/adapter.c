@@ -107,8 +107,8 @@ static nh_status pack(nh_matrix *matrix, nh_arena *arena, nh_error *err)
 {
     const nh_matrix strided = *matrix;
     nh_array copy;
-    NH_TRY(nh_array_new(&copy, matrix->dtype, &(nh_shape){2, {matrix->rows, matrix->columns}}, arena,
-                        err));
+    NH_TRY(nh_array_new(&copy, matrix->dtype, &(nh_shape){2, {matrix->rows, matrix->columns}},
+                        arena, err));
     *matrix = nh_matrix_dense(&strided, copy.data);
     copy_matrix(matrix, &strided);
     return NH_OK;
@@ -227,7 +227,8 @@ static nh_status run_axpy(nh_backend *backend, nh_blas_routine routine, const nh
                           nh_error *err)
 {
     const nh_loop *loop = &call->walk.elements;
-    nh_matrix column = {call->result.dtype, nh_array_origin(&call->operands[1]), loop->count, 1,
+    nh_matrix column = {call->result.dtype,  nh_array_origin(&call->operands[1]),
+                        loop->count,         1,
                         loop->strides[1][0], 1};
     if (loop->rank > 1) {
         nh_array copy;

@@ -84,7 +84,8 @@ static nh_status start_cublas(nh_device *device, nh_error *err)
     cublasStatus_t status = cublasCreate(&device->cublas);
     /* Otherwise a split sum may be finished in the result's dtype, outside our contract. */
     if (status == CUBLAS_STATUS_SUCCESS)
-        status = cublasSetMathMode(device->cublas, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION);
+        status =
+            cublasSetMathMode(device->cublas, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION);
     if (status != CUBLAS_STATUS_SUCCESS)
         return nh_fail(err, NH_UNAVAILABLE, "cuBLAS: %s", cublasGetStatusString(status));
     return NH_OK;
@@ -132,8 +133,9 @@ static nh_status cuda_run(nh_backend *backend, const nh_call *call, nh_error *er
     nh_device *device = backend->state;
     NH_TRY(nh_device_reserve(&device->mirror, call->memory_size, err));
     char *mirror = device->mirror.memory;
-    NH_TRY(nh_cuda_check(cudaMemcpy(mirror, call->memory, call->memory_size, cudaMemcpyHostToDevice),
-                         "the upload", err));
+    NH_TRY(
+        nh_cuda_check(cudaMemcpy(mirror, call->memory, call->memory_size, cudaMemcpyHostToDevice),
+                      "the upload", err));
     if (nh_cublas_takes(call->step)) {
         NH_TRY(nh_cublas_run(device, &backend->contract, call, err));
     } else {
@@ -141,8 +143,9 @@ static nh_status cuda_run(nh_backend *backend, const nh_call *call, nh_error *er
         NH_TRY(nh_cuda_check(nh_cuda_launch(&kernel), "the launch", err));
     }
     NH_TRY(nh_cuda_check(cudaDeviceSynchronize(), "the kernel", err));
-    return nh_cuda_check(cudaMemcpy(call->memory, mirror, call->memory_size, cudaMemcpyDeviceToHost),
-                         "the download", err);
+    return nh_cuda_check(
+        cudaMemcpy(call->memory, mirror, call->memory_size, cudaMemcpyDeviceToHost), "the download",
+        err);
 }
 
 NH_API const nh_driver nh_cuda_driver = {NH_VERSION, cuda_open, cuda_routine, cuda_run, cuda_close};

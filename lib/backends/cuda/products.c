@@ -8,8 +8,8 @@ bool nh_cublas_takes(const nh_step *step)
     if (step->op != NH_OP_MATMUL && step->op != NH_OP_GEMM)
         return false;
     const nh_dtype factors = step->operands[0]->dtype;
-    const bool legal = factors == step->dtype ? factors >= NH_F16
-                                              : nh_is_half(factors) && step->dtype == NH_F32;
+    const bool legal =
+        factors == step->dtype ? factors >= NH_F16 : nh_is_half(factors) && step->dtype == NH_F32;
     return legal && step->access.terms.dims[0] > 0 && nh_step_element_count(step) > 0;
 }
 
@@ -112,7 +112,8 @@ static nh_status multiply(nh_device *device, const nh_contract *contract, nh_pro
         (int)result->columns, compute, CUBLAS_GEMM_DEFAULT);
     if (status == CUBLAS_STATUS_SUCCESS)
         return NH_OK;
-    const bool declined = status == CUBLAS_STATUS_NOT_SUPPORTED || status == CUBLAS_STATUS_ARCH_MISMATCH;
+    const bool declined =
+        status == CUBLAS_STATUS_NOT_SUPPORTED || status == CUBLAS_STATUS_ARCH_MISMATCH;
     return nh_fail(err, declined ? NH_UNSUPPORTED : NH_BACKEND_FAILED, "cublasGemmEx failed: %s",
                    cublasGetStatusString(status));
 }

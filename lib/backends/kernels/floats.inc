@@ -145,7 +145,8 @@ NH_PORTABLE REAL NAME(real_element)(const nh_kernel *kernel, int64_t element)
         return NAME(real_operand)(kernel, 0, element, NAME(best_term)(kernel, element));
     default:
         return NAME(map_reals)(kernel->op, NAME(real_operand)(kernel, 0, element, 0),
-                         NAME(real_operand)(kernel, 1, element, 0), NAME(real_operand)(kernel, 2, element, 0));
+                               NAME(real_operand)(kernel, 1, element, 0),
+                               NAME(real_operand)(kernel, 2, element, 0));
     }
 }
 
@@ -156,7 +157,8 @@ NH_PORTABLE void NAME(run_thread)(const nh_kernel *kernel, int64_t thread)
     } else if (kernel->op == NH_OP_CUMSUM) {
         REAL total = 0;
         for (int64_t term = 0; term < kernel->walk.terms.count; term++) {
-            const int64_t at = nh_walk_element(&kernel->walk, thread * kernel->walk.terms.count + term);
+            const int64_t at =
+                nh_walk_element(&kernel->walk, thread * kernel->walk.terms.count + term);
             total += NAME(real_operand)(kernel, 0, at, term);
             store_float(kernel, at, total);
         }

@@ -118,8 +118,9 @@ NH_PORTABLE int64_t integer_element(const nh_kernel *kernel, int64_t element)
     case NH_OP_MATMUL:
         return integer_total(kernel, element);
     case NH_OP_GEMM:
-        return plus(times(integer_operand(kernel, 3, 0, 0), integer_total(kernel, element)),
-                    times(integer_operand(kernel, 4, 0, 0), integer_operand(kernel, 2, element, 0)));
+        return plus(
+            times(integer_operand(kernel, 3, 0, 0), integer_total(kernel, element)),
+            times(integer_operand(kernel, 4, 0, 0), integer_operand(kernel, 2, element, 0)));
     case NH_OP_AMAX:
     case NH_OP_AMIN:
         return integer_operand(kernel, 0, element, best_integer_term(kernel, element));

@@ -98,7 +98,8 @@ NH_OUT_OF_LINE double load_float(const nh_kernel *kernel, int k, int64_t at)
     const nh_dtype from = kernel->stored[k];
     const nh_dtype to = kernel->converted[k];
     if (!holds_floats(from))
-        return round_float(to, integer_for_rounding(to, read_integer(from, kernel->operands[k], at)));
+        return round_float(to,
+                           integer_for_rounding(to, read_integer(from, kernel->operands[k], at)));
     const double value = read_float(from, kernel->operands[k], at);
     return from == to ? value : round_float(to, value);
 }

@@ -64,8 +64,10 @@ typedef struct {
 
 static inline narrow_format narrow_format_of(nh_dtype dtype)
 {
-    static const narrow_format formats[] = {
-        {3, 7, 0x80, 0x7E}, {2, 15, 0x80, 0x7B}, {10, 15, 0x8000, 0x7BFF}, {7, 127, 0x8000, 0x7F7F}};
+    static const narrow_format formats[] = {{3, 7, 0x80, 0x7E},
+                                            {2, 15, 0x80, 0x7B},
+                                            {10, 15, 0x8000, 0x7BFF},
+                                            {7, 127, 0x8000, 0x7F7F}};
     return formats[dtype - NH_E4M3];
 }
 

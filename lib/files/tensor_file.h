@@ -1,0 +1,46 @@
+/* Users' tensor files: .npy, .npz and .safetensors, told apart by their content. Nothing in a file
+ * is trusted: every size is checked against the file before anything is allocated for it. */
+#ifndef NH_FILES_TENSOR_FILE_H
+#define NH_FILES_TENSOR_FILE_H
+
+#include "lib/tensor/tensor.h"
+
+typedef struct nh_tensor_source nh_tensor_source;
+typedef struct nh_tensor_stream nh_tensor_stream;
+
+typedef struct {
+    const char *name;    /* an .npy file's is its stem */
+    const char *problem; /* NULL, or why this one cannot be read, and what to do instead */
+    nh_dtype dtype;      /* these two are valid if there is no problem */
+    nh_shape shape;
+    nh_tensor_source *source; /* where its bytes are */
+} nh_stored_tensor;
+
+typedef struct {
+    const char *path;
+    bool is_single;            /* an .npy file, whose tensor needs no name */
+    nh_stored_tensor *tensors; /* in the order in which their data lies in the file */
+    int count;
+} nh_tensor_file;
+
+/* Reads only the headers. The file stays open until the arena is rewound past this call. */
+nh_status nh_tensor_file_open(nh_tensor_file *out, const char *path, nh_arena *arena,
+                              nh_error *err);
+
+/* The whole tensor, mapped where the format allows and otherwise copied into the arena. */
+nh_status nh_stored_tensor_load(nh_tensor *out, const nh_stored_tensor *stored, nh_arena *arena,
+                                nh_error *err);
+
+/* Reads a tensor of any size in pieces, in row-major order and the machine's byte order, with a
+ * few MiB of memory. The stream lives in the arena. */
+nh_status nh_tensor_stream_open(nh_tensor_stream **out, const nh_stored_tensor *stored,
+                                nh_arena *arena, nh_error *err);
+
+/* The next `count` elements, which must not pass the tensor's end. */
+nh_status nh_tensor_stream_read(void *out, nh_tensor_stream *stream, int64_t count, nh_error *err);
+
+/* Writes a safetensors file, whole or not at all. */
+nh_status nh_safetensors_write(const char *path, const nh_named_tensor *tensors, int count,
+                               nh_error *err);
+
+#endif
