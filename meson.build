@@ -18,6 +18,7 @@ math = cc.find_library('m')
 dl = cc.find_library('dl')
 mpfr = dependency('mpfr', version: '>=4.0')
 ffi = dependency('libffi')
+libzip = dependency('libzip')
 jansson = dependency('jansson', version: '>=2.13')
 
 # The command finds its helpers by a relative path, so an installed tree can be moved.

@@ -1,4 +1,9 @@
+subdir('case')
+subdir('files')
+
 core = static_library('nanhound-core',
+  case_sources,
+  file_sources,
   'api.c',
   'backends/backend.c',
   'backends/blas/adapter.c',
@@ -13,19 +18,6 @@ core = static_library('nanhound-core',
   'base/file.c',
   'base/json.c',
   'base/text.c',
-  'case/builtins.c',
-  'case/call.c',
-  'case/decode.c',
-  'case/expect.c',
-  'case/expression.c',
-  'case/lexer.c',
-  'case/names.c',
-  'case/numbers.c',
-  'case/parser.c',
-  'case/print.c',
-  'case/statement.c',
-  'case/subscript.c',
-  'case/value.c',
   'program/cause.c',
   'program/dtype_rules.c',
   'program/mismatch.c',
@@ -52,18 +44,18 @@ core = static_library('nanhound-core',
   'tensor/tensor.c',
   'tensor/view.c',
   include_directories: includes,
-  dependencies: [mpfr, ffi, jansson],
+  dependencies: [mpfr, ffi, jansson, libzip],
   pic: true)
 
 core_dep = declare_dependency(
   link_with: core,
   include_directories: includes,
-  dependencies: [mpfr, ffi, jansson, math, dl])
+  dependencies: [mpfr, ffi, jansson, libzip, math, dl])
 
 # Everything but nanhound.h is hidden, so the internals stay free to change.
 library = shared_library('nanhound',
   link_whole: core,
-  dependencies: [mpfr, ffi, jansson, math, dl],
+  dependencies: [mpfr, ffi, jansson, libzip, math, dl],
   version: meson.project_version(),
   soversion: 0,
   install: true)

@@ -3,12 +3,21 @@ support_dep = declare_dependency(
     dependencies: [core_dep, check]),
   dependencies: [fuzz_dep, reports_dep, check])
 
+python = find_program('python3')
+peer_python = get_option('peer_python') == '' ? python : find_program(get_option('peer_python'))
+known = files('../cases/openblas.known')
+script_env = {'NANHOUND': nanhound.full_path(), 'PYTHONDONTWRITEBYTECODE': '1'}
+
 # Each folder adds its Check suites to this list, as paths from here without the ".c".
 check_suites = []
 subdir('lib')
 subdir('oracles')
 subdir('fuzz')
 subdir('cli')
+subdir('case')
+subdir('files')
+subdir('survey')
+subdir('ops')
 
 foreach path : check_suites
   test(fs.name(path),
@@ -17,7 +26,6 @@ foreach path : check_suites
     timeout: 600)
 endforeach
 
-known = files('../cases/openblas.known')
 test('cases', nanhound,
   args: ['run', meson.project_source_root() / 'cases', '--known', known],
   depends: helpers,
