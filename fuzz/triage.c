@@ -24,8 +24,8 @@ static json_t *replay(const quarry *sought, const char *text)
     json_t *run = NULL;
     json_t *found = NULL;
     nh_error ignored;
-    if (nh_worker_examine(&run, sought->worker, &(nh_request){text, NH_FOR_VERDICTS}, &ignored) !=
-        NH_OK)
+    if (nh_worker_examine(&run, sought->worker,
+                          &(nh_request){.text = text, .depth = NH_FOR_VERDICTS}, &ignored) != NH_OK)
         return NULL;
     NH_JSON_EACH(finding, run, "findings") {
         if (!found && nh_json_is(finding, "id", sought->id))
@@ -93,7 +93,8 @@ nh_status nh_triage_case(json_t *ids, const nh_triage *triage, const char *text,
 {
     json_t *run = NULL;
     nh_worker_retire(triage->worker);
-    NH_TRY(nh_worker_examine(&run, triage->worker, &(nh_request){text, NH_FOR_VERDICTS}, err));
+    NH_TRY(nh_worker_examine(&run, triage->worker,
+                             &(nh_request){.text = text, .depth = NH_FOR_VERDICTS}, err));
     nh_status status = NH_OK;
     NH_JSON_EACH(finding, run, "findings") {
         const char *id = nh_json_string(finding, "id");

@@ -16,7 +16,8 @@ static void move_member(json_t *to, json_t *from, const char *key)
     json_object_del(from, key);
 }
 
-static nh_status run_seat(json_t *record, nh_seat *seat, const nh_case *parsed, nh_error *err)
+static nh_status run_seat(json_t *record, nh_seat *seat, const nh_case *parsed, const char *folder,
+                          nh_error *err)
 {
     json_t *description = seat->worker.description;
     bool is_wanted = seat->standing != NH_SEAT_INVITED;
@@ -31,9 +32,9 @@ static nh_status run_seat(json_t *record, nh_seat *seat, const nh_case *parsed, 
     if (!is_wanted || !nh_worker_is_available(&seat->worker))
         return NH_OK;
 
-    const nh_request request = {nh_json_string(record, "source"),
-                                seat->standing == NH_SEAT_REFERENCE ? NH_FOR_REMEDIES
-                                                                    : NH_FOR_EVENTS};
+    const nh_request request = {
+        nh_json_string(record, "source"),
+        seat->standing == NH_SEAT_REFERENCE ? NH_FOR_REMEDIES : NH_FOR_EVENTS, folder};
     json_t *run = NULL;
     NH_TRY(nh_worker_examine(&run, &seat->worker, &request, err));
     move_member(record, run, "expectations");
@@ -52,18 +53,21 @@ static nh_status run_case(json_t *record, nh_panel *panel, const char *path, con
     nh_word bytes = nh_word_of(given ? given : "");
     const char *text = NULL;
     nh_case parsed;
-    if (!given)
+    nh_path folder = {"."};
+    if (!given) {
         NH_TRY(nh_file_read(&bytes, path, NH_MAX_CASE_BYTES, arena, err));
+        NH_TRY(nh_path_parent(&folder, path, err));
+    }
     NH_TRY(nh_case_decode(&text, bytes, arena, err));
     json_object_set_new(record, "source", nh_json_text(text));
-    NH_TRY(nh_case_parse(&parsed, text, &(nh_parse_options){0}, arena, err));
+    NH_TRY(nh_case_parse(&parsed, text, &(nh_parse_options){.folder = folder.text}, arena, err));
     for (int i = 0; i < parsed.expectation_count; i++) {
         nh_seat *seat = NULL;
         if (parsed.expectations[i].backend)
             NH_TRY(nh_panel_seat(&seat, panel, parsed.expectations[i].backend, err));
     }
     for (int i = 0; i < panel->count; i++)
-        NH_TRY(run_seat(record, panel->seats[i], &parsed, err));
+        NH_TRY(run_seat(record, panel->seats[i], &parsed, folder.text, err));
     return NH_OK;
 }
 

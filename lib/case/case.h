@@ -64,6 +64,7 @@ typedef struct {
 typedef struct {
     const nh_named_tensor *inputs; /* bound before the first statement */
     size_t input_count;
+    const char *folder; /* where load() starts a relative path; if NULL, no file is ever opened */
 } nh_parse_options;
 
 /* Makes a file's bytes into terminated UTF-8 with "\n" line ends. It takes UTF-8 with or without a

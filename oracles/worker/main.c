@@ -28,6 +28,19 @@ static nh_status read_fatalities(nh_runner *runner, const json_t *request, nh_ar
     return NH_OK;
 }
 
+static nh_status parse_case(nh_case *out, const json_t *request, nh_arena *arena, nh_error *err)
+{
+    char *folder = NULL;
+    size_t length = 0;
+    NH_TRY(NH_NEW(folder, (int64_t)json_array_size(json_object_get(request, "folder")) + 1, arena,
+                  err));
+    NH_JSON_EACH(byte, request, "folder") {
+        folder[length++] = (char)json_integer_value(byte);
+    }
+    return nh_case_parse(out, nh_json_string(request, "text"),
+                         &(nh_parse_options){.folder = length ? folder : NULL}, arena, err);
+}
+
 static nh_status answer(json_t **out, server *self, const json_t *request, nh_error *err)
 {
     nh_runner runner = {.backend = self->backend, .watch = self->watch};
@@ -37,8 +50,7 @@ static nh_status answer(json_t **out, server *self, const json_t *request, nh_er
     json_t *expectations = NULL;
     self->arena.cap = (size_t)nh_json_integer(request, "memory_cap");
     NH_TRY(read_fatalities(&runner, request, &self->arena, err));
-    NH_TRY(nh_case_parse(&parsed, nh_json_string(request, "text"), &(nh_parse_options){0},
-                         &self->arena, err));
+    NH_TRY(parse_case(&parsed, request, &self->arena, err));
     NH_TRY(nh_examine(&outcome, &parsed.program, &runner, depth, &self->arena, err));
     if (depth >= NH_FOR_EVENTS)
         NH_TRY(nh_record_expectations(&expectations, &parsed, &outcome,

@@ -111,12 +111,21 @@ static nh_status exchange(json_t **reply, nh_worker *worker, json_t *message, nh
     return NH_OK;
 }
 
+/* A path need not be UTF-8, as a JSON string must. */
+static json_t *path_bytes(const char *path)
+{
+    json_t *bytes = json_array();
+    for (; path && *path; path++)
+        json_array_append_new(bytes, json_integer((unsigned char)*path));
+    return bytes;
+}
+
 nh_status nh_worker_examine(json_t **run, nh_worker *worker, const nh_request *request,
                             nh_error *err)
 {
-    json_t *message = json_pack("{s:o, s:i, s:I, s:[]}", "text", nh_json_text(request->text),
-                                "depth", request->depth, "memory_cap",
-                                (json_int_t)worker->limits.memory_cap, "fatalities");
+    json_t *message = json_pack("{s:o, s:o, s:i, s:I, s:[]}", "text", nh_json_text(request->text),
+                                "folder", path_bytes(request->folder), "depth", request->depth,
+                                "memory_cap", (json_int_t)worker->limits.memory_cap, "fatalities");
     nh_status status = exchange(run, worker, message, err);
     json_decref(message);
     NH_TRY(status);

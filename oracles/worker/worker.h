@@ -29,6 +29,7 @@ bool nh_worker_is_available(const nh_worker *worker);
 typedef struct {
     const char *text; /* a decoded case */
     nh_depth depth;
+    const char *folder; /* as in nh_parse_options */
 } nh_request;
 
 /* The record of a run, with `expectations` and, from the reference, `printed`. A crash or a hang in
