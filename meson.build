@@ -23,12 +23,9 @@ jansson = dependency('jansson', version: '>=2.13')
 
 # The command finds its helpers by a relative path, so an installed tree can be moved.
 helper_dir = get_option('libexecdir') / 'nanhound'
-helpers_from_bindir = helper_dir
-if not fs.is_absolute(helper_dir)
-  foreach part : get_option('bindir').split('/')
-    helpers_from_bindir = '..' / helpers_from_bindir
-  endforeach
-endif
+helpers_from_bindir = run_command('realpath', '--canonicalize-missing', '--no-symlinks',
+  '--relative-to', get_option('prefix') / get_option('bindir'), get_option('prefix') / helper_dir,
+  check: true).stdout().strip()
 
 has_libfuzzer = cc.links('''
   #include <stddef.h>
@@ -72,6 +69,10 @@ if has_cuda
     install_dir: helper_dir,
     install_rpath: ':'.join(cuda_dirs))
 endif
+
+alias_target('command', nanhound, helpers)
+
+executable('example-dot', 'examples/dot.c', include_directories: includes, link_with: library)
 
 check = dependency('check', required: get_option('tests'))
 if check.found()

@@ -1,0 +1,89 @@
+# shellcheck shell=bash
+# Checks of an installed copy, as its users meet it. Sourced by .ci/run, which runs each under
+# `set -e`.
+
+# shellcheck disable=SC2034 # read by .ci/run
+installed_checks=(runs_the_cases fails_a_false_expectation fuzzes_openblas finds_its_cuda_module
+    has_one_version header_stands_alone exports_only_the_header example_prints_what_it_should)
+
+# try_installed PREFIX FOLDER CHECK: runs the check in a new, empty folder.
+try_installed() {
+    prefix=$1
+    known=$prefix/share/nanhound/cases/openblas.known
+    export PATH=$prefix/bin:$PATH PKG_CONFIG_PATH=$prefix/lib/pkgconfig
+    mkdir "$2"
+    cd "$2" || return
+    "$3"
+}
+
+# holds FILE EXPRESSION: a Python expression about `it`, the content of a JSON file.
+holds() {
+    python3 -c "import json, sys; it = json.load(open(sys.argv[1])); assert $2, sys.argv[2]" "$@"
+}
+
+# Sets `flags`. pkg-config escapes the space in the prefix for a shell to read.
+ask_pkg_config() {
+    # shellcheck disable=SC2162 # the backslashes are meant
+    read -a flags < <(pkg-config --define-variable=prefix="${prefix// /\\ }" "$@" nanhound)
+}
+
+runs_the_cases() {
+    nanhound run "$prefix/share/nanhound/cases" -b cpu -b openblas --known "$known" \
+        --json run.json --html run.html >/dev/null
+    holds run.json "len(it['cases']) == $(find "${root:?}/cases" -name '*.case' | wc -l)"
+    [[ -s run.html ]]
+}
+
+fails_a_false_expectation() {
+    local status=0
+    nanhound run -b ref -e 'y = tensor([0], f32) / 0; expect clean' || status=$?
+    ((status == 1))
+}
+
+fuzzes_openblas() {
+    nanhound fuzz -b openblas --runs 4000 --seed 1 --known "$known" --out campaign
+    holds campaign/campaign.json "it['judged'] >= 1000 and it['engine'] == 'libFuzzer'"
+    grep -q '"kind": "nan"' campaign/origins.jsonl
+    grep -q '"kind": "zero"' campaign/origins.jsonl
+    [[ -s campaign/report.html ]]
+}
+
+# Without a GPU, a module that loads gives another reason than one that is absent or cannot load.
+finds_its_cuda_module() {
+    nanhound backends | tee backends.txt
+    if [[ -f $prefix/libexec/nanhound/nanhound-cuda.so ]]; then
+        [[ $(grep -cE 'not built|shared object|undefined symbol' backends.txt) == 0 ]]
+    else
+        grep -q 'not built' backends.txt
+    fi
+}
+
+has_one_version() {
+    [[ $(nanhound --version) == "nanhound $(pkg-config --modversion nanhound)" ]]
+}
+
+header_stands_alone() {
+    local strict=(-Wall -Wextra -Wpedantic -Werror -fsyntax-only) compiler
+    ask_pkg_config --cflags
+    for compiler in gcc clang; do
+        "$compiler" -x c -std=c99 "${strict[@]}" "${flags[@]}" - <<<'#include <nanhound.h>'
+    done
+    ask_pkg_config --cflags --libs
+    clang++ -x c++ -std=c++11 -Wall -Wextra -Wpedantic -Werror - "${flags[@]}" -o from-c++ \
+        <<<$'#include <nanhound.h>\nint main() { return *nh_version() == 0; }'
+    LD_LIBRARY_PATH=$prefix/lib ./from-c++
+}
+
+exports_only_the_header() {
+    sed -nE 's/^NH_API .*[ *](nh_[a-z0-9_]+)\(.*/\1/p' "$prefix/include/nanhound.h" | sort >declared
+    nm --dynamic --defined-only --format=just-symbols "$prefix/lib/libnanhound.so" | sort >exported
+    [[ -s declared ]]
+    diff declared exported
+}
+
+example_prints_what_it_should() {
+    ask_pkg_config --cflags --libs
+    gcc -std=c11 -Wall -Wextra -Werror "$root/examples/dot.c" "${flags[@]}" -o dot
+    LD_LIBRARY_PATH=$prefix/lib ./dot >printed
+    diff "$root/examples/dot.expected" printed
+}
