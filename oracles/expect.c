@@ -131,6 +131,8 @@ static bool check_traces(nh_error *found, const nh_expectation *it, const nh_eve
         if (!on_chain[element] || !events->births[element])
             continue;
         const nh_step *step = nh_program_maker(program, element);
+        if (step->is_inner)
+            continue;
         if (is_in(step, &it->origin) && (events->births[element] & it->causes))
             return true;
         if (step == last_named || named++ >= MOST_NAMED)

@@ -27,7 +27,9 @@ void nh_json_exit_without_memory(const char *program, int status)
 
 json_t *nh_json_text(const char *text)
 {
-    json_t *string = text ? json_string(text) : json_null();
+    if (!text)
+        return json_null();
+    json_t *string = json_string(text);
     if (string)
         return string;
     char *copy = strdup(text);

@@ -44,11 +44,14 @@ void nh_json_add(json_t *object, const char *key, int64_t amount);
 json_t *nh_json_child(json_t *object, const char *key);
 
 /* The items of an array member, or none. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `item` is declared here */
 #define NH_JSON_EACH(item, object, key)                                                            \
     for (json_t *item##_array = json_object_get(object, key), *item = NULL; item##_array;          \
          item##_array = NULL)                                                                      \
         for (size_t item##_index = 0; (item = json_array_get(item##_array, item##_index));         \
              item##_index++)
+
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 nh_status nh_json_save(const char *path, const json_t *value, nh_error *err);
 

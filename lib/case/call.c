@@ -44,13 +44,26 @@ static const spelling function_spellings[] = {
     {"vector_norm", "norm"},
     {"view", "reshape"},
     {"expand_dims", "unsqueeze"},
+    {"scaled_dot_product_attention", "attention"},
     {0},
 };
 
 static const spelling keyword_spellings[] = {
-    {"axis", "dim"},   {"keepdims", "keepdim"}, {"size", "shape"},       {"dims", "shape"},
-    {"ord", "p"},      {"exponent", "other"},   {"a_min", "min"},        {"a_max", "max"},
-    {"mat2", "other"}, {"out_dtype", "out"},    {"fill_value", "value"}, {0},
+    {"axis", "dim"},
+    {"keepdims", "keepdim"},
+    {"size", "shape"},
+    {"dims", "shape"},
+    {"ord", "p"},
+    {"exponent", "other"},
+    {"a_min", "min"},
+    {"a_max", "max"},
+    {"mat2", "other"},
+    {"out_dtype", "out"},
+    {"fill_value", "value"},
+    {"unbiased", "correction"},
+    {"ddof", "correction"},
+    {"attn_mask", "mask"},
+    {0},
 };
 
 static nh_word usual_spelling(nh_word word, const spelling *spellings)
@@ -224,6 +237,11 @@ static nh_status take_setting(nh_args *args, nh_parser *parser, nh_parameter_kin
     case NH_TAKES_DTYPE:
         args->has_dtype = true;
         return nh_value_dtype(&args->dtype, parser, value);
+    case NH_TAKES_NUMBER:
+        args->has_number = true;
+        return nh_value_number(&args->number, parser, value);
+    case NH_TAKES_UPPER:
+        return nh_value_flag(&args->upper, parser, value);
     case NH_TAKES_KEEPDIM:
         return nh_value_flag(&args->keepdim, parser, value);
     case NH_TAKES_SATURATE:
@@ -269,7 +287,7 @@ static nh_status call_op(nh_value *out, nh_parser *parser, const call_site *site
     const nh_step **operand = draft.operands;
     for (const nh_parameter *parameter = nh_ops[op].parameters; parameter->name; parameter++) {
         const nh_value *value = &slots[parameter_number(all, nh_word_of(parameter->name))];
-        if (parameter->kind == NH_TAKES_OPERAND)
+        if (parameter->kind == NH_TAKES_OPERAND && value->type != NH_VALUE_NONE)
             NH_TRY(nh_value_operand(operand++, parser, value));
         else if (parameter->kind == NH_TAKES_SCALE)
             NH_TRY(take_scale(operand++, parser, value, site->loc));

@@ -113,7 +113,12 @@ static void print_setting(const printer *out, const nh_parameter *parameter, con
 {
     const nh_parameter_kind kind = parameter->kind;
     const bool has_dims = (kind == NH_TAKES_DIM || kind == NH_TAKES_DIMS) && args->shape.rank > 0;
-    if (kind == NH_TAKES_SHAPE)
+    if (kind == NH_TAKES_NUMBER && args->has_number) {
+        fprintf(out->stream, ", %s=", parameter->name);
+        print_literal(out, args->number);
+    } else if (kind == NH_TAKES_UPPER)
+        fprintf(out->stream, ", upper=%s", args->upper ? "True" : "False");
+    else if (kind == NH_TAKES_SHAPE)
         fprintf(out->stream, ", %s", nh_shape_label(&args->shape).text);
     else if (has_dims && args->shape.rank == 1)
         fprintf(out->stream, ", dim=%" PRId64, args->shape.dims[0]);
@@ -140,6 +145,8 @@ static void print_call(const printer *out, const nh_step *step)
             print_setting(out, parameter, &step->args);
             continue;
         }
+        if (k == step->operand_count)
+            continue;
         fputs(k ? ", " : "", out->stream);
         if (parameter->optional || (is_clamp && k > 0))
             fprintf(out->stream, "%s=", parameter->name);
@@ -195,7 +202,8 @@ static void number_steps(int *numbers, const nh_program *program)
 {
     for (int i = program->count - 1; i >= 0; i--) {
         const nh_step *step = program->steps[i];
-        if (step->op == NH_OP_LITERAL || step->op == NH_OP_OBSERVE || step->role > NH_ROLE_PRINTED)
+        if (step->op == NH_OP_LITERAL || step->op == NH_OP_OBSERVE ||
+            step->role > NH_ROLE_PRINTED || step->is_inner)
             numbers[i] = UNPRINTED;
         if (step->target && step->args.compound)
             numbers[step->operands[0]->index] = UNPRINTED;

@@ -1,11 +1,13 @@
 #include "lib/program/op.h"
 
+#include "lib/program/composite.h"
 #include "lib/program/rules.h"
 #include "lib/reference/kernels.h"
 
 /* clang-format off */
 #define OPERAND(name) {name, NH_TAKES_OPERAND, false}
 #define SCALE(name) {name, NH_TAKES_SCALE, true}
+#define NUMBER(name) {name, NH_TAKES_NUMBER, true}
 #define DIMS {"dim", NH_TAKES_DIMS, true}
 #define KEEPDIM {"keepdim", NH_TAKES_KEEPDIM, true}
 #define DTYPE(name) {name, NH_TAKES_DTYPE, true}
@@ -26,6 +28,12 @@ static const nh_parameter locating[]  = {OPERAND("input"), {"dim", NH_TAKES_DIM,
 static const nh_parameter scanning[]  = {OPERAND("input"), {"dim", NH_TAKES_DIM, false}, DTYPE("dtype"), {0}};
 static const nh_parameter product[]   = {OPERAND("input"), OPERAND("other"), DTYPE("out"), {0}};
 static const nh_parameter general[]   = {OPERAND("a"), OPERAND("b"), OPERAND("c"), SCALE("alpha"), SCALE("beta"), {0}};
+static const nh_parameter multiplying[] = {OPERAND("input"), {"dim", NH_TAKES_DIM, true}, KEEPDIM, DTYPE("dtype"), {0}};
+static const nh_parameter solving[]   = {OPERAND("a"), OPERAND("b"), {"upper", NH_TAKES_UPPER, false}, {0}};
+static const nh_parameter varying[]   = {OPERAND("input"), DIMS, NUMBER("correction"), KEEPDIM, {0}};
+static const nh_parameter along[]     = {OPERAND("input"), {"dim", NH_TAKES_DIM, false}, {0}};
+static const nh_parameter normed[]    = {OPERAND("input"), {"normalized_shape", NH_TAKES_SIZES, true}, NUMBER("eps"), {0}};
+static const nh_parameter attending[] = {OPERAND("q"), OPERAND("k"), OPERAND("v"), {"mask", NH_TAKES_OPERAND, true}, NUMBER("scale"), {0}};
 /* clang-format on */
 
 const nh_op_info nh_ops[NH_OP_COUNT] = {

@@ -10,23 +10,27 @@ typedef struct nh_step nh_step;
 typedef struct nh_map nh_map;
 typedef struct nh_sum nh_sum;
 typedef struct nh_pick nh_pick;
+typedef struct nh_body nh_body;
 
 /* How a step's result comes about. */
 typedef enum {
-    NH_INPUT,   /* from its arguments alone */
-    NH_VIEW,    /* none: it shows its operand's storage */
-    NH_OBSERVE, /* none: the trace keeps its operand as it is at that point */
-    NH_MAP,     /* each element from one element of each operand */
-    NH_SUM,     /* each element from a sum of terms */
-    NH_PICK,    /* each element is one of its terms, or that term's position */
+    NH_INPUT,     /* from its arguments alone */
+    NH_VIEW,      /* none: it shows its operand's storage */
+    NH_OBSERVE,   /* none: the trace keeps its operand as it is at that point */
+    NH_MAP,       /* each element from one element of each operand */
+    NH_SUM,       /* each element from a sum of terms */
+    NH_PICK,      /* each element is one of its terms, or that term's position */
+    NH_PRODUCT,   /* each element from a product of terms */
+    NH_COMPOSITE, /* from a definition in other ops; see composite.h */
 } nh_form;
 
 /* How far a right implementation may be from the exact result. */
 typedef enum {
-    NH_EXACT,   /* not at all */
-    NH_ROUNDED, /* one correct rounding */
-    NH_LIBRARY, /* the contract's number of ULPs */
-    NH_SUMMED,  /* a rounding for each term, in any order */
+    NH_EXACT,    /* not at all */
+    NH_ROUNDED,  /* one correct rounding */
+    NH_LIBRARY,  /* the contract's number of ULPs */
+    NH_SUMMED,   /* a rounding for each term, in any order */
+    NH_COMPOSED, /* as far as the ops of its definition allow */
 } nh_error_class;
 
 enum {
@@ -40,12 +44,15 @@ enum {
 };
 
 typedef enum {
-    NH_TAKES_OPERAND, /* a tensor or a number */
+    NH_TAKES_OPERAND, /* a tensor or a number; only the last may be optional */
     NH_TAKES_SCALE,   /* a number that becomes an operand, and is 1 if left out */
     NH_TAKES_SHAPE,   /* args.shape: a list, or the remaining arguments */
     NH_TAKES_DIMS,    /* args.shape: a dimension or a list of them */
     NH_TAKES_DIM,     /* args.shape: one dimension */
     NH_TAKES_DTYPE,   /* args.dtype */
+    NH_TAKES_SIZES,   /* args.shape: sizes that are only checked */
+    NH_TAKES_NUMBER,  /* args.number */
+    NH_TAKES_UPPER,
     NH_TAKES_KEEPDIM,
     NH_TAKES_SATURATE,
     NH_TAKES_ORDER_2, /* a norm's order, which must be 2 */
@@ -64,6 +71,9 @@ enum { NH_MAX_PARAMETERS = 8 };
 /* Completes a step from its operands and arguments, or refuses them. */
 typedef nh_status nh_rule(nh_step *step, nh_error *err);
 
+/* Writes a composite in terms of its operands `x`, and returns the result. */
+typedef const nh_step *nh_definition(nh_body *body, const nh_step *const *x);
+
 typedef struct {
     const char *name;
     const nh_parameter *parameters;
@@ -81,6 +91,7 @@ typedef struct {
     const nh_map *map;
     const nh_sum *sum;
     const nh_pick *pick;
+    nh_definition *define;
 } nh_op_info;
 
 extern const nh_op_info nh_ops[NH_OP_COUNT];

@@ -1,7 +1,19 @@
 #include "lib/program/program.h"
 
+#include <assert.h>
+
+#include "lib/program/composite.h"
+
 /* Beside an element's own bytes: its ideal value and error bound, its events and its state. */
 enum { ANALYSIS_BYTES = 24 };
+
+int nh_count_operands(const nh_step *step)
+{
+    int count = 0;
+    while (count < NH_MAX_OPERANDS && step->operands[count])
+        count++;
+    return count;
+}
 
 int64_t nh_step_element_count(const nh_step *step)
 {
@@ -19,7 +31,8 @@ double nh_step_work(const nh_step *step)
 
 bool nh_step_is_judged(const nh_step *step)
 {
-    return nh_op_computes(nh_step_op(step)) && !step->target && step->role != NH_ROLE_EXPECTED;
+    return nh_op_computes(nh_step_op(step)) && !step->target && !step->is_inner &&
+           step->role != NH_ROLE_EXPECTED;
 }
 
 /* A view is copied, with the number of each element, when a step reads it. */
@@ -38,7 +51,7 @@ static double step_bytes(const nh_step *step)
 
 static bool counts_toward_limit(const nh_step *step)
 {
-    return step->op != NH_OP_LITERAL && step->op != NH_OP_OBSERVE;
+    return step->op != NH_OP_LITERAL && step->op != NH_OP_OBSERVE && !step->is_inner;
 }
 
 /* Refused here, before anything is allocated, so that a huge program fails at once. */
@@ -63,10 +76,9 @@ static nh_status derive(nh_step *step, const nh_program *program, nh_error *err)
     step->index = program->count;
     step->first_element = program->element_count;
     step->access = (nh_access){0};
-    step->operand_count = 0;
-    while (step->operand_count < NH_MAX_OPERANDS && step->operands[step->operand_count])
-        step->operand_count++;
-    step->storage = op->form == NH_VIEW ? step->operands[0]->storage : step;
+    step->operand_count = nh_count_operands(step);
+    assert(op->form == NH_INPUT || step->operands[0]);
+    step->storage = step->operands[0] && op->form == NH_VIEW ? step->operands[0]->storage : step;
     NH_TRY(op->dtype_rule(step, err));
     NH_TRY(op->shape_rule(step, err));
     NH_TRY(nh_shape_check(nh_step_shape(step), err));
@@ -107,12 +119,21 @@ static nh_status append_reshape(const nh_step **out, nh_program *program, nh_ste
     return append(out, program, &draft, err);
 }
 
+static nh_status append_composite(const nh_step **out, nh_program *program, nh_step draft,
+                                  nh_error *err)
+{
+    NH_TRY(nh_composite_expand(&draft, program, err));
+    return append(out, program, &draft, err);
+}
+
 nh_status nh_program_add(const nh_step **out, nh_program *program, const nh_step *draft,
                          nh_error *err)
 {
-    const nh_status status = draft->op == NH_OP_RESHAPE ? append_reshape(out, program, *draft, err)
-                                                        : append(out, program, draft, err);
-    return nh_locate(status, draft->loc, err);
+    if (draft->op == NH_OP_RESHAPE)
+        return nh_locate(append_reshape(out, program, *draft, err), draft->loc, err);
+    if (nh_step_op(draft)->form == NH_COMPOSITE)
+        return nh_locate(append_composite(out, program, *draft, err), draft->loc, err);
+    return nh_locate(append(out, program, draft, err), draft->loc, err);
 }
 
 nh_status nh_program_add_literal(const nh_step **out, nh_program *program, nh_number number,

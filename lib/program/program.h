@@ -8,7 +8,7 @@
 #include "lib/tensor/tensor.h"
 #include "lib/tensor/view.h"
 
-enum { NH_MAX_STEPS = 100000 }; /* literals and observations aside */
+enum { NH_MAX_STEPS = 100000 }; /* literals, observations and inner steps aside */
 
 /* What a step is for. Each role does less than the one before. */
 typedef enum {
@@ -22,9 +22,10 @@ typedef enum {
 typedef struct {
     nh_shape shape; /* an input's or a view's; or an order of dimensions; or those to reduce */
     nh_dtype dtype;
-    bool has_dtype, keepdim, saturate;
+    bool has_dtype, has_number, keepdim, saturate, upper;
     uint64_t seed;
-    nh_number number;         /* a literal, or the value that fills a tensor */
+    nh_number number;         /* a literal, a fill, a composite's setting, or an input's low end */
+    nh_number high;           /* the high end of an input(); both ends are values of its dtype */
     const nh_number *numbers; /* one for each element, as typed */
     const void *data;         /* dense, in `dtype` */
     const nh_subscript *subscripts;
@@ -45,6 +46,8 @@ struct nh_step {
     bool is_named;    /* this step's result is the name's value, and not a part of it */
     bool is_output;   /* its value at the end of the program is one of the results */
 
+    bool is_inner; /* part of the definition of the next composite */
+
     /* Derived. */
     int index;
     int operand_count;
@@ -53,6 +56,8 @@ struct nh_step {
     nh_layout layout;                    /* of the result, in the storage */
     const nh_step *storage;              /* itself, unless it is a view */
     nh_access access;
+    const nh_step *body;   /* of a composite: the last of its inner steps */
+    int first_inner;       /* of it and of them: the index of the first */
     int64_t first_element; /* every element that a program makes has a number, in step order */
 };
 
@@ -87,6 +92,9 @@ static inline const nh_shape *nh_step_shape(const nh_step *step)
 {
     return &step->layout.shape;
 }
+
+/* Of a draft, before `operand_count` is derived. */
+int nh_count_operands(const nh_step *step);
 
 /* How many elements the step makes: none for a view or an observation. */
 int64_t nh_step_element_count(const nh_step *step);

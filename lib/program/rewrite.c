@@ -7,7 +7,7 @@ static nh_status copy_steps(nh_program *out, const nh_program *program, const bo
     NH_TRY(NH_NEW(copies, program->count, out->arena, err));
     for (int i = 0; i < program->count; i++) {
         const nh_step *original = program->steps[i];
-        if (!kept[i])
+        if (!kept[i] || original->is_inner) /* its composite makes it again */
             continue;
         nh_step draft = *original;
         draft.role = NH_ROLE_PROGRAM;
@@ -16,6 +16,7 @@ static nh_status copy_steps(nh_program *out, const nh_program *program, const bo
         draft.target = original->target ? copies[original->target->index] : NULL;
         if (edit)
             NH_TRY(edit(&draft, original, out, context, err));
+        draft.body = NULL;
         /* The edit may have replaced the arithmetic of an x += y. */
         draft.args.compound = draft.args.compound && draft.target &&
                               draft.operands[0]->operands[0] == draft.target &&

@@ -50,6 +50,26 @@ nh_number nh_typed_uniform(const nh_step *step, int64_t index)
     return (nh_number){step->dtype, {.real = draw_fraction(&random, precision)}};
 }
 
+/* Halves, so that the widest range of f64 does not overflow. Rounding cannot leave the range,
+ * whose ends the dtype holds. */
+nh_number nh_typed_between(const nh_step *step, int64_t index)
+{
+    nh_random random = element_stream(step, index);
+    const nh_scalar low = step->args.number.value;
+    const nh_scalar high = step->args.high.value;
+    if (!nh_is_float(step->dtype)) {
+        const uint64_t count = (uint64_t)high.integer - (uint64_t)low.integer + 1;
+        const uint64_t bits = nh_random_bits(&random);
+        return (nh_number){
+            step->dtype,
+            {.integer = (int64_t)((uint64_t)low.integer + (count ? bits % count : bits))}};
+    }
+    const double half =
+        low.real / 2 + draw_fraction(&random, DBL_MANT_DIG) * (high.real / 2 - low.real / 2);
+    const double value = fmin(fmax(2 * half, low.real), high.real);
+    return (nh_number){step->dtype, nh_round(&nh_dtypes[step->dtype].format, value).value};
+}
+
 /* log(m) = 2 atanh((m - 1) / (m + 1)). With m in [1/2, 1) the ratio is at most 1/3, so the terms
  * left out are below 2^-53 of the sum. */
 static double portable_log(double x)

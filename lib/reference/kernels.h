@@ -62,6 +62,6 @@ extern const nh_sum nh_sum_plain, nh_sum_mean, nh_sum_norm, nh_sum_absolute, nh_
 /* inputs.c: an input's element as it was typed, before it is converted to the input's dtype. */
 typedef nh_number nh_typed(const nh_step *step, int64_t index);
 nh_typed nh_typed_constant, nh_typed_list, nh_typed_position, nh_typed_uniform, nh_typed_normal,
-    nh_typed_stored;
+    nh_typed_between, nh_typed_stored;
 
 #endif

@@ -37,6 +37,8 @@ nh_status nh_operands_cache(nh_operands *in, nh_arena *arena, nh_error *err)
 static unsigned unread_operands(const nh_feeds *feeds)
 {
     const nh_op_info *op = nh_step_op(feeds->in->step);
+    if (op->form == NH_COMPOSITE) /* its body feeds it, and not its operands */
+        return ~0U;
     if (op->map && op->map->branches)
         return bit(nh_feeds_real(feeds, 0, 0) != 0 ? 2 : 1);
     if (!op->sum || !op->sum->zero_scale_ignores)
@@ -47,8 +49,10 @@ static unsigned unread_operands(const nh_feeds *feeds)
 
 nh_feeds nh_feeds_of(const nh_operands *in, int64_t element)
 {
-    nh_feeds feeds = {
-        .in = in, .term_count = nh_walk_term_count(&in->walk, element), .previous = -1};
+    nh_feeds feeds = {.in = in,
+                      .index = element,
+                      .term_count = nh_walk_term_count(&in->walk, element),
+                      .previous = -1};
     if (in->walk.running_stride != 0 && feeds.term_count > 1) {
         feeds.first_term = feeds.term_count - 1;
         feeds.previous = element - in->walk.running_stride;

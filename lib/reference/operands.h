@@ -33,6 +33,7 @@ static inline bool nh_operands_are_real(const nh_operands *in)
 /* What feeds one result element. */
 typedef struct {
     const nh_operands *in;
+    int64_t index;
     int64_t origins[NH_MAX_OPERANDS];
     int64_t term_count;
     int64_t first_term; /* the terms before it are those of `previous` */

@@ -102,6 +102,8 @@ int64_t nh_reference_pick(const nh_feeds *feeds)
 static nh_flagged compute_element(const nh_feeds *feeds)
 {
     const nh_step *step = feeds->in->step;
+    if (nh_step_op(step)->form == NH_PRODUCT)
+        return nh_reference_product(feeds);
     if (nh_step_op(step)->form == NH_PICK) {
         const int64_t term = nh_reference_pick(feeds);
         if (nh_step_op(step)->traits & NH_SELECTS)

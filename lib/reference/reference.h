@@ -18,6 +18,8 @@ nh_flagged nh_reference_map(const nh_step *step, const nh_scalar *x, nh_dtype dt
 /* The term that a pick chooses. */
 int64_t nh_reference_pick(const nh_feeds *feeds);
 
+nh_flagged nh_reference_product(const nh_feeds *feeds);
+
 void nh_reference_sums(nh_array *result, uint16_t *flags, const nh_operands *in);
 
 /* The precision of a value on its way to nh_round_mpfr. */

@@ -7,10 +7,10 @@ static const nh_estimate unknown = {0, INFINITY};
 /* Covers the C library's functions as well as a single rounding. */
 static const double relative_error = 4 * DBL_EPSILON;
 
-nh_status nh_ideal_init(nh_ideal *ideal, const nh_trace *trace, nh_error *err)
+nh_status nh_ideal_init(nh_ideal *ideal, nh_wide wide, nh_error *err)
 {
-    *ideal = (nh_ideal){.trace = trace, .wide = nh_wide_start(trace)};
-    return NH_NEW(ideal->estimates, trace->program->element_count, trace->arena, err);
+    *ideal = (nh_ideal){.trace = wide.trace, .wide = wide};
+    return NH_NEW(ideal->estimates, wide.count, wide.trace->arena, err);
 }
 
 static nh_estimate of_number(nh_number number)
@@ -24,7 +24,7 @@ static nh_estimate feed(const nh_ideal *ideal, const nh_feeds *feeds, int k, int
 {
     if (k == NH_NO_OPERAND)
         return (nh_estimate){1, 0};
-    return ideal->estimates[nh_trace_feed(ideal->trace, feeds, k, term)];
+    return *nh_ideal_at(ideal, nh_trace_feed(ideal->trace, feeds, k, term));
 }
 
 static bool is_exact_zero(nh_estimate x)
@@ -117,7 +117,7 @@ static nh_estimate estimate_sum(const nh_ideal *ideal, const nh_feeds *feeds)
     const int64_t end = nh_feeds_end(feeds, sum->factor);
     nh_estimate total = {0, 0};
     if (feeds->previous >= 0)
-        total = ideal->estimates[step->first_element + feeds->previous];
+        total = *nh_ideal_at(ideal, step->first_element + feeds->previous);
     for (int64_t term = feeds->first_term; term < end; term++) {
         nh_estimate factor = feed(ideal, feeds, sum->factor, term);
         factor.value = sum->absolute ? fabs(factor.value) : factor.value;
@@ -136,6 +136,14 @@ static nh_estimate estimate_sum(const nh_ideal *ideal, const nh_feeds *feeds)
         return total;
     const double root = sqrt(total.value);
     return (nh_estimate){root, total.error / root + root * DBL_EPSILON};
+}
+
+static nh_estimate estimate_product(const nh_ideal *ideal, const nh_feeds *feeds)
+{
+    nh_estimate product = {1, 0};
+    for (int64_t term = 0; term < feeds->term_count; term++)
+        product = multiply(product, feed(ideal, feeds, 0, term));
+    return product;
 }
 
 static nh_estimate estimate_pick(const nh_ideal *ideal, const nh_feeds *feeds)
@@ -158,12 +166,16 @@ static nh_estimate estimate_pick(const nh_ideal *ideal, const nh_feeds *feeds)
 static nh_estimate estimate_element(const nh_ideal *ideal, const nh_operands *in, int64_t index)
 {
     nh_number given;
-    if (nh_wide_is_given(&given, ideal->trace, in->step, index))
+    if (nh_wide_is_given(&given, &ideal->wide, in->step, index))
         return of_number(given);
     const nh_feeds feeds = nh_feeds_of(in, index);
     switch (nh_step_op(in->step)->form) {
     case NH_SUM:
         return estimate_sum(ideal, &feeds);
+    case NH_PRODUCT:
+        return estimate_product(ideal, &feeds);
+    case NH_COMPOSITE:
+        return *nh_ideal_at(ideal, in->step->body->first_element + index);
     case NH_PICK:
         return estimate_pick(ideal, &feeds);
     default:
@@ -176,7 +188,7 @@ void nh_ideal_estimate(nh_ideal *ideal, const nh_operands *in)
     const int64_t count = nh_step_element_count(in->step);
     for (int64_t i = 0; i < count; i++) {
         const nh_estimate estimate = estimate_element(ideal, in, i);
-        ideal->estimates[in->step->first_element + i] =
+        *nh_ideal_at(ideal, in->step->first_element + i) =
             isfinite(estimate.error) ? estimate : unknown;
     }
 }
@@ -184,7 +196,7 @@ void nh_ideal_estimate(nh_ideal *ideal, const nh_operands *in)
 nh_status nh_ideal_value(long double *out, nh_ideal *ideal, int64_t element, double tolerance,
                          nh_error *err)
 {
-    nh_estimate *estimate = &ideal->estimates[element];
+    nh_estimate *estimate = nh_ideal_at(ideal, element);
     *out = estimate->value;
     if (estimate->error == 0 || estimate->error <= tolerance * fabs(estimate->value))
         return NH_OK;

@@ -16,11 +16,16 @@ typedef struct {
 
 typedef struct {
     const nh_trace *trace;
-    nh_estimate *estimates; /* by element */
+    nh_estimate *estimates; /* of the elements that `wide` is about */
     nh_wide wide;
 } nh_ideal;
 
-nh_status nh_ideal_init(nh_ideal *ideal, const nh_trace *trace, nh_error *err);
+nh_status nh_ideal_init(nh_ideal *ideal, nh_wide wide, nh_error *err);
+
+static inline nh_estimate *nh_ideal_at(const nh_ideal *ideal, int64_t element)
+{
+    return &ideal->estimates[element - ideal->wide.first];
+}
 
 /* Estimates a step's elements. Steps are taken in order. */
 void nh_ideal_estimate(nh_ideal *ideal, const nh_operands *in);

@@ -1,6 +1,7 @@
 #include "lib/run/runner.h"
 
 #include "lib/reference/reference.h"
+#include "lib/run/composite.h"
 #include "lib/run/stage.h"
 
 static nh_status fill_input(nh_trace *trace, const nh_step *step, nh_error *err)
@@ -41,8 +42,12 @@ static nh_status compute_reference(nh_trace *trace, const nh_step *step, nh_erro
     const nh_arena_mark mark = nh_arena_here(trace->arena);
     nh_operands in;
     nh_trace_operands(&in, trace, step);
-    NH_TRY(nh_operands_cache(&in, trace->arena, err));
-    nh_reference_compute(&values, flags, &in);
+    if (step->body) {
+        NH_TRY(nh_composite_compute(&values, trace, step, err));
+    } else {
+        NH_TRY(nh_operands_cache(&in, trace->arena, err));
+        nh_reference_compute(&values, flags, &in);
+    }
     for (int64_t i = 0; trace->has_undefined && i < in.walk.elements.count; i++) {
         const nh_feeds feeds = nh_feeds_of(&in, i);
         if (reads_undefined(trace, &feeds))

@@ -89,12 +89,13 @@ static inline int64_t nh_trace_feed(const nh_trace *trace, const nh_feeds *feeds
                                nh_feeds_index(feeds, k, term));
 }
 
-/* Goes through every element that feeds one result element, `previous` among them:
+/* Goes through every element that feeds one result element, `previous` or a composite's body
+ * among them:
  *     for (nh_feed_cursor at = {0}; nh_trace_next_feed(&at, trace, &feeds);)
  *         use(at.element); */
 typedef struct {
     int64_t element;
-    int operand; /* NH_NO_OPERAND for `previous` */
+    int operand; /* NH_NO_OPERAND for those two */
     int64_t term;
     int next_operand;
     int64_t taken;
@@ -113,8 +114,9 @@ static inline bool nh_trace_next_feed(nh_feed_cursor *at, const nh_trace *trace,
         }
     }
     at->operand = NH_NO_OPERAND;
-    at->element = step->first_element + feeds->previous;
-    return feeds->previous >= 0 && at->taken++ == 0;
+    at->element = step->body ? step->body->first_element + feeds->index
+                             : step->first_element + feeds->previous;
+    return (step->body || feeds->previous >= 0) && at->taken++ == 0;
 }
 
 #endif

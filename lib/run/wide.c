@@ -4,23 +4,38 @@
  */
 enum { BITS_FOR_F32 = 512, BITS_FOR_F64 = 2304, RADIUS_BITS = 32 };
 
-nh_wide nh_wide_start(const nh_trace *trace)
+nh_wide nh_wide_of_program(const nh_trace *trace)
 {
-    nh_wide wide = {.trace = trace, .precision = BITS_FOR_F32};
+    nh_wide wide = {
+        .trace = trace, .precision = BITS_FOR_F32, .count = trace->program->element_count};
     for (int i = 0; i < trace->program->count; i++) {
         const nh_step *step = trace->program->steps[i];
-        if (step->dtype == NH_F64 && step->op != NH_OP_LITERAL)
+        if (step->dtype == NH_F64 && step->op != NH_OP_LITERAL && !step->is_inner)
             wide.precision = BITS_FOR_F64;
     }
     return wide;
 }
 
-bool nh_wide_is_given(nh_number *out, const nh_trace *trace, const nh_step *step, int64_t index)
+nh_wide nh_wide_of_composite(const nh_trace *trace, const nh_step *composite, mpfr_prec_t precision)
 {
+    const int64_t first = trace->program->steps[composite->first_inner]->first_element;
+    return (nh_wide){trace, precision, composite, first, .count = composite->first_element - first};
+}
+
+static nh_ball **ball_of(const nh_wide *wide, int64_t element)
+{
+    return &wide->balls[element - wide->first];
+}
+
+bool nh_wide_is_given(nh_number *out, const nh_wide *wide, const nh_step *step, int64_t index)
+{
+    const nh_trace *trace = wide->trace;
+    const bool is_entry =
+        wide->composite && step->operand_count > 0 && !step->operands[0]->is_inner;
     const nh_op_info *op = nh_step_op(step);
     const unsigned flags = trace->flags[step->first_element + index];
-    if (op->form != NH_INPUT && !(op->traits & NH_DISCRETE) && step->dtype != NH_BOOL &&
-        !(flags & NH_UNDEFINED))
+    if (op->form != NH_INPUT && !is_entry && !(op->traits & NH_DISCRETE) &&
+        step->dtype != NH_BOOL && !(flags & NH_UNDEFINED))
         return false;
     const bool was_lost = op->form == NH_INPUT && flags != 0 && !(flags & NH_UNDEFINED);
     *out = was_lost ? op->typed(step, index)
@@ -67,7 +82,13 @@ static void account_for_rounding(nh_ball *ball, int ternary)
 
 static const nh_ball *feed(const nh_wide *wide, const nh_feeds *feeds, int k, int64_t term)
 {
-    return k == NH_NO_OPERAND ? NULL : wide->balls[nh_trace_feed(wide->trace, feeds, k, term)];
+    return *ball_of(wide, nh_trace_feed(wide->trace, feeds, k, term));
+}
+
+/* NULL for a cofactor or a scale that the sum does not have. */
+static const nh_ball *optional_feed(const nh_wide *wide, const nh_feeds *feeds, int k, int64_t term)
+{
+    return k == NH_NO_OPERAND ? NULL : feed(wide, feeds, k, term);
 }
 
 /* Each inexact operand is moved by its radius, away from zero and so from any pole there, and
@@ -123,10 +144,10 @@ static void evaluate_sum(nh_ball *y, const nh_wide *wide, const nh_feeds *feeds)
     const nh_sum *sum = nh_step_op(step)->sum;
     const int64_t end = nh_feeds_end(feeds, sum->factor);
     if (feeds->previous >= 0)
-        add_product(y, wide->balls[step->first_element + feeds->previous], NULL, false);
+        add_product(y, *ball_of(wide, step->first_element + feeds->previous), NULL, false);
     for (int64_t term = feeds->first_term; term < end; term++)
-        add_product(y, feed(wide, feeds, sum->factor, term), feed(wide, feeds, sum->cofactor, term),
-                    sum->absolute);
+        add_product(y, feed(wide, feeds, sum->factor, term),
+                    optional_feed(wide, feeds, sum->cofactor, term), sum->absolute);
 
     int ternary = 0;
     if (sum->scale != NH_NO_OPERAND && end > 0) { /* a typed number, so exact */
@@ -143,8 +164,8 @@ static void evaluate_sum(nh_ball *y, const nh_wide *wide, const nh_feeds *feeds)
     }
     account_for_rounding(y, ternary);
     if (nh_feeds_read(feeds, sum->addend))
-        add_product(y, feed(wide, feeds, sum->addend, 0), feed(wide, feeds, sum->addend_scale, 0),
-                    false);
+        add_product(y, feed(wide, feeds, sum->addend, 0),
+                    optional_feed(wide, feeds, sum->addend_scale, 0), false);
 }
 
 static void evaluate_pick(nh_ball *y, const nh_wide *wide, const nh_feeds *feeds)
@@ -157,6 +178,57 @@ static void evaluate_pick(nh_ball *y, const nh_wide *wide, const nh_feeds *feeds
             best = other;
     }
     add_product(y, best, NULL, false);
+}
+
+static void evaluate_product(nh_ball *y, const nh_wide *wide, const nh_feeds *feeds)
+{
+    mpfr_set_ui(y->centre, 1, MPFR_RNDN);
+    for (int64_t term = 0; term < feeds->term_count; term++) {
+        const nh_ball *factor = feed(wide, feeds, 0, term);
+        MPFR_DECL_INIT(before, RADIUS_BITS);
+        mpfr_set(before, y->radius, MPFR_RNDU);
+        mpfr_set_zero(y->radius, 1);
+        widen(y, before, factor->centre);
+        widen(y, before, factor->radius);
+        widen(y, y->centre, factor->radius);
+        account_for_rounding(y, mpfr_mul(y->centre, y->centre, factor->centre, MPFR_RNDA));
+    }
+}
+
+static void evaluate(nh_ball *y, const nh_wide *wide, const nh_feeds *feeds)
+{
+    const nh_step *step = feeds->in->step;
+    switch (nh_step_op(step)->form) {
+    case NH_SUM:
+        evaluate_sum(y, wide, feeds);
+        break;
+    case NH_PICK:
+        evaluate_pick(y, wide, feeds);
+        break;
+    case NH_PRODUCT:
+        evaluate_product(y, wide, feeds);
+        break;
+    case NH_COMPOSITE:
+        add_product(y, *ball_of(wide, step->body->first_element + feeds->index), NULL, false);
+        break;
+    default:
+        evaluate_map(y, wide, feeds);
+    }
+}
+
+/* A value near the end of MPFR's range has no room for a radius, and is never taken for a zero. A
+ * composite's caller raises the precision until the radius is small, so there nothing is guessed.
+ */
+static void settle_radius(nh_ball *y, const nh_wide *wide)
+{
+    const bool is_tiniest =
+        mpfr_regular_p(y->centre) && mpfr_get_exp(y->centre) < mpfr_get_emin() / 2;
+    const bool is_zero = !wide->composite && mpfr_number_p(y->centre) && !is_tiniest &&
+                         mpfr_cmpabs(y->centre, y->radius) <= 0;
+    if (is_zero)
+        mpfr_set_zero(y->centre, 1);
+    if (is_zero || is_tiniest || !mpfr_number_p(y->centre) || mpfr_nan_p(y->radius))
+        mpfr_set_zero(y->radius, 1);
 }
 
 static nh_status push(nh_wide *wide, int64_t element, nh_error *err)
@@ -185,14 +257,14 @@ static nh_status attempt(nh_wide *wide, int64_t element, nh_error *err)
     const nh_trace *trace = wide->trace;
     const nh_step *step = nh_program_maker(trace->program, element);
     nh_number given;
-    if (nh_wide_is_given(&given, trace, step, element - step->first_element))
-        return set_given(&wide->balls[element], given, trace->arena, err);
+    if (nh_wide_is_given(&given, wide, step, element - step->first_element))
+        return set_given(ball_of(wide, element), given, trace->arena, err);
     if (wide->in.step != step)
         nh_trace_operands(&wide->in, trace, step);
     const nh_feeds feeds = nh_feeds_of(&wide->in, element - step->first_element);
     const int64_t before = wide->pending_count;
     for (nh_feed_cursor at = {0}; nh_trace_next_feed(&at, trace, &feeds);) {
-        if (!wide->balls[at.element])
+        if (!*ball_of(wide, at.element))
             NH_TRY(push(wide, at.element, err));
     }
     if (wide->pending_count > before)
@@ -200,18 +272,9 @@ static nh_status attempt(nh_wide *wide, int64_t element, nh_error *err)
 
     nh_ball *y = NULL;
     NH_TRY(ball_new(&y, wide->precision, trace->arena, err));
-    if (nh_step_op(step)->form == NH_SUM)
-        evaluate_sum(y, wide, &feeds);
-    else if (nh_step_op(step)->form == NH_PICK)
-        evaluate_pick(y, wide, &feeds);
-    else
-        evaluate_map(y, wide, &feeds);
-    const bool is_tiniest = mpfr_regular_p(y->centre) && mpfr_get_exp(y->centre) == mpfr_get_emin();
-    if (mpfr_regular_p(y->centre) && !is_tiniest && mpfr_cmpabs(y->centre, y->radius) <= 0)
-        mpfr_set_zero(y->centre, 1);
-    if (!mpfr_regular_p(y->centre) || is_tiniest)
-        mpfr_set_zero(y->radius, 1);
-    wide->balls[element] = y;
+    evaluate(y, wide, &feeds);
+    settle_radius(y, wide);
+    *ball_of(wide, element) = y;
     return NH_OK;
 }
 
@@ -219,15 +282,15 @@ static nh_status attempt(nh_wide *wide, int64_t element, nh_error *err)
 nh_status nh_wide_evaluate(const nh_ball **out, nh_wide *wide, int64_t element, nh_error *err)
 {
     if (!wide->balls)
-        NH_TRY(NH_NEW(wide->balls, wide->trace->program->element_count, wide->trace->arena, err));
+        NH_TRY(NH_NEW(wide->balls, wide->count, wide->trace->arena, err));
     NH_TRY(push(wide, element, err));
     while (wide->pending_count > 0) {
         const int64_t top = wide->pending[wide->pending_count - 1];
-        if (wide->balls[top])
+        if (*ball_of(wide, top))
             wide->pending_count--;
         else
             NH_TRY(attempt(wide, top, err));
     }
-    *out = wide->balls[element];
+    *out = *ball_of(wide, element);
     return NH_OK;
 }

@@ -4,7 +4,7 @@
 
 #include "lib/run/trace.h"
 
-/* The value lies within `radius` of `centre`. One that might be zero is zero, with radius 0. */
+/* The value lies within `radius` of `centre`.  */
 typedef struct {
     mpfr_t centre, radius;
 } nh_ball;
@@ -12,16 +12,24 @@ typedef struct {
 typedef struct {
     const nh_trace *trace;
     mpfr_prec_t precision;
-    nh_ball **balls; /* by element, from the first use on */
-    nh_operands in;  /* of the step last worked on */
+    const nh_step *composite; /* NULL when all of the program is meant */
+    int64_t first, count;     /* the elements that are */
+    nh_ball **balls;          /* of those, from the first use on */
+    nh_operands in;           /* of the step last worked on */
     int64_t *pending;
     int64_t pending_count, pending_capacity;
 } nh_wide;
 
-nh_wide nh_wide_start(const nh_trace *trace);
+/* In the whole program's run, a value that might be zero is zero, with radius 0. */
+nh_wide nh_wide_of_program(const nh_trace *trace);
+
+/* Only the inner steps, from the operands as the trace has them. */
+nh_wide nh_wide_of_composite(const nh_trace *trace, const nh_step *composite,
+                             mpfr_prec_t precision);
+
 nh_status nh_wide_evaluate(const nh_ball **out, nh_wide *wide, int64_t element, nh_error *err);
 
 /* Whether the ideal run takes an element as given, and does not compute it. */
-bool nh_wide_is_given(nh_number *out, const nh_trace *trace, const nh_step *step, int64_t index);
+bool nh_wide_is_given(nh_number *out, const nh_wide *wide, const nh_step *step, int64_t index);
 
 #endif

@@ -10,6 +10,7 @@ typedef struct {
     bool violated;
     unsigned lossy; /* the operands, one bit each, that a conversion may harm */
     double threshold;
+    int64_t first_inner_element; /* of the composite that the step is or is part of */
 } step_study;
 
 typedef struct {
@@ -18,6 +19,7 @@ typedef struct {
     unsigned flags; /* the reference's, with those of converting the operands */
     nh_feeds feeds;
     nh_kinds inherited; /* from the elements that are responsible */
+    nh_causes carried;  /* the births of those that are inner steps' */
 } element_study;
 
 static unsigned conversion_flags(const step_study *study, const nh_feeds *feeds)
@@ -224,6 +226,8 @@ static nh_causes input_births(const nh_step *step, const element_study *it)
     return nh_cause_bit(isnan(it->value) ? NH_NAN_INPUT : NH_INF_INPUT);
 }
 
+/* What is born inside a composite is carried along, and becomes an event at the composite itself.
+ */
 static nh_status study_element(step_study *study, int64_t index, nh_error *err)
 {
     nh_events *events = study->events;
@@ -242,13 +246,22 @@ static nh_status study_element(step_study *study, int64_t index, nh_error *err)
     NH_TRY(kinds_of(kinds, study, &it, err));
     if (*kinds && nh_step_op(step)->form != NH_INPUT) {
         nh_blame blame = nh_blame_of(events, &study->in, index);
-        while (nh_blame_next(&blame))
+        while (nh_blame_next(&blame)) {
             it.inherited |= events->kinds[blame.at.element];
+            it.carried |= blame.at.element >= study->first_inner_element
+                              ? events->births[blame.at.element]
+                              : 0;
+        }
         it.feeds = blame.feeds;
         it.reference = nh_tensor_value(&study->record->reference, index);
     }
     if (!(it.flags & NH_WRAPPED) && !(it.inherited & nh_kind_bit(NH_KIND_WRAP)))
         *kinds &= (nh_kinds)~nh_kind_bit(NH_KIND_WRAP);
+    for (int kind = 0; it.carried && kind < NH_KIND_COUNT; kind++) {
+        const nh_causes alike =
+            *kinds & nh_kind_bit((nh_kind)kind) ? it.carried & nh_causes_of_kind((nh_kind)kind) : 0;
+        events->births[element] |= alike & -alike;
+    }
     if (*kinds)
         events->births[element] |= nh_step_op(step)->form == NH_INPUT
                                        ? input_births(step, &it)
@@ -297,8 +310,9 @@ static void study_whole_zero(const step_study *study)
 static bool is_outer_broadcast(const nh_step *step)
 {
     const int64_t count = nh_step_element_count(step);
-    for (int k = 1;
-         k < step->operand_count && step->access.terms.rank == 0 && step->op != NH_OP_OUTER; k++) {
+    for (int k = 1; k < step->operand_count && step->access.terms.rank == 0 &&
+                    step->op != NH_OP_OUTER && !step->body;
+         k++) {
         for (int other = 0; other < k; other++) {
             const nh_shape *a = nh_step_shape(step->operands[other]);
             const nh_shape *b = nh_step_shape(step->operands[k]);
@@ -312,10 +326,17 @@ static bool is_outer_broadcast(const nh_step *step)
     return false;
 }
 
+static int64_t first_inner_element(const nh_program *program, const nh_step *step)
+{
+    return step->is_inner || step->body ? program->steps[step->first_inner]->first_element
+                                        : INT64_MAX;
+}
+
 nh_status nh_find_births(nh_events *events, const nh_step *step, bool violated, nh_error *err)
 {
     step_study study = {events, nh_trace_record(events->trace, step), .violated = violated,
                         .threshold = nh_events_threshold(events, step)};
+    study.first_inner_element = first_inner_element(events->trace->program, step);
     nh_trace_operands(&study.in, events->trace, step);
     for (int k = 0; k < step->operand_count; k++)
         study.lossy |= (unsigned)(step->converted[k] != step->operands[k]->dtype) << k;
@@ -326,7 +347,7 @@ nh_status nh_find_births(nh_events *events, const nh_step *step, bool violated, 
         if (is_outer)
             events->births[step->first_element + i] |= nh_cause_bit(NH_BROADCAST_OUTER);
     }
-    if (is_all_true_zeros(&study))
+    if (!step->is_inner && is_all_true_zeros(&study))
         study_whole_zero(&study);
     return NH_OK;
 }

@@ -4,6 +4,9 @@
 
 double nh_feed_value(const nh_trace *trace, const nh_feeds *feeds, const nh_feed_cursor *at)
 {
+    if (feeds->in->step->body)
+        return nh_tensor_value(&nh_trace_record(trace, feeds->in->step->body)->result,
+                               feeds->index);
     if (at->operand == NH_NO_OPERAND)
         return nh_tensor_value(&nh_trace_record(trace, feeds->in->step)->result, feeds->previous);
     return nh_tensor_value(&feeds->in->tensors[at->operand],

@@ -112,6 +112,7 @@ int64_t nh_chain_previous_birth(const nh_events *events, int64_t element)
         if (!nh_blame_next(&blame))
             return -1;
         element = blame.at.element;
-    } while (!(events->births[element] & ~nh_cause_bit(NH_BROADCAST_OUTER)));
+    } while (!(events->births[element] & ~nh_cause_bit(NH_BROADCAST_OUTER)) ||
+             nh_program_maker(events->trace->program, element)->is_inner);
     return element;
 }

@@ -69,7 +69,7 @@ nh_status nh_events_find(nh_events *out, const nh_trace *trace, const bool *viol
 {
     const nh_program *program = trace->program;
     *out = (nh_events){.trace = trace};
-    NH_TRY(nh_ideal_init(&out->ideal, trace, err));
+    NH_TRY(nh_ideal_init(&out->ideal, nh_wide_of_program(trace), err));
     NH_TRY(NH_NEW(out->precisions, program->count, trace->arena, err));
     NH_TRY(NH_NEW(out->kinds, program->element_count, trace->arena, err));
     NH_TRY(NH_NEW(out->births, program->element_count, trace->arena, err));
@@ -85,7 +85,7 @@ nh_status nh_events_find(nh_events *out, const nh_trace *trace, const bool *viol
     bool *live = NULL;
     NH_TRY(find_live_steps(&live, trace, err));
     for (int i = 0; i < program->count; i++) {
-        if (program->steps[i]->role <= NH_ROLE_PRINTED)
+        if (program->steps[i]->role <= NH_ROLE_PRINTED && !program->steps[i]->is_inner)
             NH_TRY(list_step(out, program->steps[i], live[i], err));
     }
     return NH_OK;

@@ -65,6 +65,13 @@ nh_label nh_element_formula(const nh_trace *trace, const nh_step *step, int64_t 
     return label;
 }
 
+/* For an element that has no short formula. */
+static nh_label whole_of(const nh_step *step)
+{
+    const nh_op_info *op = nh_step_op(step);
+    return nh_label_format("the %s", op->sum && !op->sum->finish ? "sum" : op->name);
+}
+
 /* What did not fit, and the dtype that it did not fit. */
 typedef struct {
     nh_label what;
@@ -105,8 +112,7 @@ static misfit find_misfit(const nh_trace *trace, const nh_event *event)
         }
     }
     if (op->form != NH_MAP)
-        return (misfit){nh_label_format("the %s", op->sum && op->sum->finish ? op->name : "sum"),
-                        step->dtype, false};
+        return (misfit){whole_of(step), step->dtype, false};
     if (event->cause == NH_ZERO_UNDERFLOW && (op->traits & NH_ADDS))
         return (misfit){nh_label_format("%.3g", nh_reference_map(step, x, NH_F64).value.real),
                         step->dtype, false};
@@ -153,11 +159,28 @@ static nh_label broadcast_reason(const nh_step *step)
     return label;
 }
 
+/* A cause that is one operation: the formula itself, or that operation inside a larger step. */
+static nh_label operation_reason(nh_cause cause, const nh_label *formula, const nh_label *whole)
+{
+    static const char *const operations[NH_CAUSE_COUNT] = {
+        [NH_NAN_ZERO_OVER_ZERO] = "0 / 0",
+        [NH_NAN_INF_OVER_INF] = "inf / inf",
+        [NH_NAN_INF_MINUS_INF] = "inf - inf",
+        [NH_NAN_ZERO_TIMES_INF] = "0 * inf",
+        [NH_INF_DIVIDE_BY_ZERO] = "a pole, such as 1 / 0",
+        [NH_ZERO_OVER_INF] = "1 / inf or exp(-inf)",
+        [NH_UNDEFINED_DIVIDE_BY_ZERO] = "a divisor of 0",
+    };
+    return *formula->text ? *formula
+                          : nh_label_format("%s meets %s", whole->text, operations[cause]);
+}
+
 static nh_label reason_for(const nh_events *events, const nh_event *event)
 {
     const nh_step *step = event->step;
     const nh_label formula = nh_element_formula(events->trace, step, event->index);
-    const char *what = *formula.text ? formula.text : "the sum";
+    const nh_label whole = whole_of(step);
+    const char *what = *formula.text ? formula.text : whole.text;
     switch (event->cause) {
     case NH_NAN_INPUT:
     case NH_INF_INPUT:
@@ -170,10 +193,7 @@ static nh_label reason_for(const nh_events *events, const nh_event *event)
             nh_element_label(&nh_trace_record(events->trace, step)->reference, event->index).text);
     case NH_NAN_DOMAIN:
         return nh_label_format("%s has no real value", what);
-    case NH_NAN_INF_MINUS_INF:
-        return *formula.text ? formula : (nh_label){"the sum meets both inf and -inf"};
-    case NH_NAN_ZERO_TIMES_INF:
-        return *formula.text ? formula : (nh_label){"a term of the sum is 0 * inf"};
+
     case NH_NAN_EMPTY:
     case NH_ZERO_EMPTY:
         return nh_label_format("it is a %s of no terms",
@@ -204,7 +224,7 @@ static nh_label reason_for(const nh_events *events, const nh_event *event)
     default:
         return flag_of(event->cause) || event->cause == NH_UNDEFINED_OUT_OF_RANGE
                    ? misfit_reason(events->trace, event)
-                   : formula;
+                   : operation_reason(event->cause, &formula, &whole);
     }
 }
 

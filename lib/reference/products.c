@@ -1,0 +1,49 @@
+/* prod. */
+#include <math.h>
+
+#include "lib/reference/reference.h"
+
+/* 2^48 roundings to this many bits stay far below one ULP. The exponent is kept apart, where no
+ * number of factors can overflow it. */
+enum { PRODUCT_BITS = 128, BEYOND_ANY_RANGE = 1 << 20 };
+
+static nh_flagged multiply_reals(const nh_feeds *feeds)
+{
+    MPFR_DECL_INIT(product, PRODUCT_BITS);
+    int64_t exponent = 0;
+    bool is_inexact = false;
+    mpfr_set_ui(product, 1, MPFR_RNDN);
+    for (int64_t term = 0; term < feeds->term_count; term++) {
+        is_inexact |=
+            mpfr_mul_d(product, product, nh_feeds_value(feeds, 0, term).real, MPFR_RNDZ) != 0;
+        if (mpfr_regular_p(product)) {
+            exponent += mpfr_get_exp(product);
+            mpfr_set_exp(product, 0);
+        }
+    }
+    MPFR_DECL_INIT(cut, NH_ROUNDING_BITS);
+    const long scale = (long)fmax(fmin((double)exponent, BEYOND_ANY_RANGE), -BEYOND_ANY_RANGE);
+    is_inexact |= mpfr_mul_2si(cut, product, scale, MPFR_RNDZ) != 0;
+    return nh_round_mpfr(&nh_dtypes[feeds->in->step->dtype].format, cut,
+                         is_inexact && mpfr_regular_p(cut));
+}
+
+static nh_flagged multiply_integers(const nh_feeds *feeds)
+{
+    int64_t product = 1;
+    bool wrapped = false;
+    for (int64_t term = 0; term < feeds->term_count; term++) {
+        const int64_t factor = nh_feeds_value(feeds, 0, term).integer;
+        if (factor == 0)
+            return (nh_flagged){{.integer = 0}, 0};
+        wrapped |= __builtin_mul_overflow(product, factor, &product);
+    }
+    nh_flagged result = nh_convert(feeds->in->step->dtype, nh_integer_number(product));
+    result.flags |= wrapped ? NH_WRAPPED : 0;
+    return result;
+}
+
+nh_flagged nh_reference_product(const nh_feeds *feeds)
+{
+    return nh_operands_are_real(feeds->in) ? multiply_reals(feeds) : multiply_integers(feeds);
+}
