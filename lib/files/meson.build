@@ -1,1 +1,11 @@
-file_sources = files()
+file_sources = files(
+  'bytes.c',
+  'foreign.c',
+  'fortran.c',
+  'npy.c',
+  'npy_header.c',
+  'npz.c',
+  'safetensors.c',
+  'safetensors_write.c',
+  'stream.c',
+  'tensor_file.c')
