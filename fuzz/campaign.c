@@ -65,6 +65,7 @@ static void describe(supervisor *self, const nh_panel *panel)
         json_t *earlier = find_backend(campaign, nh_worker_name(worker));
         json_t *entry = earlier ? json_incref(earlier) : json_object();
         json_object_del(entry, "reason");
+        json_object_del(entry, "avoided");
         json_object_update(entry, worker->description);
         json_array_append_new(backends, entry);
     }

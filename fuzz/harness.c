@@ -16,6 +16,7 @@
 #include "oracles/worker/process.h"
 
 enum { MEMORY_CAP = 256 << 20, GENERATION_ODDS = 3, USUAL_WORK = 2000, MOST_DRAWS = 8 };
+enum { MOST_PER_LEDGER = 4096 };
 static const double seconds_between_ledgers = 0.5;
 
 __attribute__((used,
@@ -23,12 +24,16 @@ __attribute__((used,
 
 static struct {
     bool is_supervised;
-    bool is_mutating; /* false while libFuzzer replays the corpus */
-    int64_t runs;     /* 0 for no limit */
+    bool skips_corpus;
+    int64_t runs; /* 0 for no limit */
+    json_t *avoided;
     double last_ledger;
+    int64_t next_ledger; /* in programs */
     nh_harness_state *state;
     nh_channel channel;
     nh_backend backend;
+    const nh_driver *own_driver; /* the backend's, which is called through `driver` */
+    nh_driver driver;
     nh_generator generator;
     nh_arena arena;
     nh_ledger ledger;
@@ -54,6 +59,25 @@ static _Noreturn void give_up(const nh_error *err)
     _exit(EXIT_FAILURE);
 }
 
+/* Each hang costs a whole timeout, so a routine that is known to hang counts as missing. */
+static const char *routine_unless_avoided(const nh_backend *backend, const nh_step *step)
+{
+    const char *routine = self.own_driver->routine(backend, step);
+    if (!routine || json_object_size(self.avoided) == 0)
+        return routine;
+    const nh_label id = nh_fault_id(NH_FAULT_HANG, backend->spec.family, step->op, routine);
+    return json_object_get(self.avoided, id.text) ? NULL : routine;
+}
+
+/* With this note the supervisor can count a crash that it already knows without replaying it. */
+static nh_status run_noted(nh_backend *backend, const nh_call *call, nh_error *err)
+{
+    self.state->op = call->step->op;
+    snprintf(self.state->routine, sizeof self.state->routine, "%s",
+             self.own_driver->routine(backend, call->step));
+    return self.own_driver->run(backend, call, err);
+}
+
 static nh_status open_backend(const char *name, const json_t *settings, nh_error *err)
 {
     nh_spec spec;
@@ -63,6 +87,11 @@ static nh_status open_backend(const char *name, const json_t *settings, nh_error
         return nh_fail(err, NH_UNSUPPORTED, "the reference is not judged");
     NH_TRY(nh_scope_read(&scope, settings, err));
     NH_TRY(nh_backend_open(&self.backend, &spec, err));
+    self.own_driver = self.backend.driver;
+    self.driver = *self.own_driver;
+    self.driver.routine = routine_unless_avoided;
+    self.driver.run = run_noted;
+    self.backend.driver = &self.driver;
     return nh_generator_init(&self.generator, &scope, &self.backend, err);
 }
 
@@ -81,6 +110,8 @@ static nh_status start(bool is_supervised, nh_error *err)
     }
     json_t *orders = nh_channel_receive(&self.channel, -1);
     self.runs = nh_json_integer(orders, "runs");
+    self.skips_corpus = nh_json_flag(orders, "skips_corpus");
+    self.avoided = json_incref(json_object_get(orders, "avoided"));
     const nh_status status =
         open_backend(nh_json_string(orders, "backend"), json_object_get(orders, "settings"), err);
     json_decref(orders);
@@ -127,7 +158,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
     nh_program program;
     const char *text = NULL;
     nh_error ignored;
-    self.is_mutating = true;
+    self.state->is_mutating = true;
     nh_arena_rewind(&self.arena, (nh_arena_mark){0});
     bool is_drawn = !nh_random_one_in(&random, GENERATION_ODDS) && parse(&parent, data, size) &&
                     nh_mutate(&program, &parent.program, &self.generator, &random, &self.arena,
@@ -154,6 +185,8 @@ static void report_findings(const nh_outcome *outcome)
         if (self.is_supervised && (sightings & (sightings - 1)) == 0)
             nh_channel_send(&self.channel,
                             json_pack("{s:s, s:s}", "candidate", self.state->text, "id", id.text));
+        self.state->wants_restart |=
+            nh_trace_record(&outcome->trace, outcome->findings[i].step)->fault == NH_FAULT_ERROR;
         if (!self.is_supervised && outcome->findings[i].verdict == NH_VERDICT_VIOLATION) {
             fprintf(stderr, "nanhound-harness: violation %s in this case:\n%s", id.text,
                     self.state->text);
@@ -162,11 +195,22 @@ static void report_findings(const nh_outcome *outcome)
     }
 }
 
+/* A crash loses the ledger, so the first ones go early. With a number of runs they go by that
+ * number alone, and the clock then has no say in what the campaign records. */
+static bool is_ledger_due(void)
+{
+    return self.state->programs >= self.next_ledger ||
+           (self.runs == 0 && nh_now() - self.last_ledger >= seconds_between_ledgers);
+}
+
 static void report_progress(void)
 {
-    const bool is_done = self.state->stop || (self.runs > 0 && self.state->programs >= self.runs);
-    if (!is_done && nh_now() - self.last_ledger < seconds_between_ledgers)
+    const int64_t programs = self.state->programs;
+    const bool is_done = self.state->stop || self.state->wants_restart ||
+                         (self.runs > 0 && programs >= self.runs);
+    if (!is_done && !is_ledger_due())
         return;
+    self.next_ledger = programs + 1 + (programs < MOST_PER_LEDGER ? programs : MOST_PER_LEDGER);
     self.last_ledger = nh_now();
     const bool is_heard =
         nh_channel_send(&self.channel, json_pack("{s:o}", "ledger", nh_ledger_drain(&self.ledger)));
@@ -179,12 +223,12 @@ static void examine(const nh_program *program)
     const nh_runner runner = {.backend = &self.backend, .watch = &self.state->watch};
     nh_outcome outcome;
     nh_error err;
-    self.state->programs += self.is_mutating;
+    self.state->programs += self.state->is_mutating;
     if (nh_examine(&outcome, program, &runner, NH_FOR_EVENTS, &self.arena, &err) != NH_OK)
         return; /* only for want of memory; the next program may well fit */
     nh_feedback(counters, &outcome);
     report_findings(&outcome);
-    if (self.is_supervised && self.is_mutating) {
+    if (self.is_supervised && self.state->is_mutating) {
         self.state->judged += nh_outcome_judged(&outcome);
         self.state->skipped += outcome.tally[NH_VERDICT_SKIPPED];
         nh_ledger_note(&self.ledger, &outcome);
@@ -198,7 +242,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (self.is_supervised)
         report_progress();
     counters[0] = 1; /* libFuzzer gives up if its first, empty input shows no feature */
-    if (parse(&parsed, data, size))
+    if ((self.state->is_mutating || !self.skips_corpus) && parse(&parsed, data, size))
         examine(&parsed.program);
     return 0;
 }

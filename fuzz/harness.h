@@ -1,6 +1,7 @@
 /* What the fuzzing harness shares with its supervisor.
  *
- * The supervisor's one message is {"backend", "settings", "runs"}. The harness sends {"candidate":
+ * The supervisor's one message is {"backend", "settings", "runs", "skips_corpus", "avoided"}, the
+ * last an object whose keys are the IDs of hangs that must not be run into again. The harness sends {"candidate":
  * a program's text, "id"} for a finding that it wants replayed, {"ledger"} from time to time and
  * at its end, and {"declined": why} if it cannot start. */
 #ifndef NH_FUZZ_HARNESS_H
@@ -16,6 +17,10 @@ typedef struct {
     nh_watch watch;
     atomic_bool stop;                       /* set by the supervisor */
     atomic_llong programs, judged, skipped; /* of this process; replays of the corpus aside */
+    bool is_mutating;                       /* false while libFuzzer replays the corpus */
+    bool wants_restart;                     /* it ended because its backend may be spoilt */
+    nh_op op;                               /* of the latest call */
+    char routine[32];
     char text[NH_FUZZ_MAX_TEXT + 1];        /* of the program being run */
 } nh_harness_state;
 

@@ -37,6 +37,12 @@ static nh_label slug_of(const char *backend)
                            (uint32_t)nh_hash(backend, strlen(backend)));
 }
 
+/* The IDs of the hangs that this backend has shown since the campaign last started. */
+static json_t *avoided_by(const nh_job *job)
+{
+    return nh_json_child(job->triage.worker->description, "avoided");
+}
+
 /* libFuzzer's own watch for crashes, hangs and memory is off: ours knows which step was running. */
 nh_status nh_job_start(nh_job *job, nh_error *err)
 {
@@ -79,9 +85,9 @@ nh_status nh_job_start(nh_job *job, nh_error *err)
         &(nh_launch){"nanhound-harness", arguments, sizeof(nh_harness_state), log.text}, err));
     job->programs = job->judged = job->skipped = 0;
     nh_channel_send(&job->process.channel,
-                    json_pack("{s:s, s:O, s:I}", "backend", backend_of(job), "settings",
+                    json_pack("{s:s, s:O, s:I, s:b, s:O}", "backend", backend_of(job), "settings",
                               job->settings, "runs",
-                              (json_int_t)(job->runs_left > 0 ? job->runs_left : 0)));
+                              (json_int_t)(job->runs_left > 0 ? job->runs_left : 0), "skips_corpus", job->skips_corpus, "avoided", avoided_by(job)));
     return NH_OK;
 }
 
@@ -137,9 +143,16 @@ static void take_ledger(nh_job *job, const json_t *ledger)
     }
 }
 
+static nh_status triage(const nh_job *job, const char *text, nh_error *err)
+{
+    json_t *ids = json_object();
+    const nh_status status = nh_triage_case(ids, &job->triage, text, err);
+    json_decref(ids);
+    return status;
+}
+
 static nh_status take_message(nh_job *job, const json_t *message, nh_error *err)
 {
-    nh_status status = NH_OK;
     if (json_object_get(message, "ledger")) {
         take_ledger(job, json_object_get(message, "ledger"));
     } else if (json_object_get(message, "declined")) {
@@ -147,28 +160,32 @@ static nh_status take_message(nh_job *job, const json_t *message, nh_error *err)
                         json_object_get(message, "declined"));
         job->is_done = true;
     } else if (!json_object_get(job->triage.store->findings, nh_json_string(message, "id"))) {
-        json_t *ids = json_object();
-        status = nh_triage_case(ids, &job->triage, nh_json_string(message, "candidate"), err);
-        json_decref(ids);
+        return triage(job, nh_json_string(message, "candidate"), err);
     }
-    return status;
+    return NH_OK;
+}
+
+static nh_label fatality_id(const nh_job *job, nh_fault fault)
+{
+    nh_harness_state *state = state_of(job);
+    nh_spec spec;
+    nh_error impossible; /* the worker started from this name */
+    nh_spec_parse(&spec, backend_of(job), &impossible);
+    state->routine[sizeof state->routine - 1] = '\0';
+    return nh_fault_id(fault, spec.family, (nh_op)(state->op % NH_OP_COUNT), state->routine);
 }
 
 static nh_status take_fatality(nh_job *job, bool is_hung, nh_error *err)
 {
-    const char *oracle = is_hung ? "hang" : "crash";
-    json_t *ids = json_object();
+    const nh_label id = fatality_id(job, is_hung ? NH_FAULT_HANG : NH_FAULT_CRASH);
+    const json_t *findings = job->triage.store->findings;
     state_of(job)->text[NH_FUZZ_MAX_TEXT] = '\0';
-    const nh_status status = nh_triage_case(ids, &job->triage, state_of(job)->text, err);
-    const char *found = oracle;
-    const char *id = NULL;
-    json_t *value = NULL;
-    json_object_foreach(ids, id, value) {
-        found = nh_json_is(ids, id, oracle) ? id : found;
-    }
-    count_finding(job, found, 1);
-    json_decref(ids);
-    return status;
+    if (!json_object_get(findings, id.text))
+        NH_TRY(triage(job, state_of(job)->text, err));
+    count_finding(job, id.text, 1);
+    if (is_hung && json_object_get(findings, id.text))
+        json_object_set_new(avoided_by(job), id.text, json_true());
+    return NH_OK;
 }
 
 /* Outside a backend's call, a harness that dies is our own fault or the system's. */
@@ -176,17 +193,19 @@ static nh_status take_ending(nh_job *job, bool is_hung, nh_error *err)
 {
     const nh_ending ending = nh_process_end(&job->process, is_hung ? 0 : EXIT_SECONDS);
     take_counts(job);
-    if (job->is_done || ending.is_clean || (is_hung && ending.step < 0 && job->is_stopping)) {
+    if (job->is_done || (ending.is_clean && !state_of(job)->wants_restart)) {
         job->is_done = true;
         return NH_OK;
     }
-    if (ending.step < 0 && !is_hung)
+    if (ending.step < 0 && !is_hung && !ending.is_clean)
         return nh_fail(err, NH_BACKEND_FAILED,
                        "the harness for %s failed outside any backend call: %s\n"
                        "its output is in %s/logs, and its last program was:\n%s",
                        backend_of(job), ending.description.text, job->triage.store->folder,
                        state_of(job)->text);
-    NH_TRY(take_fatality(job, is_hung, err));
+    if (ending.step >= 0)
+        NH_TRY(take_fatality(job, is_hung, err));
+    job->skips_corpus |= !state_of(job)->is_mutating;
     job->is_done = job->is_stopping || job->runs_left == 0;
     return job->is_done ? NH_OK : nh_job_start(job, err);
 }

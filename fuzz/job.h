@@ -15,6 +15,7 @@ typedef struct {
 
     nh_process process;
     bool is_stopping, is_done;
+    bool skips_corpus; /* a process ended while replaying it, and so would the next */
     int64_t programs, judged, skipped; /* of the process, as far as the store has them */
 } nh_job;
 

@@ -5,8 +5,8 @@
 #include "lib/case/case.h"
 #include "lib/program/rewrite.h"
 
-/* A case this short is small enough, and a longer one is replaced less and less often. */
-enum { SMALL_CASE = 100, ALWAYS_COMPARED = 16 };
+/* A case this short is small enough, and a rival to a longer one is seldom printed. */
+enum { SMALL_CASE = 100, ALWAYS_COMPARED = 16, LATER_COMPARED_ONE_IN = 16 };
 
 /* A literal has no line of its own, so its case ends at the step that uses it. */
 static const nh_step *last_step_for(const nh_program *program, const nh_step *step)
@@ -53,7 +53,10 @@ void nh_ledger_note(nh_ledger *ledger, const nh_outcome *outcome)
         if (nh_cause_table[event->cause].kind > NH_KIND_ZERO || repeats)
             continue;
         nh_origin *origin = &ledger->origins[event->cause][event->step->op][event->step->dtype];
-        if (origin->count++ < ALWAYS_COMPARED &&
+        origin->count++;
+        origin->sightings++;
+        if ((origin->sightings <= ALWAYS_COMPARED ||
+             origin->sightings % LATER_COMPARED_ONE_IN == 0) &&
             (!origin->shortest || origin->shortest > SMALL_CASE))
             offer_case(origin, trace, event->step);
     }
@@ -76,7 +79,7 @@ static void drain_origins(json_t *origins, nh_ledger *ledger, int op, int dtype)
                                         nh_dtypes[dtype].name, "count", (json_int_t)origin->count,
                                         "case", origin->unsent_case));
         free(origin->unsent_case);
-        *origin = (nh_origin){.shortest = origin->shortest};
+        *origin = (nh_origin){.sightings = origin->sightings, .shortest = origin->shortest};
     }
 }
 

@@ -71,7 +71,7 @@ int nh_count_ops(const nh_program *program)
 static bool admits_dtype(const nh_scope *scope, const nh_step *step)
 {
     return scope->dtypes[step->dtype] || step->op == NH_OP_LITERAL || step->dtype == NH_BOOL ||
-           (nh_step_op(step)->traits & NH_DISCRETE);
+           (nh_step_op(step)->form == NH_PICK && (nh_step_op(step)->traits & NH_DISCRETE));
 }
 
 /* An input may be larger than max_dim, for a view to step over it; no op sees that. */

@@ -16,10 +16,12 @@ typedef struct {
     bool tensor_cores;      /* products of narrow floats are summed with truncation */
     bool axpy_ignores_zero; /* add with alpha=0 must not read its second operand */
     bool may_read_zeroed;   /* what alpha=0 scales may be read all the same */
+    bool extends_f64;       /* an f64 sum or product may be rounded to long double first */
 
     /* No contract allows these. They serve to explain a violation. */
     bool skips_zero_factors; /* a product with a zero may be left out, even with a NaN or an Inf */
     bool multiplies_by_zero_beta;
+    bool takes_nan_for_zero; /* a scalar that is NaN may pass the test for zero */
 } nh_contract;
 
 /* The contract in a sentence. */

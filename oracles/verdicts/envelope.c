@@ -8,6 +8,7 @@ const nh_allowance_info nh_allowances[NH_ALLOWANCE_COUNT] = {
     [NH_BY_ROUNDING]        = {"rounding",        "rounding that the contract allows", false},
     [NH_BY_NARROWED_SCALAR] = {"narrowed-scalar", "the scalar narrowed to the result's dtype first", false},
     [NH_BY_DOUBLE_ROUNDING] = {"double-rounding", "a cast by way of f32, which rounds twice", true},
+    [NH_BY_EXTENDED]        = {"extended",        "arithmetic wider than f64, which rounds twice", false},
     [NH_BY_SATURATION]      = {"saturation",      "the other rule for overflow in e4m3, which may saturate or give NaN", true},
     [NH_BY_FLUSH]           = {"flush-to-zero",   "subnormals flushed to zero", false},
     [NH_BY_INTERMEDIATE]    = {"intermediate",    "a product or a partial sum that leaves the accumulator's range", false},

@@ -2,15 +2,21 @@
 
 #define FORMAT(dtype) (&nh_dtypes[dtype].format)
 
-/* Weakest first: those that touch only special values, then each by the precision that it keeps. */
-static const struct {
+typedef struct {
     nh_contract change;
-    const char *id, *title, *explanation;
-} changes[] = {
+    const char *id, *title, *text;
+} explanation;
+
+/* Weakest first: those that touch only special values, then each by the precision that it keeps. */
+static const explanation changes[] = {
     {{.skips_zero_factors = true},
      "skipped-zero",
      "drops a NaN or an Inf that is multiplied by zero",
      "a product with zero left out, where 0 * NaN and 0 * Inf must give NaN"},
+    {{.takes_nan_for_zero = true},
+     "nan-as-zero",
+     "takes a scalar that is NaN for zero",
+     "a test of the scalar for zero that NaN passes too"},
     {{.may_read_zeroed = true},
      "zero-alpha-read",
      "reads what alpha = 0 must leave out",
@@ -36,18 +42,33 @@ static nh_contract changed(nh_contract contract, const nh_contract *change)
     contract.may_read_zeroed |= change->may_read_zeroed;
     contract.skips_zero_factors |= change->skips_zero_factors;
     contract.multiplies_by_zero_beta |= change->multiplies_by_zero_beta;
+    contract.takes_nan_for_zero |= change->takes_nan_for_zero;
     return contract;
 }
 
-void nh_explain(nh_reason *reason, const nh_contract *contract, nh_is_allowed *is_allowed,
-                const void *context)
+static bool adopt(nh_reason *reason, const explanation *candidate, const nh_contract *contract,
+                  nh_is_allowed *is_allowed, const void *context)
 {
-    for (int i = 0; i < NH_COUNT(changes); i++) {
-        const nh_contract weaker = changed(*contract, &changes[i].change);
-        if (is_allowed(&weaker, context)) {
-            *reason = (nh_reason){changes[i].id, reason->oracle, changes[i].title,
-                                  changes[i].explanation, false};
+    const nh_contract weaker = changed(*contract, &candidate->change);
+    if (!is_allowed(&weaker, context))
+        return false;
+    *reason = (nh_reason){candidate->id, reason->oracle, candidate->title, candidate->text, false};
+    return true;
+}
+
+/* A step that is asked for f64 from f32 operands is first suspected of staying in f32. That one
+ * fault also underflows and overflows, which would otherwise pass for two others. */
+void nh_explain(nh_reason *reason, const nh_step *step, const nh_contract *contract,
+                nh_is_allowed *is_allowed, const void *context)
+{
+    const bool widens = step->dtype == NH_F64 && step->operands[0]->dtype == NH_F32;
+    for (int i = 0; widens && i < NH_COUNT(changes); i++) {
+        if (changes[i].change.accumulator == FORMAT(NH_F32) &&
+            adopt(reason, &changes[i], contract, is_allowed, context))
             return;
-        }
+    }
+    for (int i = 0; i < NH_COUNT(changes); i++) {
+        if (adopt(reason, &changes[i], contract, is_allowed, context))
+            return;
     }
 }

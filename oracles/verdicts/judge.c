@@ -144,16 +144,27 @@ nh_status nh_judge(nh_finding *out, const nh_trace *trace, const nh_step *step,
         NH_TRY(nh_operands_cache(&at.in, trace->arena, err));
     judge_elements(out, &at, contract);
     if (out->verdict == NH_VERDICT_VIOLATION && out->reason.id != unwritten.id)
-        nh_explain(&out->reason, contract, is_allowed_by, &at);
+        nh_explain(&out->reason, step, contract, is_allowed_by, &at);
     nh_arena_rewind(trace->arena, mark);
     return NH_OK;
 }
 
+static nh_label id_of(const nh_reason *reason, nh_family family, nh_op op, const char *routine)
+{
+    nh_label id = nh_label_format("%s-%s", nh_family_name(family), nh_ops[op].name);
+    if (reason->by_routine)
+        nh_label_append(&id, "-%s", routine);
+    nh_label_append(&id, "-%s", reason->id);
+    return id;
+}
+
+nh_label nh_fault_id(nh_fault fault, nh_family family, nh_op op, const char *routine)
+{
+    return id_of(&fault_reasons[fault], family, op, routine);
+}
+
 nh_label nh_finding_id(const nh_finding *finding, const nh_trace *trace, nh_family family)
 {
-    nh_label id = nh_label_format("%s-%s", nh_family_name(family), nh_step_op(finding->step)->name);
-    if (finding->reason.by_routine)
-        nh_label_append(&id, "-%s", nh_trace_record(trace, finding->step)->routine);
-    nh_label_append(&id, "-%s", finding->reason.id);
-    return id;
+    return id_of(&finding->reason, family, finding->step->op,
+                 nh_trace_record(trace, finding->step)->routine);
 }

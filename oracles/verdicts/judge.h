@@ -43,4 +43,7 @@ nh_status nh_judge(nh_finding *out, const nh_trace *trace, const nh_step *step,
 /* The same for the same cause, whatever the program, the library's path or any version. */
 nh_label nh_finding_id(const nh_finding *finding, const nh_trace *trace, nh_family family);
 
+/* The ID that a fault of a whole call would have. */
+nh_label nh_fault_id(nh_fault fault, nh_family family, nh_op op, const char *routine);
+
 #endif

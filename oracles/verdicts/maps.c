@@ -129,6 +129,25 @@ static bool has_zero_to_skip(const nh_step *step, const nh_scalar *x)
                                  nh_step_shape(step->operands[!zero])->rank > 0);
 }
 
+static bool has_nan_scalar(const nh_step *step, const nh_scalar *x)
+{
+    if (nh_step_op(step)->nan != NH_NAN_ZERO_TIMES_INF || !nh_is_float(step->dtype))
+        return false;
+    return (isnan(x[0].real) && nh_step_shape(step->operands[0])->rank == 0) ||
+           (isnan(x[1].real) && nh_step_shape(step->operands[1])->rank == 0);
+}
+
+/* Only f64 needs this. A sum or a product of f32s rounds the same by way of any wider type. */
+static void allow_extended(const site *at, const nh_scalar *x)
+{
+    const nh_map *map = nh_step_op(at->step)->map;
+    if (at->step->dtype != NH_F64 || (map != &nh_map_add && map != &nh_map_mul))
+        return;
+    const long double a = x[0].real;
+    const long double wide = map == &nh_map_add ? a + x[1].real : a * x[1].real;
+    nh_envelope_allow_rounded(at->out, wide, wide, NH_BY_EXTENDED, NH_F64, at->contract);
+}
+
 void nh_envelope_of_map(nh_envelope *out, const nh_feeds *feeds, const nh_contract *contract)
 {
     const site at = {out, feeds->in->step, contract};
@@ -139,6 +158,9 @@ void nh_envelope_of_map(nh_envelope *out, const nh_feeds *feeds, const nh_contra
     allow_narrowed(&at, feeds, x);
     if (contract->flushes)
         allow_flushed(&at, x);
-    if (contract->skips_zero_factors && has_zero_to_skip(at.step, x))
+    if (contract->extends_f64)
+        allow_extended(&at, x);
+    if ((contract->skips_zero_factors && has_zero_to_skip(at.step, x)) ||
+        (contract->takes_nan_for_zero && has_nan_scalar(at.step, x)))
         nh_envelope_allow(out, 0, 0, NH_BY_ROUNDING);
 }

@@ -168,9 +168,9 @@ static nh_terms addend_term(const arithmetic *rules, const nh_feeds *feeds)
     unscaled.cut =
         rules->accumulator->precision < unscaled.factors->precision ? rules->accumulator : NULL;
     unscaled.truncates = false;
-    if (nh_feeds_read(feeds, rules->sum->addend))
-        add_term(&addend, &unscaled, nh_feeds_real(feeds, rules->sum->addend, 0),
-                 nh_feeds_factor(feeds, rules->sum->addend_scale, 0));
+    const double beta = nh_feeds_factor(feeds, rules->sum->addend_scale, 0);
+    if (nh_feeds_read(feeds, rules->sum->addend) && !(contract.takes_nan_for_zero && isnan(beta)))
+        add_term(&addend, &unscaled, nh_feeds_real(feeds, rules->sum->addend, 0), beta);
     return addend;
 }
 
@@ -316,7 +316,8 @@ void nh_envelope_of_sum(nh_envelope *out, nh_terms *terms, const nh_feeds *feeds
     const nh_sum *sum = rules.sum;
     const bool is_zeroed =
         rules.alpha == 0 && (sum->zero_scale_ignores || contract->axpy_ignores_zero);
-    const bool may_be_zeroed = contract->flushes && fabs(rules.alpha) < rules.tiny;
+    const bool may_be_zeroed = (contract->flushes && fabs(rules.alpha) < rules.tiny) ||
+                               (contract->takes_nan_for_zero && isnan(rules.alpha));
     if (!is_zeroed || contract->may_read_zeroed) {
         gather_terms(terms, &rules, feeds);
         allow_sum(out, &rules, terms, feeds, is_zeroed ? NH_BY_ZERO_SCALE : NH_BY_ROUNDING);

@@ -1,1 +1,1 @@
-check_suites += []
+subdir('blas')

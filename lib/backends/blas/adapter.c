@@ -298,6 +298,7 @@ static nh_status blas_open(nh_backend *backend, nh_error *err)
     backend->state = library;
     backend->version = library->version;
     backend->contract.axpy_ignores_zero = true;
+    backend->contract.extends_f64 = true;
     return NH_OK;
 }
 
