@@ -1,1 +1,16 @@
 subdir('blas')
+
+rig_folder = '-DTEST_BLAS_FOLDER="@0@"'.format(test_blas_folder)
+rig_dep = declare_dependency(
+  link_with: static_library('nanhound-test-rig', 'rig.c',
+    c_args: rig_folder,
+    dependencies: [oracles_dep, check]),
+  compile_args: rig_folder,
+  dependencies: support_dep)
+
+foreach name : ['backends', 'envelopes']
+  test(name, executable(name, name + '.c', dependencies: rig_dep),
+    depends: test_blases,
+    suite: 'oracles',
+    timeout: 600)
+endforeach

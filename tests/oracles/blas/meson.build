@@ -19,4 +19,4 @@ endforeach
 
 # Debian keeps the reference BLAS in a folder of its own. Where it is absent, this names no file.
 netlib = run_command(cc.cmd_array(), '-print-file-name=blas/libblas.so.3', check: false).stdout().strip()
-blas_env = {'TEST_BLAS_FOLDER': meson.current_build_dir(), 'NETLIB_BLAS': netlib}
+test_blas_folder = meson.current_build_dir()

@@ -1,0 +1,134 @@
+/* Naming a backend, loading a BLAS, and which routine each step calls. */
+#include <unistd.h>
+
+#include "tests/oracles/rig.h"
+
+static nh_spec spec_of(const char *text)
+{
+    nh_spec spec;
+    NH_MUST(nh_spec_parse(&spec, text, &nh_test_error));
+    return spec;
+}
+
+START_TEST(options_set_the_contract)
+{
+    const nh_contract plain = spec_of("cpu").contract;
+    ck_assert(!plain.accumulator && !plain.inputs && !plain.flushes && !plain.ulps_of_result);
+    const nh_spec spec = spec_of("cuda,acc=float16,inputs=tf32,ftz,ulp=3");
+    ck_assert_int_eq(spec.family, NH_FAMILY_CUDA);
+    ck_assert_str_eq(nh_contract_label(&spec.contract).text,
+                     "sums in any order in f16; matmul inputs cut to TF32; subnormals may be "
+                     "flushed; library functions within 3 ULPs");
+}
+END_TEST
+
+START_TEST(a_path_may_hold_commas_and_colons)
+{
+    const nh_spec spec = spec_of("blas:/a,b/c:d/lib.so,core=Zen,threads=2,ilp64,prefix=p_,suffix=_s");
+    ck_assert_str_eq(spec.library.text, "/a,b/c:d/lib.so");
+    ck_assert_str_eq(spec.core.text, "Zen");
+    ck_assert_str_eq(spec.prefix.text, "p_");
+    ck_assert_str_eq(spec.suffix.text, "_s");
+    ck_assert(spec.threads == 2 && spec.ilp64);
+}
+END_TEST
+
+static const struct {
+    const char *text, *message;
+} bad_specs[] = {
+    {"", "unknown backend ''"},
+    {"openblass", "did you mean 'openblas'"},
+    {"blas", "needs a library"},
+    {"blas:,ftz", "needs a library"},
+    {"cpu:fast", "takes nothing after ':'"},
+    {"cpu,", "unknown backend option ''"},
+    {"openblas,thread=2", "did you mean 'threads'"},
+    {"cpu,threads=2", "has no option threads"},
+    {"ref,ftz", "has no option ftz"},
+    {"cpu,ftz=0", "takes no value"},
+    {"cpu,acc", "takes f16, bf16, f32 or f64"},
+    {"cpu,acc=i32", "not 'i32'"},
+    {"cpu,inputs=e4m3", "not 'e4m3'"},
+    {"cpu,ulp=-1", "not '-1'"},
+    {"cpu,ulp=1.5", "not '1.5'"},
+    {"cpu,ulp=4294967297", "not '4294967297'"},
+    {"openblas,threads=0", "a number from 1"},
+};
+
+START_TEST(a_bad_name_is_refused_with_its_cause)
+{
+    nh_spec spec;
+    ck_assert_int_eq(nh_spec_parse(&spec, bad_specs[_i].text, &nh_test_error), NH_BAD_VALUE);
+    ck_assert_msg(strstr(nh_test_error.message, bad_specs[_i].message), "%s: %s",
+                  bad_specs[_i].text, nh_test_error.message);
+}
+END_TEST
+
+static const struct {
+    const char *text, *message;
+} unavailable[] = {
+    {"blas:./absent.so", "absent.so"},
+    {"blas:libm.so.6", "exports no BLAS routine"},
+    {"blas:ilp64.so", "prefix=, suffix= and ilp64"},
+    {"blas:cblas.so,prefix=my_", "exports no BLAS routine"},
+    {"blas:cblas.so,core=Haswell", "core=Haswell had no effect"},
+};
+
+START_TEST(a_library_that_is_not_what_was_asked_for_is_unavailable)
+{
+    const nh_spec spec = spec_of(unavailable[_i].text);
+    nh_backend backend;
+    ck_assert_int_eq(chdir(TEST_BLAS_FOLDER), 0);
+    ck_assert_int_eq(nh_backend_open(&backend, &spec, &nh_test_error), NH_UNAVAILABLE);
+    ck_assert_msg(strstr(nh_test_error.message, unavailable[_i].message), "%s: %s",
+                  unavailable[_i].text, nh_test_error.message);
+}
+END_TEST
+
+static const struct {
+    const char *program;
+    const char *routine, *with_only_sgemm; /* NULL if the step is skipped */
+} calls[] = {
+    {"randn([2, 3]) @ randn([3, 4])", "sgemm", "sgemm"},
+    {"randn([2, 2, 3], f64).transpose(1, 2) @ randn([2, 4], f64)", "dgemm", NULL},
+    {"randn([2, 3]) @ randn([6])[::-2]", "sgemv", "sgemm"},
+    {"expand(randn([1]), [3]) @ randn([3, 2])", "sgemv", "sgemm"},
+    {"gemm(ones([2, 0]), ones([0]), ones([2]), beta=2)", "sgemm", "sgemm"},
+    {"randn([3]) @ randn([3])", "sdot", "sgemm"},
+    {"matmul(randn([3]), randn([3]), out=f64)", "dsdot", NULL},
+    {"add(randn([2, 3]), randn([3]), alpha=2)", "saxpy", NULL},
+    {"randn([3], f64) * 2", "dscal", NULL},
+    {"randn([3]) * randn([3])", NULL, NULL},
+    {"randn([2, 2], f16) @ randn([2, 2], f16)", NULL, NULL},
+};
+
+static void check_call(const char *name, const char *expression, const char *wanted)
+{
+    nh_backend *backend = nh_rig_open(name, "", NULL);
+    const nh_program *program = &nh_test_parse(nh_label_format("y = %s", expression).text)->program;
+    const nh_outcome *outcome = nh_rig_examine(program, backend);
+    ck_assert_pstr_eq(outcome->trace.records[program->count - 1].routine, wanted);
+    ck_assert_int_eq(outcome->tally[wanted ? NH_VERDICT_OK : NH_VERDICT_SKIPPED], 1);
+}
+
+START_TEST(a_step_calls_the_routine_for_its_ranks)
+{
+    check_call("blas:cblas.so", calls[_i].program, calls[_i].routine);
+}
+END_TEST
+
+START_TEST(a_missing_routine_gives_way_to_gemm)
+{
+    check_call("blas:only-sgemm.so", calls[_i].program, calls[_i].with_only_sgemm);
+}
+END_TEST
+
+void nh_add_tests(TCase *tests)
+{
+    tcase_add_test(tests, options_set_the_contract);
+    tcase_add_test(tests, a_path_may_hold_commas_and_colons);
+    NH_ADD_TABLE(tests, a_bad_name_is_refused_with_its_cause, bad_specs);
+    NH_ADD_TABLE(tests, a_library_that_is_not_what_was_asked_for_is_unavailable, unavailable);
+    NH_ADD_TABLE(tests, a_step_calls_the_routine_for_its_ranks, calls);
+    NH_ADD_TABLE(tests, a_missing_routine_gives_way_to_gemm, calls);
+}

@@ -1,0 +1,228 @@
+/* The edges of each envelope, found by a backend that returns a chosen value. */
+#include <math.h>
+
+#include "tests/oracles/rig.h"
+
+#define BLAS "blas:cblas.so"
+#define OK NH_VERDICT_OK, ""
+#define DIVERGES(reason) NH_VERDICT_DIVERGENCE, reason
+#define VIOLATES(reason) NH_VERDICT_VIOLATION, reason
+#define INCONCLUSIVE NH_VERDICT_INCONCLUSIVE, "too-wide"
+
+typedef struct {
+    const char *why, *backend, *program; /* of one op */
+    double answer;                       /* for each of its elements */
+    nh_verdict verdict;
+    const char *reason; /* NULL for any */
+} row;
+
+#define THIRD "y = tensor([1], f32) / 3"
+#define EXP_1 "y = exp(tensor([1], f32))"
+#define FIVE_TERMS "y = sum(tensor([1, 0x1p-30, 0, 0, 0], f32))"
+#define LONG_DOT "y = ones([4096], f32) @ ones([4096], f32)"
+#define WIDE_FACTOR "y = tensor([4097, 0], f32) @ tensor([1, 1], f32)"
+#define DSDOT(a, b) "y = matmul(tensor([" a "], f32), tensor([" b "], f32), out=f64)"
+#define GEMM(a, b, c, scales)                                                                      \
+    "y = gemm(tensor([[" a "]], f64), tensor([[" b "]], f64).T, tensor([[" c "]], f64), " scales ")"
+#define EMPTY_GEMM(scales) "y = gemm(ones([1, 0]), ones([0, 1]), full([1, 1], 5.0), " scales ")"
+
+/* clang-format off */
+static const row classes[] = {
+    {"exact: the value",              "cpu", "y = abs(tensor([-1], f32))", 1, OK},
+    {"exact: its neighbour",          "cpu", "y = abs(tensor([-1], f32))", 0x1.000002p0, VIOLATES("wrong-value")},
+    {"an integer wraps",              "cpu", "y = tensor([127], i8) + 1", -128, OK},
+    {"an integer does not saturate",  "cpu", "y = tensor([127], i8) + 1", 127, VIOLATES("wrong-value")},
+    {"the first maximum",             "cpu", "y = argmax(tensor([1, 3, 3], f32))", 1, OK},
+    {"a later maximum",               "cpu", "y = argmax(tensor([1, 3, 3], f32))", 2, VIOLATES("wrong-value")},
+    {"a maximum keeps a NaN",         "cpu", "y = maximum(tensor([nan], f32), ones([1]))", 1, VIOLATES("lost-nan")},
+    {"undefined is anything",         "cpu", "y = tensor([7, 7], i32) // tensor([7, 0], i32)", 1, OK},
+
+    {"rounded: to nearest",           "cpu", THIRD, 0x1.555556p-2, OK},
+    {"rounded: toward zero",          "cpu", THIRD, 0x1.555554p-2, VIOLATES("wrong-value")},
+    {"rounded: a tie to even",        "cpu", "y = cast(tensor([2049], f32), f16)", 2048, OK},
+    {"rounded: a tie away",           "cpu", "y = cast(tensor([2049], f32), f16)", 2050, VIOLATES("wrong-value")},
+    {"rounded: overflow is Inf",      "cpu", "y = tensor([60000], f16) * 2", 65504, VIOLATES("wrong-value")},
+    {"rounded: subnormals are kept",  "cpu", "y = tensor([0x1p-126], f32) / 2", 0, VIOLATES("flushed")},
+
+    {"library: 2 ULPs above",         "cpu,ulp=2", EXP_1, 0x1.5bf0acp1, OK},
+    {"library: 3 ULPs above",         "cpu,ulp=2", EXP_1, 0x1.5bf0aep1, VIOLATES("wrong-value")},
+    {"library: 2 ULPs below",         "cpu,ulp=2", EXP_1, 0x1.5bf0a4p1, OK},
+    {"library: 3 ULPs below",         "cpu,ulp=2", EXP_1, 0x1.5bf0a2p1, VIOLATES("wrong-value")},
+    {"library: the host's 4 ULPs",    "cpu", EXP_1, 0x1.5bf0b0p1, OK},
+    {"library: 5 on the host",        "cpu", EXP_1, 0x1.5bf0b2p1, VIOLATES("wrong-value")},
+    {"library: none allowed",         "cpu,ulp=0", EXP_1, 0x1.5bf0aap1, VIOLATES("wrong-value")},
+    {"library: a true zero is exact", "cpu", "y = log(tensor([1], f32))", 0x1p-149, VIOLATES("wrong-value")},
+    {"library: a pole is exact",      "cpu", "y = log(tensor([0], f32))", -FLT_MAX, VIOLATES("wrong-value")},
+    {"library: outside the domain",   "cpu", "y = log(tensor([-1], f32))", 0, VIOLATES("lost-nan")},
+    {"library: far past the range",   "cpu", "y = exp(tensor([89], f32))", FLT_MAX, VIOLATES("wrong-value")},
+
+    {"summed: 4 roundings up",        "cpu", FIVE_TERMS, 1 + 4 * 0x1p-24, OK},
+    {"summed: the next value up",     "cpu", FIVE_TERMS, 1 + 6 * 0x1p-24, VIOLATES(NULL)},
+    {"summed: 4 roundings down",      "cpu", FIVE_TERMS, 1 - 4 * 0x1p-24, OK},
+    {"summed: the next value down",   "cpu", FIVE_TERMS, 1 - 5 * 0x1p-24, VIOLATES(NULL)},
+    {"summed: Inf needs a cause",     "cpu", FIVE_TERMS, INFINITY, VIOLATES("wrong-value")},
+    {"summed: so does NaN",           "cpu", FIVE_TERMS, NAN, VIOLATES("wrong-value")},
+    {"summed: one sign gives no NaN", "cpu", "y = sum(full([2], 3e38))", NAN, VIOLATES(NULL)},
+    {"summed: nor the other Inf",     "cpu", "y = sum(full([2], 3e38))", -INFINITY, VIOLATES(NULL)},
+    {"summed: both Infs need NaN",    "cpu", "y = sum(tensor([inf, -inf], f32))", INFINITY, VIOLATES("lost-nan")},
+
+    {"no order rounds: the value",    "cpu", LONG_DOT, 4096, OK},
+    {"no order rounds: 1 ULP above",  "cpu", LONG_DOT, 0x1.000002p12, VIOLATES(NULL)},
+    {"no order rounds: 1 ULP below",  "cpu", LONG_DOT, 0x1.fffffep11, VIOLATES(NULL)},
+    {"the magnitudes just fit",       "cpu", "y = sum(tensor([0x1p23, 1, -8388606], f32))", 2, VIOLATES(NULL)},
+    {"they just do not",              "cpu", "y = sum(tensor([0x1p24, 1, -16777214], f32))", 2, OK},
+};
+
+static const row divergences[] = {
+    {"a zero of the other sign",      "cpu", "y = tensor([-1], f32) * 0", 0, DIVERGES("zero-sign")},
+    {"a sum's zero has any sign",     "cpu", "y = sum(tensor([1, -1], f32))", -0.0, OK},
+    {"a scalar narrowed to zero",     "cpu", "y = tensor([1000], f16) * 1e-8", 0, DIVERGES("narrowed-scalar")},
+    {"a cast by way of f32",          "cpu", "y = cast(tensor([0x1.0020000001p0], f64), f16)", 1, DIVERGES("double-rounding")},
+    {"e4m3 saturated",                "cpu", "y = cast(tensor([1000], f32), e4m3)", 448, DIVERGES("saturation")},
+    {"a small term absorbed",         "cpu", "y = sum(tensor([1e8, 1, -1e8], f32))", 0, DIVERGES("rounding")},
+    {"iamax with a NaN",              "cpu", "y = iamax(tensor([1, nan, 5], f32))", 2, DIVERGES("unspecified")},
+};
+
+static const row contracts[] = {
+    {"ftz: a result",                 "cpu,ftz", "y = tensor([0x1p-126], f32) / 2", 0, DIVERGES("flush-to-zero")},
+    {"ftz: an operand",               "cpu,ftz", "y = tensor([0x1p-127], f32) * 4", 0, DIVERGES("flush-to-zero")},
+    {"ftz: but no normal",            "cpu,ftz", "y = tensor([0x1p-124], f32) / 2", 0, VIOLATES("wrong-value")},
+    {"TF32 unasked",                  "cpu", WIDE_FACTOR, 4096, VIOLATES("tf32-inputs")},
+    {"TF32 asked for",                "cpu,inputs=tf32", WIDE_FACTOR, 4096, OK},
+    {"TF32 moves a factor one unit",  "cpu,inputs=tf32", WIDE_FACTOR, 4102, VIOLATES(NULL)},
+    {"TF32 holds these factors",      "cpu,inputs=tf32", LONG_DOT, 0x1.000002p12, VIOLATES(NULL)},
+    {"TF32 is for products only",     "cpu,inputs=tf32", "y = sum(tensor([4097, 0], f32))", 4096, VIOLATES(NULL)},
+    {"f16 sums unasked",              "cpu", "y = sum(tensor([2048, 1, 1], f16))", 2048, VIOLATES("f16-accumulator")},
+    {"f16 sums asked for",            "cpu,acc=f16", "y = sum(tensor([2048, 1, 1], f16))", 2048, OK},
+    {"too many terms for f16",        "cpu,acc=f16", "y = sum(ones([4096], f16))", 2048, INCONCLUSIVE},
+    {"f64 sums asked for",            "cpu,acc=f64", FIVE_TERMS, 1 + 0x1p-23, VIOLATES("f32-accumulator")},
+};
+
+static const row blas_rules[] = {
+    {"alpha = 0 ignores a",           BLAS, GEMM("nan", "1", "5", "alpha=0, beta=2"), 10, OK},
+    {"and must",                      BLAS, GEMM("nan", "1", "5", "alpha=0, beta=2"), NAN, VIOLATES("zero-alpha-read")},
+    {"in axpy too",                   BLAS, "y = add(full([1], 5.0), full([1], nan), alpha=0)", 5, DIVERGES("zero-scale")},
+    {"and must there",                BLAS, "y = add(full([1], 5.0), full([1], nan), alpha=0)", NAN, VIOLATES("zero-alpha-read")},
+    {"but only in a BLAS",            "cpu", "y = add(full([1], 5.0), full([1], nan), alpha=0)", 5, VIOLATES(NULL)},
+    {"beta = 0 overwrites c",         BLAS, GEMM("2", "3", "nan", "beta=0"), 6, OK},
+    {"and must",                      BLAS, GEMM("2", "3", "nan", "beta=0"), NAN, VIOLATES("read-unset-memory")},
+    {"alpha * b overflows",           BLAS, GEMM("1e-200", "1e200", "0", "alpha=1e200"), INFINITY, DIVERGES("intermediate")},
+    {"but keeps its sign",            BLAS, GEMM("1e-200", "1e200", "0", "alpha=1e200"), -INFINITY, VIOLATES(NULL)},
+    {"alpha * a underflows",          BLAS, GEMM("1e-200", "1e200", "0", "alpha=1e-200"), 0, DIVERGES("rounding")},
+    {"the sum overflows before alpha", BLAS, GEMM("1e200", "1e200", "0", "alpha=1e-200"), INFINITY, DIVERGES("intermediate")},
+    {"alpha = Inf, signs differ",     BLAS, GEMM("1, 1", "2, -1", "0", "alpha=inf"), NAN, DIVERGES("intermediate")},
+    {"alpha = Inf, a zero product",   BLAS, GEMM("1, 1", "2, 0", "0", "alpha=inf"), NAN, DIVERGES("intermediate")},
+    {"alpha = Inf, neither",          BLAS, GEMM("1, 1", "2, 1", "0", "alpha=inf"), NAN, VIOLATES(NULL)},
+    {"beta * c rounded",              BLAS, GEMM("-1", "1", "3", "beta=0x1.5555555555555p-2"), 0, DIVERGES("rounding")},
+    {"beta * c fused",                BLAS, GEMM("-1", "1", "3", "beta=0x1.5555555555555p-2"), -0x1p-54, OK},
+    {"overflow is never required",    BLAS, GEMM("1e308, 1e308, -1e308, -1e308", "1, 1, 1, 1", "0", "beta=0"), 0, OK},
+    {"but may go both ways",          BLAS, GEMM("1e308, 1e308, -1e308, -1e308", "1, 1, 1, 1", "0", "beta=0"), NAN, DIVERGES("intermediate")},
+    {"axpy in long double",           BLAS, "y = ones([1], f64) + full([1], 0x1.0001p-53, f64)", 1, OK},
+    {"which is not truncation",       BLAS, "y = ones([1], f64) + full([1], 0x1.1p-53, f64)", 1, VIOLATES(NULL)},
+    {"k = 0 scales c",                BLAS, EMPTY_GEMM("beta=2"), 10, OK},
+    {"and must",                      BLAS, EMPTY_GEMM("beta=2"), 5, VIOLATES(NULL)},
+    {"k = 0 with alpha = Inf",        BLAS, EMPTY_GEMM("alpha=inf"), NAN, DIVERGES("unspecified")},
+    {"scal skips 0 * NaN",            BLAS, "y = full([1], nan) * 0.0", 0, VIOLATES("skipped-zero")},
+    {"gemm skips 0 * Inf",            BLAS, GEMM("inf, 1", "0, 1", "0", "beta=0"), 1, VIOLATES("skipped-zero")},
+    {"scal by NaN",                   BLAS, "y = full([1], 3.0) * nan", 0, VIOLATES("nan-as-zero")},
+    {"beta = NaN",                    BLAS, GEMM("1", "1", "1", "beta=nan"), 1, VIOLATES("nan-as-zero")},
+    {"alpha = NaN",                   BLAS, GEMM("1", "1", "7", "alpha=nan"), 7, VIOLATES("nan-as-zero")},
+    {"dsdot in f64",                  BLAS, DSDOT("4097", "4097"), 16785409, OK},
+    {"dsdot rounds in f32",           BLAS, DSDOT("4097", "4097"), 16785408, VIOLATES("f32-accumulator")},
+    {"dsdot underflows in f32",       BLAS, DSDOT("1e-30", "1e-30"), 0, VIOLATES("f32-accumulator")},
+    {"dsdot rounds a subnormal",      BLAS, DSDOT("0x1p-149", "0.25"), 0, VIOLATES("f32-accumulator")},
+    {"dsdot overflows in f32",        BLAS, DSDOT("1e30, 1e30", "1e30, -2e30"), NAN, VIOLATES("f32-accumulator")},
+};
+/* clang-format on */
+
+static const char *any_routine(const nh_backend *backend, const nh_step *step)
+{
+    (void)backend;
+    (void)step;
+    return "chosen";
+}
+
+static double answer;
+
+static nh_status return_answer(nh_backend *backend, const nh_call *call, nh_error *err)
+{
+    (void)backend;
+    (void)err;
+    const nh_dtype dtype = call->result.dtype;
+    const nh_scalar value = nh_convert(dtype, nh_real_number(answer)).value;
+    ck_assert_msg(isnan(answer) || nh_scalar_real(dtype, value) == answer, "no value of the dtype");
+    for (int64_t i = 0; i < call->walk.elements.count; i++)
+        nh_scalar_store(dtype, nh_array_origin(&call->result), i, value);
+    return NH_OK;
+}
+
+static const nh_driver chooser = {.routine = any_routine, .run = return_answer};
+
+static void check_on(nh_backend *backend, const row *it)
+{
+    answer = it->answer;
+    const nh_outcome *outcome = nh_rig_examine(&nh_test_parse(it->program)->program, backend);
+    const nh_finding *finding = outcome->findings;
+    ck_assert_int_eq(nh_outcome_judged(outcome), 1);
+    const nh_verdict verdict = finding ? finding->verdict : NH_VERDICT_OK;
+    const char *reason = finding ? finding->reason.id : "";
+    ck_assert_msg(verdict == it->verdict && (!it->reason || strcmp(reason, it->reason) == 0),
+                  "%s: %s %s, allowing %s", it->why, nh_verdict_names[verdict], reason,
+                  finding ? finding->allowed.text : "the answer");
+}
+
+static void check_row(const row *it)
+{
+    check_on(nh_rig_open(it->backend, "", &chooser), it);
+}
+
+START_TEST(each_error_class_has_a_sharp_edge)
+{
+    check_row(&classes[_i]);
+}
+END_TEST
+
+START_TEST(a_legal_change_of_class_is_a_divergence)
+{
+    check_row(&divergences[_i]);
+}
+END_TEST
+
+START_TEST(an_option_allows_what_it_names_and_no_more)
+{
+    check_row(&contracts[_i]);
+}
+END_TEST
+
+START_TEST(a_blas_is_held_to_the_rules_of_blas)
+{
+    check_row(&blas_rules[_i]);
+}
+END_TEST
+
+/* Two terms meet two roundings, each of four units on a tensor core, which has no f32 mode. */
+#define TWO_TERMS(dtype)                                                                           \
+    "y = matmul(tensor([1, 0x1p-14], " dtype "), tensor([1, 0x1p-14], " dtype "), out=f32)"
+static const row tensor_cores[] = {
+    {"f16: 8 units down", "cpu", TWO_TERMS("f16"), 1 - 8 * 0x1p-24, OK},
+    {"f16: 9 units down", "cpu", TWO_TERMS("f16"), 1 - 9 * 0x1p-24, VIOLATES(NULL)},
+    {"f32: 2 units down", "cpu", TWO_TERMS("f32"), 1 - 2 * 0x1p-24, OK},
+    {"f32: 3 units down", "cpu", TWO_TERMS("f32"), 1 - 3 * 0x1p-24, VIOLATES(NULL)},
+};
+
+START_TEST(tensor_cores_may_truncate_narrow_products)
+{
+    nh_backend *backend = nh_rig_open(tensor_cores[_i].backend, "", &chooser);
+    backend->contract.tensor_cores = true;
+    check_on(backend, &tensor_cores[_i]);
+}
+END_TEST
+
+void nh_add_tests(TCase *tests)
+{
+    NH_ADD_TABLE(tests, each_error_class_has_a_sharp_edge, classes);
+    NH_ADD_TABLE(tests, a_legal_change_of_class_is_a_divergence, divergences);
+    NH_ADD_TABLE(tests, an_option_allows_what_it_names_and_no_more, contracts);
+    NH_ADD_TABLE(tests, a_blas_is_held_to_the_rules_of_blas, blas_rules);
+    NH_ADD_TABLE(tests, tensor_cores_may_truncate_narrow_products, tensor_cores);
+}
