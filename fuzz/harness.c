@@ -206,8 +206,8 @@ static bool is_ledger_due(void)
 static void report_progress(void)
 {
     const int64_t programs = self.state->programs;
-    const bool is_done = self.state->stop || self.state->wants_restart ||
-                         (self.runs > 0 && programs >= self.runs);
+    const bool is_done =
+        self.state->stop || self.state->wants_restart || (self.runs > 0 && programs >= self.runs);
     if (!is_done && !is_ledger_due())
         return;
     self.next_ledger = programs + 1 + (programs < MOST_PER_LEDGER ? programs : MOST_PER_LEDGER);

@@ -1,9 +1,9 @@
 /* What the fuzzing harness shares with its supervisor.
  *
  * The supervisor's one message is {"backend", "settings", "runs", "skips_corpus", "avoided"}, the
- * last an object whose keys are the IDs of hangs that must not be run into again. The harness sends {"candidate":
- * a program's text, "id"} for a finding that it wants replayed, {"ledger"} from time to time and
- * at its end, and {"declined": why} if it cannot start. */
+ * last an object whose keys are the IDs of hangs that must not be run into again. The harness sends
+ * {"candidate": a program's text, "id"} for a finding that it wants replayed, {"ledger"} from time
+ * to time and at its end, and {"declined": why} if it cannot start. */
 #ifndef NH_FUZZ_HARNESS_H
 #define NH_FUZZ_HARNESS_H
 
@@ -21,7 +21,7 @@ typedef struct {
     bool wants_restart;                     /* it ended because its backend may be spoilt */
     nh_op op;                               /* of the latest call */
     char routine[32];
-    char text[NH_FUZZ_MAX_TEXT + 1];        /* of the program being run */
+    char text[NH_FUZZ_MAX_TEXT + 1]; /* of the program being run */
 } nh_harness_state;
 
 /* libFuzzer's interface, which driver.c also calls. */

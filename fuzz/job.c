@@ -87,7 +87,8 @@ nh_status nh_job_start(nh_job *job, nh_error *err)
     nh_channel_send(&job->process.channel,
                     json_pack("{s:s, s:O, s:I, s:b, s:O}", "backend", backend_of(job), "settings",
                               job->settings, "runs",
-                              (json_int_t)(job->runs_left > 0 ? job->runs_left : 0), "skips_corpus", job->skips_corpus, "avoided", avoided_by(job)));
+                              (json_int_t)(job->runs_left > 0 ? job->runs_left : 0), "skips_corpus",
+                              job->skips_corpus, "avoided", avoided_by(job)));
     return NH_OK;
 }
 

@@ -8,7 +8,7 @@
 typedef struct {
     int64_t count;
     int64_t sightings; /* like count, but never restarted */
-    size_t shortest; /* the length of the shortest case so far, or 0 */
+    size_t shortest;   /* the length of the shortest case so far, or 0 */
     char *unsent_case;
 } nh_origin;
 

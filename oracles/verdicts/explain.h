@@ -8,7 +8,7 @@
 typedef bool nh_is_allowed(const nh_contract *contract, const void *context);
 
 /* Replaces `reason` if some change allows the step. */
-void nh_explain(nh_reason *reason, const nh_step *step, const nh_contract *contract, nh_is_allowed *is_allowed,
-                const void *context);
+void nh_explain(nh_reason *reason, const nh_step *step, const nh_contract *contract,
+                nh_is_allowed *is_allowed, const void *context);
 
 #endif

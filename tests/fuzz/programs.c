@@ -31,7 +31,8 @@ static const promise promises[] = {
     {"{}", NULL, NULL, 128, 0},
     {"{\"ops\": [\"matmul\", \"add\"], \"max_dim\": 5}", " matmul add ", NULL, 5, 0},
     {"{\"ops\": [\"cast\"], \"dtypes\": [\"e4m3\", \"float64\"]}", " cast ", " e4m3 f64 ", 128, 0},
-    {"{\"ops\": [\"floor_divide\"], \"dtypes\": [\"u8\", \"i8\"]}", " floor_divide ", " u8 i8 ", 128, 0},
+    {"{\"ops\": [\"floor_divide\"], \"dtypes\": [\"u8\", \"i8\"]}", " floor_divide ", " u8 i8 ",
+     128, 0},
     {"{\"steps\": 1, \"max_dim\": 1}", NULL, NULL, 1, 1},
     {"{\"steps\": 12, \"max_dim\": 9}", NULL, NULL, 9, 12},
 };
@@ -43,8 +44,8 @@ static bool is_listed(const char *list, const char *name)
 
 static bool keeps(const promise *it, const nh_step *step)
 {
-    bool is_kept =
-        is_listed(it->ops, nh_step_op(step)->name) && is_listed(it->dtypes, nh_dtypes[step->dtype].name);
+    bool is_kept = is_listed(it->ops, nh_step_op(step)->name) &&
+                   is_listed(it->dtypes, nh_dtypes[step->dtype].name);
     for (int k = 0; k < step->operand_count; k++) {
         const nh_shape *shape = nh_step_shape(step->operands[k]);
         for (int axis = 0; axis < shape->rank; axis++)
@@ -63,7 +64,8 @@ static const nh_program *check_program(const promise *it, const nh_scope *scope,
             continue;
         ops++;
         if (!keeps(it, program->steps[i]))
-            ck_abort_msg("%s: line %d of\n%.3000s", it->settings, program->steps[i]->loc.line, text);
+            ck_abort_msg("%s: line %d of\n%.3000s", it->settings, program->steps[i]->loc.line,
+                         text);
     }
     ck_assert_msg(nh_scope_admits(scope, program) && (it->steps ? ops == it->steps : ops > 0),
                   "%s: %d ops in\n%.3000s", it->settings, ops, text);
@@ -84,7 +86,8 @@ START_TEST(a_program_and_its_descendants_keep_to_the_scope)
         for (int generation = 0; generation < GENERATIONS; generation++) {
             const char *text = text_of(&program);
             const nh_program *parent = check_program(&promises[_i], &generator.scope, text);
-            NH_MUST(nh_mutate(&program, parent, &generator, &random, &nh_test_arena, &nh_test_error));
+            NH_MUST(
+                nh_mutate(&program, parent, &generator, &random, &nh_test_arena, &nh_test_error));
             changed += strcmp(text, text_of(&program)) != 0;
         }
     }
@@ -117,10 +120,12 @@ static void count_step(census *seen, const nh_step *step)
     const nh_step *b = step->operands[1];
     seen->chained += nh_step_is_judged(a);
     seen->reversed += nh_step_shape(a)->rank > 0 && a->layout.strides[0] < 0;
-    if (nh_step_op(step)->form != NH_MAP || !b || !nh_step_shape(a)->rank || !nh_step_shape(b)->rank)
+    if (nh_step_op(step)->form != NH_MAP || !b || !nh_step_shape(a)->rank ||
+        !nh_step_shape(b)->rank)
         return;
     seen->mixed_dtypes += a->dtype != b->dtype && step->op != NH_OP_WHERE;
-    seen->broadcast += !nh_shape_equal(nh_step_shape(a), nh_step_shape(b)) && step->op != NH_OP_OUTER;
+    seen->broadcast +=
+        !nh_shape_equal(nh_step_shape(a), nh_step_shape(b)) && step->op != NH_OP_OUTER;
 }
 
 static void count_program(census *seen, const nh_program *program)

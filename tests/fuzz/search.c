@@ -1,4 +1,5 @@
-/* Generated programs against whole backends: right ones draw no violation, and wrong ones theirs. */
+/* Generated programs against whole backends: right ones draw no violation, and wrong ones theirs.
+ */
 #include <stdlib.h>
 
 #include "fuzz/generate.h"

@@ -24,14 +24,21 @@ static const struct {
     bool keep_end;
     const char *after; /* NULL if it is refused */
 } resizings[] = {
-    {"a list loses its end", "x = tensor([1, 2, 3]); y = -x", 2, false, "x = tensor([1, 2]); y = -x"},
+    {"a list loses its end", "x = tensor([1, 2, 3]); y = -x", 2, false,
+     "x = tensor([1, 2]); y = -x"},
     {"or its start", "x = tensor([1, 2, 3]); y = -x", 2, true, "x = tensor([2, 3]); y = -x"},
-    {"and grows by repeating", "x = tensor([1, 2]); y = -x", 3, false, "x = tensor([1, 2, 1]); y = -x"},
-    {"a partner follows", "x = ones([3]); y = x + ones([2, 3])", 5, false, "x = ones([5]); y = x + ones([2, 5])"},
-    {"a stretched one does not", "x = ones([3]); y = x + ones([3, 1])", 5, false, "x = ones([5]); y = x + ones([3, 1])"},
-    {"the summed axes match", "x = ones([3]); y = x @ ones([3, 3])", 0, false, "x = ones([0]); y = x @ ones([0, 3])"},
-    {"through a transpose", "x = ones([3]); y = x @ ones([4, 3]).T", 2, false, "x = ones([2]); y = x @ ones([4, 2]).T"},
-    {"through a slice", "x = ones([3]); y = x + ones([6])[::2]", 2, false, "x = ones([2]); y = x + ones([4])[::2]"},
+    {"and grows by repeating", "x = tensor([1, 2]); y = -x", 3, false,
+     "x = tensor([1, 2, 1]); y = -x"},
+    {"a partner follows", "x = ones([3]); y = x + ones([2, 3])", 5, false,
+     "x = ones([5]); y = x + ones([2, 5])"},
+    {"a stretched one does not", "x = ones([3]); y = x + ones([3, 1])", 5, false,
+     "x = ones([5]); y = x + ones([3, 1])"},
+    {"the summed axes match", "x = ones([3]); y = x @ ones([3, 3])", 0, false,
+     "x = ones([0]); y = x @ ones([0, 3])"},
+    {"through a transpose", "x = ones([3]); y = x @ ones([4, 3]).T", 2, false,
+     "x = ones([2]); y = x @ ones([4, 2]).T"},
+    {"through a slice", "x = ones([3]); y = x + ones([6])[::2]", 2, false,
+     "x = ones([2]); y = x + ones([4])[::2]"},
     {"a position must stay inside", "x = ones([3]); y = -x[2]", 2, false, NULL},
 };
 

@@ -17,14 +17,15 @@ START_TEST(options_set_the_contract)
     const nh_spec spec = spec_of("cuda,acc=float16,inputs=tf32,ftz,ulp=3");
     ck_assert_int_eq(spec.family, NH_FAMILY_CUDA);
     ck_assert_str_eq(nh_contract_label(&spec.contract).text,
-                     "sums in any order in f16; matmul inputs cut to TF32; subnormals may be "
+                     "sums in any order in f16; matmul inputs cut to tf32; subnormals may be "
                      "flushed; library functions within 3 ULPs");
 }
 END_TEST
 
 START_TEST(a_path_may_hold_commas_and_colons)
 {
-    const nh_spec spec = spec_of("blas:/a,b/c:d/lib.so,core=Zen,threads=2,ilp64,prefix=p_,suffix=_s");
+    const nh_spec spec =
+        spec_of("blas:/a,b/c:d/lib.so,core=Zen,threads=2,ilp64,prefix=p_,suffix=_s");
     ck_assert_str_eq(spec.library.text, "/a,b/c:d/lib.so");
     ck_assert_str_eq(spec.core.text, "Zen");
     ck_assert_str_eq(spec.prefix.text, "p_");

@@ -6,8 +6,8 @@
 #include "tests/support/support.h"
 
 /* `name` is a backend's, where "blas:FORM.so" is that form of the test BLAS, with `habits`. With a
- * `driver`, that replaces the backend's own once it is open, and so inherits its contract. Each test
- * has a process of its own, and so may open one. */
+ * `driver`, that replaces the backend's own once it is open, and so inherits its contract. Each
+ * test has a process of its own, and so may open one. */
 nh_backend *nh_rig_open(const char *name, const char *habits, const nh_driver *driver);
 
 const nh_outcome *nh_rig_examine(const nh_program *program, nh_backend *backend);
