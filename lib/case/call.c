@@ -5,6 +5,7 @@ enum { MOST_ARGUMENTS = 16 };
 
 typedef struct {
     nh_word keyword; /* of length 0 for a positional argument */
+    nh_loc loc;
     nh_value value;
 } argument;
 
@@ -13,6 +14,7 @@ typedef struct {
     nh_loc loc;
     argument *arguments;
     int count;
+    bool is_numpy;
 } call_site;
 
 /* Other spellings from PyTorch and NumPy. */
@@ -44,6 +46,10 @@ static const spelling function_spellings[] = {
     {"vector_norm", "norm"},
     {"view", "reshape"},
     {"expand_dims", "unsqueeze"},
+    {"clamp_min", "clamp"},
+    {"load_file", "load"},
+    {"reshape_as", "view_as"},
+    {"type_as", "to"},
     {"scaled_dot_product_attention", "attention"},
     {0},
 };
@@ -63,7 +69,31 @@ static const spelling keyword_spellings[] = {
     {"unbiased", "correction"},
     {"ddof", "correction"},
     {"attn_mask", "mask"},
+    {"num", "steps"},
     {0},
+};
+
+/* What to write in place of a function that pasted code often has. */
+static const struct {
+    const char *name, *advice;
+} lacking[] = {
+    {"linear", "write x @ weight.T + bias"},
+    {"std", "write sqrt(var(x))"},
+    {"addmm", "write gemm(a, b, c)"},
+    {"addcmul", "write x + value * a * b"},
+    {"addcdiv", "write x + value * a / b"},
+    {"einsum", "write it with matmul, permute and sum"},
+    {"argmin", "write argmax(-x)"},
+    {"log2", "write log(x) / math.log(2)"},
+    {"log10", "write log(x) / math.log(10)"},
+    {"nan_to_num", "write where(isnan(x), 0, x)"},
+    {"cat", "write each part into a slice of zeros(...)"},
+    {"concatenate", "write each part into a slice of zeros(...)"},
+    {"stack", "write each part into a row of zeros(...)"},
+    {"repeat", "expand(x, shape) repeats along a dimension of size 1"},
+    {"randint", "write input(shape, i64, low=, high=)"},
+    {"backward", "a case has no gradients, so write the backward pass as ops"},
+    {"print", "print() is a statement of its own"},
 };
 
 static nh_word usual_spelling(nh_word word, const spelling *spellings)
@@ -78,7 +108,13 @@ static nh_word usual_spelling(nh_word word, const spelling *spellings)
 /* Where a tensor lives and whether it has a gradient change no value. */
 static bool is_ignored(nh_word keyword)
 {
-    return nh_word_is(keyword, "device") || nh_word_is(keyword, "requires_grad");
+    static const char *const ignored[] = {"device",       "requires_grad", "non_blocking",
+                                          "map_location", "weights_only",  "allow_pickle"};
+    for (int i = 0; i < NH_COUNT(ignored); i++) {
+        if (nh_word_is(keyword, ignored[i]))
+            return true;
+    }
+    return false;
 }
 
 static nh_status push_argument(call_site *site, nh_parser *parser, argument given)
@@ -93,10 +129,11 @@ static nh_status push_argument(call_site *site, nh_parser *parser, argument give
 /* argument = [ NAME "=" ] expression */
 static nh_status parse_argument(call_site *site, nh_parser *parser)
 {
-    argument given = {0};
+    argument given = {.loc = parser->lexer.token.loc};
     if (parser->lexer.token.type == NH_TOKEN_NAME) {
         const nh_token next = nh_lexer_peek(&parser->lexer);
         if (nh_token_is(&next, "=")) {
+            site->is_numpy |= nh_parser_at(parser, "axis") || nh_parser_at(parser, "keepdims");
             given.keyword = usual_spelling(parser->lexer.token.text, keyword_spellings);
             nh_lexer_advance(&parser->lexer);
             nh_lexer_advance(&parser->lexer);
@@ -163,7 +200,7 @@ static nh_status refuse_keyword(nh_parser *parser, const call_site *site,
     nh_suggestion suggestion = {.wrong = given->keyword};
     for (int i = 0; parameters[i].name; i++)
         nh_suggestion_offer(&suggestion, parameters[i].name);
-    nh_error_set(parser->err, given->value.loc, "%s has no argument '%s'",
+    nh_error_set(parser->err, given->loc, "%s has no argument '%s'",
                  signature(site, parameters).text, nh_word_label(given->keyword).text);
     nh_suggestion_report(&suggestion, parser->err);
     return NH_BAD_SYNTAX;
@@ -189,7 +226,7 @@ static nh_status bind(nh_value *slots, nh_parser *parser, const call_site *site,
         if (i < 0)
             return refuse_keyword(parser, site, parameters, given);
         if (slots[i].type != NH_VALUE_NONE)
-            return nh_fail_at(parser->err, NH_BAD_SYNTAX, given->value.loc,
+            return nh_fail_at(parser->err, NH_BAD_SYNTAX, given->loc,
                               "the argument '%s' is given twice", parameters[i].name);
         slots[i] = given->value;
     }
@@ -316,11 +353,17 @@ static nh_status call_builtin(nh_value *out, nh_parser *parser, const call_site 
     NH_TRY(bind(slots, parser, site, builtin->parameters));
     NH_TRY(check_complete(slots, parser, site, builtin->parameters));
     *out = (nh_value){.type = NH_VALUE_NONE, .loc = site->loc};
-    return builtin->call(out, &(nh_builtin_call){parser, builtin, slots, site->loc});
+    return builtin->call(out,
+                         &(nh_builtin_call){parser, builtin, slots, site->loc, site->is_numpy});
 }
 
 static nh_status refuse_function(nh_parser *parser, const nh_token *name, bool is_attribute)
 {
+    for (int i = 0; i < NH_COUNT(lacking); i++) {
+        if (nh_token_is(name, lacking[i].name))
+            return nh_fail_at(parser->err, NH_BAD_SYNTAX, name->loc, "unknown function '%s'; %s",
+                              lacking[i].name, lacking[i].advice);
+    }
     nh_suggestion suggestion = {.wrong = name->text};
     for (int op = 0; op < NH_OP_COUNT; op++) {
         if (nh_op_is_called(&nh_ops[op]))
@@ -328,6 +371,9 @@ static nh_status refuse_function(nh_parser *parser, const nh_token *name, bool i
     }
     for (const nh_builtin *builtin = nh_builtins; builtin->name; builtin++)
         nh_suggestion_offer(&suggestion, builtin->name);
+    for (const spelling *other = function_spellings; other->alias; other++)
+        nh_suggestion_offer(&suggestion, other->alias);
+    nh_suggestion_offer(&suggestion, "print");
     const nh_label label = nh_word_label(name->text);
     if (suggestion.nearest && nh_token_is(name, suggestion.nearest))
         return nh_fail_at(parser->err, NH_BAD_SYNTAX, name->loc, "write .%s%s", label.text,
@@ -341,7 +387,7 @@ static nh_status refuse_function(nh_parser *parser, const nh_token *name, bool i
 nh_status nh_parse_call(nh_value *out, nh_parser *parser, const nh_token *name,
                         const nh_value *receiver)
 {
-    call_site site = {usual_spelling(name->text, function_spellings), name->loc, NULL, 0};
+    call_site site = {usual_spelling(name->text, function_spellings), name->loc, NULL, 0, false};
     const bool is_attribute = !nh_parser_at(parser, "(");
     int op = is_attribute ? NH_OP_COUNT : 0;
     while (op < NH_OP_COUNT && !is_named(op, site.name))
@@ -354,6 +400,7 @@ nh_status nh_parse_call(nh_value *out, nh_parser *parser, const nh_token *name,
         return refuse_function(parser, name, is_attribute);
 
     const bool in_module = receiver && receiver->type == NH_VALUE_MODULE;
+    site.is_numpy = in_module && strcmp(receiver->string, "np") == 0;
     if (receiver && !in_module)
         NH_TRY(push_argument(&site, parser, (argument){.value = *receiver}));
     if (!is_attribute)

@@ -41,9 +41,11 @@ typedef struct {
     const char *refusal_message;
 } nh_expectation;
 
-/* One argument of a print(). */
+/* One argument of a print(), or one piece of an f-string. */
 typedef struct {
     int statement;
+    bool is_joined; /* to the one before, without a space */
+    bool is_bare;   /* a 0-d tensor shows as a number, as in an f-string */
     nh_loc loc;
     const char *text;           /* for anything but a tensor */
     const nh_step *observation; /* for a tensor */
@@ -83,5 +85,16 @@ typedef enum { NH_DECIMAL, NH_HEXADECIMAL /* several times as quick to write */ 
 /* A program as a case that parses back to the same steps and bits. Names are not kept. */
 nh_status nh_program_text(const char **out, const nh_program *program, nh_notation notation,
                           nh_arena *arena, nh_error *err);
+
+typedef struct {
+    const char *text;
+    nh_named_tensor *tensors; /* that the text loads, for the caller to write beside it */
+    int tensor_count;
+} nh_export;
+
+/* As nh_program_text in decimal, but large inputs are loaded from `file`, a name without quotes or
+ * backslashes. */
+nh_status nh_program_export(nh_export *out, const nh_program *program, const char *file,
+                            nh_arena *arena, nh_error *err);
 
 #endif

@@ -66,10 +66,8 @@ static nh_status parse_origin(const nh_step **tensor, nh_assignment *out, nh_par
     const nh_token name = parser->lexer.token;
     if (name.type != NH_TOKEN_NAME)
         return nh_parser_unexpected(parser, "a name");
-    const char *text =
-        nh_arena_string(parser->arena, name.text.start, name.text.length, parser->err);
-    if (!text)
-        return NH_NO_MEMORY;
+    const char *text = NULL;
+    NH_TRY(nh_parser_keep(&text, parser, name.text));
     NH_TRY(nh_locate(nh_case_find(tensor, parser->out, text, parser->err), name.loc, parser->err));
     *out = (nh_assignment){text, nh_names_find(parser->out->names, name.text)->statement,
                            parser->statement};
@@ -118,14 +116,15 @@ static nh_status parse_error(nh_expectation *out, nh_parser *parser)
 static nh_status parse_side(nh_value *out, nh_parser *parser, nh_role role)
 {
     parser->role = role;
-    NH_TRY(role == NH_ROLE_PROBED ? nh_parse_sum(out, parser) : nh_parse_expression(out, parser));
+    NH_TRY(role == NH_ROLE_PROBED ? nh_parse_operand(out, parser)
+                                  : nh_parse_expression(out, parser));
     if (out->type == NH_VALUE_TENSOR)
         return NH_OK;
     const nh_value typed = *out;
     return nh_value_tensor(out, parser, &typed, &(nh_value){.type = NH_VALUE_NONE});
 }
 
-/* claim = sum ("==" expression | "is" DTYPE list | "traces" "to" NAME cause) */
+/* claim = either ("==" expression | "is" DTYPE list | "traces" "to" NAME cause) */
 static nh_status parse_claim(nh_expectation *out, nh_parser *parser)
 {
     nh_value left;
@@ -134,7 +133,7 @@ static nh_status parse_claim(nh_expectation *out, nh_parser *parser)
     if (nh_parser_accept(parser, "is")) {
         out->type = NH_EXPECT_TYPE;
         out->left = left.tensor;
-        NH_TRY(nh_parse_sum(&right, parser));
+        NH_TRY(nh_parse_operand(&right, parser));
         NH_TRY(nh_value_dtype(&out->dtype, parser, &right));
         return parse_list(&out->shape, parser);
     }

@@ -1,6 +1,4 @@
 /* Expressions, with Python's precedence. */
-#include <math.h>
-
 #include "lib/case/parser.h"
 
 typedef nh_status rule(nh_value *out, nh_parser *parser);
@@ -23,21 +21,18 @@ nh_status nh_parse_bracketed(nh_value *out, nh_parser *parser)
     const nh_token opener = parser->lexer.token;
     nh_value *items = NULL;
     int count = 0;
-    bool has_comma = false;
     nh_lexer_advance(&parser->lexer);
     while (!nh_parser_at(parser, ")") && !nh_parser_at(parser, "]") &&
            !nh_parser_at_statement_end(parser)) {
+        NH_TRY(nh_parse_expression(out, parser));
+        if (count == 0 && nh_token_is(&opener, "(") && !nh_parser_at(parser, ","))
+            return nh_parser_close(parser, &opener);
         NH_TRY(NH_GROW(items, count, parser->arena, parser->err));
-        NH_TRY(nh_parse_expression(&items[count++], parser));
+        items[count++] = *out;
         if (!nh_parser_accept(parser, ","))
             break;
-        has_comma = true;
     }
     NH_TRY(nh_parser_close(parser, &opener));
-    if (nh_token_is(&opener, "(") && count == 1 && !has_comma) {
-        *out = items[0];
-        return NH_OK;
-    }
     out->loc = opener.loc;
     return nh_value_list(out, parser, items, count);
 }
@@ -47,10 +42,12 @@ nh_status nh_parse_string(const char **out, nh_parser *parser)
 {
     if (parser->lexer.token.type != NH_TOKEN_STRING)
         return nh_parser_unexpected(parser, "a string in quotes");
-    const nh_word quoted = parser->lexer.token.text;
-    const size_t quotes = quoted.length >= 6 && quoted.start[1] == quoted.start[0] ? 3 : 1;
-    char *text = nh_arena_string(parser->arena, quoted.start + quotes, quoted.length - 2 * quotes,
-                                 parser->err);
+    const nh_token *token = &parser->lexer.token;
+    const nh_word body = nh_string_body(token);
+    if (nh_string_is_formatted(token) && memchr(body.start, '{', body.length))
+        return nh_fail_at(parser->err, NH_BAD_SYNTAX, token->loc,
+                          "an f-string can only be an argument of print()");
+    char *text = nh_arena_string(parser->arena, body.start, body.length, parser->err);
     if (!text)
         return NH_NO_MEMORY;
     *out = text;
@@ -60,67 +57,6 @@ nh_status nh_parse_string(const char **out, nh_parser *parser)
     }
     nh_lexer_advance(&parser->lexer);
     return NH_OK;
-}
-
-static const struct {
-    const char *name;
-    nh_value value;
-} constants[] = {
-    {"True", {NH_VALUE_NUMBER, .number = {NH_BOOL, {.integer = 1}}}},
-    {"False", {NH_VALUE_NUMBER, .number = {NH_BOOL, {.integer = 0}}}},
-    {"nan", {NH_VALUE_NUMBER, .number = {NH_F64, {.real = NAN}}}},
-    {"inf", {NH_VALUE_NUMBER, .number = {NH_F64, {.real = INFINITY}}}},
-    {"pi", {NH_VALUE_NUMBER, .number = {NH_F64, {.real = 0x1.921FB54442D18p1}}}},
-    {"None", {.type = NH_VALUE_NONE}},
-    {"newaxis", {.type = NH_VALUE_NONE}},
-    {"torch", {NH_VALUE_MODULE, .string = "torch"}},
-    {"np", {NH_VALUE_MODULE, .string = "np"}},
-    {"numpy", {NH_VALUE_MODULE, .string = "np"}},
-    {"math", {NH_VALUE_MODULE, .string = "math"}},
-    {"F", {NH_VALUE_MODULE, .string = "F"}},
-    {"nn", {NH_VALUE_MODULE, .string = "nn"}},
-    {"functional", {NH_VALUE_MODULE, .string = "F"}},
-    {"linalg", {NH_VALUE_MODULE, .string = "linalg"}},
-    {"special", {NH_VALUE_MODULE, .string = "special"}},
-};
-
-static bool names_missing_dtype(const nh_token *name)
-{
-    static const char *const starts[] = {"complex", "cfloat", "cdouble", "uint",    "float8_",
-                                         "u16",     "u32",    "u64",     "float128"};
-    for (int i = 0; i < NH_COUNT(starts); i++) {
-        if (strncmp(name->text.start, starts[i], strlen(starts[i])) == 0)
-            return true;
-    }
-    return false;
-}
-
-/* The case's own names come first, so that it may call a tensor `f32` or `F`. */
-static nh_status look_up(nh_value *out, nh_parser *parser, const nh_token *name, bool in_module)
-{
-    const nh_binding *binding = in_module ? NULL : nh_names_find(parser->out->names, name->text);
-    const nh_value *found = binding ? &binding->value : NULL;
-    for (int i = 0; !found && i < NH_COUNT(constants); i++)
-        found = nh_token_is(name, constants[i].name) ? &constants[i].value : NULL;
-    *out = found ? *found : (nh_value){.type = NH_VALUE_DTYPE};
-    out->loc = name->loc;
-    if (found || nh_dtype_find(&out->dtype, name->text))
-        return NH_OK;
-
-    if (names_missing_dtype(name))
-        return nh_fail_at(parser->err, NH_BAD_SYNTAX, name->loc,
-                          "nanhound has no dtype %s; use one of bool, i8, u8, i16, i32, i64, e4m3, "
-                          "e5m2, f16, bf16, f32 and f64",
-                          nh_word_label(name->text).text);
-    nh_suggestion suggestion = {.wrong = name->text};
-    if (!in_module)
-        nh_names_suggest(parser->out->names, &suggestion);
-    nh_dtype_suggest(&suggestion);
-    for (int i = 0; i < NH_COUNT(constants); i++)
-        nh_suggestion_offer(&suggestion, constants[i].name);
-    nh_error_set(parser->err, name->loc, "unknown name '%s'", nh_word_label(name->text).text);
-    nh_suggestion_report(&suggestion, parser->err);
-    return NH_BAD_SYNTAX;
 }
 
 /* atom = NUMBER | STRING | NAME | NAME "(" arguments ")" | bracketed */
@@ -138,7 +74,7 @@ static nh_status parse_atom(nh_value *out, nh_parser *parser)
     nh_lexer_advance(&parser->lexer);
     if (token.type == NH_TOKEN_NAME)
         return nh_parser_at(parser, "(") ? nh_parse_call(out, parser, &token, NULL)
-                                         : look_up(out, parser, &token, false);
+                                         : nh_names_look_up(out, parser, &token, false);
     if (token.number.dtype == NH_I64 && token.number.value.integer == INT64_MIN)
         return nh_fail_at(parser->err, NH_BAD_SYNTAX, token.loc,
                           "this number does not fit i64; write it as a float");
@@ -154,8 +90,11 @@ static nh_status parse_member(nh_value *value, nh_parser *parser)
     if (name.type != NH_TOKEN_NAME)
         return nh_parser_unexpected(parser, "a name after '.'");
     nh_lexer_advance(&parser->lexer);
-    if (receiver.type == NH_VALUE_MODULE && !nh_parser_at(parser, "("))
-        return look_up(value, parser, &name, true);
+    const bool is_called = nh_parser_at(parser, "(");
+    if (receiver.type == NH_VALUE_MODULE && !is_called)
+        return nh_names_look_up(value, parser, &name, true);
+    if (receiver.type == NH_VALUE_TENSOR && is_called && nh_names_in_place_op(&name))
+        return nh_parse_in_place(value, parser, &name);
     return nh_parse_call(value, parser, &name, &receiver);
 }
 
@@ -180,6 +119,10 @@ nh_status nh_apply_operator(nh_value *out, nh_parser *parser, nh_op op, nh_value
         (!right || right->type == NH_VALUE_NUMBER))
         return nh_fold(out, parser, op, (nh_number[]){left.number, (right ? *right : left).number},
                        loc);
+    if (left.type == NH_VALUE_LIST && right &&
+        (op == NH_OP_ADD ? right->type == NH_VALUE_LIST
+                         : op == NH_OP_MUL && right->type == NH_VALUE_NUMBER))
+        return nh_value_join(out, parser, op, left, *right);
     nh_step draft = {.op = op};
     NH_TRY(nh_value_operand(&draft.operands[0], parser, &left));
     if (right)
@@ -187,12 +130,38 @@ nh_status nh_apply_operator(nh_value *out, nh_parser *parser, nh_op op, nh_value
     return nh_parser_add(out, parser, &draft, loc);
 }
 
-/* unary = ("-" | "+") unary | postfix [ "**" unary ] */
+/* On masks, ~a is a == False, a & b is their minimum, and a | b their maximum. */
+static nh_status apply_logic(nh_value *left, nh_parser *parser, nh_op op, const nh_value *right,
+                             nh_loc loc)
+{
+    const nh_value *const sides[] = {left, right};
+    for (int i = 0; i < NH_COUNT(sides); i++) {
+        const nh_value *side = sides[i];
+        if (side->type == NH_VALUE_TENSOR
+                ? side->tensor->dtype != NH_BOOL
+                : side->type != NH_VALUE_NUMBER || side->number.dtype != NH_BOOL)
+            return nh_fail_at(
+                parser->err, NH_BAD_SYNTAX, loc,
+                "~, & and | are for bool tensors, not %s; a comparison beside them needs brackets",
+                nh_value_label(side).text);
+    }
+    nh_step draft = {.op = op};
+    NH_TRY(nh_value_operand(&draft.operands[0], parser, left));
+    NH_TRY(nh_value_operand(&draft.operands[1], parser, right));
+    return nh_parser_add(left, parser, &draft, loc);
+}
+
+/* unary = ("-" | "+" | "~") unary | postfix [ "**" unary ] */
 static nh_status parse_unary(nh_value *out, nh_parser *parser)
 {
     const nh_loc sign = parser->lexer.token.loc;
     if (nh_parser_accept(parser, "+"))
         return parse_nested(out, parser, parse_unary);
+    if (nh_parser_accept(parser, "~")) {
+        NH_TRY(parse_nested(out, parser, parse_unary));
+        return apply_logic(out, parser, NH_OP_EQ,
+                           &(nh_value){NH_VALUE_NUMBER, sign, .number.dtype = NH_BOOL}, sign);
+    }
     if (nh_parser_accept(parser, "-")) {
         const nh_token *next = &parser->lexer.token;
         if (next->type == NH_TOKEN_NUMBER && next->number.dtype == NH_I64 &&
@@ -226,6 +195,9 @@ static nh_status parse_right_side(nh_value *left, nh_parser *parser, rule *opera
     nh_value right;
     nh_lexer_advance(&parser->lexer);
     NH_TRY(operand(&right, parser));
+    if (nh_token_is(&symbol, "&") || nh_token_is(&symbol, "|"))
+        return apply_logic(left, parser, *symbol.text.start == '&' ? NH_OP_MINIMUM : NH_OP_MAXIMUM,
+                           &right, symbol.loc);
     return nh_apply_operator(left, parser, nh_op_of_symbol(symbol.text), *left, &right, symbol.loc);
 }
 
@@ -249,26 +221,67 @@ static nh_status parse_sum(nh_value *out, nh_parser *parser)
     return NH_OK;
 }
 
-/* comparison = sum [ ("==" | "!=" | "<" | "<=" | ">" | ">=") sum ] */
-static nh_status parse_comparison(nh_value *out, nh_parser *parser)
+/* both = sum { "&" sum } */
+static nh_status parse_both(nh_value *out, nh_parser *parser)
 {
-    static const char *const symbols[] = {"==", "!=", "<", "<=", ">", ">=", NULL};
     NH_TRY(parse_sum(out, parser));
-    if (!at_any(parser, symbols))
-        return NH_OK;
-    NH_TRY(parse_right_side(out, parser, parse_sum));
-    if (at_any(parser, symbols))
-        return nh_fail_at(parser->err, NH_BAD_SYNTAX, parser->lexer.token.loc,
-                          "comparisons cannot be chained; multiply them, as in (a < b) * (b < c)");
+    while (nh_parser_at(parser, "&"))
+        NH_TRY(parse_right_side(out, parser, parse_sum));
     return NH_OK;
 }
 
-nh_status nh_parse_sum(nh_value *out, nh_parser *parser)
+/* either = both { "|" both } */
+static nh_status parse_either(nh_value *out, nh_parser *parser)
 {
-    return parse_nested(out, parser, parse_sum);
+    NH_TRY(parse_both(out, parser));
+    while (nh_parser_at(parser, "|"))
+        NH_TRY(parse_right_side(out, parser, parse_both));
+    return NH_OK;
+}
+
+/* comparison = either [ ("==" | "!=" | "<" | "<=" | ">" | ">=") either ] */
+static nh_status parse_comparison(nh_value *out, nh_parser *parser)
+{
+    static const char *const symbols[] = {"==", "!=", "<", "<=", ">", ">=", NULL};
+    NH_TRY(parse_either(out, parser));
+    if (!at_any(parser, symbols))
+        return NH_OK;
+    NH_TRY(parse_right_side(out, parser, parse_either));
+    if (at_any(parser, symbols))
+        return nh_fail_at(parser->err, NH_BAD_SYNTAX, parser->lexer.token.loc,
+                          "comparisons cannot be chained; write (a < b) & (b < c)");
+    return NH_OK;
+}
+
+/* expression = comparison [ "if" comparison "else" expression ]. It chooses among settings, such as
+ * devices: the steps of a branch not taken would still be in the program. */
+static nh_status parse_choice(nh_value *out, nh_parser *parser)
+{
+    const int steps_before = parser->out->program.count;
+    NH_TRY(parse_comparison(out, parser));
+    const nh_loc loc = parser->lexer.token.loc;
+    if (!nh_parser_accept(parser, "if"))
+        return NH_OK;
+    nh_value condition;
+    nh_value otherwise;
+    bool holds = false;
+    NH_TRY(parse_comparison(&condition, parser));
+    NH_TRY(nh_parser_require(parser, "else"));
+    NH_TRY(nh_parse_expression(&otherwise, parser));
+    if (parser->out->program.count > steps_before || condition.type == NH_VALUE_TENSOR)
+        return nh_fail_at(parser->err, NH_BAD_SYNTAX, loc,
+                          "'if' cannot compute with tensors; use where(mask, a, b)");
+    NH_TRY(nh_value_flag(&holds, parser, &condition));
+    *out = holds ? *out : otherwise;
+    return NH_OK;
+}
+
+nh_status nh_parse_operand(nh_value *out, nh_parser *parser)
+{
+    return parse_nested(out, parser, parse_either);
 }
 
 nh_status nh_parse_expression(nh_value *out, nh_parser *parser)
 {
-    return parse_nested(out, parser, parse_comparison);
+    return parse_nested(out, parser, parse_choice);
 }

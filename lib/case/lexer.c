@@ -16,12 +16,17 @@ static bool starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-/* A no-break space comes with text pasted from a page. */
+/* Text pasted from a page brings spaces that look plain or show nothing: U+00A0, U+2000 to U+200B,
+ * U+202F and U+3000. Joined files bring a byte order mark, and old ones end in Ctrl-Z. */
 static size_t space_length(const char *at)
 {
-    if (*at == ' ' || *at == '\t' || *at == '\f')
-        return 1;
-    return *at == '\xC2' && at[1] == '\xA0' ? 2 : 0;
+    if (!(*at & 0x80))
+        return *at == ' ' || *at == '\t' || *at == '\f' || *at == '\x1A';
+    if (starts_with(at, "\xE2\x80"))
+        return (at[2] && (unsigned char)at[2] <= 0x8B) || at[2] == '\xAF' ? 3 : 0;
+    if (starts_with(at, "\xE3\x80\x80") || starts_with(at, "\xEF\xBB\xBF"))
+        return 3;
+    return starts_with(at, "\xC2\xA0") ? 2 : 0;
 }
 
 /* Letters of any script, but not U+2000 to U+2FFF: dashes, curly quotes and mathematical signs. */
@@ -43,6 +48,13 @@ static void consume(nh_lexer *lexer, size_t length)
     }
 }
 
+/* Of Python's console, as its documentation shows it. */
+static bool starts_with_prompt(const nh_lexer *lexer)
+{
+    return starts_with(lexer->at, ">>>") ||
+           (lexer->open_brackets > 0 && starts_with(lexer->at, "... "));
+}
+
 static void skip_space(nh_lexer *lexer)
 {
     for (;;) {
@@ -53,6 +65,8 @@ static void skip_space(nh_lexer *lexer)
             length = 1;
         else if (*lexer->at == '\\' && lexer->at[1] == '\n')
             length = 2;
+        else if (lexer->loc.column == 1 && starts_with_prompt(lexer))
+            length = 3;
         if (length == 0)
             return;
         consume(lexer, length);
@@ -75,6 +89,13 @@ static double read_real(const char *digits, char **end)
     if (plain)
         freelocale(plain);
     return value;
+}
+
+bool nh_read_real(double *out, const char *text)
+{
+    char *end = NULL;
+    *out = read_real(text, &end);
+    return end != text && *end == '\0';
 }
 
 static void convert_number(nh_token *token, const char *digits, bool is_hex)
@@ -121,6 +142,25 @@ static size_t scan_number(nh_token *token, const char *start)
     return length;
 }
 
+static bool is_quote(char c)
+{
+    return c == '"' || c == '\'';
+}
+
+/* The length of the f or r before a string. */
+static size_t prefix_length(const char *start)
+{
+    return ((*start | 0x20) == 'f' || (*start | 0x20) == 'r') && is_quote(start[1]);
+}
+
+nh_word nh_string_body(const nh_token *token)
+{
+    const size_t prefix = prefix_length(token->text.start);
+    const nh_word quoted = {token->text.start + prefix, token->text.length - prefix};
+    const size_t quotes = quoted.length >= 6 && quoted.start[1] == quoted.start[0] ? 3 : 1;
+    return (nh_word){quoted.start + quotes, quoted.length - 2 * quotes};
+}
+
 static size_t scan_string(nh_token *token, const char *start)
 {
     const size_t quotes = start[1] == start[0] && start[2] == start[0] ? 3 : 1;
@@ -136,6 +176,19 @@ static size_t scan_string(nh_token *token, const char *start)
     }
 }
 
+static const char *stray_problem(const char *start)
+{
+    if (*start == '^')
+        return "is not part of the case language; a power is written **";
+    if (starts_with(start, "\xEF\xBF\xBD"))
+        return "stands for bytes that are not UTF-8; save the file as UTF-8";
+    if (starts_with(start, "\xE2\x88\x92") || starts_with(start, "\xE2\x80\x93"))
+        return "is a typographic dash; write a plain -";
+    if (starts_with(start, "\xE2\x80") && start[2] && strchr("\x98\x99\x9C\x9D", start[2]))
+        return "is a typographic quote; write a plain \"";
+    return "is not part of the case language";
+}
+
 static size_t scan_symbol(nh_lexer *lexer, const char *start)
 {
     static const char *const longer[] = {"...", "**=", "//=", "**", "//", "==", "!=", "<=",
@@ -149,8 +202,8 @@ static size_t scan_symbol(nh_lexer *lexer, const char *start)
         if (*start == *longer[i] && starts_with(start, longer[i]))
             return strlen(longer[i]);
     }
-    if (!strchr("()[],:.=+-*/%@<>", *start))
-        set_bad(&lexer->token, "is not part of the case language");
+    if (!strchr("()[],:.=+-*/%@<>~&|", *start))
+        set_bad(&lexer->token, stray_problem(start));
     const size_t length = nh_utf8_length(start, strnlen(start, 4));
     return length ? length : 1;
 }
@@ -167,8 +220,9 @@ static size_t scan(nh_lexer *lexer)
     }
     if (is_digit(*start) || (*start == '.' && is_digit(start[1])))
         return scan_number(token, start);
-    if (*start == '"' || *start == '\'')
-        return scan_string(token, start);
+    const size_t prefix = prefix_length(start);
+    if (is_quote(start[prefix]))
+        return prefix + scan_string(token, start + prefix);
     size_t length = 0;
     while (is_name_byte(start + length))
         length++;
@@ -190,6 +244,11 @@ nh_lexer nh_lexer_start(const char *text)
     nh_lexer lexer = {.at = text, .loc = {1, 1}};
     nh_lexer_advance(&lexer);
     return lexer;
+}
+
+void nh_lexer_pass(nh_lexer *lexer, const char *until)
+{
+    consume(lexer, (size_t)(until - lexer->at));
 }
 
 nh_token nh_lexer_peek(const nh_lexer *lexer)

@@ -1,5 +1,12 @@
 case_sources = files(
-  'builtins.c',
+  'builtins/arguments.c',
+  'builtins/conversions.c',
+  'builtins/facts.c',
+  'builtins/formulas.c',
+  'builtins/inputs.c',
+  'builtins/load.c',
+  'builtins/table.c',
+  'builtins/views.c',
   'call.c',
   'decode.c',
   'expect.c',
@@ -9,6 +16,8 @@ case_sources = files(
   'numbers.c',
   'parser.c',
   'print.c',
+  'show.c',
   'statement.c',
   'subscript.c',
-  'value.c')
+  'value.c',
+  'write.c')

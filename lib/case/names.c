@@ -1,12 +1,14 @@
+/* What names mean: those that the case binds, and those that every case has. */
+#include <math.h>
+
 #include "lib/case/parser.h"
 
-/* Sized once from the text, since a case cannot bind more names than it has room to spell. */
-nh_status nh_names_new(nh_names **out, size_t text_length, nh_arena *arena, nh_error *err)
+nh_status nh_names_new(nh_names **out, size_t most_names, nh_arena *arena, nh_error *err)
 {
     nh_names *names = NULL;
     NH_TRY(NH_NEW(names, 1, arena, err));
     names->bucket_count = 8;
-    while (names->bucket_count < text_length / 32)
+    while (names->bucket_count < most_names / 8)
         names->bucket_count *= 2;
     *out = names;
     return NH_NEW(names->buckets, (int64_t)names->bucket_count, arena, err);
@@ -48,7 +50,7 @@ nh_status nh_names_bind(nh_parser *parser, nh_word name, nh_value value)
     return NH_OK;
 }
 
-void nh_names_suggest(const nh_names *names, nh_suggestion *suggestion)
+static void suggest_bindings(const nh_names *names, nh_suggestion *suggestion)
 {
     for (const nh_binding *binding = names->newest; binding; binding = binding->older)
         nh_suggestion_offer(suggestion, binding->name);
@@ -59,7 +61,7 @@ nh_status nh_case_find(const nh_step **out, const nh_case *parsed, const char *n
     const nh_binding *binding = nh_names_find(parsed->names, nh_word_of(name));
     if (!binding) {
         nh_suggestion suggestion = {.wrong = nh_word_of(name)};
-        nh_names_suggest(parsed->names, &suggestion);
+        suggest_bindings(parsed->names, &suggestion);
         nh_error_set(err, (nh_loc){0}, "unknown name '%s'", nh_word_label(suggestion.wrong).text);
         nh_suggestion_report(&suggestion, err);
         return NH_BAD_SYNTAX;
@@ -69,4 +71,86 @@ nh_status nh_case_find(const nh_step **out, const nh_case *parsed, const char *n
                        nh_value_noun(&binding->value));
     *out = binding->value.tensor;
     return NH_OK;
+}
+
+static const struct {
+    const char *name;
+    nh_value value;
+} constants[] = {
+    {"True", {NH_VALUE_NUMBER, .number = {NH_BOOL, {.integer = 1}}}},
+    {"False", {NH_VALUE_NUMBER, .number = {NH_BOOL, {.integer = 0}}}},
+    {"nan", {NH_VALUE_NUMBER, .number = {NH_F64, {.real = NAN}}}},
+    {"inf", {NH_VALUE_NUMBER, .number = {NH_F64, {.real = INFINITY}}}},
+    {"pi", {NH_VALUE_NUMBER, .number = {NH_F64, {.real = 0x1.921FB54442D18p1}}}},
+    {"e", {NH_VALUE_NUMBER, .number = {NH_F64, {.real = 0x1.5BF0A8B145769p1}}}},
+    {"None", {.type = NH_VALUE_NONE}},
+    {"newaxis", {.type = NH_VALUE_NONE}},
+    {"torch", {NH_VALUE_MODULE, .string = "torch"}},
+    {"np", {NH_VALUE_MODULE, .string = "np"}},
+    {"numpy", {NH_VALUE_MODULE, .string = "np"}},
+    {"math", {NH_VALUE_MODULE, .string = "math"}},
+    {"F", {NH_VALUE_MODULE, .string = "F"}},
+    {"nn", {NH_VALUE_MODULE, .string = "nn"}},
+    {"functional", {NH_VALUE_MODULE, .string = "F"}},
+    {"cuda", {NH_VALUE_MODULE, .string = "cuda"}},
+    {"random", {NH_VALUE_MODULE, .string = "random"}},
+    {"linalg", {NH_VALUE_MODULE, .string = "linalg"}},
+    {"special", {NH_VALUE_MODULE, .string = "special"}},
+};
+
+static const nh_value *find_constant(nh_word name)
+{
+    for (int i = 0; i < NH_COUNT(constants); i++) {
+        if (nh_word_is(name, constants[i].name))
+            return &constants[i].value;
+    }
+    return NULL;
+}
+
+nh_value nh_module_named(nh_word name)
+{
+    const nh_value *known = find_constant(name);
+    return known && known->type == NH_VALUE_MODULE ? *known
+                                                   : (nh_value){NH_VALUE_MODULE, .string = "torch"};
+}
+
+static bool names_missing_dtype(const nh_token *name)
+{
+    static const char *const starts[] = {"complex", "cfloat", "cdouble", "uint",    "float8_",
+                                         "u16",     "u32",    "u64",     "float128"};
+    for (int i = 0; i < NH_COUNT(starts); i++) {
+        if (strncmp(name->text.start, starts[i], strlen(starts[i])) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* The case's own names come first, so that it may call a tensor `f32` or `F`. */
+nh_status nh_names_look_up(nh_value *out, nh_parser *parser, const nh_token *name, bool in_module)
+{
+    const nh_binding *binding = in_module ? NULL : nh_names_find(parser->out->names, name->text);
+    const nh_value *found = binding ? &binding->value : NULL;
+    if (!found && (in_module || !nh_token_is(name, "e"))) /* a bare e is a slip, not math.e */
+        found = find_constant(name->text);
+    *out = found ? *found : (nh_value){.type = NH_VALUE_DTYPE};
+    out->loc = name->loc;
+    if (found || nh_dtype_find(&out->dtype, name->text))
+        return NH_OK;
+
+    if (names_missing_dtype(name))
+        return nh_fail_at(parser->err, NH_BAD_SYNTAX, name->loc,
+                          "nanhound has no dtype %s; use one of bool, i8, u8, i16, i32, i64, e4m3, "
+                          "e5m2, f16, bf16, f32 and f64",
+                          nh_word_label(name->text).text);
+    nh_suggestion suggestion = {.wrong = name->text};
+    if (!in_module) {
+        suggest_bindings(parser->out->names, &suggestion);
+        nh_suggestion_offer(&suggestion, "expect");
+    }
+    nh_dtype_suggest(&suggestion);
+    for (int i = 0; name->text.length > 1 && i < NH_COUNT(constants); i++)
+        nh_suggestion_offer(&suggestion, constants[i].name);
+    nh_error_set(parser->err, name->loc, "unknown name '%s'", nh_word_label(name->text).text);
+    nh_suggestion_report(&suggestion, parser->err);
+    return NH_BAD_SYNTAX;
 }

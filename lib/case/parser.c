@@ -56,6 +56,18 @@ nh_status nh_parser_close(nh_parser *parser, const nh_token *opener)
     return nh_parser_unexpected(parser, nh_label_format("',' or '%s'", closer).text);
 }
 
+void nh_parser_skip_statement(nh_parser *parser)
+{
+    while (!nh_parser_at_statement_end(parser))
+        nh_lexer_advance(&parser->lexer);
+}
+
+nh_status nh_parser_keep(const char **out, nh_parser *parser, nh_word text)
+{
+    *out = nh_arena_string(parser->arena, text.start, text.length, parser->err);
+    return *out ? NH_OK : NH_NO_MEMORY;
+}
+
 nh_status nh_parser_add(nh_value *out, nh_parser *parser, nh_step *draft, nh_loc loc)
 {
     const nh_step *step = NULL;
@@ -66,6 +78,20 @@ nh_status nh_parser_add(nh_value *out, nh_parser *parser, nh_step *draft, nh_loc
     NH_TRY(nh_program_add(&step, &parser->out->program, draft, parser->err));
     *out = (nh_value){NH_VALUE_TENSOR, loc, .tensor = step};
     return NH_OK;
+}
+
+nh_status nh_parser_check_room(nh_parser *parser, nh_dtype dtype, const nh_shape *shape, nh_loc loc)
+{
+    nh_program trial = parser->out->program;
+    const nh_step draft = {
+        .op = NH_OP_EMPTY, .args = {.shape = *shape, .dtype = dtype}, .loc = loc};
+    const nh_step *step = NULL;
+    return nh_program_add(&step, &trial, &draft, parser->err);
+}
+
+void nh_parser_mark_output(nh_parser *parser, const nh_step *step)
+{
+    parser->out->program.steps[step->index]->is_output = true;
 }
 
 nh_status nh_parser_observe(const nh_step **out, nh_parser *parser, const nh_value *value)

@@ -48,6 +48,8 @@ struct nh_names {
     nh_binding *newest;
 };
 
+typedef struct nh_loaded_file nh_loaded_file;
+
 typedef struct {
     nh_lexer lexer;
     nh_case *out;
@@ -55,6 +57,8 @@ typedef struct {
     nh_arena *arena;
     nh_error *err;
     int depth;
+    int chosen_inputs;     /* the calls of input() so far */
+    nh_loaded_file *files; /* that load() has opened */
 
     /* Of the statement being parsed; every step gets them. */
     int statement;
@@ -67,11 +71,23 @@ typedef struct {
     const char *refusal_message;
 } nh_parser;
 
+/* Whether `expect error` can catch it. */
+static inline bool nh_is_refusal(nh_status status)
+{
+    return status == NH_BAD_SHAPE || status == NH_BAD_DTYPE || status == NH_BAD_VALUE;
+}
+
 /* names.c */
-nh_status nh_names_new(nh_names **out, size_t text_length, nh_arena *arena, nh_error *err);
+nh_status nh_names_new(nh_names **out, size_t most_names, nh_arena *arena, nh_error *err);
 nh_binding *nh_names_find(const nh_names *names, nh_word name);
 nh_status nh_names_bind(nh_parser *parser, nh_word name, nh_value value);
-void nh_names_suggest(const nh_names *names, nh_suggestion *suggestion);
+
+/* What a name means: a binding, a constant, a module or a dtype. One after a module's dot is never
+ * a binding. */
+nh_status nh_names_look_up(nh_value *out, nh_parser *parser, const nh_token *name, bool in_module);
+
+/* The module that Python knows by this name, or one that has every function. */
+nh_value nh_module_named(nh_word name);
 
 /* parser.c */
 bool nh_parser_at(const nh_parser *parser, const char *text);
@@ -85,8 +101,20 @@ void nh_parser_describe_unexpected(nh_parser *parser, const char *wanted);
 /* Requires the bracket that closes the one at `opener`. */
 nh_status nh_parser_close(nh_parser *parser, const nh_token *opener);
 
+/* Passes over the tokens before the end of the statement. */
+void nh_parser_skip_statement(nh_parser *parser);
+
+/* A terminated copy that lives as long as the case. */
+nh_status nh_parser_keep(const char **out, nh_parser *parser, nh_word text);
+
 /* Adds `draft`, at `loc`, to the current statement. */
 nh_status nh_parser_add(nh_value *out, nh_parser *parser, nh_step *draft, nh_loc loc);
+
+/* Refuses an input that would pass a limit, before its elements are made or read. */
+nh_status nh_parser_check_room(nh_parser *parser, nh_dtype dtype, const nh_shape *shape,
+                               nh_loc loc);
+
+void nh_parser_mark_output(nh_parser *parser, const nh_step *step);
 
 /* Keeps a tensor as it is at this point of the program. */
 nh_status nh_parser_observe(const nh_step **out, nh_parser *parser, const nh_value *value);
@@ -99,6 +127,7 @@ nh_status nh_value_of_shape(nh_value *out, nh_parser *parser, const nh_shape *sh
 nh_status nh_value_integer(int64_t *out, nh_parser *parser, const nh_value *value);
 nh_status nh_value_flag(bool *out, nh_parser *parser, const nh_value *value);
 nh_status nh_value_number(nh_number *out, nh_parser *parser, const nh_value *value);
+nh_status nh_value_real(double *out, nh_parser *parser, const nh_value *value);
 nh_status nh_value_dtype(nh_dtype *out, nh_parser *parser, const nh_value *value);
 nh_status nh_value_shape(nh_shape *out, nh_parser *parser, const nh_value *value);
 nh_status nh_value_operand(const nh_step **out, nh_parser *parser, const nh_value *value);
@@ -106,6 +135,14 @@ nh_status nh_value_operand(const nh_step **out, nh_parser *parser, const nh_valu
 /* As tensor(value, dtype) does; `dtype` may be None. */
 nh_status nh_value_tensor(nh_value *out, nh_parser *parser, const nh_value *value,
                           const nh_value *dtype);
+
+/* Python's list + list and list * count. */
+nh_status nh_value_join(nh_value *out, nh_parser *parser, nh_op op, nh_value list, nh_value other);
+
+static inline nh_value nh_integer_value(int64_t integer, nh_loc loc)
+{
+    return (nh_value){NH_VALUE_NUMBER, loc, .number = nh_integer_number(integer)};
+}
 
 /* The dtype that PyTorch gives typed numbers of this dtype. */
 static inline nh_dtype nh_default_dtype(nh_dtype typed)
@@ -118,7 +155,7 @@ nh_status nh_fold(nh_value *out, nh_parser *parser, nh_op op, const nh_number *x
 
 /* expression.c */
 nh_status nh_parse_expression(nh_value *out, nh_parser *parser);
-nh_status nh_parse_sum(nh_value *out, nh_parser *parser); /* stops at a comparison */
+nh_status nh_parse_operand(nh_value *out, nh_parser *parser); /* stops at a comparison */
 nh_status nh_parse_bracketed(nh_value *out, nh_parser *parser);
 nh_status nh_parse_string(const char **out, nh_parser *parser);
 nh_status nh_apply_operator(nh_value *out, nh_parser *parser, nh_op op, nh_value left,
@@ -131,7 +168,7 @@ nh_status nh_parse_subscripts(nh_value *value, nh_parser *parser);
 nh_status nh_parse_call(nh_value *out, nh_parser *parser, const nh_token *name,
                         const nh_value *receiver);
 
-/* builtins.c: the functions that are not rows of the op table. */
+/* builtins/: the functions that are not rows of the op table. */
 typedef struct nh_builtin nh_builtin;
 
 typedef struct {
@@ -139,17 +176,35 @@ typedef struct {
     const nh_builtin *builtin;
     const nh_value *arguments; /* by parameter */
     nh_loc loc;
+    bool is_numpy; /* spelt as only NumPy does, with np. or axis= */
 } nh_builtin_call;
+
+typedef nh_status nh_builtin_function(nh_value *out, const nh_builtin_call *call);
 
 struct nh_builtin {
     const char *name;
     const nh_parameter *parameters;
-    nh_status (*call)(nh_value *out, const nh_builtin_call *call);
+    nh_builtin_function *call;
     int variant;       /* tells apart the names that share a function */
     bool is_attribute; /* written without brackets, as x.T is */
 };
 
 extern const nh_builtin nh_builtins[]; /* ends with a NULL name */
+
+/* write.c: the parser is past the target of "=" or "+=", which starts with the token `first`. */
+bool nh_parser_at_write(const nh_parser *parser);
+nh_status nh_parse_write(nh_parser *parser, const nh_token *first, const nh_value *target);
+
+/* x.add_(y) and its kin. The parser is at the '(', and `target` is also the result. */
+bool nh_names_in_place_op(const nh_token *name);
+nh_status nh_parse_in_place(const nh_value *target, nh_parser *parser, const nh_token *name);
+
+/* With `compound`, `source` is the result of an operator on `target`. */
+nh_status nh_parser_write(nh_parser *parser, const nh_value *target, const nh_value *source,
+                          bool compound, nh_loc loc);
+
+/* show.c: the parser is at the word `print`. */
+nh_status nh_parse_print(nh_parser *parser);
 
 /* expect.c: the parser is past the word `expect`. */
 nh_status nh_parse_expectation(nh_parser *parser, nh_loc loc);

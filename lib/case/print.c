@@ -10,7 +10,17 @@ typedef struct {
     FILE *stream;
     nh_notation notation;
     const int *numbers; /* by step */
+    const char *file;   /* for large inputs, or NULL */
 } printer;
+
+/* A larger input is hard to read as text, and slow to parse. */
+enum { MOST_LISTED = 256 };
+
+static const char *sign_of_nan(nh_number number)
+{
+    return nh_is_float(number.dtype) && isnan(number.value.real) && signbit(number.value.real) ? "-"
+                                                                                               : "";
+}
 
 /* `dtype` is what the number will be converted to: it decides how many digits are needed. A number
  * that the conversion would lose is an event, so it is kept as it was typed. */
@@ -20,7 +30,8 @@ static void print_number(const printer *out, nh_number number, nh_dtype dtype)
     if (stored.flags == 0)
         number = (nh_number){dtype, stored.value};
     if (!nh_is_float(number.dtype) || !isfinite(number.value.real) || out->notation == NH_DECIMAL)
-        fputs(nh_scalar_label(number.dtype, number.value).text, out->stream);
+        fprintf(out->stream, "%s%s", sign_of_nan(number),
+                nh_scalar_label(number.dtype, number.value).text);
     else
         fprintf(out->stream, "%a", number.value.real);
 }
@@ -30,7 +41,13 @@ static void print_literal(const printer *out, nh_number number)
 {
     const nh_label label = nh_scalar_label(number.dtype, number.value);
     const bool looks_whole = nh_is_float(number.dtype) && !strpbrk(label.text, ".en");
-    fprintf(out->stream, "%s%s", label.text, looks_whole ? ".0" : "");
+    fprintf(out->stream, "%s%s%s", sign_of_nan(number), label.text, looks_whole ? ".0" : "");
+}
+
+/* With all of an f64's digits: input() rounds its ends inward, not to nearest. */
+static nh_number as_typed(nh_number number)
+{
+    return nh_is_float(number.dtype) ? nh_real_number(number.value.real) : number;
 }
 
 static void print_operand(const printer *out, const nh_step *step)
@@ -59,6 +76,19 @@ static void print_elements(const printer *out, const nh_step *step, int axis, in
     fputc(']', out->stream);
 }
 
+/* A file holds values as stored, so a typed number that its dtype would lose stays in the text. */
+static bool goes_to_file(const printer *out, const nh_step *step)
+{
+    const int64_t count = nh_step_element_count(step);
+    if (!out->file || (step->op != NH_OP_TENSOR && step->op != NH_OP_LOAD) || count <= MOST_LISTED)
+        return false;
+    for (int64_t i = 0; step->op == NH_OP_TENSOR && i < count; i++) {
+        if (nh_convert(step->dtype, step->args.numbers[i]).flags)
+            return false;
+    }
+    return true;
+}
+
 static void print_input(const printer *out, const nh_step *step)
 {
     const bool is_listed = step->op == NH_OP_TENSOR || step->op == NH_OP_LOAD;
@@ -77,7 +107,13 @@ static void print_input(const printer *out, const nh_step *step)
         print_number(out, step->args.number, step->dtype);
     }
     fprintf(out->stream, ", %s", nh_dtypes[step->dtype].name);
-    if (step->op == NH_OP_RAND || step->op == NH_OP_RANDN)
+    if (step->op == NH_OP_INPUT) {
+        fputs(", low=", out->stream);
+        print_literal(out, as_typed(step->args.number));
+        fputs(", high=", out->stream);
+        print_literal(out, as_typed(step->args.high));
+    }
+    if (step->op == NH_OP_RAND || step->op == NH_OP_RANDN || step->op == NH_OP_INPUT)
         fprintf(out->stream, ", seed=%" PRId64, (int64_t)step->args.seed);
     fputc(')', out->stream);
 }
@@ -166,7 +202,9 @@ static bool is_infix(const nh_step *step)
 
 static void print_value(const printer *out, const nh_step *step)
 {
-    if (nh_step_op(step)->form == NH_INPUT) {
+    if (goes_to_file(out, step)) {
+        fprintf(out->stream, "load(\"%s\", \"x%d\")", out->file, out->numbers[step->index]);
+    } else if (nh_step_op(step)->form == NH_INPUT) {
         print_input(out, step);
     } else if (step->op == NH_OP_INDEX) {
         print_index(out, step);
@@ -239,23 +277,64 @@ static void print_steps(const printer *out, const nh_program *program)
     }
 }
 
-nh_status nh_program_text(const char **out, const nh_program *program, nh_notation notation,
-                          nh_arena *arena, nh_error *err)
+static nh_status write_text(const char **out, printer *self, const nh_program *program,
+                            nh_arena *arena, nh_error *err)
 {
     int *numbers = NULL;
     NH_TRY(NH_NEW(numbers, program->count, arena, err));
     number_steps(numbers, program);
     char *text = NULL;
     size_t length = 0;
-    FILE *stream = open_memstream(&text, &length);
-    if (!stream)
+    self->numbers = numbers;
+    self->stream = open_memstream(&text, &length);
+    if (!self->stream)
         return nh_fail_memory(err);
-    print_steps(&(printer){stream, notation, numbers}, program);
-    const bool failed = ferror(stream);
-    if (fclose(stream) != 0 || failed) {
+    print_steps(self, program);
+    const bool failed = ferror(self->stream);
+    if (fclose(self->stream) != 0 || failed) {
         free(text);
         return nh_fail_memory(err);
     }
     *out = text;
     return nh_arena_adopt(arena, text, free, err);
+}
+
+nh_status nh_program_text(const char **out, const nh_program *program, nh_notation notation,
+                          nh_arena *arena, nh_error *err)
+{
+    return write_text(out, &(printer){.notation = notation}, program, arena, err);
+}
+
+static nh_status stored_values(nh_tensor *out, const nh_step *step, nh_arena *arena, nh_error *err)
+{
+    *out = (nh_tensor){step->dtype, *nh_step_shape(step), step->args.data};
+    if (step->op == NH_OP_LOAD)
+        return NH_OK;
+    nh_array array;
+    NH_TRY(nh_array_new(&array, step->dtype, &out->shape, arena, err));
+    for (int64_t i = 0; i < nh_step_element_count(step); i++)
+        nh_scalar_store(step->dtype, array.data, i,
+                        nh_convert(step->dtype, step->args.numbers[i]).value);
+    out->data = array.data;
+    return NH_OK;
+}
+
+nh_status nh_program_export(nh_export *out, const nh_program *program, const char *file,
+                            nh_arena *arena, nh_error *err)
+{
+    printer self = {.notation = NH_DECIMAL, .file = file};
+    *out = (nh_export){0};
+    NH_TRY(write_text(&out->text, &self, program, arena, err));
+    for (int i = 0; i < program->count; i++) {
+        if (self.numbers[i] == UNPRINTED || !goes_to_file(&self, program->steps[i]))
+            continue;
+        NH_TRY(NH_GROW(out->tensors, out->tensor_count, arena, err));
+        nh_named_tensor *named = &out->tensors[out->tensor_count++];
+        const nh_label name = nh_label_format("x%d", self.numbers[i]);
+        named->name = nh_arena_string(arena, name.text, strlen(name.text), err);
+        if (!named->name)
+            return NH_NO_MEMORY;
+        NH_TRY(stored_values(&named->tensor, program->steps[i], arena, err));
+    }
+    return NH_OK;
 }

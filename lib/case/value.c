@@ -42,6 +42,13 @@ static nh_status refuse(nh_parser *parser, const nh_value *value, const char *wa
                       is_quoted ? nh_value_label(value).text : nh_value_noun(value));
 }
 
+static nh_status refuse_list(nh_parser *parser, nh_loc loc)
+{
+    return nh_fail_at(parser->err, NH_TOO_LARGE, loc,
+                      "this list passes the limit of %d items, or of nesting %d deep",
+                      NH_MAX_CASE_BYTES, NH_MAX_NESTING);
+}
+
 /* Names let a short text nest lists without end, or double them line by line, so both are bounded
  * here for everything that later walks one. */
 nh_status nh_value_list(nh_value *out, nh_parser *parser, const nh_value *items, int count)
@@ -54,11 +61,27 @@ nh_status nh_value_list(nh_value *out, nh_parser *parser, const nh_value *items,
         leaves += is_list && item->list.leaves > 0 ? item->list.leaves : 1;
     }
     if (depth == NH_MAX_NESTING || leaves > NH_MAX_CASE_BYTES)
-        return nh_fail_at(parser->err, NH_TOO_LARGE, out->loc,
-                          "this list passes the limit of %d items, or of nesting %d deep",
-                          NH_MAX_CASE_BYTES, NH_MAX_NESTING);
+        return refuse_list(parser, out->loc);
     *out = (nh_value){NH_VALUE_LIST, out->loc, .list = {items, count, depth + 1, (int32_t)leaves}};
     return NH_OK;
+}
+
+nh_status nh_value_join(nh_value *out, nh_parser *parser, nh_op op, nh_value list, nh_value other)
+{
+    int64_t copies = 1;
+    if (op == NH_OP_MUL)
+        NH_TRY(nh_value_integer(&copies, parser, &other));
+    if (list.list.count > 0 && copies > NH_MAX_CASE_BYTES / list.list.count)
+        return refuse_list(parser, list.loc);
+    const int repeated = copies > 0 ? (int)(copies * list.list.count) : 0;
+    const int count = repeated + (op == NH_OP_ADD ? other.list.count : 0);
+    nh_value *items = NULL;
+    NH_TRY(NH_NEW(items, count, parser->arena, parser->err));
+    for (int i = 0; i < count; i++)
+        items[i] =
+            i < repeated ? list.list.items[i % list.list.count] : other.list.items[i - repeated];
+    out->loc = list.loc;
+    return nh_value_list(out, parser, items, count);
 }
 
 nh_status nh_value_of_shape(nh_value *out, nh_parser *parser, const nh_shape *shape)
@@ -66,8 +89,7 @@ nh_status nh_value_of_shape(nh_value *out, nh_parser *parser, const nh_shape *sh
     nh_value *items = NULL;
     NH_TRY(NH_NEW(items, shape->rank, parser->arena, parser->err));
     for (int axis = 0; axis < shape->rank; axis++)
-        items[axis] =
-            (nh_value){NH_VALUE_NUMBER, out->loc, .number = nh_integer_number(shape->dims[axis])};
+        items[axis] = nh_integer_value(shape->dims[axis], out->loc);
     return nh_value_list(out, parser, items, shape->rank);
 }
 
@@ -95,10 +117,26 @@ nh_status nh_value_number(nh_number *out, nh_parser *parser, const nh_value *val
     return NH_OK;
 }
 
+nh_status nh_value_real(double *out, nh_parser *parser, const nh_value *value)
+{
+    nh_number number;
+    NH_TRY(nh_value_number(&number, parser, value));
+    *out = nh_scalar_real(number.dtype, number.value);
+    return NH_OK;
+}
+
 nh_status nh_value_dtype(nh_dtype *out, nh_parser *parser, const nh_value *value)
 {
-    if (value->type == NH_VALUE_STRING && nh_dtype_find(out, nh_word_of(value->string)))
-        return NH_OK;
+    if (value->type == NH_VALUE_STRING) {
+        nh_suggestion suggestion = {.wrong = nh_word_of(value->string)};
+        if (nh_dtype_find(out, suggestion.wrong))
+            return NH_OK;
+        nh_dtype_suggest(&suggestion);
+        nh_error_set(parser->err, value->loc, "unknown dtype '%s'",
+                     nh_word_label(suggestion.wrong).text);
+        nh_suggestion_report(&suggestion, parser->err);
+        return NH_BAD_SYNTAX;
+    }
     if (value->type != NH_VALUE_DTYPE)
         return refuse(parser, value, "a dtype, such as f32");
     *out = value->dtype;

@@ -40,6 +40,10 @@ static void show_argument(FILE *stream, const nh_printed *printed, const nh_trac
         return;
     }
     const nh_snapshot *value = &nh_trace_record(trace, printed->observation)->operands[0];
+    if (printed->is_bare && value->tensor.shape.rank == 0) {
+        show(stream, trace, value, 0, 0);
+        return;
+    }
     if (nh_shape_count(&value->tensor.shape) == 0) {
         fprintf(stream, "empty(%s", nh_shape_label(&value->tensor.shape).text);
     } else {
@@ -58,7 +62,7 @@ json_t *nh_record_printed(const nh_case *parsed, const nh_trace *trace)
         size_t length = 0;
         FILE *stream = open_memstream(&text, &length);
         for (; i < parsed->printed_count && parsed->printed[i].statement == first->statement; i++) {
-            if (stream && &parsed->printed[i] != first)
+            if (stream && &parsed->printed[i] != first && !parsed->printed[i].is_joined)
                 fputc(' ', stream);
             if (stream)
                 show_argument(stream, &parsed->printed[i], trace);

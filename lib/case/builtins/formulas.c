@@ -1,0 +1,154 @@
+/* PyTorch functions that ops of the table express without a rounding of their own. */
+#include <math.h>
+
+#include "lib/case/builtins/builtins.h"
+
+static nh_value real_value(double real, nh_loc loc)
+{
+    return (nh_value){NH_VALUE_NUMBER, loc, .number = nh_real_number(real)};
+}
+
+/* Over the dimensions in argument 1, kept if argument 2 says so. */
+static nh_status reduce(nh_value *value, const nh_builtin_call *call, nh_op op)
+{
+    const nh_step *source = NULL;
+    nh_args args = {0};
+    NH_TRY(nh_value_operand(&source, call->parser, value));
+    if (nh_is_given(&call->arguments[1]))
+        NH_TRY(nh_value_shape(&args.shape, call->parser, &call->arguments[1]));
+    if (nh_is_given(&call->arguments[2]))
+        NH_TRY(nh_value_flag(&args.keepdim, call->parser, &call->arguments[2]));
+    return nh_builtin_add(value, call, op, source, args);
+}
+
+/* Takes the tokens `first` and `second` if both are next. */
+static bool accept_pair(nh_parser *parser, const char *first, const char *second)
+{
+    const nh_token next = nh_lexer_peek(&parser->lexer);
+    return nh_token_is(&next, second) && nh_parser_accept(parser, first) &&
+           nh_parser_accept(parser, second);
+}
+
+/* Along a dimension NumPy's max gives the values, and PyTorch's a pair from which the text must
+ * choose at once. */
+static nh_status extreme_along(nh_value *value, const nh_builtin_call *call, nh_op op)
+{
+    nh_parser *parser = call->parser;
+    if (call->is_numpy || accept_pair(parser, ".", "values"))
+        return reduce(value, call, op);
+    if (accept_pair(parser, "[", "0")) {
+        NH_TRY(nh_parser_require(parser, "]"));
+        return reduce(value, call, op);
+    }
+    if (op == NH_OP_AMAX && accept_pair(parser, ".", "indices"))
+        return reduce(value, call, NH_OP_ARGMAX);
+    return nh_fail_at(parser->err, NH_BAD_SYNTAX, call->loc,
+                      "for the values along a dimension, write a%s(x, dim=...)",
+                      call->builtin->name);
+}
+
+nh_status nh_call_extreme(nh_value *out, const nh_builtin_call *call)
+{
+    const nh_op op = (nh_op)call->builtin->variant;
+    const nh_value *other = &call->arguments[1];
+    *out = call->arguments[0];
+    if (!nh_is_given(other))
+        return reduce(out, call, op);
+    if (other->type == NH_VALUE_TENSOR || out->type == NH_VALUE_NUMBER)
+        return nh_builtin_operate(out, call, op == NH_OP_AMAX ? NH_OP_MAXIMUM : NH_OP_MINIMUM,
+                                  *other);
+    return extreme_along(out, call, op);
+}
+
+nh_status nh_call_square(nh_value *out, const nh_builtin_call *call)
+{
+    *out = call->arguments[0];
+    return nh_builtin_operate(out, call, NH_OP_MUL, *out);
+}
+
+nh_status nh_call_isnan(nh_value *out, const nh_builtin_call *call)
+{
+    *out = call->arguments[0];
+    return nh_builtin_operate(out, call, NH_OP_NE, *out);
+}
+
+/* isinf and isfinite: |x| against the dtype's largest value, since a typed inf is an event. */
+nh_status nh_call_classify(nh_value *out, const nh_builtin_call *call)
+{
+    const nh_step *source = NULL;
+    NH_TRY(nh_argument_tensor(&source, call));
+    const nh_dtype dtype = nh_is_float(source->dtype) ? nh_working_dtype(source->dtype) : NH_F64;
+    NH_TRY(nh_builtin_cast(out, call, dtype));
+    NH_TRY(nh_builtin_add(out, call, NH_OP_ABS, out->tensor, (nh_args){0}));
+    return nh_builtin_operate(out, call, (nh_op)call->builtin->variant,
+                              real_value(nh_dtypes[dtype].format.max, call->loc));
+}
+
+/* any(x) is sum(x != 0) != 0, and all(x) is sum(x == 0) == 0. */
+nh_status nh_call_quantify(nh_value *out, const nh_builtin_call *call)
+{
+    const nh_op compare = (nh_op)call->builtin->variant;
+    const nh_value zero = nh_integer_value(0, call->loc);
+    *out = call->arguments[0];
+    NH_TRY(nh_builtin_operate(out, call, compare, zero));
+    NH_TRY(reduce(out, call, NH_OP_SUM));
+    return nh_builtin_operate(out, call, compare, zero);
+}
+
+/* where(mask, filler, x), in the dtype and shape of x. */
+static nh_status fill_where(nh_value *out, const nh_builtin_call *call, const nh_value *mask,
+                            nh_number filler)
+{
+    nh_step draft = {.op = NH_OP_WHERE};
+    NH_TRY(nh_value_operand(&draft.operands[0], call->parser, mask));
+    NH_TRY(nh_argument_tensor(&draft.operands[2], call));
+    NH_TRY(nh_builtin_add(out, call, NH_OP_FULL, NULL,
+                          (nh_args){.dtype = draft.operands[2]->dtype, .number = filler}));
+    draft.operands[1] = out->tensor;
+    return nh_parser_add(out, call->parser, &draft, call->loc);
+}
+
+nh_status nh_call_masked_fill(nh_value *out, const nh_builtin_call *call)
+{
+    nh_number filler;
+    NH_TRY(nh_value_number(&filler, call->parser, &call->arguments[2]));
+    return fill_where(out, call, &call->arguments[1], filler);
+}
+
+/* triu and tril. The variant compares column - row with the diagonal, and is true where they cut.
+ */
+nh_status nh_call_triangle(nh_value *out, const nh_builtin_call *call)
+{
+    const nh_step *source = NULL;
+    int64_t diagonal = 0;
+    NH_TRY(nh_argument_tensor(&source, call));
+    NH_TRY(nh_argument_integer(&diagonal, call, 1, 0));
+    const nh_shape *shape = nh_step_shape(source);
+    if (shape->rank < 2)
+        return nh_fail_at(call->parser->err, NH_BAD_SHAPE, call->loc, "%s needs a matrix, not %s",
+                          call->builtin->name, nh_value_label(&call->arguments[0]).text);
+    const int64_t *dims = &shape->dims[shape->rank - 2];
+    nh_value rows;
+    nh_value cut;
+    NH_TRY(nh_builtin_add(&rows, call, NH_OP_ARANGE, NULL,
+                          (nh_args){.shape = {1, {dims[0]}}, .dtype = NH_I64}));
+    NH_TRY(nh_builtin_add(&rows, call, NH_OP_RESHAPE, rows.tensor,
+                          (nh_args){.shape = {2, {dims[0], 1}}}));
+    NH_TRY(nh_builtin_add(&cut, call, NH_OP_ARANGE, NULL,
+                          (nh_args){.shape = {1, {dims[1]}}, .dtype = NH_I64}));
+    NH_TRY(nh_builtin_add(&cut, call, NH_OP_RESHAPE, cut.tensor,
+                          (nh_args){.shape = {2, {1, dims[1]}}}));
+    NH_TRY(nh_builtin_operate(&cut, call, NH_OP_SUB, rows));
+    NH_TRY(nh_builtin_operate(&cut, call, (nh_op)call->builtin->variant,
+                              nh_integer_value(diagonal, call->loc)));
+    return fill_where(out, call, &cut, nh_integer_number(0));
+}
+
+/* x.zero_(), x.fill_(value) and x.copy_(other). */
+nh_status nh_call_overwrite(nh_value *out, const nh_builtin_call *call)
+{
+    const nh_value *given = &call->arguments[1];
+    const nh_value source = nh_is_given(given) ? *given : nh_integer_value(0, call->loc);
+    *out = call->arguments[0];
+    return nh_parser_write(call->parser, out, &source, false, call->loc);
+}
