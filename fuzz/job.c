@@ -144,14 +144,6 @@ static void take_ledger(nh_job *job, const json_t *ledger)
     }
 }
 
-static nh_status triage(const nh_job *job, const char *text, nh_error *err)
-{
-    json_t *ids = json_object();
-    const nh_status status = nh_triage_case(ids, &job->triage, text, err);
-    json_decref(ids);
-    return status;
-}
-
 static nh_status take_message(nh_job *job, const json_t *message, nh_error *err)
 {
     if (json_object_get(message, "ledger")) {
@@ -161,7 +153,7 @@ static nh_status take_message(nh_job *job, const json_t *message, nh_error *err)
                         json_object_get(message, "declined"));
         job->is_done = true;
     } else if (!json_object_get(job->triage.store->findings, nh_json_string(message, "id"))) {
-        return triage(job, nh_json_string(message, "candidate"), err);
+        return nh_triage_case(&job->triage, nh_json_string(message, "candidate"), err);
     }
     return NH_OK;
 }
@@ -182,7 +174,7 @@ static nh_status take_fatality(nh_job *job, bool is_hung, nh_error *err)
     const json_t *findings = job->triage.store->findings;
     state_of(job)->text[NH_FUZZ_MAX_TEXT] = '\0';
     if (!json_object_get(findings, id.text))
-        NH_TRY(triage(job, state_of(job)->text, err));
+        NH_TRY(nh_triage_case(&job->triage, state_of(job)->text, err));
     count_finding(job, id.text, 1);
     if (is_hung && json_object_get(findings, id.text))
         json_object_set_new(avoided_by(job), id.text, json_true());

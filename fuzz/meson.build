@@ -23,3 +23,5 @@ if has_libfuzzer
 else
   engine_dep = declare_dependency(sources: files('driver.c'))
 endif
+
+subdir('parser')

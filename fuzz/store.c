@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "lib/case/case.h"
+#include "lib/files/tensor_file.h"
 #include "oracles/verdicts/judge.h"
 
 static nh_status lock_folder(nh_store *store, nh_error *err)
@@ -118,6 +119,24 @@ static nh_status write_finding(const char *folder, const json_t *finding, const 
     return repro ? nh_file_write(path.text, repro, err) : NH_OK;
 }
 
+static nh_status path_of_draft(nh_path *out, const nh_store *store, nh_error *err)
+{
+    return nh_path_format(out, err, "%s/.new-finding", store->folder);
+}
+
+nh_status nh_store_draft_tensors(nh_path *folder, nh_store *store, const nh_named_tensor *tensors,
+                                 int count, nh_error *err)
+{
+    nh_path path;
+    NH_TRY(path_of_draft(folder, store, err));
+    NH_TRY(nh_path_format(&path, err, "%s/" NH_REPRO_TENSORS, folder->text));
+    if (count == 0)
+        return unlink(path.text) == 0 || errno == ENOENT ? NH_OK
+                                                         : nh_fail_file(err, "remove", path.text);
+    NH_TRY(nh_folder_create(folder->text, err));
+    return nh_safetensors_write(path.text, tensors, count, err);
+}
+
 nh_status nh_store_add_finding(nh_store *store, json_t *finding, const char *repro, nh_error *err)
 {
     json_t *stored = json_pack("{s:i}", "format", NH_CAMPAIGN_FORMAT);
@@ -127,7 +146,7 @@ nh_status nh_store_add_finding(nh_store *store, json_t *finding, const char *rep
 
     nh_path aside;
     nh_path folder;
-    NH_TRY(nh_path_format(&aside, err, "%s/.new-finding", store->folder));
+    NH_TRY(path_of_draft(&aside, store, err));
     NH_TRY(nh_path_format(&folder, err, "%s/findings/%s", store->folder, id));
     NH_TRY(nh_folder_create(aside.text, err));
     NH_TRY(write_finding(aside.text, stored, repro, err));

@@ -3,9 +3,13 @@
 #ifndef NH_FUZZ_STORE_H
 #define NH_FUZZ_STORE_H
 
+#include "lib/base/file.h"
 #include "lib/base/json.h"
 
 enum { NH_CAMPAIGN_FORMAT = 1 };
+
+/* Beside a repro.case that has large inputs. */
+#define NH_REPRO_TENSORS "repro.safetensors"
 
 typedef struct {
     const char *folder;
@@ -20,6 +24,11 @@ typedef struct {
 /* Creates the directory, or reads what an earlier start left there. It stays locked until cleared.
  */
 nh_status nh_store_open(nh_store *store, const char *folder, nh_error *err);
+
+/* Sets the tensors, if any, that the next finding's repro loads. Until that finding is added they
+ * lie in `folder`, where the repro can be tried. */
+nh_status nh_store_draft_tensors(nh_path *folder, nh_store *store, const nh_named_tensor *tensors,
+                                 int count, nh_error *err);
 
 /* Takes the reference to `finding`, a record with an `id`. */
 nh_status nh_store_add_finding(nh_store *store, json_t *finding, const char *repro, nh_error *err);

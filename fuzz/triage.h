@@ -12,8 +12,7 @@ typedef struct {
     double deadline; /* for reducing, by nh_now */
 } nh_triage;
 
-/* Replays `text`, and reduces and stores each of its findings that is new. `ids` gets those of the
- * replay, new or not, as keys, each with its oracle. */
-nh_status nh_triage_case(json_t *ids, const nh_triage *triage, const char *text, nh_error *err);
+/* Replays `text`, and reduces and stores each of its findings that is new. */
+nh_status nh_triage_case(const nh_triage *triage, const char *text, nh_error *err);
 
 #endif
