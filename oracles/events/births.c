@@ -227,7 +227,20 @@ static nh_causes input_births(const nh_step *step, const element_study *it)
 }
 
 /* What is born inside a composite is carried along, and becomes an event at the composite itself.
- */
+ * Imprecision may come of any kind of birth, and is then put down to rounding. */
+static nh_causes carried_births(nh_causes carried, nh_kinds kinds)
+{
+    nh_causes births = 0;
+    for (int kind = 0; carried && kind < NH_KIND_COUNT; kind++) {
+        nh_causes alike = carried & nh_causes_of_kind((nh_kind)kind);
+        if (!alike && kind == NH_KIND_IMPRECISE)
+            alike = nh_cause_bit(NH_IMPRECISE_ROUNDING);
+        if (kinds & nh_kind_bit((nh_kind)kind))
+            births |= alike & -alike;
+    }
+    return births;
+}
+
 static nh_status study_element(step_study *study, int64_t index, nh_error *err)
 {
     nh_events *events = study->events;
@@ -249,7 +262,7 @@ static nh_status study_element(step_study *study, int64_t index, nh_error *err)
         while (nh_blame_next(&blame)) {
             it.inherited |= events->kinds[blame.at.element];
             it.carried |= blame.at.element >= study->first_inner_element
-                              ? events->births[blame.at.element]
+                              ? events->births[blame.at.element] & ~nh_cause_bit(NH_BROADCAST_OUTER)
                               : 0;
         }
         it.feeds = blame.feeds;
@@ -257,11 +270,7 @@ static nh_status study_element(step_study *study, int64_t index, nh_error *err)
     }
     if (!(it.flags & NH_WRAPPED) && !(it.inherited & nh_kind_bit(NH_KIND_WRAP)))
         *kinds &= (nh_kinds)~nh_kind_bit(NH_KIND_WRAP);
-    for (int kind = 0; it.carried && kind < NH_KIND_COUNT; kind++) {
-        const nh_causes alike =
-            *kinds & nh_kind_bit((nh_kind)kind) ? it.carried & nh_causes_of_kind((nh_kind)kind) : 0;
-        events->births[element] |= alike & -alike;
-    }
+    events->births[element] |= carried_births(it.carried, *kinds);
     if (*kinds)
         events->births[element] |= nh_step_op(step)->form == NH_INPUT
                                        ? input_births(step, &it)

@@ -38,7 +38,12 @@ static nh_status widen(nh_step *draft, const nh_step *original, nh_program *prog
     return nh_program_add(&draft->operands[0], program, &source, err);
 }
 
-/* Cured means that no event but a broadcast still does harm. */
+/* A wider dtype cannot change these, so they neither need it nor count against it. */
+static bool is_structural(nh_cause cause)
+{
+    return cause == NH_BROADCAST_OUTER || cause == NH_ZERO_TIMES_ZERO || cause == NH_ZERO_EMPTY;
+}
+
 static bool cures(widening *change, const nh_trace *original)
 {
     nh_arena *arena = original->arena;
@@ -53,7 +58,7 @@ static bool cures(widening *change, const nh_trace *original)
         nh_run(&trace, &program, &(nh_runner){0}, arena, &ignored) == NH_OK &&
         nh_events_find(&events, &trace, NULL, &ignored) == NH_OK;
     for (int i = 0; is_cured && i < events.count; i++)
-        is_cured = events.list[i].harmless || events.list[i].cause == NH_BROADCAST_OUTER;
+        is_cured = events.list[i].harmless || is_structural(events.list[i].cause);
     nh_arena_rewind(arena, mark);
     return is_cured;
 }
@@ -103,7 +108,7 @@ nh_remedy nh_remedy_find(const nh_events *events, const nh_event *event)
     }
     const char *outcome = outcomes[nh_cause_table[event->cause].kind];
     widening change;
-    if (!outcome ||
+    if (is_structural(event->cause) ||
         !find_widening(&change, events->trace, nh_program_maker(events->trace->program, root)))
         return (nh_remedy){nh_label_format("%s", nh_cause_table[cause].remedy), false};
     return (nh_remedy){nh_label_format("with %s%s in %s %s", change.names.text,

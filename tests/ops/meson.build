@@ -1,1 +1,1 @@
-check_suites += []
+check_suites += ['ops/composites', 'ops/events', 'ops/library']

@@ -1,0 +1,165 @@
+/* Events, chains and the edges of the composites, as cases whose `expect` lines must all hold. */
+#include <math.h>
+
+#include "fuzz/generate.h"
+#include "oracles/events/chain.h"
+#include "oracles/events/wording.h"
+#include "oracles/examine.h"
+#include "oracles/expect.h"
+#include "tests/support/support.h"
+
+/* clang-format off */
+static const struct { const char *why, *text; } cases[] = {
+    {"a typed NaN", "x = tensor([1, nan]); expect first nan at x[1] because input"},
+    {"a typed Inf in a literal", "y = ones([2]) * inf; expect first inf at y because input"},
+    {"a typed number that overflows", "x = tensor([1, 1e10], f16); expect first inf at x[1] because overflow"},
+    {"a typed eps that underflows is the root", "e = tensor(1e-8, f16); d = zeros([2], f16) + e; y = 1 / d\n"
+        "expect first zero at e because underflow; expect y[0] traces to e because underflow"},
+    {"a literal that its conversion loses", "y = ones([2]) / 1e-50\n"
+        "expect first zero at y because underflow; expect first inf at y because divide-by-zero"},
+    {"a lost literal that changes nothing is harmless", "y = ones([2]) + 1e-50; expect first zero at y; expect clean"},
+    {"inf / inf", "x = tensor([inf]); y = x / x; expect first nan at y because inf-over-inf"},
+    {"every pole is divide-by-zero", "y = log(zeros([1])); expect first inf at y because divide-by-zero"},
+    {"e4m3 overflows to NaN", "y = cast(tensor([500.0]), e4m3); expect first nan at y because overflow"},
+    {"saturation is no event", "y = cast(tensor([500.0]), e4m3, saturate=True); expect clean"},
+    {"propagation is no birth", "x = log(tensor([-1.0])); y = x + 1; z = exp(y); expect first nan at x; expect z traces to x"},
+    {"typed zeros are no event", "x = tensor([0, 1.0]); y = x * 2; expect no zero"},
+    {"a true cancellation is no event", "x = tensor([1.0, 3]) / 3; y = x - x; expect no zero"},
+    {"nor one through an irrational", "x = tensor([2.0]); y = sqrt(x) * 0.5 - sqrt(x / 4); expect no zero"},
+    {"a cancellation across all of f64's range", "x = tensor([1e300], f64); y = (x + 1e-300) - x\n"
+        "expect first zero at y because cancellation"},
+    {"an underflow past even MPFR's range", "y = exp(tensor([-1e30])); expect first zero at y because underflow"},
+    {"a value that f64 cannot hold either", "y = 1 / exp(tensor([1000.0])); expect first zero at y because over-inf"},
+    {"exp(-inf) of a mask is a true zero", "y = exp(tensor([-inf, 0])); expect no zero; expect clean"},
+    {"a whole zero is told once", "a = ones([2]) * 0; y = 1 / (a * 2); expect y traces to a because times-zero"},
+    {"an integer sum that wraps", "x = full([2], 0x7000000000000000); y = sum(x); expect first wrap at y"},
+    {"a wrap spoils what follows", "x = tensor([100], i8); w = x + x; y = w.float(); expect y traces to w because overflow"},
+    {"integer division by zero", "y = tensor([4, 4]) // tensor([2, 0]); expect first undefined at y[1] because divide-by-zero"},
+    {"a cast out of range", "n = log(tensor([-1.0])); y = cast(n, i32)\n"
+        "expect first undefined at y because out-of-range; expect y traces to n because domain"},
+    {"an overlapping write, by its place in x", "x = arange(4, f32); x[1:] = x[:-1]; expect first undefined at x[2] because overlap"},
+    {"an element-for-element write is defined", "x = arange(4, f32); x += x; expect no undefined"},
+    {"a write's event is at its place in x", "x = ones([4]); x[2:] /= tensor([1, 0.0]); expect first inf at x[3]"},
+    {"a chain crosses a view and a write", "a = tensor([1, -1.0]); b = sqrt(a); x = zeros([2, 2]); x[:, 1] = b; y = sum(x.T, dim=1)\n"
+        "expect y[1] traces to b because domain"},
+    {"a NaN that is written over is harmless", "x = log(tensor([-1, 1.0])); x[0] = 0; expect first nan at x; expect clean"},
+    {"a dead branch of where is harmless", "x = tensor([-1, 4.0]); y = where(x > 0, sqrt(x), 0); expect clean"},
+    {"beta = 0 does not read c", "y = gemm(ones([1, 1]), ones([1, 1]), empty([1, 1]), beta=0); expect no undefined"},
+    {"a running total carries a NaN on", "x = log(tensor([-1, 1, 1.0])); y = cumsum(x, dim=0); expect y[2] traces to x"},
+    {"variance by subtraction", "x = tensor([1000.1, 1000.2, 1000.4]); y = mean(x * x) - mean(x) * mean(x)\n"
+        "expect y traces to y because cancellation"},
+    {"a subnormal's rounding", "y = tensor([1e-3], f16) * 1e-4; expect first imprecise at y because rounding"},
+    {"a cast up adds no imprecision", "y = (tensor([1.0], bf16) / 3).float(); expect no imprecise"},
+    {"a lost zero among ordinary values is harmless", "y = exp(tensor([0, -200.0])); expect first zero at y[1]; expect clean"},
+    {"equal ranks are a broadcast that is meant", "x = ones([3]); y = x[:, None] - x[None, :]; expect no broadcast"},
+
+    {"a fully masked row", "p = softmax(full([2], -inf), dim=0); expect first nan at p because inf-minus-inf"},
+    {"softmax does not overflow inside", "p = softmax(tensor([1e38, 1e38]), dim=0); expect p == tensor([0.5, 0.5]); expect no inf"},
+    {"nor layer_norm, where f64 itself would", "y = layer_norm(tensor([1e200, -1e200], f64))\n"
+        "expect y == tensor([1, -1], f64); expect no inf; expect no zero"},
+    {"layer_norm of a constant without eps", "y = layer_norm(ones([3]), eps=0); expect first nan at y"},
+    {"logsumexp of infinities", "expect logsumexp(tensor([[inf, 1], [-inf, -inf]]), dim=1) == tensor([inf, -inf])"},
+    {"logsumexp of nothing", "expect logsumexp(zeros([0]), dim=0) == tensor(-inf)"},
+    {"var of one element", "y = var(ones([1])); expect first nan at y because zero-over-zero"},
+    {"a result that overflows its dtype", "y = var(tensor([0, 60000], f16)); expect first inf at y because overflow"},
+    {"a NaN passes through a composite", "x = log(tensor([-1, 1.0])); y = gelu(x); expect first nan at x; expect y[0] traces to x"},
+    {"a bool mask keeps what is True", "v = tensor([[2], [4.0]]); y = attention(ones([1, 1]), ones([2, 1]), v, mask=tensor([False, True]))\n"
+        "expect y == tensor([[4.0]]); expect no inf"},
+    {"the other triangle is never read", "a = empty([2, 2]); a[0] = 2; a[1, 1] = 4; y = solve_triangular(a, tensor([[6], [8.0]]), upper=True)\n"
+        "expect y == tensor([[1], [2.0]]); expect no undefined"},
+    {"a singular system", "y = solve_triangular(zeros([1, 1]), ones([1, 1]), upper=True); expect first inf at y because divide-by-zero"},
+    {"prod does not overflow on the way", "expect prod(tensor([0x1p1000, 0x1p1000, 0x1p-1000], f64)) == tensor(0x1p1000, f64)"},
+    {"prod of 0 and inf", "y = prod(tensor([0, inf])); expect first nan at y because zero-times-inf"},
+    {"a healthy bf16 block",
+        "x = randn([16, 32], bf16, seed=1); w = randn([4, 32, 32], bf16, seed=2) * 0.18; h = layer_norm(x)\n"
+        "r = x + attention(h @ w[0], h @ w[1], h @ w[2]); y = r + gelu(layer_norm(r) @ w[3]); expect clean"},
+};
+/* clang-format on */
+
+static void examine(nh_outcome *out, const nh_program *program)
+{
+    NH_MUST(
+        nh_examine(out, program, &(nh_runner){0}, NH_FOR_REMEDIES, &nh_test_arena, &nh_test_error));
+}
+
+START_TEST(expectations_hold)
+{
+    const nh_case *parsed = nh_test_parse(cases[_i].text);
+    nh_outcome outcome;
+    examine(&outcome, &parsed->program);
+    ck_assert_int_gt(parsed->expectation_count, 0);
+    for (int i = 0; i < parsed->expectation_count; i++) {
+        nh_expectation_result result;
+        NH_MUST(nh_expectation_check(&result, &parsed->expectations[i], &outcome.events,
+                                     &nh_test_error));
+        ck_assert_msg(result.holds, "%s, expectation %d: %s", cases[_i].why, i + 1,
+                      result.found.message);
+    }
+}
+END_TEST
+
+static const struct {
+    const char *text, *remedy;
+    bool tried;
+} remedies[] = {
+    {"g = tensor([0.0], f16); y = g / (g + 1e-8)", "with g in f32 every output is finite", true},
+    {"x = tensor([16], i8); y = x * 16", "with x in i32 no output loses a value", true},
+    {"a = tensor([1.0], f16); s = cast(tensor(1e-8), f16); y = s * 2",
+     "with s in f32 no output loses a value", true},
+    {"x = tensor([100], f16); y = exp(x)", "with x in f64 every output is finite", true},
+    {"y = log(tensor([-1.0], f16))", "clamp the operand into the function's domain", false},
+};
+
+START_TEST(a_remedy_is_tried_only_if_a_rerun_shows_it)
+{
+    nh_outcome outcome;
+    examine(&outcome, &nh_test_parse(remedies[_i].text)->program);
+    ck_assert_str_eq(outcome.remedy.text.text, remedies[_i].remedy);
+    ck_assert(outcome.remedy.tried == remedies[_i].tried);
+}
+END_TEST
+
+static bool has_birth_on_chain(const nh_events *events, int64_t element)
+{
+    return events->births[element] || nh_chain_previous_birth(events, element) >= 0;
+}
+
+/* Nothing bad comes from nowhere, and every event has words. */
+START_TEST(every_bad_element_has_an_origin)
+{
+    nh_scope scope;
+    nh_generator generator;
+    nh_random random = {1};
+    NH_MUST(nh_scope_read(&scope, NULL, &nh_test_error));
+    scope.max_dim = 4;
+    NH_MUST(nh_generator_init(&generator, &scope, NULL, &nh_test_error));
+    for (int turn = 0; turn < 2000; turn++) {
+        nh_program program;
+        nh_outcome outcome;
+        const char *text = NULL;
+        NH_MUST(nh_generate(&program, &generator, &random, &nh_test_arena, &nh_test_error));
+        NH_MUST(nh_program_text(&text, &program, NH_DECIMAL, &nh_test_arena, &nh_test_error));
+        examine(&outcome, &program);
+        for (int64_t element = 0; element < program.element_count; element++) {
+            const nh_step *step = nh_program_maker(&program, element);
+            if (outcome.events.kinds[element] && !step->is_inner &&
+                !has_birth_on_chain(&outcome.events, element))
+                ck_abort_msg("no origin for element %d of step %d in\n%s",
+                             (int)(element - step->first_element), step->index, text);
+        }
+        for (int i = 0; i < outcome.events.count; i++) {
+            const nh_label sentence = nh_event_sentence(&outcome.events, &outcome.events.list[i]);
+            if (strstr(sentence.text, "(null)") || strstr(sentence.text, "  "))
+                ck_abort_msg("\"%s\" for\n%s", sentence.text, text);
+        }
+        nh_arena_rewind(&nh_test_arena, (nh_arena_mark){0});
+    }
+}
+END_TEST
+
+void nh_add_tests(TCase *tests)
+{
+    NH_ADD_TABLE(tests, expectations_hold, cases);
+    NH_ADD_TABLE(tests, a_remedy_is_tried_only_if_a_rerun_shows_it, remedies);
+    tcase_add_test(tests, every_bad_element_has_an_origin);
+}
