@@ -51,7 +51,7 @@ nh_status nh_evaluate(nh_evaluation **out, const char *source, const nh_named_te
     if (!*out)
         return nh_fail_memory(err);
     (*out)->arena.cap = SIZE_MAX; /* the caller has no flag to raise a cap with */
-    const nh_parse_options options = {.inputs = inputs, .input_count = input_count};
+    const nh_parse_options options = {.inputs = inputs, .input_count = input_count, .folder = "."};
     const nh_status status = evaluate(*out, source, &options, err);
     if (status != NH_OK) {
         nh_evaluation_free(*out);

@@ -80,7 +80,7 @@ NH_API const char *nh_version(void);
 
 /* Runs `source` on the reference, with each of `inputs` bound to its name. The inputs are
  * borrowed until the evaluation is freed, and never written. `expect` and `print` lines are
- * parsed but have no effect. On failure *out is NULL. */
+ * parsed but have no effect, and load() reads from the current folder. On failure *out is NULL. */
 NH_API nh_status nh_evaluate(nh_evaluation **out, const char *source, const nh_named_tensor *inputs,
                              size_t input_count, nh_error *err);
 

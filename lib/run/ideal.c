@@ -2,7 +2,13 @@
 
 #include <math.h>
 
-static const nh_estimate unknown = {0, INFINITY};
+static const nh_estimate unknown = {NAN, INFINITY};
+
+/* A value that f64 reached without overflow, though its bound has grown useless. */
+static nh_estimate unbounded(double value)
+{
+    return isfinite(value) ? (nh_estimate){value, INFINITY} : unknown;
+}
 
 /* Covers the C library's functions as well as a single rounding. */
 static const double relative_error = 4 * DBL_EPSILON;
@@ -47,6 +53,37 @@ static double sensitivity(const nh_map *map, double *x, int k, double error, dou
     return moved;
 }
 
+/* Whether `picked` is amax's or amin's choice of `element`, with no other term near enough to be in
+ * doubt. Their difference is then exactly zero, which spares each softmax a trip to wide.c. */
+static bool is_pick_of(const nh_ideal *ideal, int64_t picked, int64_t element)
+{
+    const nh_step *step = nh_program_maker(ideal->trace->program, picked);
+    if (nh_step_op(step)->form != NH_PICK || !(nh_step_op(step)->traits & NH_SELECTS))
+        return false;
+    const nh_estimate best = *nh_ideal_at(ideal, element);
+    nh_operands in;
+    nh_trace_operands(&in, ideal->trace, step);
+    const nh_feeds feeds = nh_feeds_of(&in, picked - step->first_element);
+    bool is_among = false;
+    for (nh_feed_cursor at = {0}; nh_trace_next_feed(&at, ideal->trace, &feeds);) {
+        const nh_estimate other = *nh_ideal_at(ideal, at.element);
+        is_among = is_among || at.element == element;
+        if (at.element != element &&
+            !(nh_step_op(step)->pick->sign * (best.value - other.value) > best.error + other.error))
+            return false;
+    }
+    return is_among;
+}
+
+static bool subtracts_itself(const nh_ideal *ideal, const nh_feeds *feeds)
+{
+    if (feeds->in->step->op != NH_OP_SUB)
+        return false;
+    const int64_t a = nh_trace_feed(ideal->trace, feeds, 0, 0);
+    const int64_t b = nh_trace_feed(ideal->trace, feeds, 1, 0);
+    return a == b || is_pick_of(ideal, b, a);
+}
+
 /* The ends of an operand's range stand for all of it. That holds for a small range, and a large
  * one, which might hide a pole or a turning point, is left to wide.c. */
 static nh_estimate estimate_map(const nh_ideal *ideal, const nh_feeds *feeds)
@@ -56,20 +93,24 @@ static nh_estimate estimate_map(const nh_ideal *ideal, const nh_feeds *feeds)
     const bool never_rounds = op->error_class == NH_EXACT || (op->traits & NH_CASTS);
     double x[NH_MAX_OPERANDS] = {0};
     double errors[NH_MAX_OPERANDS] = {0};
+    bool is_loose = false;
     bool has_zero = false;
     bool has_special = false;
     for (int k = 0; k < step->operand_count; k++) {
         if (!nh_feeds_read(feeds, k))
             continue;
         const nh_estimate operand = feed(ideal, feeds, k, 0);
-        if (operand.error > fabs(operand.value) / 4)
-            return unknown;
+        is_loose = is_loose || isinf(operand.error) || operand.error > fabs(operand.value) / 4;
         x[k] = operand.value;
         errors[k] = operand.error;
         has_zero = has_zero || is_exact_zero(operand);
         has_special = has_special || !isfinite(operand.value);
     }
     const double y = op->map->real(x);
+    if (y == 0 && errors[0] > 0 && subtracts_itself(ideal, feeds))
+        return (nh_estimate){0, 0};
+    if (is_loose)
+        return unbounded(y);
     double error = 0;
     bool is_from_exact = true;
     for (int k = 0; k < step->operand_count; k++) {
@@ -90,7 +131,7 @@ static nh_estimate multiply(nh_estimate a, nh_estimate b)
 {
     const double product = a.value * b.value;
     if (isinf(a.error) || isinf(b.error))
-        return unknown;
+        return unbounded(product);
     if (!isfinite(a.value) || !isfinite(b.value))
         return a.error > fabs(a.value) || b.error > fabs(b.value) ? unknown
                                                                   : (nh_estimate){product, 0};
@@ -104,7 +145,7 @@ static nh_estimate add(nh_estimate a, nh_estimate b)
 {
     const double sum = a.value + b.value;
     if (isinf(a.error) || isinf(b.error))
-        return unknown;
+        return unbounded(sum);
     if (!isfinite(a.value) || !isfinite(b.value))
         return (nh_estimate){sum, 0};
     return (nh_estimate){sum, a.error + b.error + fabs(sum) * DBL_EPSILON};
@@ -152,10 +193,9 @@ static nh_estimate estimate_pick(const nh_ideal *ideal, const nh_feeds *feeds)
     nh_estimate best = feed(ideal, feeds, 0, 0);
     for (int64_t term = 1; term < feeds->term_count; term++) {
         const nh_estimate other = feed(ideal, feeds, 0, term);
-        const bool is_close = fabs(other.value - best.value) <= other.error + best.error;
         const double error = fmax(best.error, other.error);
-        if (isinf(error))
-            return unknown;
+        const bool is_close =
+            isinf(error) || fabs(other.value - best.value) <= other.error + best.error;
         if (isnan(other.value) || sign * other.value > sign * best.value)
             best = other;
         best.error = is_close ? error : best.error;
@@ -189,7 +229,7 @@ void nh_ideal_estimate(nh_ideal *ideal, const nh_operands *in)
     for (int64_t i = 0; i < count; i++) {
         const nh_estimate estimate = estimate_element(ideal, in, i);
         *nh_ideal_at(ideal, in->step->first_element + i) =
-            isfinite(estimate.error) ? estimate : unknown;
+            isfinite(estimate.error) ? estimate : unbounded(estimate.value);
     }
 }
 
@@ -198,7 +238,8 @@ nh_status nh_ideal_value(long double *out, nh_ideal *ideal, int64_t element, dou
 {
     nh_estimate *estimate = nh_ideal_at(ideal, element);
     *out = estimate->value;
-    if (estimate->error == 0 || estimate->error <= tolerance * fabs(estimate->value))
+    if (estimate->error == 0 || estimate->error <= tolerance * fabs(estimate->value) ||
+        (isinf(tolerance) && isfinite(estimate->value)))
         return NH_OK;
     const nh_ball *ball = NULL;
     NH_TRY(nh_wide_evaluate(&ball, &ideal->wide, element, err));

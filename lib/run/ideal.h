@@ -11,7 +11,7 @@
 
 typedef struct {
     double value;
-    double error; /* infinite where f64 says nothing */
+    double error; /* infinite for no bound; the value is then NaN if f64 cannot reach it */
 } nh_estimate;
 
 typedef struct {
@@ -31,7 +31,8 @@ static inline nh_estimate *nh_ideal_at(const nh_ideal *ideal, int64_t element)
 void nh_ideal_estimate(nh_ideal *ideal, const nh_operands *in);
 
 /* An element of an estimated step, to within a relative `tolerance`. It is zero if it lies within
- * its error bound of zero, and otherwise never is. */
+ * its error bound of zero, and otherwise never is. An infinite tolerance takes any
+ * estimate that f64 can reach. */
 nh_status nh_ideal_value(long double *out, nh_ideal *ideal, int64_t element, double tolerance,
                          nh_error *err);
 

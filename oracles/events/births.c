@@ -204,9 +204,14 @@ static nh_status kinds_of(nh_kinds *out, step_study *study, const element_study 
         *out = nh_kind_bit(isnan(it->value) ? NH_KIND_NAN : NH_KIND_INF);
         return NH_OK;
     }
+    /* Worst-case bounds grow with each layer of a network, while f64's real error stays near 2^-29
+     * of f32's. So a narrow value is measured against the estimate as it is; only a zero needs
+     * proof. */
+    const bool is_narrow =
+        nh_is_float(step->dtype) && study->events->precisions[step->index] <= FLT_MANT_DIG;
     long double ideal = 0;
     NH_TRY(nh_ideal_value(&ideal, &study->events->ideal, step->first_element + it->index,
-                          study->threshold / 16, err));
+                          is_narrow && it->value != 0 ? INFINITY : study->threshold / 16, err));
     const bool differs =
         !(fabsl(it->value - ideal) <= study->threshold * fabsl(ideal)) || isinf(ideal);
     *out = it->value == 0 && ideal != 0 && !isnan(ideal) ? nh_kind_bit(NH_KIND_ZERO) : 0;

@@ -51,9 +51,8 @@ static bool moved_the_sum(const nh_blame *blame, double fed_value)
         2.0 * step->operand_count * (is_mean ? 1 : (double)blame->feeds.term_count);
     const double factor = partner(blame);
     const bool both_lost = factor == 0 && fed_value == 0 && blame->value == 0;
-    return both_lost || isinf(ideals[blame->at.element].error) ||
-           !(fabs((fed_value - ideals[blame->at.element].value) * factor) * shares <
-             fabs(blame->value - ideals[blame->element].value));
+    return both_lost || !(fabs((fed_value - ideals[blame->at.element].value) * factor) * shares <
+                          fabs(blame->value - ideals[blame->element].value));
 }
 
 static bool is_responsible(const nh_blame *blame)

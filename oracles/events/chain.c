@@ -77,7 +77,7 @@ static nh_status mark_output(nh_events *events, const nh_step *output, nh_error 
     for (int64_t i = 0; i < nh_shape_count(&value.tensor.shape); i++) {
         const int64_t element = nh_snapshot_element(&value, i);
         const nh_estimate ideal = events->ideal.estimates[element];
-        const bool is_noise = !(events->kinds[element] & ~mild) && isfinite(ideal.error) &&
+        const bool is_noise = !(events->kinds[element] & ~mild) &&
                               fabs(nh_tensor_value(&value.tensor, i) - ideal.value) < noise;
         if (!events->kinds[element] || is_noise)
             continue;

@@ -141,7 +141,7 @@ static nh_label misfit_reason(const nh_trace *trace, const nh_event *event)
 static nh_label ideal_label(const nh_events *events, const nh_event *event)
 {
     const nh_estimate ideal = events->ideal.estimates[event->step->first_element + event->index];
-    if (isinf(ideal.error) || (ideal.value == 0 && ideal.error > 0))
+    if ((isnan(ideal.value) && ideal.error > 0) || (ideal.value == 0 && ideal.error > 0))
         return (nh_label){"beyond f64's range"};
     return nh_label_format("%.6g", ideal.value);
 }
