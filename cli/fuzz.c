@@ -31,8 +31,9 @@ static void catch_interruptions(void)
 
 static void show_progress(const json_t *campaign, size_t findings)
 {
-    fprintf(stderr, "\r\033[K%s: %s", nh_campaign_phrase(campaign).text,
-            nh_counted((int64_t)findings, "finding").text);
+    nh_say_progress(stderr, nh_label_format("%s: %s", nh_campaign_phrase(campaign).text,
+                                            nh_counted((int64_t)findings, "finding").text)
+                                .text);
 }
 
 static void complete_settings(const nh_options *options)
@@ -58,7 +59,7 @@ static nh_status run_campaign(json_t **record, nh_options *options, nh_panel *pa
               "more\n",
               stderr);
     complete_settings(options);
-    const bool is_watched = isatty(STDERR_FILENO);
+    const bool is_watched = nh_is_watched(stderr);
     const nh_campaign campaign = {options->out, options->settings, &is_interrupted,
                                   is_watched ? show_progress : NULL};
     NH_TRY(nh_panel_init(panel, options->backends.items, options->backends.count, options->limits,
@@ -66,7 +67,7 @@ static nh_status run_campaign(json_t **record, nh_options *options, nh_panel *pa
     catch_interruptions();
     const nh_status status = nh_campaign_run(record, &campaign, panel, &options->gate, err);
     if (is_watched)
-        fputs("\r\033[K", stderr);
+        nh_say_progress(stderr, "");
     return status;
 }
 

@@ -3,4 +3,6 @@ cli_sources = files(
   'fuzz.c',
   'main.c',
   'options.c',
-  'run.c')
+  'paths.c',
+  'run.c',
+  'survey.c')

@@ -3,19 +3,24 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 #include <wchar.h>
 
 #include "reports/phrases.h"
 
-enum { SHOWN_BEFORE_CARET = 70, SHOWN_OF_LINE = 110 };
+enum { SHOWN_BEFORE_CARET = 70, SHOWN_OF_LINE = 110, USUAL_COLUMNS = 80 };
+
+bool nh_is_watched(FILE *stream)
+{
+    const char *terminal = getenv("TERM");
+    return isatty(fileno(stream)) && !(terminal && strcmp(terminal, "dumb") == 0);
+}
 
 nh_console nh_console_of(FILE *stream)
 {
     const char *refusal = getenv("NO_COLOR");
-    const char *terminal = getenv("TERM");
-    return (nh_console){stream, isatty(fileno(stream)) && !(refusal && *refusal) &&
-                                    !(terminal && strcmp(terminal, "dumb") == 0)};
+    return (nh_console){stream, nh_is_watched(stream) && !(refusal && *refusal)};
 }
 
 static void put_text(FILE *stream, const char *text, size_t length)
@@ -23,7 +28,7 @@ static void put_text(FILE *stream, const char *text, size_t length)
     for (const char *end = text + length; text < end;) {
         const size_t control = nh_control_length(text, (size_t)(end - text));
         const size_t size = nh_utf8_length(text, (size_t)(end - text));
-        if (control || !size)
+        if (control || !size || *text == '\n')
             fputs("\xEF\xBF\xBD", stream);
         else
             fwrite(text, 1, size, stream);
@@ -41,20 +46,23 @@ void nh_say(const nh_console *console, nh_tone tone, const char *format, ...)
     va_end(args);
     if (length < 0)
         return;
+    const bool ends_line = *format && format[strlen(format) - 1] == '\n';
     const bool is_coloured = console->has_colour && tone != NH_PLAIN;
     if (is_coloured)
         fprintf(console->stream, "\033[%sm", codes[tone]);
-    put_text(console->stream, text, (size_t)length);
+    put_text(console->stream, text, (size_t)length - ends_line);
     if (is_coloured)
         fputs("\033[0m", console->stream);
+    if (ends_line)
+        fputc('\n', console->stream);
     free(text);
 }
 
-void nh_say_indented(const nh_console *console, const char *text)
+void nh_say_lines(const nh_console *console, int indent, const char *text)
 {
     while (*text) {
         const size_t length = strcspn(text, "\n");
-        nh_say(console, NH_PLAIN, "  %.*s\n", (int)length, text);
+        nh_say(console, NH_PLAIN, "%*s%.*s\n", indent, "", (int)length, text);
         text += length + (text[length] == '\n');
     }
 }
@@ -68,19 +76,51 @@ static const char *skip_characters(const char *text, const char *end, int64_t co
     return text;
 }
 
+static int character_width(const char *text, const char *next)
+{
+    wchar_t character = 0;
+    const size_t size = (size_t)(next - text);
+    const bool is_shown =
+        !nh_control_length(text, size) && mbrtowc(&character, text, size, &(mbstate_t){0}) <= size;
+    return is_shown && wcwidth(character) >= 0 ? wcwidth(character) : 1;
+}
+
+int nh_text_width(const char *text)
+{
+    int width = 0;
+    for (const char *end = text + strlen(text), *next = NULL; text < end; text = next) {
+        next = skip_characters(text, end, 1);
+        width += character_width(text, next);
+    }
+    return width;
+}
+
+/* A line that wrapped could not be redrawn. */
+void nh_say_progress(FILE *stream, const char *text)
+{
+    struct winsize window = {0};
+    const bool has_size = ioctl(fileno(stream), TIOCGWINSZ, &window) == 0 && window.ws_col > 0;
+    int room = has_size ? window.ws_col : USUAL_COLUMNS;
+    const char *shown = text;
+    for (const char *end = text + strlen(text), *next = NULL; shown < end; shown = next) {
+        next = skip_characters(shown, end, 1);
+        room -= character_width(shown, next);
+        if (room <= 0)
+            break;
+    }
+    fputs("\r\033[K", stream);
+    put_text(stream, text, (size_t)(shown - text));
+}
+
 /* As wide as the text: its own tabs, and two spaces for a wide character. */
 static void put_blank(FILE *stream, const char *text, const char *end)
 {
     for (const char *next = NULL; text < end; text = next) {
         next = skip_characters(text, end, 1);
-        wchar_t character = 0;
-        const bool is_decoded =
-            mbrtowc(&character, text, (size_t)(next - text), &(mbstate_t){0}) <= 4;
-        const int width = is_decoded && wcwidth(character) >= 0 ? wcwidth(character) : 1;
         if (*text == '\t')
             fputc('\t', stream);
         else
-            fprintf(stream, "%*s", width, "");
+            fprintf(stream, "%*s", character_width(text, next), "");
     }
 }
 
@@ -118,5 +158,5 @@ void nh_say_diagnostic(const nh_console *console, const nh_diagnostic *diagnosti
     nh_say(console, NH_PLAIN, "\n");
     if (line > 0)
         say_source(console, diagnostic, line, column);
-    nh_say_indented(console, message + first + (message[first] == '\n'));
+    nh_say_lines(console, 2, message + first + (message[first] == '\n'));
 }

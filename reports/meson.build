@@ -10,9 +10,13 @@ endforeach
 
 reports = static_library('nanhound-reports',
   'console.c',
+  'diff.c',
   'html.c',
   'markup.c',
   'phrases.c',
+  'scan.c',
+  'table.c',
+  'tensors.c',
   'terminal.c',
   assets,
   dependencies: core_dep)

@@ -13,6 +13,28 @@ nh_word nh_source_line(const char *source, int64_t line)
     return (nh_word){source, line == 1 ? strcspn(source, "\n") : 0};
 }
 
+/* The start of the UTF-8 character that `at` is in. */
+static const char *character_start(const char *text, const char *at)
+{
+    while (at > text && ((unsigned char)*at & 0xC0) == 0x80)
+        at--;
+    return at;
+}
+
+nh_label nh_name_phrase(const char *name)
+{
+    enum { KEPT_AT_EACH_END = 80 };
+    const size_t length = strlen(name);
+    nh_label label = nh_label_format("%s", *name ? name : "\"\"");
+    if (length > (size_t)2 * KEPT_AT_EACH_END + strlen("..."))
+        label = nh_label_format("%.*s...%s",
+                                (int)(character_start(name, name + KEPT_AT_EACH_END) - name), name,
+                                character_start(name, name + length - KEPT_AT_EACH_END));
+    for (char *at = label.text; (at = strchr(at, '\t'));)
+        *at = ' ';
+    return label;
+}
+
 nh_label nh_grouped(int64_t count)
 {
     if (count < 1000)

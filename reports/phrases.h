@@ -7,6 +7,9 @@
 /* A line of a case, counted from 1; empty if there is none. */
 nh_word nh_source_line(const char *source, int64_t line);
 
+/* A user's name or path, fit for a table's cell: no tabs, and a very long one loses its middle. */
+nh_label nh_name_phrase(const char *name);
+
 /* "12,345" */
 nh_label nh_grouped(int64_t count);
 

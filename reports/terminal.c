@@ -76,12 +76,12 @@ static void say_events(const nh_console *console, const json_t *record, const js
     if (others > MOST_OTHER_EVENTS)
         nh_say(console, NH_PLAIN, "  and %s; --json and --html list them\n",
                nh_counted(others - MOST_OTHER_EVENTS, "more event").text);
+    const nh_label rest = nh_counted(harmless, "harmless event");
     if (!lead)
-        nh_say(console, NH_PLAIN, "%s: clean%s", nh_json_string(record, "path"),
-               harmless ? ", with " : "\n");
-    if (harmless > 0)
-        nh_say(console, NH_PLAIN, "%s%s\n", lead ? "  and " : "",
-               nh_counted(harmless, "harmless event").text);
+        nh_say(console, NH_PLAIN, "%s: clean%s%s\n", nh_json_string(record, "path"),
+               harmless ? ", with " : "", harmless ? rest.text : "");
+    else if (harmless > 0)
+        nh_say(console, NH_PLAIN, "  and %s\n", rest.text);
 }
 
 static nh_tone tone_of(const json_t *finding)
@@ -107,7 +107,7 @@ static void say_evidence(const nh_console *console, const json_t *finding)
         nh_say(console, NH_PLAIN, "; the reference has %s, and the contract allows %s\n",
                nh_json_string(finding, "reference"), nh_json_string(finding, "allowed"));
     }
-    nh_say_indented(console, nh_json_string(finding, "explanation"));
+    nh_say_lines(console, 2, nh_json_string(finding, "explanation"));
 }
 
 static void say_findings(const nh_console *console, const json_t *record, const json_t *run,
@@ -211,7 +211,7 @@ void nh_terminal_case(const nh_console *console, const json_t *record, const jso
     const bool is_brief =
         is_one_of_many && passed && json_array_size(json_object_get(record, "expectations")) > 0;
     NH_JSON_EACH(line, record, "printed") {
-        nh_say(console, NH_PLAIN, "%s\n", nh_json_string(line, "text"));
+        nh_say_lines(console, 0, nh_json_string(line, "text"));
     }
     say_expectations(console, record);
     NH_JSON_EACH(run, record, "runs") {
@@ -314,9 +314,10 @@ void nh_terminal_campaign(const nh_console *console, const json_t *campaign)
     nh_say(console, nh_json_integer(campaign, "exit") ? NH_BAD : NH_GOOD, "%s: %s\n",
            nh_campaign_phrase(campaign).text, *findings.text ? findings.text : "no findings");
     nh_say(
-        console, NH_PLAIN, "%s of NaN, Inf or zero: %s/origins.jsonl\nreport: %s/report.html\n",
+        console, NH_PLAIN, "%s of NaN, Inf or zero: %s/origins.jsonl\n",
         nh_counted((int64_t)json_array_size(json_object_get(campaign, "origins")), "origin").text,
-        nh_json_string(campaign, "folder"), nh_json_string(campaign, "folder"));
+        nh_json_string(campaign, "folder"));
+    nh_say(console, NH_PLAIN, "report: %s/report.html\n", nh_json_string(campaign, "folder"));
 }
 
 void nh_terminal_backends(const nh_console *console, const json_t *backends)
@@ -329,9 +330,9 @@ void nh_terminal_backends(const nh_console *console, const json_t *backends)
             nh_say(console, NH_PLAIN, " (%s)\n", nh_json_string(backend, "reason"));
             continue;
         }
-        nh_say(console, NH_GOOD, "available");
-        nh_say(console, NH_PLAIN, "\n  version:  %s\n  hardware: %s\n  contract: %s\n",
-               nh_json_string(backend, "version"), nh_json_string(backend, "hardware"),
-               nh_json_string(backend, "contract"));
+        nh_say(console, NH_GOOD, "available\n");
+        nh_say(console, NH_PLAIN, "  version:  %s\n", nh_json_string(backend, "version"));
+        nh_say(console, NH_PLAIN, "  hardware: %s\n", nh_json_string(backend, "hardware"));
+        nh_say(console, NH_PLAIN, "  contract: %s\n", nh_json_string(backend, "contract"));
     }
 }

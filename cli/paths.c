@@ -1,0 +1,63 @@
+#include "cli/paths.h"
+
+#include <fts.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+bool nh_path_is_of_kind(const char *path, const nh_file_kind *kind)
+{
+    const char *dot = strrchr(path, '.');
+    for (const char *const *ending = kind->endings; dot && *ending; ending++) {
+        if (strcasecmp(dot, *ending) == 0)
+            return true;
+    }
+    return false;
+}
+
+bool nh_path_is_folder(const char *path)
+{
+    struct stat file;
+    return stat(path, &file) == 0 && S_ISDIR(file.st_mode);
+}
+
+static int by_name(const FTSENT **a, const FTSENT **b)
+{
+    return strverscmp((*a)->fts_name, (*b)->fts_name);
+}
+
+static nh_status add_path(nh_words *paths, const char *path, nh_arena *arena, nh_error *err)
+{
+    NH_TRY(NH_GROW(paths->items, paths->count, arena, err));
+    paths->items[paths->count] = nh_arena_string(arena, path, strlen(path), err);
+    return paths->items[paths->count++] ? NH_OK : NH_NO_MEMORY;
+}
+
+static nh_status add_folder(nh_words *paths, const char *folder, const nh_file_kind *kind,
+                            nh_arena *arena, nh_error *err)
+{
+    FTS *walk = fts_open((char *const[]){(char *)folder, NULL}, FTS_LOGICAL | FTS_NOCHDIR, by_name);
+    if (!walk)
+        return nh_fail_file(err, "read", folder);
+    const int before = paths->count;
+    nh_status status = NH_OK;
+    for (FTSENT *entry = NULL; status == NH_OK && (entry = fts_read(walk));) {
+        const int type = entry->fts_info;
+        if (entry->fts_level > 0 && entry->fts_name[0] == '.')
+            fts_set(walk, entry, FTS_SKIP);
+        else if (type == FTS_DNR ||
+                 (type != FTS_D && type != FTS_DP && nh_path_is_of_kind(entry->fts_name, kind)))
+            status = add_path(paths, entry->fts_path, arena, err);
+    }
+    fts_close(walk);
+    if (status == NH_OK && paths->count == before)
+        return nh_fail(err, NH_BAD_FILE, "there is no %s in %s", kind->noun, folder);
+    return status;
+}
+
+nh_status nh_paths_add(nh_words *paths, const char *operand, const nh_file_kind *kind,
+                       nh_arena *arena, nh_error *err)
+{
+    if (nh_path_is_folder(operand))
+        return add_folder(paths, operand, kind, arena, err);
+    return add_path(paths, strcmp(operand, "-") == 0 ? "/dev/stdin" : operand, arena, err);
+}

@@ -1,0 +1,189 @@
+/* nanhound scan and nanhound diff */
+#include <sys/stat.h>
+
+#include "cli/commands.h"
+#include "cli/paths.h"
+#include "lib/base/clock.h"
+#include "oracles/survey/survey.h"
+#include "reports/phrases.h"
+#include "reports/survey.h"
+
+static const nh_file_kind tensor_files = {
+    ".npy, .npz or .safetensors file",
+    (const char *const[]){".npy", ".npz", ".safetensors", NULL},
+};
+
+typedef struct {
+    const char *name;
+    const char *const *failures; /* what --fail-on may name; NULL ends them */
+    nh_status (*make_record)(json_t **out, nh_options *options, const nh_survey *survey,
+                             nh_error *err);
+    void (*say)(const nh_console *console, const nh_console *errors, const json_t *record);
+} survey_kind;
+
+/* A condition that this command can never meet would pass for a check. */
+static nh_status check_failures(const nh_options *options, const survey_kind *kind, nh_error *err)
+{
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach(options->gate.fail_on, name, value) {
+        nh_label choices = {""};
+        const char *const *choice = kind->failures;
+        for (; *choice && strcmp(*choice, name) != 0; choice++)
+            nh_label_append(&choices, "%s%s", *choices.text ? ", " : "", *choice);
+        if (!*choice)
+            return nh_fail(err, NH_BAD_VALUE, "%s cannot fail on %s; the choices are %s",
+                           kind->name, name, choices.text);
+    }
+    return NH_OK;
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat first;
+    struct stat second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+/* `scan --json *.npy` must not cost the user a tensor. */
+static nh_status check_output(const nh_options *options, nh_error *err)
+{
+    if (!options->json)
+        return NH_OK;
+    bool is_tensor_file = nh_path_is_of_kind(options->json, &tensor_files);
+    for (int i = 0; i < options->operands.count; i++)
+        is_tensor_file |= is_same_file(options->json, options->operands.items[i]);
+    if (is_tensor_file)
+        return nh_fail(err, NH_BAD_VALUE,
+                       "--json takes the file to write, and %s names a tensor file; for standard "
+                       "output, use --json -",
+                       options->json);
+    return NH_OK;
+}
+
+/* `context` is the time of the next update. A quick survey ends before the first. */
+static void show_progress(void *context, const char *name, int64_t done, int64_t total)
+{
+    double *due = context;
+    if (nh_now() < *due)
+        return;
+    *due = nh_now() + 0.1;
+    nh_say_progress(
+        stderr,
+        nh_label_format("%3d%% of %s", (int)(100 * done / total), nh_name_phrase(name).text).text);
+}
+
+static nh_status make_record(json_t **out, nh_options *options, const survey_kind *kind,
+                             nh_error *err)
+{
+    NH_TRY(check_failures(options, kind, err));
+    NH_TRY(check_output(options, err));
+    const bool is_watched = nh_is_watched(stderr);
+    double due = nh_now() + 0.25;
+    const nh_survey survey = {&options->gate, {is_watched ? show_progress : NULL, &due}};
+    const nh_status status = kind->make_record(out, options, &survey, err);
+    if (is_watched)
+        nh_say_progress(stderr, "");
+    return status;
+}
+
+/* With every digit of a double, so that values read back as they are in the tensor. */
+static nh_status save_exactly(const char *path, const json_t *record, nh_error *err)
+{
+    nh_output output;
+    NH_TRY(nh_output_open(&output, path, err));
+    json_dumpf(record, output.stream, JSON_INDENT(2) | JSON_REAL_PRECISION(DBL_DECIMAL_DIG));
+    fputc('\n', output.stream);
+    return nh_output_close(&output, err);
+}
+
+static nh_exit run_survey(nh_options *options, const survey_kind *kind)
+{
+    json_t *record = NULL;
+    nh_error err;
+    if (make_record(&record, options, kind, &err) != NH_OK)
+        return nh_complain(&err);
+    const nh_console console = nh_console_for(options);
+    const nh_console errors = nh_console_of(stderr);
+    kind->say(&console, &errors, record);
+    nh_exit exit = (nh_exit)nh_json_integer(record, "exit");
+    if (options->json && save_exactly(options->json, record, &err) != NH_OK)
+        exit = nh_complain(&err);
+    json_decref(record);
+    return exit;
+}
+
+static nh_status scan_operands(json_t **out, nh_options *options, const nh_survey *survey,
+                               nh_error *err)
+{
+    nh_words paths = {0};
+    if (options->operands.count == 0)
+        return nh_fail(err, NH_BAD_VALUE, "scan needs a %s, or a folder of them",
+                       tensor_files.noun);
+    for (int i = 0; i < options->operands.count; i++)
+        NH_TRY(
+            nh_paths_add(&paths, options->operands.items[i], &tensor_files, &options->arena, err));
+    return nh_survey_scan(out, survey, paths.items, paths.count, err);
+}
+
+static nh_exit scan(nh_options *options)
+{
+    const survey_kind kind = {"scan", (const char *const[]){"nan", "inf", "zero", NULL},
+                              scan_operands, nh_terminal_scan};
+    return run_survey(options, &kind);
+}
+
+static nh_status list_side(nh_diff_side *side, nh_arena *arena, nh_error *err)
+{
+    nh_words paths = {0};
+    NH_TRY(nh_paths_add(&paths, side->path, &tensor_files, arena, err));
+    if (!nh_path_is_folder(side->path))
+        return nh_dump_add_file(&side->dump, paths.items[0], err);
+    for (int i = 0; i < paths.count; i++)
+        NH_TRY(nh_dump_add_member(&side->dump, side->path, paths.items[i], err));
+    return NH_OK;
+}
+
+static nh_status diff_operands(json_t **out, nh_options *options, const nh_survey *survey,
+                               nh_error *err)
+{
+    if (options->operands.count != 2)
+        return nh_fail(err, NH_BAD_VALUE,
+                       "diff needs two tensor files or folders, and was given %d",
+                       options->operands.count);
+    nh_diff_side sides[] = {{options->operands.items[0], NH_EMPTY_DUMP},
+                            {options->operands.items[1], NH_EMPTY_DUMP}};
+    nh_status status = NH_OK;
+    for (int i = 0; i < NH_COUNT(sides) && status == NH_OK; i++)
+        status = list_side(&sides[i], &options->arena, err);
+    if (status == NH_OK)
+        status = nh_survey_diff(out, survey, sides, err);
+    for (int i = 0; i < NH_COUNT(sides); i++)
+        nh_dump_clear(&sides[i].dump);
+    return status;
+}
+
+static nh_exit diff(nh_options *options)
+{
+    const survey_kind kind = {"diff",
+                              (const char *const[]){"nan", "inf", "zero", "divergence", NULL},
+                              diff_operands, nh_terminal_diff};
+    return run_survey(options, &kind);
+}
+
+const nh_command nh_scan_command = {
+    "scan",
+    "FILE|DIR... [--fail-on nan,inf,zero]",
+    "Counts NaN, Inf and zeros in each tensor, and what a cast to f16, bf16 or fp8 would lose.",
+    (const char *const[]){"json", "fail-on", NULL},
+    scan,
+};
+
+const nh_command nh_diff_command = {
+    "diff",
+    "A B [--fail-on nan,inf,zero,divergence]",
+    "Finds where two dumps first part, and measures each tensor by class and in ULPs.",
+    (const char *const[]){"json", "fail-on", NULL},
+    diff,
+};

@@ -1,0 +1,163 @@
+#include "oracles/survey/comparison.h"
+
+#include <math.h>
+
+#include "oracles/survey/bits.h"
+
+const uint64_t nh_ulp_buckets[NH_ULP_BUCKETS] = {1, 2, 4, 16, 256, 65536};
+
+static nh_dtype unit_of(nh_dtype a, nh_dtype b)
+{
+    if (nh_is_float(a) && nh_is_float(b))
+        return nh_dtypes[a].format.precision <= nh_dtypes[b].format.precision ? a : b;
+    if (nh_is_float(a) || nh_is_float(b))
+        return nh_is_float(a) ? a : b;
+    return a < b ? a : b;
+}
+
+nh_comparison nh_comparison_start(nh_dtype a, nh_dtype b)
+{
+    return (nh_comparison){a, b, .unit = unit_of(a, b)};
+}
+
+/* Numbers a format's values in order, with both zeros at 0. The numbering goes on past the largest
+ * finite value, so that a value of a wider dtype has a distance there too. */
+typedef struct {
+    int dropped_bits; /* of a double's fraction */
+    uint64_t least_normal;
+    double subnormal_step;
+} ruler;
+
+static ruler ruler_of(const nh_format *format)
+{
+    return (ruler){DBL_MANT_DIG - format->precision,
+                   nh_magnitude_bits(nh_format_min_normal(format)),
+                   nh_format_min_subnormal(format)};
+}
+
+/* The number of the format's value that is nearest to a finite `value`, ties to even. */
+static inline int64_t ordinal(const ruler *scale, double value)
+{
+    uint64_t steps = nh_magnitude_bits(value);
+    if (steps < scale->least_normal) {
+        steps = (uint64_t)llrint(fabs(value) / scale->subnormal_step);
+    } else if (scale->dropped_bits > 0) {
+        const uint64_t rebiased = steps - scale->least_normal + ((uint64_t)1 << NH_FRACTION_BITS);
+        const uint64_t under_half = ((uint64_t)1 << (scale->dropped_bits - 1)) - 1;
+        const uint64_t is_odd = rebiased >> scale->dropped_bits & 1;
+        steps = (rebiased + under_half + is_odd) >> scale->dropped_bits;
+    }
+    const int64_t sign = value < 0 ? -1 : 1;
+    return sign * (int64_t)steps;
+}
+
+static uint64_t distance(int64_t a, int64_t b)
+{
+    return a > b ? (uint64_t)a - (uint64_t)b : (uint64_t)b - (uint64_t)a;
+}
+
+static void count_in(nh_differences *differences, nh_element_pair pair)
+{
+    if (differences->count++ == 0)
+        differences->first = pair;
+}
+
+static inline void add_finite(nh_comparison *comparison, nh_element_pair pair, bool has_zero,
+                              uint64_t ulps, long double gap)
+{
+    count_in(&comparison->all, pair);
+    if (has_zero)
+        count_in(&comparison->zero, pair);
+    if (gap > comparison->max_gap)
+        comparison->max_gap = gap;
+    if (ulps > comparison->max_ulps) {
+        comparison->max_ulps = ulps;
+        comparison->worst = pair;
+    }
+    int bucket = 0;
+    for (int i = 1; i < NH_ULP_BUCKETS; i++)
+        bucket += ulps >= nh_ulp_buckets[i];
+    comparison->histogram[bucket] += ulps > 0;
+}
+
+/* `a` and `b` are the pair's values, which are unequal, and not both finite. */
+static void add_non_finite(nh_comparison *comparison, nh_element_pair pair, double a, double b)
+{
+    if (isnan(a) && isnan(b))
+        return;
+    count_in(&comparison->all, pair);
+    count_in(isnan(a) || isnan(b) ? &comparison->nan : &comparison->inf, pair);
+}
+
+static void compare_floats(nh_comparison *comparison, const nh_blocks *left, const nh_blocks *right)
+{
+    const ruler scale = ruler_of(&nh_dtypes[comparison->unit].format);
+    for (int64_t i = 0; i < left->count; i++) {
+        const nh_element_pair pair = {left->start + i, left->values[i], right->values[i]};
+        const double a = pair.a.real;
+        const double b = pair.b.real;
+        if (pair.a.integer == pair.b.integer) /* the same bits */
+            continue;
+        if (a == b) {
+            count_in(&comparison->all, pair);
+            count_in(&comparison->zero_sign, pair);
+        } else if (!isfinite(a) || !isfinite(b)) {
+            add_non_finite(comparison, pair, a, b);
+        } else {
+            const uint64_t ulps = distance(ordinal(&scale, a), ordinal(&scale, b));
+            const bool has_zero = a == 0 || b == 0;
+            if (ulps > 0 || has_zero)
+                add_finite(comparison, pair, has_zero, ulps, fabsl((long double)a - b));
+            else
+                comparison->rounded++;
+        }
+    }
+}
+
+static void compare_integers(nh_comparison *comparison, const nh_blocks *left,
+                             const nh_blocks *right)
+{
+    for (int64_t i = 0; i < left->count; i++) {
+        const nh_element_pair pair = {left->start + i, left->values[i], right->values[i]};
+        const uint64_t gap = distance(pair.a.integer, pair.b.integer);
+        if (gap > 0)
+            add_finite(comparison, pair, !pair.a.integer || !pair.b.integer, gap, (long double)gap);
+    }
+}
+
+/* Integers are indices and counts, so a float agrees with one only if it is exactly equal. */
+static void compare_mixed(nh_comparison *comparison, const nh_blocks *left, const nh_blocks *right)
+{
+    nh_format unbounded = nh_dtypes[comparison->unit].format;
+    unbounded.max = DBL_MAX;
+    const ruler scale = ruler_of(&unbounded);
+    for (int64_t i = 0; i < left->count; i++) {
+        const nh_element_pair pair = {left->start + i, left->values[i], right->values[i]};
+        const long double a = nh_scalar_exact(comparison->a, pair.a);
+        const long double b = nh_scalar_exact(comparison->b, pair.b);
+        if (a == b)
+            continue;
+        if (!isfinite(a) || !isfinite(b)) {
+            add_non_finite(comparison, pair, (double)a, (double)b);
+            continue;
+        }
+        const uint64_t ulps = distance(ordinal(&scale, nh_round_long(&unbounded, a).value.real),
+                                       ordinal(&scale, nh_round_long(&unbounded, b).value.real));
+        add_finite(comparison, pair, a == 0 || b == 0, ulps ? ulps : 1, fabsl(a - b));
+    }
+}
+
+void nh_comparison_add(nh_comparison *comparison, nh_blocks *a, nh_blocks *b)
+{
+    if (a->dtype == b->dtype &&
+        memcmp(a->bytes, b->bytes, (size_t)(a->count * nh_dtypes[a->dtype].size)) == 0)
+        return;
+    nh_blocks_widen(a);
+    nh_blocks_widen(b);
+    if (nh_is_float(a->dtype) != nh_is_float(b->dtype))
+        compare_mixed(comparison, a, b);
+    else if (nh_is_float(a->dtype))
+        compare_floats(comparison, a, b);
+    else
+        compare_integers(comparison, a, b);
+}

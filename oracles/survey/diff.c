@@ -1,0 +1,191 @@
+#include <inttypes.h>
+
+#include "oracles/survey/comparison.h"
+#include "oracles/survey/fields.h"
+
+enum { A, B, SIDES };
+
+typedef struct {
+    const nh_survey *survey;
+    nh_diff_side *sides;
+    json_t *record;
+    bool has_compared;
+    nh_blocks blocks[SIDES];
+    nh_arena arena;
+} differ;
+
+/* NULL on a side that lacks the tensor. */
+typedef struct {
+    const nh_dump_entry *entry[SIDES];
+} pairing;
+
+static nh_status compare(nh_comparison *out, differ *diff, pairing pair, nh_error *err)
+{
+    const nh_progress *progress = &diff->survey->progress;
+    nh_blocks *blocks = diff->blocks;
+    for (int side = A; side < SIDES; side++) {
+        const nh_stored_tensor *stored = NULL;
+        NH_TRY(nh_dump_fetch(&stored, &diff->sides[side].dump, pair.entry[side], err));
+        NH_TRY(nh_blocks_open(&blocks[side], stored, &diff->arena, err));
+    }
+    *out = nh_comparison_start(blocks[A].dtype, blocks[B].dtype);
+    for (;;) {
+        NH_TRY(nh_blocks_next(&blocks[A], err));
+        NH_TRY(nh_blocks_next(&blocks[B], err));
+        if (blocks[A].count == 0)
+            return NH_OK;
+        nh_comparison_add(out, &blocks[A], &blocks[B]);
+        if (progress->show)
+            progress->show(progress->context, pair.entry[A]->name,
+                           blocks[A].start + blocks[A].count, blocks[A].total);
+    }
+}
+
+static json_t *record_element(const nh_comparison *comparison, const nh_shape *shape,
+                              nh_element_pair pair)
+{
+    return json_pack("{s:o, s:o, s:o}", "index", nh_field_index(shape, pair.index), "a",
+                     nh_field_scalar(comparison->a, pair.a), "b",
+                     nh_field_scalar(comparison->b, pair.b));
+}
+
+static json_t *record_ulps(const nh_comparison *comparison, const nh_shape *shape)
+{
+    json_t *histogram = json_object();
+    for (int i = 0; i < NH_ULP_BUCKETS; i++)
+        nh_json_add(histogram, nh_label_format("%" PRIu64, nh_ulp_buckets[i]).text,
+                    comparison->histogram[i]);
+    return json_pack("{s:s, s:o, s:o*, s:o}", "dtype", nh_dtypes[comparison->unit].name, "max",
+                     nh_field_number(false, (long double)comparison->max_ulps), "worst",
+                     comparison->max_ulps ? record_element(comparison, shape, comparison->worst)
+                                          : NULL,
+                     "histogram", histogram);
+}
+
+static void record_comparison(json_t *tensor, const differ *diff, const nh_comparison *comparison,
+                              const nh_shape *shape)
+{
+    const struct {
+        const char *name, *first;
+        const nh_differences *differences;
+    } classes[] = {
+        {"different", "first", &comparison->all},    {"nan", "first_nan", &comparison->nan},
+        {"inf", "first_inf", &comparison->inf},      {"zero", "first_zero", &comparison->zero},
+        {"zero_sign", NULL, &comparison->zero_sign},
+    };
+    nh_json_add(tensor, "elements", nh_shape_count(shape));
+    for (int i = 0; i < NH_COUNT(classes); i++) {
+        const nh_differences *differences = classes[i].differences;
+        nh_json_add(tensor, classes[i].name, differences->count);
+        if (differences->count == 0 || !classes[i].first)
+            continue;
+        json_object_set_new(tensor, classes[i].first,
+                            record_element(comparison, shape, differences->first));
+        nh_survey_found(diff->record, diff->survey, classes[i].name);
+    }
+    nh_json_add(tensor, "rounded", comparison->rounded);
+    json_object_set_new(tensor, "max_abs",
+                        nh_field_number(nh_is_float(comparison->unit), comparison->max_gap));
+    json_object_set_new(tensor, "ulps", record_ulps(comparison, shape));
+}
+
+/* Adds what there is to say about the pair, and returns its status. */
+static const char *examine(json_t *tensor, differ *diff, pairing pair)
+{
+    nh_error error;
+    for (int side = A; side < SIDES; side++) {
+        if (pair.entry[side] && pair.entry[side]->problem) {
+            nh_error_set(&error, (nh_loc){0}, "%s", pair.entry[side]->problem);
+            nh_survey_error(diff->record, tensor, &error);
+            return "error";
+        }
+    }
+    if (!pair.entry[A] || !pair.entry[B])
+        return pair.entry[A] ? "only_a" : "only_b";
+    if (!nh_shape_equal(&pair.entry[A]->shape, &pair.entry[B]->shape))
+        return "shape";
+    nh_comparison comparison;
+    if (compare(&comparison, diff, pair, &error) != NH_OK) {
+        nh_survey_error(diff->record, tensor, &error);
+        return "error";
+    }
+    diff->has_compared = true;
+    record_comparison(tensor, diff, &comparison, &pair.entry[A]->shape);
+    return comparison.all.count > 0 ? "different" : "same";
+}
+
+static void add_pair(differ *diff, pairing pair)
+{
+    const nh_dump_entry *named = pair.entry[A] ? pair.entry[A] : pair.entry[B];
+    json_t *tensor = json_pack("{s:o, s:n, s:o*, s:o*}", "name", nh_json_text(named->name),
+                               "status", "a", pair.entry[A] ? nh_field_type(pair.entry[A]) : NULL,
+                               "b", pair.entry[B] ? nh_field_type(pair.entry[B]) : NULL);
+    const nh_arena_mark mark = nh_arena_here(&diff->arena);
+    json_object_set_new(tensor, "status", json_string(examine(tensor, diff, pair)));
+    nh_arena_rewind(&diff->arena, mark);
+    json_array_append_new(json_object_get(diff->record, "tensors"), tensor);
+    if (!nh_json_is(tensor, "status", "same") && !nh_json_is(tensor, "status", "error"))
+        nh_survey_found(diff->record, diff->survey, "divergence");
+    const bool parts =
+        nh_json_is(tensor, "status", "different") || nh_json_is(tensor, "status", "shape");
+    if (parts && !json_object_get(diff->record, "first"))
+        json_object_set(diff->record, "first", json_object_get(tensor, "name"));
+}
+
+/* A's tensors in A's order, then those that only B has. */
+static void add_pairs(differ *diff, bool *is_paired)
+{
+    const nh_dump *a = &diff->sides[A].dump;
+    const nh_dump *b = &diff->sides[B].dump;
+    if (a->count == 1 && b->count == 1 && (a->is_single || b->is_single)) {
+        add_pair(diff, (pairing){{a->entries, b->entries}});
+        return;
+    }
+    json_t *unpaired = json_object(); /* by name: an index into B's entries */
+    for (int i = b->count - 1; i >= 0; i--)
+        json_object_set_new_nocheck(unpaired, b->entries[i].name, json_integer(i));
+    for (int i = 0; i < a->count; i++) {
+        pairing pair = {{&a->entries[i], NULL}};
+        const json_t *match = json_object_get(unpaired, a->entries[i].name);
+        if (match) {
+            pair.entry[B] = &b->entries[json_integer_value(match)];
+            is_paired[json_integer_value(match)] = true;
+            json_object_del(unpaired, a->entries[i].name);
+        }
+        add_pair(diff, pair);
+    }
+    json_decref(unpaired);
+    for (int i = 0; i < b->count; i++) {
+        if (!is_paired[i])
+            add_pair(diff, (pairing){{NULL, &b->entries[i]}});
+    }
+}
+
+static nh_status record_diff(differ *diff, nh_error *err)
+{
+    const nh_diff_side *sides = diff->sides;
+    bool *is_paired = NULL;
+    NH_TRY(NH_NEW(is_paired, sides[B].dump.count, &diff->arena, err));
+    NH_TRY(nh_blocks_init(&diff->blocks[A], &diff->arena, err));
+    NH_TRY(nh_blocks_init(&diff->blocks[B], &diff->arena, err));
+    diff->record = nh_survey_record();
+    json_object_update_new(diff->record,
+                           json_pack("{s:o, s:o, s:s, s:[]}", "a", nh_json_text(sides[A].path), "b",
+                                     nh_json_text(sides[B].path), "order",
+                                     sides[A].dump.is_name_order ? "name" : "file", "tensors"));
+    add_pairs(diff, is_paired);
+    /* A gate that could not have failed must not pass. */
+    if (!diff->has_compared && diff->survey->gate->fail_on)
+        nh_survey_worsen(diff->record, NH_EXIT_NOT_JUDGED);
+    return NH_OK;
+}
+
+nh_status nh_survey_diff(json_t **out, const nh_survey *survey, nh_diff_side sides[2],
+                         nh_error *err)
+{
+    differ diff = {survey, sides, .arena.cap = NH_DEFAULT_MEMORY_CAP};
+    const nh_status status = record_diff(&diff, err);
+    *out = diff.record;
+    nh_arena_clear(&diff.arena);
+    return status;
+}

@@ -1,0 +1,122 @@
+#include "oracles/survey/census.h"
+#include "oracles/survey/fields.h"
+
+typedef struct {
+    const nh_survey *survey;
+    json_t *record;
+    nh_bands bands;
+    nh_blocks blocks;
+    nh_arena arena;
+} scanner;
+
+static nh_status take_census(nh_census *out, scanner *scan, nh_dump *dump,
+                             const nh_dump_entry *entry, nh_error *err)
+{
+    const nh_progress *progress = &scan->survey->progress;
+    nh_blocks *block = &scan->blocks;
+    const nh_stored_tensor *stored = NULL;
+    NH_TRY(nh_dump_fetch(&stored, dump, entry, err));
+    NH_TRY(nh_blocks_open(block, stored, &scan->arena, err));
+    *out = nh_census_start(&scan->bands, stored->dtype);
+    for (;;) {
+        NH_TRY(nh_blocks_next(block, err));
+        if (block->count == 0)
+            return NH_OK;
+        nh_blocks_widen(block);
+        nh_census_add(out, block);
+        if (progress->show)
+            progress->show(progress->context, entry->name, block->start + block->count,
+                           block->total);
+    }
+}
+
+static json_t *record_casts(const nh_census *census)
+{
+    json_t *casts = json_object();
+    for (int i = 0; i < NH_CAST_COUNT; i++) {
+        const nh_cast_loss loss = nh_census_loss(census, i);
+        json_object_set_new(casts, nh_dtypes[nh_cast_dtypes[i]].name,
+                            json_pack("{s:I, s:I, s:I}", "overflow", (json_int_t)loss.overflow,
+                                      "underflow", (json_int_t)loss.underflow, "subnormal",
+                                      (json_int_t)loss.subnormal));
+    }
+    return casts;
+}
+
+static void record_census(json_t *tensor, const nh_census *census, const nh_shape *shape)
+{
+    const int64_t elements = nh_shape_count(shape);
+    nh_json_add(tensor, "elements", elements);
+    nh_json_add(tensor, "nan", census->nan);
+    nh_json_add(tensor, "pos_inf", census->positive_inf);
+    nh_json_add(tensor, "neg_inf", census->negative_inf);
+    nh_json_add(tensor, "zero", census->zeros);
+    nh_json_add(tensor, "subnormal", nh_census_subnormals(census));
+    json_object_set_new(tensor, "all_zero", json_boolean(elements && census->zeros == elements));
+    if (census->nan > 0)
+        json_object_set_new(tensor, "first_nan", nh_field_index(shape, census->first_nan));
+    if (census->positive_inf + census->negative_inf > 0)
+        json_object_set_new(tensor, "first_inf", nh_field_index(shape, census->first_inf));
+    if (census->finite > 0) {
+        json_object_set_new(tensor, "min", nh_field_scalar(census->dtype, census->min));
+        json_object_set_new(tensor, "max", nh_field_scalar(census->dtype, census->max));
+    }
+    if (census->finite > census->zeros)
+        json_object_set_new(
+            tensor, "smallest",
+            nh_field_number(nh_is_float(census->dtype), nh_census_smallest(census)));
+    if (nh_is_float(census->dtype))
+        json_object_set_new(tensor, "casts", record_casts(census));
+}
+
+static json_t *scan_tensor(scanner *scan, nh_dump *dump, const nh_dump_entry *entry)
+{
+    json_t *tensor = json_pack("{s:o}", "name", nh_json_text(entry->name));
+    json_object_update_new(tensor, nh_field_type(entry));
+    const nh_arena_mark mark = nh_arena_here(&scan->arena);
+    nh_census census;
+    nh_error error;
+    if (take_census(&census, scan, dump, entry, &error) == NH_OK)
+        record_census(tensor, &census, &entry->shape);
+    else
+        nh_survey_error(scan->record, tensor, &error);
+    nh_arena_rewind(&scan->arena, mark);
+    if (json_object_get(tensor, "first_nan"))
+        nh_survey_found(scan->record, scan->survey, "nan");
+    if (json_object_get(tensor, "first_inf"))
+        nh_survey_found(scan->record, scan->survey, "inf");
+    if (nh_json_flag(tensor, "all_zero"))
+        nh_survey_found(scan->record, scan->survey, "zero");
+    return tensor;
+}
+
+static json_t *scan_file(scanner *scan, const char *path)
+{
+    json_t *tensors = json_array();
+    json_t *file = json_pack("{s:o, s:o}", "path", nh_json_text(path), "tensors", tensors);
+    nh_dump dump = NH_EMPTY_DUMP;
+    nh_error error;
+    if (nh_dump_add_file(&dump, path, &error) != NH_OK)
+        nh_survey_error(scan->record, file, &error);
+    for (int i = 0; i < dump.count; i++)
+        json_array_append_new(tensors, scan_tensor(scan, &dump, &dump.entries[i]));
+    nh_dump_clear(&dump);
+    return file;
+}
+
+nh_status nh_survey_scan(json_t **out, const nh_survey *survey, const char *const *paths, int count,
+                         nh_error *err)
+{
+    scanner scan = {survey, .arena.cap = NH_DEFAULT_MEMORY_CAP};
+    nh_bands_init(&scan.bands);
+    const nh_status status = nh_blocks_init(&scan.blocks, &scan.arena, err);
+    if (status == NH_OK) {
+        json_t *files = json_array();
+        *out = scan.record = nh_survey_record();
+        json_object_set_new(scan.record, "files", files);
+        for (int i = 0; i < count; i++)
+            json_array_append_new(files, scan_file(&scan, paths[i]));
+    }
+    nh_arena_clear(&scan.arena);
+    return status;
+}

@@ -1,0 +1,32 @@
+/* Users' tensor files, scanned one by one or compared in pairs. Both read a block at a time, and
+ * both give a result record, whose fields docs/tensor-files.md describes. A file or a tensor that
+ * cannot be read is an `error` in the record, and the rest is still read. */
+#ifndef NH_SURVEY_SURVEY_H
+#define NH_SURVEY_SURVEY_H
+
+#include "oracles/gate.h"
+#include "oracles/survey/dump.h"
+
+/* Told after each block how many of a tensor's elements have been read. */
+typedef struct {
+    void (*show)(void *context, const char *name, int64_t done, int64_t total); /* may be NULL */
+    void *context;
+} nh_progress;
+
+typedef struct {
+    const nh_gate *gate;
+    nh_progress progress;
+} nh_survey;
+
+nh_status nh_survey_scan(json_t **out, const nh_survey *survey, const char *const *paths, int count,
+                         nh_error *err);
+
+typedef struct {
+    const char *path; /* of the file or folder, as the user gave it */
+    nh_dump dump;
+} nh_diff_side;
+
+nh_status nh_survey_diff(json_t **out, const nh_survey *survey, nh_diff_side sides[2],
+                         nh_error *err);
+
+#endif

@@ -1,0 +1,35 @@
+/* Aligned columns for the terminal. A column in which every cell is empty is left out, so a table
+ * is only as wide as what there is to say. */
+#ifndef NH_REPORTS_TABLE_H
+#define NH_REPORTS_TABLE_H
+
+#include "reports/console.h"
+
+enum { NH_MOST_COLUMNS = 16 };
+
+typedef struct {
+    const char *heading;
+    bool is_number; /* aligned to the right */
+    nh_tone tone;
+} nh_column;
+
+typedef struct {
+    const nh_column *columns;
+    int column_count;
+    json_t *rows;
+} nh_table;
+
+nh_table nh_table_start(const nh_column *columns, int column_count);
+
+/* `cells` has one for each column. A `note`, unless it is empty, stands in for the numbers.
+ */
+void nh_table_add(nh_table *table, const nh_label *cells, const char *note);
+
+/* A line of its own, which starts a group of rows. */
+void nh_table_add_title(nh_table *table, const char *title);
+
+/* Prints the table after a blank line, unless it has no rows, and frees it. Returns whether it was
+ * long enough to push what came before it off a screen. */
+bool nh_table_finish(const nh_console *console, nh_table *table);
+
+#endif

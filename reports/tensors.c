@@ -1,0 +1,61 @@
+#include "reports/tensors.h"
+
+#include <inttypes.h>
+
+#include "reports/phrases.h"
+
+nh_label nh_value_phrase(const json_t *value, int digits)
+{
+    if (json_is_integer(value))
+        return nh_label_format("%" PRId64, (int64_t)json_integer_value(value));
+    if (json_is_real(value))
+        return nh_label_format("%.*g", digits, json_real_value(value));
+    return nh_label_format("%s", json_is_string(value) ? json_string_value(value) : "");
+}
+
+nh_label nh_count_cell(int64_t count)
+{
+    return count ? nh_grouped(count) : (nh_label){""};
+}
+
+static nh_label bracketed(const json_t *numbers)
+{
+    nh_label label = {"["};
+    for (size_t i = 0; i < json_array_size(numbers); i++)
+        nh_label_append(&label, "%s%s", i ? ", " : "",
+                        nh_value_phrase(json_array_get(numbers, i), 0).text);
+    nh_label_append(&label, "]");
+    return label;
+}
+
+nh_label nh_type_phrase(const json_t *typed)
+{
+    const json_t *shape = json_object_get(typed, "shape");
+    return nh_label_format("%s%s", nh_json_string(typed, "dtype"),
+                           shape ? bracketed(shape).text : "");
+}
+
+nh_label nh_element_phrase(const json_t *tensor, const json_t *index)
+{
+    return nh_label_format("%s%s", nh_name_phrase(nh_json_string(tensor, "name")).text,
+                           json_array_size(index) ? bracketed(index).text : "");
+}
+
+void nh_say_failed_on(const nh_console *console, const json_t *record)
+{
+    nh_label kinds = {""};
+    NH_JSON_EACH(kind, record, "failed_on") {
+        nh_label_append(&kinds, "%s%s", *kinds.text ? "," : "", json_string_value(kind));
+    }
+    if (!*kinds.text)
+        return;
+    nh_say(console, NH_BAD, "failed:");
+    nh_say(console, NH_PLAIN, " --fail-on %s\n", kinds.text);
+}
+
+void nh_say_unread(const nh_console *console, const json_t *part)
+{
+    if (json_object_get(part, "error"))
+        nh_say_diagnostic(console, &(nh_diagnostic){"nanhound", .tone = NH_BAD, .label = "error",
+                                                    .message = nh_json_string(part, "error")});
+}

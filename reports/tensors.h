@@ -1,0 +1,25 @@
+/* Wording that the reports of scan and diff share. */
+#ifndef NH_REPORTS_TENSORS_H
+#define NH_REPORTS_TENSORS_H
+
+#include "reports/console.h"
+
+/* A record's number, which may be an integer, a real or a string; empty for NULL. */
+nh_label nh_value_phrase(const json_t *value, int digits);
+
+/* "12,345", and nothing for 0. */
+nh_label nh_count_cell(int64_t count);
+
+/* "f32[2, 3]", from an object's `dtype` and `shape`; empty if it has none. */
+nh_label nh_type_phrase(const json_t *typed);
+
+/* "weight[1, 0]" */
+nh_label nh_element_phrase(const json_t *tensor, const json_t *index);
+
+/* Says what --fail-on found, if anything. */
+void nh_say_failed_on(const nh_console *console, const json_t *record);
+
+/* Says a file's or a tensor's `error`, if it has one. */
+void nh_say_unread(const nh_console *console, const json_t *part);
+
+#endif
