@@ -1,1 +1,18 @@
-check_suites += []
+cli_env = script_env + {'TEST_BLAS_FOLDER': test_blas_folder, 'NETLIB_BLAS': netlib}
+
+foreach name, arguments : {
+  'expectations': files('test_expectations.py'),
+  'run': files('test_run.py'),
+  'campaigns': files('test_fuzz.py'),
+  'fuzz-cpu': [files('test_real_backends.py'), 'Cpu'],
+  'fuzz-cuda': [files('test_real_backends.py'), 'Cuda'],
+  'fuzz-netlib': [files('test_real_backends.py'), 'Netlib'],
+  'fuzz-openblas': [files('test_real_backends.py'), 'OpenBlas'],
+}
+  test(name, python,
+    args: arguments,
+    env: cli_env,
+    depends: [nanhound, helpers, test_blases],
+    suite: 'cli',
+    timeout: 600)
+endforeach

@@ -1,0 +1,58 @@
+"""Short seeded campaigns on real backends. Only OpenBLAS's listed faults may show."""
+
+import os
+import unittest
+
+from command import CASES, CommandTest, findings_of, violations
+
+DSDOT_ID = "blas-matmul-f32-accumulator"
+
+
+class BackendTest(CommandTest):
+    def fuzz(self, backend, runs, *arguments):
+        self.require_backend(backend)
+        arguments = ("-b", backend, "--out", "out", "--runs", runs, "--seed", 1, *arguments)
+        record = self.record(0, "fuzz", *arguments)
+        self.assertGreaterEqual(record["judged"], runs)
+        return record
+
+
+class Cpu(BackendTest):
+    def test_campaign(self):
+        self.fuzz("cpu", 4000)
+
+
+class Cuda(BackendTest):
+    def test_campaign(self):
+        self.fuzz("cuda", 4000)
+
+
+class Netlib(BackendTest):
+    def test_campaign(self):
+        self.fuzz(f"blas:{os.environ['NETLIB_BLAS']}", 4000)
+
+
+class OpenBlas(BackendTest):
+    known = ("--known", CASES / "openblas.known")
+
+    def test_campaign(self):
+        self.fuzz("openblas", 4000, *self.known)
+
+    def test_where_dsdot_loses_precision_a_case_and_a_campaign_show_it(self):
+        self.require_backend("openblas")
+        case = "x = zeros([32]); x[0] = 4097; y = matmul(x, x, out=f64)\n"
+        probe = case + 'expect y == tensor(16785409, f64) on "openblas"'
+        process = self.start("run", "-e", probe, "-b", "openblas", *self.known)
+        process.communicate()
+        if process.returncode == 0:
+            self.skipTest("this kernel's dsdot is right")
+        findings = findings_of(self.record(1, "run", "-e", case, "-b", "openblas"))
+        self.assertEqual(violations(findings), [DSDOT_ID])
+        record = self.fuzz("openblas", 3000, "--ops", "matmul", "--steps", 1, *self.known)
+        self.assertEqual(violations(record["findings"]), [DSDOT_ID])
+
+
+if __name__ == "__main__":
+    result = unittest.main(exit=False).result
+    is_skipped = len(result.skipped) == result.testsRun
+    raise SystemExit(77 if is_skipped else not result.wasSuccessful())
