@@ -60,7 +60,7 @@ class ExitStatus(CommandTest):
 
 class Record(CommandTest):
     def test_it_has_the_promised_fields(self):
-        (self.folder / "a.case").write_text(f"{NAN}\nz = y @ tensor([[1], [0]], f32)\n")
+        (self.folder / "a.case").write_text(f"{NAN}\nz = y[None] @ tensor([[1], [0]], f32)\n")
         record = self.record(1, "run", "a.case", "-b", TEST_BLAS, habits="skip_zero")
         (case,) = record["cases"]
         (run,) = (run for run in case["runs"] if run["backend"] == TEST_BLAS)
@@ -76,7 +76,7 @@ class Record(CommandTest):
         self.assertIsInstance(event["harmless"], bool)
         self.assertEqual(
             [finding[key] for key in ("id", "verdict", "oracle", "op", "name", "line", "index")],
-            [SKIPPED_ZERO_ID, "violation", "envelope", "matmul", "z", 3, [0]],
+            [SKIPPED_ZERO_ID, "violation", "envelope", "matmul", "z", 3, [0, 0]],
         )
         self.assertIn("a product with zero left out", finding["explanation"])
 
