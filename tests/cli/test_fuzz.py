@@ -45,9 +45,9 @@ class Findings(CampaignTest):
 
     def test_a_campaign_outlives_its_crashes(self):
         name = "blas-matmul-sgemm-crash"
-        record = self.record(1, *fuzz(TEST_BLAS, 60, *SMALL_PRODUCTS), habits="crash")
+        record = self.record(1, *fuzz(TEST_BLAS, 150, *SMALL_PRODUCTS), habits="crash")
         self.assertEqual(violations(record["findings"]), [name])
-        self.assertEqual(record["programs"], 60)
+        self.assertEqual(record["programs"], 150)
         self.assertGreater(self.load(f"out/findings/{name}/finding.json")["count"], 1)
         self.check_repro(name, "crash")
 
@@ -125,7 +125,9 @@ class Directory(CampaignTest):
             arguments = fuzz(TEST_BLAS, 300, "--max-dim", 6, "--seed", seed, out=out)
             self.said(1, *arguments, habits="tf32")
             files = self.contents(out).items()
-            kept = {name: text for name, text in files if name.startswith(("corpus", "find", "orig"))}
+            kept = {
+                name: text for name, text in files if name.startswith(("corpus", "find", "orig"))
+            }
             return {**kept, "campaign": {**self.load(f"{out}/campaign.json"), "seconds": 0}}
 
         first = campaign("a", 5)
@@ -200,7 +202,9 @@ class Ending(CampaignTest):
         self.assertGreaterEqual(self.load("out/campaign.json")["seconds"], 0.19)
 
     def test_an_interrupt_ends_it_cleanly(self):
-        process = self.start("fuzz", "-b", TEST_BLAS, "--out", "out", "--time", "1d", habits="skip_zero")
+        process = self.start(
+            "fuzz", "-b", TEST_BLAS, "--out", "out", "--time", "1d", habits="skip_zero"
+        )
         self.addCleanup(process.kill)
         found = self.folder / "out/findings/blas-matmul-skipped-zero"
         while not found.exists() and process.poll() is None:

@@ -129,7 +129,9 @@ class Known(CommandTest):
 
 class Faults(CommandTest):
     def findings(self, status, habits, program, *arguments):
-        record = self.record(status, "run", "-e", program, "-b", TEST_BLAS, *arguments, habits=habits)
+        record = self.record(
+            status, "run", "-e", program, "-b", TEST_BLAS, *arguments, habits=habits
+        )
         return findings_of(record)
 
     def test_each_draws_its_finding(self):
@@ -170,7 +172,9 @@ class Faults(CommandTest):
 
     def test_what_a_library_prints_stays_out_of_the_record(self):
         self.assertEqual(self.findings(0, "chatty", PRODUCT), [])
-        self.assertIn("has multiplied", self.said(0, "run", "-e", PRODUCT, "-b", TEST_BLAS, habits="chatty"))
+        self.assertIn(
+            "has multiplied", self.said(0, "run", "-e", PRODUCT, "-b", TEST_BLAS, habits="chatty")
+        )
 
     def test_a_library_that_dies_as_it_loads_is_unavailable(self):
         said = self.said(3, "run", "-e", PRODUCT, "-b", TEST_BLAS, habits="no-such-habit")
