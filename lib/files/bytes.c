@@ -6,6 +6,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 void nh_bytes_error(nh_error *err, const nh_bytes *bytes, const char *format, ...)
@@ -72,7 +73,18 @@ static nh_status fail_scratch(const nh_bytes *scratch, nh_error *err)
     return NH_BAD_FILE;
 }
 
-nh_status nh_bytes_open_scratch(nh_bytes *out, nh_arena *arena, nh_error *err)
+/* Sets errno if not. Some file systems report no sizes, and get the benefit of the doubt. */
+static bool has_room(int descriptor, int64_t room)
+{
+    struct statvfs disk;
+    if (fstatvfs(descriptor, &disk) != 0 || disk.f_blocks == 0 ||
+        (double)disk.f_bavail * (double)disk.f_frsize >= (double)room)
+        return true;
+    errno = ENOSPC;
+    return false;
+}
+
+nh_status nh_bytes_open_scratch(nh_bytes *out, int64_t room, nh_arena *arena, nh_error *err)
 {
     int *descriptor = NULL;
     nh_path path;
@@ -80,7 +92,9 @@ nh_status nh_bytes_open_scratch(nh_bytes *out, nh_arena *arena, nh_error *err)
     NH_TRY(nh_path_format(&path, err, "%s/nanhound-XXXXXX", out->path));
     NH_TRY(reserve_descriptor(&descriptor, arena, err));
     out->descriptor = *descriptor = mkostemp(path.text, O_CLOEXEC);
-    return *descriptor >= 0 && unlink(path.text) == 0 ? NH_OK : fail_scratch(out, err);
+    if (*descriptor < 0 || unlink(path.text) != 0 || !has_room(*descriptor, room))
+        return fail_scratch(out, err);
+    return NH_OK;
 }
 
 nh_status nh_bytes_append(nh_bytes *scratch, const void *data, int64_t length, nh_error *err)

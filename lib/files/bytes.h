@@ -20,8 +20,9 @@ typedef struct {
 /* Opens a regular file, until the arena is rewound past this call. */
 nh_status nh_bytes_open(nh_bytes *out, const char *path, nh_arena *arena, nh_error *err);
 
-/* An empty file without a name, which vanishes when the arena is rewound past this call. */
-nh_status nh_bytes_open_scratch(nh_bytes *out, nh_arena *arena, nh_error *err);
+/* An empty file without a name, which vanishes when the arena is rewound past this call. It is
+ * refused at once if its disk has less than `room` bytes free. */
+nh_status nh_bytes_open_scratch(nh_bytes *out, int64_t room, nh_arena *arena, nh_error *err);
 nh_status nh_bytes_append(nh_bytes *scratch, const void *data, int64_t length, nh_error *err);
 
 /* For plain files only. */

@@ -27,6 +27,8 @@ static const foreign_format beginnings[] = {
 static const foreign_format endings[] = {
     {".pkl", pickle},
     {".pickle", pickle},
+    {".pt", pickle},
+    {".pth", pickle},
     {".onnx", "this is an ONNX model; save its initializers with numpy.savez"},
     {".index.json", "this is the index of a sharded checkpoint; name the shards that it lists"},
 };

@@ -40,6 +40,10 @@ const char *nh_foreign_by_name(const char *path);
 nh_status nh_tensor_file_add(nh_stored_tensor **out, nh_tensor_file *file, nh_word name,
                              const nh_bytes *bytes, nh_arena *arena, nh_error *err);
 
+/* Refuses two tensors of one name, since readers differ on which of them it means. */
+nh_status nh_tensor_file_check_names(const nh_tensor_file *file, const nh_bytes *bytes,
+                                     nh_arena *arena, nh_error *err);
+
 nh_status nh_stored_tensor_set_problem(nh_stored_tensor *tensor, const char *problem,
                                        nh_arena *arena, nh_error *err);
 

@@ -172,7 +172,8 @@ nh_status nh_fortran_load(void *out, const nh_fortran_input *input, nh_arena *ar
 
 static nh_status sort_chunks(nh_fortran_stream *stream, nh_arena *arena, nh_error *err)
 {
-    NH_TRY(nh_bytes_open_scratch(&stream->scratch, arena, err));
+    NH_TRY(
+        nh_bytes_open_scratch(&stream->scratch, stream->count * stream->element_size, arena, err));
     for (int64_t first = 0; first < stream->count;) {
         packed_box chunk;
         NH_TRY(read_chunk(&chunk, stream, &first, err));

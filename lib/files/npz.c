@@ -8,6 +8,8 @@
 /* Deflate's longest match, of 258 bytes, takes at least 2 bits. */
 enum { BEST_DEFLATE_RATIO = 258 * 4 };
 
+enum { EMPTY_ARCHIVE_SIZE = 22 };
+
 static void discard_archive(void *archive)
 {
     zip_discard(archive);
@@ -52,7 +54,7 @@ static nh_status check_is_npz(zip_t *archive, const nh_bytes *bytes, nh_error *e
     if (has_pickle)
         return nh_fail_in(err, NH_BAD_FILE, bytes,
                           "this is a PyTorch checkpoint, which is a pickle; " NH_PICKLE_ADVICE);
-    if (count > 0)
+    if (bytes->size > EMPTY_ARCHIVE_SIZE)
         return nh_fail_in(err, NH_BAD_FILE, bytes,
                           "this zip archive holds no .npy file; unpack it, or save the tensors "
                           "with numpy.savez");
@@ -125,5 +127,5 @@ nh_status nh_npz_read(nh_tensor_file *file, const nh_bytes *bytes, nh_arena *are
         if (!is_clutter(entry.name))
             NH_TRY(add_member(file, member, &entry, arena, err));
     }
-    return NH_OK;
+    return nh_tensor_file_check_names(file, bytes, arena, err);
 }

@@ -286,6 +286,7 @@ nh_status nh_safetensors_read(nh_tensor_file *file, const nh_bytes *bytes, nh_ar
     const nh_status status = parse_header(&h);
     free(h.text);
     NH_TRY(status);
+    NH_TRY(nh_tensor_file_check_names(file, bytes, arena, err));
     if (file->count > 1)
         qsort(file->tensors, (size_t)file->count, sizeof *file->tensors, compare_places);
     return check_coverage(&h);

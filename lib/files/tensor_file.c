@@ -72,7 +72,8 @@ static reader *reader_by_name(const char *path)
 static nh_status choose_reader(reader **out, const nh_bytes *bytes, nh_error *err)
 {
     char first[32] = {0};
-    const nh_word start = {first, bytes->size < NH_COUNT(first) ? bytes->size : sizeof first};
+    const nh_word start = {first,
+                           (size_t)(bytes->size < NH_COUNT(first) ? bytes->size : NH_COUNT(first))};
     if (bytes->size == 0)
         return nh_fail_in(err, NH_BAD_FILE, bytes, "the file is empty");
     NH_TRY(nh_bytes_read_at(first, bytes, 0, (int64_t)start.length, err));
@@ -97,9 +98,8 @@ static int compare_names(const void *a, const void *b)
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-/* Which of two tensors a name meant would depend on the reader. */
-static nh_status check_names_differ(const nh_tensor_file *file, const nh_bytes *bytes,
-                                    nh_arena *arena, nh_error *err)
+nh_status nh_tensor_file_check_names(const nh_tensor_file *file, const nh_bytes *bytes,
+                                     nh_arena *arena, nh_error *err)
 {
     const nh_arena_mark before = nh_arena_here(arena);
     const char **names = NULL;
@@ -124,8 +124,7 @@ static nh_status read_headers(nh_tensor_file *out, const char *path, nh_arena *a
     NH_TRY(nh_bytes_open(&bytes, path, arena, err));
     NH_TRY(choose_reader(&read_format, &bytes, err));
     *out = (nh_tensor_file){.path = bytes.path};
-    NH_TRY(read_format(out, &bytes, arena, err));
-    return check_names_differ(out, &bytes, arena, err);
+    return read_format(out, &bytes, arena, err);
 }
 
 nh_status nh_tensor_file_open(nh_tensor_file *out, const char *path, nh_arena *arena, nh_error *err)

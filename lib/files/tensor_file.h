@@ -23,7 +23,8 @@ typedef struct {
     int count;
 } nh_tensor_file;
 
-/* Reads only the headers. The file stays open until the arena is rewound past this call. */
+/* Reads only the headers. An .npy file is refused if its one tensor has a problem. The file stays
+ * open until the arena is rewound past this call. */
 nh_status nh_tensor_file_open(nh_tensor_file *out, const char *path, nh_arena *arena,
                               nh_error *err);
 
@@ -32,14 +33,16 @@ nh_status nh_stored_tensor_load(nh_tensor *out, const nh_stored_tensor *stored, 
                                 nh_error *err);
 
 /* Reads a tensor of any size in pieces, in row-major order and the machine's byte order, with a
- * few MiB of memory. The stream lives in the arena. */
+ * few MiB of memory. The stream lives in the arena. A large tensor in Fortran order may pass
+ * through a scratch file. */
 nh_status nh_tensor_stream_open(nh_tensor_stream **out, const nh_stored_tensor *stored,
                                 nh_arena *arena, nh_error *err);
 
-/* The next `count` elements, which must not pass the tensor's end. */
+/* The next `count` elements, which must not pass the tensor's end. In an .npz file, damage to any
+ * element may be reported only with the last. */
 nh_status nh_tensor_stream_read(void *out, nh_tensor_stream *stream, int64_t count, nh_error *err);
 
-/* Writes a safetensors file, whole or not at all. */
+/* Writes a safetensors file, whole or not at all. The widest dtypes come first in it. */
 nh_status nh_safetensors_write(const char *path, const nh_named_tensor *tensors, int count,
                                nh_error *err);
 

@@ -1,3 +1,20 @@
+check_suites += ['files/fortran_order']
+
+test('formats',
+  executable('files_formats', 'formats.c',
+    c_args: '-DNH_SAMPLE="@0@"'.format(meson.current_source_dir() / 'sample.safetensors'),
+    dependencies: support_dep),
+  suite: 'files',
+  timeout: 600)
+
+list_nonzero = executable('list_nonzero', 'list_nonzero.c', dependencies: core_dep)
+test('limits', python,
+  args: files('test_limits.py'),
+  env: script_env + {'LIST_NONZERO': list_nonzero.full_path(), 'SANITIZERS': get_option('b_sanitize')},
+  depends: list_nonzero,
+  suite: 'files',
+  timeout: 600)
+
 copy_tensors = executable('copy_tensors', 'copy_tensors.c', dependencies: core_dep)
 test('peers', peer_python,
   args: files('test_peers.py'),

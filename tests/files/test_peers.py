@@ -43,7 +43,7 @@ def random_array(dtype, shape, order="C"):
     """Any bits at all, so NaN payloads and subnormals too."""
     dtype = np.dtype(dtype)
     size = int(np.prod(shape)) * dtype.itemsize
-    bits = np.random.default_rng(size).integers(0, 2 if dtype == bool else 256, size, np.uint8)
+    bits = np.random.default_rng(size).integers(0, 2 if dtype.kind == "b" else 256, size, np.uint8)
     return bits.view(dtype).reshape(shape, order=order)
 
 
