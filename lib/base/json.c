@@ -70,7 +70,7 @@ nh_status nh_json_save(const char *path, const json_t *value, nh_error *err)
 {
     nh_output output;
     NH_TRY(nh_output_open(&output, path, err));
-    json_dumpf(value, output.stream, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+    json_dumpf(value, output.stream, JSON_INDENT(2));
     fputc('\n', output.stream);
     return nh_output_close(&output, err);
 }

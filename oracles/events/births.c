@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "oracles/events/blame.h"
+#include "oracles/events/diagnose.h"
 
 typedef struct {
     nh_events *events;
@@ -12,15 +13,6 @@ typedef struct {
     double threshold;
     int64_t first_inner_element; /* of the composite that the step is or is part of */
 } step_study;
-
-typedef struct {
-    int64_t index;
-    double value, reference;
-    unsigned flags; /* the reference's, with those of converting the operands */
-    nh_feeds feeds;
-    nh_kinds inherited; /* from the elements that are responsible */
-    nh_causes carried;  /* the births of those that are inner steps' */
-} element_study;
 
 static unsigned conversion_flags(const step_study *study, const nh_feeds *feeds)
 {
@@ -36,164 +28,9 @@ static unsigned conversion_flags(const step_study *study, const nh_feeds *feeds)
     return flags;
 }
 
-/* The events of a number that its dtype cannot hold. */
-static nh_causes conversion_births(unsigned flags, nh_dtype dtype)
-{
-    const nh_cause overflow = dtype == NH_E4M3 ? NH_NAN_OVERFLOW : NH_INF_OVERFLOW;
-    return (flags & NH_OVERFLOWED ? nh_cause_bit(overflow) : 0) |
-           (flags & NH_UNDERFLOWED ? nh_cause_bit(NH_ZERO_UNDERFLOW) : 0) |
-           (flags & NH_TRUNCATED ? nh_cause_bit(NH_ZERO_TRUNCATION) : 0) |
-           (flags & NH_WRAPPED ? nh_cause_bit(NH_WRAP_OVERFLOW) : 0);
-}
-
-static bool any_operand(const nh_feeds *feeds, bool (*test)(double))
-{
-    for (int k = 0; k < feeds->in->step->operand_count; k++) {
-        for (int64_t term = feeds->first_term; term < nh_feeds_end(feeds, k); term++) {
-            if (test(nh_feeds_real(feeds, k, term)))
-                return true;
-        }
-    }
-    return false;
-}
-
-static bool is_infinite(double value)
-{
-    return isinf(value);
-}
-
-static bool is_zero(double value)
-{
-    return value == 0;
-}
-
-/* Each of a sum's products in turn, scales included, and the addend's last. */
-static bool any_term(const nh_feeds *feeds, bool (*test)(long double))
-{
-    const nh_sum *sum = nh_step_op(feeds->in->step)->sum;
-    for (int64_t term = feeds->first_term; term < nh_feeds_end(feeds, sum->factor); term++) {
-        if (test((long double)nh_feeds_real(feeds, sum->factor, term) *
-                 nh_feeds_factor(feeds, sum->cofactor, term) *
-                 nh_feeds_factor(feeds, sum->scale, 0)))
-            return true;
-    }
-    return nh_feeds_read(feeds, sum->addend) &&
-           test((long double)nh_feeds_real(feeds, sum->addend, 0) *
-                nh_feeds_factor(feeds, sum->addend_scale, 0));
-}
-
-static bool is_nan_term(long double term)
-{
-    return isnan(term);
-}
-
-static bool is_nonzero_term(long double term)
-{
-    return term != 0;
-}
-
-static nh_cause nan_cause(const step_study *study, const element_study *it)
-{
-    const nh_op_info *op = nh_step_op(study->in.step);
-    if (study->violated && !isnan(it->reference))
-        return NH_NAN_BACKEND;
-    if (study->in.step->dtype == NH_E4M3 && ((it->flags & NH_OVERFLOWED) || !op->sum))
-        return NH_NAN_OVERFLOW;
-    if (op->sum && it->feeds.term_count == 0 && op->sum->finish == NH_FINISH_MEAN)
-        return NH_NAN_EMPTY;
-    if (op->sum)
-        return any_term(&it->feeds, is_nan_term) ? NH_NAN_ZERO_TIMES_INF : NH_NAN_INF_MINUS_INF;
-    if (op->nan != NH_NAN_ZERO_OVER_ZERO || !any_operand(&it->feeds, is_infinite))
-        return op->nan;
-    return isinf(nh_feeds_real(&it->feeds, 1, 0)) ? NH_NAN_INF_OVER_INF : NH_NAN_DOMAIN;
-}
-
-/* An infinity that the reference reached with no overflow, from finite operands, is a pole. */
-static nh_cause inf_cause(const step_study *study, const element_study *it)
-{
-    if (it->value != it->reference)
-        return study->violated ? NH_INF_BACKEND : NH_INF_OVERFLOW;
-    return it->flags & NH_OVERFLOWED ? NH_INF_OVERFLOW : NH_INF_DIVIDE_BY_ZERO;
-}
-
-static nh_causes zero_births(const step_study *study, const element_study *it)
-{
-    const nh_step *step = study->in.step;
-    const unsigned traits = nh_step_op(step)->traits;
-    if (it->reference != 0 && study->violated)
-        return nh_cause_bit(NH_ZERO_BACKEND);
-    if (it->reference != 0) {
-        const bool is_tiny =
-            fabs(it->reference) < nh_format_min_normal(&nh_dtypes[step->dtype].format);
-        return nh_cause_bit(is_tiny || !(traits & NH_ADDS) ? NH_ZERO_UNDERFLOW
-                                                           : NH_ZERO_CANCELLATION);
-    }
-    if (it->flags & NH_WRAPPED)
-        return nh_cause_bit(NH_ZERO_WRAP);
-    if (it->flags & (NH_UNDERFLOWED | NH_TRUNCATED))
-        return conversion_births(it->flags & (NH_UNDERFLOWED | NH_TRUNCATED), step->dtype);
-    if (!(traits & NH_SELECTS) && any_operand(&it->feeds, is_infinite))
-        return nh_cause_bit(NH_ZERO_OVER_INF);
-    return it->inherited & nh_kind_bit(NH_KIND_ZERO) ? 0 : nh_cause_bit(NH_ZERO_CANCELLATION);
-}
-
-static nh_cause imprecision_cause(const step_study *study, const element_study *it)
-{
-    const nh_op_info *op = nh_step_op(study->in.step);
-    if (!(op->traits & NH_ADDS))
-        return NH_IMPRECISE_ROUNDING;
-    double largest = 0;
-    bool is_absorbed = false;
-    for (nh_feed_cursor at = {0}; nh_trace_next_feed(&at, study->events->trace, &it->feeds);) {
-        const double value = fabs(nh_feed_value(study->events->trace, &it->feeds, &at));
-        largest = fmax(largest, value);
-        is_absorbed = is_absorbed || value == fabs(it->value);
-    }
-    if (op->traits & NH_MULTIPLIES
-            ? fabs(it->value) >= nh_format_min_normal(&nh_dtypes[study->in.step->dtype].format)
-            : fabs(it->value) < largest / 2)
-        return NH_IMPRECISE_CANCELLATION;
-    return is_absorbed && fabs(it->value) == largest ? NH_IMPRECISE_ABSORPTION
-                                                     : NH_IMPRECISE_ROUNDING;
-}
-
-static nh_causes undefined_births(const step_study *study, const element_study *it)
-{
-    const nh_trace *trace = study->events->trace;
-    for (nh_feed_cursor at = {0}; nh_trace_next_feed(&at, trace, &it->feeds);) {
-        if (trace->flags[at.element] & NH_UNINITIALIZED)
-            return nh_cause_bit(NH_UNDEFINED_UNINITIALIZED);
-    }
-    if (it->flags & NH_READ_UNDEFINED)
-        return 0;
-    if (it->flags & NH_OVERLAPPED)
-        return nh_cause_bit(NH_UNDEFINED_OVERLAP);
-    return nh_cause_bit(it->flags & NH_OUT_OF_RANGE ? NH_UNDEFINED_OUT_OF_RANGE
-                                                    : NH_UNDEFINED_DIVIDE_BY_ZERO);
-}
-
-static nh_causes births_of(const step_study *study, const element_study *it, nh_kinds kinds)
-{
-    const nh_kinds fresh = kinds & ~it->inherited;
-    nh_causes births = 0;
-    if (kinds & nh_kind_bit(NH_KIND_UNDEFINED))
-        return undefined_births(study, it);
-    if (fresh & nh_kind_bit(NH_KIND_NAN))
-        births |= nh_cause_bit(nan_cause(study, it));
-    if (fresh & nh_kind_bit(NH_KIND_INF))
-        births |= nh_cause_bit(inf_cause(study, it));
-    if (fresh & nh_kind_bit(NH_KIND_WRAP))
-        births |= nh_cause_bit(NH_WRAP_OVERFLOW);
-    if (kinds & nh_kind_bit(NH_KIND_ZERO))
-        births |= zero_births(study, it);
-    if ((kinds & nh_kind_bit(NH_KIND_IMPRECISE)) && !it->inherited)
-        births |= nh_cause_bit(imprecision_cause(study, it));
-    return births;
-}
-
 /* An integer that differs from the ideal run is provisionally a wrap; so a cast's truncation would
  * be, but study_element keeps the kind only if it comes from a real one. */
-static nh_status kinds_of(nh_kinds *out, step_study *study, const element_study *it, nh_error *err)
+static nh_status kinds_of(nh_kinds *out, step_study *study, const nh_symptoms *it, nh_error *err)
 {
     const nh_step *step = study->in.step;
     if (it->flags & NH_UNDEFINED) {
@@ -222,28 +59,17 @@ static nh_status kinds_of(nh_kinds *out, step_study *study, const element_study 
     return NH_OK;
 }
 
-static nh_causes input_births(const nh_step *step, const element_study *it)
+static void find_inheritance(nh_symptoms *it, const step_study *study)
 {
-    if (it->flags)
-        return conversion_births(it->flags, step->dtype);
-    if (isfinite(it->value))
-        return 0;
-    return nh_cause_bit(isnan(it->value) ? NH_NAN_INPUT : NH_INF_INPUT);
-}
-
-/* What is born inside a composite is carried along, and becomes an event at the composite itself.
- * Imprecision may come of any kind of birth, and is then put down to rounding. */
-static nh_causes carried_births(nh_causes carried, nh_kinds kinds)
-{
-    nh_causes births = 0;
-    for (int kind = 0; carried && kind < NH_KIND_COUNT; kind++) {
-        nh_causes alike = carried & nh_causes_of_kind((nh_kind)kind);
-        if (!alike && kind == NH_KIND_IMPRECISE)
-            alike = nh_cause_bit(NH_IMPRECISE_ROUNDING);
-        if (kinds & nh_kind_bit((nh_kind)kind))
-            births |= alike & -alike;
+    const nh_events *events = study->events;
+    nh_blame blame = nh_blame_of(events, &study->in, it->index);
+    while (nh_blame_next(&blame)) {
+        it->inherited |= events->kinds[blame.at.element];
+        if (blame.at.element >= study->first_inner_element)
+            it->carried |= events->births[blame.at.element] & ~nh_cause_bit(NH_BROADCAST_OUTER);
     }
-    return births;
+    it->feeds = blame.feeds;
+    it->reference = nh_tensor_value(&study->record->reference, it->index);
 }
 
 static nh_status study_element(step_study *study, int64_t index, nh_error *err)
@@ -251,35 +77,26 @@ static nh_status study_element(step_study *study, int64_t index, nh_error *err)
     nh_events *events = study->events;
     const nh_step *step = study->in.step;
     const int64_t element = step->first_element + index;
-    element_study it = {.index = index,
-                        .value = nh_tensor_value(&study->record->result, index),
-                        .flags = events->trace->flags[element]};
+    nh_symptoms it = {events->trace,
+                      step,
+                      study->violated,
+                      index,
+                      nh_tensor_value(&study->record->result, index),
+                      .flags = events->trace->flags[element]};
     if (study->lossy && !(it.flags & NH_UNDEFINED)) {
         it.feeds = nh_feeds_of(&study->in, index);
         const unsigned flags = conversion_flags(study, &it.feeds);
-        events->births[element] = conversion_births(flags, NH_F32);
+        events->births[element] = nh_conversion_births(flags, NH_F32);
         it.flags |= flags;
     }
     nh_kinds *kinds = &events->kinds[element];
     NH_TRY(kinds_of(kinds, study, &it, err));
-    if (*kinds && nh_step_op(step)->form != NH_INPUT) {
-        nh_blame blame = nh_blame_of(events, &study->in, index);
-        while (nh_blame_next(&blame)) {
-            it.inherited |= events->kinds[blame.at.element];
-            it.carried |= blame.at.element >= study->first_inner_element
-                              ? events->births[blame.at.element] & ~nh_cause_bit(NH_BROADCAST_OUTER)
-                              : 0;
-        }
-        it.feeds = blame.feeds;
-        it.reference = nh_tensor_value(&study->record->reference, index);
-    }
+    if (*kinds && nh_step_op(step)->form != NH_INPUT)
+        find_inheritance(&it, study);
     if (!(it.flags & NH_WRAPPED) && !(it.inherited & nh_kind_bit(NH_KIND_WRAP)))
         *kinds &= (nh_kinds)~nh_kind_bit(NH_KIND_WRAP);
-    events->births[element] |= carried_births(it.carried, *kinds);
     if (*kinds)
-        events->births[element] |= nh_step_op(step)->form == NH_INPUT
-                                       ? input_births(step, &it)
-                                       : births_of(study, &it, *kinds);
+        events->births[element] |= nh_diagnose(&it, *kinds);
     return NH_OK;
 }
 
@@ -302,13 +119,12 @@ static void study_whole_zero(const step_study *study)
     const nh_step *step = study->in.step;
     const nh_op_info *op = nh_step_op(step);
     const bool is_empty = op->sum && study->in.walk.terms.count == 0;
-    bool is_times_zero = op->traits & NH_MULTIPLIES;
+    bool is_times_zero = true;
     bool is_inherited = false;
     for (int64_t i = 0; i < study->in.walk.elements.count; i++) {
         const nh_blame blame = nh_blame_of(events, &study->in, i);
         is_inherited = is_inherited || (blame.fed & nh_kind_bit(NH_KIND_ZERO));
-        is_times_zero = is_times_zero && (op->sum ? !any_term(&blame.feeds, is_nonzero_term)
-                                                  : any_operand(&blame.feeds, is_zero));
+        is_times_zero = is_times_zero && nh_has_only_zero_products(&blame.feeds);
     }
     if (!is_inherited && !is_empty && !is_times_zero)
         return;

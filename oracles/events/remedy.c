@@ -103,7 +103,10 @@ nh_remedy nh_remedy_find(const nh_events *events, const nh_event *event)
     int64_t root = event->step->first_element + event->index;
     for (int64_t earlier = 0;
          cause != NH_BROADCAST_OUTER && (earlier = nh_chain_previous_birth(events, root)) >= 0;) {
-        cause = (nh_cause)__builtin_ctz(events->births[earlier]);
+        const nh_cause deeper = (nh_cause)__builtin_ctz(events->births[earlier]);
+        if (deeper == NH_INF_INPUT) /* a mask, most likely: what was done with it is the mistake */
+            break;
+        cause = deeper;
         root = earlier;
     }
     const char *outcome = outcomes[nh_cause_table[event->cause].kind];

@@ -37,7 +37,7 @@ nh_label nh_element_name(const nh_program *program, const nh_step *step, int64_t
     if (write ? write->name != NULL : step->is_named)
         return nh_label_format("%.60s%s", write ? write->name : step->name, brackets.text);
     nh_label label = step->op == NH_OP_LITERAL
-                         ? (nh_label){"a typed number"}
+                         ? (nh_label){"a number"}
                          : nh_label_format("%s(...)%s", nh_step_op(step)->name, brackets.text);
     if (step->name)
         nh_label_append(&label, " in %.60s", step->name);
@@ -184,7 +184,8 @@ static nh_label reason_for(const nh_events *events, const nh_event *event)
     switch (event->cause) {
     case NH_NAN_INPUT:
     case NH_INF_INPUT:
-        return (nh_label){"it is so in the input"};
+        return nh_label_format("it %s",
+                               step->op == NH_OP_LOAD ? "came with the data" : "was typed so");
     case NH_NAN_BACKEND:
     case NH_INF_BACKEND:
     case NH_ZERO_BACKEND:
@@ -207,11 +208,11 @@ static nh_label reason_for(const nh_events *events, const nh_event *event)
                                *formula.text ? ", as in " : "", formula.text);
     case NH_ZERO_CANCELLATION:
     case NH_IMPRECISE_CANCELLATION:
-        return nh_label_format("%s cancels all but the rounding errors; exactly, it is %s", what,
+        return nh_label_format("%s cancels; without rounding it would be %s", what,
                                ideal_label(events, event).text);
     case NH_IMPRECISE_ABSORPTION:
     case NH_IMPRECISE_ROUNDING:
-        return nh_label_format("%s %s; exactly, it is %s", what,
+        return nh_label_format("%s %s; without rounding it would be %s", what,
                                event->cause == NH_IMPRECISE_ROUNDING ? "adds to the rounding errors"
                                                                      : "absorbs its smaller part",
                                ideal_label(events, event).text);
