@@ -59,14 +59,28 @@ static nh_status promote(nh_dtype *out, const nh_step *step, int first, int end,
     return NH_OK;
 }
 
-/* A typed number that an integer dtype cannot hold is refused; in a float it is an event. */
-static nh_status check_typed(nh_number number, nh_dtype dtype, nh_error *err)
+static nh_status refuse_number(nh_number number, nh_dtype dtype, nh_error *err)
 {
-    if (!(nh_convert(dtype, number).flags & (NH_WRAPPED | NH_OUT_OF_RANGE)))
-        return NH_OK;
     return nh_fail(err, NH_BAD_VALUE, "%s does not fit %s, which holds %lld to %lld",
                    nh_scalar_label(number.dtype, number.value).text, name_of(dtype),
                    (long long)nh_dtypes[dtype].min, (long long)nh_dtypes[dtype].max);
+}
+
+/* A typed number that an integer dtype cannot hold is refused; in a float it is an event. So is a
+ * negative integer in u8, which PyTorch wraps if its magnitude fits. */
+static nh_status check_typed(nh_number number, nh_dtype dtype, nh_error *err)
+{
+    const bool wraps = dtype == NH_U8 && !nh_is_float(number.dtype) && number.value.integer < 0 &&
+                       number.value.integer >= -UINT8_MAX;
+    if (wraps || !(nh_convert(dtype, number).flags & (NH_WRAPPED | NH_OUT_OF_RANGE)))
+        return NH_OK;
+    return refuse_number(number, dtype, err);
+}
+
+static nh_status check_literal(const nh_step *step, int k, nh_error *err)
+{
+    const nh_step *operand = step->operands[k];
+    return is_literal(operand) ? check_typed(operand->args.number, step->dtype, err) : NH_OK;
 }
 
 nh_status nh_dtype_given(nh_step *step, nh_error *err)
@@ -119,7 +133,7 @@ nh_status nh_dtype_assign(nh_step *step, nh_error *err)
                        "the result is %s, which cannot be written in place to %s; "
                        "assign it to a name instead",
                        name_of(source->dtype), name_of(step->dtype));
-    return is_literal(source) ? check_typed(source->args.number, step->dtype, err) : NH_OK;
+    return check_literal(step, 0, err);
 }
 
 nh_status nh_dtype_cast(nh_step *step, nh_error *err)
@@ -186,27 +200,41 @@ nh_status nh_dtype_floating(nh_step *step, nh_error *err)
 nh_status nh_dtype_power(nh_step *step, nh_error *err)
 {
     const nh_step *exponent = step->operands[1];
-    NH_TRY(nh_dtype_not_bool(step, err));
-    if (!nh_is_float(step->dtype) && is_literal(exponent) &&
-        exponent->args.number.value.integer < 0)
+    if (!is_literal(exponent))
+        return nh_dtype_not_bool(step, err);
+    NH_TRY(nh_dtype_promoted(step, err));
+    if (!nh_is_float(step->dtype) && exponent->args.number.value.integer < 0)
         return nh_fail(err, NH_BAD_VALUE,
                        "an integer cannot be raised to a negative power; cast it to a float first");
-    return NH_OK;
+    return check_literal(step, 1, err);
 }
 
-static nh_status check_literals_fit(const nh_step *step, nh_error *err)
+/* A typed bound outside an integer dtype is refused if it would bind. If not, as in
+ * clamp(bytes, 0, 256), the op compares in i64, where the bound does not wrap. */
+static nh_status admit_bound(nh_step *step, int k, nh_error *err)
 {
-    for (int k = 0; k < step->operand_count; k++) {
-        if (is_literal(step->operands[k]))
-            NH_TRY(check_typed(step->operands[k]->args.number, step->dtype, err));
-    }
+    const nh_number bound = step->operands[k]->args.number;
+    if (!(nh_convert(step->dtype, bound).flags & NH_WRAPPED))
+        return NH_OK;
+    const bool is_lower = k == 1 && step->op != NH_OP_CLAMP_MAX;
+    if (is_lower != (bound.value.integer < 0))
+        return refuse_number(bound, step->dtype, err);
+    for (int i = 0; i < step->operand_count; i++)
+        step->converted[i] = NH_I64;
     return NH_OK;
 }
 
+/* With one tensor for a bound, clamp is maximum or minimum, and only those take bool. */
 nh_status nh_dtype_bounded(nh_step *step, nh_error *err)
 {
-    NH_TRY(nh_dtype_promoted(step, err));
-    return check_literals_fit(step, err);
+    if (step->operand_count == 2 && !is_literal(step->operands[1]))
+        return nh_dtype_promoted(step, err);
+    NH_TRY(nh_dtype_not_bool(step, err));
+    for (int k = 1; k < step->operand_count; k++) {
+        if (is_literal(step->operands[k]))
+            NH_TRY(admit_bound(step, k, err));
+    }
+    return NH_OK;
 }
 
 /* The condition is converted with the rest, which loses nothing and keeps kernels to one type. */
@@ -218,7 +246,8 @@ nh_status nh_dtype_where(nh_step *step, nh_error *err)
     nh_dtype dtype = NH_BOOL;
     NH_TRY(promote(&dtype, step, 1, 3, err));
     convert_all(step, dtype);
-    return check_literals_fit(step, err);
+    NH_TRY(check_literal(step, 1, err));
+    return check_literal(step, 2, err);
 }
 
 nh_status nh_dtype_compared(nh_step *step, nh_error *err)
@@ -237,7 +266,7 @@ nh_status nh_dtype_total(nh_step *step, nh_error *err)
         return NH_OK;
     }
     const nh_dtype wanted = step->args.dtype;
-    if (nh_is_fp8(wanted))
+    if (nh_is_fp8(wanted) || (wanted == NH_BOOL && step->op == NH_OP_CUMSUM))
         return refuse(step, wanted, err);
     if (category_of(wanted) < category_of(own))
         return nh_fail(err, NH_BAD_DTYPE, "%s of %s cannot give %s; cast its operand first",

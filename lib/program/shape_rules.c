@@ -54,21 +54,6 @@ static void follow_from_right(nh_step *step, int k, int count, int end)
     }
 }
 
-static bool broadcast(nh_shape *out, const nh_shape *a, const nh_shape *b)
-{
-    const nh_shape *shorter = a->rank < b->rank ? a : b;
-    nh_shape result = a->rank < b->rank ? *b : *a;
-    for (int axis = 0; axis < shorter->rank; axis++) {
-        int64_t *dim = &result.dims[result.rank - shorter->rank + axis];
-        if (*dim == 1)
-            *dim = shorter->dims[axis];
-        else if (shorter->dims[axis] != 1 && shorter->dims[axis] != *dim)
-            return false;
-    }
-    *out = result;
-    return true;
-}
-
 /* Shapes that meet in pairs meet all together, and a pair is what an error can show. */
 nh_status nh_shape_broadcast(nh_step *step, nh_error *err)
 {
@@ -76,22 +61,16 @@ nh_status nh_shape_broadcast(nh_step *step, nh_error *err)
     for (int k = 0; k < step->operand_count; k++) {
         for (int earlier = 0; earlier < k; earlier++) {
             nh_shape pair;
-            if (broadcast(&pair, operand_shape(step, earlier), operand_shape(step, k)))
+            if (nh_shapes_meet(&pair, operand_shape(step, earlier), operand_shape(step, k)))
                 continue;
             nh_describe_broadcast_mismatch(err, step->operands[earlier], step->operands[k], 0);
             return NH_BAD_SHAPE;
         }
-        broadcast(&shape, &shape, operand_shape(step, k));
+        nh_shapes_meet(&shape, &shape, operand_shape(step, k));
     }
     for (int k = 0; k < step->operand_count; k++)
         follow_from_right(step, k, operand_shape(step, k)->rank, shape.rank);
     return set_shape(step, &shape, err);
-}
-
-static bool stretches_to(const nh_shape *source, const nh_shape *shape)
-{
-    nh_shape both;
-    return broadcast(&both, source, shape) && nh_shape_equal(&both, shape);
 }
 
 static nh_shape without_leading_ones(nh_shape shape, int rank)
@@ -108,11 +87,11 @@ nh_status nh_shape_assign(nh_step *step, nh_error *err)
         step->args.compound ? step->operands[0]->operands[1] : step->operands[0];
     const nh_shape given = *nh_step_shape(source);
     const nh_shape written = step->args.compound ? given : without_leading_ones(given, shape->rank);
-    if (!stretches_to(&written, shape)) {
+    if (!nh_shape_stretches_to(&written, shape)) {
         nh_describe_fit_mismatch(err, source, shape, "target");
         return NH_BAD_SHAPE;
     }
-    if (nh_layout_is_stretched(&step->target->layout) && (step->args.compound || given.rank > 0))
+    if (nh_layout_is_stretched(&step->target->layout) && step->operands[0]->op != NH_OP_LITERAL)
         return nh_fail(err, NH_BAD_VALUE,
                        "cannot write to an expanded view, whose elements share memory; "
                        "clone() it first");
@@ -205,7 +184,7 @@ nh_status nh_shape_matmul(nh_step *step, nh_error *err)
     const nh_shape a_batch = batch_of(*a);
     const nh_shape b_batch = batch_of(*b);
     nh_shape shape;
-    if (!broadcast(&shape, &a_batch, &b_batch)) {
+    if (!nh_shapes_meet(&shape, &a_batch, &b_batch)) {
         nh_describe_broadcast_mismatch(err, step->operands[0], step->operands[1], 2);
         return NH_BAD_SHAPE;
     }
@@ -227,7 +206,7 @@ nh_status nh_shape_matmul(nh_step *step, nh_error *err)
 nh_status nh_shape_gemm(nh_step *step, nh_error *err)
 {
     NH_TRY(nh_shape_matmul(step, err));
-    if (!stretches_to(operand_shape(step, 2), nh_step_shape(step))) {
+    if (!nh_shape_stretches_to(operand_shape(step, 2), nh_step_shape(step))) {
         nh_describe_fit_mismatch(err, step->operands[2], nh_step_shape(step), "product");
         return NH_BAD_SHAPE;
     }

@@ -129,6 +129,20 @@ static nh_flagged finish_integer(mpfr_srcptr total, const nh_feeds *feeds)
     return result;
 }
 
+/* A sum of terms starts from +0, as PyTorch's does. But a + alpha * b is two numbers added, and a
+ * gemm that reads no term is beta * c alone, so there a zero has the sign that IEEE 754 gives it.
+ */
+static void sign_zero(mpfr_ptr total, const nh_feeds *feeds)
+{
+    const nh_sum *sum = sum_of(feeds);
+    if (!mpfr_zero_p(total) || !nh_feeds_read(feeds, sum->addend))
+        return;
+    if (nh_feeds_end(feeds, sum->factor) == 0)
+        mpfr_set_zero(total, -1);
+    else if (sum->cofactor == NONE)
+        load(total, feeds, sum->factor);
+}
+
 static nh_flagged sum_exactly(nh_accumulator *accumulator, const nh_feeds *feeds)
 {
     MPFR_DECL_INIT(total, NH_ACCUMULATOR_BITS);
@@ -136,6 +150,7 @@ static nh_flagged sum_exactly(nh_accumulator *accumulator, const nh_feeds *feeds
     nh_accumulator_read(total, accumulator);
     if (!nh_operands_are_real(feeds->in))
         return finish_integer(total, feeds);
+    sign_zero(total, feeds);
     MPFR_DECL_INIT(cut, NH_ROUNDING_BITS);
     const int ternary = finish(cut, total, feeds);
     return nh_round_mpfr(&nh_dtypes[feeds->in->step->dtype].format, cut, ternary);

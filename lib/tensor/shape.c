@@ -38,6 +38,27 @@ bool nh_shape_equal(const nh_shape *a, const nh_shape *b)
     return equal;
 }
 
+bool nh_shapes_meet(nh_shape *out, const nh_shape *a, const nh_shape *b)
+{
+    const nh_shape *shorter = a->rank < b->rank ? a : b;
+    nh_shape result = a->rank < b->rank ? *b : *a;
+    for (int axis = 0; axis < shorter->rank; axis++) {
+        int64_t *dim = &result.dims[result.rank - shorter->rank + axis];
+        if (*dim == 1)
+            *dim = shorter->dims[axis];
+        else if (shorter->dims[axis] != 1 && shorter->dims[axis] != *dim)
+            return false;
+    }
+    *out = result;
+    return true;
+}
+
+bool nh_shape_stretches_to(const nh_shape *source, const nh_shape *shape)
+{
+    nh_shape both;
+    return nh_shapes_meet(&both, source, shape) && nh_shape_equal(&both, shape);
+}
+
 nh_status nh_axis_resolve(int *out, int64_t axis, int rank, nh_error *err)
 {
     const int axes = rank ? rank : 1;

@@ -21,6 +21,12 @@ nh_status nh_shape_check(const nh_shape *shape, nh_error *err);
 
 bool nh_shape_equal(const nh_shape *a, const nh_shape *b);
 
+/* Whether two shapes broadcast, and if so to what. `out` may be either of them. */
+bool nh_shapes_meet(nh_shape *out, const nh_shape *a, const nh_shape *b);
+
+/* Whether `source` broadcasts to `shape` and no further. */
+bool nh_shape_stretches_to(const nh_shape *source, const nh_shape *shape);
+
 /* Resolves an axis that may count from the end. A 0-d tensor counts as 1-d, as in PyTorch. */
 nh_status nh_axis_resolve(int *out, int64_t axis, int rank, nh_error *err);
 
