@@ -1,1 +1,17 @@
-check_suites += []
+check_suites += [
+  'lib/binary',
+  'lib/casts',
+  'lib/mismatch',
+  'lib/promotion',
+  'lib/random_inputs',
+  'lib/sums',
+  'lib/unary',
+  'lib/views',
+]
+
+test('torch_peer', peer_python,
+  args: files('torch_peer.py'),
+  env: script_env,
+  depends: [nanhound, helpers],
+  suite: 'lib',
+  timeout: 600)
