@@ -21,8 +21,8 @@ static nh_status run_seat(json_t *record, nh_seat *seat, const nh_case *parsed, 
 {
     json_t *description = seat->worker.description;
     bool is_wanted = seat->standing != NH_SEAT_INVITED;
-    for (const nh_expectation *it = parsed->expectations;
-         it < parsed->expectations + parsed->expectation_count; it++) {
+    for (int i = 0; i < parsed->expectation_count; i++) {
+        const nh_expectation *it = &parsed->expectations[i];
         is_wanted = is_wanted || is_about(it, seat);
         if (is_about(it, seat) && !nh_worker_is_available(&seat->worker))
             json_array_append_new(
@@ -45,6 +45,12 @@ static nh_status run_seat(json_t *record, nh_seat *seat, const nh_case *parsed, 
     return NH_OK;
 }
 
+/* Standard input or a shell's <(...), which lies in no folder of the user's. */
+static bool is_stream(const char *path)
+{
+    return strcmp(path, "/dev/stdin") == 0 || strncmp(path, "/dev/fd/", strlen("/dev/fd/")) == 0;
+}
+
 /* The case is parsed here as well as in each worker, for its errors and the backends that it names.
  */
 static nh_status run_case(json_t *record, nh_panel *panel, const char *path, const char *given,
@@ -54,12 +60,15 @@ static nh_status run_case(json_t *record, nh_panel *panel, const char *path, con
     const char *text = NULL;
     nh_case parsed;
     nh_path folder = {"."};
-    if (!given) {
+    if (!given)
         NH_TRY(nh_file_read(&bytes, path, NH_MAX_CASE_BYTES, arena, err));
+    if (!given && !is_stream(path))
         NH_TRY(nh_path_parent(&folder, path, err));
-    }
     NH_TRY(nh_case_decode(&text, bytes, arena, err));
     json_object_set_new(record, "source", nh_json_text(text));
+    /* As a failed export leaves it: nothing in it could fail, so it must not pass. */
+    if (text[strspn(text, " \t\n")] == '\0')
+        return nh_fail(err, NH_BAD_SYNTAX, "the case is empty");
     NH_TRY(nh_case_parse(&parsed, text, &(nh_parse_options){.folder = folder.text}, arena, err));
     for (int i = 0; i < parsed.expectation_count; i++) {
         nh_seat *seat = NULL;

@@ -221,7 +221,8 @@ static nh_status bind(nh_value *slots, nh_parser *parser, const call_site *site,
         else
             slots[i] = site->arguments[next++].value;
     }
-    for (const argument *given = site->arguments + next; next < site->count; next++, given++) {
+    for (; next < site->count; next++) {
+        const argument *given = &site->arguments[next];
         const int i = parameter_number(parameters, given->keyword);
         if (i < 0)
             return refuse_keyword(parser, site, parameters, given);

@@ -52,14 +52,25 @@ static nh_status to_utf8(nh_word *text, nh_arena *arena, nh_error *err)
     return NH_OK;
 }
 
+static int line_of(const char *place, const char *start)
+{
+    int line = 1;
+    for (const char *at = start; at < place; at++)
+        line += *at == '\n';
+    return line;
+}
+
 nh_status nh_case_decode(const char **out, nh_word bytes, nh_arena *arena, nh_error *err)
 {
     if (bytes.length > NH_MAX_CASE_BYTES)
         return nh_fail(err, NH_TOO_LARGE, "the case is larger than the limit of %s",
                        nh_bytes_label(NH_MAX_CASE_BYTES).text);
     NH_TRY(to_utf8(&bytes, arena, err));
-    if (memchr(bytes.start, '\0', bytes.length))
-        return nh_fail(err, NH_BAD_SYNTAX, "this is binary data, not a case: it holds zero bytes");
+    const char *zero = memchr(bytes.start, '\0', bytes.length);
+    if (zero)
+        return nh_fail(err, NH_BAD_SYNTAX,
+                       "this is binary data, not a case: line %d has a zero byte",
+                       line_of(zero, bytes.start));
     char *text = NULL;
     NH_TRY(NH_NEW(text, 3 * (int64_t)bytes.length + 1, arena, err));
     *out = text;

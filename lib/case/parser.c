@@ -1,19 +1,6 @@
 /* Small steps that every grammar rule takes. */
 #include "lib/case/parser.h"
 
-bool nh_parser_at(const nh_parser *parser, const char *text)
-{
-    return nh_token_is(&parser->lexer.token, text);
-}
-
-bool nh_parser_accept(nh_parser *parser, const char *text)
-{
-    if (!nh_parser_at(parser, text))
-        return false;
-    nh_lexer_advance(&parser->lexer);
-    return true;
-}
-
 bool nh_parser_at_statement_end(const nh_parser *parser)
 {
     return parser->lexer.token.type == NH_TOKEN_BREAK || parser->lexer.token.type == NH_TOKEN_END;
@@ -23,7 +10,11 @@ void nh_parser_describe_unexpected(nh_parser *parser, const char *wanted)
 {
     const nh_token *token = &parser->lexer.token;
     const nh_label text = nh_word_label(token->text);
-    if (token->type == NH_TOKEN_BAD)
+    const unsigned char first = (unsigned char)*token->text.start;
+    if (token->type == NH_TOKEN_BAD && (first < ' ' || first == 0x7F))
+        nh_error_set(parser->err, token->loc, "the control character U+%04X %s", first,
+                     token->problem);
+    else if (token->type == NH_TOKEN_BAD)
         nh_error_set(parser->err, token->loc, "'%s' %s", text.text, token->problem);
     else if (token->type == NH_TOKEN_END || *token->text.start == '\n')
         nh_error_set(parser->err, token->loc, "expected %s before the end of the line", wanted);

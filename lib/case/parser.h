@@ -89,9 +89,21 @@ nh_status nh_names_look_up(nh_value *out, nh_parser *parser, const nh_token *nam
 /* The module that Python knows by this name, or one that has every function. */
 nh_value nh_module_named(nh_word name);
 
+/* Inline, since each number of a long list meets some thirty of these. */
+static inline bool nh_parser_at(const nh_parser *parser, const char *text)
+{
+    return nh_token_is(&parser->lexer.token, text);
+}
+
+static inline bool nh_parser_accept(nh_parser *parser, const char *text)
+{
+    if (!nh_parser_at(parser, text))
+        return false;
+    nh_lexer_advance(&parser->lexer);
+    return true;
+}
+
 /* parser.c */
-bool nh_parser_at(const nh_parser *parser, const char *text);
-bool nh_parser_accept(nh_parser *parser, const char *text);
 bool nh_parser_at_statement_end(const nh_parser *parser);
 nh_status nh_parser_require(nh_parser *parser, const char *text);
 void nh_parser_describe_unexpected(nh_parser *parser, const char *wanted);

@@ -55,7 +55,8 @@ nh_status nh_value_list(nh_value *out, nh_parser *parser, const nh_value *items,
 {
     int depth = 0;
     int64_t leaves = 0;
-    for (const nh_value *item = items; item < items + count; item++) {
+    for (int i = 0; i < count; i++) {
+        const nh_value *item = &items[i];
         const bool is_list = item->type == NH_VALUE_LIST;
         depth = is_list && item->list.depth > depth ? item->list.depth : depth;
         leaves += is_list && item->list.leaves > 0 ? item->list.leaves : 1;

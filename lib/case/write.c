@@ -1,5 +1,6 @@
 /* Writes in place: x[0] = 1, x += y and x.add_(y). */
 #include "lib/case/parser.h"
+#include "lib/program/rules.h"
 
 /* The op of "+=" and its kin, or NH_OP_COUNT. */
 static nh_op compound_op(const nh_token *token)
@@ -43,6 +44,19 @@ nh_status nh_parser_write(nh_parser *parser, const nh_value *target, const nh_va
     return nh_parser_add(&written, parser, &draft, loc);
 }
 
+/* The source is checked against the target first: the operator's own advice could stretch both. */
+static nh_status apply_compound(nh_value *out, nh_parser *parser, nh_op op, const nh_value *target,
+                                const nh_value *source, nh_loc loc)
+{
+    if (target->type == NH_VALUE_TENSOR && source->type == NH_VALUE_TENSOR &&
+        !nh_shape_stretches_to(nh_step_shape(source->tensor), nh_step_shape(target->tensor))) {
+        nh_describe_fit_mismatch(parser->err, source->tensor, nh_step_shape(target->tensor),
+                                 "target");
+        return nh_locate(NH_BAD_SHAPE, loc, parser->err);
+    }
+    return nh_apply_operator(out, parser, op, *target, source, loc);
+}
+
 /* write = target ("=" | "+=" | "-=" | "*=" | "/=") expression */
 nh_status nh_parse_write(nh_parser *parser, const nh_token *first, const nh_value *target)
 {
@@ -61,7 +75,7 @@ nh_status nh_parse_write(nh_parser *parser, const nh_token *first, const nh_valu
     NH_TRY(nh_parse_expression(&given, parser));
     nh_value value = given;
     if (op != NH_OP_COUNT)
-        NH_TRY(nh_apply_operator(&value, parser, op, *target, &given, symbol.loc));
+        NH_TRY(apply_compound(&value, parser, op, target, &given, symbol.loc));
     else if (given.type == NH_VALUE_LIST)
         NH_TRY(nh_value_tensor(&value, parser, &given,
                                &(nh_value){NH_VALUE_DTYPE, .dtype = target->tensor->dtype}));

@@ -71,6 +71,7 @@ static const struct {
     {"where(True, ", ", ", ")"},
     {"", " @ ", ""},
     {"", "[...] = ", ""},
+    {"", " += ", ""},
 };
 
 static nh_status attempt_use(const nh_label shapes[2], int use, const char *a, const char *b)
