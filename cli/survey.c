@@ -88,16 +88,6 @@ static nh_status make_record(json_t **out, nh_options *options, const survey_kin
     return status;
 }
 
-/* With every digit of a double, so that values read back as they are in the tensor. */
-static nh_status save_exactly(const char *path, const json_t *record, nh_error *err)
-{
-    nh_output output;
-    NH_TRY(nh_output_open(&output, path, err));
-    json_dumpf(record, output.stream, JSON_INDENT(2) | JSON_REAL_PRECISION(DBL_DECIMAL_DIG));
-    fputc('\n', output.stream);
-    return nh_output_close(&output, err);
-}
-
 static nh_exit run_survey(nh_options *options, const survey_kind *kind)
 {
     json_t *record = NULL;
@@ -108,7 +98,7 @@ static nh_exit run_survey(nh_options *options, const survey_kind *kind)
     const nh_console errors = nh_console_of(stderr);
     kind->say(&console, &errors, record);
     nh_exit exit = (nh_exit)nh_json_integer(record, "exit");
-    if (options->json && save_exactly(options->json, record, &err) != NH_OK)
+    if (options->json && nh_json_save(options->json, record, &err) != NH_OK)
         exit = nh_complain(&err);
     json_decref(record);
     return exit;

@@ -82,10 +82,20 @@ static const json_t *first_to_part(const json_t *diff)
     return NULL;
 }
 
+static int64_t total_of(const json_t *diff, const char *key)
+{
+    int64_t total = 0;
+    NH_JSON_EACH(tensor, diff, "tensors") {
+        total += nh_json_integer(tensor, key);
+    }
+    return total;
+}
+
 static void say_headline(const nh_console *console, const json_t *diff)
 {
     const json_t *first = first_to_part(diff);
     const int64_t same = count_with(diff, "same");
+    const char *reserve = total_of(diff, "rounded") ? " beyond rounding" : "";
     if (first && nh_json_is(first, "status", "shape")) {
         nh_say(console, NH_DOUBTFUL, "first difference: ");
         nh_say(console, NH_STRONG, "%s", nh_element_phrase(first, NULL).text);
@@ -98,10 +108,10 @@ static void say_headline(const nh_console *console, const json_t *diff)
     } else if (same == 0) {
         nh_say(console, NH_BAD, "nothing was compared: no tensor could be read from both sides\n");
     } else if (same < (int64_t)json_array_size(json_object_get(diff, "tensors"))) {
-        nh_say(console, NH_DOUBTFUL, "no difference in the %s that could be compared\n",
+        nh_say(console, NH_DOUBTFUL, "no difference%s in the %s that could be compared\n", reserve,
                nh_counted(same, "tensor").text);
     } else {
-        nh_say(console, NH_GOOD, "no difference\n");
+        nh_say(console, NH_GOOD, "no difference%s\n", reserve);
     }
 }
 
@@ -166,10 +176,9 @@ static void say_distances(const nh_console *console, const json_t *diff)
 static void say_dtypes(const nh_console *console, const json_t *diff)
 {
     int64_t tensors = 0;
-    int64_t rounded = 0;
+    const int64_t rounded = total_of(diff, "rounded");
     NH_JSON_EACH(tensor, diff, "tensors") {
         tensors += has_two_dtypes(tensor);
-        rounded += nh_json_integer(tensor, "rounded");
     }
     if (tensors == 0)
         return;

@@ -42,6 +42,11 @@ nh_label nh_grouped(int64_t count)
     return nh_label_format("%s,%03d", nh_grouped(count / 1000).text, (int)(count % 1000));
 }
 
+nh_label nh_grouped_member(const json_t *record, const char *key)
+{
+    return nh_grouped(nh_json_integer(record, key));
+}
+
 nh_label nh_counted(int64_t count, const char *noun)
 {
     return nh_label_format("%s %s%s", nh_grouped(count).text, noun, count == 1 ? "" : "s");
@@ -107,6 +112,25 @@ bool nh_run_leads_elsewhere(const json_t *run, const json_t *reference)
     const json_t *lead = nh_lead_event(run);
     return lead && !nh_json_is(lead, "cause", "backend") &&
            !nh_same_event(lead, nh_lead_event(reference));
+}
+
+const json_t *nh_gate_hit(const char **kind, const json_t *record)
+{
+    NH_JSON_EACH(run, record, "runs") {
+        bool has_failing_finding = false;
+        NH_JSON_EACH(event, run, "events") {
+            *kind = nh_json_string(event, "kind");
+            if (nh_json_flag(event, "fails"))
+                return run;
+        }
+        NH_JSON_EACH(finding, run, "findings") {
+            has_failing_finding |= nh_json_flag(finding, "fails");
+        }
+        *kind = "skipped";
+        if (nh_json_flag(run, "fails") && !has_failing_finding)
+            return run;
+    }
+    return NULL;
 }
 
 nh_label nh_suite_phrase(const json_t *suite)

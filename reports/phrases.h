@@ -12,6 +12,7 @@ nh_label nh_name_phrase(const char *name);
 
 /* "12,345" */
 nh_label nh_grouped(int64_t count);
+nh_label nh_grouped_member(const json_t *record, const char *key);
 
 /* "12,345 steps" */
 nh_label nh_counted(int64_t count, const char *noun);
@@ -30,6 +31,10 @@ bool nh_same_event(const json_t *a, const json_t *b);
 
 /* The run whose events a reader should see beside the reference's: one with another lead. */
 bool nh_run_leads_elsewhere(const json_t *run, const json_t *reference);
+
+/* The first run of a case that failed only because of --fail-on, which would otherwise show no
+ * reason, with the `kind` that it failed on; or NULL. */
+const json_t *nh_gate_hit(const char **kind, const json_t *record);
 
 /* "17 cases: 16 passed, 1 failed" */
 nh_label nh_suite_phrase(const json_t *suite);

@@ -180,25 +180,14 @@ static void say_tallies(const nh_console *console, const json_t *record, const j
         nh_say(console, NH_PLAIN, "\n");
 }
 
-/* A failure that only --fail-on makes would otherwise show no reason. */
-static void say_gate_hits(const nh_console *console, const json_t *record)
+static void say_gate_hit(const nh_console *console, const json_t *record)
 {
-    NH_JSON_EACH(run, record, "runs") {
-        const json_t *hit = NULL;
-        bool has_failing_finding = false;
-        NH_JSON_EACH(event, run, "events") {
-            hit = !hit && nh_json_flag(event, "fails") ? event : hit;
-        }
-        NH_JSON_EACH(finding, run, "findings") {
-            has_failing_finding |= nh_json_flag(finding, "fails");
-        }
-        if (!hit && (has_failing_finding || !nh_json_flag(run, "fails")))
-            continue;
-        nh_say(console, NH_BAD, "failed:");
-        nh_say(console, NH_PLAIN, " --fail-on %s, on %s\n",
-               hit ? nh_json_string(hit, "kind") : "skipped", nh_json_string(run, "backend"));
+    const char *kind = NULL;
+    const json_t *run = nh_gate_hit(&kind, record);
+    if (!run)
         return;
-    }
+    nh_say(console, NH_BAD, "failed:");
+    nh_say(console, NH_PLAIN, " --fail-on %s, on %s\n", kind, nh_json_string(run, "backend"));
 }
 
 void nh_terminal_case(const nh_console *console, const json_t *record, const json_t *backends,
@@ -225,7 +214,7 @@ void nh_terminal_case(const nh_console *console, const json_t *record, const jso
             say_lead(console, record, nh_lead_event(run),
                      nh_label_format("on %.200s", nh_json_string(run, "backend")).text);
     }
-    say_gate_hits(console, record);
+    say_gate_hit(console, record);
     if (is_one_of_many) {
         nh_say(console, passed ? NH_GOOD : NH_BAD, "%s", passed ? "ok    " : "FAILED");
         nh_say(console, NH_PLAIN, " %s%s", nh_json_string(record, "path"),

@@ -91,6 +91,12 @@ class Diff(FolderTest):
         a, b = result.out.splitlines()[0].split(": ")[-1].removesuffix(" in B").split(" in A, ")
         self.assertEqual((int(a), float(b)), (2**62 + 1, 2**62))
 
+    def test_a_rounded_copy_agrees_and_says_why(self):
+        a, b = ({"w": tensor(dtype, [0.1, 1])} for dtype in ("f32", "f16"))
+        result, _ = self.diff(a, b, "--fail-on", "divergence")
+        self.assertTrue(result.out.startswith("no difference beyond rounding\n"))
+        self.assertIn("ULPs are those of the narrower; not counted: 1 element", result.out)
+
     def test_tensors_pair_by_name(self):
         a = {"gone": ONE, "both": ONE, "turned": tensor("f32", [1, 2], [1, 2])}
         b = {"turned": tensor("f32", [1, 2], [2, 1]), "new": ONE, "both": ONE}

@@ -71,7 +71,7 @@ class HostileText(FolderTest):
             (CASE, 0),
             (CASE + "expect no nan\n", 1),
             (CASE + f"z = nothing  # {MARKUP}\n", 2),
-            (CASE + f'expect no nan on "blas:./<img src=x>.so"\n', 0),
+            (CASE + 'expect no nan on "blas:./<img src=x>.so"\n', 0),
         ]
         paths = [self.write(f"{HOSTILE}{i}.case", row[0].encode()) for i, row in enumerate(rows)]
         for args, exit in [
