@@ -32,10 +32,12 @@ static void put_cause(FILE *page, const json_t *campaign, const json_t *first)
     nh_put(page,
            "<details class=\"card\"><summary><span class=\"tag\">%s</span> %s <span "
            "class=\"faint\">%s, most often "
-           "in %s</span></summary>\n<div class=\"scroll\"><table><tr><th>Op<th>Dtype<th>Backend<th "
+           "in %s, giving %s</span></summary>\n<div "
+           "class=\"scroll\"><table><tr><th>Op<th>Dtype<th>Backend<th "
            "class=\"number\">Steps<th>A small case\n",
            nh_json_string(first, "kind"), nh_json_string(first, "cause"),
-           nh_counted(total, "step").text, nh_json_string(first, "op"));
+           nh_counted(total, "step").text, nh_json_string(first, "op"),
+           nh_json_string(first, "dtype"));
     NH_JSON_EACH(origin, campaign, "origins") {
         if (same_cause(origin, first))
             nh_put(page,

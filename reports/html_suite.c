@@ -3,7 +3,7 @@
 #include "reports/phrases.h"
 #include "reports/sections.h"
 
-enum { MOST_EVENTS = 200, MOST_FINDINGS = 200 };
+enum { MOST_EVENTS = 200, MOST_FINDINGS = 200, MOST_EXPECTATIONS = 200 };
 
 static void put_lead(FILE *page, const json_t *lead, const char *backend)
 {
@@ -36,10 +36,12 @@ static void put_events(FILE *page, const json_t *run, bool harmless)
                    "class=\"number\">Line<th>Kind<th>Cause"
                    "<th class=\"number\">Elements<th>The first of them\n",
                    harmless ? "Harmless events" : "Events");
-        nh_put(page, "<tr><td class=\"number\">%s<td>%s<td>%s<td class=\"number\">%s<td>%s\n",
-               nh_grouped_member(event, "line").text, nh_json_string(event, "kind"),
-               nh_json_string(event, "cause"), nh_grouped_member(event, "count").text,
-               nh_json_string(event, "sentence"));
+        nh_put(
+            page,
+            "<tr><td class=\"number\">%s<td>%s<td class=\"word\">%s<td class=\"number\">%s<td>%s\n",
+            nh_grouped_member(event, "line").text, nh_json_string(event, "kind"),
+            nh_json_string(event, "cause"), nh_grouped_member(event, "count").text,
+            nh_json_string(event, "sentence"));
     }
     if (count > MOST_EVENTS)
         nh_put(page, "<tr><td colspan=\"5\">And %s more, which --json lists.\n",
@@ -62,6 +64,22 @@ static void put_run_findings(FILE *page, const json_t *run, int64_t *marked)
     if (count > MOST_FINDINGS)
         nh_put(page, "<p>And %s more findings, which --json lists.</p>\n",
                nh_grouped(count - MOST_FINDINGS).text);
+}
+
+static void put_expectations(FILE *page, const json_t *record, int64_t *marked)
+{
+    int64_t count = 0;
+    NH_JSON_EACH(expectation, record, "expectations") {
+        if (nh_json_is(expectation, "status", "passed") || count++ >= MOST_EXPECTATIONS)
+            continue;
+        nh_put(page, "<p class=\"problem\">Line %s: expectation %s on <code>%s</code>: %s</p>\n",
+               nh_grouped_member(expectation, "line").text, nh_json_string(expectation, "status"),
+               nh_json_string(expectation, "backend"), nh_json_string(expectation, "message"));
+        *marked = *marked ? *marked : nh_json_integer(expectation, "line");
+    }
+    if (count > MOST_EXPECTATIONS)
+        nh_put(page, "<p>And %s more expectations, which --json lists.</p>\n",
+               nh_grouped(count - MOST_EXPECTATIONS).text);
 }
 
 static const json_t *reference_of(const json_t *record)
@@ -93,7 +111,7 @@ static void open_case(FILE *page, const json_t *record, bool is_alone)
             nh_put(page, " <span class=\"found\">%s on %s</span>", findings.text,
                    nh_json_string(run, "backend"));
     }
-    nh_put(page, "<span class=\"detail\">%s</span></summary>\n", case_answer(record));
+    nh_put(page, "<span class=\"detail preview\">%s</span></summary>\n", case_answer(record));
     const char *kind = NULL;
     const json_t *hit = nh_gate_hit(&kind, record);
     if (hit)
@@ -111,14 +129,7 @@ static void put_case(FILE *page, const json_t *record, bool is_alone)
     open_case(page, record, is_alone);
     if (error)
         nh_put(page, "<pre class=\"problem\">%s</pre>\n", nh_json_string(error, "message"));
-    NH_JSON_EACH(expectation, record, "expectations") {
-        if (nh_json_is(expectation, "status", "passed"))
-            continue;
-        nh_put(page, "<p class=\"problem\">Line %s: expectation %s on <code>%s</code>: %s</p>\n",
-               nh_grouped_member(expectation, "line").text, nh_json_string(expectation, "status"),
-               nh_json_string(expectation, "backend"), nh_json_string(expectation, "message"));
-        marked = marked ? marked : nh_json_integer(expectation, "line");
-    }
+    put_expectations(page, record, &marked);
     NH_JSON_EACH(run, record, "runs") {
         put_run_findings(page, run, &marked);
         if (run == reference ? lead != NULL : nh_run_leads_elsewhere(run, reference))

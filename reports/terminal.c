@@ -5,7 +5,7 @@
 
 #include "reports/phrases.h"
 
-enum { MOST_OTHER_EVENTS = 5, MOST_FINDINGS = 20 };
+enum { MOST_OTHER_EVENTS = 5, MOST_FINDINGS = 20, MOST_EXPECTATIONS = 50 };
 
 static nh_diagnostic diagnostic_in(const json_t *record, const json_t *place, nh_tone tone,
                                    const char *label, const char *message)
@@ -135,19 +135,23 @@ static void say_findings(const nh_console *console, const json_t *record, const 
 
 static void say_expectations(const nh_console *console, const json_t *record)
 {
+    int64_t failed = 0;
     NH_JSON_EACH(expectation, record, "expectations") {
         const char *backend = nh_json_string(expectation, "backend");
         if (nh_json_is(expectation, "status", "skipped"))
             nh_say(console, NH_PLAIN, "%s:%d: expectation skipped: %s is unavailable (%s)\n",
                    nh_json_string(record, "path"), (int)nh_json_integer(expectation, "line"),
                    backend, nh_json_string(expectation, "message"));
-        if (!nh_json_is(expectation, "status", "failed"))
+        if (!nh_json_is(expectation, "status", "failed") || failed++ >= MOST_EXPECTATIONS)
             continue;
         const nh_diagnostic diagnostic =
             diagnostic_in(record, expectation, NH_BAD, "expectation failed",
                           nh_json_string(expectation, "message"));
         nh_say_diagnostic(console, &diagnostic);
     }
+    if (failed > MOST_EXPECTATIONS)
+        nh_say(console, NH_PLAIN, "and %s; --json lists them\n",
+               nh_counted(failed - MOST_EXPECTATIONS, "more failed expectation").text);
 }
 
 static const json_t *run_of(const json_t *record, const json_t *backend)
