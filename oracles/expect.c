@@ -86,18 +86,9 @@ static nh_label event_label(const nh_events *events, const nh_event *event)
                            cause->name, event->step->loc.line);
 }
 
-static const nh_event *first_of_kind(const nh_events *events, nh_kind kind)
-{
-    for (int i = 0; i < events->count; i++) {
-        if (nh_cause_table[events->list[i].cause].kind == kind)
-            return &events->list[i];
-    }
-    return NULL;
-}
-
 static bool check_first(nh_error *found, const nh_expectation *it, const nh_events *events)
 {
-    const nh_event *first = first_of_kind(events, it->kind);
+    const nh_event *first = events->first[it->kind];
     if (!first)
         return fails(found, "found no %s event", nh_kind_names[it->kind]);
     const nh_shape at = nh_element_coordinates(events->trace->program, first->step, first->index);
@@ -115,20 +106,16 @@ static bool check_none(nh_error *found, const nh_events *events, const nh_event 
 }
 
 static bool check_traces(nh_error *found, const nh_expectation *it, const nh_events *events,
-                         bool *on_chain)
+                         const nh_chain *chain)
 {
     enum { MOST_NAMED = 4 };
     const nh_program *program = events->trace->program;
-    const nh_snapshot *start = observed(events->trace, it->left);
-    for (int64_t i = 0; i < nh_shape_count(&start->tensor.shape); i++)
-        on_chain[nh_snapshot_element(start, i)] = events->kinds[nh_snapshot_element(start, i)] != 0;
-    nh_chain_spread(on_chain, events);
-
     nh_error_set(found, (nh_loc){0}, "found no event on its chain");
     int named = 0;
     const nh_step *last_named = NULL;
-    for (int64_t element = program->element_count - 1; element >= 0; element--) {
-        if (!on_chain[element] || !events->births[element])
+    for (int64_t i = 0; i < chain->count; i++) {
+        const int64_t element = chain->elements[i];
+        if (!events->births[element])
             continue;
         const nh_step *step = nh_program_maker(program, element);
         if (step->is_inner)
@@ -165,7 +152,7 @@ nh_status nh_expectation_check(nh_expectation_result *out, const nh_expectation 
 {
     const nh_trace *trace = events->trace;
     const nh_arena_mark mark = nh_arena_here(trace->arena);
-    bool *on_chain = NULL;
+    nh_chain chain;
     switch (expectation->type) {
     case NH_EXPECT_EQUAL:
         out->holds = check_equal(&out->found, expectation, trace);
@@ -178,11 +165,11 @@ nh_status nh_expectation_check(nh_expectation_result *out, const nh_expectation 
         out->holds = check_first(&out->found, expectation, events);
         break;
     case NH_EXPECT_TRACES:
-        NH_TRY(NH_NEW(on_chain, trace->program->element_count, trace->arena, err));
-        out->holds = check_traces(&out->found, expectation, events, on_chain);
+        NH_TRY(nh_chain_from(&chain, events, observed(trace, expectation->left), err));
+        out->holds = check_traces(&out->found, expectation, events, &chain);
         break;
     case NH_EXPECT_NO:
-        out->holds = check_none(&out->found, events, first_of_kind(events, expectation->kind));
+        out->holds = check_none(&out->found, events, events->first[expectation->kind]);
         break;
     case NH_EXPECT_CLEAN:
         out->holds = check_none(&out->found, events, nh_events_lead(events));

@@ -4,56 +4,59 @@
 
 #include "oracles/events/blame.h"
 
-/* What feeds an element has a lower number, so one pass from the end follows every chain. */
-typedef struct {
-    bool (*is_marked)(const void *marks, int64_t element);
-    void (*pass_on)(void *marks, int64_t from, int64_t to);
-    void *marks;
-} marking;
-
-static void spread(const marking *how, const nh_events *events)
+static nh_status visit(nh_chain *chain, const nh_events *events, int64_t element, nh_error *err)
 {
-    const nh_program *program = events->trace->program;
-    for (int s = program->count - 1; s >= 0; s--) {
-        const nh_step *step = program->steps[s];
-        nh_operands in = {.step = NULL};
-        for (int64_t i = nh_op_computes(nh_step_op(step)) ? nh_step_element_count(step) : 0;
-             i-- > 0;) {
-            if (!how->is_marked(how->marks, step->first_element + i))
-                continue;
-            if (!in.step)
-                nh_trace_operands(&in, events->trace, step);
-            for (nh_blame blame = nh_blame_of(events, &in, i); nh_blame_next(&blame);)
-                how->pass_on(how->marks, blame.element, blame.at.element);
-        }
+    if (events->is_visited[element] || !events->kinds[element])
+        return NH_OK;
+    NH_TRY(NH_GROW(chain->elements, chain->count, events->trace->arena, err));
+    chain->elements[chain->count++] = element;
+    events->is_visited[element] = true;
+    return NH_OK;
+}
+
+static nh_status follow(nh_chain *chain, const nh_events *events, const nh_snapshot *start,
+                        nh_error *err)
+{
+    for (int64_t i = 0; i < nh_shape_count(&start->tensor.shape); i++)
+        NH_TRY(visit(chain, events, nh_snapshot_element(start, i), err));
+    nh_operands in = {.step = NULL};
+    for (int64_t next = 0; next < chain->count; next++) {
+        const nh_step *step = nh_program_maker(events->trace->program, chain->elements[next]);
+        if (!nh_op_computes(nh_step_op(step)))
+            continue;
+        if (in.step != step)
+            nh_trace_operands(&in, events->trace, step);
+        nh_blame blame = nh_blame_of(events, &in, chain->elements[next] - step->first_element);
+        while (nh_blame_next(&blame))
+            NH_TRY(visit(chain, events, blame.at.element, err));
     }
+    return NH_OK;
 }
 
-static bool is_on_chain(const void *marks, int64_t element)
+nh_status nh_chain_from(nh_chain *out, const nh_events *events, const nh_snapshot *start,
+                        nh_error *err)
 {
-    return ((const bool *)marks)[element];
+    *out = (nh_chain){0};
+    const nh_status status = follow(out, events, start, err);
+    for (int64_t i = 0; i < out->count; i++)
+        events->is_visited[out->elements[i]] = false;
+    return status;
 }
 
-static void put_on_chain(void *marks, int64_t from, int64_t to)
+/* What feeds an element has a lower number, so one pass from the end follows every chain, and the
+ * last word goes to the earliest element that was spoilt. */
+static void spread_harm(nh_events *events, const nh_step *step)
 {
-    ((bool *)marks)[to] = ((bool *)marks)[from];
-}
-
-void nh_chain_spread(bool *on_chain, const nh_events *events)
-{
-    spread(&(marking){is_on_chain, put_on_chain, on_chain}, events);
-}
-
-static bool does_harm(const void *marks, int64_t element)
-{
-    return ((const nh_harm *const *)marks)[element] != NULL;
-}
-
-/* The pass runs backwards, so the last word goes to the earliest element that was spoilt. */
-static void pass_harm(void *marks, int64_t from, int64_t to)
-{
-    const nh_harm **harms = marks;
-    harms[to] = harms[from];
+    nh_operands in = {.step = NULL};
+    for (int64_t i = nh_step_element_count(step) - 1; i >= 0; i--) {
+        const nh_harm *harm = events->harms[step->first_element + i];
+        if (!harm)
+            continue;
+        if (!in.step)
+            nh_trace_operands(&in, events->trace, step);
+        for (nh_blame blame = nh_blame_of(events, &in, i); nh_blame_next(&blame);)
+            events->harms[blame.at.element] = harm;
+    }
 }
 
 static long double root_mean_square(const nh_tensor *tensor)
@@ -96,7 +99,10 @@ nh_status nh_find_harm(nh_events *events, nh_error *err)
         if (program->steps[i]->is_output)
             NH_TRY(mark_output(events, program->steps[i], err));
     }
-    spread(&(marking){does_harm, pass_harm, events->harms}, events);
+    for (int i = program->count - 1; i >= 0; i--) {
+        if (nh_op_computes(nh_step_op(program->steps[i])))
+            spread_harm(events, program->steps[i]);
+    }
     return NH_OK;
 }
 

@@ -5,8 +5,14 @@
 
 #include "oracles/events/events.h"
 
-/* Sets `on_chain`, by element, for all that lie on a chain from those where it is already set. */
-void nh_chain_spread(bool *on_chain, const nh_events *events);
+typedef struct {
+    int64_t *elements; /* nearest first */
+    int64_t count;
+} nh_chain;
+
+/* The bad elements of `start`, and all that lie on their chains. */
+nh_status nh_chain_from(nh_chain *out, const nh_events *events, const nh_snapshot *start,
+                        nh_error *err);
 
 /* The next birth on one way back from an element, or -1 at the root. */
 int64_t nh_chain_previous_birth(const nh_events *events, int64_t element);

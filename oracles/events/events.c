@@ -74,6 +74,7 @@ nh_status nh_events_find(nh_events *out, const nh_trace *trace, const bool *viol
     NH_TRY(NH_NEW(out->kinds, program->element_count, trace->arena, err));
     NH_TRY(NH_NEW(out->births, program->element_count, trace->arena, err));
     NH_TRY(NH_NEW(out->harms, program->element_count, trace->arena, err));
+    NH_TRY(NH_NEW(out->is_visited, program->element_count, trace->arena, err));
     find_precisions(out);
     for (int i = 0; i < program->count; i++) {
         const nh_step *step = program->steps[i];
@@ -88,6 +89,11 @@ nh_status nh_events_find(nh_events *out, const nh_trace *trace, const bool *viol
         if (program->steps[i]->role <= NH_ROLE_PRINTED && !program->steps[i]->is_inner)
             NH_TRY(list_step(out, program->steps[i], live[i], err));
     }
+    for (int i = out->count - 1; i >= 0; i--) {
+        const nh_kind kind = nh_cause_table[out->list[i].cause].kind;
+        out->first[kind] = &out->list[i];
+        out->first_harmful[kind] = out->list[i].harmless ? out->first_harmful[kind] : &out->list[i];
+    }
     return NH_OK;
 }
 
@@ -97,11 +103,8 @@ const nh_event *nh_events_lead(const nh_events *events)
                                             NH_KIND_ZERO,     NH_KIND_WRAP,      NH_KIND_BROADCAST,
                                             NH_KIND_IMPRECISE};
     for (int rank = 0; rank < NH_COUNT(gravest_first); rank++) {
-        for (int i = 0; i < events->count; i++) {
-            const nh_event *event = &events->list[i];
-            if (!event->harmless && nh_cause_table[event->cause].kind == gravest_first[rank])
-                return event;
-        }
+        if (events->first_harmful[gravest_first[rank]])
+            return events->first_harmful[gravest_first[rank]];
     }
     return NULL;
 }

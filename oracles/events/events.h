@@ -36,9 +36,11 @@ typedef struct {
     nh_kinds *kinds;
     nh_causes *births;
     const nh_harm **harms; /* NULL where an element does no harm */
+    bool *is_visited;      /* scratch for chain.c; all false between its calls */
 
     nh_event *list; /* by step, and then by index */
     int count;
+    const nh_event *first[NH_KIND_COUNT], *first_harmful[NH_KIND_COUNT]; /* in it, or NULL */
 } nh_events;
 
 /* `violated` says, by step, where a backend was found wrong; it may be NULL. */

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 
 #include "lib/reference/reference.h"
 
@@ -14,6 +15,29 @@ static const nh_step *write_of(const nh_program *program, const nh_step *step)
     return step->target ? step : NULL;
 }
 
+/* In any view of a dense storage, each stride is longer than all that the shorter ones span. So the
+ * axes can be read off from the longest down, counting from the lowest place. */
+static nh_shape coordinates_of_place(const nh_layout *layout, int64_t place)
+{
+    nh_shape at = {.rank = layout->shape.rank};
+    int64_t rest = place - nh_layout_extent(layout).first;
+    for (int64_t above = INT64_MAX;;) {
+        int longest = -1;
+        for (int axis = 0; axis < at.rank; axis++) {
+            const int64_t stride = layout->shape.dims[axis] > 1 ? llabs(layout->strides[axis]) : 0;
+            if (stride < above && stride > (longest < 0 ? 0 : llabs(layout->strides[longest])))
+                longest = axis;
+        }
+        if (longest < 0)
+            return at;
+        above = llabs(layout->strides[longest]);
+        at.dims[longest] = layout->strides[longest] > 0
+                               ? rest / above
+                               : layout->shape.dims[longest] - 1 - rest / above;
+        rest %= above;
+    }
+}
+
 nh_shape nh_element_coordinates(const nh_program *program, const nh_step *step, int64_t index)
 {
     const nh_step *write = write_of(program, step);
@@ -22,11 +46,7 @@ nh_shape nh_element_coordinates(const nh_program *program, const nh_step *step, 
     const nh_step *named = write->target;
     while (!named->is_named && named != named->storage)
         named = named->operands[0];
-    const int64_t place = nh_layout_place(&write->target->layout, index);
-    int64_t at = nh_layout_is_dense(&named->layout) ? place - named->layout.offset : 0;
-    while (nh_layout_place(&named->layout, at) != place)
-        at++;
-    return nh_shape_coordinates(nh_step_shape(named), at);
+    return coordinates_of_place(&named->layout, nh_layout_place(&write->target->layout, index));
 }
 
 nh_label nh_element_name(const nh_program *program, const nh_step *step, int64_t index)

@@ -40,6 +40,7 @@ static const struct { const char *why, *text; } cases[] = {
     {"an overlapping write, by its place in x", "x = arange(4, f32); x[1:] = x[:-1]; expect first undefined at x[2] because overlap"},
     {"an element-for-element write is defined", "x = arange(4, f32); x += x; expect no undefined"},
     {"a write's event is at its place in x", "x = ones([4]); x[2:] /= tensor([1, 0.0]); expect first inf at x[3]"},
+    {"and in a view, by the view's own indices", "x = ones([4, 6]); v = x.T[::-2, 1:]; v[2, 1:] /= tensor([1, 0.0]); expect first inf at v[2, 2]"},
     {"a chain crosses a view and a write", "a = tensor([1, -1.0]); b = sqrt(a); x = zeros([2, 2]); x[:, 1] = b; y = sum(x.T, dim=1)\n"
         "expect y[1] traces to b because domain"},
     {"a NaN that is written over is harmless", "x = log(tensor([-1, 1.0])); x[0] = 0; expect first nan at x; expect clean"},
