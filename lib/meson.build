@@ -74,8 +74,43 @@ import('pkgconfig').generate(
 nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))
 has_cuda = nvcc.found()
 if has_cuda
-  toolkit = run_command('realpath', '-m', nvcc.full_path() / '..' / '..', check: true).stdout().strip()
-  cuda_dirs = [toolkit / 'lib64', toolkit / 'lib']
+  # nvcc cannot find its own parts when it is called through a link, but ccache's link must stay.
+  resolved = run_command('realpath', nvcc.full_path(), check: true).stdout().strip()
+  nvcc = fs.name(resolved) == 'nvcc' ? find_program(resolved) : nvcc
+  targets = []
+  foreach arch : get_option('gpu_architectures')
+    targets += '-gencode=arch=compute_@0@,code=[sm_@0@,compute_@0@]'.format(arch)
+  endforeach
+
+  # Debian's nvcc refuses Debian's default g++, but takes its clang. One that refuses both, or an
+  # architecture, must not fail the whole build.
+  complaints = ''
+  foreach host_compiler : [[], ['-ccbin=clang']]
+    nvcc_command = [nvcc, '-std=c++17'] + host_compiler
+    trial = run_command(nvcc_command, targets, '-x', 'cu', '-c', '/dev/null',
+      '-o', meson.current_build_dir() / 'nvcc-trial.o', check: false)
+    if trial.returncode() == 0
+      break
+    endif
+    complaints += trial.stderr()
+  endforeach
+  has_cuda = trial.returncode() == 0
+  if not has_cuda
+    assert(not get_option('cuda').enabled(), 'nvcc does not work:\n' + complaints)
+    message('nvcc does not work, so the cuda backend is left out:\n' + complaints)
+  endif
+endif
+if has_cuda
+  # Only nvcc knows where the toolkit is when a script stands in for it. Debian's keeps its headers
+  # and libraries in the system's folders, which are searched as well.
+  plan = run_command(nvcc_command, '--dryrun', '-x', 'cu', '-E', '/dev/null', check: true).stderr()
+  toolkit = fs.parent(plan.split('_HERE_=')[1].split('\n')[0])
+  cuda_dirs = []
+  foreach folder : [toolkit / 'lib64', toolkit / 'lib']
+    cuda_dirs += fs.is_dir(folder) ? folder : []
+  endforeach
+  cuda_headers = declare_dependency(compile_args: ['-isystem', toolkit / 'include'])
+  has_cuda = cc.has_header('cublas_v2.h', dependencies: cuda_headers, required: get_option('cuda'))
   cuda_libraries = []
   foreach name : ['cudart', 'cublas']
     cuda_libraries += cc.find_library(name, dirs: cuda_dirs, required: get_option('cuda'))
@@ -83,17 +118,11 @@ if has_cuda
   endforeach
 endif
 if has_cuda
-  cuda_headers = declare_dependency(
-    compile_args: toolkit == '/usr' ? [] : ['-isystem', toolkit / 'include'])
-  targets = []
-  foreach arch : get_option('gpu_architectures')
-    targets += '-gencode=arch=compute_@0@,code=[sm_@0@,compute_@0@]'.format(arch)
-  endforeach
   cuda_kernels = custom_target('cuda-kernels',
     input: 'backends/cuda/launch.cu',
     output: 'launch.o',
     depfile: 'launch.d',
-    command: [nvcc, '-std=c++17', '-O2', targets, '-Xcompiler=-fPIC,-ffp-contract=off',
+    command: [nvcc_command, '-O2', targets, '-Xcompiler=-fPIC,-ffp-contract=off',
       '-I', meson.project_source_root(), '-I', meson.current_source_dir() / 'include',
       '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
   cuda_host_sources = files('backends/cuda/driver.c', 'backends/cuda/products.c')
