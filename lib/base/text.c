@@ -52,9 +52,12 @@ bool nh_word_is(nh_word word, const char *text)
 nh_label nh_word_label(nh_word word)
 {
     enum { LONGEST = 80 };
-    if (word.length > LONGEST)
-        return nh_label_format("%.*s...", LONGEST, word.start);
-    return nh_label_format("%.*s", (int)word.length, word.start);
+    if (word.length <= LONGEST)
+        return nh_label_format("%.*s", (int)word.length, word.start);
+    int length = LONGEST;
+    while (length > 0 && (word.start[length] & 0xC0) == 0x80) /* not inside a character */
+        length--;
+    return nh_label_format("%.*s...", length, word.start);
 }
 
 enum { LONGEST_SUGGESTED = 32 };
