@@ -108,13 +108,13 @@ END_TEST
 enum { TIES = 2000, AROUND_A_TIE = 6 };
 
 /* The edges first: half the smallest value, the last subnormal's and the largest value's. */
-static double draw_tie(nh_random *random, nh_dtype dtype, int turn)
+static long double draw_tie(nh_random *random, nh_dtype dtype, int turn)
 {
     const double edges[] = {0, gap_above(dtype, 0),
                             ldexp(1, formats[dtype].lowest) - gap_above(dtype, 0),
                             formats[dtype].max};
     const double below = turn < NH_COUNT(edges) ? edges[turn] : fabs(draw_any(random, dtype));
-    return below + gap_above(dtype, below) / 2;
+    return below + gap_above(dtype, below) / 2.0L;
 }
 
 static const nh_dtype from_to[][2] = {
@@ -129,12 +129,30 @@ START_TEST(floats_beside_a_tie_round_once)
     nh_random random = {(uint64_t)_i};
     nh_array source = new_array(from, (nh_shape){1, {(int64_t)TIES * AROUND_A_TIE}});
     for (int turn = 0; turn < TIES; turn++) {
-        const double tie = draw_tie(&random, from_to[_i][1], turn);
+        const double tie = (double)draw_tie(&random, from_to[_i][1], turn);
         for (int k = 0; k < AROUND_A_TIE; k++)
             put(&source, turn * AROUND_A_TIE + k,
                 (k % 2 ? -1 : 1) * (tie + (k % 3 - 1) * gap_above(from, tie)));
     }
     check_cast(&source, from_to[_i][1]);
+}
+END_TEST
+
+/* The oracles round long doubles, whose 64 bits reach past a tie of f64 too. */
+START_TEST(long_doubles_beside_a_tie_round_once)
+{
+    const nh_dtype to = (nh_dtype)_i;
+    nh_random random = {to};
+    for (int turn = 0; turn < TIES; turn++) {
+        const long double tie = draw_tie(&random, to, turn);
+        const long double around[] = {nextafterl(tie, 0), tie, -nextafterl(tie, INFINITY)};
+        for (int k = 0; k < NH_COUNT(around); k++) {
+            const nh_flagged got = nh_round_long(&nh_dtypes[to].format, around[k]);
+            const nh_flagged want = exact_round(to, around[k]);
+            if (!is_same(got.value.real, want.value.real) || got.flags != want.flags)
+                ck_abort_msg("%La in %s is %a", around[k], nh_dtypes[to].name, got.value.real);
+        }
+    }
 }
 END_TEST
 
@@ -202,6 +220,7 @@ void nh_add_tests(TCase *tests)
     NH_ADD_TABLE(tests, every_code_loads_stores_and_prints_as_its_value, narrow);
     NH_ADD_TABLE(tests, every_value_goes_through_every_cast, small);
     NH_ADD_TABLE(tests, floats_beside_a_tie_round_once, from_to);
+    tcase_add_loop_test(tests, long_doubles_beside_a_tie_round_once, NH_E4M3, NH_F64 + 1);
     NH_ADD_TABLE(tests, integers_beside_a_tie_round_once, wide_integers);
     NH_ADD_TABLE(tests, floats_at_the_ends_of_each_range_are_cut_or_undefined, wide_floats);
     NH_ADD_TABLE(tests, typed_numbers_round_once, typed);

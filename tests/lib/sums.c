@@ -132,6 +132,7 @@ static const sum_op sum_ops[] = {
     {"cumsum(a, 1)", RUNNING, TERMS, 1, 0},
     {"matmul(" A_AND_B ")", PRODUCTS, TERMS, 1, 0},
     {"gemm(" A_AND_B ", c)", PRODUCTS, TERMS, 1, 1},
+    {"gemm(" A_AND_B ", c, alpha=-0x1p40, beta=0)", PRODUCTS, TERMS, -0x1p40, 0},
     {"gemm(" A_AND_B ", c, alpha=0x1.000002p-3, beta=-3)", PRODUCTS, TERMS, 0x1.000002p-3, -3},
 };
 
@@ -155,8 +156,7 @@ static nh_flagged exact_sum(nh_dtype dtype, const sum_op *op, const nh_array *op
         add_product(total, op->form == ABSOLUTE ? fabsl(a) : a, op->form == NORM ? a : b);
     }
     mpfr_mul_d(total, total, op->alpha, MPFR_RNDN);
-    if (op->beta != 0)
-        add_product(total, get(&operands[2], i), op->beta);
+    add_product(total, op->beta != 0 ? get(&operands[2], i) : 0, op->beta);
     if (op->form != MEAN)
         return exact_apply(dtype, op->form == NORM ? mpfr_sqrt : mpfr_set, total);
     EXACT_RESULT(mean, dtype);
