@@ -119,6 +119,9 @@ static bool is_ignored(nh_word keyword)
 
 static nh_status push_argument(call_site *site, nh_parser *parser, argument given)
 {
+    if (!given.keyword.length && site->count && site->arguments[site->count - 1].keyword.length)
+        return nh_fail_at(parser->err, NH_BAD_SYNTAX, given.value.loc,
+                          "an argument without a name cannot follow one with a name");
     if (site->count == MOST_ARGUMENTS)
         return nh_fail_at(parser->err, NH_BAD_SYNTAX, given.value.loc, "too many arguments");
     NH_TRY(NH_GROW(site->arguments, site->count, parser->arena, parser->err));
@@ -126,9 +129,23 @@ static nh_status push_argument(call_site *site, nh_parser *parser, argument give
     return NH_OK;
 }
 
-/* argument = [ NAME "=" ] expression */
+static nh_status parse_unpacked(call_site *site, nh_parser *parser)
+{
+    nh_value list;
+    NH_TRY(nh_parse_expression(&list, parser));
+    if (list.type != NH_VALUE_LIST)
+        return nh_fail_at(parser->err, NH_BAD_SYNTAX, list.loc, "* unpacks a list, not %s",
+                          nh_value_noun(&list));
+    for (int i = 0; i < list.list.count; i++)
+        NH_TRY(push_argument(site, parser, (argument){.value = list.list.items[i]}));
+    return NH_OK;
+}
+
+/* argument = [ NAME "=" | "*" ] expression */
 static nh_status parse_argument(call_site *site, nh_parser *parser)
 {
+    if (nh_parser_accept(parser, "*"))
+        return parse_unpacked(site, parser);
     argument given = {.loc = parser->lexer.token.loc};
     if (parser->lexer.token.type == NH_TOKEN_NAME) {
         const nh_token next = nh_lexer_peek(&parser->lexer);
@@ -140,9 +157,6 @@ static nh_status parse_argument(call_site *site, nh_parser *parser)
         }
     }
     NH_TRY(nh_parse_expression(&given.value, parser));
-    if (!given.keyword.length && site->count && site->arguments[site->count - 1].keyword.length)
-        return nh_fail_at(parser->err, NH_BAD_SYNTAX, given.value.loc,
-                          "an argument without a name cannot follow one with a name");
     return given.keyword.length && is_ignored(given.keyword) ? NH_OK
                                                              : push_argument(site, parser, given);
 }

@@ -120,6 +120,10 @@ static nh_status parse_side(nh_value *out, nh_parser *parser, nh_role role)
                                   : nh_parse_expression(out, parser));
     if (out->type == NH_VALUE_TENSOR)
         return NH_OK;
+    if (out->type == NH_VALUE_DTYPE)
+        return nh_fail_at(
+            parser->err, NH_BAD_SYNTAX, out->loc,
+            "to check a dtype, write it with the shape, as in: expect y is f32[2, 3]");
     const nh_value typed = *out;
     return nh_value_tensor(out, parser, &typed, &(nh_value){.type = NH_VALUE_NONE});
 }

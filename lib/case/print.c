@@ -236,23 +236,28 @@ static void print_write(const printer *out, const nh_step *step)
 
 /* A step gets no line of its own if it is a literal, no part of the program, or spelt inside a
  * write: the arithmetic of x += y, and the view in x[0] = 1. */
+static void decide_line(int *numbers, const nh_step *step)
+{
+    const int i = step->index;
+    if (step->op == NH_OP_LITERAL || step->op == NH_OP_OBSERVE || step->role > NH_ROLE_PRINTED ||
+        step->is_inner)
+        numbers[i] = UNPRINTED;
+    if (step->target && step->args.compound)
+        numbers[step->operands[0]->index] = UNPRINTED;
+    if (step->target && numbers[step->target->index] == 0)
+        numbers[step->target->index] = step->target->op == NH_OP_INDEX ? UNPRINTED : 1;
+    const bool is_printed = numbers[i] != UNPRINTED || step->op == NH_OP_INDEX;
+    for (int k = is_printed ? 0 : 1; k < step->operand_count; k++) {
+        if (!(step->target && step->args.compound))
+            numbers[step->operands[k]->index] = 1;
+    }
+}
+
+/* From the end, since a step's readers decide whether it needs a name. */
 static void number_steps(int *numbers, const nh_program *program)
 {
-    for (int i = program->count - 1; i >= 0; i--) {
-        const nh_step *step = program->steps[i];
-        if (step->op == NH_OP_LITERAL || step->op == NH_OP_OBSERVE ||
-            step->role > NH_ROLE_PRINTED || step->is_inner)
-            numbers[i] = UNPRINTED;
-        if (step->target && step->args.compound)
-            numbers[step->operands[0]->index] = UNPRINTED;
-        if (step->target && numbers[step->target->index] == 0)
-            numbers[step->target->index] = step->target->op == NH_OP_INDEX ? UNPRINTED : 1;
-        const bool is_printed = numbers[i] != UNPRINTED || step->op == NH_OP_INDEX;
-        for (int k = is_printed ? 0 : 1; k < step->operand_count; k++) {
-            if (!(step->target && step->args.compound))
-                numbers[step->operands[k]->index] = 1;
-        }
-    }
+    for (int i = program->count - 1; i >= 0; i--)
+        decide_line(numbers, program->steps[i]);
     int next = 1;
     for (int i = 0; i < program->count; i++) {
         if (numbers[i] != UNPRINTED && !program->steps[i]->target)

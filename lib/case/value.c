@@ -211,11 +211,12 @@ nh_status nh_value_tensor(nh_value *out, nh_parser *parser, const nh_value *valu
                           const nh_value *dtype)
 {
     flattening flat = {.widest = NH_BOOL};
-    for (const nh_value *first = value; first && first->type == NH_VALUE_LIST;
-         first = first->list.count ? first->list.items : NULL) {
+    for (const nh_value *first = value; first->type == NH_VALUE_LIST; first = first->list.items) {
         if (flat.shape.rank == NH_MAX_RANK)
             return refuse_rank(parser, first);
         flat.shape.dims[flat.shape.rank++] = first->list.count;
+        if (first->list.count == 0)
+            break;
     }
     NH_TRY(NH_NEW(flat.numbers, value->type == NH_VALUE_LIST ? value->list.leaves : 1,
                   parser->arena, parser->err));

@@ -56,6 +56,8 @@ static const struct { const char *text; nh_status status; const char *cause; } e
     {"y = sum(x, `dims_=0)",            NH_BAD_SYNTAX, "has no argument 'dims_'"},
     {"y = sum(x, 0, `dim=0)",           NH_BAD_SYNTAX, "given twice"},
     {"y = sqrt(x, `x)",                 NH_BAD_SYNTAX, "too many arguments for sqrt(input)"},
+    {"y = sum(dim=0, *[`x])",           NH_BAD_SYNTAX, "cannot follow one with a name"},
+    {"y = zeros(*`x)",                  NH_BAD_SYNTAX, "* unpacks a list"},
     {"y = `cumsum(x)",                  NH_BAD_SYNTAX, "lacks its argument 'dim'"},
     {"y = x.`max(dim=1)",               NH_BAD_SYNTAX, "write amax(x, dim=...)"},
     {"y = sum(x, `0.5)",                NH_BAD_VALUE,  "expected an integer, not 0.5"},
@@ -75,6 +77,7 @@ static const struct { const char *text; nh_status status; const char *cause; } e
 
     /* Expectations */
     {"expect x `> 0",                   NH_BAD_SYNTAX, "expected '==', 'is' or 'traces to'"},
+    {"expect x.`dtype == f32",          NH_BAD_SYNTAX, "expect y is f32["},
     {"expect no `nans",                 NH_BAD_SYNTAX, "did you mean 'nan'"},
     {"expect first nan at x because `zero-ovr-zero", NH_BAD_SYNTAX, "did you mean 'zero-over-zero'"},
     {"expect x traces to `y",           NH_BAD_SYNTAX, "unknown name 'y'"},

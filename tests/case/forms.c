@@ -59,6 +59,7 @@ static const struct { const char *text, *plain; } forms[] = {
     {"y = x[0].type_as(v)", "[1, -2, 3], f16"},
     {"y = np.float16(1 + 2 ** -11 + 2 ** -40)", "1 + 2 ** -10, f16"},
     {"y = x.reshape(3, -1).t()", "[[1, 3, 5], [-2, 4, -6]], f32"},
+    {"y = x.view(*x.shape[:-1], 1, -1)", "[[[1, -2, 3]], [[4, 5, -6]]], f32"},
     {"y = x.unsqueeze(0).transpose(1, 2).squeeze().flatten()", "[1, 4, -2, 5, 3, -6], f32"},
     {"y = np.sum(x, axis=1, keepdims=True)", "[[2], [3]], f32"},
     {"y = x.max(dim=1, keepdim=True).values", "[[3], [5]], f32"},

@@ -6,6 +6,7 @@
 #include "fuzz/mutate.h"
 #include "fuzz/parser/round_trip.h"
 #include "lib/base/file.h"
+#include "lib/case/parser.h"
 #include "lib/files/tensor_file.h"
 #include "tests/support/support.h"
 
@@ -65,6 +66,59 @@ START_TEST(generated_and_mutated_programs_come_back)
         require_round_trips(&mutant, seed);
         nh_arena_rewind(&nh_test_arena, mark);
     }
+}
+END_TEST
+
+/* Returns whether the call is accepted. */
+static bool try_call(const char *name, bool is_method, const char *const arguments[3])
+{
+    const nh_arena_mark mark = nh_arena_here(&nh_test_arena);
+    nh_label text = nh_label_format("x = tensor([[1, 0], [nan, -2]]); m = x > 0; y = ");
+    if (is_method)
+        nh_label_append(&text, "(%s).%s_(%s %s)", arguments[0], name, arguments[1], arguments[2]);
+    else
+        nh_label_append(&text, "%s(%s, %s %s)", name, arguments[0], arguments[1], arguments[2]);
+    nh_case parsed;
+    nh_error err = {0};
+    const bool is_accepted =
+        nh_case_parse(&parsed, text.text, &(nh_parse_options){0}, &nh_test_arena, &err) == NH_OK;
+    if (is_accepted ? nh_round_trip(&parsed.program, NH_DECIMAL, &nh_test_arena, &err) != NH_OK
+                    : err.loc.line != 1)
+        ck_abort_msg("%s: %s", text.text, err.message);
+    nh_arena_rewind(&nh_test_arena, mark);
+    return is_accepted;
+}
+
+static int try_calls(const char *name, bool is_method)
+{
+    static const char *const firsts[] = {"x",  "m",      "x[0, 0]", "x[:0]", "2", "-0.5",
+                                         "[]", "[2, 1]", "f16",     "'a'",   "np"};
+    static const char *const seconds[] = {"",    "x,",      "m,",  "0,",    "-1,",          "nan,",
+                                          "[],", "[1, 0],", "i8,", "None,", "-2 ** 62 * 2,"};
+    static const char *const thirds[] = {"", "x", "1", "True"};
+    int accepted = 0;
+    for (int i = 0; i < NH_COUNT(firsts); i++) {
+        for (int j = 0; j < NH_COUNT(seconds); j++) {
+            for (int k = 0; k < (j ? NH_COUNT(thirds) : 1); k++)
+                accepted +=
+                    try_call(name, is_method, (const char *[]){firsts[i], seconds[j], thirds[k]});
+        }
+    }
+    return accepted;
+}
+
+START_TEST(any_call_is_refused_or_comes_back)
+{
+    int accepted = 0;
+    for (const nh_builtin *builtin = nh_builtins; builtin->name; builtin++)
+        accepted += builtin->is_attribute ? 0 : try_calls(builtin->name, false);
+    for (int op = 0; op < NH_OP_COUNT; op++) {
+        if (!nh_op_is_called(&nh_ops[op]))
+            continue;
+        accepted += try_calls(nh_ops[op].name, false);
+        accepted += nh_ops[op].form == NH_MAP ? try_calls(nh_ops[op].name, true) : 0;
+    }
+    ck_assert_int_gt(accepted, 1000);
 }
 END_TEST
 
@@ -129,6 +183,7 @@ void nh_add_tests(TCase *tests)
     NH_ADD_TABLE(tests, written_programs_come_back, programs);
     tcase_add_test(tests, generated_and_mutated_programs_come_back);
     tcase_add_loop_test(tests, random_bits_of_each_dtype_come_back, 0, NH_DTYPE_COUNT);
+    tcase_add_test(tests, any_call_is_refused_or_comes_back);
     tcase_add_test(tests, the_comparison_sees_one_bit);
     tcase_add_test(tests, large_inputs_go_to_a_file);
 }
