@@ -24,6 +24,7 @@ __attribute__((used,
 
 static struct {
     bool is_supervised;
+    bool is_mutating; /* false while libFuzzer replays the corpus */
     bool skips_corpus;
     int64_t runs; /* 0 for no limit */
     json_t *avoided;
@@ -158,7 +159,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
     nh_program program;
     const char *text = NULL;
     nh_error ignored;
-    self.state->is_mutating = true;
+    self.is_mutating = true;
     nh_arena_rewind(&self.arena, (nh_arena_mark){0});
     bool is_drawn = !nh_random_one_in(&random, GENERATION_ODDS) && parse(&parent, data, size) &&
                     nh_mutate(&program, &parent.program, &self.generator, &random, &self.arena,
@@ -223,12 +224,12 @@ static void examine(const nh_program *program)
     const nh_runner runner = {.backend = &self.backend, .watch = &self.state->watch};
     nh_outcome outcome;
     nh_error err;
-    self.state->programs += self.state->is_mutating;
+    self.state->programs += self.is_mutating;
     if (nh_examine(&outcome, program, &runner, NH_FOR_EVENTS, &self.arena, &err) != NH_OK)
         return; /* only for want of memory; the next program may well fit */
     nh_feedback(counters, &outcome);
     report_findings(&outcome);
-    if (self.is_supervised && self.state->is_mutating) {
+    if (self.is_supervised && self.is_mutating) {
         self.state->judged += nh_outcome_judged(&outcome);
         self.state->skipped += outcome.tally[NH_VERDICT_SKIPPED];
         nh_ledger_note(&self.ledger, &outcome);
@@ -242,7 +243,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (self.is_supervised)
         report_progress();
     counters[0] = 1; /* libFuzzer gives up if its first, empty input shows no feature */
-    if ((self.state->is_mutating || !self.skips_corpus) && parse(&parsed, data, size))
+    if ((self.is_mutating || !self.skips_corpus) && parse(&parsed, data, size))
         examine(&parsed.program);
     return 0;
 }

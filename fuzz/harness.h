@@ -17,7 +17,6 @@ typedef struct {
     nh_watch watch;
     atomic_bool stop;                       /* set by the supervisor */
     atomic_llong programs, judged, skipped; /* of this process; replays of the corpus aside */
-    bool is_mutating;                       /* false while libFuzzer replays the corpus */
     bool wants_restart;                     /* it ended because its backend may be spoilt */
     nh_op op;                               /* of the latest call */
     char routine[32];

@@ -198,7 +198,7 @@ static nh_status take_ending(nh_job *job, bool is_hung, nh_error *err)
                        state_of(job)->text);
     if (ending.step >= 0)
         NH_TRY(take_fatality(job, is_hung, err));
-    job->skips_corpus |= !state_of(job)->is_mutating;
+    job->skips_corpus |= job->programs == 0;
     job->is_done = job->is_stopping || job->runs_left == 0;
     return job->is_done ? NH_OK : nh_job_start(job, err);
 }

@@ -114,7 +114,7 @@ class Directory(CampaignTest):
         self.assertEqual({origin["kind"] for origin in origins}, {"nan", "inf", "zero"})
         texts = [word for origin in origins for word in ("-e", origin["case"])]
         cases = self.record(0, "run", "-b", "cpu", *texts)["cases"]
-        for origin, key, case in zip(origins, keys, cases):
+        for origin, key, case in zip(origins, keys, cases, strict=True):
             events = case["runs"][-1]["events"]
             self.assertIn(key, [tuple(it[part] for part in parts) for it in events], origin)
             self.assertEqual(origin["backend"], "cpu")

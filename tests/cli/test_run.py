@@ -151,6 +151,7 @@ class Faults(CommandTest):
             ("unwritten", PRODUCT, "matmul-sgemm-unwritten", ""),
             ("change_input", PRODUCT, "matmul-sgemm-changed-input", "operand 1"),
             ("round_up", PRODUCT, "matmul-sgemm-changed-mode", "rounding mode"),
+            ("round_up_at_once", PRODUCT, "matmul-sgemm-changed-mode", "loading the library"),
             ("crash", PRODUCT, "matmul-sgemm-crash", "signal 6"),
             ("quit", PRODUCT, "matmul-sgemm-crash", "exited with status 0"),
         ]:

@@ -124,8 +124,15 @@ START_TEST(a_missing_routine_gives_way_to_gemm)
 }
 END_TEST
 
+START_TEST(a_library_with_no_routine_stands_for_the_one_it_links)
+{
+    check_call("blas:exports-nothing.so", "randn([3]) @ randn([3])", "sdot");
+}
+END_TEST
+
 void nh_add_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_library_with_no_routine_stands_for_the_one_it_links);
     tcase_add_test(tests, options_set_the_contract);
     tcase_add_test(tests, a_path_may_hold_commas_and_colons);
     NH_ADD_TABLE(tests, a_bad_name_is_refused_with_its_cause, bad_specs);

@@ -13,31 +13,55 @@ const char *const nh_blas_names[NH_BLAS_ROUTINE_COUNT] = {
 
 typedef void any_function(void);
 
-/* ISO C has no cast from dlsym's result to a function. */
-static any_function *find_symbol(void *handle, const nh_spec *spec, const char *name,
-                                 const char *ending)
+/* dlsym also searches the libraries that a library needs. */
+typedef struct {
+    void *handle;
+    const nh_spec *spec;
+    const void *definer; /* the link map of the one library to search, or NULL for all */
+} lookup;
+
+static bool is_defined_in(const void *definer, const void *address)
 {
-    const nh_label symbol = nh_label_format("%s%s%s", spec->prefix.text, name, ending);
-    void *address = dlsym(handle, symbol.text);
+    Dl_info info;
+    void *map = NULL;
+    return dladdr1(address, &info, &map, RTLD_DL_LINKMAP) && map == definer;
+}
+
+/* ISO C has no cast from dlsym's result to a function. */
+static any_function *find_symbol(const lookup *in, const char *name, const char *ending)
+{
+    const nh_label symbol = nh_label_format("%s%s%s", in->spec->prefix.text, name, ending);
+    void *address = dlsym(in->handle, symbol.text);
     any_function *function = NULL;
-    memcpy(&function, &address, sizeof function);
+    if (!in->definer || is_defined_in(in->definer, address))
+        memcpy(&function, &address, sizeof function);
     return function;
 }
 
 /* OpenBLAS marks its 64-bit names with "64_" and MKL with "_64"; other builds mark nothing. */
-static void find_routine(nh_blas_library *library, void *handle, const nh_spec *spec, int routine)
+static void find_routine(nh_blas_library *library, const lookup *in, int routine)
 {
+    const nh_spec *spec = in->spec;
     const char *const marks[] = {"64_", "_64", spec->suffix.text};
     const char *name = nh_blas_names[routine];
     for (int i = spec->ilp64 && !*spec->suffix.text ? 0 : 2; i < NH_COUNT(marks); i++) {
-        any_function *cblas =
-            find_symbol(handle, spec, nh_label_format("cblas_%s", name).text, marks[i]);
+        any_function *cblas = find_symbol(in, nh_label_format("cblas_%s", name).text, marks[i]);
         library->symbols[routine] =
-            cblas ? cblas : find_symbol(handle, spec, nh_label_format("%s_", name).text, marks[i]);
+            cblas ? cblas : find_symbol(in, nh_label_format("%s_", name).text, marks[i]);
         library->is_fortran[routine] = !cblas;
         if (library->symbols[routine])
             return;
     }
+}
+
+static bool find_routines(nh_blas_library *library, const lookup *in)
+{
+    bool has_any = false;
+    for (int routine = 0; routine < NH_BLAS_ROUTINE_COUNT; routine++) {
+        find_routine(library, in, routine);
+        has_any = has_any || library->symbols[routine];
+    }
+    return has_any;
 }
 
 /* Libraries read these once, as they load. */
@@ -51,23 +75,23 @@ static void configure(const nh_spec *spec)
         setenv("OPENBLAS_CORETYPE", spec->core.text, 1);
 }
 
-static const char *ask_openblas(void *handle, const nh_spec *spec, const char *question)
+static const char *ask_openblas(const lookup *in, const char *question)
 {
-    any_function *function = find_symbol(handle, spec, question, spec->suffix.text);
+    any_function *function = find_symbol(in, question, in->spec->suffix.text);
     if (!function)
-        function = find_symbol(handle, spec, question, "64_");
+        function = find_symbol(in, question, "64_");
     return function ? ((const char *(*)(void))function)() : NULL;
 }
 
 /* Judging other code than was asked for, or with the wrong integers, would mislead either way. */
-static nh_status identify(nh_blas_library *library, void *handle, const nh_spec *spec,
-                          nh_error *err)
+static nh_status identify(nh_blas_library *library, const lookup *in, nh_error *err)
 {
-    const char *core = ask_openblas(handle, spec, "openblas_get_corename");
+    const nh_spec *spec = in->spec;
+    const char *core = ask_openblas(in, "openblas_get_corename");
     if (*spec->core.text && (!core || strcasecmp(core, spec->core.text) != 0))
         return nh_fail(err, NH_UNAVAILABLE, "core=%s had no effect: the library runs %s",
                        spec->core.text, core ? core : "no OpenBLAS kernel");
-    const char *config = ask_openblas(handle, spec, "openblas_get_config");
+    const char *config = ask_openblas(in, "openblas_get_config");
     if (config && (strstr(config, "USE64BITINT") != NULL) != spec->ilp64)
         return nh_fail(err, NH_UNAVAILABLE, "the library has %s",
                        spec->ilp64 ? "32-bit integers; drop the option ilp64"
@@ -88,18 +112,18 @@ nh_status nh_blas_load(nh_blas_library *library, const nh_spec *spec, nh_error *
     if (!handle)
         return nh_fail(err, NH_UNAVAILABLE, "%s", dlerror());
 
+    /* A library answers for its own routines, not for those of a BLAS that it links. One that has
+     * none of its own is only another name for that BLAS. */
+    const lookup anywhere = {handle, spec, NULL};
+    lookup itself = anywhere;
+    dlinfo(handle, RTLD_DI_LINKMAP, (void *)&itself.definer);
     *library = (nh_blas_library){.ilp64 = spec->ilp64};
-    bool has_any = false;
-    for (int routine = 0; routine < NH_BLAS_ROUTINE_COUNT; routine++) {
-        find_routine(library, handle, spec, routine);
-        has_any = has_any || library->symbols[routine];
-    }
-    if (!has_any)
+    if (!find_routines(library, &itself) && !find_routines(library, &anywhere))
         return nh_fail(err, NH_UNAVAILABLE,
                        "%s exports no BLAS routine, such as cblas_sgemm or sgemm_; for other "
                        "names see the options prefix=, suffix= and ilp64",
                        name);
-    return identify(library, handle, spec, err);
+    return identify(library, &anywhere, err);
 }
 
 enum { MOST_ARGUMENTS = 16, CBLAS_ROW_MAJOR = 101, CBLAS_NO_TRANSPOSE = 111 };

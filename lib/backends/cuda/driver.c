@@ -1,4 +1,6 @@
 /* The cuda backend: our kernels, and cuBLAS for the matrix products that it takes. */
+#include <stdlib.h>
+
 #include "config.h"
 #include "lib/backends/cuda/device.h"
 #include "lib/backends/kernels/bind.h"
@@ -61,6 +63,25 @@ static nh_status try_kernel(nh_device *device, nh_error *err)
     return nh_cuda_check(cudaDeviceSynchronize(), "the first kernel", err);
 }
 
+/* Each can change what cuBLAS computes, so a finding must name those that are set. */
+static void append_environment(nh_label *version)
+{
+    static const char *const names[] = {
+        "NVIDIA_TF32_OVERRIDE",
+        "CUBLAS_EMULATE_SINGLE_PRECISION",
+        "CUBLAS_EMULATE_DOUBLE_PRECISION",
+        "CUBLAS_EMULATION_STRATEGY",
+        "CUBLAS_FIXEDPOINT_EMULATION_MANTISSA_BIT_COUNT",
+        "CUBLAS_EMULATION_SPECIAL_VALUES_SUPPORT_MASK",
+        "CUBLAS_WORKSPACE_CONFIG",
+    };
+    for (int i = 0; i < NH_COUNT(names); i++) {
+        const char *value = getenv(names[i]);
+        if (value)
+            nh_label_append(version, ", %s=%s", names[i], value);
+    }
+}
+
 static nh_status describe(nh_backend *backend, cublasHandle_t cublas, nh_error *err)
 {
     struct cudaDeviceProp properties;
@@ -76,6 +97,7 @@ static nh_status describe(nh_backend *backend, cublasHandle_t cublas, nh_error *
         nh_label_format("CUDA %d.%d, driver for %d.%d, cuBLAS %d.%d.%d", CUDART_VERSION / 1000,
                         CUDART_VERSION % 1000 / 10, driver / 1000, driver % 1000 / 10,
                         library / 10000, library / 100 % 100, library % 100);
+    append_environment(&backend->version);
     return NH_OK;
 }
 
@@ -110,6 +132,7 @@ static nh_status cuda_open(nh_backend *backend, nh_error *err)
     NH_TRY(NH_NEW(device, 1, &backend->arena, err));
     backend->state = device;
     if (try_kernel(device, err) != NH_OK || start_cublas(device, err) != NH_OK ||
+        nh_cublas_warm_up(device, &backend->contract, err) != NH_OK ||
         describe(backend, device->cublas, err) != NH_OK) {
         cuda_close(backend);
         return NH_UNAVAILABLE;
@@ -128,7 +151,7 @@ static const char *cuda_routine(const nh_backend *backend, const nh_step *step)
 }
 
 /* All of the call's memory goes and comes back, so the runner's guards watch the device too. */
-static nh_status cuda_run(nh_backend *backend, const nh_call *call, nh_error *err)
+static nh_status run_mirrored(nh_backend *backend, const nh_call *call, nh_error *err)
 {
     nh_device *device = backend->state;
     NH_TRY(nh_device_reserve(&device->mirror, call->memory_size, err));
@@ -146,6 +169,17 @@ static nh_status cuda_run(nh_backend *backend, const nh_call *call, nh_error *er
     return nh_cuda_check(
         cudaMemcpy(call->memory, mirror, call->memory_size, cudaMemcpyDeviceToHost), "the download",
         err);
+}
+
+/* After an error such as an illegal address, only the step that caused it is to blame. */
+static nh_status cuda_run(nh_backend *backend, const nh_call *call, nh_error *err)
+{
+    nh_device *device = backend->state;
+    if (device->is_lost)
+        return nh_fail(err, NH_UNSUPPORTED, "an earlier error ended CUDA for this process");
+    const nh_status status = run_mirrored(backend, call, err);
+    device->is_lost = status == NH_BACKEND_FAILED && cudaDeviceSynchronize() != cudaSuccess;
+    return status;
 }
 
 NH_API const nh_driver nh_cuda_driver = {NH_VERSION, cuda_open, cuda_routine, cuda_run, cuda_close};

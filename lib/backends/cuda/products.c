@@ -84,6 +84,14 @@ static cublasOperation_t operation(nh_storage storage)
     return storage.transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
 }
 
+/* A refusal and a full GPU are no findings. */
+static nh_status status_of(cublasStatus_t failure)
+{
+    if (failure == CUBLAS_STATUS_NOT_SUPPORTED || failure == CUBLAS_STATUS_ARCH_MISMATCH)
+        return NH_UNSUPPORTED;
+    return failure == CUBLAS_STATUS_ALLOC_FAILED ? NH_NO_MEMORY : NH_BACKEND_FAILED;
+}
+
 /* cuBLAS is column-major, so it computes the transposed result from the swapped factors. */
 static nh_status multiply(nh_device *device, const nh_contract *contract, nh_product product,
                           nh_error *err)
@@ -112,10 +120,26 @@ static nh_status multiply(nh_device *device, const nh_contract *contract, nh_pro
         (int)result->columns, compute, CUBLAS_GEMM_DEFAULT);
     if (status == CUBLAS_STATUS_SUCCESS)
         return NH_OK;
-    const bool declined =
-        status == CUBLAS_STATUS_NOT_SUPPORTED || status == CUBLAS_STATUS_ARCH_MISMATCH;
-    return nh_fail(err, declined ? NH_UNSUPPORTED : NH_BACKEND_FAILED, "cublasGemmEx failed: %s",
+    cudaGetLastError(); /* or our next launch would report this error as its own */
+    return nh_fail(err, status_of(status), "cublasGemmEx failed: %s",
                    cublasGetStatusString(status));
+}
+
+nh_status nh_cublas_warm_up(nh_device *device, const nh_contract *contract, nh_error *err)
+{
+    enum { SLOT_BYTES = 256 };
+    NH_TRY(nh_device_reserve(&device->mirror, 2 * (size_t)SLOT_BYTES, err));
+    char *memory = device->mirror.memory;
+    NH_TRY(nh_cuda_check(cudaMemset(memory, 0, SLOT_BYTES), "cudaMemset", err));
+    for (int dtype = NH_F16; dtype <= NH_F64; dtype++) {
+        const nh_matrix zero = {(nh_dtype)dtype, memory, 1, 1, 1, 1};
+        const nh_product product = {
+            zero, zero, .result = nh_matrix_dense(&zero, memory + SLOT_BYTES), .alpha = 1};
+        const nh_status status = multiply(device, contract, product, err);
+        if (status != NH_OK && status != NH_UNSUPPORTED)
+            return status;
+    }
+    return nh_cuda_check(cudaDeviceSynchronize(), "the first product", err);
 }
 
 nh_status nh_cublas_run(nh_device *device, const nh_contract *contract, const nh_call *call,

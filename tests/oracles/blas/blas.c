@@ -20,7 +20,9 @@
     X(drop_last) X(tail_column) X(tf32) X(flush) X(skip_zero) X(read_c) X(read_zeroed) \
     X(narrow_dsdot) \
     /* Misconduct in gemm, from MISCONDUCT_TERMS terms on */ \
-    X(overrun) X(unwritten) X(change_input) X(round_up) X(crash) X(quit) X(hang)
+    X(overrun) X(unwritten) X(change_input) X(round_up) X(crash) X(quit) X(hang) \
+    /* And as it loads */ \
+    X(round_up_at_once)
 /* clang-format on */
 
 enum { MISCONDUCT_TERMS = 3, TILE_COLUMNS = 4 };
@@ -50,6 +52,8 @@ __attribute__((constructor)) static void read_habits(void)
     snprintf(words, sizeof words, "%s", given ? given : "");
     for (const char *word = strtok(words, ","); word; word = strtok(NULL, ","))
         adopt(word);
+    if (habits.round_up_at_once)
+        fesetround(FE_UPWARD);
     if (habits.chatty)
         puts("the test BLAS is loaded");
 }

@@ -1,20 +1,23 @@
 # Never sanitized, like any library under test: its stray writes are for the guards to find.
-only_sgemm = '-Wl,--version-script=' + meson.current_source_dir() / 'only-sgemm.map'
+# The forms that hide symbols link the first, as a user's wrapper of a BLAS would.
+script = '-Wl,--version-script=' + meson.current_source_dir()
 test_blases = []
-foreach form, arguments : {
-  'cblas': [[], []],
-  'fortran': [['-DFORTRAN'], []],
-  'ilp64': [['-DILP64'], []],
-  'fortran-ilp64': [['-DFORTRAN', '-DILP64'], []],
-  'only-sgemm': [[], [only_sgemm]],
-}
-  test_blases += shared_module(form, 'blas.c',
+foreach form : [
+  ['cblas', [], []],
+  ['fortran', ['-DFORTRAN'], []],
+  ['ilp64', ['-DILP64'], []],
+  ['fortran-ilp64', ['-DFORTRAN', '-DILP64'], []],
+  ['only-sgemm', [], [script / 'only-sgemm.map']],
+  ['exports-nothing', [], [script / 'exports-nothing.map']],
+]
+  test_blases += shared_library(form[0], 'blas.c',
     name_prefix: '',
-    c_args: ['-fvisibility=default', '-Wno-missing-prototypes'] + arguments[0],
-    link_args: arguments[1],
+    c_args: ['-fvisibility=default', '-Wno-missing-prototypes'] + form[1],
+    link_args: form[2],
+    link_with: form[2] == [] ? [] : test_blases[0],
     include_directories: includes,
     dependencies: math,
-    override_options: ['b_sanitize=none'])
+    override_options: ['b_sanitize=none', 'b_asneeded=false'])
 endforeach
 
 # Debian keeps the reference BLAS in a folder of its own. Where it is absent, this names no file.
