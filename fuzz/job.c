@@ -5,7 +5,7 @@
 #include "fuzz/harness.h"
 #include "lib/base/clock.h"
 
-enum { EXIT_SECONDS = 5 };
+enum { EXIT_SECONDS = 5, STALL_SECONDS = 20, STOP_SECONDS = 2 };
 
 static nh_harness_state *state_of(const nh_job *job)
 {
@@ -84,6 +84,7 @@ nh_status nh_job_start(nh_job *job, nh_error *err)
         &job->process,
         &(nh_launch){"nanhound-harness", arguments, sizeof(nh_harness_state), log.text}, err));
     job->programs = job->judged = job->skipped = 0;
+    job->progress = 0;
     nh_channel_send(&job->process.channel,
                     json_pack("{s:s, s:O, s:I, s:b, s:O}", "backend", backend_of(job), "settings",
                               job->settings, "runs",
@@ -181,6 +182,13 @@ static nh_status take_fatality(nh_job *job, bool is_hung, nh_error *err)
     return NH_OK;
 }
 
+static nh_status go_on(nh_job *job, nh_error *err)
+{
+    job->skips_corpus |= job->programs == 0;
+    job->is_done = job->is_stopping || job->runs_left == 0;
+    return job->is_done ? NH_OK : nh_job_start(job, err);
+}
+
 /* Outside a backend's call, a harness that dies is our own fault or the system's. */
 static nh_status take_ending(nh_job *job, bool is_hung, nh_error *err)
 {
@@ -198,9 +206,28 @@ static nh_status take_ending(nh_job *job, bool is_hung, nh_error *err)
                        state_of(job)->text);
     if (ending.step >= 0)
         NH_TRY(take_fatality(job, is_hung, err));
-    job->skips_corpus |= job->programs == 0;
-    job->is_done = job->is_stopping || job->runs_left == 0;
-    return job->is_done ? NH_OK : nh_job_start(job, err);
+    return go_on(job, err);
+}
+
+/* Whether our own analysis of one program, and no backend call, has long held the harness up. */
+static bool is_stalled(nh_job *job)
+{
+    const uint64_t changes = atomic_load(&job->process.watch->changes);
+    const uint64_t progress = changes + (uint64_t)job->programs;
+    if (progress != job->progress || progress == 0 || changes % 2 == 1) {
+        job->progress = progress;
+        job->progress_at = nh_now();
+    }
+    return nh_now() - job->progress_at > (job->is_stopping ? STOP_SECONDS : STALL_SECONDS);
+}
+
+/* No one program may use up a campaign, or keep it from ending on time. */
+static nh_status abandon_program(nh_job *job, nh_error *err)
+{
+    nh_process_end(&job->process, 0);
+    take_counts(job);
+    nh_json_add(job->triage.store->campaign, "abandoned", 1);
+    return go_on(job, err);
 }
 
 nh_status nh_job_attend(nh_job *job, nh_error *err)
@@ -211,13 +238,16 @@ nh_status nh_job_attend(nh_job *job, nh_error *err)
         const nh_status status = take_message(job, message, err);
         json_decref(message);
         NH_TRY(status);
+        job->progress = 0; /* it may only have been waiting for us to read */
         if (nh_now() >= job->triage.deadline)
             nh_job_stop(job);
     }
     take_counts(job);
     const bool is_hung = !process->channel.is_closed &&
                          nh_process_is_hung(process, job->triage.worker->limits.timeout);
-    return is_hung || process->channel.is_closed ? take_ending(job, is_hung, err) : NH_OK;
+    if (is_hung || process->channel.is_closed)
+        return take_ending(job, is_hung, err);
+    return is_stalled(job) ? abandon_program(job, err) : NH_OK;
 }
 
 void nh_job_stop(nh_job *job)

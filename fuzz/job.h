@@ -16,6 +16,8 @@ typedef struct {
     nh_process process;
     bool is_stopping, is_done;
     bool skips_corpus; /* a process ended while replaying it, and so would the next */
+    uint64_t progress; /* grows with each program and each call of the process */
+    double progress_at;
     int64_t programs, judged, skipped; /* of the process, as far as the store has them */
 } nh_job;
 

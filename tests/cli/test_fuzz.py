@@ -1,10 +1,14 @@
 """`nanhound fuzz`: what a campaign finds, what it leaves, and how it ends and resumes."""
 
+import contextlib
 import json
+import os
+import re
 import shutil
 import signal
 import time
 import unittest
+from pathlib import Path
 
 from command import ABSENT_BLAS, CASES, HERE, TEST_BLAS, CommandTest, findings_of, violations
 
@@ -200,6 +204,23 @@ class Ending(CampaignTest):
         judged = self.load("out/campaign.json")["judged"]
         self.assertEqual(process.returncode, 0 if judged else 3)
         self.assertGreaterEqual(self.load("out/campaign.json")["seconds"], 0.19)
+
+    def test_a_harness_that_stands_still_cannot_hold_it_up(self):
+        """Stopped, the harness is either in a call that hangs or in a program that never ends."""
+        arguments = ("-b", "cpu", "--out", "out", "--time", "1d", "--timeout", "2s", *QUIET)
+        process = self.start("fuzz", *arguments)
+        self.addCleanup(process.kill)
+        saved = self.folder / "out/campaign.json"
+        while process.poll() is None and not (saved.exists() and self.load(saved)["judged"]):
+            time.sleep(0.02)
+        for status in Path("/proc").glob("[0-9]*/stat"):
+            with contextlib.suppress(OSError):
+                if re.search(rf"\(nanhound-harnes\) . {process.pid} ", status.read_text()):
+                    os.kill(int(status.parent.name), signal.SIGSTOP)
+        process.send_signal(signal.SIGINT)
+        self.finish(process, 0)
+        campaign = self.load(saved)
+        self.assertTrue(campaign.get("abandoned") or campaign.get("unconfirmed"))
 
     def test_an_interrupt_ends_it_cleanly(self):
         process = self.start(
