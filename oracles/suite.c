@@ -1,6 +1,7 @@
 #include "oracles/suite.h"
 
 #include <stdlib.h>
+#include <sys/resource.h>
 
 #include "config.h"
 #include "oracles/records/records.h"
@@ -51,6 +52,17 @@ static bool is_stream(const char *path)
     return strcmp(path, "/dev/stdin") == 0 || strncmp(path, "/dev/fd/", strlen("/dev/fd/")) == 0;
 }
 
+/* Workers inherit the limit, and would meet it only after most of the work. */
+static nh_status check_address_space(const nh_program *program, nh_error *err)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_AS, &limit) != 0 || program->bytes <= (double)limit.rlim_cur)
+        return NH_OK;
+    return nh_fail(
+        err, NH_TOO_LARGE, "the program needs about %s of memory, and ulimit -v allows %s",
+        nh_bytes_label(program->bytes).text, nh_bytes_label((double)limit.rlim_cur).text);
+}
+
 /* The case is parsed here as well as in each worker, for its errors and the backends that it names.
  */
 static nh_status run_case(json_t *record, nh_panel *panel, const char *path, const char *given,
@@ -70,6 +82,7 @@ static nh_status run_case(json_t *record, nh_panel *panel, const char *path, con
     if (text[strspn(text, " \t\n")] == '\0')
         return nh_fail(err, NH_BAD_SYNTAX, "the case is empty");
     NH_TRY(nh_case_parse(&parsed, text, &(nh_parse_options){.folder = folder.text}, arena, err));
+    NH_TRY(check_address_space(&parsed.program, err));
     for (int i = 0; i < parsed.expectation_count; i++) {
         nh_seat *seat = NULL;
         if (parsed.expectations[i].backend)

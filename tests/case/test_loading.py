@@ -1,4 +1,4 @@
-"""load() through the command: paths, names and refusals."""
+"""Cases and their files through the command: paths, names and refusals."""
 
 import json
 import os
@@ -31,12 +31,17 @@ def safetensors(**tensors):
     return struct.pack("<Q", len(text)) + text + data
 
 
-def exit_status(*arguments):
-    return subprocess.run([NANHOUND, *arguments], capture_output=True, check=False).returncode
+def exit_status(*arguments, **options):
+    command = [NANHOUND, *arguments]
+    return subprocess.run(command, capture_output=True, check=False, **options).returncode
 
 
 def allow_few_files():
     resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
+
+
+def allow_2_gib():
+    resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
 
 
 class Loading(unittest.TestCase):
@@ -129,6 +134,13 @@ class Loading(unittest.TestCase):
         )
         self.assertEqual(exit_status("run", moved / "repro.case", "-b", faulty), 1)
         self.assertEqual(exit_status("run", moved / "repro.case", "-b", "cpu"), 0)
+
+    def test_the_address_space_is_checked_before_the_run(self):
+        if exit_status("--version", preexec_fn=allow_2_gib) != 0:
+            self.skipTest("a sanitized build cannot start in 2 GiB")
+        status, case = self.run_text("y = zeros([60_000_000]) + 1", preexec_fn=allow_2_gib)
+        self.assertEqual(status, 2)
+        self.assertIn("ulimit -v allows 2 GiB", case["error"]["message"])
 
     def test_an_empty_file_does_not_pass(self):
         status, case = self.run_text("\n")
