@@ -10,14 +10,19 @@ foreach form : [
   ['only-sgemm', [], [script / 'only-sgemm.map']],
   ['exports-nothing', [], [script / 'exports-nothing.map']],
 ]
+  wrapped = form[2] == [] ? [] : [test_blases[0]]
+  link_args = form[2]
+  foreach blas : wrapped
+    link_args += '-Wl,--no-as-needed,' + blas.full_path()
+  endforeach
   test_blases += shared_library(form[0], 'blas.c',
     name_prefix: '',
     c_args: ['-fvisibility=default', '-Wno-missing-prototypes'] + form[1],
-    link_args: form[2],
-    link_with: form[2] == [] ? [] : test_blases[0],
+    link_args: link_args,
+    link_with: wrapped,
     include_directories: includes,
     dependencies: math,
-    override_options: ['b_sanitize=none', 'b_asneeded=false'])
+    override_options: ['b_sanitize=none'])
 endforeach
 
 # Debian keeps the reference BLAS in a folder of its own. Where it is absent, this names no file.
