@@ -15,9 +15,13 @@ foreach name : ['loading', 'manual']
     timeout: 600)
 endforeach
 
+# A replay: libFuzzer will not search in a build without -Dc_args=-fsanitize=fuzzer-no-link.
 if has_libfuzzer
   test('parser-harness', parser_harness,
-    args: ['-runs=3000', '-seed=1', '-dict=' + meson.project_source_root() / 'fuzz/parser/case.dict'],
+    args: files(
+      '../../cases/empty/read-before-write.case',
+      '../../cases/matmul/exp-overflow.case',
+      '../../cases/scalar/written-through-a-view.case'),
     suite: 'case',
     timeout: 600)
 endif
