@@ -2,6 +2,7 @@
 #include <signal.h>
 
 #include "cli/commands.h"
+#include "cli/outputs.h"
 
 static const nh_command *const commands[] = {&nh_run_command, &nh_fuzz_command, &nh_scan_command,
                                              &nh_diff_command, &nh_backends_command};
@@ -42,7 +43,8 @@ static nh_exit run_command(const nh_command *command, int argc, char **argv)
     nh_options options;
     nh_error err;
     nh_exit exit = NH_EXIT_FINE;
-    if (nh_options_parse(&options, command, argc, argv, &err) != NH_OK)
+    if (nh_options_parse(&options, command, argc, argv, &err) != NH_OK ||
+        nh_outputs_check(&options, &err) != NH_OK)
         exit = nh_complain(&err);
     else if (options.wants_help)
         nh_command_help(stdout, command);

@@ -3,6 +3,7 @@ cli_sources = files(
   'fuzz.c',
   'main.c',
   'options.c',
+  'outputs.c',
   'paths.c',
   'run.c',
   'survey.c')

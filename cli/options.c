@@ -89,6 +89,7 @@ static nh_status take_known(nh_options *out, const option_row *row, const char *
                             nh_error *err)
 {
     (void)row;
+    NH_TRY(append(&out->known, value, &out->arena, err));
     return nh_gate_load_known(&out->gate, value, err);
 }
 

@@ -14,6 +14,7 @@ typedef struct {
     nh_words operands; /* the arguments that are not options */
     nh_words backends;
     nh_words texts; /* of -e */
+    nh_words known; /* the paths of --known */
     const char *json, *html, *out;
     nh_gate gate;
     nh_limits limits;

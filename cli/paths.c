@@ -4,6 +4,24 @@
 #include <strings.h>
 #include <sys/stat.h>
 
+const nh_file_kind nh_case_files = {".case file", (const char *const[]){".case", NULL}};
+
+const nh_file_kind nh_tensor_files = {
+    ".npy, .npz or .safetensors file",
+    (const char *const[]){".npy", ".npz", ".safetensors", NULL},
+};
+
+const nh_file_kind nh_foreign_files = {
+    "checkpoint",
+    (const char *const[]){".bin", ".pt", ".pth", ".ckpt", ".pkl", ".pickle", ".h5", ".hdf5",
+                          ".keras", ".gguf", ".onnx", ".msgpack", NULL},
+};
+
+const char *nh_path_of_operand(const char *operand)
+{
+    return strcmp(operand, "-") == 0 ? "/dev/stdin" : operand;
+}
+
 bool nh_path_is_of_kind(const char *path, const nh_file_kind *kind)
 {
     const char *dot = strrchr(path, '.');
@@ -59,5 +77,5 @@ nh_status nh_paths_add(nh_words *paths, const char *operand, const nh_file_kind 
 {
     if (nh_path_is_folder(operand))
         return add_folder(paths, operand, kind, arena, err);
-    return add_path(paths, strcmp(operand, "-") == 0 ? "/dev/stdin" : operand, arena, err);
+    return add_path(paths, nh_path_of_operand(operand), arena, err);
 }

@@ -9,6 +9,12 @@ typedef struct {
     const char *const *endings; /* of the files' names, in any case; NULL ends them */
 } nh_file_kind;
 
+extern const nh_file_kind nh_case_files, nh_tensor_files;
+extern const nh_file_kind nh_foreign_files; /* tensors in formats that are not read */
+
+/* "-" is standard input. */
+const char *nh_path_of_operand(const char *operand);
+
 bool nh_path_is_of_kind(const char *path, const nh_file_kind *kind);
 bool nh_path_is_folder(const char *path);
 

@@ -7,9 +7,9 @@
 
 static nh_status find_cases(nh_words *paths, nh_options *options, nh_error *err)
 {
-    const nh_file_kind cases = {".case file", (const char *const[]){".case", NULL}};
     for (int i = 0; i < options->operands.count; i++)
-        NH_TRY(nh_paths_add(paths, options->operands.items[i], &cases, &options->arena, err));
+        NH_TRY(
+            nh_paths_add(paths, options->operands.items[i], &nh_case_files, &options->arena, err));
     if (paths->count + options->texts.count == 0)
         return nh_fail(err, NH_BAD_VALUE, "run needs a case file, a folder of them, or -e TEXT");
     return NH_OK;

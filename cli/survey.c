@@ -1,17 +1,10 @@
 /* nanhound scan and nanhound diff */
-#include <sys/stat.h>
-
+#include "oracles/survey/survey.h"
 #include "cli/commands.h"
 #include "cli/paths.h"
 #include "lib/base/clock.h"
-#include "oracles/survey/survey.h"
 #include "reports/phrases.h"
 #include "reports/survey.h"
-
-static const nh_file_kind tensor_files = {
-    ".npy, .npz or .safetensors file",
-    (const char *const[]){".npy", ".npz", ".safetensors", NULL},
-};
 
 typedef struct {
     const char *name;
@@ -38,30 +31,6 @@ static nh_status check_failures(const nh_options *options, const survey_kind *ki
     return NH_OK;
 }
 
-static bool is_same_file(const char *a, const char *b)
-{
-    struct stat first;
-    struct stat second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
-
-/* `scan --json *.npy` must not cost the user a tensor. */
-static nh_status check_output(const nh_options *options, nh_error *err)
-{
-    if (!options->json)
-        return NH_OK;
-    bool is_tensor_file = nh_path_is_of_kind(options->json, &tensor_files);
-    for (int i = 0; i < options->operands.count; i++)
-        is_tensor_file |= is_same_file(options->json, options->operands.items[i]);
-    if (is_tensor_file)
-        return nh_fail(err, NH_BAD_VALUE,
-                       "--json takes the file to write, and %s names a tensor file; for standard "
-                       "output, use --json -",
-                       options->json);
-    return NH_OK;
-}
-
 /* `context` is the time of the next update. A quick survey ends before the first. */
 static void show_progress(void *context, const char *name, int64_t done, int64_t total)
 {
@@ -78,7 +47,6 @@ static nh_status make_record(json_t **out, nh_options *options, const survey_kin
                              nh_error *err)
 {
     NH_TRY(check_failures(options, kind, err));
-    NH_TRY(check_output(options, err));
     const bool is_watched = nh_is_watched(stderr);
     double due = nh_now() + 0.25;
     const nh_survey survey = {&options->gate, {is_watched ? show_progress : NULL, &due}};
@@ -110,10 +78,10 @@ static nh_status scan_operands(json_t **out, nh_options *options, const nh_surve
     nh_words paths = {0};
     if (options->operands.count == 0)
         return nh_fail(err, NH_BAD_VALUE, "scan needs a %s, or a folder of them",
-                       tensor_files.noun);
+                       nh_tensor_files.noun);
     for (int i = 0; i < options->operands.count; i++)
-        NH_TRY(
-            nh_paths_add(&paths, options->operands.items[i], &tensor_files, &options->arena, err));
+        NH_TRY(nh_paths_add(&paths, options->operands.items[i], &nh_tensor_files, &options->arena,
+                            err));
     return nh_survey_scan(out, survey, paths.items, paths.count, err);
 }
 
@@ -127,7 +95,7 @@ static nh_exit scan(nh_options *options)
 static nh_status list_side(nh_diff_side *side, nh_arena *arena, nh_error *err)
 {
     nh_words paths = {0};
-    NH_TRY(nh_paths_add(&paths, side->path, &tensor_files, arena, err));
+    NH_TRY(nh_paths_add(&paths, side->path, &nh_tensor_files, arena, err));
     if (!nh_path_is_folder(side->path))
         return nh_dump_add_file(&side->dump, paths.items[0], err);
     for (int i = 0; i < paths.count; i++)

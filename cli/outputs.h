@@ -1,0 +1,11 @@
+/* What --json and --html may replace. A forgotten file name, as in `run --json *.case`, makes the
+ * next argument the output, and that must not cost the user a file. */
+#ifndef NH_CLI_OUTPUTS_H
+#define NH_CLI_OUTPUTS_H
+
+#include "cli/options.h"
+
+/* Refuses an output that this command reads, or that is of a kind that any command reads. */
+nh_status nh_outputs_check(const nh_options *options, nh_error *err);
+
+#endif
