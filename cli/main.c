@@ -34,7 +34,8 @@ static void print_overview(FILE *stream)
     fputs("\n'nanhound COMMAND --help' lists a command's options.\n\n"
           "Exit status: 0 fine; 1 a new violation, a failed expectation or a --fail-on hit; 2 bad "
           "usage\n"
-          "or input; 3 a backend that was asked for is unavailable, or judged no step.\n",
+          "or input; 3 a backend that was asked for is unavailable, or judged no step, or\n"
+          "--fail-on had nothing to check.\n",
           stream);
 }
 

@@ -9,8 +9,7 @@
 typedef struct {
     const char *name;
     const char *const *failures; /* what --fail-on may name; NULL ends them */
-    nh_status (*make_record)(json_t **out, nh_options *options, const nh_survey *survey,
-                             nh_error *err);
+    nh_status (*make_record)(json_t **out, nh_options *options, nh_survey *survey, nh_error *err);
     void (*say)(const nh_console *console, const nh_console *errors, const json_t *record);
 } survey_kind;
 
@@ -49,7 +48,7 @@ static nh_status make_record(json_t **out, nh_options *options, const survey_kin
     NH_TRY(check_failures(options, kind, err));
     const bool is_watched = nh_is_watched(stderr);
     double due = nh_now() + 0.25;
-    const nh_survey survey = {&options->gate, {is_watched ? show_progress : NULL, &due}};
+    nh_survey survey = {&options->gate, .progress = {is_watched ? show_progress : NULL, &due}};
     const nh_status status = kind->make_record(out, options, &survey, err);
     if (is_watched)
         nh_say_progress(stderr, "");
@@ -72,16 +71,18 @@ static nh_exit run_survey(nh_options *options, const survey_kind *kind)
     return exit;
 }
 
-static nh_status scan_operands(json_t **out, nh_options *options, const nh_survey *survey,
-                               nh_error *err)
+static nh_status scan_operands(json_t **out, nh_options *options, nh_survey *survey, nh_error *err)
 {
     nh_words paths = {0};
+    nh_words not_read = {0};
     if (options->operands.count == 0)
         return nh_fail(err, NH_BAD_VALUE, "scan needs a %s, or a folder of them",
                        nh_tensor_files.noun);
     for (int i = 0; i < options->operands.count; i++)
-        NH_TRY(nh_paths_add(&paths, options->operands.items[i], &nh_tensor_files, &options->arena,
-                            err));
+        NH_TRY(nh_paths_add(&paths, &not_read, options->operands.items[i], &nh_tensor_files,
+                            &options->arena, err));
+    survey->not_read = not_read.items;
+    survey->not_read_count = not_read.count;
     return nh_survey_scan(out, survey, paths.items, paths.count, err);
 }
 
@@ -92,10 +93,10 @@ static nh_exit scan(nh_options *options)
     return run_survey(options, &kind);
 }
 
-static nh_status list_side(nh_diff_side *side, nh_arena *arena, nh_error *err)
+static nh_status list_side(nh_diff_side *side, nh_words *not_read, nh_arena *arena, nh_error *err)
 {
     nh_words paths = {0};
-    NH_TRY(nh_paths_add(&paths, side->path, &nh_tensor_files, arena, err));
+    NH_TRY(nh_paths_add(&paths, not_read, side->path, &nh_tensor_files, arena, err));
     if (!nh_path_is_folder(side->path))
         return nh_dump_add_file(&side->dump, paths.items[0], err);
     for (int i = 0; i < paths.count; i++)
@@ -103,8 +104,7 @@ static nh_status list_side(nh_diff_side *side, nh_arena *arena, nh_error *err)
     return NH_OK;
 }
 
-static nh_status diff_operands(json_t **out, nh_options *options, const nh_survey *survey,
-                               nh_error *err)
+static nh_status diff_operands(json_t **out, nh_options *options, nh_survey *survey, nh_error *err)
 {
     if (options->operands.count != 2)
         return nh_fail(err, NH_BAD_VALUE,
@@ -112,9 +112,12 @@ static nh_status diff_operands(json_t **out, nh_options *options, const nh_surve
                        options->operands.count);
     nh_diff_side sides[] = {{options->operands.items[0], NH_EMPTY_DUMP},
                             {options->operands.items[1], NH_EMPTY_DUMP}};
+    nh_words not_read = {0};
     nh_status status = NH_OK;
     for (int i = 0; i < NH_COUNT(sides) && status == NH_OK; i++)
-        status = list_side(&sides[i], &options->arena, err);
+        status = list_side(&sides[i], &not_read, &options->arena, err);
+    survey->not_read = not_read.items;
+    survey->not_read_count = not_read.count;
     if (status == NH_OK)
         status = nh_survey_diff(out, survey, sides, err);
     for (int i = 0; i < NH_COUNT(sides); i++)

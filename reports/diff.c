@@ -91,6 +91,19 @@ static int64_t total_of(const json_t *diff, const char *key)
     return total;
 }
 
+static const char *why_no_pair(const json_t *diff)
+{
+    const bool a_has_some = count_with(diff, "only_a") > 0;
+    const bool b_has_some = count_with(diff, "only_b") > 0;
+    if (count_with(diff, "error") > 0)
+        return "no tensor could be read from both sides";
+    if (a_has_some && b_has_some)
+        return "no names match, and tensors pair by name";
+    if (a_has_some || b_has_some)
+        return a_has_some ? "B holds no tensor" : "A holds no tensor";
+    return "neither side holds a tensor";
+}
+
 static void say_headline(const nh_console *console, const json_t *diff)
 {
     const json_t *first = first_to_part(diff);
@@ -106,8 +119,9 @@ static void say_headline(const nh_console *console, const json_t *diff)
         nh_say(console, NH_DOUBTFUL, "first difference: ");
         say_element(console, first, json_object_get(first, "first"));
     } else if (same == 0) {
-        nh_say(console, NH_BAD, "nothing was compared: no tensor could be read from both sides\n");
-    } else if (same < (int64_t)json_array_size(json_object_get(diff, "tensors"))) {
+        nh_say(console, NH_BAD, "nothing was compared: %s\n", why_no_pair(diff));
+    } else if (same < (int64_t)json_array_size(json_object_get(diff, "tensors")) ||
+               json_array_size(json_object_get(diff, "not_read")) > 0) {
         nh_say(console, NH_DOUBTFUL, "no difference%s in the %s that could be compared\n", reserve,
                nh_counted(same, "tensor").text);
     } else {
@@ -219,6 +233,7 @@ static void say_answer(const nh_console *console, const json_t *diff)
            nh_name_phrase(nh_json_string(diff, "a")).text,
            nh_name_phrase(nh_json_string(diff, "b")).text);
     say_statuses(console, diff);
+    nh_say_not_read(console, diff);
     say_class(console, diff, "nan", "NaN");
     say_class(console, diff, "inf", "Inf");
     say_class(console, diff, "zero", "zero");

@@ -90,6 +90,7 @@ static void say_where(const nh_console *console, const summary *all, const tally
 static void say_headline(const nh_console *console, const json_t *scan, const summary *all)
 {
     const json_t *files = json_object_get(scan, "files");
+    const int64_t not_read = (int64_t)json_array_size(json_object_get(scan, "not_read"));
     const nh_label subject = all->has_many_files
                                  ? nh_counted((int64_t)json_array_size(files), "file")
                                  : nh_name_phrase(nh_json_string(json_array_get(files, 0), "path"));
@@ -98,12 +99,16 @@ static void say_headline(const nh_console *console, const json_t *scan, const su
         nh_say(console, NH_BAD, "%s NaN and %s Inf",
                all->nan.elements ? nh_grouped(all->nan.elements).text : "no",
                all->inf.elements ? nh_grouped(all->inf.elements).text : "no");
+    else if (all->elements == 0)
+        nh_say(console, NH_DOUBTFUL, "nothing to check");
     else
-        nh_say(console, all->unread ? NH_DOUBTFUL : NH_GOOD, "no NaN or Inf");
+        nh_say(console, all->unread || not_read ? NH_DOUBTFUL : NH_GOOD, "no NaN or Inf");
     nh_say(console, NH_PLAIN, " in %s (%s)", nh_counted(all->tensors, "tensor").text,
            nh_counted(all->elements, "element").text);
     if (all->unread > 0)
         nh_say(console, NH_BAD, "; %s more could not be read", nh_grouped(all->unread).text);
+    if (not_read > 0)
+        nh_say(console, NH_DOUBTFUL, "; %s not read", nh_counted(not_read, "other file").text);
     nh_say(console, NH_PLAIN, "\n");
 }
 
@@ -145,6 +150,7 @@ static void say_cast(const nh_console *console, const summary *all, int cast)
 static void say_answer(const nh_console *console, const json_t *scan, const summary *all)
 {
     say_headline(console, scan, all);
+    nh_say_not_read(console, scan);
     say_non_finite(console, all, &all->nan, "NaN", "first_nan");
     say_non_finite(console, all, &all->inf, "Inf", "first_inf");
     if (all->all_zero.tensors > 0) {
@@ -215,6 +221,8 @@ void nh_terminal_scan(const nh_console *console, const nh_console *errors, const
             nh_say(console, NH_PLAIN, "\n");
             say_answer(console, scan, &all);
         }
+    } else {
+        nh_say_not_read(console, scan);
     }
     nh_say_failed_on(console, scan);
     fflush(console->stream);

@@ -41,6 +41,22 @@ nh_label nh_element_phrase(const json_t *tensor, const json_t *index)
                            json_array_size(index) ? bracketed(index).text : "");
 }
 
+void nh_say_not_read(const nh_console *console, const json_t *record)
+{
+    enum { MOST_NAMED = 10 };
+    const json_t *paths = json_object_get(record, "not_read");
+    const size_t count = json_array_size(paths);
+    for (size_t i = 0; i < count && i < MOST_NAMED; i++) {
+        nh_say(console, NH_DOUBTFUL, "  not read, being in another format: ");
+        nh_say(console, NH_PLAIN, "%s",
+               nh_name_phrase(json_string_value(json_array_get(paths, i))).text);
+        if (i + 1 == MOST_NAMED && count > MOST_NAMED)
+            nh_say(console, NH_PLAIN, " and %s",
+                   nh_counted((int64_t)count - MOST_NAMED, "more file").text);
+        nh_say(console, NH_PLAIN, "\n");
+    }
+}
+
 void nh_say_failed_on(const nh_console *console, const json_t *record)
 {
     nh_label kinds = {""};

@@ -22,4 +22,7 @@ void nh_say_failed_on(const nh_console *console, const json_t *record);
 /* Says a file's or a tensor's `error`, if it has one. */
 void nh_say_unread(const nh_console *console, const json_t *part);
 
+/* Names the files in other formats that a folder held. */
+void nh_say_not_read(const nh_console *console, const json_t *record);
+
 #endif

@@ -109,7 +109,9 @@ static const char *examine(json_t *tensor, differ *diff, pairing pair)
         nh_survey_error(diff->record, tensor, &error);
         return "error";
     }
-    diff->has_compared = true;
+    /* Tensors without elements could have differed only in shape. */
+    diff->has_compared |= nh_shape_count(&pair.entry[A]->shape) > 0 ||
+                          nh_gate_fails_on(diff->survey->gate, "divergence");
     record_comparison(tensor, diff, &comparison, &pair.entry[A]->shape);
     return comparison.all.count > 0 ? "different" : "same";
 }
@@ -168,15 +170,14 @@ static nh_status record_diff(differ *diff, nh_error *err)
     NH_TRY(NH_NEW(is_paired, sides[B].dump.count, &diff->arena, err));
     NH_TRY(nh_blocks_init(&diff->blocks[A], &diff->arena, err));
     NH_TRY(nh_blocks_init(&diff->blocks[B], &diff->arena, err));
-    diff->record = nh_survey_record();
+    diff->record = nh_survey_record(diff->survey);
     json_object_update_new(diff->record,
                            json_pack("{s:o, s:o, s:s, s:[]}", "a", nh_json_text(sides[A].path), "b",
                                      nh_json_text(sides[B].path), "order",
                                      sides[A].dump.is_name_order ? "name" : "file", "tensors"));
     add_pairs(diff, is_paired);
-    /* A gate that could not have failed must not pass. */
-    if (!diff->has_compared && diff->survey->gate->fail_on)
-        nh_survey_worsen(diff->record, NH_EXIT_NOT_JUDGED);
+    if (!diff->has_compared)
+        nh_survey_checked_nothing(diff->record, diff->survey);
     return NH_OK;
 }
 

@@ -34,10 +34,19 @@ json_t *nh_field_type(const nh_dump_entry *entry)
                      nh_json_shape(&entry->shape));
 }
 
-json_t *nh_survey_record(void)
+json_t *nh_survey_record(const nh_survey *survey)
 {
-    return json_pack("{s:i, s:s, s:i, s:[]}", "format", NH_RECORD_FORMAT, "version", nh_version(),
-                     "exit", NH_EXIT_FINE, "failed_on");
+    json_t *not_read = json_array();
+    for (int i = 0; i < survey->not_read_count; i++)
+        json_array_append_new(not_read, nh_json_text(survey->not_read[i]));
+    return json_pack("{s:i, s:s, s:i, s:[], s:o}", "format", NH_RECORD_FORMAT, "version",
+                     nh_version(), "exit", NH_EXIT_FINE, "failed_on", "not_read", not_read);
+}
+
+void nh_survey_checked_nothing(json_t *record, const nh_survey *survey)
+{
+    if (survey->gate->fail_on)
+        nh_survey_worsen(record, NH_EXIT_NOT_JUDGED);
 }
 
 void nh_survey_worsen(json_t *record, nh_exit exit)

@@ -16,7 +16,10 @@ json_t *nh_field_index(const nh_shape *shape, int64_t index);
 json_t *nh_field_type(const nh_dump_entry *entry);
 
 /* A record's start: its `format` and `version`, with nothing in `failed_on` and an `exit` of 0. */
-json_t *nh_survey_record(void);
+json_t *nh_survey_record(const nh_survey *survey);
+
+/* A gate that could not have failed must not pass. */
+void nh_survey_checked_nothing(json_t *record, const nh_survey *survey);
 
 /* Makes the record's `exit` at least as bad as `exit`. */
 void nh_survey_worsen(json_t *record, nh_exit exit);

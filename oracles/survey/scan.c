@@ -4,6 +4,7 @@
 typedef struct {
     const nh_survey *survey;
     json_t *record;
+    bool has_checked;
     nh_bands bands;
     nh_blocks blocks;
     nh_arena arena;
@@ -81,6 +82,7 @@ static json_t *scan_tensor(scanner *scan, nh_dump *dump, const nh_dump_entry *en
     else
         nh_survey_error(scan->record, tensor, &error);
     nh_arena_rewind(&scan->arena, mark);
+    scan->has_checked |= nh_json_integer(tensor, "elements") > 0;
     if (json_object_get(tensor, "first_nan"))
         nh_survey_found(scan->record, scan->survey, "nan");
     if (json_object_get(tensor, "first_inf"))
@@ -112,10 +114,12 @@ nh_status nh_survey_scan(json_t **out, const nh_survey *survey, const char *cons
     const nh_status status = nh_blocks_init(&scan.blocks, &scan.arena, err);
     if (status == NH_OK) {
         json_t *files = json_array();
-        *out = scan.record = nh_survey_record();
+        *out = scan.record = nh_survey_record(survey);
         json_object_set_new(scan.record, "files", files);
         for (int i = 0; i < count; i++)
             json_array_append_new(files, scan_file(&scan, paths[i]));
+        if (!scan.has_checked)
+            nh_survey_checked_nothing(scan.record, survey);
     }
     nh_arena_clear(&scan.arena);
     return status;

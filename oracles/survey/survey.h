@@ -16,6 +16,8 @@ typedef struct {
 typedef struct {
     const nh_gate *gate;
     nh_progress progress;
+    const char *const *not_read; /* files in other formats that the folders held */
+    int not_read_count;
 } nh_survey;
 
 nh_status nh_survey_scan(json_t **out, const nh_survey *survey, const char *const *paths, int count,

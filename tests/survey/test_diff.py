@@ -167,8 +167,17 @@ class Diff(FolderTest):
         self.diff(a, {"y": ONE}, "--fail-on", "divergence", exit=1)
 
     def test_comparing_nothing_is_no_agreement(self):
-        result, _ = self.diff({"x": ONE}, {"y": ONE})
-        self.assertTrue(result.out.startswith("nothing was compared"))
+        for a, b, exit, why in [
+            ({"x": ONE}, {"y": ONE}, 0, "no names match"),
+            ({}, {"y": ONE}, 0, "A holds no tensor"),
+            ({"x": ONE}, {}, 0, "B holds no tensor"),
+            ({}, {}, 0, "neither side holds a tensor"),
+            ({"x": ONE}, {"x": tensor("u64", [1])}, 2, "no tensor could be read from both sides"),
+        ]:
+            self.assertRegex(self.diff(a, b, exit=exit)[0].out, f"^nothing was compared: {why}")
+        hollow = {"x": tensor("f32", [])}
+        self.diff(hollow, hollow, "--fail-on", "nan", exit=3)
+        self.diff(hollow, hollow, "--fail-on", "divergence")
         self.diff({"x": ONE}, {"y": ONE}, "--fail-on", "nan", exit=3)
         self.diff({}, {}, "--fail-on", "divergence", exit=3)
 

@@ -134,6 +134,36 @@ class Scan(FolderTest):
                 self.assertEqual(result.record["failed_on"], [kind] * hit)
                 self.assertEqual(f"failed: --fail-on {kind}" in result.out, hit)
 
+    def test_checking_nothing_passes_no_gate(self):
+        self.write("none.npz", {})
+        self.write("none.safetensors", {})
+        self.write("hollow.npy", tensor("f32", [], [0, 3]))
+        for path in ("none.npz", "none.safetensors", "hollow.npy"):
+            self.assertIn(f"{path}: nothing to check", self.nanhound("scan", path).out)
+            self.nanhound("scan", path, "--fail-on", "nan", exit=3)
+        self.write("one.npy", tensor("f32", [1]))
+        self.nanhound("scan", "one.npy", "none.npz", "--fail-on", "nan")
+
+    def test_checkpoints_in_other_formats_are_named(self):
+        endings = ("bin", "ckpt", "h5", "pkl", "pt", "pth")
+        others = [self.write(f"model/w.{ending}", b"\x80\x02.") for ending in endings]
+        self.assertIn("model/w.bin is in a format", self.nanhound("scan", "model", exit=2).err)
+        self.write("model/config.json", b"{}")
+        self.write("model/x.npy", tensor("f32", [1]))
+        self.write("plain/x.npy", tensor("f32", [1]))
+        for args, reserve in [
+            (["scan", "model"], "; 6 other files not read"),
+            (["diff", "plain", "model"], "in the 1 tensor that could be compared"),
+        ]:
+            result = self.nanhound(*args)
+            self.assertEqual(result.record["not_read"], others)
+            self.assertIn(reserve, result.out.splitlines()[0])
+            for path in others:
+                self.assertIn(f"  not read, being in another format: {path}\n", result.out)
+        for step in range(6):
+            self.write(f"model/z{step}.pt", b"")
+        self.assertIn("model/z3.pt and 2 more files\n", self.nanhound("scan", "model").out)
+
     def test_the_rest_is_read_after_a_bad_tensor_or_file(self):
         self.write("w.npz", {"odd": tensor("u64", [1]), "w": tensor("f32", [NAN])})
         self.write("cut.npy", npy(tensor("f32", [1, 2]))[:-1])
