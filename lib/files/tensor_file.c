@@ -123,7 +123,8 @@ static nh_status read_headers(nh_tensor_file *out, const char *path, nh_arena *a
     reader *read_format = NULL;
     NH_TRY(nh_bytes_open(&bytes, path, arena, err));
     NH_TRY(choose_reader(&read_format, &bytes, err));
-    *out = (nh_tensor_file){.path = bytes.path};
+    *out =
+        (nh_tensor_file){.path = bytes.path, .is_safetensors = read_format == nh_safetensors_read};
     return read_format(out, &bytes, arena, err);
 }
 

@@ -71,13 +71,14 @@ static nh_status add_unreadable(nh_dump *dump, const char *path, nh_word name, c
  * safetensors library always does, within each dtype; NumPy keeps the order it is given. */
 static bool was_sorted(const nh_tensor_file *file)
 {
-    const bool is_by_dtype = !has_ending(file->path, ".npz");
+    if (!file->is_safetensors)
+        return false;
     for (int i = 1; i < file->count; i++) {
         const nh_stored_tensor *before = &file->tensors[i - 1];
         const nh_stored_tensor *after = &file->tensors[i];
         const bool starts_dtype =
             before->problem || after->problem || before->dtype != after->dtype;
-        if (strcmp(before->name, after->name) > 0 && !(is_by_dtype && starts_dtype))
+        if (strcmp(before->name, after->name) > 0 && !starts_dtype)
             return false;
     }
     return file->count > 1;

@@ -111,7 +111,7 @@ class Diff(FolderTest):
     def test_order_is_the_files_unless_its_writer_sorted_the_names(self):
         for ending, names, order, first in [
             (".npz", ["q", "layer10", "layer2"], "file", "q"),
-            (".npz", ["layer10", "layer2"], "name", "layer2"),
+            (".npz", ["layer10", "layer2"], "file", "layer10"),
             (".npz", ["x", "half"], "file", "x"),
             (".safetensors", ["q", "layer10", "layer2"], "file", "q"),
             (".safetensors", ["layer10", "layer2"], "name", "layer2"),
@@ -120,6 +120,18 @@ class Diff(FolderTest):
             a = {name: tensor("f16" if name == "half" else "f32", [1]) for name in names}
             result, _ = self.diff(a, dict.fromkeys(names, TWO), ending=ending)
             self.assert_has(result.record, order=order, first=first)
+
+    def test_order_goes_by_content_and_not_by_ending(self):
+        for real, shown, names in [
+            (".npz", ".safetensors", ["l10", "l2", "a"]),
+            (".npz", "", ["l10", "l2", "a"]),
+            (".safetensors", ".npz", ["a", "l2", "l10"]),
+        ]:
+            path = self.write("w" + real, {"l10": ONE, "l2": ONE, "a": tensor("f16", [1])})
+            copy = self.write("copy" + shown, (self.folder / path).read_bytes())
+            scanned = self.nanhound("scan", copy).record["files"][0]
+            for record in (scanned, self.nanhound("diff", copy, path).record):
+                self.assertEqual([t["name"] for t in record["tensors"]], names)
 
     def test_an_npy_file_needs_no_name(self):
         self.write("cpu.npy", ONE)
