@@ -32,8 +32,9 @@ static nh_label ulps_phrase(const json_t *tensor)
 
 static bool has_two_dtypes(const json_t *tensor)
 {
-    return ulps_of(tensor) && !nh_json_is(json_object_get(tensor, "a"), "dtype",
-                                          nh_json_string(json_object_get(tensor, "b"), "dtype"));
+    return ulps_of(tensor) &&
+           !nh_json_is(json_object_get(tensor, "type_a"), "dtype",
+                       nh_json_string(json_object_get(tensor, "type_b"), "dtype"));
 }
 
 static int64_t count_with(const json_t *diff, const char *status)
@@ -113,11 +114,11 @@ static void say_headline(const nh_console *console, const json_t *diff)
         nh_say(console, NH_DOUBTFUL, "first difference: ");
         nh_say(console, NH_STRONG, "%s", nh_element_phrase(first, NULL).text);
         nh_say(console, NH_PLAIN, " is %s in A, %s in B\n",
-               nh_type_phrase(json_object_get(first, "a")).text,
-               nh_type_phrase(json_object_get(first, "b")).text);
+               nh_type_phrase(json_object_get(first, "type_a")).text,
+               nh_type_phrase(json_object_get(first, "type_b")).text);
     } else if (first) {
         nh_say(console, NH_DOUBTFUL, "first difference: ");
-        say_element(console, first, json_object_get(first, "first"));
+        say_element(console, first, json_object_get(first, "first_different"));
     } else if (same == 0) {
         nh_say(console, NH_BAD, "nothing was compared: %s\n", why_no_pair(diff));
     } else if (same < (int64_t)json_array_size(json_object_get(diff, "tensors")) ||
@@ -230,8 +231,8 @@ static void say_answer(const nh_console *console, const json_t *diff)
 {
     say_headline(console, diff);
     nh_say(console, NH_PLAIN, "  A is %s, B is %s\n",
-           nh_name_phrase(nh_json_string(diff, "a")).text,
-           nh_name_phrase(nh_json_string(diff, "b")).text);
+           nh_name_phrase(nh_json_string(diff, "path_a")).text,
+           nh_name_phrase(nh_json_string(diff, "path_b")).text);
     say_statuses(console, diff);
     nh_say_not_read(console, diff);
     say_class(console, diff, "nan", "NaN");
@@ -271,8 +272,8 @@ static const char *note_on(const json_t *tensor)
 
 static void add_row(nh_table *table, const json_t *tensor)
 {
-    const nh_label a = nh_type_phrase(json_object_get(tensor, "a"));
-    const nh_label b = nh_type_phrase(json_object_get(tensor, "b"));
+    const nh_label a = nh_type_phrase(json_object_get(tensor, "type_a"));
+    const nh_label b = nh_type_phrase(json_object_get(tensor, "type_b"));
     const json_t *gap = json_object_get(tensor, "max_abs");
     const bool has_gap = json_is_string(gap) || json_number_value(gap) > 0;
     const nh_label cells[NH_COUNT(columns)] = {

@@ -46,8 +46,7 @@ static void add_tensor(summary *all, const json_t *file, const json_t *tensor)
     all->elements += elements;
     all->has_floats |= json_object_get(tensor, "casts") != NULL;
     count_in(&all->nan, nh_json_integer(tensor, "nan"), file, tensor);
-    count_in(&all->inf, nh_json_integer(tensor, "pos_inf") + nh_json_integer(tensor, "neg_inf"),
-             file, tensor);
+    count_in(&all->inf, nh_json_integer(tensor, "inf"), file, tensor);
     count_in(&all->all_zero, nh_json_flag(tensor, "all_zero") ? elements : 0, file, tensor);
     for (int i = 0; i < NH_COUNT(casts); i++) {
         const json_t *loss = loss_of(tensor, casts[i]);
@@ -75,15 +74,17 @@ static summary summarise(const json_t *scan)
     return all;
 }
 
-/* "weight[0, 3] of a.npz and 2 more tensors"; `index` names a member of the tensor, or is NULL. */
+/* "weight[0, 3] of a.npz and 2 more tensors"; `element` names a member of the tensor, or is NULL.
+ */
 static void say_where(const nh_console *console, const summary *all, const tally *sum,
-                      const char *index)
+                      const char *element)
 {
-    nh_say(console, NH_PLAIN, "%s",
-           nh_element_phrase(sum->first, index ? json_object_get(sum->first, index) : NULL).text);
+    const json_t *index =
+        element ? json_object_get(json_object_get(sum->first, element), "index") : NULL;
+    nh_say(console, NH_PLAIN, "%s", nh_element_phrase(sum->first, index).text);
     if (all->has_many_files)
         nh_say(console, NH_PLAIN, " of %s", nh_name_phrase(nh_json_string(sum->file, "path")).text);
-    if (sum->tensors > 1 && !index)
+    if (sum->tensors > 1 && !element)
         nh_say(console, NH_PLAIN, " and %s", nh_counted(sum->tensors - 1, "more tensor").text);
 }
 
@@ -113,13 +114,13 @@ static void say_headline(const nh_console *console, const json_t *scan, const su
 }
 
 static void say_non_finite(const nh_console *console, const summary *all, const tally *sum,
-                           const char *kind, const char *index)
+                           const char *kind, const char *element)
 {
     if (sum->tensors == 0)
         return;
     nh_say(console, NH_PLAIN, "  %s is in %s, first at ", kind,
            nh_counted(sum->tensors, "tensor").text);
-    say_where(console, all, sum, index);
+    say_where(console, all, sum, element);
     nh_say(console, NH_PLAIN, "\n");
 }
 

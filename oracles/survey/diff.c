@@ -69,8 +69,10 @@ static void record_comparison(json_t *tensor, const differ *diff, const nh_compa
         const char *name, *first;
         const nh_differences *differences;
     } classes[] = {
-        {"different", "first", &comparison->all},    {"nan", "first_nan", &comparison->nan},
-        {"inf", "first_inf", &comparison->inf},      {"zero", "first_zero", &comparison->zero},
+        {"different", "first_different", &comparison->all},
+        {"nan", "first_nan", &comparison->nan},
+        {"inf", "first_inf", &comparison->inf},
+        {"zero", "first_zero", &comparison->zero},
         {"zero_sign", NULL, &comparison->zero_sign},
     };
     nh_json_add(tensor, "elements", nh_shape_count(shape));
@@ -119,9 +121,10 @@ static const char *examine(json_t *tensor, differ *diff, pairing pair)
 static void add_pair(differ *diff, pairing pair)
 {
     const nh_dump_entry *named = pair.entry[A] ? pair.entry[A] : pair.entry[B];
-    json_t *tensor = json_pack("{s:o, s:n, s:o*, s:o*}", "name", nh_json_text(named->name),
-                               "status", "a", pair.entry[A] ? nh_field_type(pair.entry[A]) : NULL,
-                               "b", pair.entry[B] ? nh_field_type(pair.entry[B]) : NULL);
+    json_t *tensor =
+        json_pack("{s:o, s:n, s:o*, s:o*}", "name", nh_json_text(named->name), "status", "type_a",
+                  pair.entry[A] ? nh_field_type(pair.entry[A]) : NULL, "type_b",
+                  pair.entry[B] ? nh_field_type(pair.entry[B]) : NULL);
     const nh_arena_mark mark = nh_arena_here(&diff->arena);
     json_object_set_new(tensor, "status", json_string(examine(tensor, diff, pair)));
     nh_arena_rewind(&diff->arena, mark);
@@ -130,8 +133,8 @@ static void add_pair(differ *diff, pairing pair)
         nh_survey_found(diff->record, diff->survey, "divergence");
     const bool parts =
         nh_json_is(tensor, "status", "different") || nh_json_is(tensor, "status", "shape");
-    if (parts && !json_object_get(diff->record, "first"))
-        json_object_set(diff->record, "first", json_object_get(tensor, "name"));
+    if (parts && !json_object_get(diff->record, "first_tensor"))
+        json_object_set(diff->record, "first_tensor", json_object_get(tensor, "name"));
 }
 
 /* A's tensors in A's order, then those that only B has. */
@@ -172,8 +175,8 @@ static nh_status record_diff(differ *diff, nh_error *err)
     NH_TRY(nh_blocks_init(&diff->blocks[B], &diff->arena, err));
     diff->record = nh_survey_record(diff->survey);
     json_object_update_new(diff->record,
-                           json_pack("{s:o, s:o, s:s, s:[]}", "a", nh_json_text(sides[A].path), "b",
-                                     nh_json_text(sides[B].path), "order",
+                           json_pack("{s:o, s:o, s:s, s:[]}", "path_a", nh_json_text(sides[A].path),
+                                     "path_b", nh_json_text(sides[B].path), "order",
                                      sides[A].dump.is_name_order ? "name" : "file", "tensors"));
     add_pairs(diff, is_paired);
     if (!diff->has_compared)

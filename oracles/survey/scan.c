@@ -44,20 +44,27 @@ static json_t *record_casts(const nh_census *census)
     return casts;
 }
 
+static json_t *record_element(const nh_shape *shape, int64_t index)
+{
+    return json_pack("{s:o}", "index", nh_field_index(shape, index));
+}
+
 static void record_census(json_t *tensor, const nh_census *census, const nh_shape *shape)
 {
     const int64_t elements = nh_shape_count(shape);
+    const int64_t infinities = census->positive_inf + census->negative_inf;
     nh_json_add(tensor, "elements", elements);
     nh_json_add(tensor, "nan", census->nan);
+    nh_json_add(tensor, "inf", infinities);
     nh_json_add(tensor, "pos_inf", census->positive_inf);
     nh_json_add(tensor, "neg_inf", census->negative_inf);
     nh_json_add(tensor, "zero", census->zeros);
     nh_json_add(tensor, "subnormal", nh_census_subnormals(census));
     json_object_set_new(tensor, "all_zero", json_boolean(elements && census->zeros == elements));
     if (census->nan > 0)
-        json_object_set_new(tensor, "first_nan", nh_field_index(shape, census->first_nan));
-    if (census->positive_inf + census->negative_inf > 0)
-        json_object_set_new(tensor, "first_inf", nh_field_index(shape, census->first_inf));
+        json_object_set_new(tensor, "first_nan", record_element(shape, census->first_nan));
+    if (infinities > 0)
+        json_object_set_new(tensor, "first_inf", record_element(shape, census->first_inf));
     if (census->finite > 0) {
         json_object_set_new(tensor, "min", nh_field_scalar(census->dtype, census->min));
         json_object_set_new(tensor, "max", nh_field_scalar(census->dtype, census->max));

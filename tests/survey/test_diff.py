@@ -74,7 +74,7 @@ class Diff(FolderTest):
         result, found = self.diff(*({"y": tensor("f32", v, [60, 1000])} for v in (a, b)))
         y = found["y"]
         self.assert_has(y, elements=60_000, different=13, max_abs=2**-7)
-        self.assertEqual(y["first"], {"index": [20, 0], "a": 1, "b": 1 + 2**-23})
+        self.assertEqual(y["first_different"], {"index": [20, 0], "a": 1, "b": 1 + 2**-23})
         self.assertEqual(y["first_nan"], {"index": [50, 1], "a": "nan", "b": 1})
         self.assertEqual(y["first_inf"], {"index": [59, 999], "a": 1, "b": "-inf"})
         self.assertEqual(y["ulps"]["worst"], {"index": [47, 0], "a": 1, "b": 1 + 2**-7})
@@ -119,7 +119,7 @@ class Diff(FolderTest):
         ]:
             a = {name: tensor("f16" if name == "half" else "f32", [1]) for name in names}
             result, _ = self.diff(a, dict.fromkeys(names, TWO), ending=ending)
-            self.assert_has(result.record, order=order, first=first)
+            self.assert_has(result.record, order=order, first_tensor=first)
 
     def test_order_goes_by_content_and_not_by_ending(self):
         for real, shown, names in [
@@ -139,7 +139,7 @@ class Diff(FolderTest):
         self.write("one.npz", {"arr_0": TWO})
         self.write("many.npz", {"other": ONE, "cpu": TWO})
         for other in ("gpu.npy", "one.npz", "many.npz"):
-            self.assertEqual(self.nanhound("diff", "cpu.npy", other).record["first"], "cpu")
+            self.assertEqual(self.nanhound("diff", "cpu.npy", other).record["first_tensor"], "cpu")
 
     def test_folders_may_hold_more_files_than_can_be_open(self):
         for step in range(100):
@@ -154,7 +154,7 @@ class Diff(FolderTest):
 
         result = self.nanhound("diff", "cpu/", "gpu", exit=2, preexec_fn=limit_files)
         found = {t["name"]: t["status"] for t in result.record["tensors"]}
-        self.assertEqual((len(found), result.record["first"]), (101, "step9/y"))
+        self.assertEqual((len(found), result.record["first_tensor"]), (101, "step9/y"))
         self.assertEqual([name for name in found if found[name] == "error"], ["step3/y"])
         self.assertEqual(found["w.npz/y"], "same")
         self.assertIn("gpu/step3/y.npy", result.err)
@@ -198,6 +198,25 @@ class Diff(FolderTest):
         self.assertEqual([t["status"] for t in found.values()], ["error", "same"])
         self.assertTrue(result.out.startswith("no difference in the 1 tensor that could be"))
         self.assertIn("b.safetensors: tensor 'n'", result.err)
+
+    def test_a_json_name_has_one_form_in_both_commands(self):
+        forms = {}
+
+        def note_forms(value):
+            for key, member in value.items() if isinstance(value, dict) else ():
+                form = "element" if isinstance(member, dict) and "index" in member else type(member)
+                is_number = form in (int, float) or member in ("nan", "inf", "-inf")
+                forms.setdefault(key, set()).add("number" if is_number else form)
+                note_forms(member)
+            for item in value if isinstance(value, list) else ():
+                note_forms(item)
+
+        a, b = ({"y": tensor("f32", values)} for values in ([NAN, INF, 0, 2], [1, 1, 1, 1]))
+        result, found = self.diff(a, b)
+        note_forms([result.record, self.nanhound("scan", "a.safetensors").record])
+        self.assertEqual({key: seen for key, seen in forms.items() if len(seen) > 1}, {})
+        self.assert_has(result.record, path_a="a.safetensors", path_b="b.safetensors")
+        self.assertEqual([found["y"][key]["shape"] for key in ("type_a", "type_b")], [[4], [4]])
 
     def test_bad_usage(self):
         self.write("a.npy", ONE)

@@ -28,6 +28,10 @@ CHECKPOINT = Path(sys.argv.pop()).resolve() if sys.argv[-1].endswith(".safetenso
 np.seterr(all="ignore")
 
 
+def first_element(mask):
+    return {"index": first(mask)} if mask.any() else None
+
+
 def first(mask):
     return [int(i) for i in np.unravel_index(mask.argmax(), mask.shape)] if mask.any() else None
 
@@ -57,12 +61,13 @@ class NumpyAgrees(FolderTest):
             found,
             shape=list(x.shape),
             nan=np.isnan(x).sum(),
+            inf=np.isinf(x).sum(),
             pos_inf=np.isposinf(x).sum(),
             neg_inf=np.isneginf(x).sum(),
             zero=(x == 0).sum(),
             subnormal=(magnitudes < np.finfo(x.dtype).tiny).sum(),
-            first_nan=first(np.isnan(x)),
-            first_inf=first(np.isinf(x)),
+            first_nan=first_element(np.isnan(x)),
+            first_inf=first_element(np.isinf(x)),
             min=float(finite.min()),
             max=float(finite.max()),
             smallest=float(magnitudes.min()) if magnitudes.size else None,
@@ -105,7 +110,7 @@ class NumpyAgrees(FolderTest):
             self.assert_has(found, different=(ulps > 0).sum())
             self.assert_has(found, rounded=((ulps == 0) & (a != b)).sum())
             self.assert_has(found, max_abs=np.abs(a.astype("f8") - b)[ulps > 0].max())
-            self.assertEqual(found["first"]["index"], first(ulps > 0))
+            self.assertEqual(found["first_different"]["index"], first(ulps > 0))
             self.assertEqual(found["ulps"]["max"], ulps.max())
             self.assertEqual(found["ulps"]["worst"]["index"], first(ulps == ulps.max()))
             self.assertEqual(list(found["ulps"]["histogram"].values()), list(counts))

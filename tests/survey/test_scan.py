@@ -42,8 +42,8 @@ class Scan(FolderTest):
         values = [1.5, -0.0, -INF, 0.0, NAN, -7.25, 2**-149, INF, INF, NAN, 0.1, -(2**-127)]
         result, found = self.scan({"w": tensor("f32", values, [3, 4])})
         self.assert_has(found["w"], dtype="f32", shape=[3, 4], elements=12, all_zero=False)
-        self.assert_has(found["w"], nan=2, pos_inf=2, neg_inf=1, zero=2, subnormal=2)
-        self.assert_has(found["w"], first_nan=[1, 0], first_inf=[0, 2])
+        self.assert_has(found["w"], nan=2, inf=3, pos_inf=2, neg_inf=1, zero=2, subnormal=2)
+        self.assert_has(found["w"], first_nan={"index": [1, 0]}, first_inf={"index": [0, 2]})
         self.assert_has(found["w"], min=-7.25, max=1.5, smallest=2**-149)
         self.assertEqual(
             found["w"]["casts"]["f16"], {"overflow": 0, "underflow": 2, "subnormal": 0}
@@ -113,7 +113,7 @@ class Scan(FolderTest):
             }
         )
         self.assert_has(found["empty"], elements=0, all_zero=False, min=None, smallest=None)
-        self.assert_has(found["nan"], first_nan=[], min=None, max=None, smallest=None)
+        self.assert_has(found["nan"], first_nan={"index": []}, min=None, max=None, smallest=None)
         self.assert_has(found["zeros"], all_zero=True, max=0, smallest=None)
         self.assertIn("  all zero: zeros\n", result.out)
         self.assertIn("1 would become 0, which erases tiny\n", result.out)
@@ -122,7 +122,9 @@ class Scan(FolderTest):
         values = [1.0] * 100_000
         values[70_001], values[99_999], values[40_000] = NAN, -INF, -3.0
         found = self.scan({"w": tensor("f16", values, [100, 1000])})[1]["w"]
-        self.assert_has(found, first_nan=[70, 1], first_inf=[99, 999], min=-3, max=1)
+        self.assert_has(
+            found, first_nan={"index": [70, 1]}, first_inf={"index": [99, 999]}, min=-3, max=1
+        )
 
     def test_only_fail_on_fails(self):
         bad = {"nan": [1, NAN], "inf": [1, -INF], "zero": [0, 0], "none": [0, 1]}
@@ -221,7 +223,9 @@ class Scan(FolderTest):
             file.seek(size - 8, 1)
             file.write(struct.pack("<d", NAN))
         result = self.nanhound("scan", "big.npy")
-        self.assertEqual(result.record["files"][0]["tensors"][0]["first_nan"], [size // 8 - 1])
+        self.assertEqual(
+            result.record["files"][0]["tensors"][0]["first_nan"]["index"], [size // 8 - 1]
+        )
         self.assertEqual(result.err, "", "progress is only for a terminal")
         self.nanhound("diff", "big.npy", "big.npy", "--fail-on", "divergence")
         self.assertLess(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss << 10, size // 2)
