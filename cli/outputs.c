@@ -7,7 +7,8 @@
 #include "lib/base/file.h"
 #include "lib/files/tensor_file.h"
 
-static const nh_file_kind known_files = {".known file", (const char *const[]){".known", NULL}};
+static const nh_file_kind known_files = {".known file", (const char *const[]){".known", NULL},
+                                         NULL};
 
 /* What the name's ending promises, or NULL if that is no kind of input. */
 static const char *kind_by_name(const char *path)

@@ -15,7 +15,8 @@ json_t *nh_field_index(const nh_shape *shape, int64_t index);
 /* An object with the `dtype` and the `shape`; empty if the tensor has a problem. */
 json_t *nh_field_type(const nh_dump_entry *entry);
 
-/* A record's start: its `format` and `version`, with nothing in `failed_on` and an `exit` of 0. */
+/* A record's start: its `format`, `version` and `not_read`, with nothing in `failed_on` and an
+ * `exit` of 0. */
 json_t *nh_survey_record(const nh_survey *survey);
 
 /* A gate that could not have failed must not pass. */
