@@ -1,123 +1,9 @@
 /* Calls: from a function's name and arguments to a row of the op table, or to a built-in. */
-#include "lib/case/parser.h"
+#include "lib/case/call.h"
 
 enum { MOST_ARGUMENTS = 16 };
 
-typedef struct {
-    nh_word keyword; /* of length 0 for a positional argument */
-    nh_loc loc;
-    nh_value value;
-} argument;
-
-typedef struct {
-    nh_word name;
-    nh_loc loc;
-    argument *arguments;
-    int count;
-    bool is_numpy;
-} call_site;
-
-/* Other spellings from PyTorch and NumPy. */
-typedef struct {
-    const char *alias, *name;
-} spelling;
-
-static const spelling function_spellings[] = {
-    {"absolute", "abs"},
-    {"array", "tensor"},
-    {"as_tensor", "tensor"},
-    {"asarray", "tensor"},
-    {"astype", "to"},
-    {"bmm", "matmul"},
-    {"broadcast_to", "expand"},
-    {"clip", "clamp"},
-    {"copy", "clone"},
-    {"divide", "div"},
-    {"dot", "matmul"},
-    {"mm", "matmul"},
-    {"multiply", "mul"},
-    {"mv", "matmul"},
-    {"negative", "neg"},
-    {"power", "pow"},
-    {"subtract", "sub"},
-    {"swapaxes", "transpose"},
-    {"true_divide", "div"},
-    {"type", "to"},
-    {"vector_norm", "norm"},
-    {"view", "reshape"},
-    {"expand_dims", "unsqueeze"},
-    {"clamp_min", "clamp"},
-    {"load_file", "load"},
-    {"reshape_as", "view_as"},
-    {"type_as", "to"},
-    {"scaled_dot_product_attention", "attention"},
-    {0},
-};
-
-static const spelling keyword_spellings[] = {
-    {"axis", "dim"},
-    {"keepdims", "keepdim"},
-    {"size", "shape"},
-    {"dims", "shape"},
-    {"ord", "p"},
-    {"exponent", "other"},
-    {"a_min", "min"},
-    {"a_max", "max"},
-    {"mat2", "other"},
-    {"out_dtype", "out"},
-    {"fill_value", "value"},
-    {"unbiased", "correction"},
-    {"ddof", "correction"},
-    {"attn_mask", "mask"},
-    {"num", "steps"},
-    {0},
-};
-
-/* What to write in place of a function that pasted code often has. */
-static const struct {
-    const char *name, *advice;
-} lacking[] = {
-    {"linear", "write x @ weight.T + bias"},
-    {"std", "write sqrt(var(x))"},
-    {"addmm", "write gemm(a, b, c)"},
-    {"addcmul", "write x + value * a * b"},
-    {"addcdiv", "write x + value * a / b"},
-    {"einsum", "write it with matmul, permute and sum"},
-    {"argmin", "write argmax(-x)"},
-    {"log2", "write log(x) / math.log(2)"},
-    {"log10", "write log(x) / math.log(10)"},
-    {"nan_to_num", "write where(isnan(x), 0, x)"},
-    {"cat", "write each part into a slice of zeros(...)"},
-    {"concatenate", "write each part into a slice of zeros(...)"},
-    {"stack", "write each part into a row of zeros(...)"},
-    {"repeat", "expand(x, shape) repeats along a dimension of size 1"},
-    {"randint", "write input(shape, i64, low=, high=)"},
-    {"backward", "a case has no gradients, so write the backward pass as ops"},
-    {"print", "print() is a statement of its own"},
-};
-
-static nh_word usual_spelling(nh_word word, const spelling *spellings)
-{
-    for (; spellings->alias; spellings++) {
-        if (nh_word_is(word, spellings->alias))
-            return nh_word_of(spellings->name);
-    }
-    return word;
-}
-
-/* Where a tensor lives and whether it has a gradient change no value. */
-static bool is_ignored(nh_word keyword)
-{
-    static const char *const ignored[] = {"device",       "requires_grad", "non_blocking",
-                                          "map_location", "weights_only",  "allow_pickle"};
-    for (int i = 0; i < NH_COUNT(ignored); i++) {
-        if (nh_word_is(keyword, ignored[i]))
-            return true;
-    }
-    return false;
-}
-
-static nh_status push_argument(call_site *site, nh_parser *parser, argument given)
+nh_status nh_call_push(nh_call_site *site, nh_parser *parser, nh_argument given)
 {
     if (!given.keyword.length && site->count && site->arguments[site->count - 1].keyword.length)
         return nh_fail_at(parser->err, NH_BAD_SYNTAX, given.value.loc,
@@ -129,7 +15,7 @@ static nh_status push_argument(call_site *site, nh_parser *parser, argument give
     return NH_OK;
 }
 
-static nh_status parse_unpacked(call_site *site, nh_parser *parser)
+static nh_status parse_unpacked(nh_call_site *site, nh_parser *parser)
 {
     nh_value list;
     NH_TRY(nh_parse_expression(&list, parser));
@@ -137,32 +23,34 @@ static nh_status parse_unpacked(call_site *site, nh_parser *parser)
         return nh_fail_at(parser->err, NH_BAD_SYNTAX, list.loc, "* unpacks a list, not %s",
                           nh_value_noun(&list));
     for (int i = 0; i < list.list.count; i++)
-        NH_TRY(push_argument(site, parser, (argument){.value = list.list.items[i]}));
+        NH_TRY(nh_call_push(site, parser, (nh_argument){.value = list.list.items[i]}));
     return NH_OK;
 }
 
 /* argument = [ NAME "=" | "*" ] expression */
-static nh_status parse_argument(call_site *site, nh_parser *parser)
+static nh_status parse_argument(nh_call_site *site, nh_parser *parser)
 {
     if (nh_parser_accept(parser, "*"))
         return parse_unpacked(site, parser);
-    argument given = {.loc = parser->lexer.token.loc};
+    nh_argument given = {.loc = parser->lexer.token.loc};
     if (parser->lexer.token.type == NH_TOKEN_NAME) {
         const nh_token next = nh_lexer_peek(&parser->lexer);
         if (nh_token_is(&next, "=")) {
             site->is_numpy |= nh_parser_at(parser, "axis") || nh_parser_at(parser, "keepdims");
-            given.keyword = usual_spelling(parser->lexer.token.text, keyword_spellings);
+            given.written = parser->lexer.token.text;
+            given.keyword = nh_usual_keyword(site->name, given.written);
             nh_lexer_advance(&parser->lexer);
             nh_lexer_advance(&parser->lexer);
         }
     }
     NH_TRY(nh_parse_expression(&given.value, parser));
-    return given.keyword.length && is_ignored(given.keyword) ? NH_OK
-                                                             : push_argument(site, parser, given);
+    return given.keyword.length && nh_keyword_is_ignored(given.keyword)
+               ? NH_OK
+               : nh_call_push(site, parser, given);
 }
 
 /* arguments = "(" [ argument { "," argument } [ "," ] ] ")" */
-static nh_status parse_arguments(call_site *site, nh_parser *parser)
+static nh_status parse_arguments(nh_call_site *site, nh_parser *parser)
 {
     const nh_token opener = parser->lexer.token;
     nh_lexer_advance(&parser->lexer);
@@ -183,7 +71,7 @@ static int parameter_number(const nh_parameter *parameters, nh_word name)
     return -1;
 }
 
-static nh_label signature(const call_site *site, const nh_parameter *parameters)
+static nh_label signature(const nh_call_site *site, const nh_parameter *parameters)
 {
     nh_label label = nh_label_format("%s(", nh_word_label(site->name).text);
     for (int i = 0; parameters[i].name; i++)
@@ -194,7 +82,7 @@ static nh_label signature(const call_site *site, const nh_parameter *parameters)
 }
 
 /* A shape may be spread over the arguments, as in randn(2, 3). Moves `next` past those taken. */
-static nh_status take_spread_shape(nh_value *out, nh_parser *parser, const call_site *site,
+static nh_status take_spread_shape(nh_value *out, nh_parser *parser, const nh_call_site *site,
                                    int *next)
 {
     nh_value *items = NULL;
@@ -208,20 +96,20 @@ static nh_status take_spread_shape(nh_value *out, nh_parser *parser, const call_
     return nh_value_list(out, parser, items, count);
 }
 
-static nh_status refuse_keyword(nh_parser *parser, const call_site *site,
-                                const nh_parameter *parameters, const argument *given)
+static nh_status refuse_keyword(nh_parser *parser, const nh_call_site *site,
+                                const nh_parameter *parameters, const nh_argument *given)
 {
     nh_suggestion suggestion = {.wrong = given->keyword};
     for (int i = 0; parameters[i].name; i++)
         nh_suggestion_offer(&suggestion, parameters[i].name);
     nh_error_set(parser->err, given->loc, "%s has no argument '%s'",
-                 signature(site, parameters).text, nh_word_label(given->keyword).text);
+                 signature(site, parameters).text, nh_word_label(given->written).text);
     nh_suggestion_report(&suggestion, parser->err);
     return NH_BAD_SYNTAX;
 }
 
 /* Puts each argument in its parameter's slot. One left out stays None. */
-static nh_status bind(nh_value *slots, nh_parser *parser, const call_site *site,
+static nh_status bind(nh_value *slots, nh_parser *parser, const nh_call_site *site,
                       const nh_parameter *parameters)
 {
     int next = 0;
@@ -236,7 +124,7 @@ static nh_status bind(nh_value *slots, nh_parser *parser, const call_site *site,
             slots[i] = site->arguments[next++].value;
     }
     for (; next < site->count; next++) {
-        const argument *given = &site->arguments[next];
+        const nh_argument *given = &site->arguments[next];
         const int i = parameter_number(parameters, given->keyword);
         if (i < 0)
             return refuse_keyword(parser, site, parameters, given);
@@ -248,7 +136,7 @@ static nh_status bind(nh_value *slots, nh_parser *parser, const call_site *site,
     return NH_OK;
 }
 
-static nh_status check_complete(const nh_value *slots, nh_parser *parser, const call_site *site,
+static nh_status check_complete(const nh_value *slots, nh_parser *parser, const nh_call_site *site,
                                 const nh_parameter *parameters)
 {
     for (int i = 0; parameters[i].name; i++) {
@@ -270,10 +158,9 @@ static nh_status take_scale(const nh_step **out, nh_parser *parser, const nh_val
 
 static nh_status check_order_2(nh_parser *parser, const nh_value *value)
 {
-    nh_number order;
-    NH_TRY(nh_value_number(&order, parser, value));
-    if (nh_scalar_real(order.dtype, order.value) != 2)
-        return nh_fail_at(parser->err, NH_BAD_VALUE, value->loc,
+    if (value->type != NH_VALUE_NUMBER ||
+        nh_scalar_real(value->number.dtype, value->number.value) != 2)
+        return nh_fail_at(parser->err, NH_BAD_SYNTAX, value->loc,
                           "norm is the 2-norm; use asum(x) for p=1, amax(abs(x)) for p=inf, and "
                           "dim= for a dimension");
     return NH_OK;
@@ -322,7 +209,7 @@ static bool is_named(int op, nh_word name)
            nh_word_is(name, nh_ops[op].name);
 }
 
-static nh_status call_op(nh_value *out, nh_parser *parser, const call_site *site, int op)
+static nh_status call_op(nh_value *out, nh_parser *parser, const nh_call_site *site, int op)
 {
     int last = op;
     while (is_named(last + 1, site->name))
@@ -350,7 +237,7 @@ static nh_status call_op(nh_value *out, nh_parser *parser, const call_site *site
 }
 
 /* math.sqrt(64) is a number, as in Python, where sqrt(64) is a tensor. */
-static nh_status call_math(nh_value *out, nh_parser *parser, const call_site *site, int op)
+static nh_status call_math(nh_value *out, nh_parser *parser, const nh_call_site *site, int op)
 {
     nh_value slots[NH_MAX_PARAMETERS] = {0};
     nh_number numbers[NH_MAX_PARAMETERS];
@@ -361,69 +248,66 @@ static nh_status call_math(nh_value *out, nh_parser *parser, const call_site *si
     return nh_fold(out, parser, (nh_op)op, numbers, site->loc);
 }
 
-static nh_status call_builtin(nh_value *out, nh_parser *parser, const call_site *site,
+static nh_status call_builtin(nh_value *out, nh_parser *parser, const nh_call_site *site,
                               const nh_builtin *builtin)
 {
     nh_value slots[NH_MAX_PARAMETERS] = {0};
     NH_TRY(bind(slots, parser, site, builtin->parameters));
     NH_TRY(check_complete(slots, parser, site, builtin->parameters));
     *out = (nh_value){.type = NH_VALUE_NONE, .loc = site->loc};
-    return builtin->call(out,
-                         &(nh_builtin_call){parser, builtin, slots, site->loc, site->is_numpy});
+    const bool is_bare = !site->is_method && !*site->module;
+    return builtin->call(
+        out, &(nh_builtin_call){parser, builtin, slots, site->loc, site->is_numpy, is_bare});
 }
 
-static nh_status refuse_function(nh_parser *parser, const nh_token *name, bool is_attribute)
+/* The first row of the op table that the site names, or NH_OP_COUNT. */
+static int find_op(const nh_call_site *site)
 {
-    for (int i = 0; i < NH_COUNT(lacking); i++) {
-        if (nh_token_is(name, lacking[i].name))
-            return nh_fail_at(parser->err, NH_BAD_SYNTAX, name->loc, "unknown function '%s'; %s",
-                              lacking[i].name, lacking[i].advice);
-    }
-    nh_suggestion suggestion = {.wrong = name->text};
-    for (int op = 0; op < NH_OP_COUNT; op++) {
-        if (nh_op_is_called(&nh_ops[op]))
-            nh_suggestion_offer(&suggestion, nh_ops[op].name);
-    }
-    for (const nh_builtin *builtin = nh_builtins; builtin->name; builtin++)
-        nh_suggestion_offer(&suggestion, builtin->name);
-    for (const spelling *other = function_spellings; other->alias; other++)
-        nh_suggestion_offer(&suggestion, other->alias);
-    nh_suggestion_offer(&suggestion, "print");
-    const nh_label label = nh_word_label(name->text);
-    if (suggestion.nearest && nh_token_is(name, suggestion.nearest))
-        return nh_fail_at(parser->err, NH_BAD_SYNTAX, name->loc, "write .%s%s", label.text,
-                          is_attribute ? "(), with brackets" : " without brackets");
-    nh_error_set(parser->err, name->loc, "unknown %s '%s'", is_attribute ? "attribute" : "function",
-                 label.text);
-    nh_suggestion_report(&suggestion, parser->err);
-    return NH_BAD_SYNTAX;
+    int op = site->is_attribute ? NH_OP_COUNT : 0;
+    while (op < NH_OP_COUNT && !is_named(op, site->name))
+        op++;
+    return op;
+}
+
+/* The built-in that the site names, or the table's end. */
+static const nh_builtin *find_builtin(const nh_call_site *site)
+{
+    const nh_builtin *builtin = nh_builtins;
+    while (builtin->name &&
+           (builtin->is_attribute != site->is_attribute || !nh_word_is(site->name, builtin->name)))
+        builtin++;
+    return builtin;
+}
+
+nh_status nh_call_plainly(nh_value *out, nh_parser *parser, const nh_call_site *site)
+{
+    const int op = find_op(site);
+    if (op == NH_OP_COUNT)
+        return call_builtin(out, parser, site, find_builtin(site));
+    if (strcmp(site->module, "math") == 0 && nh_ops[op].map &&
+        !(nh_ops[op].traits & (NH_CASTS | NH_SELECTS)))
+        return call_math(out, parser, site, op);
+    return call_op(out, parser, site, op);
 }
 
 nh_status nh_parse_call(nh_value *out, nh_parser *parser, const nh_token *name,
                         const nh_value *receiver)
 {
-    call_site site = {usual_spelling(name->text, function_spellings), name->loc, NULL, 0, false};
-    const bool is_attribute = !nh_parser_at(parser, "(");
-    int op = is_attribute ? NH_OP_COUNT : 0;
-    while (op < NH_OP_COUNT && !is_named(op, site.name))
-        op++;
-    const nh_builtin *builtin = nh_builtins;
-    while (op == NH_OP_COUNT && builtin->name &&
-           (builtin->is_attribute != is_attribute || !nh_word_is(site.name, builtin->name)))
-        builtin++;
-    if (!builtin->name)
-        return refuse_function(parser, name, is_attribute);
-
     const bool in_module = receiver && receiver->type == NH_VALUE_MODULE;
-    site.is_numpy = in_module && strcmp(receiver->string, "np") == 0;
-    if (receiver && !in_module)
-        NH_TRY(push_argument(&site, parser, (argument){.value = *receiver}));
-    if (!is_attribute)
+    nh_call_site site = {.name = nh_usual_function(name->text),
+                         .written = name->text,
+                         .loc = name->loc,
+                         .module = in_module ? receiver->string : "",
+                         .is_method = receiver && !in_module,
+                         .is_attribute = !nh_parser_at(parser, "(")};
+    site.is_numpy = strcmp(site.module, "np") == 0;
+    if (find_op(&site) == NH_OP_COUNT && !find_builtin(&site)->name) {
+        nh_describe_unknown_function(parser->err, &site);
+        return NH_BAD_SYNTAX;
+    }
+    if (site.is_method)
+        NH_TRY(nh_call_push(&site, parser, (nh_argument){.value = *receiver}));
+    if (!site.is_attribute)
         NH_TRY(parse_arguments(&site, parser));
-    if (op == NH_OP_COUNT)
-        return call_builtin(out, parser, &site, builtin);
-    if (in_module && strcmp(receiver->string, "math") == 0 && nh_ops[op].map &&
-        !(nh_ops[op].traits & (NH_CASTS | NH_SELECTS)))
-        return call_math(out, parser, &site, op);
-    return call_op(out, parser, &site, op);
+    return nh_call_as_written(out, parser, &site);
 }

@@ -74,7 +74,7 @@ static nh_status parse_atom(nh_value *out, nh_parser *parser)
     nh_lexer_advance(&parser->lexer);
     if (token.type == NH_TOKEN_NAME)
         return nh_parser_at(parser, "(") ? nh_parse_call(out, parser, &token, NULL)
-                                         : nh_names_look_up(out, parser, &token, false);
+                                         : nh_names_look_up(out, parser, &token, NULL);
     if (token.number.dtype == NH_I64 && token.number.value.integer == INT64_MIN)
         return nh_fail_at(parser->err, NH_BAD_SYNTAX, token.loc,
                           "this number does not fit i64; write it as a float");
@@ -92,7 +92,7 @@ static nh_status parse_member(nh_value *value, nh_parser *parser)
     nh_lexer_advance(&parser->lexer);
     const bool is_called = nh_parser_at(parser, "(");
     if (receiver.type == NH_VALUE_MODULE && !is_called)
-        return nh_names_look_up(value, parser, &name, true);
+        return nh_names_look_up(value, parser, &name, receiver.string);
     if (receiver.type == NH_VALUE_TENSOR && is_called && nh_names_in_place_op(&name))
         return nh_parse_in_place(value, parser, &name);
     return nh_parse_call(value, parser, &name, &receiver);

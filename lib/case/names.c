@@ -125,16 +125,30 @@ static bool names_missing_dtype(const nh_token *name)
     return false;
 }
 
-/* The case's own names come first, so that it may call a tensor `f32` or `F`. */
-nh_status nh_names_look_up(nh_value *out, nh_parser *parser, const nh_token *name, bool in_module)
+bool nh_python_dtype_find(nh_dtype *out, nh_word name)
 {
+    if (nh_word_is(name, "float"))
+        *out = NH_F64;
+    else if (nh_word_is(name, "int"))
+        *out = NH_I64;
+    else
+        return nh_dtype_find(out, name);
+    return true;
+}
+
+/* The case's own names come first, so that it may call a tensor `f32` or `F`. */
+nh_status nh_names_look_up(nh_value *out, nh_parser *parser, const nh_token *name,
+                           const char *module)
+{
+    const bool in_module = module != NULL;
     const nh_binding *binding = in_module ? NULL : nh_names_find(parser->out->names, name->text);
     const nh_value *found = binding ? &binding->value : NULL;
     if (!found && (in_module || !nh_token_is(name, "e"))) /* a bare e is a slip, not math.e */
         found = find_constant(name->text);
     *out = found ? *found : (nh_value){.type = NH_VALUE_DTYPE};
     out->loc = name->loc;
-    if (found || nh_dtype_find(&out->dtype, name->text))
+    const bool in_torch = in_module && strcmp(module, "torch") == 0;
+    if (found || (in_torch ? nh_dtype_find : nh_python_dtype_find)(&out->dtype, name->text))
         return NH_OK;
 
     if (names_missing_dtype(name))

@@ -35,7 +35,7 @@ nh_status nh_fold(nh_value *out, nh_parser *parser, nh_op op, const nh_number *x
     const nh_dtype dtype = compares ? NH_BOOL : step.converted[0];
     const nh_flagged result = nh_reference_map(&step, values, dtype);
     if (result.flags & NH_WRAPPED)
-        return nh_fail_at(parser->err, NH_BAD_VALUE, loc,
+        return nh_fail_at(parser->err, NH_BAD_SYNTAX, loc,
                           "this number does not fit i64; write one operand as a float");
     *out = (nh_value){NH_VALUE_NUMBER, loc, .number = {dtype, result.value}};
     return NH_OK;

@@ -71,7 +71,8 @@ typedef struct {
     const char *refusal_message;
 } nh_parser;
 
-/* Whether `expect error` can catch it. */
+/* Whether `expect error` can catch it. A form that PyTorch has and nanhound lacks is outside the
+ * language, so it is NH_BAD_SYNTAX and never one of these. */
 static inline bool nh_is_refusal(nh_status status)
 {
     return status == NH_BAD_SHAPE || status == NH_BAD_DTYPE || status == NH_BAD_VALUE;
@@ -82,9 +83,13 @@ nh_status nh_names_new(nh_names **out, size_t most_names, nh_arena *arena, nh_er
 nh_binding *nh_names_find(const nh_names *names, nh_word name);
 nh_status nh_names_bind(nh_parser *parser, nh_word name, nh_value value);
 
-/* What a name means: a binding, a constant, a module or a dtype. One after a module's dot is never
- * a binding. */
-nh_status nh_names_look_up(nh_value *out, nh_parser *parser, const nh_token *name, bool in_module);
+/* What a name means: a binding, a constant, a module or a dtype. One after the dot of `module`,
+ * which may be NULL, is never a binding. */
+nh_status nh_names_look_up(nh_value *out, nh_parser *parser, const nh_token *name,
+                           const char *module);
+
+/* As nh_dtype_find, but `float` and `int` are Python's, of 64 bits, and not torch's, of 32. */
+bool nh_python_dtype_find(nh_dtype *out, nh_word name);
 
 /* The module that Python knows by this name, or one that has every function. */
 nh_value nh_module_named(nh_word name);
@@ -189,6 +194,7 @@ typedef struct {
     const nh_value *arguments; /* by parameter */
     nh_loc loc;
     bool is_numpy; /* spelt as only NumPy does, with np. or axis= */
+    bool is_bare;  /* with no dot before it, so that float and max are Python's own */
 } nh_builtin_call;
 
 typedef nh_status nh_builtin_function(nh_value *out, const nh_builtin_call *call);

@@ -73,6 +73,9 @@ static nh_status parse_binding(nh_parser *parser)
     NH_TRY(parse_values(&value, parser));
     nh_lexer next = start;
     for (int count = 0; (count = accept_names(&next)) > 0;) {
+        if (count > 1 && value.type == NH_VALUE_TENSOR)
+            return nh_fail_at(parser->err, NH_BAD_SYNTAX, value.loc,
+                              "a tensor cannot be unpacked here; write a, b = x[0], x[1]");
         if (count > 1 && (value.type != NH_VALUE_LIST || value.list.count != count))
             return nh_fail_at(parser->err, NH_BAD_VALUE, value.loc,
                               "%d names need as many values, not %s", count,

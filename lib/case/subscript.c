@@ -9,7 +9,7 @@ static nh_status parse_bound(nh_value *out, nh_parser *parser)
         return NH_OK;
     NH_TRY(nh_parse_expression(out, parser));
     if (out->type == NH_VALUE_TENSOR || out->type == NH_VALUE_LIST)
-        return nh_fail_at(parser->err, NH_BAD_VALUE, out->loc,
+        return nh_fail_at(parser->err, NH_BAD_SYNTAX, out->loc,
                           "an index is an integer, a slice or None; to choose by a mask, use "
                           "where(mask, a, b)");
     return NH_OK;

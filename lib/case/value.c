@@ -35,10 +35,15 @@ nh_label nh_value_label(const nh_value *value)
     }
 }
 
+/* PyTorch or NumPy often takes a tensor for a number, a list for a tensor, or 1 for True. Only the
+ * values that stand in for nothing there make a refusal that `expect error` can catch. */
 static nh_status refuse(nh_parser *parser, const nh_value *value, const char *wanted)
 {
     const bool is_quoted = value->type == NH_VALUE_NUMBER;
-    return nh_fail_at(parser->err, NH_BAD_VALUE, value->loc, "expected %s, not %s", wanted,
+    const bool is_always_wrong = value->type == NH_VALUE_NONE || value->type == NH_VALUE_STRING ||
+                                 (is_quoted && value->number.dtype == NH_F64);
+    return nh_fail_at(parser->err, is_always_wrong ? NH_BAD_VALUE : NH_BAD_SYNTAX, value->loc,
+                      "expected %s, not %s", wanted,
                       is_quoted ? nh_value_label(value).text : nh_value_noun(value));
 }
 
@@ -130,7 +135,7 @@ nh_status nh_value_dtype(nh_dtype *out, nh_parser *parser, const nh_value *value
 {
     if (value->type == NH_VALUE_STRING) {
         nh_suggestion suggestion = {.wrong = nh_word_of(value->string)};
-        if (nh_dtype_find(out, suggestion.wrong))
+        if (nh_python_dtype_find(out, suggestion.wrong))
             return NH_OK;
         nh_dtype_suggest(&suggestion);
         nh_error_set(parser->err, value->loc, "unknown dtype '%s'",

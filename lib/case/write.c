@@ -90,7 +90,8 @@ static nh_word without_underscore(const nh_token *name)
 
 bool nh_names_in_place_op(const nh_token *name)
 {
-    static const char *const others[] = {"clip", "masked_fill", "square", "tril", "triu"};
+    static const char *const others[] = {"clamp_max", "clamp_min", "clip", "masked_fill",
+                                         "square",    "tril",      "triu"};
     const nh_word stem = without_underscore(name);
     if (stem.start[stem.length] != '_')
         return false;

@@ -45,13 +45,36 @@ nh_status nh_call_cast(nh_value *out, const nh_builtin_call *call)
     return nh_builtin_cast(out, call, (nh_dtype)call->builtin->variant);
 }
 
-/* x.float() is a cast, and float("nan") is Python's. */
+/* No value is known while parsing, so the nearest thing to Python's number is a 0-d tensor of its
+ * width. */
+static nh_status python_number(nh_value *out, const nh_builtin_call *call, const nh_step *source,
+                               nh_dtype dtype)
+{
+    if (nh_shape_count(nh_step_shape(source)) != 1)
+        return nh_fail_at(call->parser->err, NH_BAD_SHAPE, call->loc,
+                          "%s() needs a tensor of one element, not %s", call->builtin->name,
+                          nh_value_label(&call->arguments[0]).text);
+    NH_TRY(nh_builtin_add(out, call, NH_OP_CAST, source,
+                          (nh_args){.dtype = dtype, .has_dtype = true}));
+    return nh_builtin_add(out, call, NH_OP_RESHAPE, out->tensor, (nh_args){0});
+}
+
+nh_status nh_call_item(nh_value *out, const nh_builtin_call *call)
+{
+    const nh_step *source = NULL;
+    NH_TRY(nh_argument_tensor(&source, call));
+    const nh_dtype whole = source->dtype == NH_BOOL ? NH_BOOL : NH_I64;
+    return python_number(out, call, source, nh_is_float(source->dtype) ? NH_F64 : whole);
+}
+
+/* x.float() is a cast, and float(x) and float("nan") are Python's. */
 nh_status nh_call_float(nh_value *out, const nh_builtin_call *call)
 {
     const nh_value *given = &call->arguments[0];
     double real = 0;
     if (given->type == NH_VALUE_TENSOR)
-        return nh_builtin_cast(out, call, NH_F32);
+        return call->is_bare ? python_number(out, call, given->tensor, NH_F64)
+                             : nh_builtin_cast(out, call, NH_F32);
     if (given->type != NH_VALUE_STRING)
         NH_TRY(nh_value_real(&real, call->parser, given));
     else if (!nh_read_real(&real, given->string))
@@ -61,31 +84,23 @@ nh_status nh_call_float(nh_value *out, const nh_builtin_call *call)
     return NH_OK;
 }
 
-/* x.int() is a cast, and int(2.5) is Python's. */
+/* x.int() is a cast, and int(x) and int(2.5) are Python's. */
 nh_status nh_call_int(nh_value *out, const nh_builtin_call *call)
 {
     const nh_value *given = &call->arguments[0];
+    if (given->type == NH_VALUE_TENSOR)
+        return call->is_bare ? python_number(out, call, given->tensor, NH_I64)
+                             : nh_builtin_cast(out, call, NH_I32);
     if (given->type != NH_VALUE_NUMBER)
-        return nh_builtin_cast(out, call, NH_I32);
+        return nh_fail_at(call->parser->err, NH_BAD_SYNTAX, given->loc,
+                          "int() takes a number or a tensor here, not %s", nh_value_noun(given));
     const nh_flagged whole = nh_convert(NH_I64, given->number);
     if (whole.flags & NH_OUT_OF_RANGE)
-        return nh_fail_at(call->parser->err, NH_BAD_VALUE, given->loc, "%s does not fit i64",
-                          nh_value_label(given).text);
+        return nh_fail_at(call->parser->err,
+                          isfinite(given->number.value.real) ? NH_BAD_SYNTAX : NH_BAD_VALUE,
+                          given->loc, "%s does not fit i64", nh_value_label(given).text);
     *out = nh_integer_value(whole.value.integer, call->loc);
     return NH_OK;
-}
-
-/* No value is known while parsing, so the nearest thing to Python's number is a 0-d tensor. */
-nh_status nh_call_item(nh_value *out, const nh_builtin_call *call)
-{
-    const nh_step *source = NULL;
-    NH_TRY(nh_argument_tensor(&source, call));
-    if (nh_shape_count(nh_step_shape(source)) != 1)
-        return nh_fail_at(call->parser->err, NH_BAD_SHAPE, call->loc,
-                          "item() needs a tensor of one element, not %s",
-                          nh_value_label(&call->arguments[0]).text);
-    NH_TRY(nh_builtin_add(out, call, NH_OP_CLONE, source, (nh_args){0}));
-    return nh_builtin_add(out, call, NH_OP_RESHAPE, out->tensor, (nh_args){0});
 }
 
 /* torch.cuda.is_available(): the backend is chosen on the command line, not in the case. */

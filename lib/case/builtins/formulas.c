@@ -43,8 +43,9 @@ static nh_status extreme_along(nh_value *value, const nh_builtin_call *call, nh_
     if (op == NH_OP_AMAX && accept_pair(parser, ".", "indices"))
         return reduce(value, call, NH_OP_ARGMAX);
     return nh_fail_at(parser->err, NH_BAD_SYNTAX, call->loc,
-                      "for the values along a dimension, write a%s(x, dim=...)",
-                      call->builtin->name);
+                      "for the values along a dimension, write a%s(x, dim=...); to compare with a "
+                      "number, %simum(x, ...)",
+                      call->builtin->name, call->builtin->name);
 }
 
 nh_status nh_call_extreme(nh_value *out, const nh_builtin_call *call)
@@ -54,7 +55,9 @@ nh_status nh_call_extreme(nh_value *out, const nh_builtin_call *call)
     *out = call->arguments[0];
     if (!nh_is_given(other))
         return reduce(out, call, op);
-    if (other->type == NH_VALUE_TENSOR || out->type == NH_VALUE_NUMBER)
+    const bool is_pythons = call->is_bare && !call->is_numpy && out->type == NH_VALUE_TENSOR &&
+                            nh_step_shape(out->tensor)->rank == 0;
+    if (is_pythons || other->type == NH_VALUE_TENSOR || out->type == NH_VALUE_NUMBER)
         return nh_builtin_operate(out, call, op == NH_OP_AMAX ? NH_OP_MAXIMUM : NH_OP_MINIMUM,
                                   *other);
     return extreme_along(out, call, op);

@@ -1,0 +1,42 @@
+/* A call as it was written, on its way to a row of the op table or to a built-in. */
+#ifndef NH_CASE_CALL_H
+#define NH_CASE_CALL_H
+
+#include "lib/case/parser.h"
+
+typedef struct {
+    nh_word keyword; /* in its usual spelling; of length 0 for a positional argument */
+    nh_word written; /* the keyword as the text has it */
+    nh_loc loc;
+    nh_value value;
+} nh_argument;
+
+typedef struct {
+    nh_word name; /* in its usual spelling */
+    nh_word written;
+    nh_loc loc;
+    const char *module;     /* that stood before the dot, or "" */
+    nh_argument *arguments; /* the positional ones first, a method's receiver before all */
+    int count;
+    bool is_method;
+    bool is_attribute; /* written without brackets */
+    bool is_numpy;     /* spelt as only NumPy does, with np. or axis= */
+} nh_call_site;
+
+/* call.c */
+nh_status nh_call_push(nh_call_site *site, nh_parser *parser, nh_argument given);
+
+/* Calls the function of the site's name, which must exist, with the arguments as they stand. */
+nh_status nh_call_plainly(nh_value *out, nh_parser *parser, const nh_call_site *site);
+
+/* dialects.c: as nh_call_plainly, but first makes the site mean what it does in PyTorch or NumPy,
+ * or refuses it. */
+nh_status nh_call_as_written(nh_value *out, nh_parser *parser, nh_call_site *site);
+
+/* spellings.c */
+nh_word nh_usual_function(nh_word written);
+nh_word nh_usual_keyword(nh_word function, nh_word written);
+bool nh_keyword_is_ignored(nh_word keyword);
+void nh_describe_unknown_function(nh_error *err, const nh_call_site *site);
+
+#endif

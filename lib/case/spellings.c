@@ -1,0 +1,161 @@
+/* Other spellings from PyTorch and NumPy, and what to say of a function that nanhound lacks. */
+#include "lib/case/call.h"
+
+/* Where the meanings differ for some arguments, dialects.c has a row too. */
+static const struct {
+    const char *alias, *name;
+} functions[] = {
+    {"absolute", "abs"},        {"array", "tensor"},
+    {"as_tensor", "tensor"},    {"asarray", "tensor"},
+    {"astype", "tensor"},       {"bmm", "matmul"},
+    {"broadcast_to", "expand"}, {"clamp_max", "clamp"},
+    {"clamp_min", "clamp"},     {"clip", "clamp"},
+    {"copy", "clone"},          {"divide", "div"},
+    {"dot", "matmul"},          {"expand_dims", "unsqueeze"},
+    {"load_file", "load"},      {"mm", "matmul"},
+    {"multiply", "mul"},        {"mv", "matmul"},
+    {"negative", "neg"},        {"power", "pow"},
+    {"reshape_as", "view_as"},  {"scaled_dot_product_attention", "attention"},
+    {"subtract", "sub"},        {"swapaxes", "transpose"},
+    {"true_divide", "div"},     {"type", "to"},
+    {"type_as", "to"},          {"vector_norm", "norm"},
+    {"view", "reshape"},
+};
+
+static const struct {
+    const char *alias, *name;
+    const char *function; /* the only one that has this alias, or NULL */
+} keywords[] = {
+    {"axis", "dim", NULL},
+    {"keepdims", "keepdim", NULL},
+    {"size", "shape", NULL},
+    {"dims", "shape", "permute"},
+    {"axes", "shape", "transpose"},
+    {"ord", "p", "norm"},
+    {"exponent", "other", "pow"},
+    {"a_min", "min", "clamp"},
+    {"a_max", "max", "clamp"},
+    {"mat2", "other", "matmul"},
+    {"out_dtype", "out", "matmul"},
+    {"fill_value", "value", NULL},
+    {"unbiased", "correction", "var"},
+    {"ddof", "correction", "var"},
+    {"query", "q", "attention"},
+    {"key", "k", "attention"},
+    {"value", "v", "attention"},
+    {"attn_mask", "mask", "attention"},
+    {"num", "steps", "linspace"},
+};
+
+/* What to write in place of a function that pasted code often has. */
+static const struct {
+    const char *name, *advice;
+} lacking[] = {
+    {"linear", "write x @ weight.T + bias"},
+    {"std", "write sqrt(var(x))"},
+    {"addmm", "write addmm(c, a, b) as gemm(a, b, c)"},
+    {"addcmul", "write x + value * a * b"},
+    {"addcdiv", "write x + value * a / b"},
+    {"einsum", "write it with matmul, permute and sum"},
+    {"argmin",
+     "write argmax(-x) for floats, argmax(255 - x) for u8 and argmax(-1 - x) for other integers"},
+    {"log2", "write log(x) / math.log(2)"},
+    {"log10", "write log(x) / math.log(10)"},
+    {"nan_to_num", "write where(isnan(x), 0, x), and clamp() the infinities"},
+    {"cat", "write each part into a slice of zeros(...)"},
+    {"concatenate", "write each part into a slice of zeros(...)"},
+    {"stack", "write each part into a row of zeros(...)"},
+    {"repeat", "expand(x, shape) repeats along a dimension of size 1"},
+    {"randint", "write input(shape, i64, low=, high=)"},
+    {"normal", "write mean + std * randn(shape, seed=)"},
+    {"standard_normal", "write randn(shape, seed=)"},
+    {"uniform", "write low + (high - low) * rand(shape, seed=)"},
+    {"random", "write rand(shape, seed=)"},
+    {"backward", "a case has no gradients, so write the backward pass as ops"},
+    {"print", "print() is a statement of its own"},
+};
+
+/* Real functions whose names are near one of ours, which must not be suggested for them. */
+static const char *const lookalikes[] = {
+    "acos",   "acosh",   "addmv",  "addr",     "arccos",   "arcsin", "arctan", "asin",
+    "asinh",  "atan",    "atanh",  "celu",     "cosh",     "cummax", "cummin", "det",
+    "elu",    "erfc",    "erfinv", "exp2",     "flip",     "fmax",   "fmin",   "glu",
+    "inner",  "inv",     "isin",   "isneginf", "isposinf", "logit",  "nanmax", "nanmean",
+    "nanmin", "nanprod", "nansum", "nanvar",   "relu6",    "round",  "selu",   "sgn",
+    "sign",   "sinc",    "sinh",   "softmin",  "sort",     "tan",    "tile",   "xlogy",
+};
+
+nh_word nh_usual_function(nh_word written)
+{
+    for (int i = 0; i < NH_COUNT(functions); i++) {
+        if (nh_word_is(written, functions[i].alias))
+            return nh_word_of(functions[i].name);
+    }
+    return written;
+}
+
+nh_word nh_usual_keyword(nh_word function, nh_word written)
+{
+    for (int i = 0; i < NH_COUNT(keywords); i++) {
+        if (nh_word_is(written, keywords[i].alias) &&
+            (!keywords[i].function || nh_word_is(function, keywords[i].function)))
+            return nh_word_of(keywords[i].name);
+    }
+    return written;
+}
+
+/* Where a tensor lives and whether it has a gradient change no value. */
+bool nh_keyword_is_ignored(nh_word keyword)
+{
+    static const char *const ignored[] = {"device",       "requires_grad", "non_blocking",
+                                          "map_location", "weights_only",  "allow_pickle"};
+    for (int i = 0; i < NH_COUNT(ignored); i++) {
+        if (nh_word_is(keyword, ignored[i]))
+            return true;
+    }
+    return false;
+}
+
+static const char *advice_for(nh_word name)
+{
+    for (int i = 0; i < NH_COUNT(lacking); i++) {
+        if (nh_word_is(name, lacking[i].name))
+            return lacking[i].advice;
+    }
+    for (int i = 0; i < NH_COUNT(lookalikes); i++) {
+        if (nh_word_is(name, lookalikes[i]))
+            return "nanhound has no such op";
+    }
+    return NULL;
+}
+
+static void suggest_functions(nh_suggestion *suggestion)
+{
+    for (int op = 0; op < NH_OP_COUNT; op++) {
+        if (nh_op_is_called(&nh_ops[op]))
+            nh_suggestion_offer(suggestion, nh_ops[op].name);
+    }
+    for (const nh_builtin *builtin = nh_builtins; builtin->name; builtin++)
+        nh_suggestion_offer(suggestion, builtin->name);
+    for (int i = 0; i < NH_COUNT(functions); i++)
+        nh_suggestion_offer(suggestion, functions[i].alias);
+    nh_suggestion_offer(suggestion, "print");
+}
+
+void nh_describe_unknown_function(nh_error *err, const nh_call_site *site)
+{
+    const nh_label name = nh_word_label(site->written);
+    const char *advice = advice_for(site->written);
+    nh_suggestion suggestion = {.wrong = site->written};
+    suggest_functions(&suggestion);
+    if (advice) {
+        nh_error_set(err, site->loc, "unknown function '%s'; %s", name.text, advice);
+    } else if (suggestion.nearest && nh_word_is(site->written, suggestion.nearest)) {
+        nh_error_set(err, site->loc, "write .%s%s", name.text,
+                     site->is_attribute ? "(), with brackets" : " without brackets");
+    } else {
+        nh_error_set(err, site->loc, "unknown %s '%s'",
+                     site->is_attribute ? "attribute" : "function", name.text);
+        nh_suggestion_report(&suggestion, err);
+    }
+}
