@@ -79,6 +79,7 @@ if check.found()
   subdir('tests')
 endif
 
+install_subdir('docs', install_dir: get_option('datadir') / 'nanhound')
 install_subdir('cases', install_dir: get_option('datadir') / 'nanhound')
 
 summary({'libFuzzer': has_libfuzzer, 'cuda backend': has_cuda}, bool_yn: true)

@@ -37,8 +37,14 @@ static nh_status evaluate(nh_evaluation *evaluation, const char *source,
 {
     const char *text = NULL;
     nh_arena *arena = &evaluation->arena;
-    for (size_t i = 0; i < options->input_count; i++)
+    for (size_t i = 0; i < options->input_count; i++) {
         NH_TRY(check_input(&options->inputs[i], err));
+        for (size_t earlier = 0; earlier < i; earlier++) {
+            if (strcmp(options->inputs[earlier].name, options->inputs[i].name) == 0)
+                return nh_fail(err, NH_BAD_VALUE, "two inputs are called %s",
+                               options->inputs[i].name);
+        }
+    }
     NH_TRY(nh_case_decode(&text, nh_word_of(source), arena, err));
     NH_TRY(nh_case_parse(&evaluation->parsed, text, options, arena, err));
     return nh_run(&evaluation->trace, &evaluation->parsed.program, &(nh_runner){0}, arena, err);
@@ -47,6 +53,8 @@ static nh_status evaluate(nh_evaluation *evaluation, const char *source,
 nh_status nh_evaluate(nh_evaluation **out, const char *source, const nh_named_tensor *inputs,
                       size_t input_count, nh_error *err)
 {
+    nh_error unwanted;
+    err = err ? err : &unwanted;
     *out = calloc(1, sizeof **out);
     if (!*out)
         return nh_fail_memory(err);
@@ -65,6 +73,8 @@ nh_status nh_evaluation_get(nh_tensor *out, nh_evaluation *evaluation, const cha
 {
     const nh_step *step = NULL;
     nh_snapshot value;
+    nh_error unwanted;
+    err = err ? err : &unwanted;
     NH_TRY(nh_case_find(&step, &evaluation->parsed, name, err));
     NH_TRY(nh_trace_read(&value, &evaluation->trace, step, err));
     const int64_t count = nh_shape_count(&value.tensor.shape);

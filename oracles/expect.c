@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "lib/program/rewrite.h"
 #include "oracles/events/chain.h"
 #include "oracles/events/wording.h"
 
@@ -147,12 +148,34 @@ static bool check_refusal(nh_error *found, const nh_expectation *it)
                  it->refusal_message);
 }
 
+/* Such a line holds or fails by the reference's values alone, and says nothing of the backend. */
+static nh_status find_idleness(bool *out, const nh_expectation *it, const nh_trace *trace,
+                               nh_error *err)
+{
+    const nh_program *program = trace->program;
+    bool *upstream = NULL;
+    *out = false;
+    if (!it->backend || it->type == NH_EXPECT_ERROR)
+        return NH_OK;
+    if (it->left)
+        NH_TRY(nh_program_upstream(&upstream, program, it->left, trace->arena, err));
+    for (int i = 0; i < program->count; i++) {
+        if (!nh_step_is_judged(program->steps[i]) || (upstream && !upstream[i]))
+            continue;
+        *out = !trace->records[i].routine;
+        if (!*out)
+            break;
+    }
+    return NH_OK;
+}
+
 nh_status nh_expectation_check(nh_expectation_result *out, const nh_expectation *expectation,
                                const nh_events *events, nh_error *err)
 {
     const nh_trace *trace = events->trace;
     const nh_arena_mark mark = nh_arena_here(trace->arena);
     nh_chain chain;
+    NH_TRY(find_idleness(&out->is_idle, expectation, trace, err));
     switch (expectation->type) {
     case NH_EXPECT_EQUAL:
         out->holds = check_equal(&out->found, expectation, trace);

@@ -7,6 +7,7 @@
 
 typedef struct {
     bool holds;
+    bool is_idle;   /* it is about a backend that ran none of the steps behind it */
     nh_error found; /* if it does not: what was found instead */
 } nh_expectation_result;
 

@@ -48,7 +48,8 @@ typedef struct {
     int line, column;
 } nh_loc;
 
-/* Filled by a function that fails, and left alone by one that succeeds. */
+/* Filled by a function that fails, and left alone by one that succeeds. Each takes NULL
+ * in its place. */
 typedef struct {
     nh_loc loc;
     char message[1016]; /* UTF-8; lines after the first give detail */

@@ -42,6 +42,7 @@ const nh_cause_info nh_cause_table[NH_CAUSE_COUNT] = {
     [NH_IMPRECISE_CANCELLATION] = {NH_KIND_IMPRECISE, "cancellation", "avoid subtracting nearly equal values, or use more precision"},
     [NH_IMPRECISE_ABSORPTION]   = {NH_KIND_IMPRECISE, "absorption",   "accumulate in a dtype with more precision"},
     [NH_IMPRECISE_ROUNDING]     = {NH_KIND_IMPRECISE, "rounding",     "use a dtype with more precision, or scale away from the subnormals"},
+    [NH_IMPRECISE_BACKEND]      = {NH_KIND_IMPRECISE, "backend",      check_the_backend},
 
     [NH_BROADCAST_OUTER]    = {NH_KIND_BROADCAST, "outer",    "give both operands the same rank, so that the broadcast is plain to see"},
 };

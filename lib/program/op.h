@@ -41,6 +41,7 @@ enum {
     NH_SELECTS = 1 << 4,      /* the result is one operand's value, and a zero may have any sign */
     NH_DISCRETE = 1 << 5,     /* it jumps, so the ideal run takes the trace's result */
     NH_WIDE_SCALARS = 1 << 6, /* with an f16 or bf16 result, a 0-d operand is converted to f32 */
+    NH_PERIODIC = 1 << 7,     /* a large operand takes as many bits of pi */
 };
 
 typedef enum {

@@ -5,8 +5,7 @@
 #include "lib/reference/reference.h"
 #include "lib/run/ideal.h"
 
-/* The last is reached only by a sum that cancels to exactly zero through inexact terms, in a system
- * so ill-conditioned that even then its bound is loose. */
+/* Only a system so ill-conditioned that no lower precision bounds its error reaches the last. */
 enum { FIRST_BITS = 160, MOST_BITS = 1 << 16 };
 
 typedef struct {
@@ -60,6 +59,15 @@ static nh_status settle_in_f64(computation *it, nh_error *err)
     return NH_OK;
 }
 
+/* Whether a residue is zero decides between NaN and Inf when it meets a pole. */
+static bool is_certain(const computation *it, const nh_ball *ball)
+{
+    if (!mpfr_number_p(ball->centre))
+        return !ball->may_hide_zero;
+    return is_close_enough(it, mpfr_get_ld(ball->centre, MPFR_RNDZ),
+                           mpfr_get_ld(ball->radius, MPFR_RNDU));
+}
+
 static nh_status settle_in_mpfr(computation *it, mpfr_prec_t precision, nh_error *err)
 {
     nh_wide wide = nh_wide_of_composite(it->trace, it->step, precision);
@@ -68,12 +76,14 @@ static nh_status settle_in_mpfr(computation *it, mpfr_prec_t precision, nh_error
         if (it->is_settled[i])
             continue;
         NH_TRY(nh_wide_evaluate(&ball, &wide, it->step->body->first_element + i, err));
-        if (mpfr_number_p(ball->centre) && precision < MOST_BITS &&
-            !is_close_enough(it, mpfr_get_ld(ball->centre, MPFR_RNDZ),
-                             mpfr_get_ld(ball->radius, MPFR_RNDU)))
+        if (precision < MOST_BITS && !is_certain(it, ball))
             continue;
         MPFR_DECL_INIT(cut, NH_ROUNDING_BITS);
-        const int ternary = mpfr_set(cut, ball->centre, MPFR_RNDZ);
+        int ternary = mpfr_set(cut, ball->centre, MPFR_RNDZ);
+        if (mpfr_regular_p(cut) && mpfr_cmpabs(ball->centre, ball->radius) <= 0) {
+            mpfr_set_zero(cut, 1); /* a residue's sign means nothing */
+            ternary = 0;
+        }
         settle(it, i, nh_round_mpfr(it->format, cut, ternary));
     }
     return NH_OK;

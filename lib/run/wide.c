@@ -101,6 +101,11 @@ static void evaluate_map(nh_ball *y, const nh_wide *wide, const nh_feeds *feeds)
     mpfr_srcptr x[NH_MAX_OPERANDS] = {0};
     for (int k = 0; k < step->operand_count; k++)
         x[k] = feed(wide, feeds, nh_feeds_read(feeds, k) ? k : 0, 0)->centre;
+    if ((nh_step_op(step)->traits & NH_PERIODIC) && mpfr_regular_p(x[0]) &&
+        mpfr_get_exp(x[0]) > LDBL_MAX_EXP) {
+        mpfr_set_nan(y->centre); /* minutes of work, on an operand that no dtype holds */
+        return;
+    }
     account_for_rounding(y, map->exact(y->centre, x, MPFR_RNDA));
 
     for (int k = 0; k < step->operand_count; k++) {
@@ -217,14 +222,17 @@ static void evaluate(nh_ball *y, const nh_wide *wide, const nh_feeds *feeds)
 }
 
 /* A value near the end of MPFR's range has no room for a radius, and is never taken for a zero. A
- * composite's caller raises the precision until the radius is small, so there nothing is guessed.
- */
+ * composite's caller can raise the precision, so there a zero is not presumed until the radius is
+ * too small for any f64 to bring back into range. */
 static void settle_radius(nh_ball *y, const nh_wide *wide)
 {
     const bool is_tiniest =
         mpfr_regular_p(y->centre) && mpfr_get_exp(y->centre) < mpfr_get_emin() / 2;
-    const bool is_zero = !wide->composite && mpfr_number_p(y->centre) && !is_tiniest &&
-                         mpfr_cmpabs(y->centre, y->radius) <= 0;
+    const bool holds_zero = mpfr_number_p(y->centre) && mpfr_regular_p(y->radius) && !is_tiniest &&
+                            mpfr_cmpabs(y->centre, y->radius) <= 0;
+    const bool is_zero =
+        holds_zero && (!wide->composite || mpfr_get_exp(y->radius) < -BITS_FOR_F64);
+    y->may_hide_zero |= holds_zero && !is_zero;
     if (is_zero)
         mpfr_set_zero(y->centre, 1);
     if (is_zero || is_tiniest || !mpfr_number_p(y->centre) || mpfr_nan_p(y->radius))
@@ -263,8 +271,12 @@ static nh_status attempt(nh_wide *wide, int64_t element, nh_error *err)
         nh_trace_operands(&wide->in, trace, step);
     const nh_feeds feeds = nh_feeds_of(&wide->in, element - step->first_element);
     const int64_t before = wide->pending_count;
+    bool may_hide_zero = false;
     for (nh_feed_cursor at = {0}; nh_trace_next_feed(&at, trace, &feeds);) {
-        if (!*ball_of(wide, at.element))
+        const nh_ball *known = *ball_of(wide, at.element);
+        if (known)
+            may_hide_zero |= known->may_hide_zero;
+        else
             NH_TRY(push(wide, at.element, err));
     }
     if (wide->pending_count > before)
@@ -272,6 +284,7 @@ static nh_status attempt(nh_wide *wide, int64_t element, nh_error *err)
 
     nh_ball *y = NULL;
     NH_TRY(ball_new(&y, wide->precision, trace->arena, err));
+    y->may_hide_zero = may_hide_zero;
     evaluate(y, wide, &feeds);
     settle_radius(y, wide);
     *ball_of(wide, element) = y;

@@ -7,6 +7,7 @@
 /* The value lies within `radius` of `centre`.  */
 typedef struct {
     mpfr_t centre, radius;
+    bool may_hide_zero; /* it, or a value that it came from, cannot be told from zero yet */
 } nh_ball;
 
 typedef struct {

@@ -63,11 +63,20 @@ static void find_inheritance(nh_symptoms *it, const step_study *study)
 {
     const nh_events *events = study->events;
     nh_blame blame = nh_blame_of(events, &study->in, it->index);
+    nh_kinds from_outside = 0;
     while (nh_blame_next(&blame)) {
         it->inherited |= events->kinds[blame.at.element];
-        if (blame.at.element >= study->first_inner_element)
-            it->carried |= events->births[blame.at.element] & ~nh_cause_bit(NH_BROADCAST_OUTER);
+        const nh_causes born_inside =
+            blame.at.element >= study->first_inner_element
+                ? events->births[blame.at.element] & ~nh_cause_bit(NH_BROADCAST_OUTER)
+                : 0;
+        it->carried |= born_inside;
+        from_outside |= born_inside ? 0 : events->kinds[blame.at.element];
     }
+    /* Beside an Inf that came in, one that the inner steps' f64 made is no birth. */
+    for (int kind = NH_KIND_NAN; it->carried && kind <= NH_KIND_INF; kind++)
+        it->carried &=
+            from_outside & nh_kind_bit((nh_kind)kind) ? ~nh_causes_of_kind((nh_kind)kind) : ~0U;
     it->feeds = blame.feeds;
     it->reference = nh_tensor_value(&study->record->reference, it->index);
 }
@@ -129,7 +138,8 @@ static void study_whole_zero(const step_study *study)
     if (!is_inherited && !is_empty && !is_times_zero)
         return;
     for (int64_t i = 0; i < study->in.walk.elements.count; i++) {
-        events->kinds[step->first_element + i] = nh_kind_bit(NH_KIND_ZERO);
+        if (!is_inherited || (nh_blame_of(events, &study->in, i).fed & nh_kind_bit(NH_KIND_ZERO)))
+            events->kinds[step->first_element + i] = nh_kind_bit(NH_KIND_ZERO);
         if (!is_inherited)
             events->births[step->first_element + i] |=
                 nh_cause_bit(is_empty ? NH_ZERO_EMPTY : NH_ZERO_TIMES_ZERO);

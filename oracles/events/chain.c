@@ -97,7 +97,8 @@ nh_status nh_find_harm(nh_events *events, nh_error *err)
     const nh_program *program = events->trace->program;
     for (int i = 0; i < program->count; i++) {
         if (program->steps[i]->is_output)
-            NH_TRY(mark_output(events, program->steps[i], err));
+            NH_TRY(nh_locate(mark_output(events, program->steps[i], err), program->steps[i]->loc,
+                             err));
     }
     for (int i = program->count - 1; i >= 0; i--) {
         if (nh_op_computes(nh_step_op(program->steps[i])))
@@ -106,19 +107,35 @@ nh_status nh_find_harm(nh_events *events, nh_error *err)
     return NH_OK;
 }
 
+static bool is_inner(const nh_events *events, int64_t element)
+{
+    return nh_program_maker(events->trace->program, element)->is_inner;
+}
+
+/* The first that is responsible, or -1. One born inside a composite comes last: that way may end
+ * there, while another leads out. */
+static int64_t first_responsible(const nh_events *events, int64_t element)
+{
+    const nh_step *step = nh_program_maker(events->trace->program, element);
+    if (!nh_op_computes(nh_step_op(step)))
+        return -1;
+    nh_operands in;
+    nh_trace_operands(&in, events->trace, step);
+    int64_t born_inside = -1;
+    for (nh_blame blame = nh_blame_of(events, &in, element - step->first_element);
+         nh_blame_next(&blame);) {
+        if (!events->births[blame.at.element] || !is_inner(events, blame.at.element))
+            return blame.at.element;
+        born_inside = born_inside < 0 ? blame.at.element : born_inside;
+    }
+    return born_inside;
+}
+
 int64_t nh_chain_previous_birth(const nh_events *events, int64_t element)
 {
     do {
-        const nh_step *step = nh_program_maker(events->trace->program, element);
-        if (!nh_op_computes(nh_step_op(step)))
-            return -1;
-        nh_operands in;
-        nh_trace_operands(&in, events->trace, step);
-        nh_blame blame = nh_blame_of(events, &in, element - step->first_element);
-        if (!nh_blame_next(&blame))
-            return -1;
-        element = blame.at.element;
-    } while (!(events->births[element] & ~nh_cause_bit(NH_BROADCAST_OUTER)) ||
-             nh_program_maker(events->trace->program, element)->is_inner);
+        element = first_responsible(events, element);
+    } while (element >= 0 && (!(events->births[element] & ~nh_cause_bit(NH_BROADCAST_OUTER)) ||
+                              is_inner(events, element)));
     return element;
 }

@@ -66,6 +66,9 @@ static nh_cause nan_cause(const nh_symptoms *it)
         return NH_NAN_BACKEND;
     if (it->step->dtype == NH_E4M3 && ((it->flags & NH_OVERFLOWED) || !op->sum))
         return NH_NAN_OVERFLOW;
+    if (it->step->body && (it->inherited & nh_kind_bit(NH_KIND_INF))) /* f64 missed a zero */
+        return it->carried & nh_cause_bit(NH_INF_DIVIDE_BY_ZERO) ? NH_NAN_ZERO_OVER_ZERO
+                                                                 : NH_NAN_ZERO_TIMES_INF;
     if (op->sum && it->feeds.term_count == 0 && op->sum->finish == NH_FINISH_MEAN)
         return NH_NAN_EMPTY;
     if (op->sum)
@@ -101,27 +104,44 @@ static nh_causes zero_births(const nh_symptoms *it)
         return nh_conversion_births(it->flags & (NH_UNDERFLOWED | NH_TRUNCATED), step->dtype);
     if (!(traits & NH_SELECTS) && any_operand(&it->feeds, is_infinite))
         return nh_cause_bit(NH_ZERO_OVER_INF);
-    return it->inherited & nh_kind_bit(NH_KIND_ZERO) ? 0 : nh_cause_bit(NH_ZERO_CANCELLATION);
+    if (it->inherited & nh_kind_bit(NH_KIND_ZERO))
+        return 0;
+    if (it->inherited & nh_kind_bit(NH_KIND_WRAP))
+        return nh_cause_bit(NH_ZERO_WRAP);
+    const bool can_cancel = nh_is_float(step->dtype) || (traits & (NH_ADDS | NH_SELECTS));
+    return nh_cause_bit(can_cancel ? NH_ZERO_CANCELLATION : NH_ZERO_TRUNCATION);
+}
+
+/* The size of what an operand's element adds to a sum. A scale or a cofactor adds nothing itself.
+ */
+static double addend_size(const nh_symptoms *it, const nh_feed_cursor *at)
+{
+    const nh_sum *sum = nh_step_op(it->step)->sum;
+    const double size = fabs(nh_feed_value(it->trace, &it->feeds, at));
+    if (!sum || at->operand == NH_NO_OPERAND)
+        return size;
+    if (at->operand == sum->addend)
+        return size * fabs(nh_feeds_factor(&it->feeds, sum->addend_scale, 0));
+    if (at->operand != sum->factor)
+        return 0;
+    return size *
+           fabs(nh_feeds_factor(&it->feeds, sum->cofactor, at->term) *
+                nh_feeds_factor(&it->feeds, sum->scale, 0)) /
+           (sum->finish == NH_FINISH_MEAN ? (double)it->feeds.term_count : 1);
 }
 
 static nh_cause imprecision_cause(const nh_symptoms *it)
 {
-    const nh_op_info *op = nh_step_op(it->step);
-    if (!(op->traits & NH_ADDS))
+    if (it->violated && it->value != it->reference)
+        return NH_IMPRECISE_BACKEND;
+    if (!(nh_step_op(it->step)->traits & NH_ADDS))
         return NH_IMPRECISE_ROUNDING;
     double largest = 0;
-    bool is_absorbed = false;
-    for (nh_feed_cursor at = {0}; nh_trace_next_feed(&at, it->trace, &it->feeds);) {
-        const double value = fabs(nh_feed_value(it->trace, &it->feeds, &at));
-        largest = fmax(largest, value);
-        is_absorbed = is_absorbed || value == fabs(it->value);
-    }
-    if (op->traits & NH_MULTIPLIES
-            ? fabs(it->value) >= nh_format_min_normal(&nh_dtypes[it->step->dtype].format)
-            : fabs(it->value) < largest / 2)
+    for (nh_feed_cursor at = {0}; nh_trace_next_feed(&at, it->trace, &it->feeds);)
+        largest = fmax(largest, addend_size(it, &at));
+    if (fabs(it->value) < largest / 2)
         return NH_IMPRECISE_CANCELLATION;
-    return is_absorbed && fabs(it->value) == largest ? NH_IMPRECISE_ABSORPTION
-                                                     : NH_IMPRECISE_ROUNDING;
+    return fabs(it->value) == largest ? NH_IMPRECISE_ABSORPTION : NH_IMPRECISE_ROUNDING;
 }
 
 static nh_causes undefined_births(const nh_symptoms *it)
@@ -147,7 +167,10 @@ static nh_causes births_of(const nh_symptoms *it, nh_kinds kinds)
         return undefined_births(it);
     if (fresh & nh_kind_bit(NH_KIND_NAN))
         births |= nh_cause_bit(nan_cause(it));
-    if (fresh & nh_kind_bit(NH_KIND_INF))
+    /* A composite's inner f64 may make NaN of an Inf that, exactly, only passes through. */
+    const bool passed_through = it->step->body && (it->inherited & nh_kind_bit(NH_KIND_NAN)) &&
+                                !(it->flags & NH_OVERFLOWED);
+    if ((fresh & nh_kind_bit(NH_KIND_INF)) && !passed_through)
         births |= nh_cause_bit(inf_cause(it));
     if (fresh & nh_kind_bit(NH_KIND_WRAP))
         births |= nh_cause_bit(NH_WRAP_OVERFLOW);

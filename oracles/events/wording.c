@@ -209,6 +209,7 @@ static nh_label reason_for(const nh_events *events, const nh_event *event)
     case NH_NAN_BACKEND:
     case NH_INF_BACKEND:
     case NH_ZERO_BACKEND:
+    case NH_IMPRECISE_BACKEND:
         return nh_label_format(
             "the backend returns that, where the reference has %s",
             nh_element_label(&nh_trace_record(events->trace, step)->reference, event->index).text);

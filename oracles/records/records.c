@@ -154,6 +154,15 @@ json_t *nh_record_expectation(const nh_expectation *expectation, const char *sta
                      status, "message", nh_json_text(message));
 }
 
+static json_t *record_result(const nh_expectation *expectation, const nh_expectation_result *result)
+{
+    if (!result->holds)
+        return nh_record_expectation(expectation, "failed", result->found.message);
+    return result->is_idle
+               ? nh_record_expectation(expectation, "skipped", "ran none of the steps behind it")
+               : nh_record_expectation(expectation, "passed", "");
+}
+
 nh_status nh_record_expectations(json_t **out, const nh_case *parsed, const nh_outcome *outcome,
                                  const char *backend, nh_error *err)
 {
@@ -169,9 +178,7 @@ nh_status nh_record_expectations(json_t **out, const nh_case *parsed, const nh_o
             json_decref(*out);
             return status;
         }
-        json_array_append_new(*out,
-                              nh_record_expectation(expectation, result.holds ? "passed" : "failed",
-                                                    result.holds ? "" : result.found.message));
+        json_array_append_new(*out, record_result(expectation, &result));
     }
     return NH_OK;
 }

@@ -52,6 +52,9 @@ static const struct { const char *why, *text; } cases[] = {
     {"a subnormal's rounding", "y = tensor([1e-3], f16) * 1e-4; expect first imprecise at y because rounding"},
     {"a cast up adds no imprecision", "y = (tensor([1.0], bf16) / 3).float(); expect no imprecise"},
     {"a lost zero among ordinary values is harmless", "y = exp(tensor([0, -200.0])); expect first zero at y[1]; expect clean"},
+    {"a zero that a wrapped number caused", "y = minimum(tensor([0], u8), tensor(-1, u8)); expect first zero at y because wrap"},
+    {"a sine of what no dtype holds is not worked out", "x = tensor([4402766], i32); y = sin(x ** x); expect first wrap at y"},
+    {"only part of a whole zero is inherited", "t = cast(tensor([0.5, 1]), i32); y = t * 0; expect first zero at t because truncation"},
     {"equal ranks are a broadcast that is meant", "x = ones([3]); y = x[:, None] - x[None, :]; expect no broadcast"},
 
     {"a fully masked row", "p = softmax(full([2], -inf), dim=0); expect first nan at p because inf-minus-inf"},
@@ -69,6 +72,11 @@ static const struct { const char *why, *text; } cases[] = {
     {"the other triangle is never read", "a = empty([2, 2]); a[0] = 2; a[1, 1] = 4; y = solve_triangular(a, tensor([[6], [8.0]]), upper=True)\n"
         "expect y == tensor([[1], [2.0]]); expect no undefined"},
     {"a singular system", "y = solve_triangular(zeros([1, 1]), ones([1, 1]), upper=True); expect first inf at y because divide-by-zero"},
+    {"a residue that is exactly zero, over zero", "y = solve_triangular(tensor([[3, 0], [3, 0.0]]), ones([2, 1]), upper=False)\n"
+        "expect first nan at y[1, 0] because zero-over-zero; expect no inf"},
+    {"and its sign", "y = solve_triangular(tensor([[3, 0], [3, 1.0]]), ones([2, 1]), upper=False); expect 1 / y[1] == tensor([inf])"},
+    {"and times Inf", "a = tensor([[3, 0, 0], [3, 1, 0], [0, inf, 1]]); y = solve_triangular(a, tensor([[1], [1], [0.0]]), upper=False)\n"
+        "expect first nan at y[2, 0] because zero-times-inf"},
     {"prod does not overflow on the way", "expect prod(tensor([0x1p1000, 0x1p1000, 0x1p-1000], f64)) == tensor(0x1p1000, f64)"},
     {"prod of 0 and inf", "y = prod(tensor([0, inf])); expect first nan at y because zero-times-inf"},
     {"a healthy bf16 block",
@@ -96,6 +104,22 @@ START_TEST(expectations_hold)
         ck_assert_msg(result.holds, "%s, expectation %d: %s", cases[_i].why, i + 1,
                       result.found.message);
     }
+}
+END_TEST
+
+/* The inner steps' f64 overflows or underflows in these, which must not pass for an event. */
+static const char *const only_an_input_is_infinite[] = {
+    "x = tensor([inf, 800]); y = logsumexp(x, dim=0)",
+    "v = tensor([[1], [inf]]); y = attention(ones([1, 1]), tensor([[0], [-1e3]]), v)",
+};
+
+START_TEST(an_inf_passes_through_a_composite)
+{
+    nh_outcome outcome;
+    examine(&outcome, &nh_test_parse(only_an_input_is_infinite[_i])->program);
+    ck_assert_int_eq(outcome.events.count, 1);
+    ck_assert_int_eq(outcome.events.list[0].cause, NH_INF_INPUT);
+    ck_assert(!outcome.events.list[0].harmless);
 }
 END_TEST
 
@@ -134,7 +158,7 @@ START_TEST(every_bad_element_has_an_origin)
     NH_MUST(nh_scope_read(&scope, NULL, &nh_test_error));
     scope.max_dim = 4;
     NH_MUST(nh_generator_init(&generator, &scope, NULL, &nh_test_error));
-    for (int turn = 0; turn < 2000; turn++) {
+    for (int turn = 0; turn < 4000; turn++) {
         nh_program program;
         nh_outcome outcome;
         const char *text = NULL;
@@ -161,6 +185,7 @@ END_TEST
 void nh_add_tests(TCase *tests)
 {
     NH_ADD_TABLE(tests, expectations_hold, cases);
+    NH_ADD_TABLE(tests, an_inf_passes_through_a_composite, only_an_input_is_infinite);
     NH_ADD_TABLE(tests, a_remedy_is_tried_only_if_a_rerun_shows_it, remedies);
     tcase_add_test(tests, every_bad_element_has_an_origin);
 }

@@ -56,8 +56,11 @@ START_TEST(a_bad_input_is_refused)
     };
     for (int i = 0; i < NH_COUNT(bad); i++) {
         nh_evaluation *evaluation = NULL;
-        ck_assert_int_ne(nh_evaluate(&evaluation, "y = a", &bad[i], 1, &nh_test_error), NH_OK);
+        ck_assert_int_ne(nh_evaluate(&evaluation, "y = a", &bad[i], 1, NULL), NH_OK);
     }
+    nh_evaluation *evaluation = NULL;
+    const nh_named_tensor twins[] = {matrix, matrix};
+    ck_assert_int_eq(nh_evaluate(&evaluation, "y = a", twins, 2, &nh_test_error), NH_BAD_VALUE);
 }
 END_TEST
 
