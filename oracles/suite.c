@@ -28,7 +28,10 @@ static nh_status run_seat(json_t *record, nh_seat *seat, const nh_case *parsed, 
         if (is_about(it, seat) && !nh_worker_is_available(&seat->worker))
             json_array_append_new(
                 json_object_get(record, "expectations"),
-                nh_record_expectation(it, "skipped", nh_json_string(description, "reason")));
+                nh_record_expectation(
+                    it, "skipped",
+                    nh_label_format("is unavailable (%s)", nh_json_string(description, "reason"))
+                        .text));
     }
     if (!is_wanted || !nh_worker_is_available(&seat->worker))
         return NH_OK;

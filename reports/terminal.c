@@ -139,7 +139,7 @@ static void say_expectations(const nh_console *console, const json_t *record)
     NH_JSON_EACH(expectation, record, "expectations") {
         const char *backend = nh_json_string(expectation, "backend");
         if (nh_json_is(expectation, "status", "skipped"))
-            nh_say(console, NH_PLAIN, "%s:%d: expectation skipped: %s is unavailable (%s)\n",
+            nh_say(console, NH_PLAIN, "%s:%d: expectation skipped: %s %s\n",
                    nh_json_string(record, "path"), (int)nh_json_integer(expectation, "line"),
                    backend, nh_json_string(expectation, "message"));
         if (!nh_json_is(expectation, "status", "failed") || failed++ >= MOST_EXPECTATIONS)

@@ -93,6 +93,17 @@ class Record(CommandTest):
         self.assertEqual(result["status"], "skipped")
         self.assertRegex(self.said(0, *arguments), "skipped.*absent.so")
 
+    def test_a_backend_that_ran_nothing_passes_no_expectation(self):
+        for status, value, outcome in [(0, 0.5, "skipped"), (1, 2.0, "failed")]:
+            text = f'y = ones([]) / 2; expect y == tensor({value}) on "{TEST_BLAS}"'
+            (result,) = self.record(status, "run", "-e", text)["cases"][0]["expectations"]
+            self.assertEqual(result["status"], outcome)
+
+    def test_a_wrong_number_is_put_down_to_the_backend(self):
+        record = self.record(1, "run", "-e", PRODUCT, "-b", TEST_BLAS, habits="drop_last")
+        events = record["cases"][0]["runs"][1]["events"]
+        self.assertEqual([(it["kind"], it["cause"]) for it in events], [("imprecise", "backend")])
+
 
 class Known(CommandTest):
     def run_with(self, status, known, *arguments):

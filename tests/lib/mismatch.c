@@ -67,10 +67,7 @@ END_TEST
 static const struct {
     const char *before, *between, *after;
 } uses[] = {
-    {"", " + ", ""},
-    {"where(True, ", ", ", ")"},
-    {"", " @ ", ""},
-    {"", "[...] = ", ""},
+    {"", " + ", ""},  {"where(True, ", ", ", ")"}, {"", " @ ", ""}, {"", "[...] = ", ""},
     {"", " += ", ""},
 };
 
