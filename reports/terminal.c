@@ -210,7 +210,7 @@ void nh_terminal_case(const nh_console *console, const json_t *record, const jso
     NH_JSON_EACH(run, record, "runs") {
         say_findings(console, record, run, true);
     }
-    if (!is_brief && (passed || nh_lead_event(reference)))
+    if (!is_brief && nh_lead_event(reference))
         say_events(console, record, reference);
     NH_JSON_EACH(run, record, "runs") {
         say_findings(console, record, run, false);
@@ -218,6 +218,9 @@ void nh_terminal_case(const nh_console *console, const json_t *record, const jso
             say_lead(console, record, nh_lead_event(run),
                      nh_label_format("on %.200s", nh_json_string(run, "backend")).text);
     }
+    /* That nothing went wrong on the reference is no answer, so it follows whatever was found. */
+    if (!is_one_of_many && passed && !nh_lead_event(reference))
+        say_events(console, record, reference);
     say_gate_hit(console, record);
     if (is_one_of_many) {
         nh_say(console, passed ? NH_GOOD : NH_BAD, "%s", passed ? "ok    " : "FAILED");
@@ -304,8 +307,12 @@ void nh_terminal_campaign(const nh_console *console, const json_t *campaign)
                nh_counted(json_integer_value(count), "time").text);
     }
     say_absences(console, campaign, true);
-    nh_say(console, nh_json_integer(campaign, "exit") ? NH_BAD : NH_GOOD, "%s: %s\n",
+    nh_say(console, nh_json_integer(campaign, "exit") ? NH_BAD : NH_GOOD, "%s: %s",
            nh_campaign_phrase(campaign).text, *findings.text ? findings.text : "no findings");
+    const int64_t unconfirmed = (int64_t)json_object_size(json_object_get(campaign, "unconfirmed"));
+    if (unconfirmed > 0)
+        nh_say(console, NH_DOUBTFUL, "; %s unconfirmed", nh_grouped(unconfirmed).text);
+    nh_say(console, NH_PLAIN, "\n");
     nh_say(
         console, NH_PLAIN, "%s of NaN, Inf or zero: %s/origins.jsonl\n",
         nh_counted((int64_t)json_array_size(json_object_get(campaign, "origins")), "origin").text,
