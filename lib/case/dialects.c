@@ -130,6 +130,28 @@ static nh_status call_div(nh_value *out, nh_parser *parser, nh_call_site *site)
     return nh_call_plainly(out, parser, site);
 }
 
+static bool is_bool(nh_value value)
+{
+    return value.type == NH_VALUE_TENSOR
+               ? value.tensor->dtype == NH_BOOL
+               : value.type == NH_VALUE_NUMBER && value.number.dtype == NH_BOOL;
+}
+
+/* As in PyTorch, sub(a, b, alpha=s) is add(a, b, alpha=-s). A bool operand is left for sub to
+ * refuse, and a bool alpha for add. */
+static nh_status call_sub(nh_value *out, nh_parser *parser, nh_call_site *site)
+{
+    nh_value alpha = take(site, "alpha", 2);
+    if (alpha.type == NH_VALUE_NONE || is_bool(peek(site, "input", 0)) ||
+        is_bool(peek(site, "other", 1)))
+        return nh_call_plainly(out, parser, site);
+    if (alpha.type == NH_VALUE_NUMBER && !is_bool(alpha))
+        NH_TRY(nh_apply_operator(&alpha, parser, NH_OP_NEG, alpha, NULL, alpha.loc));
+    site->name = nh_word_of("add");
+    NH_TRY(give(site, parser, "alpha", alpha));
+    return nh_call_plainly(out, parser, site);
+}
+
 /* mm, mv, bmm and torch.dot are matmul of these ranks alone, and never broadcast. */
 static nh_status call_of_ranks(nh_value *out, nh_parser *parser, const nh_call_site *site,
                                int left_rank, int right_rank)
@@ -317,6 +339,8 @@ static const struct {
     {"norm", call_norm},
     {"rms_norm", call_normalization},
     {"softmax", call_softmax},
+    {"sub", call_sub},
+    {"subtract", call_sub},
     {"transpose", call_transpose},
     {"var", call_var},
     {"vector_norm", call_norm},

@@ -88,6 +88,8 @@ static const struct { const char *text; nh_status status; const char *cause; } e
     {"y = x.`clamp_max(0, 1)",          NH_BAD_SYNTAX, "a tensor and its max"},
     {"y = var(x, unbiased=`2)",         NH_BAD_SYNTAX, "True or False"},
     {"y = mul(x, `exponent=2)",         NH_BAD_SYNTAX, "has no argument 'exponent'"},
+    {"y = `sub(x > 0, x, alpha=2)",     NH_BAD_DTYPE,  "bool"},
+    {"y = `sub(weight, weight, alpha=0.5)", NH_BAD_DTYPE, "must be an integer"},
     {"y = `float(x)",                   NH_BAD_SHAPE,  "one element"},
     {"y = layer_norm(x, [3], `x)",      NH_BAD_SHAPE,  "the weight must be a vector"},
 

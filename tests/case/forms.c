@@ -98,6 +98,7 @@ static const struct { const char *text, *plain; } forms[] = {
     {"y = x[0].clamp_max(1).clamp_min(min=-1)", "[1, -1, 1], f32"},
     {"y = np.var(tensor([0., 2])) + 10 * tensor([0., 2]).var(unbiased=True)", "21, f32"},
     {"y = div(x[0], 2, rounding_mode='floor') + x[0].div(2, rounding_mode=None)", "[0.5, -2, 2.5], f32"},
+    {"y = torch.sub(tensor([9], u8), tensor([2], u8), alpha=3)", "[3], u8"},
     {"y = F.relu(x[0], inplace=False)", "[1, 0, 3], f32"},
     {"y = attention(value=x[:1], key=x[1:], query=x[1:], is_causal=False, dropout_p=0.0)", "[[1, -2, 3]], f32"},
     {"y = F.layer_norm(tensor([0, 2], f16), [2], tensor([2, 3], f16), ones(2, f16), 0)", "[-1, 4], f16"},
@@ -109,6 +110,7 @@ static const struct { const char *text, *plain; } forms[] = {
     {"y = max(x[0, 1], 0) + min(x[1, 0].item(), 0.5)", "0.5, f64"},
 
     /* Writes */
+    {"y = x[0]; y.sub_(x[1], alpha=0.5)", "[-1, -4.5, 6], f32"},
     {"y = x[0]; y.clamp_max_(2).div_(2, rounding_mode='floor')", "[0, -1, 1], f32"},
     {"y = x[0].astype(f32); x += 1", "[1, -2, 3], f32"},
     {"y = np.asarray(x[0]); x += 1", "[2, -1, 4], f32"},
