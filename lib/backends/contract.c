@@ -2,9 +2,9 @@
 
 nh_label nh_contract_label(const nh_contract *contract)
 {
-    nh_label label =
-        nh_label_format("sums in any order in %s",
-                        contract->accumulator ? contract->accumulator->name : "f32 or wider");
+    nh_label label = nh_label_format("sums in any order in %s",
+                                     contract->accumulator ? contract->accumulator->name
+                                                           : "the result's dtype, at least f32");
     if (contract->tensor_cores)
         nh_label_append(&label, ", truncated on tensor cores");
     if (contract->inputs)

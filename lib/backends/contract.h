@@ -4,6 +4,8 @@
 
 #include "lib/tensor/dtype.h"
 
+typedef enum { NH_NO_SCALAR, NH_ALPHA, NH_BETA, NH_ANY_SCALAR = NH_ALPHA | NH_BETA } nh_scalars;
+
 typedef struct {
     /* The user's options. */
     const nh_format *accumulator; /* acc=; if NULL, the result's dtype or f32, whichever is wider */
@@ -20,8 +22,9 @@ typedef struct {
 
     /* No contract allows these. They serve to explain a violation. */
     bool skips_zero_factors; /* a product with a zero may be left out, even with a NaN or an Inf */
-    bool multiplies_by_zero_beta;
-    bool takes_nan_for_zero; /* a scalar that is NaN may pass the test for zero */
+    bool reads_unset_memory; /* a product may be spoilt by the NaN that fills such memory */
+    nh_scalars takes_nan_for_zero;    /* these may pass the test for zero when they are NaN */
+    double (*cuts_inputs_by)(double); /* every factor is cut to `inputs`, as by rint or trunc */
 } nh_contract;
 
 /* The contract in a sentence. */

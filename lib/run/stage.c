@@ -142,5 +142,5 @@ nh_fault nh_stage_inspect(nh_label *detail, const nh_backend *backend, const nh_
         return NH_NO_FAULT;
     *detail = mode ? nh_label_format("it left %s", mode)
                    : nh_label_format("loading the library left %s", backend->mode_set_on_load);
-    return NH_FAULT_CHANGED_MODE;
+    return mode ? NH_FAULT_CHANGED_MODE : NH_FAULT_MODE_ON_LOAD;
 }

@@ -38,6 +38,7 @@ typedef enum {
     NH_FAULT_OUT_OF_BOUNDS,
     NH_FAULT_CHANGED_INPUT,
     NH_FAULT_CHANGED_MODE,
+    NH_FAULT_MODE_ON_LOAD,
     NH_FAULT_COUNT
 } nh_fault;
 

@@ -57,6 +57,13 @@ const nh_span *nh_envelope_find(const nh_envelope *envelope, long double value)
     return NULL;
 }
 
+nh_allowance nh_envelope_allowance(const nh_envelope *envelope, const nh_span *span,
+                                   long double value)
+{
+    const bool left_range = value < envelope->in_range_low || value > envelope->in_range_high;
+    return span->allowance == NH_BY_ROUNDING && left_range ? NH_BY_INTERMEDIATE : span->allowance;
+}
+
 static nh_label value_label(nh_dtype dtype, long double value)
 {
     return nh_scalar_label(dtype, nh_is_float(dtype) ? (nh_scalar){.real = (double)value}
@@ -114,6 +121,8 @@ void nh_envelope_of(nh_envelope *out, nh_enveloper *enveloper, int64_t index, lo
     const bool is_real = nh_operands_are_real(enveloper->in);
     out->count = 0;
     out->inconclusive = false;
+    out->in_range_low = -INFINITY;
+    out->in_range_high = INFINITY;
     if (form == NH_MAP) {
         nh_envelope_of_map(out, &feeds, enveloper->contract);
     } else if (form == NH_SUM && is_real) {

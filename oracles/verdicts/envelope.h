@@ -43,6 +43,8 @@ typedef struct {
     int count;
     nh_span spans[NH_MAX_SPANS];
     bool inconclusive; /* too wide for a value inside it to mean anything */
+    /* What a sum could come to if nothing on the way left the accumulator's range. */
+    long double in_range_low, in_range_high;
 } nh_envelope;
 
 void nh_envelope_allow(nh_envelope *envelope, long double low, long double high,
@@ -54,6 +56,10 @@ void nh_envelope_allow_rounded(nh_envelope *envelope, long double low, long doub
                                nh_allowance allowance, nh_dtype dtype, const nh_contract *contract);
 
 const nh_span *nh_envelope_find(const nh_envelope *envelope, long double value);
+
+/* Why `value`, which `span` holds, is legal. */
+nh_allowance nh_envelope_allowance(const nh_envelope *envelope, const nh_span *span,
+                                   long double value);
 
 /* "1.5 to 1.75, or inf" */
 nh_label nh_envelope_label(const nh_envelope *envelope, nh_dtype dtype);

@@ -1,14 +1,21 @@
-/* A violation is explained by the weakest change of contract that would allow it. */
+/* A violation is explained by a change of contract that would allow the whole result. */
 #ifndef NH_VERDICTS_EXPLAIN_H
 #define NH_VERDICTS_EXPLAIN_H
 
 #include "oracles/verdicts/judge.h"
 
-/* Whether every element of the step lies inside its envelope under `contract`. */
-typedef bool nh_is_allowed(const nh_contract *contract, const void *context);
+typedef struct {
+    const nh_step *step;
+    const nh_tensor *result;
+    const nh_contract *contract; /* the one that was broken */
+    /* Whether every element of the result lies inside its envelope under `weaker`. */
+    bool (*is_allowed)(const nh_contract *weaker, const void *context);
+    const void *context;
+} nh_violation;
 
-/* Replaces `reason` if some change allows the step. */
-void nh_explain(nh_reason *reason, const nh_step *step, const nh_contract *contract,
-                nh_is_allowed *is_allowed, const void *context);
+/* Replaces `reason` if a mishandled special value explains the violation. A loss of precision is
+ * only returned as text, empty if there is none: faults of many kinds pass for one on some inputs,
+ * so it would give one fault many IDs. */
+nh_label nh_explain(nh_reason *reason, const nh_violation *violation);
 
 #endif

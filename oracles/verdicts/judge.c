@@ -16,11 +16,12 @@ static const nh_reason fault_reasons[NH_FAULT_COUNT] = {
     [NH_FAULT_OUT_OF_BOUNDS] = {"out-of-bounds", "guard", "writes out of bounds",             NULL, true},
     [NH_FAULT_CHANGED_INPUT] = {"changed-input", "guard", "changes its input",                NULL, true},
     [NH_FAULT_CHANGED_MODE]  = {"changed-mode",  "mode",  "changes the floating-point modes", NULL, true},
+    [NH_FAULT_MODE_ON_LOAD]  = {"changed-mode-on-load", "mode", "comes from a library that changes the floating-point modes", NULL, false},
 };
 
 static const nh_reason unwritten    = {"unwritten",   "guard",    "leaves part of its result unwritten", NULL, true};
 static const nh_reason lost_nan     = {"lost-nan",    "envelope", "returns a number where NaN is required", NULL, true};
-static const nh_reason wrong_value  = {"wrong-value", "envelope", "returns a value outside the envelope", NULL, true};
+static const nh_reason wrong_value  = {"wrong-value", "envelope", "returns a value outside the envelope", "none of the usual causes", true};
 static const nh_reason too_wide     = {"too-wide",    "envelope", "cannot be judged", "there are so many terms that the accumulator's rounding could give any value", false};
 /* clang-format on */
 
@@ -80,7 +81,8 @@ static nh_verdict judge_element(nh_reason *reason, nh_envelope *envelope, const 
     }
     if (wrong_sign || !same_class(got, reference) ||
         (!is_same && nh_allowances[span->allowance].always_diverges)) {
-        *reason = divergence_reason(wrong_sign ? NH_BY_ZERO_SIGN : span->allowance);
+        *reason = divergence_reason(wrong_sign ? NH_BY_ZERO_SIGN
+                                               : nh_envelope_allowance(envelope, span, got));
         return NH_VERDICT_DIVERGENCE;
     }
     *reason = too_wide;
@@ -143,15 +145,21 @@ nh_status nh_judge(nh_finding *out, const nh_trace *trace, const nh_step *step,
     if (nh_step_op(step)->form == NH_SUM)
         NH_TRY(nh_operands_cache(&at.in, trace->arena, err));
     judge_elements(out, &at, contract);
-    if (out->verdict == NH_VERDICT_VIOLATION && out->reason.id != unwritten.id)
-        nh_explain(&out->reason, step, contract, is_allowed_by, &at);
+    const nh_violation violation = {step, &at.record->result, contract, is_allowed_by, &at};
+    const bool is_wrong = out->verdict == NH_VERDICT_VIOLATION && out->reason.id != unwritten.id;
+    const nh_label loss = is_wrong ? nh_explain(&out->reason, &violation) : (nh_label){""};
     nh_arena_rewind(trace->arena, mark);
-    return NH_OK;
+    if (!*loss.text)
+        return NH_OK;
+    out->reason.explanation = nh_arena_string(trace->arena, loss.text, strlen(loss.text), err);
+    return out->reason.explanation ? NH_OK : NH_NO_MEMORY;
 }
 
 static nh_label id_of(const nh_reason *reason, nh_family family, nh_op op, const char *routine)
 {
-    nh_label id = nh_label_format("%s-%s", nh_family_name(family), nh_ops[op].name);
+    nh_label id = nh_label_format("%s", nh_family_name(family));
+    if (reason->id != fault_reasons[NH_FAULT_MODE_ON_LOAD].id) /* which is no op's doing */
+        nh_label_append(&id, "-%s", nh_ops[op].name);
     if (reason->by_routine)
         nh_label_append(&id, "-%s", routine);
     nh_label_append(&id, "-%s", reason->id);

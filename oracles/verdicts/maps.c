@@ -161,6 +161,6 @@ void nh_envelope_of_map(nh_envelope *out, const nh_feeds *feeds, const nh_contra
     if (contract->extends_f64)
         allow_extended(&at, x);
     if ((contract->skips_zero_factors && has_zero_to_skip(at.step, x)) ||
-        (contract->takes_nan_for_zero && has_nan_scalar(at.step, x)))
+        (contract->takes_nan_for_zero == NH_ANY_SCALAR && has_nan_scalar(at.step, x)))
         nh_envelope_allow(out, 0, 0, NH_BY_ROUNDING);
 }

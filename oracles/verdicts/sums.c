@@ -143,15 +143,25 @@ static void add_term(nh_terms *terms, const arithmetic *rules, double a, double 
 static const nh_terms no_terms = {
     .smallest = INFINITY, .lowest_bit = NO_BITS, .lowest_factor_bit = NO_BITS};
 
+static double as_multiplied(const arithmetic *rules, double factor)
+{
+    const nh_format *format = rules->cut;
+    if (!rules->contract->cuts_inputs_by || !format || !isfinite(factor) || factor == 0)
+        return factor;
+    const int exponent = ilogb(fmax(fabs(factor), nh_format_min_normal(format)));
+    const double unit = ldexp(1, exponent - format->precision + 1);
+    return nh_round(format, rules->contract->cuts_inputs_by(factor / unit) * unit).value.real;
+}
+
 static void gather_terms(nh_terms *terms, const arithmetic *rules, const nh_feeds *feeds)
 {
     const nh_sum *sum = rules->sum;
     if (feeds->previous < 0)
         *terms = no_terms;
     for (int64_t term = feeds->first_term; term < feeds->term_count; term++) {
-        const double factor = nh_feeds_real(feeds, sum->factor, term);
+        const double factor = as_multiplied(rules, nh_feeds_real(feeds, sum->factor, term));
         add_term(terms, rules, sum->absolute ? fabs(factor) : factor,
-                 nh_feeds_factor(feeds, sum->cofactor, term));
+                 as_multiplied(rules, nh_feeds_factor(feeds, sum->cofactor, term)));
     }
 }
 
@@ -169,7 +179,8 @@ static nh_terms addend_term(const arithmetic *rules, const nh_feeds *feeds)
         rules->accumulator->precision < unscaled.factors->precision ? rules->accumulator : NULL;
     unscaled.truncates = false;
     const double beta = nh_feeds_factor(feeds, rules->sum->addend_scale, 0);
-    if (nh_feeds_read(feeds, rules->sum->addend) && !(contract.takes_nan_for_zero && isnan(beta)))
+    if (nh_feeds_read(feeds, rules->sum->addend) &&
+        !((contract.takes_nan_for_zero & NH_BETA) && isnan(beta)))
         add_term(&addend, &unscaled, nh_feeds_real(feeds, rules->sum->addend, 0), beta);
     return addend;
 }
@@ -207,7 +218,8 @@ static long double rounding_count(const arithmetic *rules, const nh_terms *terms
 /* What the finite terms can come to in the accumulator. */
 typedef struct {
     long double centre, error;
-    long double growth; /* of a partial sum's magnitude, through rounding */
+    long double error_in_range; /* if nothing underflows */
+    long double growth;         /* of a partial sum's magnitude, through rounding */
     bool is_unbounded;
 } finite_part;
 
@@ -228,28 +240,29 @@ static finite_part bound_finite_part(const arithmetic *rules, const nh_terms *te
                                    (alpha != 1 ? terms->larger_factors : 0) + 2 * addend->nonzero;
     const long double moved = fabs(alpha) * terms->displaced + addend->displaced;
     part.growth = (1 + gamma) * (rules->cut ? 1 + ldexpl(1, 3 - rules->cut->precision) : 1);
-    part.error = own_rounding * (gamma * (fabs(alpha) * terms->aligned + addend->aligned) +
-                                 (1 + gamma) * (moved + underflows * rules->tiny));
+    part.error_in_range = own_rounding * (gamma * (fabs(alpha) * terms->aligned + addend->aligned) +
+                                          (1 + gamma) * moved);
+    part.error = part.error_in_range + own_rounding * (1 + gamma) * underflows * rules->tiny;
     return part;
 }
 
-static void allow_finite(nh_envelope *out, const arithmetic *rules, const finite_part *part,
-                         const nh_feeds *feeds, nh_allowance allowance)
+/* What the op makes of a sum that is within `error` of the centre. */
+static nh_span finish(const arithmetic *rules, const finite_part *part, long double error,
+                      long double underflow, const nh_feeds *feeds)
 {
     const long double count = (long double)feeds->term_count;
-    long double low = part->is_unbounded ? -INFINITY : part->centre - part->error;
-    long double high = part->is_unbounded ? INFINITY : part->centre + part->error;
+    nh_span span = {.low = part->is_unbounded ? -INFINITY : part->centre - error,
+                    .high = part->is_unbounded ? INFINITY : part->centre + error};
     if (rules->sum->finish == NH_FINISH_MEAN) {
         /* A term divided ahead of the sum may underflow, and that loss is not divided again. */
-        const long double lost = part->error > 0 ? (count + 1) * rules->tiny : 0;
-        low = low / count - lost;
-        high = high / count + lost;
+        const long double lost = error > 0 ? (count + 1) * underflow : 0;
+        span.low = span.low / count - lost;
+        span.high = span.high / count + lost;
     } else if (rules->sum->finish == NH_FINISH_ROOT) {
-        low = sqrtl(fmaxl(low, 0));
-        high = sqrtl(high);
+        span.low = sqrtl(fmaxl(span.low, 0));
+        span.high = sqrtl(span.high);
     }
-    out->inconclusive = part->is_unbounded;
-    nh_envelope_allow_rounded(out, low, high, allowance, feeds->in->step->dtype, rules->contract);
+    return span;
 }
 
 /* Which of NaN, +Inf and -Inf the sum must have among its terms, and which it may come to. */
@@ -284,6 +297,23 @@ static specials find_specials(const arithmetic *rules, const nh_terms *terms,
     return found;
 }
 
+static void allow_finite(nh_envelope *out, const arithmetic *rules, const finite_part *part,
+                         const specials *found, const nh_feeds *feeds, nh_allowance allowance)
+{
+    const nh_dtype dtype = feeds->in->step->dtype;
+    const nh_span all = finish(rules, part, part->error, rules->tiny, feeds);
+    out->inconclusive = part->is_unbounded;
+    nh_envelope_allow_rounded(out, all.low, all.high, allowance, dtype, rules->contract);
+    if (allowance != NH_BY_ROUNDING)
+        return;
+    const nh_format *format = &nh_dtypes[dtype].format;
+    const nh_span in_range = finish(rules, part, part->error_in_range, 0, feeds);
+    const double low = nh_round_long(format, in_range.low).value.real;
+    const double high = nh_round_long(format, in_range.high).value.real;
+    out->in_range_low = found->may_be_infinite[1] ? fmax(low, -format->max) : low;
+    out->in_range_high = found->may_be_infinite[0] ? fmin(high, format->max) : high;
+}
+
 static void allow_sum(nh_envelope *out, const arithmetic *rules, const nh_terms *terms,
                       const nh_feeds *feeds, nh_allowance allowance)
 {
@@ -297,7 +327,7 @@ static void allow_sum(nh_envelope *out, const arithmetic *rules, const nh_terms 
         return;
     }
     if (!found.never_finite && !found.is_infinite[0] && !found.is_infinite[1])
-        allow_finite(out, rules, &part, feeds, allowance);
+        allow_finite(out, rules, &part, &found, feeds, allowance);
     bool reached[2];
     for (int sign = 0; sign < 2; sign++) {
         const long double infinity = sign ? -INFINITY : INFINITY;
@@ -317,7 +347,7 @@ void nh_envelope_of_sum(nh_envelope *out, nh_terms *terms, const nh_feeds *feeds
     const bool is_zeroed =
         rules.alpha == 0 && (sum->zero_scale_ignores || contract->axpy_ignores_zero);
     const bool may_be_zeroed = (contract->flushes && fabs(rules.alpha) < rules.tiny) ||
-                               (contract->takes_nan_for_zero && isnan(rules.alpha));
+                               ((contract->takes_nan_for_zero & NH_ALPHA) && isnan(rules.alpha));
     if (!is_zeroed || contract->may_read_zeroed) {
         gather_terms(terms, &rules, feeds);
         allow_sum(out, &rules, terms, feeds, is_zeroed ? NH_BY_ZERO_SCALE : NH_BY_ROUNDING);
@@ -326,7 +356,6 @@ void nh_envelope_of_sum(nh_envelope *out, nh_terms *terms, const nh_feeds *feeds
         allow_sum(out, &rules, &no_terms, feeds, is_zeroed ? NH_BY_ZERO_SCALE : NH_BY_FLUSH);
     if (feeds->term_count == 0 && !isfinite(rules.alpha))
         nh_envelope_allow(out, NAN, NAN, NH_BY_UNSPECIFIED);
-    if (contract->multiplies_by_zero_beta && sum->cofactor > 0 &&
-        !nh_feeds_read(feeds, sum->addend))
+    if (contract->reads_unset_memory && sum->cofactor > 0 && !nh_feeds_read(feeds, sum->addend))
         nh_envelope_allow(out, NAN, NAN, NH_BY_ZERO_SCALE);
 }

@@ -5,7 +5,7 @@ import unittest
 
 from command import CASES, CommandTest, findings_of, violations
 
-DSDOT_ID = "blas-matmul-f32-accumulator"
+DSDOT_ID = "blas-matmul-dsdot-wrong-value"
 
 
 class BackendTest(CommandTest):

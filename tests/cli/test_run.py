@@ -148,21 +148,22 @@ class Faults(CommandTest):
     def test_each_draws_its_finding(self):
         wide = "y = ones([1, 1]) @ reshape(arange(5, f32), [1, 5])"
         zeroed = "y = gemm(full([1, 1], nan), ones([1, 1]), ones([1, 1]), alpha=0)"
+        random = "y = randn([4, 64]) @ randn([64, 4], seed=1)"
         dsdot = "x = tensor([4097], f32); y = matmul(x, x, out=f64)"
         for habit, program, name, explanation in [
-            ("drop_last", PRODUCT, "matmul-sgemm-wrong-value", "no weaker contract"),
-            ("tail_column", wide, "matmul-sgemm-wrong-value", "no weaker contract"),
-            ("tf32", "y = randn([4, 64]) @ randn([64, 4], seed=1)", "matmul-tf32-inputs", "TF32"),
-            ("flush", "y = full([2], 1e-40) @ ones([2])", "matmul-flushed", "subnormals"),
+            ("drop_last", PRODUCT, "matmul-sgemm-wrong-value", "none of the usual causes"),
+            ("tail_column", wide, "matmul-sgemm-wrong-value", "none of the usual causes"),
+            ("tf32", random, "matmul-sgemm-wrong-value", "inputs truncated to tf32"),
+            ("flush", "y = full([2], 1e-40) @ ones([2])", "matmul-sdot-flushed", "subnormals"),
             ("skip_zero", SKIPPED_ZERO, "matmul-skipped-zero", "0 * NaN"),
-            ("read_c", PRODUCT, "matmul-read-unset-memory", "beta = 0"),
+            ("read_c", PRODUCT, "matmul-sgemm-read-unset-memory", "holds no operand"),
             ("read_zeroed", zeroed, "gemm-zero-alpha-read", "alpha = 0"),
-            ("narrow_dsdot", dsdot, "matmul-f32-accumulator", "arithmetic in f32"),
+            ("narrow_dsdot", dsdot, "matmul-dsdot-wrong-value", "rounded to f32"),
             ("overrun", PRODUCT, "matmul-sgemm-out-of-bounds", "past the end of the result"),
             ("unwritten", PRODUCT, "matmul-sgemm-unwritten", ""),
             ("change_input", PRODUCT, "matmul-sgemm-changed-input", "operand 1"),
             ("round_up", PRODUCT, "matmul-sgemm-changed-mode", "rounding mode"),
-            ("round_up_at_once", PRODUCT, "matmul-sgemm-changed-mode", "loading the library"),
+            ("round_up_at_once", PRODUCT, "changed-mode-on-load", "loading the library"),
             ("crash", PRODUCT, "matmul-sgemm-crash", "signal 6"),
             ("quit", PRODUCT, "matmul-sgemm-crash", "exited with status 0"),
         ]:
@@ -171,6 +172,10 @@ class Faults(CommandTest):
                 (finding,) = self.findings(1, habit, program)
                 self.assertEqual(finding["id"], f"blas-{name}")
                 self.assertIn(explanation, finding["explanation"])
+
+    def test_a_mode_set_on_load_has_one_id_whatever_runs(self):
+        findings = self.findings(1, "round_up_at_once", f"{PRODUCT}\nz = ones([2], f64) * 2")
+        self.assertEqual(violations(findings), ["blas-changed-mode-on-load"] * 2)
 
     def test_a_hang_is_a_finding(self):
         """The one call never returns, so no speed of machine changes the outcome."""

@@ -7,13 +7,15 @@
 #define OK NH_VERDICT_OK, ""
 #define DIVERGES(reason) NH_VERDICT_DIVERGENCE, reason
 #define VIOLATES(reason) NH_VERDICT_VIOLATION, reason
+#define WRONG(explanation) VIOLATES("wrong-value: " explanation)
+#define UNEXPLAINED WRONG("none of the usual causes")
 #define INCONCLUSIVE NH_VERDICT_INCONCLUSIVE, "too-wide"
 
 typedef struct {
     const char *why, *backend, *program; /* of one op */
     double answer;                       /* for each of its elements */
     nh_verdict verdict;
-    const char *reason; /* NULL for any */
+    const char *reason; /* "ID" or "ID: explanation"; NULL for any */
 } row;
 
 #define THIRD "y = tensor([1], f32) / 3"
@@ -21,6 +23,8 @@ typedef struct {
 #define FIVE_TERMS "y = sum(tensor([1, 0x1p-30, 0, 0, 0], f32))"
 #define LONG_DOT "y = ones([4096], f32) @ ones([4096], f32)"
 #define WIDE_FACTOR "y = tensor([4097, 0], f32) @ tensor([1, 1], f32)"
+#define CANCELLING "y = tensor([1e30, 1e30], f32) @ tensor([1e30, -1e30], f32)"
+#define DOT(a, b, dtype) "y = tensor([" a "], " dtype ") @ tensor([" b "], " dtype ")"
 #define DSDOT(a, b) "y = matmul(tensor([" a "], f32), tensor([" b "], f32), out=f64)"
 #define GEMM(a, b, c, scales)                                                                      \
     "y = gemm(tensor([[" a "]], f64), tensor([[" b "]], f64).T, tensor([[" c "]], f64), " scales ")"
@@ -80,6 +84,11 @@ static const row divergences[] = {
     {"a cast by way of f32",          "cpu", "y = cast(tensor([0x1.0020000001p0], f64), f16)", 1, DIVERGES("double-rounding")},
     {"e4m3 saturated",                "cpu", "y = cast(tensor([1000], f32), e4m3)", 448, DIVERGES("saturation")},
     {"a small term absorbed",         "cpu", "y = sum(tensor([1e8, 1, -1e8], f32))", 0, DIVERGES("rounding")},
+    {"products overflow and cancel",  "cpu", CANCELLING, INFINITY, DIVERGES("intermediate")},
+    {"the other way",                 "cpu", CANCELLING, -INFINITY, DIVERGES("intermediate")},
+    {"squares underflow",             "cpu", "y = norm(tensor([1e-25, 1e-25], f32))", 0, DIVERGES("intermediate")},
+    {"a mean's terms underflow",      "cpu", "y = mean(full([4], 0x1p-149))", 0, DIVERGES("intermediate")},
+    {"only the result overflows",     "cpu", "y = sum(tensor([65504, 15.99, 0.005], f16))", INFINITY, DIVERGES("rounding")},
     {"iamax with a NaN",              "cpu", "y = iamax(tensor([1, nan, 5], f32))", 2, DIVERGES("unspecified")},
 };
 
@@ -87,15 +96,30 @@ static const row contracts[] = {
     {"ftz: a result",                 "cpu,ftz", "y = tensor([0x1p-126], f32) / 2", 0, DIVERGES("flush-to-zero")},
     {"ftz: an operand",               "cpu,ftz", "y = tensor([0x1p-127], f32) * 4", 0, DIVERGES("flush-to-zero")},
     {"ftz: but no normal",            "cpu,ftz", "y = tensor([0x1p-124], f32) / 2", 0, VIOLATES("wrong-value")},
-    {"TF32 unasked",                  "cpu", WIDE_FACTOR, 4096, VIOLATES("tf32-inputs")},
+    {"TF32 unasked",                  "cpu", WIDE_FACTOR, 4096, WRONG("inputs rounded to tf32")},
     {"TF32 asked for",                "cpu,inputs=tf32", WIDE_FACTOR, 4096, OK},
     {"TF32 moves a factor one unit",  "cpu,inputs=tf32", WIDE_FACTOR, 4102, VIOLATES(NULL)},
     {"TF32 holds these factors",      "cpu,inputs=tf32", LONG_DOT, 0x1.000002p12, VIOLATES(NULL)},
     {"TF32 is for products only",     "cpu,inputs=tf32", "y = sum(tensor([4097, 0], f32))", 4096, VIOLATES(NULL)},
-    {"f16 sums unasked",              "cpu", "y = sum(tensor([2048, 1, 1], f16))", 2048, VIOLATES("f16-accumulator")},
+    {"f16 sums unasked",              "cpu", "y = sum(tensor([2048, 1, 1], f16))", 2048, WRONG("sums kept in f16")},
     {"f16 sums asked for",            "cpu,acc=f16", "y = sum(tensor([2048, 1, 1], f16))", 2048, OK},
     {"too many terms for f16",        "cpu,acc=f16", "y = sum(ones([4096], f16))", 2048, INCONCLUSIVE},
-    {"f64 sums asked for",            "cpu,acc=f64", FIVE_TERMS, 1 + 0x1p-23, VIOLATES("f32-accumulator")},
+    {"f64 sums asked for",            "cpu,acc=f64", FIVE_TERMS, 1 + 0x1p-23, WRONG("sums kept in f32")},
+};
+
+static const row explanations[] = {
+    {"a tie cut away from zero",      "cpu", DOT("4098, 0", "1, 1", "f32"), 4100, WRONG("inputs rounded to tf32")},
+    {"factors truncated",             "cpu", DOT("4099, 1", "1, 1", "f32"), 4097, WRONG("inputs truncated to tf32")},
+    {"f64 factors cut",               "cpu", DOT("16777217, 1", "1, 0.5", "f64"), 16777216.5, WRONG("inputs rounded to f32")},
+    {"bf16 factors",                  "cpu", DOT("257, 1", "1, 0.5", "f32"), 256.5, WRONG("inputs rounded to bf16")},
+    {"a lost term is no cut or f16",  "cpu", DOT("1000.3, 0.4", "1, 1", "f64"), 1000.3, UNEXPLAINED},
+    {"nor is a cleared bit",          "cpu", DOT("0x1.555556p0", "1", "f32"), 0x1.555554p0, UNEXPLAINED},
+    {"bf16 sums, stored in f16",      "cpu", "y = sum(tensor([256, 1, 0], f16))", 256, WRONG("sums kept in bf16")},
+    {"which cannot be odd",           "cpu", "y = sum(tensor([256, 1, 1], f16))", 257, UNEXPLAINED},
+    {"a dot has no beta",             BLAS, DOT("1", "1", "f32"), NAN, VIOLATES("read-unset-memory: a read of memory that holds no operand")},
+    {"1 ULP off",                     "cpu,ulp=0", EXP_1, 0x1.5bf0aap1, WRONG("a less accurate function, which ulp=1 would allow")},
+    {"5 ULPs off",                    "cpu", EXP_1, 0x1.5bf0b2p1, WRONG("a less accurate function, which ulp=5 would allow")},
+    {"too far off to count in ULPs",  "cpu", EXP_1, 2.75, UNEXPLAINED},
 };
 
 static const row blas_rules[] = {
@@ -108,7 +132,7 @@ static const row blas_rules[] = {
     {"and must",                      BLAS, GEMM("2", "3", "nan", "beta=0"), NAN, VIOLATES("read-unset-memory")},
     {"alpha * b overflows",           BLAS, GEMM("1e-200", "1e200", "0", "alpha=1e200"), INFINITY, DIVERGES("intermediate")},
     {"but keeps its sign",            BLAS, GEMM("1e-200", "1e200", "0", "alpha=1e200"), -INFINITY, VIOLATES(NULL)},
-    {"alpha * a underflows",          BLAS, GEMM("1e-200", "1e200", "0", "alpha=1e-200"), 0, DIVERGES("rounding")},
+    {"alpha * a underflows",          BLAS, GEMM("1e-200", "1e200", "0", "alpha=1e-200"), 0, DIVERGES("intermediate")},
     {"the sum overflows before alpha", BLAS, GEMM("1e200", "1e200", "0", "alpha=1e-200"), INFINITY, DIVERGES("intermediate")},
     {"alpha = Inf, signs differ",     BLAS, GEMM("1, 1", "2, -1", "0", "alpha=inf"), NAN, DIVERGES("intermediate")},
     {"alpha = Inf, a zero product",   BLAS, GEMM("1, 1", "2, 0", "0", "alpha=inf"), NAN, DIVERGES("intermediate")},
@@ -125,13 +149,14 @@ static const row blas_rules[] = {
     {"scal skips 0 * NaN",            BLAS, "y = full([1], nan) * 0.0", 0, VIOLATES("skipped-zero")},
     {"gemm skips 0 * Inf",            BLAS, GEMM("inf, 1", "0, 1", "0", "beta=0"), 1, VIOLATES("skipped-zero")},
     {"scal by NaN",                   BLAS, "y = full([1], 3.0) * nan", 0, VIOLATES("nan-as-zero")},
-    {"beta = NaN",                    BLAS, GEMM("1", "1", "1", "beta=nan"), 1, VIOLATES("nan-as-zero")},
-    {"alpha = NaN",                   BLAS, GEMM("1", "1", "7", "alpha=nan"), 7, VIOLATES("nan-as-zero")},
+    {"beta = NaN",                    BLAS, GEMM("1", "1", "1", "beta=nan"), 1, VIOLATES("nan-beta-as-zero")},
+    {"alpha = NaN",                   BLAS, GEMM("1", "1", "7", "alpha=nan"), 7, VIOLATES("nan-alpha-as-zero")},
+    {"both are NaN",                  BLAS, GEMM("1", "1", "7", "alpha=nan, beta=nan"), 0, VIOLATES("nan-as-zero")},
     {"dsdot in f64",                  BLAS, DSDOT("4097", "4097"), 16785409, OK},
-    {"dsdot rounds in f32",           BLAS, DSDOT("4097", "4097"), 16785408, VIOLATES("f32-accumulator")},
-    {"dsdot underflows in f32",       BLAS, DSDOT("1e-30", "1e-30"), 0, VIOLATES("f32-accumulator")},
-    {"dsdot rounds a subnormal",      BLAS, DSDOT("0x1p-149", "0.25"), 0, VIOLATES("f32-accumulator")},
-    {"dsdot overflows in f32",        BLAS, DSDOT("1e30, 1e30", "1e30, -2e30"), NAN, VIOLATES("f32-accumulator")},
+    {"dsdot rounds in f32",           BLAS, DSDOT("4097", "4097"), 16785408, WRONG("products or partial sums rounded to f32")},
+    {"dsdot underflows in f32",       BLAS, DSDOT("1e-30", "1e-30"), 0, WRONG("products or partial sums rounded to f32")},
+    {"dsdot rounds a subnormal",      BLAS, DSDOT("0x1p-149", "0.25"), 0, WRONG("products or partial sums rounded to f32")},
+    {"dsdot overflows in f32",        BLAS, DSDOT("1e30, 1e30", "1e30, -2e30"), NAN, WRONG("products or partial sums rounded to f32")},
 };
 /* clang-format on */
 
@@ -165,9 +190,11 @@ static void check_on(nh_backend *backend, const row *it)
     const nh_finding *finding = outcome->findings;
     ck_assert_int_eq(nh_outcome_judged(outcome), 1);
     const nh_verdict verdict = finding ? finding->verdict : NH_VERDICT_OK;
-    const char *reason = finding ? finding->reason.id : "";
-    ck_assert_msg(verdict == it->verdict && (!it->reason || strcmp(reason, it->reason) == 0),
-                  "%s: %s %s, allowing %s", it->why, nh_verdict_names[verdict], reason,
+    nh_label reason = nh_label_format("%s", finding ? finding->reason.id : "");
+    if (finding && finding->reason.explanation && it->reason && strchr(it->reason, ':'))
+        nh_label_append(&reason, ": %s", finding->reason.explanation);
+    ck_assert_msg(verdict == it->verdict && (!it->reason || strcmp(reason.text, it->reason) == 0),
+                  "%s: %s %s, allowing %s", it->why, nh_verdict_names[verdict], reason.text,
                   finding ? finding->allowed.text : "the answer");
 }
 
@@ -191,6 +218,12 @@ END_TEST
 START_TEST(an_option_allows_what_it_names_and_no_more)
 {
     check_row(&contracts[_i]);
+}
+END_TEST
+
+START_TEST(an_explanation_must_fit_the_result)
+{
+    check_row(&explanations[_i]);
 }
 END_TEST
 
@@ -223,6 +256,7 @@ void nh_add_tests(TCase *tests)
     NH_ADD_TABLE(tests, each_error_class_has_a_sharp_edge, classes);
     NH_ADD_TABLE(tests, a_legal_change_of_class_is_a_divergence, divergences);
     NH_ADD_TABLE(tests, an_option_allows_what_it_names_and_no_more, contracts);
+    NH_ADD_TABLE(tests, an_explanation_must_fit_the_result, explanations);
     NH_ADD_TABLE(tests, a_blas_is_held_to_the_rules_of_blas, blas_rules);
     NH_ADD_TABLE(tests, tensor_cores_may_truncate_narrow_products, tensor_cores);
 }
