@@ -5,6 +5,7 @@
 
 #include "config.h"
 #include "fuzz/job.h"
+#include "fuzz/ledger.h"
 #include "fuzz/scope.h"
 #include "lib/base/clock.h"
 
@@ -183,9 +184,23 @@ static json_t *conclude(const supervisor *self, const nh_panel *panel, nh_gate *
     return record;
 }
 
+/* A gate that nothing can trip would pass for a check. */
+static nh_status check_gate(const nh_gate *gate, nh_error *err)
+{
+    for (int kind = 0; kind < NH_KIND_COUNT; kind++) {
+        if (!nh_ledger_logs((nh_kind)kind) && nh_gate_fails_on(gate, nh_kind_names[kind]))
+            return nh_fail(err, NH_BAD_VALUE,
+                           "--fail-on %s could never fail a campaign, which logs only nan, inf and "
+                           "zero; it is for `nanhound run`",
+                           nh_kind_names[kind]);
+    }
+    return NH_OK;
+}
+
 nh_status nh_campaign_run(json_t **record, const nh_campaign *campaign, nh_panel *panel,
                           nh_gate *gate, nh_error *err)
 {
+    NH_TRY(check_gate(gate, err));
     const double time = json_number_value(json_object_get(campaign->settings, "time"));
     supervisor self = {.campaign = campaign,
                        .deadline = time > 0 ? nh_now() + time : INFINITY,

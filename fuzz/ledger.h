@@ -25,4 +25,10 @@ void nh_ledger_note(nh_ledger *ledger, const nh_outcome *outcome);
  */
 json_t *nh_ledger_drain(nh_ledger *ledger);
 
+/* Whether a campaign logs the origins of this kind of event. */
+static inline bool nh_ledger_logs(nh_kind kind)
+{
+    return kind == NH_KIND_NAN || kind == NH_KIND_INF || kind == NH_KIND_ZERO;
+}
+
 #endif

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "lib/case/case.h"
@@ -92,19 +93,46 @@ static nh_status load_origins(nh_store *store, nh_error *err)
     return NH_OK;
 }
 
+static bool holds(const char *folder, const char *name)
+{
+    nh_path path;
+    nh_error ignored;
+    struct stat status;
+    return nh_path_format(&path, &ignored, "%s/%s", folder, name) == NH_OK &&
+           lstat(path.text, &status) == 0;
+}
+
+/* Without a campaign.json, whatever bears one of a campaign's names is someone else's. */
+static nh_status check_nothing_is_replaced(const char *folder, nh_error *err)
+{
+    static const char *const names[] = {"report.html", "origins.jsonl", "findings", "corpus",
+                                        "logs"};
+    for (int i = 0; i < NH_COUNT(names); i++) {
+        if (holds(folder, names[i]) && !holds(folder, "campaign.json"))
+            return nh_fail(err, NH_BAD_FILE,
+                           "%s has no campaign.json, and a campaign would write over its %s; use "
+                           "another --out",
+                           folder, names[i]);
+    }
+    return NH_OK;
+}
+
 nh_status nh_store_open(nh_store *store, const char *folder, nh_error *err)
 {
     nh_path path;
     *store =
         (nh_store){folder, -1, NULL, json_object(), json_object(), json_object(), json_array()};
+    NH_TRY(check_nothing_is_replaced(folder, err));
     NH_TRY(nh_folder_create(folder, err));
     NH_TRY(lock_folder(store, err));
     NH_TRY(nh_path_format(&path, err, "%s/campaign.json", folder));
-    if (access(path.text, F_OK) == 0)
+    if (access(path.text, F_OK) == 0) {
         NH_TRY(nh_json_load(&store->campaign, path.text, NH_CAMPAIGN_FORMAT, err));
-    else
+    } else { /* saved before all else, so that a start that is cut short can be resumed */
         store->campaign = json_pack("{s:i, s:i, s:i, s:i, s:f}", "format", NH_CAMPAIGN_FORMAT,
                                     "programs", 0, "judged", 0, "skipped", 0, "seconds", 0.0);
+        NH_TRY(nh_json_save(path.text, store->campaign, err));
+    }
     NH_TRY(load_findings(store, err));
     return load_origins(store, err);
 }
