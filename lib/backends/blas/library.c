@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 #include <ffi.h>
+#include <limits.h>
+#include <link.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -17,14 +19,14 @@ typedef void any_function(void);
 typedef struct {
     void *handle;
     const nh_spec *spec;
-    const void *definer; /* the link map of the one library to search, or NULL for all */
+    const struct link_map *definer; /* the one library to search, or NULL for all */
 } lookup;
 
-static bool is_defined_in(const void *definer, const void *address)
+static const struct link_map *definer_of(const void *address)
 {
     Dl_info info;
     void *map = NULL;
-    return dladdr1(address, &info, &map, RTLD_DL_LINKMAP) && map == definer;
+    return dladdr1(address, &info, &map, RTLD_DL_LINKMAP) ? map : NULL;
 }
 
 /* ISO C has no cast from dlsym's result to a function. */
@@ -33,7 +35,7 @@ static any_function *find_symbol(const lookup *in, const char *name, const char 
     const nh_label symbol = nh_label_format("%s%s%s", in->spec->prefix.text, name, ending);
     void *address = dlsym(in->handle, symbol.text);
     any_function *function = NULL;
-    if (!in->definer || is_defined_in(in->definer, address))
+    if (!in->definer || definer_of(address) == in->definer)
         memcpy(&function, &address, sizeof function);
     return function;
 }
@@ -83,6 +85,39 @@ static const char *ask_openblas(const lookup *in, const char *question)
     return function ? ((const char *(*)(void))function)() : NULL;
 }
 
+/* The link map of the file that holds the library's first routine. */
+static const struct link_map *home_of(const nh_blas_library *library)
+{
+    int routine = 0;
+    while (!library->symbols[routine])
+        routine++;
+    void *address = NULL;
+    memcpy(&address, &library->symbols[routine], sizeof address);
+    return definer_of(address);
+}
+
+/* Links are followed, since a name such as libblas.so.3 may stand for any library. */
+static nh_label file_name_of(const struct link_map *map)
+{
+    char resolved[PATH_MAX];
+    const char *path = map && realpath(map->l_name, resolved) ? resolved : "an unknown file";
+    const char *slash = strrchr(path, '/');
+    return nh_label_format("%s", slash ? slash + 1 : path);
+}
+
+/* A library that links OpenBLAS may call it or not, so it does not get its version. */
+static nh_label version_of(const nh_blas_library *library, const lookup *in, const char *config)
+{
+    const struct link_map *home = home_of(library);
+    const nh_label file = file_name_of(home);
+    if (config && ask_openblas(&(lookup){in->handle, in->spec, home}, "openblas_get_config"))
+        return nh_label_format("%s, in %s", config, file.text);
+    nh_label version = nh_label_format("a BLAS of unknown version, in %s", file.text);
+    if (config)
+        nh_label_append(&version, ", which links %s", config);
+    return version;
+}
+
 /* Judging other code than was asked for, or with the wrong integers, would mislead either way. */
 static nh_status identify(nh_blas_library *library, const lookup *in, nh_error *err)
 {
@@ -96,7 +131,7 @@ static nh_status identify(nh_blas_library *library, const lookup *in, nh_error *
         return nh_fail(err, NH_UNAVAILABLE, "the library has %s",
                        spec->ilp64 ? "32-bit integers; drop the option ilp64"
                                    : "64-bit integers; add the option ilp64");
-    library->version = nh_label_format("%s", config ? config : "a BLAS of unknown version");
+    library->version = version_of(library, in, config);
     return NH_OK;
 }
 
