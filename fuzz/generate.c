@@ -3,7 +3,7 @@
 #include "lib/program/rules.h"
 #include "lib/reference/kernels.h"
 
-enum { MOST_ATTEMPTS = 2000, PROBES = 24, USUAL_MOST_STEPS = 5 };
+enum { MOST_ATTEMPTS = 2000, PROBES = 24, USUAL_MOST_STEPS = 5, SIZE_CLASS_ODDS = 3 };
 
 /* One try at one step. */
 typedef struct {
@@ -13,11 +13,13 @@ typedef struct {
     nh_error *err;
     nh_dtype dtype;
     nh_step draft;
+    int size_class; /* 0 if each size is drawn by itself */
 } attempt;
 
 static int64_t draw_size(attempt *it)
 {
-    return nh_draw_size(it->random, it->scope->max_dim);
+    return it->size_class ? nh_draw_size_in_class(it->random, it->size_class, it->scope->max_dim)
+                          : nh_draw_size(it->random, it->scope->max_dim);
 }
 
 static nh_shape draw_shape(attempt *it, int least_rank, int most_rank)
@@ -79,7 +81,7 @@ static const nh_step *latest_result(const attempt *it)
 static nh_status add_main_operand(attempt *it, int k, int least_rank, int most_rank)
 {
     const nh_step *earlier = latest_result(it);
-    if (!earlier || nh_step_shape(earlier)->rank < least_rank ||
+    if (!earlier || it->size_class || nh_step_shape(earlier)->rank < least_rank ||
         nh_step_shape(earlier)->rank > most_rank || nh_random_one_in(it->random, 5))
         return add_input(it, k, it->dtype, draw_shape(it, least_rank, most_rank));
     it->draft.operands[k] = earlier;
@@ -117,7 +119,10 @@ static nh_status add_elementwise_operands(attempt *it, int count)
 /* The product's shape comes from its own rule, which is how c learns what it must fit. */
 static nh_status add_product_operands(attempt *it, int count)
 {
-    NH_TRY(add_main_operand(it, 0, 1, nh_random_one_in(it->random, 6) ? 4 : 2));
+    if (nh_random_one_in(it->random, SIZE_CLASS_ODDS))
+        it->size_class = nh_draw_size_class(it->random, it->scope->max_dim);
+    NH_TRY(
+        add_main_operand(it, 0, it->size_class ? 2 : 1, nh_random_one_in(it->random, 6) ? 4 : 2));
     nh_shape right = *nh_step_shape(it->draft.operands[0]);
     const int64_t summed = right.dims[right.rank - 1];
     if (right.rank < 3 || nh_random_one_in(it->random, 2))
@@ -196,7 +201,7 @@ static const nh_step *try_step(nh_program *program, const nh_generator *generato
     const nh_program before = *program;
     const nh_arena_mark mark = nh_arena_here(program->arena);
     nh_error refusal;
-    attempt it = {&generator->scope, program, random, &refusal, choice.dtype, {.op = choice.op}};
+    attempt it = {&generator->scope, program, random, &refusal, choice.dtype, {.op = choice.op}, 0};
     const nh_step *step = NULL;
     if (add_step(&step, &it) == NH_OK && nh_scope_admits_steps(it.scope, program, before.count) &&
         (!must_be_supported || is_supported(generator, step)))

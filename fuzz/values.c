@@ -122,3 +122,18 @@ int64_t nh_draw_size(nh_random *random, int largest)
     }
     return size < largest ? size : largest;
 }
+
+/* The largest class is about the side of the largest cube within a program's limit of work. */
+int nh_draw_size_class(nh_random *random, int largest)
+{
+    static const int classes[] = {8, 8, 12, 16, 16, 16, 24, 32, 32, 48, 64};
+    const int size_class = NH_RANDOM_PICK(random, classes);
+    return size_class <= largest ? size_class : 0;
+}
+
+int64_t nh_draw_size_in_class(nh_random *random, int size_class, int largest)
+{
+    const int size =
+        size_class + (nh_random_one_in(random, 3) ? 0 : nh_random_between(random, 1, 8));
+    return size < largest ? size : largest;
+}

@@ -28,4 +28,12 @@ nh_number nh_draw_literal(nh_random *random, nh_dtype dtype);
 /* Mostly small, and otherwise on either side of a vector's or a block's edge. */
 int64_t nh_draw_size(nh_random *random, int largest);
 
+/* A kernel's main loop runs only when all of a product's sizes fill its tile, which sizes drawn one
+ * by one hardly ever do. A class is the least size that they share: 0 if it would pass `largest`.
+ */
+int nh_draw_size_class(nh_random *random, int largest);
+
+/* The class itself, or with a remainder for the kernel's edges. */
+int64_t nh_draw_size_in_class(nh_random *random, int size_class, int largest);
+
 #endif

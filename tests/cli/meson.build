@@ -16,3 +16,10 @@ foreach name, arguments : {
     suite: 'cli',
     timeout: 600)
 endforeach
+
+test('reach', python,
+  args: files('test_reach.py'),
+  env: cli_env + {'BLINKERED_BLAS': blinkered_blas.full_path()},
+  depends: [nanhound, helpers, test_blases, blinkered_blas],
+  suite: 'cli',
+  timeout: 600)

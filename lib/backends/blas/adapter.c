@@ -1,5 +1,7 @@
 /* Which op calls which BLAS routine, and how strides become its arguments. An operand reaches the
  * library where it lies unless BLAS cannot describe its strides. */
+#include <inttypes.h>
+
 #include "config.h"
 #include "lib/backends/blas/library.h"
 #include "lib/backends/matrix.h"
@@ -103,6 +105,23 @@ static void copy_matrix(const nh_matrix *to, const nh_matrix *from)
     }
 }
 
+/* A routine overwrites one of its operands, and a step must leave that alone. So the result trades
+ * contents with the operand for the length of the call: the library meets the operand's strides,
+ * and the gaps between its elements stay under guard. */
+static void trade(const nh_matrix *result, const nh_matrix *operand)
+{
+    for (int64_t i = 0; i < result->rows && result->origin != operand->origin; i++) {
+        for (int64_t j = 0; j < result->columns; j++) {
+            const int64_t here = i * result->row_stride + j * result->column_stride;
+            const int64_t there = i * operand->row_stride + j * operand->column_stride;
+            double held = 0;
+            nh_element_copy(result->dtype, &held, 0, result->origin, here);
+            nh_element_copy(result->dtype, result->origin, here, operand->origin, there);
+            nh_element_copy(result->dtype, operand->origin, there, &held, 0);
+        }
+    }
+}
+
 static nh_status pack(nh_matrix *matrix, nh_arena *arena, nh_error *err)
 {
     const nh_matrix strided = *matrix;
@@ -128,25 +147,46 @@ typedef struct {
     int64_t increment;
 } vector;
 
+static vector vector_of(const nh_matrix *column)
+{
+    const int64_t increment = column->rows > 1 ? column->row_stride : 1;
+    const int64_t lowest = increment < 0 ? (column->rows - 1) * increment : 0;
+    return (vector){column->origin + lowest * nh_dtypes[column->dtype].size, increment};
+}
+
 /* gemv refuses an increment of 0, and the reference BLAS then exits, so that is never passed. */
 static nh_status as_vector(vector *out, nh_matrix column, nh_arena *arena, nh_error *err)
 {
     if (column.rows > 1 && column.row_stride == 0)
         NH_TRY(pack(&column, arena, err));
-    const int64_t increment = column.rows > 1 ? column.row_stride : 1;
-    const int64_t lowest = increment < 0 ? (column.rows - 1) * increment : 0;
-    *out = (vector){column.origin + lowest * nh_dtypes[column.dtype].size, increment};
+    *out = vector_of(&column);
     return NH_OK;
+}
+
+static bool is_dense(const nh_matrix *matrix)
+{
+    return (matrix->rows <= 1 || matrix->row_stride == matrix->columns) &&
+           (matrix->columns <= 1 || matrix->column_stride == 1);
+}
+
+/* Dense factors make the call that a C programmer would write. For the others the order goes by
+ * the parity of k, so that either order meets every pair of transposes and a case replays alike. */
+static bool takes_column_major(const nh_product *product)
+{
+    return !(is_dense(&product->a) && is_dense(&product->b)) && product->a.columns % 2 == 1;
 }
 
 static nh_status call_gemm(nh_backend *backend, nh_blas_routine routine, const nh_product *product,
                            nh_error *err)
 {
-    const bool column_major = library_of(backend)->is_fortran[routine];
+    const bool column_major =
+        library_of(backend)->is_fortran[routine] || takes_column_major(product);
     nh_matrix left = column_major ? product->b : product->a;
     nh_matrix right = column_major ? product->a : product->b;
     nh_storage left_storage;
     nh_storage right_storage;
+    nh_storage result_storage;
+    nh_matrix_storage(&result_storage, &product->result);
     NH_TRY(as_matrix(&left_storage, &left, &backend->arena, err));
     NH_TRY(as_matrix(&right_storage, &right, &backend->arena, err));
     const int64_t m = product->result.rows;
@@ -158,7 +198,7 @@ static nh_status call_gemm(nh_backend *backend, nh_blas_routine routine, const n
         real(product->alpha),
         array(left.origin), integer(left_storage.leading),
         array(right.origin), integer(right_storage.leading),
-        real(product->beta), array(product->result.origin), integer(n > 1 ? n : 1), end};
+        real(product->beta), array(product->result.origin), integer(result_storage.leading), end};
     /* clang-format on */
     return nh_blas_call(NULL, library_of(backend), routine, arguments, err);
 }
@@ -173,6 +213,8 @@ static nh_status call_gemv(nh_backend *backend, nh_blas_routine routine, const n
     NH_TRY(as_matrix(&storage, &matrix, &backend->arena, err));
     NH_TRY(as_vector(&x, vector_first ? nh_matrix_transpose(&product->a) : product->b,
                      &backend->arena, err));
+    const nh_matrix column = vector_first ? nh_matrix_transpose(&product->result) : product->result;
+    const vector y = vector_of(&column);
     const bool flipped = library_of(backend)->is_fortran[routine] && !storage.transposed;
     /* clang-format off */
     const nh_blas_argument arguments[] = {
@@ -180,7 +222,7 @@ static nh_status call_gemv(nh_backend *backend, nh_blas_routine routine, const n
         integer(flipped ? matrix.columns : matrix.rows), integer(flipped ? matrix.rows : matrix.columns),
         real(product->alpha), array(matrix.origin), integer(storage.leading),
         array(x.lowest), integer(x.increment),
-        real(product->beta), array(product->result.origin), integer(1), end};
+        real(product->beta), array(y.lowest), integer(y.increment), end};
     /* clang-format on */
     return nh_blas_call(NULL, library_of(backend), routine, arguments, err);
 }
@@ -201,18 +243,57 @@ static nh_status call_dot(nh_backend *backend, nh_blas_routine routine, const nh
     return NH_OK;
 }
 
+/* Whether an increment or an ldc describes gemm's c, with a place for each element of the result.
+ */
+static bool can_write_in_c(const nh_product *product, bool is_gemv)
+{
+    const nh_matrix *c = &product->c;
+    nh_storage storage;
+    if (!c->origin || c->dtype != product->result.dtype || c->rows == 0 || c->columns == 0)
+        return false;
+    if (is_gemv)
+        return (c->rows > 1 ? c->row_stride : c->column_stride) != 0;
+    return nh_matrix_storage(&storage, c) && !storage.transposed;
+}
+
 /* With beta = 0 the result keeps its poison, which the library must overwrite unread. */
 static nh_status run_product(nh_backend *backend, nh_blas_routine routine, const nh_call *call,
                              int64_t batch, nh_error *err)
 {
-    const nh_product product = nh_product_of(call, batch);
+    nh_product product = nh_product_of(call, batch);
+    const bool is_gemv = routine == NH_SGEMV || routine == NH_DGEMV;
+    if (!is_gemv && routine != NH_SGEMM && routine != NH_DGEMM)
+        return call_dot(backend, routine, &product, err);
+    const nh_matrix result = product.result;
     if (product.beta != 0)
-        copy_matrix(&product.result, &product.c);
-    if (routine == NH_SGEMM || routine == NH_DGEMM)
-        return call_gemm(backend, routine, &product, err);
-    if (routine == NH_SGEMV || routine == NH_DGEMV)
-        return call_gemv(backend, routine, &product, call->operands[1].layout.shape.rank > 1, err);
-    return call_dot(backend, routine, &product, err);
+        copy_matrix(&result, &product.c);
+    if (!is_dense(&product.c) && can_write_in_c(&product, is_gemv))
+        product.result = product.c;
+    const bool vector_first = call->operands[1].layout.shape.rank > 1;
+    trade(&result, &product.result);
+    const nh_status status = is_gemv ? call_gemv(backend, routine, &product, vector_first, err)
+                                     : call_gemm(backend, routine, &product, err);
+    trade(&result, &product.result);
+    return status;
+}
+
+static nh_matrix result_column(const nh_call *call)
+{
+    return (nh_matrix){
+        call->result.dtype, nh_array_origin(&call->result), call->walk.elements.count, 1, 1, 1};
+}
+
+/* Where axpy or scal is to write: in operand k if that is a strided vector, or else in the result.
+ */
+static nh_matrix output_column(const nh_call *call, int k)
+{
+    const nh_loop *loop = &call->walk.elements;
+    nh_matrix column = result_column(call);
+    if (loop->rank == 1 && loop->strides[k][0] != 0 && loop->strides[k][0] != 1) {
+        column.origin = nh_array_origin(&call->operands[k]);
+        column.row_stride = loop->strides[k][0];
+    }
+    return column;
 }
 
 /* Operand k as the result's elements take it, in a row. */
@@ -238,25 +319,35 @@ static nh_status run_axpy(nh_backend *backend, nh_blas_routine routine, const nh
     }
     vector x;
     NH_TRY(as_vector(&x, column, &backend->arena, err));
-    void *y = nh_array_origin(&call->result);
-    broadcast_into(y, call, 0);
+    const nh_matrix result = result_column(call);
+    const nh_matrix output = output_column(call, 0);
+    const vector y = vector_of(&output);
     const double alpha = call->step->op == NH_OP_ADD ? 1 : nh_call_scalar(call, 2);
     const nh_blas_argument arguments[] = {
-        integer(loop->count), real(alpha), array(x.lowest), integer(x.increment), array(y),
-        integer(1),           end};
-    return nh_blas_call(NULL, library_of(backend), routine, arguments, err);
+        integer(loop->count), real(alpha), array(x.lowest), integer(x.increment), array(y.lowest),
+        integer(y.increment), end};
+    broadcast_into(result.origin, call, 0);
+    trade(&result, &output);
+    const nh_status status = nh_blas_call(NULL, library_of(backend), routine, arguments, err);
+    trade(&result, &output);
+    return status;
 }
 
+/* BLAS leaves scal with a negative increment open, and its elements may go in any order. */
 static nh_status run_scal(nh_backend *backend, nh_blas_routine routine, const nh_call *call,
                           nh_error *err)
 {
     const int scalar = scalar_operand(call->step);
-    void *x = nh_array_origin(&call->result);
-    broadcast_into(x, call, !scalar);
-    const nh_blas_argument arguments[] = {integer(call->walk.elements.count),
-                                          real(nh_call_scalar(call, scalar)), array(x), integer(1),
-                                          end};
-    return nh_blas_call(NULL, library_of(backend), routine, arguments, err);
+    const nh_matrix result = result_column(call);
+    const nh_matrix output = output_column(call, !scalar);
+    const vector x = vector_of(&output);
+    const nh_blas_argument arguments[] = {integer(result.rows), real(nh_call_scalar(call, scalar)),
+                                          array(x.lowest), integer(imaxabs(x.increment)), end};
+    broadcast_into(result.origin, call, !scalar);
+    trade(&result, &output);
+    const nh_status status = nh_blas_call(NULL, library_of(backend), routine, arguments, err);
+    trade(&result, &output);
+    return status;
 }
 
 static nh_status run_batch(nh_backend *backend, const nh_call *call, int64_t batch, nh_error *err)
