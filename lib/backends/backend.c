@@ -14,7 +14,8 @@ static void stage_clear(nh_stage *stage)
     if (stage->memory)
         munmap(stage->memory - FENCE_BYTES, stage->capacity + 2 * (size_t)FENCE_BYTES);
     free(stage->pristine);
-    *stage = (nh_stage){0};
+    stage->memory = stage->pristine = NULL;
+    stage->capacity = 0;
 }
 
 nh_status nh_stage_reserve(nh_stage *stage, size_t size, nh_error *err)
@@ -27,7 +28,9 @@ nh_status nh_stage_reserve(nh_stage *stage, size_t size, nh_error *err)
                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (fenced == MAP_FAILED)
         return nh_fail_memory(err);
-    *stage = (nh_stage){fenced + FENCE_BYTES, malloc(capacity), capacity};
+    stage->memory = fenced + FENCE_BYTES;
+    stage->pristine = malloc(capacity);
+    stage->capacity = capacity;
     if (stage->pristine && mprotect(stage->memory, capacity, PROT_READ | PROT_WRITE) == 0)
         return NH_OK;
     stage_clear(stage);

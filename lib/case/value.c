@@ -125,7 +125,7 @@ nh_status nh_value_number(nh_number *out, nh_parser *parser, const nh_value *val
 
 nh_status nh_value_real(double *out, nh_parser *parser, const nh_value *value)
 {
-    nh_number number;
+    nh_number number = {0};
     NH_TRY(nh_value_number(&number, parser, value));
     *out = nh_scalar_real(number.dtype, number.value);
     return NH_OK;

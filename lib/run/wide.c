@@ -91,6 +91,11 @@ static const nh_ball *optional_feed(const nh_wide *wide, const nh_feeds *feeds, 
     return k == NH_NO_OPERAND ? NULL : feed(wide, feeds, k, term);
 }
 
+static bool is_vast(mpfr_srcptr x)
+{
+    return mpfr_regular_p(x) && mpfr_get_exp(x) > LDBL_MAX_EXP;
+}
+
 /* Each inexact operand is moved by its radius, away from zero and so from any pole there, and
  * twice the result's move is taken. Radii are tiny, so the first order is all that counts.
  * Rounding away from zero keeps even exp(-1e30) from becoming a zero. */
@@ -101,8 +106,7 @@ static void evaluate_map(nh_ball *y, const nh_wide *wide, const nh_feeds *feeds)
     mpfr_srcptr x[NH_MAX_OPERANDS] = {0};
     for (int k = 0; k < step->operand_count; k++)
         x[k] = feed(wide, feeds, nh_feeds_read(feeds, k) ? k : 0, 0)->centre;
-    if ((nh_step_op(step)->traits & NH_PERIODIC) && mpfr_regular_p(x[0]) &&
-        mpfr_get_exp(x[0]) > LDBL_MAX_EXP) {
+    if ((nh_step_op(step)->traits & NH_PERIODIC) && is_vast(feed(wide, feeds, 0, 0)->centre)) {
         mpfr_set_nan(y->centre); /* minutes of work, on an operand that no dtype holds */
         return;
     }

@@ -47,7 +47,7 @@ static cublasComputeType_t compute_type(nh_dtype *scalars, const nh_product *pro
     return CUBLAS_COMPUTE_32F;
 }
 
-static nh_status copy_on_device(char *dense, const nh_matrix *from, nh_error *err)
+static nh_status copy_on_device(void *dense, const nh_matrix *from, nh_error *err)
 {
     const nh_kernel copy = {
         .op = NH_OP_CLONE,
