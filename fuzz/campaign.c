@@ -27,15 +27,6 @@ static bool is_fuzzed(const nh_seat *seat)
     return seat->standing != NH_SEAT_REFERENCE && nh_worker_is_available(&seat->worker);
 }
 
-static json_t *find_backend(const json_t *campaign, const char *name)
-{
-    NH_JSON_EACH(backend, campaign, "backends") {
-        if (nh_json_is(backend, "name", name))
-            return backend;
-    }
-    return NULL;
-}
-
 /* Findings and counts from other backends would be reported as if they were these backends'. */
 static nh_status check_same_backends(const supervisor *self, const nh_panel *panel, nh_error *err)
 {
@@ -43,7 +34,8 @@ static nh_status check_same_backends(const supervisor *self, const nh_panel *pan
     const size_t earlier = json_array_size(json_object_get(campaign, "backends"));
     bool is_same = earlier == (size_t)panel->count - 1;
     for (int i = 1; i < panel->count; i++)
-        is_same = is_same && find_backend(campaign, nh_worker_name(&panel->seats[i]->worker));
+        is_same =
+            is_same && nh_store_find_backend(campaign, nh_worker_name(&panel->seats[i]->worker));
     if (is_same ||
         (nh_json_integer(campaign, "programs") == 0 && json_object_size(self->store.findings) == 0))
         return NH_OK;
@@ -63,7 +55,7 @@ static void describe(supervisor *self, const nh_panel *panel)
     json_t *backends = json_array();
     for (int i = 1; i < panel->count; i++) {
         const nh_worker *worker = &panel->seats[i]->worker;
-        json_t *earlier = find_backend(campaign, nh_worker_name(worker));
+        json_t *earlier = nh_store_find_backend(campaign, nh_worker_name(worker));
         json_t *entry = earlier ? json_incref(earlier) : json_object();
         json_object_del(entry, "reason");
         json_object_del(entry, "avoided");
@@ -175,7 +167,7 @@ static json_t *conclude(const supervisor *self, const nh_panel *panel, nh_gate *
     json_t *seats = nh_panel_record(panel, &exit);
     for (size_t i = 1; i < json_array_size(seats); i++) {
         const json_t *seat = json_array_get(seats, i);
-        json_object_update_missing(find_backend(record, nh_json_string(seat, "name")),
+        json_object_update_missing(nh_store_find_backend(record, nh_json_string(seat, "name")),
                                    (json_t *)seat);
     }
     json_decref(seats);

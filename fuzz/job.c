@@ -20,11 +20,7 @@ static const char *backend_of(const nh_job *job)
 /* The backend's entry in campaign.json. */
 static json_t *tally_of(const nh_job *job)
 {
-    NH_JSON_EACH(backend, job->triage.store->campaign, "backends") {
-        if (nh_json_is(backend, "name", backend_of(job)))
-            return backend;
-    }
-    return NULL;
+    return nh_store_find_backend(job->triage.store->campaign, backend_of(job));
 }
 
 /* A backend's name as a folder's: itself if it is a plain word, and otherwise with a hash. */

@@ -181,6 +181,15 @@ nh_status nh_store_add_finding(nh_store *store, json_t *finding, const char *rep
     return rename(aside.text, folder.text) == 0 ? NH_OK : nh_fail_file(err, "create", folder.text);
 }
 
+json_t *nh_store_find_backend(const json_t *campaign, const char *name)
+{
+    NH_JSON_EACH(backend, campaign, "backends") {
+        if (nh_json_is(backend, "name", name))
+            return backend;
+    }
+    return NULL;
+}
+
 void nh_store_count_finding(nh_store *store, const char *id, const char *backend, int64_t count)
 {
     json_t *finding = json_object_get(store->findings, id);

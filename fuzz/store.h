@@ -33,6 +33,9 @@ nh_status nh_store_draft_tensors(nh_path *folder, nh_store *store, const nh_name
 /* Takes the reference to `finding`, a record with an `id`. */
 nh_status nh_store_add_finding(nh_store *store, json_t *finding, const char *repro, nh_error *err);
 
+/* A backend's entry in campaign.json, or in a record made from it; NULL if it has none. */
+json_t *nh_store_find_backend(const json_t *campaign, const char *name);
+
 /* The finding must be stored. */
 void nh_store_count_finding(nh_store *store, const char *id, const char *backend, int64_t count);
 

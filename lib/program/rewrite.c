@@ -16,7 +16,6 @@ static nh_status copy_steps(nh_program *out, const nh_program *program, const bo
         draft.target = original->target ? copies[original->target->index] : NULL;
         if (edit)
             NH_TRY(edit(&draft, original, out, context, err));
-        draft.body = NULL;
         /* The edit may have replaced the arithmetic of an x += y. */
         draft.args.compound = draft.args.compound && draft.target &&
                               draft.operands[0]->operands[0] == draft.target &&
