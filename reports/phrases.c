@@ -54,7 +54,7 @@ nh_label nh_counted(int64_t count, const char *noun)
 
 nh_label nh_findings_phrase(const json_t *findings)
 {
-    static const char *const verdicts[] = {"violation", "divergence", "inconclusive"};
+    static const char *const verdicts[] = {"violation", "suspect", "divergence", "inconclusive"};
     nh_label label = {""};
     for (int v = 0; v < NH_COUNT(verdicts); v++) {
         int64_t count = 0;

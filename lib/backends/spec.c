@@ -57,6 +57,17 @@ static bool set_ftz(nh_spec *spec, nh_word value)
     return spec->contract.flushes = true;
 }
 
+static bool set_fast_math(nh_spec *spec, nh_word value)
+{
+    return spec->contract.fast_math = set_ftz(spec, value);
+}
+
+static bool set_unfused(nh_spec *spec, nh_word value)
+{
+    (void)value;
+    return spec->contract.unfused = true;
+}
+
 static bool set_ulps(nh_spec *spec, nh_word value)
 {
     spec->contract.ulps_of_result = true;
@@ -101,6 +112,8 @@ static const struct {
     {"acc", "f16, bf16, f32 or f64", false, set_accumulator},
     {"inputs", "tf32, f16, bf16 or f32", false, set_inputs},
     {"ftz", NULL, false, set_ftz},
+    {"fastmath", NULL, false, set_fast_math},
+    {"unfused", NULL, false, set_unfused},
     {"ulp", "a whole number", false, set_ulps},
     {"core", "the name of an OpenBLAS kernel", true, set_core},
     {"threads", "a number from 1", true, set_threads},

@@ -57,6 +57,12 @@ const nh_span *nh_envelope_find(const nh_envelope *envelope, long double value)
     return NULL;
 }
 
+bool nh_envelope_is_usual(const nh_envelope *envelope, long double value)
+{
+    return isnan(value) ? envelope->nan_is_usual
+                        : envelope->usual_low <= value && value <= envelope->usual_high;
+}
+
 nh_allowance nh_envelope_allowance(const nh_envelope *envelope, const nh_span *span,
                                    long double value)
 {
@@ -121,8 +127,9 @@ void nh_envelope_of(nh_envelope *out, nh_enveloper *enveloper, int64_t index, lo
     const bool is_real = nh_operands_are_real(enveloper->in);
     out->count = 0;
     out->inconclusive = false;
-    out->in_range_low = -INFINITY;
-    out->in_range_high = INFINITY;
+    out->in_range_low = out->usual_low = -INFINITY;
+    out->in_range_high = out->usual_high = INFINITY;
+    out->nan_is_usual = true;
     if (form == NH_MAP) {
         nh_envelope_of_map(out, &feeds, enveloper->contract);
     } else if (form == NH_SUM && is_real) {

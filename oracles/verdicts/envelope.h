@@ -45,6 +45,9 @@ typedef struct {
     bool inconclusive; /* too wide for a value inside it to mean anything */
     /* What a sum could come to if nothing on the way left the accumulator's range. */
     long double in_range_low, in_range_high;
+    /* What the contract gives in practice. A legal value beyond this is suspect. */
+    long double usual_low, usual_high;
+    bool nan_is_usual;
 } nh_envelope;
 
 void nh_envelope_allow(nh_envelope *envelope, long double low, long double high,
@@ -56,6 +59,8 @@ void nh_envelope_allow_rounded(nh_envelope *envelope, long double low, long doub
                                nh_allowance allowance, nh_dtype dtype, const nh_contract *contract);
 
 const nh_span *nh_envelope_find(const nh_envelope *envelope, long double value);
+
+bool nh_envelope_is_usual(const nh_envelope *envelope, long double value);
 
 /* Why `value`, which `span` holds, is legal. */
 nh_allowance nh_envelope_allowance(const nh_envelope *envelope, const nh_span *span,

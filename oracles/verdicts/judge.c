@@ -5,8 +5,8 @@
 #include "lib/run/stage.h"
 #include "oracles/verdicts/explain.h"
 
-const char *const nh_verdict_names[NH_VERDICT_COUNT] = {"ok", "skipped", "inconclusive",
-                                                        "divergence", "violation"};
+const char *const nh_verdict_names[NH_VERDICT_COUNT] = {"ok",         "skipped", "inconclusive",
+                                                        "divergence", "suspect", "violation"};
 
 /* clang-format off */
 static const nh_reason fault_reasons[NH_FAULT_COUNT] = {
@@ -23,6 +23,7 @@ static const nh_reason unwritten    = {"unwritten",   "guard",    "leaves part o
 static const nh_reason lost_nan     = {"lost-nan",    "envelope", "returns a number where NaN is required", NULL, true};
 static const nh_reason wrong_value  = {"wrong-value", "envelope", "returns a value outside the envelope", "none of the usual causes", true};
 static const nh_reason too_wide     = {"too-wide",    "envelope", "cannot be judged", "there are so many terms that the accumulator's rounding could give any value", false};
+static const nh_reason unusual      = {"unusual-error", "envelope", "errs far more than its contract gives in practice", "none of the usual causes", true};
 /* clang-format on */
 
 typedef struct {
@@ -78,6 +79,10 @@ static nh_verdict judge_element(nh_reason *reason, nh_envelope *envelope, const 
         const bool needs_nan = envelope->count == 1 && isnan(envelope->spans[0].low);
         *reason = is_poison ? unwritten : needs_nan ? lost_nan : wrong_value;
         return NH_VERDICT_VIOLATION;
+    }
+    if (!is_same && !nh_envelope_is_usual(envelope, got)) {
+        *reason = unusual;
+        return NH_VERDICT_SUSPECT;
     }
     if (wrong_sign || !same_class(got, reference) ||
         (!is_same && nh_allowances[span->allowance].always_diverges)) {

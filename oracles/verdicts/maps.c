@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "lib/reference/reference.h"
+#include "oracles/verdicts/accuracy.h"
 #include "oracles/verdicts/envelope.h"
 
 typedef struct {
@@ -11,13 +12,6 @@ typedef struct {
     const nh_step *step;
     const nh_contract *contract;
 } site;
-
-static long double unit_in_last_place(const nh_format *format, long double magnitude)
-{
-    const int exponent = magnitude == 0 ? format->min_exponent : ilogbl(magnitude);
-    return ldexpl(1, (exponent > format->min_exponent ? exponent : format->min_exponent) -
-                         format->precision + 1);
-}
 
 /* The contract's ULPs count from the correctly rounded result in the dtype that the function is
  * computed in. Special results are exact: NaN, a pole's infinity, and a true zero. An overflow may
@@ -32,14 +26,14 @@ static void allow_library(const site *at, const nh_scalar *x, nh_allowance allow
     long double middle = centre.value.real;
     long double reach = 0;
     if (centre.flags & NH_OVERFLOWED) {
-        const long double unit = unit_in_last_place(format, format->max);
+        const long double unit = nh_unit_in_last_place(format, format->max);
         const double wider = nh_reference_map(at->step, x, NH_F64).value.real;
         nh_envelope_allow(at->out, middle, middle, allowance);
         middle = working == NH_F64 ? copysignl(format->max + unit, middle) : wider;
         reach = at->contract->ulps * unit;
     } else if (isfinite(middle) && (middle != 0 || (centre.flags & NH_UNDERFLOWED))) {
-        reach = at->contract->ulps * unit_in_last_place(format, fabsl(middle));
-        reach = at->contract->ulps * unit_in_last_place(format, fabsl(middle) + reach);
+        const double reals[] = {x[0].real, x[1].real};
+        reach = nh_accuracy_reach(at->contract, at->step->op, working, reals, middle);
     }
     const double low = nh_round_long(format, middle - reach).value.real;
     const double high = nh_round_long(format, middle + reach).value.real;

@@ -1,0 +1,15 @@
+/* How accurate a contract says each elementwise op is. */
+#ifndef NH_VERDICTS_ACCURACY_H
+#define NH_VERDICTS_ACCURACY_H
+
+#include "lib/backends/contract.h"
+#include "lib/program/program.h"
+
+long double nh_unit_in_last_place(const nh_format *format, long double magnitude);
+
+/* How far from `y` the op may land, where `y` is its finite result for the operands `x`, correctly
+ * rounded to `working`. 0 for an op that must round correctly; INFINITY where there is no bound. */
+long double nh_accuracy_reach(const nh_contract *contract, nh_op op, nh_dtype working,
+                              const double *x, long double y);
+
+#endif
