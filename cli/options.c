@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "fuzz/scope.h"
+#include "fuzz/programs/scope.h"
 
 typedef struct option_row option_row;
 

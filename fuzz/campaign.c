@@ -6,7 +6,7 @@
 #include "config.h"
 #include "fuzz/job.h"
 #include "fuzz/ledger.h"
-#include "fuzz/scope.h"
+#include "fuzz/programs/scope.h"
 #include "lib/base/clock.h"
 
 enum { POLL_MILLISECONDS = 20 };

@@ -8,14 +8,14 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "fuzz/feedback.h"
 #include "fuzz/ledger.h"
-#include "fuzz/mutate.h"
+#include "fuzz/programs/feedback.h"
+#include "fuzz/programs/mutator.h"
 #include "lib/base/clock.h"
 #include "oracles/records/records.h"
 #include "oracles/worker/process.h"
 
-enum { MEMORY_CAP = 256 << 20, GENERATION_ODDS = 3, USUAL_WORK = 2000, MOST_DRAWS = 8 };
+enum { MEMORY_CAP = 256 << 20 };
 enum { MOST_PER_LEDGER = 4096 };
 static const double seconds_between_ledgers = 0.5;
 
@@ -130,50 +130,22 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 }
 
 /* Leaves the decoded text where the supervisor can find it after a crash. */
-static bool parse(nh_case *out, const uint8_t *data, size_t size)
+static bool parse(nh_program *out, const uint8_t *data, size_t size)
 {
     const char *text = NULL;
-    nh_error ignored;
     nh_arena_rewind(&self.arena, (nh_arena_mark){0});
-    if (size == 0 ||
-        nh_case_decode(&text, (nh_word){(const char *)data, size}, &self.arena, &ignored) !=
-            NH_OK ||
-        strlen(text) > NH_FUZZ_MAX_TEXT)
+    if (!nh_mutator_read(out, &text, &self.generator.scope, (nh_word){(const char *)data, size},
+                         &self.arena))
         return false;
     memcpy(self.state->text, text, strlen(text) + 1);
-    return nh_case_parse(out, text, &(nh_parse_options){0}, &self.arena, &ignored) == NH_OK &&
-           nh_scope_admits(&self.generator.scope, &out->program);
-}
-
-/* A program of ten times the usual work is run a tenth as often as it is drawn, so large ones get
- * their share of the time and no more. */
-static bool is_worth_its_time(const nh_program *program, nh_random *random)
-{
-    return nh_random_one_in(random, 1 + (int)(program->work / USUAL_WORK));
+    return true;
 }
 
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
 {
     nh_random random = {seed + ((uint64_t)self.state->programs << 32)};
-    nh_case parent;
-    nh_program program;
-    const char *text = NULL;
-    nh_error ignored;
     self.is_mutating = true;
-    nh_arena_rewind(&self.arena, (nh_arena_mark){0});
-    bool is_drawn = !nh_random_one_in(&random, GENERATION_ODDS) && parse(&parent, data, size) &&
-                    nh_mutate(&program, &parent.program, &self.generator, &random, &self.arena,
-                              &ignored) == NH_OK;
-    for (int draws = 0; draws < MOST_DRAWS && !(is_drawn && is_worth_its_time(&program, &random));
-         draws++)
-        is_drawn = nh_generate(&program, &self.generator, &random, &self.arena, &ignored) == NH_OK;
-    if (!is_drawn ||
-        nh_program_text(&text, &program, NH_HEXADECIMAL, &self.arena, &ignored) != NH_OK ||
-        strlen(text) > max_size)
-        return size;
-    size = strlen(text);
-    memcpy(data, text, size);
-    return size;
+    return nh_mutator_next(data, size, max_size, &self.generator, &random, &self.arena);
 }
 
 /* A finding is offered at its 1st, 2nd, 4th... sighting, in case an earlier one did not replay. */
@@ -239,11 +211,11 @@ static void examine(const nh_program *program)
 /* The supervisor is served first: libFuzzer has by then saved the program before, whole. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    nh_case parsed;
+    nh_program program;
     if (self.is_supervised)
         report_progress();
     counters[0] = 1; /* libFuzzer gives up if its first, empty input shows no feature */
-    if ((self.is_mutating || !self.skips_corpus) && parse(&parsed, data, size))
-        examine(&parsed.program);
+    if ((self.is_mutating || !self.skips_corpus) && parse(&program, data, size))
+        examine(&program);
     return 0;
 }

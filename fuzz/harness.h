@@ -7,7 +7,7 @@
 #ifndef NH_FUZZ_HARNESS_H
 #define NH_FUZZ_HARNESS_H
 
-#include "fuzz/scope.h"
+#include "fuzz/programs/scope.h"
 #include "lib/run/runner.h"
 
 /* The harness is supervised if its first argument is this; libFuzzer ignores it. */

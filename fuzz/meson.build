@@ -1,17 +1,13 @@
+subdir('programs')
+
 fuzz = static_library('nanhound-fuzz',
   'campaign.c',
-  'feedback.c',
-  'generate.c',
-  'inputs.c',
   'job.c',
   'ledger.c',
-  'mutate.c',
   'reduce.c',
-  'resize.c',
-  'scope.c',
   'store.c',
   'triage.c',
-  'values.c',
+  program_sources,
   dependencies: oracles_dep)
 
 fuzz_dep = declare_dependency(link_with: fuzz, dependencies: oracles_dep)

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "fuzz/resize.h"
+#include "fuzz/programs/resize.h"
 #include "lib/base/clock.h"
 #include "lib/case/case.h"
 #include "lib/program/rewrite.h"

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "fuzz/mutate.h"
 #include "fuzz/parser/round_trip.h"
+#include "fuzz/programs/mutate.h"
 #include "lib/base/file.h"
 #include "lib/case/parser.h"
 #include "lib/files/tensor_file.h"

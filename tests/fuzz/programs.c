@@ -1,5 +1,5 @@
 /* Generated and mutated programs are valid, within their scope, and varied. */
-#include "fuzz/mutate.h"
+#include "fuzz/programs/mutate.h"
 #include "oracles/examine.h"
 #include "tests/support/support.h"
 

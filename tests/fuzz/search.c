@@ -2,7 +2,7 @@
  */
 #include <stdlib.h>
 
-#include "fuzz/generate.h"
+#include "fuzz/programs/generate.h"
 #include "lib/case/case.h"
 #include "tests/oracles/rig.h"
 

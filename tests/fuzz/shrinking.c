@@ -1,8 +1,8 @@
 /* Resizing a program, and reducing it under a plain predicate. */
 #include <math.h>
 
+#include "fuzz/programs/resize.h"
 #include "fuzz/reduce.h"
-#include "fuzz/resize.h"
 #include "tests/support/support.h"
 
 static const char *text_of(const nh_program *program)

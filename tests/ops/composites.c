@@ -2,7 +2,7 @@
  * evaluates on its own in MPFR with far more bits than any input can cancel. */
 #include <math.h>
 
-#include "fuzz/values.h"
+#include "fuzz/programs/values.h"
 #include "tests/support/support.h"
 
 enum { N = 4, BITS = 5000, LINES = 12 };

@@ -1,7 +1,7 @@
 /* Events, chains and the edges of the composites, as cases whose `expect` lines must all hold. */
 #include <math.h>
 
-#include "fuzz/generate.h"
+#include "fuzz/programs/generate.h"
 #include "oracles/events/chain.h"
 #include "oracles/events/wording.h"
 #include "oracles/examine.h"

@@ -1,6 +1,6 @@
-#include "fuzz/mutate.h"
+#include "fuzz/programs/mutate.h"
 
-#include "fuzz/resize.h"
+#include "fuzz/programs/resize.h"
 #include "lib/program/rewrite.h"
 
 enum { MOST_ATTEMPTS = 8, MOST_GROWN_STEPS = 8, MOST_LISTED = 2048 };

@@ -1,6 +1,6 @@
 /* Values that find things. Ordinary random ones almost never do. */
-#ifndef NH_FUZZ_VALUES_H
-#define NH_FUZZ_VALUES_H
+#ifndef NH_FUZZ_PROGRAMS_VALUES_H
+#define NH_FUZZ_PROGRAMS_VALUES_H
 
 #include "lib/base/random.h"
 #include "lib/tensor/scalar.h"

@@ -1,5 +1,5 @@
 /* Generated inputs, and the views that give them strides. */
-#include "fuzz/generate.h"
+#include "fuzz/programs/generate.h"
 
 /* A larger input is named by a seed, with a few elements written over, to keep its text short. */
 enum { MOST_LISTED = 160 };

@@ -1,7 +1,7 @@
 /* What guides the search. A vendor's library gives no code coverage, so the features are numerical:
  * which op met which dtypes, layouts, sizes and values, and with what events and verdicts. */
-#ifndef NH_FUZZ_FEEDBACK_H
-#define NH_FUZZ_FEEDBACK_H
+#ifndef NH_FUZZ_PROGRAMS_FEEDBACK_H
+#define NH_FUZZ_PROGRAMS_FEEDBACK_H
 
 #include "oracles/examine.h"
 

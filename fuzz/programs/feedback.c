@@ -1,4 +1,4 @@
-#include "fuzz/feedback.h"
+#include "fuzz/programs/feedback.h"
 
 #include <math.h>
 

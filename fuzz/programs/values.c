@@ -1,4 +1,4 @@
-#include "fuzz/values.h"
+#include "fuzz/programs/values.h"
 
 #include <math.h>
 

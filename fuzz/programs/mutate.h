@@ -1,8 +1,8 @@
 /* A valid program that differs a little from another. */
-#ifndef NH_FUZZ_MUTATE_H
-#define NH_FUZZ_MUTATE_H
+#ifndef NH_FUZZ_PROGRAMS_MUTATE_H
+#define NH_FUZZ_PROGRAMS_MUTATE_H
 
-#include "fuzz/generate.h"
+#include "fuzz/programs/generate.h"
 
 /* Changes values, a size or a dtype, or appends a step. The result is within the generator's scope;
  * where no change of `parent` is, it is a new program. */

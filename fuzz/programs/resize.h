@@ -1,6 +1,6 @@
 /* Changing one size throughout a program. */
-#ifndef NH_FUZZ_RESIZE_H
-#define NH_FUZZ_RESIZE_H
+#ifndef NH_FUZZ_PROGRAMS_RESIZE_H
+#define NH_FUZZ_PROGRAMS_RESIZE_H
 
 #include "lib/program/program.h"
 

@@ -1,4 +1,4 @@
-#include "fuzz/generate.h"
+#include "fuzz/programs/generate.h"
 
 #include "lib/program/rules.h"
 #include "lib/reference/kernels.h"

@@ -1,4 +1,4 @@
-#include "fuzz/resize.h"
+#include "fuzz/programs/resize.h"
 
 #include <limits.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "fuzz/scope.h"
+#include "fuzz/programs/scope.h"
 
 #include "lib/reference/kernels.h"
 

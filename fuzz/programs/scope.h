@@ -1,6 +1,6 @@
 /* Which programs a campaign may make: --ops, --dtypes, --max-dim and --steps. */
-#ifndef NH_FUZZ_SCOPE_H
-#define NH_FUZZ_SCOPE_H
+#ifndef NH_FUZZ_PROGRAMS_SCOPE_H
+#define NH_FUZZ_PROGRAMS_SCOPE_H
 
 #include "lib/base/json.h"
 #include "lib/program/program.h"

@@ -1,10 +1,10 @@
 /* Random valid programs. Steps are drawn from the op table's rows and tried against the same rules
  * that a parsed case meets, so a new op is fuzzed as soon as it has a row. */
-#ifndef NH_FUZZ_GENERATE_H
-#define NH_FUZZ_GENERATE_H
+#ifndef NH_FUZZ_PROGRAMS_GENERATE_H
+#define NH_FUZZ_PROGRAMS_GENERATE_H
 
-#include "fuzz/scope.h"
-#include "fuzz/values.h"
+#include "fuzz/programs/scope.h"
+#include "fuzz/programs/values.h"
 #include "lib/backends/backend.h"
 
 typedef struct {
