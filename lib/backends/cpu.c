@@ -1,7 +1,7 @@
 /* The cuda backend's kernels, run on the host. */
 #include "config.h"
 #include "lib/backends/kernels/bind.h"
-#include "lib/backends/kernels/element.h"
+#include "lib/backends/kernels/host.h"
 
 /* glibc documents at most 2 ULPs for the functions used; sigmoid adds two roundings to its exp. */
 enum { HOST_ULPS = 4 };
@@ -25,10 +25,8 @@ static nh_status cpu_run(nh_backend *backend, const nh_call *call, nh_error *err
 {
     (void)backend;
     (void)err;
-    const nh_kernel kernel = nh_kernel_bind(call, call->memory);
-    const int64_t threads = nh_kernel_thread_count(&kernel);
-    for (int64_t thread = 0; thread < threads; thread++)
-        nh_kernel_thread(&kernel, thread);
+    const nh_kernel kernel = nh_kernel_bind(call, call->memory, NH_MATH_STANDARD);
+    nh_kernel_run(&kernel);
     return NH_OK;
 }
 

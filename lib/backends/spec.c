@@ -5,18 +5,6 @@
 
 const char *const nh_default_backends[NH_DEFAULT_BACKEND_COUNT] = {"cpu", "openblas", "cuda"};
 
-static const struct {
-    const char *name;
-    nh_family family;
-    const char *library; /* "" when it is the argument */
-} backends[] = {
-    {"ref", NH_FAMILY_REF, NULL},
-    {"cpu", NH_FAMILY_CPU, NULL},
-    {"openblas", NH_FAMILY_BLAS, "libopenblas.so.0"}, /* libblas.so.3 could be any library */
-    {"blas", NH_FAMILY_BLAS, ""},
-    {"cuda", NH_FAMILY_CUDA, NULL},
-};
-
 const char *nh_family_name(nh_family family)
 {
     static const char *const names[] = {"ref", "cpu", "blas", "cuda"};
@@ -103,23 +91,47 @@ static bool set_suffix(nh_spec *spec, nh_word value)
     return true;
 }
 
+static bool set_pedantic(nh_spec *spec, nh_word value)
+{
+    (void)value;
+    return spec->pedantic = true;
+}
+
+static bool set_reduced_precision(nh_spec *spec, nh_word value)
+{
+    (void)value;
+    return spec->reduced_precision = true;
+}
+
+static bool set_fast_accumulation(nh_spec *spec, nh_word value)
+{
+    (void)value;
+    return spec->fast_accumulation = true;
+}
+
+/* Sets of families. */
+enum { BLAS = 1 << NH_FAMILY_BLAS, CUDA = 1 << NH_FAMILY_CUDA, JUDGED = ~(1 << NH_FAMILY_REF) };
+
 static const struct {
     const char *name;
     const char *takes; /* NULL for a plain switch */
-    bool blas_only;
+    int families;
     bool (*set)(nh_spec *spec, nh_word value);
 } options[] = {
-    {"acc", "f16, bf16, f32 or f64", false, set_accumulator},
-    {"inputs", "tf32, f16, bf16 or f32", false, set_inputs},
-    {"ftz", NULL, false, set_ftz},
-    {"fastmath", NULL, false, set_fast_math},
-    {"unfused", NULL, false, set_unfused},
-    {"ulp", "a whole number", false, set_ulps},
-    {"core", "the name of an OpenBLAS kernel", true, set_core},
-    {"threads", "a number from 1", true, set_threads},
-    {"ilp64", NULL, true, set_ilp64},
-    {"prefix", "the text before each symbol", true, set_prefix},
-    {"suffix", "the text after each symbol", true, set_suffix},
+    {"acc", "f16, bf16, f32 or f64", JUDGED, set_accumulator},
+    {"inputs", "tf32, f16, bf16 or f32", JUDGED, set_inputs},
+    {"ftz", NULL, JUDGED, set_ftz},
+    {"fastmath", NULL, JUDGED, set_fast_math},
+    {"unfused", NULL, JUDGED, set_unfused},
+    {"ulp", "a whole number", JUDGED, set_ulps},
+    {"core", "the name of an OpenBLAS kernel", BLAS, set_core},
+    {"threads", "a number from 1", BLAS, set_threads},
+    {"ilp64", NULL, BLAS, set_ilp64},
+    {"prefix", "the text before each symbol", BLAS, set_prefix},
+    {"suffix", "the text after each symbol", BLAS, set_suffix},
+    {"pedantic", NULL, CUDA, set_pedantic},
+    {"reduced", NULL, CUDA, set_reduced_precision},
+    {"fastaccum", NULL, CUDA, set_fast_accumulation},
 };
 
 static nh_status parse_option(nh_spec *spec, nh_word option, nh_error *err)
@@ -132,8 +144,7 @@ static nh_status parse_option(nh_spec *spec, nh_word option, nh_error *err)
         nh_suggestion_offer(&suggestion, options[i].name);
         if (!nh_word_is(name, options[i].name))
             continue;
-        if (spec->family == NH_FAMILY_REF ||
-            (options[i].blas_only && spec->family != NH_FAMILY_BLAS))
+        if (!(options[i].families & (1 << spec->family)))
             return nh_fail(err, NH_BAD_VALUE, "the backend %s has no option %s",
                            nh_family_name(spec->family), options[i].name);
         if ((options[i].takes ? value.length == 0 : equals != NULL) || !options[i].set(spec, value))
@@ -147,6 +158,42 @@ static nh_status parse_option(nh_spec *spec, nh_word option, nh_error *err)
     return NH_BAD_VALUE;
 }
 
+static nh_status take_openblas(nh_spec *spec, nh_word argument, nh_error *err)
+{
+    (void)argument;
+    return nh_path_format(&spec->library, err, "libopenblas.so.0"); /* libblas.so.3 could be any */
+}
+
+static nh_status take_library(nh_spec *spec, nh_word argument, nh_error *err)
+{
+    if (argument.length == 0)
+        return nh_fail(err, NH_BAD_VALUE,
+                       "the backend blas needs a library, as in blas:/path/to/libblas.so");
+    return nh_path_format(&spec->library, err, "%.*s", (int)argument.length, argument.start);
+}
+
+static nh_status take_device(nh_spec *spec, nh_word argument, nh_error *err)
+{
+    if (argument.length == 0 || read_count(&spec->device, argument, 0))
+        return NH_OK;
+    return nh_fail(err, NH_BAD_VALUE,
+                   "the backend cuda takes a device's number, as in cuda:0, not '%s'",
+                   nh_word_label(argument).text);
+}
+
+static const struct {
+    const char *name;
+    nh_family family;
+    bool has_argument;
+    nh_status (*take)(nh_spec *spec, nh_word argument, nh_error *err); /* may be NULL */
+} backends[] = {
+    {"ref", NH_FAMILY_REF, false, NULL},
+    {"cpu", NH_FAMILY_CPU, false, NULL},
+    {"openblas", NH_FAMILY_BLAS, false, take_openblas},
+    {"blas", NH_FAMILY_BLAS, true, take_library},
+    {"cuda", NH_FAMILY_CUDA, true, take_device},
+};
+
 static nh_status parse_name(nh_spec *spec, nh_word name, nh_word argument, nh_error *err)
 {
     nh_suggestion suggestion = {.wrong = name};
@@ -154,20 +201,26 @@ static nh_status parse_name(nh_spec *spec, nh_word name, nh_word argument, nh_er
         nh_suggestion_offer(&suggestion, backends[i].name);
         if (!nh_word_is(name, backends[i].name))
             continue;
-        const char *library = backends[i].library;
-        const bool takes_path = library && !*library;
-        if (takes_path != (argument.length > 0))
-            return nh_fail(err, NH_BAD_VALUE, "the backend %s %s", backends[i].name,
-                           takes_path ? "needs a library, as in blas:/path/to/libblas.so"
-                                      : "takes nothing after ':'");
+        if (argument.length > 0 && !backends[i].has_argument)
+            return nh_fail(err, NH_BAD_VALUE, "the backend %s takes nothing after ':'",
+                           backends[i].name);
         spec->family = backends[i].family;
-        return nh_path_format(&spec->library, err, "%s%.*s", library ? library : "",
-                              (int)argument.length, argument.start);
+        return backends[i].take ? backends[i].take(spec, argument, err) : NH_OK;
     }
     nh_error_set(err, (nh_loc){0}, "unknown backend '%s'", nh_word_label(name).text);
     nh_suggestion_report(&suggestion, err);
     nh_error_append(err, "\nthe backends are ref, cpu, openblas, blas:PATH and cuda");
     return NH_BAD_VALUE;
+}
+
+/* Pedantic arithmetic is in the stated precision throughout, so it excludes every shortcut. */
+static nh_status check_modes(const nh_spec *spec, nh_error *err)
+{
+    if (spec->pedantic &&
+        (spec->contract.inputs || spec->reduced_precision || spec->fast_accumulation))
+        return nh_fail(err, NH_BAD_VALUE,
+                       "the backend option pedantic excludes inputs=, reduced and fastaccum");
+    return NH_OK;
 }
 
 nh_status nh_spec_parse(nh_spec *out, const char *text, nh_error *err)
@@ -190,5 +243,5 @@ nh_status nh_spec_parse(nh_spec *out, const char *text, nh_error *err)
         NH_TRY(parse_option(out, option, err));
         rest = option.start + option.length;
     }
-    return NH_OK;
+    return check_modes(out, err);
 }

@@ -16,6 +16,13 @@ typedef struct {
     nh_label core, prefix, suffix;
     int threads; /* 0 leaves it to the library */
     bool ilp64;
+
+    /* Of cuda. */
+    int device;             /* cuda:N */
+    bool pedantic;          /* pedantic; cuBLAS uses no tensor cores */
+    bool reduced_precision; /* reduced; cuBLAS may add the parts of a split sum in the result's
+                               dtype */
+    bool fast_accumulation; /* fastaccum; an fp8 sum stays in the tensor cores from start to end */
 } nh_spec;
 
 /* Needs nothing installed: whether the backend is available shows only when it is opened. */

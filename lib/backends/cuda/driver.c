@@ -162,7 +162,7 @@ static nh_status run_mirrored(nh_backend *backend, const nh_call *call, nh_error
     if (nh_cublas_takes(call->step)) {
         NH_TRY(nh_cublas_run(device, &backend->contract, call, err));
     } else {
-        const nh_kernel kernel = nh_kernel_bind(call, mirror);
+        const nh_kernel kernel = nh_kernel_bind(call, mirror, nh_kernel_math(&backend->contract));
         NH_TRY(nh_cuda_check(nh_cuda_launch(&kernel), "the launch", err));
     }
     NH_TRY(nh_cuda_check(cudaDeviceSynchronize(), "the kernel", err));

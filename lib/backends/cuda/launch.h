@@ -9,7 +9,9 @@
 extern "C" {
 #endif
 
-/* Starts a kernel, whose pointers are the device's, on the default stream. */
+/* Starts a kernel, whose pointers are the device's, on the current device's default stream, in the
+ * build that its `math` names. It touches only its operands and its result, and an empty result
+ * launches nothing. The status is the launch's: a fault in the kernel shows at the next wait. */
 cudaError_t nh_cuda_launch(const nh_kernel *kernel);
 
 #ifdef __cplusplus

@@ -8,7 +8,13 @@
 /* The kernel for a step, named by its dtype, or NULL if there is none. */
 const char *nh_kernel_routine(const nh_step *step);
 
+/* The build that a contract's options select. */
+nh_math nh_kernel_math(const nh_contract *contract);
+
 /* `memory` is the call's memory, or its copy on a device. */
-nh_kernel nh_kernel_bind(const nh_call *call, char *memory);
+nh_kernel nh_kernel_bind(const nh_call *call, char *memory, nh_math math);
+
+/* The kernel that copies an array in any layout to `dense`, in row-major order. */
+nh_kernel nh_kernel_copy(void *dense, const nh_array *from);
 
 #endif

@@ -7,8 +7,12 @@
 
 #include "lib/program/access.h"
 
+/* The builds of the kernels: with nvcc's defaults, with -ftz=true, and with --use_fast_math. */
+typedef enum { NH_MATH_STANDARD, NH_MATH_FTZ, NH_MATH_FAST } nh_math;
+
 typedef struct {
     nh_op op;
+    nh_math math;
     int operand_count;
     const void *operands[NH_MAX_OPERANDS]; /* origins */
     nh_dtype stored[NH_MAX_OPERANDS];
