@@ -2,9 +2,19 @@
 #ifndef NH_BACKENDS_CONTRACT_H
 #define NH_BACKENDS_CONTRACT_H
 
+#include "lib/program/op_id.h"
 #include "lib/tensor/dtype.h"
 
-typedef enum { NH_NO_SCALAR, NH_ALPHA, NH_BETA, NH_ANY_SCALAR = NH_ALPHA | NH_BETA } nh_scalars;
+/* How far each library function may be from the correctly rounded result. Narrower dtypes are
+ * computed in f32. */
+typedef struct {
+    const char *name;
+    struct {
+        uint8_t f32, f64;
+    } ulps[NH_OP_COUNT];
+} nh_math_library;
+
+extern const nh_math_library nh_glibc_math, nh_nvidia_math;
 
 typedef struct {
     /* The user's options. */
@@ -13,24 +23,28 @@ typedef struct {
     bool flushes;                 /* ftz; a subnormal may become zero, going in or coming out */
     bool fast_math;               /* fastmath; f32 as under nvcc's --use_fast_math */
     bool unfused;                 /* unfused; a composite's intermediates may be narrowed */
-    int ulps;                     /* ulp=; of a library function */
-    bool ulps_of_result;          /* they count in the result's dtype, even if narrower than f32 */
+    bool pedantic;                /* pedantic; tensor cores are not used */
+    bool splits_in_output; /* reduced; a product may add partial sums in its result's dtype */
+    int ulps;              /* ulp=; of a library function, in the result's dtype */
+    bool ulps_of_result;   /* ulp= was given, and replaces `library` */
 
     /* What the backend's documents say. */
-    bool tensor_cores;      /* products of narrow floats are summed with truncation */
-    bool axpy_ignores_zero; /* add with alpha=0 must not read its second operand */
-    bool may_read_zeroed;   /* what alpha=0 scales may be read all the same */
-    bool extends_f64;       /* an f64 sum or product may be rounded to long double first */
-    bool scales_norms;      /* no square in a norm may overflow or underflow */
-    bool outer_skips_zero;  /* outer adds to zeros, and may leave out a product with a zero */
-    bool inverts_blocks;    /* a triangular solve may multiply by inverted blocks */
-
-    /* No contract allows these. They serve to explain a violation. */
-    bool skips_zero_factors; /* a product with a zero may be left out, even with a NaN or an Inf */
-    bool reads_unset_memory; /* a product may be spoilt by the NaN that fills such memory */
-    nh_scalars takes_nan_for_zero;    /* these may pass the test for zero when they are NaN */
-    double (*cuts_inputs_by)(double); /* every factor is cut to `inputs`, as by rint or trunc */
+    const nh_math_library *library; /* if NULL, library functions round correctly */
+    bool tensor_cores;              /* products of narrow floats are summed with truncation */
+    bool axpy_ignores_zero;         /* add with alpha=0 must not read its second operand */
+    bool may_read_zeroed;           /* what alpha=0 scales may be read all the same */
+    bool extends_f64;               /* an f64 sum or product may be rounded to long double first */
+    bool scales_norms;              /* no square in a norm may overflow or underflow */
+    bool outer_skips_zero; /* outer adds to zeros, and may leave out a product with a zero */
+    bool inverts_blocks;   /* a triangular solve may multiply by inverted blocks */
+    bool saturates_fp8;    /* a product that overflows e5m2 may give its largest value */
+    /* Nothing is promised of a product with no terms, an integer product that overflows, a NaN or
+     * an Inf times the scalar 0, or the norm of both an Inf and a NaN. */
+    bool leaves_edges_open;
 } nh_contract;
+
+/* Adds what NVIDIA's documents allow of CUDA's functions and of cuBLAS. */
+void nh_contract_add_nvidia(nh_contract *contract);
 
 /* The contract in a sentence. */
 nh_label nh_contract_label(const nh_contract *contract);

@@ -3,15 +3,11 @@
 #include "lib/backends/kernels/bind.h"
 #include "lib/backends/kernels/host.h"
 
-/* glibc documents at most 2 ULPs for the functions used; sigmoid adds two roundings to its exp. */
-enum { HOST_ULPS = 4 };
-
 static nh_status cpu_open(nh_backend *backend, nh_error *err)
 {
     (void)err;
     backend->version = nh_label_format("nanhound %s kernels with the host's libm", NH_VERSION);
-    if (!backend->contract.ulps_of_result)
-        backend->contract.ulps = HOST_ULPS;
+    backend->contract.library = &nh_glibc_math;
     return NH_OK;
 }
 

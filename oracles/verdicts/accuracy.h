@@ -12,4 +12,9 @@ long double nh_unit_in_last_place(const nh_format *format, long double magnitude
 long double nh_accuracy_reach(const nh_contract *contract, nh_op op, nh_dtype working,
                               const double *x, long double y);
 
+/* The part of that reach which does not shrink with the result. It alone applies to a true zero,
+ * and where it is INFINITY not even a NaN or an Inf is ruled out. */
+long double nh_accuracy_absolute(const nh_contract *contract, nh_op op, nh_dtype working,
+                                 const double *x);
+
 #endif

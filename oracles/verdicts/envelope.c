@@ -131,9 +131,9 @@ void nh_envelope_of(nh_envelope *out, nh_enveloper *enveloper, int64_t index, lo
     out->in_range_high = out->usual_high = INFINITY;
     out->nan_is_usual = true;
     if (form == NH_MAP) {
-        nh_envelope_of_map(out, &feeds, enveloper->contract);
+        nh_envelope_of_map(out, enveloper, &feeds);
     } else if (form == NH_SUM && is_real) {
-        nh_envelope_of_sum(out, &enveloper->terms, &feeds, enveloper->contract);
+        nh_envelope_of_sum(out, enveloper, &feeds);
     } else {
         nh_envelope_allow(out, reference, reference, NH_BY_ROUNDING);
         if (is_real)

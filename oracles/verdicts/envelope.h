@@ -84,10 +84,21 @@ typedef struct {
     bool is_nan, may_be_nan;
 } nh_terms;
 
+typedef enum { NH_NO_SCALAR, NH_ALPHA, NH_BETA, NH_ANY_SCALAR = NH_ALPHA | NH_BETA } nh_scalars;
+
+/* No contract allows these. They serve to explain a violation. */
+typedef struct {
+    bool skips_zero_factors; /* a product with a zero may be left out, even with a NaN or an Inf */
+    bool reads_unset_memory; /* a product may be spoilt by the NaN that fills such memory */
+    nh_scalars takes_nan_for_zero;    /* these may pass the test for zero when they are NaN */
+    double (*cuts_inputs_by)(double); /* every factor is cut to `inputs`, as by rint or trunc */
+} nh_habits;
+
 /* Derives the envelopes of one step's elements, in the order of nh_walk_element. */
 typedef struct {
     const nh_operands *in;
     const nh_contract *contract;
+    nh_habits habits;
     nh_terms terms;
 } nh_enveloper;
 
@@ -96,8 +107,7 @@ void nh_envelope_of(nh_envelope *out, nh_enveloper *enveloper, int64_t index,
                     long double reference);
 
 /* The parts of nh_envelope_of, by form. */
-void nh_envelope_of_map(nh_envelope *out, const nh_feeds *feeds, const nh_contract *contract);
-void nh_envelope_of_sum(nh_envelope *out, nh_terms *terms, const nh_feeds *feeds,
-                        const nh_contract *contract);
+void nh_envelope_of_map(nh_envelope *out, const nh_enveloper *enveloper, const nh_feeds *feeds);
+void nh_envelope_of_sum(nh_envelope *out, nh_enveloper *enveloper, const nh_feeds *feeds);
 
 #endif

@@ -6,36 +6,44 @@
 
 typedef struct {
     nh_contract change;
+    nh_habits habits;
     nh_reason reason;
 } habit;
 
 /* Narrowest first. The last two fit many faults, so each routine has its own finding. */
 static const habit habits[] = {
-    {{.skips_zero_factors = true},
+    {{0},
+     {.skips_zero_factors = true},
      {"skipped-zero", "envelope", "drops a NaN or an Inf that is multiplied by zero",
       "a product with zero left out, where 0 * NaN and 0 * Inf must give NaN", false}},
-    {{.takes_nan_for_zero = NH_ALPHA},
+    {{0},
+     {.takes_nan_for_zero = NH_ALPHA},
      {"nan-alpha-as-zero", "envelope", "takes alpha = NaN for zero",
       "a test of alpha for zero that NaN passes too", false}},
-    {{.takes_nan_for_zero = NH_BETA},
+    {{0},
+     {.takes_nan_for_zero = NH_BETA},
      {"nan-beta-as-zero", "envelope", "takes beta = NaN for zero",
       "a test of beta for zero that NaN passes too", false}},
-    {{.takes_nan_for_zero = NH_ANY_SCALAR},
+    {{0},
+     {.takes_nan_for_zero = NH_ANY_SCALAR},
      {"nan-as-zero", "envelope", "takes a scalar that is NaN for zero",
       "a test of the scalar for zero that NaN passes too", false}},
     {{.may_read_zeroed = true},
+     {0},
      {"zero-alpha-read", "envelope", "reads what alpha = 0 must leave out",
       "the operands multiplied by alpha = 0, where they must not be read", false}},
     {{.flushes = true},
+     {0},
      {"flushed", "envelope", "loses subnormals", "subnormals flushed to zero", true}},
-    {{.reads_unset_memory = true},
+    {{0},
+     {.reads_unset_memory = true},
      {"read-unset-memory", "envelope", "returns a NaN that its operands do not give",
       "a read of memory that holds no operand", true}},
 };
 
 static bool allows(const nh_violation *it, const nh_contract *weaker)
 {
-    return it->is_allowed(weaker, it->context);
+    return it->is_allowed(weaker, &(nh_habits){0}, it->context);
 }
 
 static const habit *find_habit(const nh_violation *it)
@@ -45,10 +53,7 @@ static const habit *find_habit(const nh_violation *it)
         nh_contract weaker = *it->contract;
         weaker.flushes |= change->flushes;
         weaker.may_read_zeroed |= change->may_read_zeroed;
-        weaker.skips_zero_factors = change->skips_zero_factors;
-        weaker.reads_unset_memory = change->reads_unset_memory;
-        weaker.takes_nan_for_zero = change->takes_nan_for_zero;
-        if (allows(it, &weaker))
+        if (it->is_allowed(&weaker, &habits[i].habits, it->context))
             return &habits[i];
     }
     return NULL;
@@ -86,8 +91,8 @@ static const char *find_cut(const nh_violation *it, const nh_format *format)
     nh_contract weaker = *it->contract;
     weaker.inputs = format;
     for (int i = 0; i < NH_COUNT(cuts); i++) {
-        weaker.cuts_inputs_by = cuts[i].to_integer;
-        if (allows(it, &weaker))
+        if (it->is_allowed(&weaker, &(nh_habits){.cuts_inputs_by = cuts[i].to_integer},
+                           it->context))
             return cuts[i].verb;
     }
     return NULL;

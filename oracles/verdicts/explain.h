@@ -9,7 +9,7 @@ typedef struct {
     const nh_tensor *result;
     const nh_contract *contract; /* the one that was broken */
     /* Whether every element of the result lies inside its envelope under `weaker`. */
-    bool (*is_allowed)(const nh_contract *weaker, const void *context);
+    bool (*is_allowed)(const nh_contract *weaker, const nh_habits *habits, const void *context);
     const void *context;
 } nh_violation;
 

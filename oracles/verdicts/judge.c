@@ -115,10 +115,10 @@ static void judge_elements(nh_finding *out, const subject *at, const nh_contract
     }
 }
 
-static bool is_allowed_by(const nh_contract *contract, const void *context)
+static bool is_allowed_by(const nh_contract *contract, const nh_habits *habits, const void *context)
 {
     const subject *at = context;
-    nh_enveloper enveloper = {.in = &at->in, .contract = contract};
+    nh_enveloper enveloper = {.in = &at->in, .contract = contract, .habits = *habits};
     for (int64_t turn = 0; turn < at->in.walk.elements.count; turn++) {
         const int64_t index = nh_walk_element(&at->in.walk, turn);
         nh_reason reason;

@@ -30,7 +30,8 @@ static void allow_library(const site *at, const nh_scalar *x, nh_allowance allow
         const double wider = nh_reference_map(at->step, x, NH_F64).value.real;
         nh_envelope_allow(at->out, middle, middle, allowance);
         middle = working == NH_F64 ? copysignl(format->max + unit, middle) : wider;
-        reach = at->contract->ulps * unit;
+        reach = nh_accuracy_reach(at->contract, at->step->op, working,
+                                  (double[]){x[0].real, x[1].real}, format->max);
     } else if (isfinite(middle) && (middle != 0 || (centre.flags & NH_UNDERFLOWED))) {
         const double reals[] = {x[0].real, x[1].real};
         reach = nh_accuracy_reach(at->contract, at->step->op, working, reals, middle);
@@ -142,8 +143,9 @@ static void allow_extended(const site *at, const nh_scalar *x)
     nh_envelope_allow_rounded(at->out, wide, wide, NH_BY_EXTENDED, NH_F64, at->contract);
 }
 
-void nh_envelope_of_map(nh_envelope *out, const nh_feeds *feeds, const nh_contract *contract)
+void nh_envelope_of_map(nh_envelope *out, const nh_enveloper *enveloper, const nh_feeds *feeds)
 {
+    const nh_contract *contract = enveloper->contract;
     const site at = {out, feeds->in->step, contract};
     nh_scalar x[NH_MAX_OPERANDS] = {{0}};
     for (int k = 0; k < at.step->operand_count; k++)
@@ -154,7 +156,7 @@ void nh_envelope_of_map(nh_envelope *out, const nh_feeds *feeds, const nh_contra
         allow_flushed(&at, x);
     if (contract->extends_f64)
         allow_extended(&at, x);
-    if ((contract->skips_zero_factors && has_zero_to_skip(at.step, x)) ||
-        (contract->takes_nan_for_zero == NH_ANY_SCALAR && has_nan_scalar(at.step, x)))
+    if ((enveloper->habits.skips_zero_factors && has_zero_to_skip(at.step, x)) ||
+        (enveloper->habits.takes_nan_for_zero == NH_ANY_SCALAR && has_nan_scalar(at.step, x)))
         nh_envelope_allow(out, 0, 0, NH_BY_ROUNDING);
 }

@@ -22,6 +22,7 @@ typedef struct {
     long double unit; /* the relative error of one rounding */
     long double tiny; /* what one operation may lose to underflow */
     double alpha;
+    nh_habits habits;
 } arithmetic;
 
 /* A tensor core cuts each term to a multiple of 2^-23 of the largest, the accumulator too once for
@@ -93,7 +94,7 @@ static bool may_blow_up(const arithmetic *rules, double factor)
 static void add_special_term(nh_terms *terms, const arithmetic *rules, double a, double b)
 {
     const double product = a * b;
-    if (rules->contract->skips_zero_factors && (a == 0 || b == 0 || rules->alpha == 0)) {
+    if (rules->habits.skips_zero_factors && (a == 0 || b == 0 || rules->alpha == 0)) {
         terms->may_be_nan = true;
     } else if (isnan(product) || rules->alpha == 0) {
         terms->is_nan = true;
@@ -146,11 +147,11 @@ static const nh_terms no_terms = {
 static double as_multiplied(const arithmetic *rules, double factor)
 {
     const nh_format *format = rules->cut;
-    if (!rules->contract->cuts_inputs_by || !format || !isfinite(factor) || factor == 0)
+    if (!rules->habits.cuts_inputs_by || !format || !isfinite(factor) || factor == 0)
         return factor;
     const int exponent = ilogb(fmax(fabs(factor), nh_format_min_normal(format)));
     const double unit = ldexp(1, exponent - format->precision + 1);
-    return nh_round(format, rules->contract->cuts_inputs_by(factor / unit) * unit).value.real;
+    return nh_round(format, rules->habits.cuts_inputs_by(factor / unit) * unit).value.real;
 }
 
 static void gather_terms(nh_terms *terms, const arithmetic *rules, const nh_feeds *feeds)
@@ -169,10 +170,8 @@ static void gather_terms(nh_terms *terms, const arithmetic *rules, const nh_feed
 static nh_terms addend_term(const arithmetic *rules, const nh_feeds *feeds)
 {
     nh_terms addend = no_terms;
-    nh_contract contract = *rules->contract;
-    contract.skips_zero_factors = false; /* here the NaN would be beta, which is another fault */
     arithmetic unscaled = *rules;
-    unscaled.contract = &contract;
+    unscaled.habits.skips_zero_factors = false; /* here the NaN would be beta: another fault */
     unscaled.alpha = 1;
     unscaled.factors = &nh_dtypes[feeds->in->step->dtype].format;
     unscaled.cut =
@@ -180,7 +179,7 @@ static nh_terms addend_term(const arithmetic *rules, const nh_feeds *feeds)
     unscaled.truncates = false;
     const double beta = nh_feeds_factor(feeds, rules->sum->addend_scale, 0);
     if (nh_feeds_read(feeds, rules->sum->addend) &&
-        !((contract.takes_nan_for_zero & NH_BETA) && isnan(beta)))
+        !((rules->habits.takes_nan_for_zero & NH_BETA) && isnan(beta)))
         add_term(&addend, &unscaled, nh_feeds_real(feeds, rules->sum->addend, 0), beta);
     return addend;
 }
@@ -339,15 +338,17 @@ static void allow_sum(nh_envelope *out, const arithmetic *rules, const nh_terms 
         nh_envelope_allow(out, NAN, NAN, otherwise);
 }
 
-void nh_envelope_of_sum(nh_envelope *out, nh_terms *terms, const nh_feeds *feeds,
-                        const nh_contract *contract)
+void nh_envelope_of_sum(nh_envelope *out, nh_enveloper *enveloper, const nh_feeds *feeds)
 {
-    const arithmetic rules = arithmetic_of(feeds, contract);
+    const nh_contract *contract = enveloper->contract;
+    nh_terms *terms = &enveloper->terms;
+    arithmetic rules = arithmetic_of(feeds, contract);
+    rules.habits = enveloper->habits;
     const nh_sum *sum = rules.sum;
     const bool is_zeroed =
         rules.alpha == 0 && (sum->zero_scale_ignores || contract->axpy_ignores_zero);
     const bool may_be_zeroed = (contract->flushes && fabs(rules.alpha) < rules.tiny) ||
-                               ((contract->takes_nan_for_zero & NH_ALPHA) && isnan(rules.alpha));
+                               ((rules.habits.takes_nan_for_zero & NH_ALPHA) && isnan(rules.alpha));
     if (!is_zeroed || contract->may_read_zeroed) {
         gather_terms(terms, &rules, feeds);
         allow_sum(out, &rules, terms, feeds, is_zeroed ? NH_BY_ZERO_SCALE : NH_BY_ROUNDING);
@@ -356,6 +357,6 @@ void nh_envelope_of_sum(nh_envelope *out, nh_terms *terms, const nh_feeds *feeds
         allow_sum(out, &rules, &no_terms, feeds, is_zeroed ? NH_BY_ZERO_SCALE : NH_BY_FLUSH);
     if (feeds->term_count == 0 && !isfinite(rules.alpha))
         nh_envelope_allow(out, NAN, NAN, NH_BY_UNSPECIFIED);
-    if (contract->reads_unset_memory && sum->cofactor > 0 && !nh_feeds_read(feeds, sum->addend))
+    if (rules.habits.reads_unset_memory && sum->cofactor > 0 && !nh_feeds_read(feeds, sum->addend))
         nh_envelope_allow(out, NAN, NAN, NH_BY_ZERO_SCALE);
 }

@@ -5,10 +5,6 @@
 #include "lib/backends/cuda/device.h"
 #include "lib/backends/kernels/bind.h"
 
-/* NVIDIA documents at most 4 ULPs for the functions used, which is powf. sigmoid may double the
- * 2.5 of its expf across a power of two, and adds two roundings. */
-enum { DEVICE_ULPS = 8 };
-
 nh_status nh_cuda_check(cudaError_t result, const char *action, nh_error *err)
 {
     if (result == cudaSuccess)
@@ -137,10 +133,7 @@ static nh_status cuda_open(nh_backend *backend, nh_error *err)
         cuda_close(backend);
         return NH_UNAVAILABLE;
     }
-    backend->contract.tensor_cores = true;
-    backend->contract.may_read_zeroed = true;
-    if (!backend->contract.ulps_of_result)
-        backend->contract.ulps = DEVICE_ULPS;
+    nh_contract_add_nvidia(&backend->contract);
     return NH_OK;
 }
 
