@@ -94,13 +94,13 @@ static bool set_suffix(nh_spec *spec, nh_word value)
 static bool set_pedantic(nh_spec *spec, nh_word value)
 {
     (void)value;
-    return spec->pedantic = true;
+    return spec->contract.pedantic = true;
 }
 
 static bool set_reduced_precision(nh_spec *spec, nh_word value)
 {
     (void)value;
-    return spec->reduced_precision = true;
+    return spec->contract.splits_in_output = true;
 }
 
 static bool set_fast_accumulation(nh_spec *spec, nh_word value)
@@ -216,8 +216,8 @@ static nh_status parse_name(nh_spec *spec, nh_word name, nh_word argument, nh_er
 /* Pedantic arithmetic is in the stated precision throughout, so it excludes every shortcut. */
 static nh_status check_modes(const nh_spec *spec, nh_error *err)
 {
-    if (spec->pedantic &&
-        (spec->contract.inputs || spec->reduced_precision || spec->fast_accumulation))
+    if (spec->contract.pedantic &&
+        (spec->contract.inputs || spec->contract.splits_in_output || spec->fast_accumulation))
         return nh_fail(err, NH_BAD_VALUE,
                        "the backend option pedantic excludes inputs=, reduced and fastaccum");
     return NH_OK;

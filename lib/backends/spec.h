@@ -19,9 +19,6 @@ typedef struct {
 
     /* Of cuda. */
     int device;             /* cuda:N */
-    bool pedantic;          /* pedantic; cuBLAS uses no tensor cores */
-    bool reduced_precision; /* reduced; cuBLAS may add the parts of a split sum in the result's
-                               dtype */
     bool fast_accumulation; /* fastaccum; an fp8 sum stays in the tensor cores from start to end */
 } nh_spec;
 
