@@ -55,7 +55,7 @@ helpers = [
     dependencies: oracles_dep,
     install: true,
     install_dir: helper_dir),
-  executable('nanhound-harness', 'fuzz/harness.c',
+  executable('nanhound-harness', 'fuzz/harness/harness.c',
     dependencies: [fuzz_dep, engine_dep],
     install: true,
     install_dir: helper_dir),

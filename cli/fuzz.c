@@ -4,7 +4,7 @@
 
 #include "cli/commands.h"
 #include "config.h"
-#include "fuzz/campaign.h"
+#include "fuzz/campaign/campaign.h"
 #include "lib/base/random.h"
 #include "reports/html.h"
 #include "reports/phrases.h"

@@ -1,12 +1,12 @@
 subdir('programs')
 
 fuzz = static_library('nanhound-fuzz',
-  'campaign.c',
-  'job.c',
-  'ledger.c',
-  'reduce.c',
-  'store.c',
-  'triage.c',
+  'campaign/campaign.c',
+  'campaign/job.c',
+  'campaign/store.c',
+  'campaign/triage.c',
+  'harness/ledger.c',
+  'reduce/reduce.c',
   program_sources,
   dependencies: oracles_dep)
 
@@ -17,7 +17,7 @@ fuzz_dep = declare_dependency(link_with: fuzz, dependencies: oracles_dep)
 if has_libfuzzer
   engine_dep = declare_dependency(link_args: '-fsanitize=fuzzer')
 else
-  engine_dep = declare_dependency(sources: files('driver.c'))
+  engine_dep = declare_dependency(sources: files('harness/driver.c'))
 endif
 
 subdir('parser')

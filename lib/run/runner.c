@@ -75,12 +75,15 @@ static nh_status set_fault(nh_record *record, nh_fault fault, const char *detail
     return record->fault_detail ? NH_OK : NH_NO_MEMORY;
 }
 
-static nh_status call_watched(const nh_runner *runner, const nh_call *call, nh_error *refusal)
+static nh_status call_watched(const nh_runner *runner, const nh_call *call, const char *routine,
+                              nh_error *refusal)
 {
     nh_watch unwatched = {0};
     nh_watch *watch = runner->watch ? runner->watch : &unwatched;
     watch->step = call->step->index;
     watch->work = nh_step_work(call->step);
+    watch->op = call->step->op;
+    strncpy(watch->routine, routine, sizeof watch->routine - 1);
     atomic_fetch_add(&watch->changes, 1);
     const nh_status status = runner->backend->driver->run(runner->backend, call, refusal);
     atomic_fetch_add(&watch->changes, 1);
@@ -94,7 +97,7 @@ static nh_status call_backend(nh_trace *trace, const nh_step *step, const nh_run
     nh_call call;
     NH_TRY(nh_stage_call(&call, &runner->backend->stage, step, record->operands, err));
     nh_error refusal = {0};
-    const nh_status status = call_watched(runner, &call, &refusal);
+    const nh_status status = call_watched(runner, &call, record->routine, &refusal);
     nh_label detail = {""};
     const nh_fault fault = nh_stage_inspect(&detail, runner->backend, &call);
     if (status == NH_NO_MEMORY) {
@@ -136,6 +139,8 @@ static nh_status offer_to_backend(nh_trace *trace, const nh_step *step, const nh
             trace->records[fatality->step].routine == record->routine)
             record->routine = NULL;
     }
+    if (record->routine && runner->spares && runner->spares(runner->context, step, record))
+        record->routine = NULL;
     return record->routine ? call_backend(trace, step, runner, undefined > 0, err) : NH_OK;
 }
 

@@ -12,6 +12,8 @@ typedef struct {
     atomic_uint_fast64_t changes; /* odd during a call */
     int step;
     double work;
+    nh_op op;
+    char routine[64];
 } nh_watch;
 
 /* A step that ended an earlier worker. It is recorded as such and not run again, and later steps
@@ -28,6 +30,10 @@ typedef struct {
     nh_watch *watch;
     const nh_fatality *fatalities;
     int fatality_count;
+
+    /* May be NULL. Asked before each call; one that it spares counts as skipped. */
+    bool (*spares)(void *context, const nh_step *step, const nh_record *record);
+    void *context;
 } nh_runner;
 
 /* Each step reads the backend's own earlier results. Where the backend lacks a step or gives no

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "fuzz/programs/resize.h"
-#include "fuzz/reduce.h"
+#include "fuzz/reduce/reduce.h"
 #include "tests/support/support.h"
 
 static const char *text_of(const nh_program *program)

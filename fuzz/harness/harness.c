@@ -3,12 +3,12 @@
  *
  * Started by hand it is a plain libFuzzer target for the backend in NANHOUND_BACKEND, or cpu, and
  * aborts on a violation. libFuzzer's interface has no context argument, hence the one global. */
-#include "fuzz/harness.h"
+#include "fuzz/harness/harness.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "fuzz/ledger.h"
+#include "fuzz/harness/ledger.h"
 #include "fuzz/programs/feedback.h"
 #include "fuzz/programs/mutator.h"
 #include "lib/base/clock.h"

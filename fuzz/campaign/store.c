@@ -1,4 +1,4 @@
-#include "fuzz/store.h"
+#include "fuzz/campaign/store.h"
 
 #include <dirent.h>
 #include <errno.h>

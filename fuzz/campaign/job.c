@@ -1,8 +1,8 @@
-#include "fuzz/job.h"
+#include "fuzz/campaign/job.h"
 
 #include <inttypes.h>
 
-#include "fuzz/harness.h"
+#include "fuzz/harness/harness.h"
 #include "lib/base/clock.h"
 
 enum { EXIT_SECONDS = 5, STALL_SECONDS = 20, STOP_SECONDS = 2 };

@@ -1,4 +1,4 @@
-#include "fuzz/ledger.h"
+#include "fuzz/harness/ledger.h"
 
 #include <stdlib.h>
 

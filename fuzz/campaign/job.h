@@ -3,7 +3,7 @@
 #ifndef NH_FUZZ_JOB_H
 #define NH_FUZZ_JOB_H
 
-#include "fuzz/triage.h"
+#include "fuzz/campaign/triage.h"
 #include "lib/base/random.h"
 
 typedef struct {

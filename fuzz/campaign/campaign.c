@@ -1,11 +1,11 @@
-#include "fuzz/campaign.h"
+#include "fuzz/campaign/campaign.h"
 
 #include <math.h>
 #include <poll.h>
 
 #include "config.h"
-#include "fuzz/job.h"
-#include "fuzz/ledger.h"
+#include "fuzz/campaign/job.h"
+#include "fuzz/harness/ledger.h"
 #include "fuzz/programs/scope.h"
 #include "lib/base/clock.h"
 

@@ -3,7 +3,7 @@
 #ifndef NH_FUZZ_TRIAGE_H
 #define NH_FUZZ_TRIAGE_H
 
-#include "fuzz/store.h"
+#include "fuzz/campaign/store.h"
 #include "oracles/worker/worker.h"
 
 typedef struct {

@@ -1,4 +1,4 @@
-#include "fuzz/reduce.h"
+#include "fuzz/reduce/reduce.h"
 
 #include <math.h>
 

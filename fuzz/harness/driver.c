@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "fuzz/harness.h"
+#include "fuzz/harness/harness.h"
 #include "lib/base/random.h"
 
 static bool replay(const char *path)

@@ -1,9 +1,9 @@
-#include "fuzz/triage.h"
+#include "fuzz/campaign/triage.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-#include "fuzz/reduce.h"
+#include "fuzz/reduce/reduce.h"
 #include "lib/base/clock.h"
 #include "lib/case/case.h"
 
