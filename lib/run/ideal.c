@@ -1,21 +1,17 @@
 #include "lib/run/ideal.h"
 
-#include <math.h>
-
-static const nh_estimate unknown = {NAN, INFINITY};
-
-/* A value that f64 reached without overflow, though its bound has grown useless. */
-static nh_estimate unbounded(double value)
-{
-    return isfinite(value) ? (nh_estimate){value, INFINITY} : unknown;
-}
+#include "lib/run/ideal_sums.h"
 
 /* Covers the C library's functions as well as a single rounding. */
 static const double relative_error = 4 * DBL_EPSILON;
 
+/* A likely error is no proof, so a value counts as not zero only this many times clear of it. */
+static const double zero_margin = 0x1p12;
+
 nh_status nh_ideal_init(nh_ideal *ideal, nh_wide wide, nh_error *err)
 {
     *ideal = (nh_ideal){.trace = wide.trace, .wide = wide};
+    NH_TRY(NH_NEW(ideal->is_vanishing, wide.count, wide.trace->arena, err));
     return NH_NEW(ideal->estimates, wide.count, wide.trace->arena, err);
 }
 
@@ -24,18 +20,6 @@ static nh_estimate of_number(nh_number number)
     const double value = nh_scalar_real(number.dtype, number.value);
     const bool is_exact = nh_is_float(number.dtype) || fabs(value) < 0x1p53;
     return (nh_estimate){value, is_exact ? 0 : fabs(value) * DBL_EPSILON};
-}
-
-static nh_estimate feed(const nh_ideal *ideal, const nh_feeds *feeds, int k, int64_t term)
-{
-    if (k == NH_NO_OPERAND)
-        return (nh_estimate){1, 0};
-    return *nh_ideal_at(ideal, nh_trace_feed(ideal->trace, feeds, k, term));
-}
-
-static bool is_exact_zero(nh_estimate x)
-{
-    return x.value == 0 && x.error == 0;
 }
 
 /* How far the result moves when one operand goes to either end of its range. */
@@ -84,8 +68,15 @@ static bool subtracts_itself(const nh_ideal *ideal, const nh_feeds *feeds)
     return a == b || is_pick_of(ideal, b, a);
 }
 
-/* The ends of an operand's range stand for all of it. That holds for a small range, and a large
- * one, which might hide a pole or a turning point, is left to wide.c. */
+/* The ends of an operand's range stand for all of it if the range is small, or if the result is
+ * piecewise linear in the operand. Any other range might hide a pole or a turning point. */
+static bool is_too_loose(const nh_op_info *op, int k, nh_estimate operand)
+{
+    const bool is_linear = op->error_class == NH_EXACT || (op->traits & (NH_ADDS | NH_CASTS)) ||
+                           ((op->traits & NH_MULTIPLIES) && k == 0);
+    return isinf(operand.error) || (!is_linear && operand.error > fabs(operand.value) / 4);
+}
+
 static nh_estimate estimate_map(const nh_ideal *ideal, const nh_feeds *feeds)
 {
     const nh_step *step = feeds->in->step;
@@ -99,26 +90,29 @@ static nh_estimate estimate_map(const nh_ideal *ideal, const nh_feeds *feeds)
     for (int k = 0; k < step->operand_count; k++) {
         if (!nh_feeds_read(feeds, k))
             continue;
-        const nh_estimate operand = feed(ideal, feeds, k, 0);
-        is_loose = is_loose || isinf(operand.error) || operand.error > fabs(operand.value) / 4;
+        const nh_estimate operand = nh_ideal_feed(ideal, feeds, k, 0);
+        is_loose = is_loose || is_too_loose(op, k, operand);
         x[k] = operand.value;
         errors[k] = operand.error;
-        has_zero = has_zero || is_exact_zero(operand);
+        has_zero = has_zero || nh_estimate_is_zero(operand);
         has_special = has_special || !isfinite(operand.value);
     }
     const double y = op->map->real(x);
     if (y == 0 && errors[0] > 0 && subtracts_itself(ideal, feeds))
         return (nh_estimate){0, 0};
+    if (is_loose && op->map == &nh_map_mul)
+        return nh_estimate_multiply((nh_estimate){x[0], errors[0]}, (nh_estimate){x[1], errors[1]});
     if (is_loose)
-        return unbounded(y);
+        return nh_estimate_unbounded(y);
+    const double slack = nh_ideal_is_strict(ideal) ? 2 : 1; /* for terms of the second order */
     double error = 0;
     bool is_from_exact = true;
     for (int k = 0; k < step->operand_count; k++) {
-        error += errors[k] > 0 ? 2 * sensitivity(op->map, x, k, errors[k], y) : 0;
+        error += errors[k] > 0 ? slack * sensitivity(op->map, x, k, errors[k], y) : 0;
         is_from_exact = is_from_exact && errors[k] == 0;
     }
     if (!isfinite(y))
-        return has_special && error == 0 ? (nh_estimate){y, 0} : unknown;
+        return has_special && error == 0 ? (nh_estimate){y, 0} : NH_ESTIMATE_UNKNOWN;
     const bool is_true_zero =
         y == 0 && error == 0 &&
         (has_zero || has_special || (is_from_exact && (op->traits & NH_ADDS)));
@@ -127,72 +121,20 @@ static nh_estimate estimate_map(const nh_ideal *ideal, const nh_feeds *feeds)
     return (nh_estimate){y, error + fabs(y) * relative_error + 4 * DBL_TRUE_MIN};
 }
 
-static nh_estimate multiply(nh_estimate a, nh_estimate b)
-{
-    const double product = a.value * b.value;
-    if (isinf(a.error) || isinf(b.error))
-        return unbounded(product);
-    if (!isfinite(a.value) || !isfinite(b.value))
-        return a.error > fabs(a.value) || b.error > fabs(b.value) ? unknown
-                                                                  : (nh_estimate){product, 0};
-    if (is_exact_zero(a) || is_exact_zero(b))
-        return (nh_estimate){0, 0};
-    const double error = a.error * (fabs(b.value) + b.error) + b.error * fabs(a.value);
-    return (nh_estimate){product, error + fabs(product) * DBL_EPSILON + DBL_MIN};
-}
-
-static nh_estimate add(nh_estimate a, nh_estimate b)
-{
-    const double sum = a.value + b.value;
-    if (isinf(a.error) || isinf(b.error))
-        return unbounded(sum);
-    if (!isfinite(a.value) || !isfinite(b.value))
-        return (nh_estimate){sum, 0};
-    return (nh_estimate){sum, a.error + b.error + fabs(sum) * DBL_EPSILON};
-}
-
-static nh_estimate estimate_sum(const nh_ideal *ideal, const nh_feeds *feeds)
-{
-    const nh_step *step = feeds->in->step;
-    const nh_sum *sum = nh_step_op(step)->sum;
-    const int64_t end = nh_feeds_end(feeds, sum->factor);
-    nh_estimate total = {0, 0};
-    if (feeds->previous >= 0)
-        total = *nh_ideal_at(ideal, step->first_element + feeds->previous);
-    for (int64_t term = feeds->first_term; term < end; term++) {
-        nh_estimate factor = feed(ideal, feeds, sum->factor, term);
-        factor.value = sum->absolute ? fabs(factor.value) : factor.value;
-        total = add(total, sum->cofactor == NH_NO_OPERAND
-                               ? factor
-                               : multiply(factor, feed(ideal, feeds, sum->cofactor, term)));
-    }
-    if (sum->scale != NH_NO_OPERAND && end > 0)
-        total = multiply(total, feed(ideal, feeds, sum->scale, 0));
-    if (nh_feeds_read(feeds, sum->addend))
-        total = add(total, multiply(feed(ideal, feeds, sum->addend, 0),
-                                    feed(ideal, feeds, sum->addend_scale, 0)));
-    if (sum->finish == NH_FINISH_MEAN)
-        return multiply(total, (nh_estimate){1 / (double)end, end ? DBL_EPSILON / (double)end : 0});
-    if (sum->finish != NH_FINISH_ROOT || is_exact_zero(total) || !isfinite(total.value))
-        return total;
-    const double root = sqrt(total.value);
-    return (nh_estimate){root, total.error / root + root * DBL_EPSILON};
-}
-
 static nh_estimate estimate_product(const nh_ideal *ideal, const nh_feeds *feeds)
 {
     nh_estimate product = {1, 0};
     for (int64_t term = 0; term < feeds->term_count; term++)
-        product = multiply(product, feed(ideal, feeds, 0, term));
+        product = nh_estimate_multiply(product, nh_ideal_feed(ideal, feeds, 0, term));
     return product;
 }
 
 static nh_estimate estimate_pick(const nh_ideal *ideal, const nh_feeds *feeds)
 {
     const int sign = nh_step_op(feeds->in->step)->pick->sign;
-    nh_estimate best = feed(ideal, feeds, 0, 0);
+    nh_estimate best = nh_ideal_feed(ideal, feeds, 0, 0);
     for (int64_t term = 1; term < feeds->term_count; term++) {
-        const nh_estimate other = feed(ideal, feeds, 0, term);
+        const nh_estimate other = nh_ideal_feed(ideal, feeds, 0, term);
         const double error = fmax(best.error, other.error);
         const bool is_close =
             isinf(error) || fabs(other.value - best.value) <= other.error + best.error;
@@ -211,7 +153,7 @@ static nh_estimate estimate_element(const nh_ideal *ideal, const nh_operands *in
     const nh_feeds feeds = nh_feeds_of(in, index);
     switch (nh_step_op(in->step)->form) {
     case NH_SUM:
-        return estimate_sum(ideal, &feeds);
+        return nh_ideal_sum(ideal, &feeds);
     case NH_PRODUCT:
         return estimate_product(ideal, &feeds);
     case NH_COMPOSITE:
@@ -223,13 +165,61 @@ static nh_estimate estimate_element(const nh_ideal *ideal, const nh_operands *in
     }
 }
 
+static bool is_clear_of_zero(nh_estimate x)
+{
+    return isfinite(x.value) && fabs(x.value) > x.error * zero_margin;
+}
+
+/* Whether a function gave 0 only because f64 underflowed, as exp(-1e9) does. */
+static bool underflows_f64(const nh_ideal *ideal, const nh_feeds *feeds)
+{
+    const nh_step *step = feeds->in->step;
+    MPFR_DECL_INIT(first, DBL_MANT_DIG);
+    MPFR_DECL_INIT(last, DBL_MANT_DIG);
+    MPFR_DECL_INIT(y, MPFR_PREC_MIN);
+    mpfr_set_d(first, nh_ideal_feed(ideal, feeds, 0, 0).value, MPFR_RNDN);
+    mpfr_set_d(last, nh_ideal_feed(ideal, feeds, step->operand_count - 1, 0).value, MPFR_RNDN);
+    nh_step_op(step)->map->exact(y, (mpfr_srcptr[]){first, last}, MPFR_RNDA);
+    return mpfr_regular_p(y);
+}
+
+/* Proves that a result too small for f64 is not zero. Without this, a mask of -1e9 would send all
+ * that comes before its softmax to wide.c. */
+static bool is_vanishing(const nh_ideal *ideal, const nh_operands *in, int64_t index)
+{
+    const nh_step *step = in->step;
+    const nh_op_info *op = nh_step_op(step);
+    const nh_estimate result = *nh_ideal_at(ideal, step->first_element + index);
+    if (nh_ideal_is_strict(ideal) || !(fabs(result.value) + result.error < 0x1p-900) ||
+        result.error == 0 || is_clear_of_zero(result))
+        return false;
+    if (step->body)
+        return ideal->is_vanishing[step->body->first_element + index];
+    const bool keeps_nonzero = op->traits & (NH_MULTIPLIES | NH_CASTS);
+    if (op->form != NH_MAP || !(keeps_nonzero || op->error_class == NH_LIBRARY))
+        return false;
+    const nh_feeds feeds = nh_feeds_of(in, index);
+    for (nh_feed_cursor at = {0}; nh_trace_next_feed(&at, ideal->trace, &feeds);) {
+        if (!is_clear_of_zero(*nh_ideal_at(ideal, at.element)) &&
+            !(keeps_nonzero && ideal->is_vanishing[at.element]))
+            return false;
+    }
+    return keeps_nonzero || underflows_f64(ideal, &feeds);
+}
+
 void nh_ideal_estimate(nh_ideal *ideal, const nh_operands *in)
 {
     const int64_t count = nh_step_element_count(in->step);
+    const int64_t first = in->step->first_element;
+    const bool has_quick_sums = nh_ideal_quick_sums(ideal, in);
     for (int64_t i = 0; i < count; i++) {
-        const nh_estimate estimate = estimate_element(ideal, in, i);
-        *nh_ideal_at(ideal, in->step->first_element + i) =
-            isfinite(estimate.error) ? estimate : unbounded(estimate.value);
+        nh_estimate *estimate = nh_ideal_at(ideal, first + i);
+        if (has_quick_sums && isfinite(estimate->error))
+            continue;
+        *estimate = estimate_element(ideal, in, i);
+        if (!isfinite(estimate->error))
+            *estimate = nh_estimate_unbounded(estimate->value);
+        ideal->is_vanishing[first + i - ideal->wide.first] = is_vanishing(ideal, in, i);
     }
 }
 
@@ -237,10 +227,15 @@ nh_status nh_ideal_value(long double *out, nh_ideal *ideal, int64_t element, dou
                          nh_error *err)
 {
     nh_estimate *estimate = nh_ideal_at(ideal, element);
+    const double wanted = fmin(tolerance, 1 / zero_margin);
     *out = estimate->value;
-    if (estimate->error == 0 || estimate->error <= tolerance * fabs(estimate->value) ||
+    if (estimate->error == 0 || estimate->error <= wanted * fabs(estimate->value) ||
         (isinf(tolerance) && isfinite(estimate->value)))
         return NH_OK;
+    if (ideal->is_vanishing[element - ideal->wide.first]) {
+        *out = LDBL_MIN;
+        return NH_OK;
+    }
     const nh_ball *ball = NULL;
     NH_TRY(nh_wide_evaluate(&ball, &ideal->wide, element, err));
     const bool is_regular = mpfr_regular_p(ball->centre);
@@ -252,7 +247,7 @@ nh_status nh_ideal_value(long double *out, nh_ideal *ideal, int64_t element, dou
     const double value = (double)*out;
     const double error =
         mpfr_get_d(ball->radius, MPFR_RNDU) + fabs(value) * DBL_EPSILON + DBL_TRUE_MIN;
-    *estimate =
-        is_regular && !isfinite(error) ? unknown : (nh_estimate){value, is_regular ? error : 0};
+    *estimate = is_regular && !isfinite(error) ? NH_ESTIMATE_UNKNOWN
+                                               : (nh_estimate){value, is_regular ? error : 0};
     return NH_OK;
 }

@@ -7,16 +7,13 @@
 #ifndef NH_RUN_IDEAL_H
 #define NH_RUN_IDEAL_H
 
+#include "lib/run/estimate.h"
 #include "lib/run/wide.h"
-
-typedef struct {
-    double value;
-    double error; /* infinite for no bound; the value is then NaN if f64 cannot reach it */
-} nh_estimate;
 
 typedef struct {
     const nh_trace *trace;
     nh_estimate *estimates; /* of the elements that `wide` is about */
+    bool *is_vanishing;     /* of the same: it is not zero, but too small for f64 */
     nh_wide wide;
 } nh_ideal;
 
@@ -25,6 +22,24 @@ nh_status nh_ideal_init(nh_ideal *ideal, nh_wide wide, nh_error *err);
 static inline nh_estimate *nh_ideal_at(const nh_ideal *ideal, int64_t element)
 {
     return &ideal->estimates[element - ideal->wide.first];
+}
+
+/* 1 for a factor or a scale that a sum does not have. */
+static inline nh_estimate nh_ideal_feed(const nh_ideal *ideal, const nh_feeds *feeds, int k,
+                                        int64_t term)
+{
+    if (k == NH_NO_OPERAND)
+        return (nh_estimate){1, 0};
+    return *nh_ideal_at(ideal, nh_trace_feed(ideal->trace, feeds, k, term));
+}
+
+/* A composite's reference rests on its bounds, so they take the worst case. Over a whole network
+ * the worst case grows a thousandfold with each layer while the real error hardly grows. So there
+ * each op's own rounding is still bounded, but the errors that a sum's terms bring with them add in
+ * quadrature, and a wide margin stands between such a bound and any claim that a value is not 0. */
+static inline bool nh_ideal_is_strict(const nh_ideal *ideal)
+{
+    return ideal->wide.composite != NULL;
 }
 
 /* Estimates a step's elements. Steps are taken in order. */

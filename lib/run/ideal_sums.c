@@ -1,0 +1,123 @@
+#include "lib/run/ideal_sums.h"
+
+/* Neighbouring elements are summed together, so that a matrix is read along its rows. */
+enum { LANES = 16 };
+
+/* Applies the scales, the addend and the finish to the total of the terms. */
+static nh_estimate finish(const nh_ideal *ideal, const nh_feeds *feeds, nh_estimate total)
+{
+    const nh_sum *sum = nh_step_op(feeds->in->step)->sum;
+    const double count = (double)nh_feeds_end(feeds, sum->factor);
+    if (sum->scale != NH_NO_OPERAND && count > 0)
+        total = nh_estimate_multiply(total, nh_ideal_feed(ideal, feeds, sum->scale, 0));
+    if (nh_feeds_read(feeds, sum->addend))
+        total = nh_estimate_add(
+            total, nh_estimate_multiply(nh_ideal_feed(ideal, feeds, sum->addend, 0),
+                                        nh_ideal_feed(ideal, feeds, sum->addend_scale, 0)));
+    if (sum->finish == NH_FINISH_MEAN)
+        return nh_estimate_multiply(total,
+                                    (nh_estimate){1 / count, count > 0 ? DBL_EPSILON / count : 0});
+    if (sum->finish != NH_FINISH_ROOT || nh_estimate_is_zero(total) || !isfinite(total.value))
+        return total;
+    const double root = sqrt(total.value);
+    return (nh_estimate){root, total.error / root + root * DBL_EPSILON};
+}
+
+nh_estimate nh_ideal_sum(const nh_ideal *ideal, const nh_feeds *feeds)
+{
+    const nh_step *step = feeds->in->step;
+    const nh_sum *sum = nh_step_op(step)->sum;
+    const int64_t end = nh_feeds_end(feeds, sum->factor);
+    nh_estimate total = {0, 0};
+    if (feeds->previous >= 0)
+        total = *nh_ideal_at(ideal, step->first_element + feeds->previous);
+    for (int64_t term = feeds->first_term; term < end; term++) {
+        nh_estimate part = nh_ideal_feed(ideal, feeds, sum->factor, term);
+        part.value = sum->absolute ? fabs(part.value) : part.value;
+        if (sum->cofactor != NH_NO_OPERAND)
+            part = nh_estimate_multiply(part, nh_ideal_feed(ideal, feeds, sum->cofactor, term));
+        total = nh_estimate_add(total, part);
+        if (isnan(total.value) && total.error == 0) /* a true NaN, which no later term can undo */
+            break;
+    }
+    return finish(ideal, feeds, total);
+}
+
+typedef struct {
+    double total[LANES];
+    double rounded[LANES]; /* the sum of the sizes of all that was rounded */
+    double brought[LANES]; /* the sum of the terms' own errors, or of their squares */
+} lanes;
+
+/* What operand k gives to one term of each lane. */
+static void gather(double *restrict values, double *restrict errors, const nh_ideal *ideal,
+                   const nh_feeds *feeds, int k, int64_t term)
+{
+    const nh_operands *in = feeds->in;
+    const nh_snapshot operand = nh_trace_record(ideal->trace, in->step)->operands[k];
+    const int64_t offset = nh_loop_offset(&in->walk.terms, k, term);
+    for (int lane = 0; lane < LANES; lane++) {
+        const nh_estimate *estimate =
+            nh_ideal_at(ideal, nh_snapshot_element(&operand, feeds[lane].origins[k] + offset));
+        values[lane] = estimate->value;
+        errors[lane] = estimate->error;
+    }
+}
+
+static lanes sum_lanes(const nh_ideal *ideal, const nh_feeds *feeds)
+{
+    const nh_sum *sum = nh_step_op(feeds->in->step)->sum;
+    const bool is_strict = nh_ideal_is_strict(ideal);
+    lanes sums = {{0}, {0}, {0}};
+    for (int64_t term = 0; term < feeds->term_count; term++) {
+        double a[LANES], a_error[LANES], b[LANES], b_error[LANES];
+        gather(a, a_error, ideal, feeds, sum->factor, term);
+        gather(b, b_error, ideal, feeds, sum->cofactor, term);
+        for (int lane = 0; lane < LANES; lane++) {
+            const double product = a[lane] * b[lane];
+            const double error =
+                a_error[lane] * (fabs(b[lane]) + b_error[lane]) + b_error[lane] * fabs(a[lane]);
+            sums.total[lane] += product;
+            sums.rounded[lane] += fabs(product) + fabs(sums.total[lane]);
+            sums.brought[lane] += error * (is_strict ? 1 : error);
+        }
+    }
+    return sums;
+}
+
+/* With something above 2^-400 rounded, the spare half of DBL_EPSILON covers all that underflowed,
+ * in a product or in the square of an error. A NaN or an overflow makes the error NaN or Inf. */
+static nh_estimate lane_estimate(const nh_ideal *ideal, const nh_feeds *feeds, const lanes *sums,
+                                 int lane)
+{
+    const double brought =
+        nh_ideal_is_strict(ideal) ? sums->brought[lane] : sqrt(sums->brought[lane]);
+    const double error = brought + sums->rounded[lane] * DBL_EPSILON;
+    if (!isfinite(error) || sums->rounded[lane] < 0x1p-400)
+        return NH_ESTIMATE_UNKNOWN;
+    return finish(ideal, feeds, (nh_estimate){sums->total[lane], error});
+}
+
+bool nh_ideal_quick_sums(nh_ideal *ideal, const nh_operands *in)
+{
+    const nh_step *step = in->step;
+    const nh_sum *sum = nh_step_op(step)->sum;
+    const int64_t count = nh_step_element_count(step);
+    if (!sum || sum->cofactor == NH_NO_OPERAND || count < LANES / 4 || step->dtype == NH_BOOL)
+        return false;
+    for (int64_t first = 0; first < count; first += LANES) {
+        nh_feeds feeds[LANES];
+        for (int lane = 0; lane < LANES; lane++)
+            feeds[lane] = nh_feeds_of(in, first + lane < count ? first + lane : first);
+        if (!nh_feeds_read(feeds, sum->factor))
+            return false;
+        const lanes sums = sum_lanes(ideal, feeds);
+        for (int lane = 0; lane < LANES && first + lane < count; lane++) {
+            const int64_t element = step->first_element + first + lane;
+            *nh_ideal_at(ideal, element) = nh_trace_is_undefined(ideal->trace, element)
+                                               ? NH_ESTIMATE_UNKNOWN
+                                               : lane_estimate(ideal, &feeds[lane], &sums, lane);
+        }
+    }
+    return true;
+}

@@ -1,0 +1,14 @@
+/* The ideal run's estimates of sums, where nearly all of its time goes. */
+#ifndef NH_RUN_IDEAL_SUMS_H
+#define NH_RUN_IDEAL_SUMS_H
+
+#include "lib/run/ideal.h"
+
+/* One element of any sum. */
+nh_estimate nh_ideal_sum(const nh_ideal *ideal, const nh_feeds *feeds);
+
+/* Estimates a whole step if it is a plain sum of products, and otherwise returns false. It leaves
+ * an infinite error in each element that needs more care. */
+bool nh_ideal_quick_sums(nh_ideal *ideal, const nh_operands *in);
+
+#endif
