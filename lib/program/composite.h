@@ -1,6 +1,7 @@
 /* A composite is defined once, in terms of other ops. Its definition goes into the program ahead of
  * it, as inner steps in f64. The reference is their ideal value, rounded once, and chains run
- * through them. No backend runs them, and no case or report shows them. */
+ * through them, as do the ranges that make its envelope. No backend runs them, and no case or report
+ * shows them. */
 #ifndef NH_PROGRAM_COMPOSITE_H
 #define NH_PROGRAM_COMPOSITE_H
 

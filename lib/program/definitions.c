@@ -1,6 +1,7 @@
 /* What each composite means, after PyTorch. Each returns a step that computes, never a view. The
  * formulas need not be stable, since the reference evaluates them with as many bits as it takes;
- * they are written to give PyTorch's answer for infinities. */
+ * they are written to give PyTorch's answer for infinities. The envelope follows from the formula,
+ * so it is the one that good kernels use, and amax appears in it only as a shift that cancels. */
 #include <math.h>
 
 #include "lib/program/composite.h"

@@ -30,18 +30,21 @@ typedef enum {
     NH_ROUNDED,  /* one correct rounding */
     NH_LIBRARY,  /* the contract's number of ULPs */
     NH_SUMMED,   /* a rounding for each term, in any order */
+    NH_RESIDUAL, /* as far as leaves each equation a sum's error */
     NH_COMPOSED, /* as far as the ops of its definition allow */
 } nh_error_class;
 
 enum {
-    NH_NOT_CALLED = 1 << 0,   /* it has syntax of its own, and no function by its name */
-    NH_CASTS = 1 << 1,        /* it changes the dtype and nothing else */
-    NH_ADDS = 1 << 2,         /* its operands can cancel or absorb one another */
-    NH_MULTIPLIES = 1 << 3,   /* a zero operand gives a zero */
-    NH_SELECTS = 1 << 4,      /* the result is one operand's value, and a zero may have any sign */
-    NH_DISCRETE = 1 << 5,     /* it jumps, so the ideal run takes the trace's result */
-    NH_WIDE_SCALARS = 1 << 6, /* with an f16 or bf16 result, a 0-d operand is converted to f32 */
-    NH_PERIODIC = 1 << 7,     /* a large operand takes as many bits of pi */
+    NH_NOT_CALLED = 1 << 0,    /* it has syntax of its own, and no function by its name */
+    NH_CASTS = 1 << 1,         /* it changes the dtype and nothing else */
+    NH_ADDS = 1 << 2,          /* its operands can cancel or absorb one another */
+    NH_MULTIPLIES = 1 << 3,    /* a zero operand gives a zero */
+    NH_SELECTS = 1 << 4,       /* the result is one operand's value, and a zero may have any sign */
+    NH_DISCRETE = 1 << 5,      /* it jumps, so the ideal run takes the trace's result */
+    NH_WIDE_SCALARS = 1 << 6,  /* with an f16 or bf16 result, a 0-d operand is converted to f32 */
+    NH_PERIODIC = 1 << 7,      /* a large operand takes as many bits of pi */
+    NH_SHIFTS = 1 << 8,        /* it takes the largest term out of its exponentials */
+    NH_MASKS_TO_ZERO = 1 << 9, /* where -Inf makes its formula NaN, some libraries give 0 */
 };
 
 typedef enum {

@@ -3,6 +3,8 @@
 #include <assert.h>
 #include <math.h>
 
+#include "oracles/verdicts/composed/composed.h"
+
 /* clang-format off */
 const nh_allowance_info nh_allowances[NH_ALLOWANCE_COUNT] = {
     [NH_BY_ROUNDING]        = {"rounding",        "rounding that the contract allows", false},
@@ -132,6 +134,11 @@ void nh_envelope_of(nh_envelope *out, nh_enveloper *enveloper, int64_t index, lo
     out->nan_is_usual = true;
     if (form == NH_MAP) {
         nh_envelope_of_map(out, enveloper, &feeds);
+    } else if (form == NH_COMPOSITE) {
+        nh_envelope_of_bounds(out, &enveloper->bounds[index], enveloper->in->step->dtype,
+                              enveloper->contract);
+    } else if (form == NH_PRODUCT && is_real) {
+        nh_envelope_of_product(out, &feeds, enveloper->contract);
     } else if (form == NH_SUM && is_real) {
         nh_envelope_of_sum(out, enveloper, &feeds);
     } else {

@@ -94,12 +94,15 @@ typedef struct {
     double (*cuts_inputs_by)(double); /* every factor is cut to `inputs`, as by rint or trunc */
 } nh_habits;
 
+typedef struct nh_bounds nh_bounds;
+
 /* Derives the envelopes of one step's elements, in the order of nh_walk_element. */
 typedef struct {
     const nh_operands *in;
     const nh_contract *contract;
     nh_habits habits;
     nh_terms terms;
+    const nh_bounds *bounds; /* of a composite's elements, from nh_bounds_of_step */
 } nh_enveloper;
 
 /* `reference` is the reference's value for the element. */

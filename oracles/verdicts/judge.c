@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "lib/run/stage.h"
+#include "oracles/verdicts/composed/composed.h"
 #include "oracles/verdicts/explain.h"
 
 const char *const nh_verdict_names[NH_VERDICT_COUNT] = {"ok",         "skipped", "inconclusive",
@@ -95,9 +96,11 @@ static nh_verdict judge_element(nh_reason *reason, nh_envelope *envelope, const 
 }
 
 /* A wrong number says more of a fault than the NaN that the same fault lost. */
-static void judge_elements(nh_finding *out, const subject *at, const nh_contract *contract)
+static nh_status judge_elements(nh_finding *out, const subject *at, const nh_contract *contract,
+                                nh_error *err)
 {
     nh_enveloper enveloper = {.in = &at->in, .contract = contract};
+    NH_TRY(nh_bounds_of_step(&enveloper.bounds, at->trace, at->in.step, contract, err));
     for (int64_t turn = 0; turn < at->in.walk.elements.count; turn++) {
         const int64_t index = nh_walk_element(&at->in.walk, turn);
         nh_reason reason;
@@ -113,12 +116,16 @@ static void judge_elements(nh_finding *out, const subject *at, const nh_contract
             out->allowed = nh_envelope_label(&envelope, at->in.step->dtype);
         }
     }
+    return NH_OK;
 }
 
 static bool is_allowed_by(const nh_contract *contract, const nh_habits *habits, const void *context)
 {
     const subject *at = context;
     nh_enveloper enveloper = {.in = &at->in, .contract = contract, .habits = *habits};
+    nh_error no_memory;
+    if (nh_bounds_of_step(&enveloper.bounds, at->trace, at->in.step, contract, &no_memory) != NH_OK)
+        return false;
     for (int64_t turn = 0; turn < at->in.walk.elements.count; turn++) {
         const int64_t index = nh_walk_element(&at->in.walk, turn);
         nh_reason reason;
@@ -149,7 +156,7 @@ nh_status nh_judge(nh_finding *out, const nh_trace *trace, const nh_step *step,
     nh_trace_operands(&at.in, trace, step);
     if (nh_step_op(step)->form == NH_SUM)
         NH_TRY(nh_operands_cache(&at.in, trace->arena, err));
-    judge_elements(out, &at, contract);
+    NH_TRY(judge_elements(out, &at, contract, err));
     const nh_violation violation = {step, &at.record->result, contract, is_allowed_by, &at};
     const bool is_wrong = out->verdict == NH_VERDICT_VIOLATION && out->reason.id != unwritten.id;
     const nh_label loss = is_wrong ? nh_explain(&out->reason, &violation) : (nh_label){""};

@@ -14,3 +14,7 @@ foreach name : ['backends', 'envelopes']
     suite: 'oracles',
     timeout: 600)
 endforeach
+
+test('composed', executable('composed', 'composed.c', 'fused.c', dependencies: rig_dep),
+  suite: 'oracles',
+  timeout: 600)

@@ -1,0 +1,66 @@
+/* Interval arithmetic for ops of several roundings. A range holds every value that an intermediate
+ * could have in some implementation within a contract, so one op's range is the next one's operand.
+ */
+#ifndef NH_VERDICTS_COMPOSED_RANGE_H
+#define NH_VERDICTS_COMPOSED_RANGE_H
+
+#include <math.h>
+
+#include "lib/backends/contract.h"
+#include "lib/program/program.h"
+
+/* The values from `low` to `high`, which may be infinite; none if low > high. */
+typedef struct {
+    double low, high;
+    bool may_be_nan;
+    bool is_masked;  /* it is NaN only because of a -Inf, which stands for "nothing here" */
+    bool left_range; /* something on the way may have overflowed, or underflowed to zero */
+} nh_range;
+
+static const nh_range nh_no_values = {.low = INFINITY, .high = -INFINITY};
+static const nh_range nh_any_value = {.low = -INFINITY, .high = INFINITY, .may_be_nan = true};
+
+static inline bool nh_range_has_numbers(const nh_range *range)
+{
+    return range->low <= range->high;
+}
+
+static inline bool nh_range_is_finite(const nh_range *range)
+{
+    return isfinite(range->low) && isfinite(range->high) && !range->may_be_nan;
+}
+
+nh_range nh_range_of(double value);
+void nh_range_add(nh_range *range, double value);
+void nh_range_join(nh_range *range, const nh_range *other);
+
+/* What the values can become through at most `count` roundings to `format`, or to a wider one. */
+nh_range nh_range_rounded(nh_range range, const nh_format *format, int count);
+
+/* Adds zero if a value is subnormal in `format`. */
+nh_range nh_range_flushed(nh_range range, const nh_format *format);
+
+/* The results of an elementwise op before they are rounded, with the error that the contract allows
+ * it in `working`. The op must be monotonic in each operand on either side of zero. Operands with
+ * one address are one value, as in a square. */
+nh_range nh_range_map(nh_op op, const nh_range *const *x, const nh_contract *contract,
+                      nh_dtype working);
+
+/* A sum of products in any order. Starts as {0}. */
+typedef struct {
+    long double ends[2];    /* the sums of the terms' low and of their high ends, where finite */
+    long double sizes[2];   /* the same, of their magnitudes */
+    long double extents[2]; /* how far below and above zero a partial sum can go */
+    int64_t count;
+    bool is_infinite[2], may_be_infinite[2]; /* negative, positive */
+    bool is_nan, may_be_nan, is_unmasked, left_range;
+} nh_range_sum;
+
+/* A product with an exact zero may be left out, even if the other factor is not finite. */
+void nh_range_sum_add(nh_range_sum *sum, const nh_range *a, const nh_range *b);
+
+/* The sum, where each term meets at most `roundings` of the units of `accumulator`. */
+nh_range nh_range_sum_total(const nh_range_sum *sum, const nh_format *accumulator,
+                            long double roundings, const nh_contract *contract);
+
+#endif

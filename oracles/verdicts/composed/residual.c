@@ -1,0 +1,228 @@
+/* A triangular solve is judged by its residual. Each unknown follows from its row and from the
+ * unknowns that the backend itself found before it, so no condition number enters the bound:
+ *
+ *     x[i] = (b[i] - the sum of a[i][j] * x[j]) / a[i][i]
+ *
+ * with the sum in any order, and the quotient perhaps by way of a rounded reciprocal. */
+#include "oracles/verdicts/composed/composed.h"
+
+/* One column of one system of the batch. */
+typedef struct {
+    const nh_step *step;
+    const nh_contract *contract;
+    const nh_record *record;
+    const nh_format *accumulator, *stored;
+    int64_t size, columns;
+    int64_t a, b, x; /* the index of its first element in each tensor */
+} system_at;
+
+static const nh_range one = {.low = 1, .high = 1};
+
+/* Rows are counted in the order of their solution. */
+static int64_t row_at(const system_at *it, int64_t turn)
+{
+    return it->step->args.upper ? it->size - 1 - turn : turn;
+}
+
+static double coefficient(const system_at *it, int64_t row, int64_t column)
+{
+    return nh_tensor_value(&it->record->operands[0].tensor,
+                           it->a + row_at(it, row) * it->size + row_at(it, column));
+}
+
+static double right_side(const system_at *it, int64_t row)
+{
+    return nh_tensor_value(&it->record->operands[1].tensor, it->b + row_at(it, row) * it->columns);
+}
+
+static int64_t unknown_index(const system_at *it, int64_t row)
+{
+    return it->x + row_at(it, row) * it->columns;
+}
+
+static nh_range as_read(const system_at *it, double value)
+{
+    nh_range range = nh_range_of(value);
+    if (it->accumulator->precision < it->stored->precision ||
+        it->accumulator->max < it->stored->max)
+        range = nh_range_rounded(range, it->accumulator, 1);
+    return it->contract->flushes ? nh_range_flushed(range, it->stored) : range;
+}
+
+/* A factor may be cut to `inputs=`, by truncation too. */
+static nh_range as_factor(const system_at *it, nh_range range)
+{
+    const nh_format *cut = it->contract->inputs;
+    if (!cut || cut->precision >= it->stored->precision)
+        return range;
+    range = nh_range_rounded(range, cut, 2);
+    return it->contract->flushes ? nh_range_flushed(range, cut) : range;
+}
+
+/* What later rows may have used in place of the unknown as it was stored. A wider accumulator may
+ * have kept more of it, and a NaN that was only spread to it says nothing. */
+static nh_range as_used(const system_at *it, int64_t row)
+{
+    const double value = nh_tensor_value(&it->record->result, unknown_index(it, row));
+    if (isnan(value) && !isnan(nh_tensor_value(&it->record->reference, unknown_index(it, row))))
+        return nh_any_value;
+    nh_range range = nh_range_of(value);
+    const double tiny = it->contract->flushes ? nh_format_min_normal(it->stored)
+                                              : nh_format_min_subnormal(it->stored);
+    if (isinf(value)) {
+        nh_range_add(&range, copysign(it->stored->max, value));
+    } else if (!isnan(value)) {
+        const double lost = fmax(ldexp(fabs(value), -it->stored->precision), tiny);
+        nh_range_add(&range, value - lost);
+        nh_range_add(&range, value + lost);
+    }
+    return as_factor(it, range);
+}
+
+static nh_range divide(const system_at *it, nh_op op, const nh_range *a, const nh_range *b)
+{
+    const nh_range *x[NH_MAX_OPERANDS] = {a, b};
+    const nh_range exact = nh_range_map(op, x, it->contract, nh_working_dtype(it->step->dtype));
+    const nh_range rounded = nh_range_rounded(exact, it->accumulator, 1);
+    return it->contract->flushes ? nh_range_flushed(rounded, it->accumulator) : rounded;
+}
+
+/* A term meets its product's rounding, that of each addition, and that of its unknown. Skipping a
+ * row whose numerator is zero is left open by BLAS, and shows when the diagonal is 0 or NaN. */
+static nh_bounds bound_unknown(const system_at *it, const nh_range *used, int64_t row)
+{
+    nh_range_sum sum = {0};
+    const nh_range b = as_read(it, right_side(it, row));
+    nh_range_sum_add(&sum, &b, &one);
+    for (int64_t known = 0; known < row; known++) {
+        const nh_range a = as_factor(it, as_read(it, -coefficient(it, row, known)));
+        nh_range_sum_add(&sum, &a, &used[known]);
+    }
+    const nh_range numerator =
+        row ? nh_range_sum_total(&sum, it->accumulator, (long double)row + 2, it->contract) : b;
+    const nh_range diagonal = as_read(it, coefficient(it, row, row));
+    const nh_range reciprocal = divide(it, NH_OP_DIV, &one, &diagonal);
+    const nh_range product = divide(it, NH_OP_MUL, &numerator, &reciprocal);
+    nh_range legal = divide(it, NH_OP_DIV, &numerator, &diagonal);
+    nh_range_join(&legal, &product);
+    const bool may_skip = numerator.low <= 0 && numerator.high >= 0;
+    return (nh_bounds){legal, legal, may_skip ? nh_range_of(0) : nh_no_values};
+}
+
+/* Returns whether something in the column is or may be other than finite, through no fault of the
+ * backend's. */
+static bool bound_column(nh_bounds *out, const system_at *it, nh_range *used)
+{
+    bool has_special = false;
+    bool is_finite_so_far = true;
+    for (int64_t row = 0; row < it->size; row++) {
+        const int64_t index = unknown_index(it, row);
+        out[index] = bound_unknown(it, used, row);
+        has_special |= (is_finite_so_far && !nh_range_is_finite(&out[index].legal)) ||
+                       !isfinite(nh_tensor_value(&it->record->reference, index)) ||
+                       !isfinite(coefficient(it, row, row));
+        used[row] = as_used(it, row);
+        is_finite_so_far &= isfinite(nh_tensor_value(&it->record->result, index)) != 0;
+    }
+    return has_special;
+}
+
+/* For each row, from the matrix M with |a[i][i]| on its diagonal and -|a[i][j]| elsewhere. */
+typedef struct {
+    long double error;  /* the bound below */
+    long double growth; /* of M^-1 times ones, which bounds that row of any inverted block */
+} amplified;
+
+/* Multiplying by inverted blocks need not leave a small residual. But no arrangement of the sums
+ * errs by more than (n^2 + n + 1) u M^-1 |b| (Higham, Accuracy and Stability of Numerical
+ * Algorithms, theorem 8.10). An entry of an inverse may underflow, before its division or after,
+ * and then meets the right side. */
+static void allow_inverted_blocks(nh_bounds *out, const system_at *it, amplified *rows,
+                                  bool has_special)
+{
+    const long double n = (long double)it->size;
+    const nh_format *coarsest =
+        it->contract->inputs && it->contract->inputs->precision < it->stored->precision
+            ? it->contract->inputs
+            : it->stored;
+    const long double relative = ldexpl(n * n + n + 1, 2 - coarsest->precision);
+    long double total = 1;
+    for (int64_t row = 0; row < it->size; row++)
+        total += fabs(right_side(it, row));
+    for (int64_t row = 0; row < it->size; row++) {
+        const long double diagonal = fabs(coefficient(it, row, row));
+        amplified at = {relative * fabs(right_side(it, row)) +
+                            n * nh_format_min_normal(it->stored) * (1 + diagonal) * total,
+                        1};
+        for (int64_t known = 0; known < row; known++) {
+            at.error += fabs(coefficient(it, row, known)) * rows[known].error;
+            at.growth += fabs(coefficient(it, row, known)) * rows[known].growth;
+        }
+        rows[row] = (amplified){at.error / diagonal, at.growth / diagonal};
+        has_special |= !(fmaxl(at.growth, rows[row].growth) * total < it->accumulator->max);
+    }
+    for (int64_t row = 0; row < it->size; row++) {
+        const int64_t index = unknown_index(it, row);
+        const double centre = nh_tensor_value(&it->record->reference, index);
+        const nh_range near = {.low = (double)(centre - rows[row].error),
+                               .high = (double)(centre + rows[row].error)};
+        nh_range_join(&out[index].unspecified, has_special ? &nh_any_value : &near);
+    }
+}
+
+/* The index of the first element of the matrix that broadcasts to that one of the result's. */
+static int64_t matrix_origin(const nh_shape *operand, const nh_shape *result, int64_t matrix)
+{
+    int64_t origin = 0;
+    int64_t stride = operand->dims[operand->rank - 1] * operand->dims[operand->rank - 2];
+    for (int from_end = 3; from_end <= operand->rank; from_end++) {
+        const int64_t size = operand->dims[operand->rank - from_end];
+        const int64_t stretched = result->dims[result->rank - from_end];
+        origin += size > 1 ? matrix % stretched * stride : 0;
+        matrix /= stretched;
+        stride *= size;
+    }
+    return origin;
+}
+
+/* Kernels pad their blocks with zeros, so whatever is not finite may spread as NaN to any unknown
+ * of its system. */
+static void bound_system(nh_bounds *out, const system_at *first, nh_range *used, amplified *rows)
+{
+    bool has_special = false;
+    system_at it = *first;
+    for (int64_t column = 0; column < it.columns; column++, it.b++, it.x++)
+        has_special |= bound_column(out, &it, used);
+    for (int64_t i = 0; i < it.size * it.columns; i++)
+        out[first->x + i].unspecified.may_be_nan = has_special;
+    it = *first;
+    for (int64_t column = 0; it.contract->inverts_blocks && column < it.columns;
+         column++, it.b++, it.x++)
+        allow_inverted_blocks(out, &it, rows, has_special);
+}
+
+nh_status nh_bounds_by_residual(nh_bounds *out, const nh_trace *trace, const nh_step *step,
+                                const nh_contract *contract, nh_error *err)
+{
+    const nh_shape *shape = nh_step_shape(step);
+    system_at it = {
+        step,
+        contract,
+        nh_trace_record(trace, step),
+        nh_accumulator_of(step, contract),
+        &nh_dtypes[step->dtype].format,
+        .size = shape->dims[shape->rank - 2],
+        .columns = shape->dims[shape->rank - 1],
+    };
+    nh_range *used = NULL;
+    amplified *rows = NULL;
+    NH_TRY(NH_NEW(used, it.size, trace->arena, err));
+    NH_TRY(NH_NEW(rows, it.size, trace->arena, err));
+    for (int64_t matrix = 0; it.x < nh_step_element_count(step); matrix++) {
+        it.a = matrix_origin(nh_step_shape(step->operands[0]), shape, matrix);
+        it.b = matrix_origin(nh_step_shape(step->operands[1]), shape, matrix);
+        bound_system(out, &it, used, rows);
+        it.x += it.size * it.columns;
+    }
+    return NH_OK;
+}
