@@ -12,6 +12,11 @@ static nh_status describe(nh_exit *exit, const nh_options *options, nh_panel *pa
                        options->operands.items[0]);
     NH_TRY(nh_panel_init(panel, options->backends.items, options->backends.count, options->limits,
                          err));
+    for (int i = 0; options->backends.count == 0 && i < NH_GENERATION_COUNT; i++) {
+        nh_seat *seat = NULL;
+        const nh_label name = nh_label_format("model:%s", nh_generations[i].name);
+        NH_TRY(nh_panel_seat(&seat, panel, name.text, err));
+    }
     json_t *record = json_pack("{s:i, s:s, s:o}", "format", NH_RECORD_FORMAT, "version",
                                nh_version(), "backends", nh_panel_record(panel, NULL));
     NH_JSON_EACH(backend, record, "backends") {

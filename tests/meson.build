@@ -12,6 +12,7 @@ script_env = {'NANHOUND': nanhound.full_path(), 'PYTHONDONTWRITEBYTECODE': '1'}
 check_suites = []
 subdir('lib')
 subdir('oracles')
+subdir('kernels')
 subdir('fuzz')
 subdir('cli')
 subdir('case')

@@ -106,6 +106,8 @@ nh_status nh_backend_open_driver(nh_backend *backend, const nh_spec *spec, const
 nh_status nh_backend_open(nh_backend *backend, const nh_spec *spec, nh_error *err)
 {
     const nh_driver *driver = spec->family == NH_FAMILY_BLAS ? &nh_blas_driver : &nh_cpu_driver;
+    if (spec->family == NH_FAMILY_MODEL)
+        driver = &nh_model_driver;
     if (spec->family == NH_FAMILY_CUDA)
         NH_TRY(load_cuda(&driver, err));
     return nh_backend_open_driver(backend, spec, driver, err);

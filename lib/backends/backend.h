@@ -73,6 +73,6 @@ const char *nh_restore_float_modes(void);
 /* The host's processor. */
 nh_label nh_host_label(void);
 
-extern const nh_driver nh_cpu_driver, nh_blas_driver;
+extern const nh_driver nh_cpu_driver, nh_blas_driver, nh_model_driver;
 
 #endif

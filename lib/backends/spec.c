@@ -7,7 +7,7 @@ const char *const nh_default_backends[NH_DEFAULT_BACKEND_COUNT] = {"cpu", "openb
 
 const char *nh_family_name(nh_family family)
 {
-    static const char *const names[] = {"ref", "cpu", "blas", "cuda"};
+    static const char *const names[] = {"ref", "cpu", "blas", "cuda", "model"};
     return names[family];
 }
 
@@ -181,6 +181,19 @@ static nh_status take_device(nh_spec *spec, nh_word argument, nh_error *err)
                    nh_word_label(argument).text);
 }
 
+static nh_status take_generation(nh_spec *spec, nh_word argument, nh_error *err)
+{
+    nh_label known = {""};
+    for (int i = 0; i < NH_GENERATION_COUNT; i++) {
+        spec->generation = &nh_generations[i];
+        if (nh_word_is(argument, spec->generation->name))
+            return NH_OK;
+        nh_label_append(&known, "%smodel:%s", i ? ", " : "", spec->generation->name);
+    }
+    return nh_fail(err, NH_BAD_VALUE, "unknown model '%s'\nthe models are %s",
+                   nh_word_label(argument).text, known.text);
+}
+
 static const struct {
     const char *name;
     nh_family family;
@@ -192,6 +205,7 @@ static const struct {
     {"openblas", NH_FAMILY_BLAS, false, take_openblas},
     {"blas", NH_FAMILY_BLAS, true, take_library},
     {"cuda", NH_FAMILY_CUDA, true, take_device},
+    {"model", NH_FAMILY_MODEL, true, take_generation},
 };
 
 static nh_status parse_name(nh_spec *spec, nh_word name, nh_word argument, nh_error *err)
@@ -209,17 +223,22 @@ static nh_status parse_name(nh_spec *spec, nh_word name, nh_word argument, nh_er
     }
     nh_error_set(err, (nh_loc){0}, "unknown backend '%s'", nh_word_label(name).text);
     nh_suggestion_report(&suggestion, err);
-    nh_error_append(err, "\nthe backends are ref, cpu, openblas, blas:PATH and cuda");
+    nh_error_append(err, "\nthe backends are ref, cpu, openblas, blas:PATH, cuda and model:GPU");
     return NH_BAD_VALUE;
 }
 
-/* Pedantic arithmetic is in the stated precision throughout, so it excludes every shortcut. */
+/* Where options select a mode, it must be one that exists. */
 static nh_status check_modes(const nh_spec *spec, nh_error *err)
 {
     if (spec->contract.pedantic &&
         (spec->contract.inputs || spec->contract.splits_in_output || spec->fast_accumulation))
         return nh_fail(err, NH_BAD_VALUE,
                        "the backend option pedantic excludes inputs=, reduced and fastaccum");
+    const nh_format *accumulator = spec->contract.accumulator;
+    if (spec->family == NH_FAMILY_MODEL && accumulator &&
+        accumulator != &nh_dtypes[NH_F16].format && accumulator != &nh_dtypes[NH_F32].format)
+        return nh_fail(err, NH_BAD_VALUE, "a model accumulates in f16 or f32, not %s",
+                       accumulator->name);
     return NH_OK;
 }
 

@@ -3,9 +3,16 @@
 #define NH_BACKENDS_SPEC_H
 
 #include "lib/backends/contract.h"
+#include "lib/backends/models/tensor_core.h"
 #include "lib/base/file.h"
 
-typedef enum { NH_FAMILY_REF, NH_FAMILY_CPU, NH_FAMILY_BLAS, NH_FAMILY_CUDA } nh_family;
+typedef enum {
+    NH_FAMILY_REF,
+    NH_FAMILY_CPU,
+    NH_FAMILY_BLAS,
+    NH_FAMILY_CUDA,
+    NH_FAMILY_MODEL
+} nh_family;
 
 typedef struct {
     nh_family family;
@@ -20,6 +27,9 @@ typedef struct {
     /* Of cuda. */
     int device;             /* cuda:N */
     bool fast_accumulation; /* fastaccum; an fp8 sum stays in the tensor cores from start to end */
+
+    /* Of a model. */
+    const nh_generation *generation;
 } nh_spec;
 
 /* Needs nothing installed: whether the backend is available shows only when it is opened. */
