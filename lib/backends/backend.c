@@ -1,59 +1,9 @@
 #include "lib/backends/backend.h"
 
 #include <dlfcn.h>
-#include <fenv.h>
-#include <stdlib.h>
-#include <sys/mman.h>
 
 #include "config.h"
-
-enum { FENCE_BYTES = 16 << 20, SMALLEST_STAGE = 1 << 20 };
-
-static void stage_clear(nh_stage *stage)
-{
-    if (stage->memory)
-        munmap(stage->memory - FENCE_BYTES, stage->capacity + 2 * (size_t)FENCE_BYTES);
-    free(stage->pristine);
-    stage->memory = stage->pristine = NULL;
-    stage->capacity = 0;
-}
-
-nh_status nh_stage_reserve(nh_stage *stage, size_t size, nh_error *err)
-{
-    if (size <= stage->capacity)
-        return NH_OK;
-    stage_clear(stage);
-    const size_t capacity = (size / SMALLEST_STAGE + 1) * SMALLEST_STAGE;
-    char *fenced = mmap(NULL, capacity + 2 * (size_t)FENCE_BYTES, PROT_NONE,
-                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (fenced == MAP_FAILED)
-        return nh_fail_memory(err);
-    stage->memory = fenced + FENCE_BYTES;
-    stage->pristine = malloc(capacity);
-    stage->capacity = capacity;
-    if (stage->pristine && mprotect(stage->memory, capacity, PROT_READ | PROT_WRITE) == 0)
-        return NH_OK;
-    stage_clear(stage);
-    return nh_fail_memory(err);
-}
-
-/* Found by arithmetic, since no portable call reads the flush modes, and fegetround reads only one
- * of x86's two control words. */
-const char *nh_restore_float_modes(void)
-{
-    static const volatile float one = 1;
-    static const volatile float nudge = 0x1p-30F;
-    static const volatile float smallest_normal = FLT_MIN;
-    const volatile float subnormal = smallest_normal / 2;
-    const char *changed = NULL;
-    if (fegetround() != FE_TONEAREST || one + nudge != 1 || one - nudge != 1)
-        changed = "the rounding mode changed";
-    else if (subnormal * 2 != FLT_MIN)
-        changed = "subnormals flushed to zero";
-    if (changed)
-        fesetenv(FE_DFL_ENV);
-    return changed;
-}
+#include "lib/backends/guards/modes.h"
 
 nh_label nh_host_label(void)
 {
@@ -117,6 +67,6 @@ void nh_backend_close(nh_backend *backend)
 {
     if (backend->driver->close)
         backend->driver->close(backend);
-    stage_clear(&backend->stage);
+    nh_stage_clear(&backend->stage);
     nh_arena_clear(&backend->arena);
 }

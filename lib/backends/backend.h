@@ -3,6 +3,7 @@
 #ifndef NH_BACKENDS_BACKEND_H
 #define NH_BACKENDS_BACKEND_H
 
+#include "lib/backends/guards/slots.h"
 #include "lib/backends/spec.h"
 #include "lib/program/program.h"
 
@@ -13,7 +14,8 @@ typedef struct {
     nh_array result;                    /* dense; every element must be written */
     nh_walk walk;                       /* over the operands' own strides, from their origins */
 
-    /* Holds all of the above with their guards, so a device can take it and return it whole. */
+    /* Holds all of the above with their guards, so a device can take it and return it whole.
+     * Not for a backend that works in place. */
     char *memory;
     size_t memory_size;
 } nh_call;
@@ -37,18 +39,19 @@ typedef struct {
     void (*close)(nh_backend *backend);
 } nh_driver;
 
-/* The memory in which calls are laid out. It lies between unmapped fences and apart from the heap,
- * so a wild write ends the backend's call and cannot corrupt the judge. */
+/* Something that a library exports. */
 typedef struct {
-    char *memory;
-    char *pristine; /* a copy from before the call */
-    size_t capacity;
-} nh_stage;
+    const char *kind;    /* "gemm", "symm", "complex" */
+    const char *routine; /* as the driver names it, or NULL if it calls none of that kind */
+} nh_exported;
 
 struct nh_backend {
     nh_spec spec;
     nh_contract contract;
     nh_label version, hardware;
+    nh_exported *exports;
+    int export_count;
+    bool works_in_place; /* it touches a call's arrays where they lie, and not `memory` whole */
     const nh_driver *driver;
     void *state;
     nh_arena arena; /* for the driver; cleared on closing */
@@ -64,11 +67,6 @@ nh_status nh_backend_open_driver(nh_backend *backend, const nh_spec *spec, const
                                  nh_error *err);
 
 void nh_backend_close(nh_backend *backend);
-
-nh_status nh_stage_reserve(nh_stage *stage, size_t size, nh_error *err);
-
-/* Returns to rounding to nearest with subnormals. Says what was wrong, or NULL if nothing was. */
-const char *nh_restore_float_modes(void);
 
 /* The host's processor. */
 nh_label nh_host_label(void);

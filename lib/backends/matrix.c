@@ -93,3 +93,32 @@ nh_matrix nh_matrix_transpose(const nh_matrix *matrix)
     return (nh_matrix){matrix->dtype, matrix->origin,        matrix->columns,
                        matrix->rows,  matrix->column_stride, matrix->row_stride};
 }
+
+nh_matrix nh_matrix_stored(const nh_matrix *model, nh_storage storage)
+{
+    nh_matrix matrix = *model;
+    matrix.row_stride = storage.transposed ? 1 : storage.leading;
+    matrix.column_stride = storage.transposed ? storage.leading : 1;
+    return matrix;
+}
+
+nh_layout nh_matrix_layout(const nh_matrix *matrix)
+{
+    return (nh_layout){
+        {2, {matrix->rows, matrix->columns}}, {matrix->row_stride, matrix->column_stride}, 0};
+}
+
+char *nh_matrix_lowest(const nh_matrix *matrix)
+{
+    const nh_layout layout = nh_matrix_layout(matrix);
+    return matrix->origin + nh_layout_extent(&layout).first * nh_dtypes[matrix->dtype].size;
+}
+
+void nh_matrix_copy(const nh_matrix *to, const nh_matrix *from)
+{
+    for (int64_t i = 0; i < to->rows && to->columns > 0; i++) {
+        for (int64_t j = 0; j < to->columns; j++)
+            nh_element_copy(to->dtype, to->origin, i * to->row_stride + j * to->column_stride,
+                            from->origin, i * from->row_stride + j * from->column_stride);
+    }
+}

@@ -36,6 +36,18 @@ bool nh_matrix_storage(nh_storage *out, const nh_matrix *matrix);
 /* A row-major matrix like `model`, at `origin`. */
 nh_matrix nh_matrix_dense(const nh_matrix *model, void *origin);
 
+/* A matrix like `model` and at its origin, with the strides that `storage` describes. */
+nh_matrix nh_matrix_stored(const nh_matrix *model, nh_storage storage);
+
 nh_matrix nh_matrix_transpose(const nh_matrix *matrix);
+
+/* Its places count from the origin. */
+nh_layout nh_matrix_layout(const nh_matrix *matrix);
+
+/* The lowest address of any element. */
+char *nh_matrix_lowest(const nh_matrix *matrix);
+
+/* Copies the bits of each element, in host memory. */
+void nh_matrix_copy(const nh_matrix *to, const nh_matrix *from);
 
 #endif

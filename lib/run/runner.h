@@ -12,12 +12,14 @@ typedef struct {
     atomic_uint_fast64_t changes; /* odd during a call */
     int step;
     double work;
+    bool is_decoy; /* the call is not the step's own, but the different one before its repeat */
     nh_op op;
     char routine[64];
 } nh_watch;
 
 /* A step that ended an earlier worker. It is recorded as such and not run again, and later steps
- * of the same op and routine are skipped: they could only repeat the finding, a restart each. */
+ * of the same op and routine are skipped: they could only repeat the finding, a restart each.
+ * With NH_NO_FAULT it was a decoy that ended the worker, and the program runs without repeats. */
 typedef struct {
     int step;
     nh_fault fault;
@@ -30,6 +32,7 @@ typedef struct {
     nh_watch *watch;
     const nh_fatality *fatalities;
     int fatality_count;
+    bool skips_repeats; /* which cost three more calls for each step */
 
     /* May be NULL. Asked before each call; one that it spares counts as skipped. */
     bool (*spares)(void *context, const nh_step *step, const nh_record *record);

@@ -10,7 +10,7 @@ nh_status nh_stage_call(nh_call *call, nh_stage *stage, const nh_step *step,
                         const nh_snapshot *operands, nh_error *err);
 
 /* Also restores the floating-point modes, so it comes before any arithmetic after a call. */
-nh_fault nh_stage_inspect(nh_label *detail, const nh_backend *backend, const nh_call *call);
+nh_fault nh_stage_inspect(nh_label *detail, nh_backend *backend, const nh_call *call);
 
 /* Whether an element of a backend's result still has the bits that were put there beforehand. */
 bool nh_stage_left_unwritten(const nh_tensor *result, int64_t index);

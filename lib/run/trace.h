@@ -6,6 +6,7 @@
 #ifndef NH_RUN_TRACE_H
 #define NH_RUN_TRACE_H
 
+#include "lib/backends/fault.h"
 #include "lib/reference/operands.h"
 
 /* More flags of an element, after those of scalar.h. */
@@ -28,19 +29,6 @@ static inline int64_t nh_snapshot_element(const nh_snapshot *snapshot, int64_t i
 {
     return snapshot->elements ? snapshot->elements[index] : snapshot->first_element + index;
 }
-
-/* What a backend can do wrong, other than return a wrong value. */
-typedef enum {
-    NH_NO_FAULT,
-    NH_FAULT_CRASH,
-    NH_FAULT_HANG,
-    NH_FAULT_ERROR,
-    NH_FAULT_OUT_OF_BOUNDS,
-    NH_FAULT_CHANGED_INPUT,
-    NH_FAULT_CHANGED_MODE,
-    NH_FAULT_MODE_ON_LOAD,
-    NH_FAULT_COUNT
-} nh_fault;
 
 typedef struct {
     nh_snapshot *operands;

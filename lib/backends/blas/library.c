@@ -1,17 +1,12 @@
 #include "lib/backends/blas/library.h"
 
 #include <dlfcn.h>
-#include <ffi.h>
 #include <limits.h>
 #include <link.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <unistd.h>
-
-const char *const nh_blas_names[NH_BLAS_ROUTINE_COUNT] = {
-    "sgemm", "dgemm", "sgemv", "dgemv", "sdot", "ddot", "saxpy", "daxpy", "sscal", "dscal", "dsdot",
-};
 
 typedef void any_function(void);
 
@@ -29,11 +24,15 @@ static const struct link_map *definer_of(const void *address)
     return dladdr1(address, &info, &map, RTLD_DL_LINKMAP) ? map : NULL;
 }
 
+static nh_label symbol_name(const lookup *in, const char *name, const char *ending)
+{
+    return nh_label_format("%s%s%s", in->spec->prefix.text, name, ending);
+}
+
 /* ISO C has no cast from dlsym's result to a function. */
 static any_function *find_symbol(const lookup *in, const char *name, const char *ending)
 {
-    const nh_label symbol = nh_label_format("%s%s%s", in->spec->prefix.text, name, ending);
-    void *address = dlsym(in->handle, symbol.text);
+    void *address = dlsym(in->handle, symbol_name(in, name, ending).text);
     any_function *function = NULL;
     if (!in->definer || definer_of(address) == in->definer)
         memcpy(&function, &address, sizeof function);
@@ -41,29 +40,76 @@ static any_function *find_symbol(const lookup *in, const char *name, const char 
 }
 
 /* OpenBLAS marks its 64-bit names with "64_" and MKL with "_64"; other builds mark nothing. */
-static void find_routine(nh_blas_library *library, const lookup *in, int routine)
+static nh_blas_symbol find_routine(const lookup *in, const char *name)
 {
     const nh_spec *spec = in->spec;
     const char *const marks[] = {"64_", "_64", spec->suffix.text};
-    const char *name = nh_blas_names[routine];
     for (int i = spec->ilp64 && !*spec->suffix.text ? 0 : 2; i < NH_COUNT(marks); i++) {
-        any_function *cblas = find_symbol(in, nh_label_format("cblas_%s", name).text, marks[i]);
-        library->symbols[routine] =
-            cblas ? cblas : find_symbol(in, nh_label_format("%s_", name).text, marks[i]);
-        library->is_fortran[routine] = !cblas;
-        if (library->symbols[routine])
-            return;
+        for (int is_fortran = 0; is_fortran <= 1; is_fortran++) {
+            const nh_label stem = nh_label_format(is_fortran ? "%s_" : "cblas_%s", name);
+            any_function *function = find_symbol(in, stem.text, marks[i]);
+            if (function)
+                return (nh_blas_symbol){NULL, function, symbol_name(in, stem.text, marks[i]),
+                                        is_fortran, spec->ilp64};
+        }
     }
+    return (nh_blas_symbol){0};
 }
 
 static bool find_routines(nh_blas_library *library, const lookup *in)
 {
     bool has_any = false;
-    for (int routine = 0; routine < NH_BLAS_ROUTINE_COUNT; routine++) {
-        find_routine(library, in, routine);
-        has_any = has_any || library->symbols[routine];
+    for (int i = 0; i < NH_BLAS_ROUTINE_COUNT; i++) {
+        library->symbols[i] = find_routine(in, nh_blas_routines[i].name);
+        library->symbols[i].routine = &nh_blas_routines[i];
+        has_any = has_any || library->symbols[i].function;
     }
     return has_any;
+}
+
+static nh_status add_export(nh_backend *backend, const char *kind, const char *routine,
+                            nh_error *err)
+{
+    NH_TRY(NH_GROW(backend->exports, backend->export_count, &backend->arena, err));
+    backend->exports[backend->export_count++] = (nh_exported){kind, routine};
+    return NH_OK;
+}
+
+/* Whether the library has `kind` for any of the type letters. */
+static bool has_kind(const lookup *in, const char *letters, const char *kind)
+{
+    for (; *letters; letters++) {
+        if (find_routine(in, nh_label_format("%c%s", *letters, kind).text).function)
+            return true;
+    }
+    return false;
+}
+
+static nh_status list_exports(nh_backend *backend, const nh_blas_library *library, const lookup *in,
+                              nh_error *err)
+{
+    static const char *const called[NH_BLAS_KIND_COUNT] = {"gemm", "gemv", "ger",  "trsm", "axpy",
+                                                           "scal", "dot",  "nrm2", "asum", "iamax"};
+    static const char *const uncalled[] = {
+        "symm", "syrk", "syr2k", "trmm", "gemmt", "gbmv", "symv",  "sbmv", "spmv",
+        "trmv", "tbmv", "tpmv",  "trsv", "tbsv",  "tpsv", "syr",   "spr",  "syr2",
+        "spr2", "copy", "swap",  "rot",  "rotg",  "rotm", "rotmg", "axpby"};
+    for (int i = 0; i < NH_BLAS_ROUTINE_COUNT; i++) {
+        const nh_blas_routine *routine = &nh_blas_routines[i];
+        if (library->symbols[i].function)
+            NH_TRY(add_export(backend, called[routine->kind], routine->name, err));
+    }
+    for (int i = 0; i < NH_COUNT(uncalled); i++) {
+        if (has_kind(in, "sd", uncalled[i]))
+            NH_TRY(add_export(backend, uncalled[i], NULL, err));
+    }
+    if (find_routine(in, "sdsdot").function)
+        NH_TRY(add_export(backend, "sdsdot", NULL, err));
+    for (int kind = 0; kind < NH_BLAS_KIND_COUNT; kind++) {
+        if (has_kind(in, "cz", called[kind]))
+            return add_export(backend, "complex", NULL, err);
+    }
+    return NH_OK;
 }
 
 /* Libraries read these once, as they load. */
@@ -89,10 +135,10 @@ static const char *ask_openblas(const lookup *in, const char *question)
 static const struct link_map *home_of(const nh_blas_library *library)
 {
     int routine = 0;
-    while (!library->symbols[routine])
+    while (!library->symbols[routine].function)
         routine++;
     void *address = NULL;
-    memcpy(&address, &library->symbols[routine], sizeof address);
+    memcpy(&address, &library->symbols[routine].function, sizeof address);
     return definer_of(address);
 }
 
@@ -119,7 +165,8 @@ static nh_label version_of(const nh_blas_library *library, const lookup *in, con
 }
 
 /* Judging other code than was asked for, or with the wrong integers, would mislead either way. */
-static nh_status identify(nh_blas_library *library, const lookup *in, nh_error *err)
+static nh_status identify(nh_label *version, const nh_blas_library *library, const lookup *in,
+                          nh_error *err)
 {
     const nh_spec *spec = in->spec;
     const char *core = ask_openblas(in, "openblas_get_corename");
@@ -131,12 +178,13 @@ static nh_status identify(nh_blas_library *library, const lookup *in, nh_error *
         return nh_fail(err, NH_UNAVAILABLE, "the library has %s",
                        spec->ilp64 ? "32-bit integers; drop the option ilp64"
                                    : "64-bit integers; add the option ilp64");
-    library->version = version_of(library, in, config);
+    *version = version_of(library, in, config);
     return NH_OK;
 }
 
-nh_status nh_blas_load(nh_blas_library *library, const nh_spec *spec, nh_error *err)
+nh_status nh_blas_load(nh_blas_library *library, nh_backend *backend, nh_error *err)
 {
+    const nh_spec *spec = &backend->spec;
     /* dlopen searches the system's folders for a bare name, and never the current one. */
     const char *name = spec->library.text;
     nh_path path;
@@ -152,100 +200,12 @@ nh_status nh_blas_load(nh_blas_library *library, const nh_spec *spec, nh_error *
     const lookup anywhere = {handle, spec, NULL};
     lookup itself = anywhere;
     dlinfo(handle, RTLD_DI_LINKMAP, (void *)&itself.definer);
-    *library = (nh_blas_library){.ilp64 = spec->ilp64};
-    if (!find_routines(library, &itself) && !find_routines(library, &anywhere))
+    const bool has_its_own = find_routines(library, &itself);
+    if (!has_its_own && !find_routines(library, &anywhere))
         return nh_fail(err, NH_UNAVAILABLE,
                        "%s exports no BLAS routine, such as cblas_sgemm or sgemm_; for other "
                        "names see the options prefix=, suffix= and ilp64",
                        name);
-    return identify(library, &anywhere, err);
-}
-
-enum { MOST_ARGUMENTS = 16, CBLAS_ROW_MAJOR = 101, CBLAS_NO_TRANSPOSE = 111 };
-
-typedef union {
-    char letter;
-    int32_t narrow;
-    int64_t wide;
-    size_t length;
-    float single;
-    double real;
-    void *pointer;
-} slot;
-
-/* A call being put together for libffi. */
-typedef struct {
-    bool by_reference;
-    unsigned count;
-    ffi_type *types[MOST_ARGUMENTS];
-    void *addresses[MOST_ARGUMENTS];
-    slot values[MOST_ARGUMENTS];
-    void *references[MOST_ARGUMENTS];
-} frame;
-
-static void push(frame *call, ffi_type *type, slot value)
-{
-    const unsigned i = call->count++;
-    const bool referenced = call->by_reference && type != &ffi_type_pointer;
-    call->values[i] = value;
-    call->references[i] = &call->values[i];
-    call->types[i] = referenced ? &ffi_type_pointer : type;
-    call->addresses[i] = referenced ? (void *)&call->references[i] : &call->values[i];
-}
-
-static void push_argument(frame *call, const nh_blas_argument *argument, bool ilp64, bool single)
-{
-    const int32_t narrow = (int32_t)argument->integer;
-    switch (argument->kind) {
-    case NH_BLAS_ROW_MAJOR:
-    case NH_BLAS_COLUMN_MAJOR:
-        if (!call->by_reference)
-            push(call, &ffi_type_sint32,
-                 (slot){.narrow = CBLAS_ROW_MAJOR + (argument->kind == NH_BLAS_COLUMN_MAJOR)});
-        break;
-    case NH_BLAS_TRANSPOSE:
-        push(call, &ffi_type_sint32,
-             call->by_reference ? (slot){.letter = narrow ? 'T' : 'N'}
-                                : (slot){.narrow = CBLAS_NO_TRANSPOSE + narrow});
-        break;
-    case NH_BLAS_INTEGER:
-        push(call, ilp64 ? &ffi_type_sint64 : &ffi_type_sint32,
-             ilp64 ? (slot){.wide = argument->integer} : (slot){.narrow = narrow});
-        break;
-    case NH_BLAS_REAL:
-        push(call, single ? &ffi_type_float : &ffi_type_double,
-             single ? (slot){.single = (float)argument->real} : (slot){.real = argument->real});
-        break;
-    default:
-        push(call, &ffi_type_pointer, (slot){.pointer = argument->array});
-    }
-}
-
-nh_status nh_blas_call(double *result, const nh_blas_library *library, nh_blas_routine routine,
-                       const nh_blas_argument *arguments, nh_error *err)
-{
-    const bool single = nh_blas_names[routine][0] == 's';
-    frame call = {.by_reference = library->is_fortran[routine]};
-    int letters = 0;
-    for (const nh_blas_argument *argument = arguments; argument->kind != NH_BLAS_END; argument++) {
-        if (!library->ilp64 && argument->integer != (int32_t)argument->integer)
-            return nh_fail(err, NH_UNSUPPORTED, "a size does not fit the library's integers");
-        push_argument(&call, argument, library->ilp64, single);
-        letters += call.by_reference && argument->kind == NH_BLAS_TRANSPOSE;
-    }
-    /* Fortran takes the length of each string after all the declared arguments. */
-    call.by_reference = false;
-    for (; letters > 0; letters--)
-        push(&call, &ffi_type_ulong, (slot){.length = 1});
-
-    ffi_type *real_type = single ? &ffi_type_float : &ffi_type_double;
-    ffi_cif interface;
-    if (ffi_prep_cif(&interface, FFI_DEFAULT_ABI, call.count, result ? real_type : &ffi_type_void,
-                     call.types) != FFI_OK)
-        return nh_fail(err, NH_UNSUPPORTED, "libffi cannot call %s", nh_blas_names[routine]);
-    slot returned = {.wide = 0};
-    ffi_call(&interface, library->symbols[routine], &returned, call.addresses);
-    if (result)
-        *result = single ? returned.single : returned.real;
-    return NH_OK;
+    NH_TRY(list_exports(backend, library, has_its_own ? &itself : &anywhere, err));
+    return identify(&backend->version, library, &anywhere, err);
 }

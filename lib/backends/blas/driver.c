@@ -1,0 +1,112 @@
+/* The driver for any BLAS: which step calls which routine. */
+#include "config.h"
+#include "lib/backends/blas/job.h"
+
+/* The routine of that kind for operand k's dtype and the result's, if the library has it. */
+static const nh_blas_symbol *exported(const nh_blas_library *library, nh_blas_kind kind,
+                                      const nh_step *step, int k)
+{
+    for (int i = 0; i < NH_BLAS_ROUTINE_COUNT; i++) {
+        const nh_blas_routine *routine = &nh_blas_routines[i];
+        if (routine->kind == kind && routine->inputs == step->operands[k]->dtype &&
+            routine->result == step->dtype)
+            return library->symbols[i].function ? &library->symbols[i] : NULL;
+    }
+    return NULL;
+}
+
+/* These take one call for each element, so an empty result would be judged without any. */
+static const nh_blas_symbol *by_element(const nh_blas_library *library, nh_blas_kind kind,
+                                        const nh_step *step)
+{
+    return nh_step_element_count(step) > 0 ? exported(library, kind, step, 0) : NULL;
+}
+
+/* By the operands' ranks, or the next more general routine that the library has. gemv with nothing
+ * to sum leaves y alone where gemm scales it, so an empty sum goes to gemm. */
+static const nh_blas_symbol *choose_product(const nh_blas_library *library, const nh_step *step)
+{
+    const int vectors = (nh_step_shape(step->operands[0])->rank == 1) +
+                        (nh_step_shape(step->operands[1])->rank == 1);
+    const bool widens = step->operands[0]->dtype != step->dtype;
+    const nh_blas_symbol *symbol = NULL;
+    if (nh_product_batch_count(step) == 0)
+        return NULL;
+    if (step->op == NH_OP_MATMUL && (vectors == 2 || widens))
+        symbol = by_element(library, NH_BLAS_DOT, step);
+    if (!symbol && vectors > 0 && step->access.terms.dims[0] > 0)
+        symbol = exported(library, NH_BLAS_GEMV, step, 0);
+    return symbol ? symbol : exported(library, NH_BLAS_GEMM, step, 0);
+}
+
+static const nh_blas_symbol *of_equal_dtypes(const nh_blas_library *library, nh_blas_kind kind,
+                                             const nh_step *step)
+{
+    return step->operands[1]->dtype == step->dtype ? exported(library, kind, step, 0) : NULL;
+}
+
+static const nh_blas_symbol *choose(const nh_blas_library *library, const nh_step *step)
+{
+    switch (step->op) {
+    case NH_OP_MATMUL:
+    case NH_OP_GEMM:
+        return choose_product(library, step);
+    case NH_OP_OUTER:
+        return of_equal_dtypes(library, NH_BLAS_GER, step);
+    case NH_OP_SOLVE_TRIANGULAR:
+        return nh_product_batch_count(step) > 0 ? exported(library, NH_BLAS_TRSM, step, 0) : NULL;
+    case NH_OP_ADD:
+    case NH_OP_ADD_SCALED:
+        return of_equal_dtypes(library, NH_BLAS_AXPY, step);
+    case NH_OP_MUL:
+        if (nh_step_shape(step->operands[nh_blas_scalar_operand(step)])->rank != 0)
+            return NULL;
+        return exported(library, NH_BLAS_SCAL, step, !nh_blas_scalar_operand(step));
+    case NH_OP_NORM:
+        return by_element(library, NH_BLAS_NRM2, step);
+    case NH_OP_ASUM:
+        return by_element(library, NH_BLAS_ASUM, step);
+    case NH_OP_IAMAX:
+        return by_element(library, NH_BLAS_IAMAX, step);
+    default:
+        return NULL;
+    }
+}
+
+static nh_blas_adapter *const adapters[NH_BLAS_KIND_COUNT] = {
+    [NH_BLAS_GEMM] = nh_blas_gemm,   [NH_BLAS_GEMV] = nh_blas_gemv,
+    [NH_BLAS_GER] = nh_blas_ger,     [NH_BLAS_TRSM] = nh_blas_trsm,
+    [NH_BLAS_AXPY] = nh_blas_axpy,   [NH_BLAS_SCAL] = nh_blas_scal,
+    [NH_BLAS_DOT] = nh_blas_dot,     [NH_BLAS_NRM2] = nh_blas_reduce,
+    [NH_BLAS_ASUM] = nh_blas_reduce, [NH_BLAS_IAMAX] = nh_blas_reduce,
+};
+
+static nh_status blas_run(nh_backend *backend, const nh_call *call, nh_error *err)
+{
+    nh_blas_job job = {
+        .symbol = choose(backend->state, call->step), .call = call, .stage = &backend->stage};
+    return adapters[job.symbol->routine->kind](&job, err);
+}
+
+static const char *blas_routine(const nh_backend *backend, const nh_step *step)
+{
+    const nh_blas_symbol *symbol = choose(backend->state, step);
+    return symbol ? symbol->routine->name : NULL;
+}
+
+static nh_status blas_open(nh_backend *backend, nh_error *err)
+{
+    nh_blas_library *library = NULL;
+    NH_TRY(NH_NEW(library, 1, &backend->arena, err));
+    NH_TRY(nh_blas_load(library, backend, err));
+    backend->state = library;
+    backend->works_in_place = true;
+    backend->contract.axpy_ignores_zero = true;
+    backend->contract.extends_f64 = true;
+    backend->contract.scales_norms = true;
+    backend->contract.outer_skips_zero = true;
+    return NH_OK;
+}
+
+const nh_driver nh_blas_driver = {
+    .version = NH_VERSION, .open = blas_open, .routine = blas_routine, .run = blas_run};
