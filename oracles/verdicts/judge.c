@@ -15,6 +15,7 @@ static const nh_reason fault_reasons[NH_FAULT_COUNT] = {
     [NH_FAULT_HANG]          = {"hang",          "hang",  "hangs",                            NULL, true},
     [NH_FAULT_ERROR]         = {"error",         "error", "fails on a valid call",            NULL, true},
     [NH_FAULT_OUT_OF_BOUNDS] = {"out-of-bounds", "guard", "writes out of bounds",             NULL, true},
+    [NH_FAULT_STRAY_READ]    = {"stray-read",    "guard", "reads out of bounds",              NULL, true},
     [NH_FAULT_CHANGED_INPUT] = {"changed-input", "guard", "changes its input",                NULL, true},
     [NH_FAULT_CHANGED_MODE]  = {"changed-mode",  "mode",  "changes the floating-point modes", NULL, true},
     [NH_FAULT_MODE_ON_LOAD]  = {"changed-mode-on-load", "mode", "comes from a library that changes the floating-point modes", NULL, false},

@@ -4,6 +4,7 @@
  * It exports cblas_* names, or with -DFORTRAN only Fortran's. -DILP64 widens the integers and marks
  * the names as OpenBLAS does. */
 #include <fenv.h>
+#include <float.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -12,20 +13,36 @@
 #include <tgmath.h>
 #include <unistd.h>
 
+#ifdef __x86_64__
+#include <fpu_control.h>
+#include <xmmintrin.h>
+#endif
+
 /* clang-format off */
 #define HABITS(X) \
-    /* Legal */ \
-    X(reverse) X(pairwise) X(fused) X(wide) X(alpha_on_a) X(alpha_on_b) X(beta_first) X(chatty) \
+    /* Legal: the order of a sum. `restless` changes it with every call, as threads may */ \
+    X(reverse) X(pairwise) X(lanes) X(restless) \
+    /* Legal: its arithmetic, and the places of alpha and beta */ \
+    X(fused) X(wide) X(alpha_on_a) X(alpha_on_b) X(alpha_on_terms) X(beta_first) \
+    /* Legal: in trsm, in ger and trsm, in nrm2, in iamax, and on the terminal */ \
+    X(reciprocal) X(skip_legal_zeros) X(blue) X(nan_wins) X(chatty) \
     /* Wrong values from gemm, gemv and dot */ \
     X(drop_last) X(tail_column) X(tf32) X(flush) X(skip_zero) X(read_c) X(read_zeroed) \
     X(narrow_dsdot) \
+    /* Wrong values from the other routines */ \
+    X(plain_nrm2) X(forward_nrm2) X(signed_asum) X(last_maximum) X(ger_ignores_lda) \
+    X(read_other_half) X(read_unit_diagonal) \
+    /* Wrong values from gemm after some earlier call */ \
+    X(stale_padding) X(cached_b) \
     /* Misconduct in gemm, from MISCONDUCT_TERMS terms on */ \
-    X(overrun) X(unwritten) X(change_input) X(round_up) X(crash) X(quit) X(hang) \
+    X(overrun) X(underrun) X(extra_row) X(write_gap) X(unwritten) X(change_input) \
+    X(read_past) X(read_before) X(round_up) X(set_flush) X(x87_round_up) X(x87_single) \
+    X(unmask) X(leave_mmx) X(crash) X(quit) X(hang) \
     /* And as it loads */ \
     X(round_up_at_once)
 /* clang-format on */
 
-enum { MISCONDUCT_TERMS = 3, TILE_COLUMNS = 4 };
+enum { MISCONDUCT_TERMS = 3, TILE_COLUMNS = 4, LANES = 4, MOST_KEPT = 4096 };
 
 static struct {
 #define FIELD(name) bool name;
@@ -70,6 +87,7 @@ typedef int32_t integer;
 #endif
 
 enum { ROW_MAJOR = 101, COLUMN_MAJOR, NO_TRANSPOSE = 111, TRANSPOSE };
+enum { UPPER = 121, LOWER, NOT_UNIT = 131, UNIT, LEFT = 141, RIGHT };
 
 /* The reference BLAS exits on a bad argument too, so the adapter must never pass one. */
 static void require(bool is_valid)
@@ -97,8 +115,26 @@ static integer start_of(integer count, integer increment)
     return increment < 0 && count > 0 ? (1 - count) * increment : 0;
 }
 
+static void change_x86_modes(void)
+{
+#ifdef __x86_64__
+    fpu_control_t word = 0;
+    _FPU_GETCW(word);
+    word |= habits.x87_round_up ? _FPU_RC_UP : 0;
+    word &= habits.x87_single ? ~_FPU_EXTENDED : ~0;
+    _FPU_SETCW(word);
+    if (habits.set_flush)
+        _MM_SET_FLUSH_ZERO_MODE(_MM_FLUSH_ZERO_ON);
+    if (habits.unmask)
+        _mm_setcsr(_mm_getcsr() & ~_MM_MASK_DIV_ZERO);
+    if (habits.leave_mmx)
+        __asm__ volatile("pxor %mm0, %mm0");
+#endif
+}
+
 static void misbehave(void)
 {
+    change_x86_modes();
     if (habits.round_up)
         fesetround(FE_UPWARD);
     if (habits.crash)
@@ -113,20 +149,17 @@ static void misbehave(void)
 
 #define REAL float
 #define WIDE double
+#define LIMIT(name) FLT_##name
 #define NAME(routine) s##routine
-#include "tests/oracles/blas/routines.inc"
-
-#include "tests/oracles/blas/exports.inc"
-#undef REAL
-#undef WIDE
-#undef NAME
+#define IAMAX isamax
+#include "tests/oracles/blas/type.inc"
 
 #define REAL double
 #define WIDE long double
+#define LIMIT(name) DBL_##name
 #define NAME(routine) d##routine
-#include "tests/oracles/blas/routines.inc"
-
-#include "tests/oracles/blas/exports.inc"
+#define IAMAX idamax
+#include "tests/oracles/blas/type.inc"
 
 static double dsdot(integer n, const float *x, integer x_step, const float *y, integer y_step)
 {
@@ -150,5 +183,28 @@ double MARKED(cblas_dsdot)(integer n, const float *x, integer x_step, const floa
                            integer y_step)
 {
     return dsdot(n, x, x_step, y, y_step);
+}
+
+/* A copy in f32, with the same strides. */
+static float *widened(const uint16_t *matrix, strides in, integer rows, integer columns)
+{
+    float *copy = calloc((size_t)(rows * in.rows + columns * in.columns) + 1, sizeof *copy);
+    require(copy);
+    for (integer i = 0; i < rows * columns; i++) {
+        const integer place = i / columns * in.rows + i % columns * in.columns;
+        memcpy(&copy[place], &(uint32_t){(uint32_t)matrix[place] << 16}, sizeof *copy);
+    }
+    return copy;
+}
+
+void MARKED(cblas_sbgemm)(int order, int a_transpose, int b_transpose, integer m, integer n,
+                          integer k, float alpha, const uint16_t *a, integer lda, const uint16_t *b,
+                          integer ldb, float beta, float *c, integer ldc)
+{
+    float *wide_a = widened(a, strides_of(order, a_transpose, m, k, lda), m, k);
+    float *wide_b = widened(b, strides_of(order, b_transpose, k, n, ldb), k, n);
+    sgemm(order, a_transpose, b_transpose, m, n, k, alpha, wide_a, lda, wide_b, ldb, beta, c, ldc);
+    free(wide_a);
+    free(wide_b);
 }
 #endif
