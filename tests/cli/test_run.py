@@ -159,7 +159,7 @@ class Faults(CommandTest):
             ("read_c", PRODUCT, "matmul-sgemm-read-unset-memory", "holds no operand"),
             ("read_zeroed", zeroed, "gemm-zero-alpha-read", "alpha = 0"),
             ("narrow_dsdot", dsdot, "matmul-dsdot-wrong-value", "rounded to f32"),
-            ("overrun", PRODUCT, "matmul-sgemm-out-of-bounds", "past the end of the result"),
+            ("overrun", PRODUCT, "matmul-sgemm-out-of-bounds", "past the end of c"),
             ("unwritten", PRODUCT, "matmul-sgemm-unwritten", ""),
             ("change_input", PRODUCT, "matmul-sgemm-changed-input", "operand 1"),
             ("round_up", PRODUCT, "matmul-sgemm-changed-mode", "rounding mode"),

@@ -62,7 +62,8 @@ size_t MARKED(JOIN(cblas_, IAMAX))(integer n, const REAL *x, integer x_step)
 
 #define EXPORT(routine) MARKED(JOIN(NAME(routine), _))
 /* cblas's code for a letter, from that option's two letters and the code of the first. */
-#define DECODE(letter, letters, first) (*(letter) == (letters)[0] ? (first) : *(letter) == (letters)[1] ? (first) + 1 : 0)
+#define DECODE(letter, letters, first)                                                             \
+    (*(letter) == (letters)[0] ? (first) : *(letter) == (letters)[1] ? (first) + 1 : 0)
 #define CODE_OF(letter) DECODE(letter, "NT", NO_TRANSPOSE)
 
 /* clang-format off */

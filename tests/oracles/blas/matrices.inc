@@ -66,8 +66,8 @@ static void NAME(gemm)(int order, int a_transpose, int b_transpose, integer m, i
         const integer column = i % n;
         const bool is_tail = column >= TILE_COLUMNS && column >= n - n % TILE_COLUMNS;
         const integer read = column - (habits.tail_column && is_tail);
-        const NAME(terms)
-            terms = {a + row * in_a.rows, b + read * in_b.columns, in_a.columns, in_b.rows, alpha};
+        const NAME(terms) terms = {
+            a + row * in_a.rows, b + read * in_b.columns, in_a.columns, in_b.rows, alpha, true};
         REAL *result = c + row * in_c.rows + column * in_c.columns;
         *result = NAME(element)(&terms, k, beta, result);
         if (habits.stale_padding)
@@ -77,8 +77,8 @@ static void NAME(gemm)(int order, int a_transpose, int b_transpose, integer m, i
         puts("the test BLAS has multiplied");
     if (!misbehaves)
         return;
-    NAME(stray)(a, NAME(extent)(in_a, m, k), c, NAME(extent)(in_c, m, n), ldc,
-                order == ROW_MAJOR ? n : m);
+    NAME(stray)
+    (a, NAME(extent)(in_a, m, k), c, NAME(extent)(in_c, m, n), ldc, order == ROW_MAJOR ? n : m);
     misbehave();
 }
 
@@ -92,8 +92,8 @@ static void NAME(gemv)(int order, int transpose, integer m, integer n, REAL alph
     const strides in_a = strides_of(order, transpose, rows, columns, lda);
     require(x_step != 0 && y_step != 0);
     for (integer row = 0; row < rows && columns > 0; row++) {
-        const NAME(terms) terms = {a + row * in_a.rows, x + start_of(columns, x_step), in_a.columns,
-                                   x_step, alpha};
+        const NAME(terms) terms = {
+            a + row * in_a.rows, x + start_of(columns, x_step), in_a.columns, x_step, alpha, true};
         REAL *result = y + start_of(rows, y_step) + row * y_step;
         *result = NAME(element)(&terms, columns, beta, result);
     }
@@ -134,9 +134,9 @@ static void NAME(substitute)(integer n, REAL alpha, const REAL *a, strides in_a,
 {
     for (integer turn = 0; turn < n; turn++) {
         const integer i = is_upper ? n - 1 - turn : turn;
-        const NAME(terms) row = {a + i * in_a.rows, x, in_a.columns, x_step, 1};
-        REAL rest =
-            (REAL)NAME(remainder)(&row, is_upper ? i + 1 : 0, is_upper ? n : i, alpha * x[i * x_step]);
+        const NAME(terms) row = {a + i * in_a.rows, x, in_a.columns, x_step, 1, false};
+        REAL rest = (REAL)NAME(remainder)(&row, is_upper ? i + 1 : 0, is_upper ? n : i,
+                                          alpha * x[i * x_step]);
         if (habits.read_other_half && turn < n - 1)
             rest += 0 * row.a[(is_upper ? i - 1 : i + 1) * in_a.columns];
         const REAL pivot = is_unit && !habits.read_unit_diagonal ? 1 : row.a[i * in_a.columns];
@@ -160,6 +160,7 @@ static void NAME(trsm)(int order, int side, int half, int transpose, int diagona
     const strides in_b =
         strides_of(order, side == LEFT ? NO_TRANSPOSE : TRANSPOSE, size, vectors, ldb);
     for (integer j = 0; j < vectors; j++)
-        NAME(substitute)(size, alpha, a, in_a, (half == UPPER) != is_flipped, diagonal == UNIT,
-                         b + j * in_b.columns, in_b.rows);
+        NAME(substitute)
+        (size, alpha, a, in_a, (half == UPPER) != is_flipped, diagonal == UNIT,
+         b + j * in_b.columns, in_b.rows);
 }

@@ -5,6 +5,7 @@ typedef struct {
     const REAL *a, *b;
     integer a_step, b_step;
     REAL alpha;
+    bool is_product; /* of matrices, whose factors `tf32` cuts */
 } NAME(terms);
 
 static REAL NAME(flushed)(REAL value)
@@ -12,9 +13,9 @@ static REAL NAME(flushed)(REAL value)
     return habits.flush && fpclassify(value) == FP_SUBNORMAL ? 0 : value;
 }
 
-static REAL NAME(factor)(REAL value)
+static REAL NAME(factor)(const NAME(terms) * terms, REAL value)
 {
-    if (!habits.tf32 || sizeof value != sizeof(float) || !isnormal(value))
+    if (!habits.tf32 || !terms->is_product || sizeof value != sizeof(float) || !isnormal(value))
         return NAME(flushed)(value);
     const REAL unit = ldexp((REAL)1, ilogb(value) - 10);
     return trunc(value / unit) * unit;
@@ -36,8 +37,8 @@ static WIDE NAME(multiply_add)(WIDE a, WIDE b, WIDE c)
 
 static WIDE NAME(add_term)(const NAME(terms) * terms, integer i, WIDE total)
 {
-    const REAL a = NAME(factor)(terms->a[i * terms->a_step]);
-    const REAL b = NAME(factor)(terms->b[i * terms->b_step]);
+    const REAL a = NAME(factor)(terms, terms->a[i * terms->a_step]);
+    const REAL b = NAME(factor)(terms, terms->b[i * terms->b_step]);
     if (habits.skip_zero && b == 0)
         return total;
     if (habits.alpha_on_terms)

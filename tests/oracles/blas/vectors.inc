@@ -2,7 +2,8 @@
 
 static REAL NAME(dot)(integer n, const REAL *x, integer x_step, const REAL *y, integer y_step)
 {
-    const NAME(terms) terms = {x + start_of(n, x_step), y + start_of(n, y_step), x_step, y_step, 1};
+    const NAME(terms)
+        terms = {x + start_of(n, x_step), y + start_of(n, y_step), x_step, y_step, 1, true};
     return NAME(element)(&terms, n, 0, &(REAL){0});
 }
 
@@ -69,7 +70,7 @@ static REAL NAME(nrm2)(integer n, const REAL *x, integer x_step)
         return 0;
     x += start_of(n, x_step);
     if (habits.wide || habits.plain_nrm2)
-        return (REAL)sqrt(NAME(sum)(&(NAME(terms)){x, x, x_step, x_step, 1}, 0, n, 0));
+        return (REAL)sqrt(NAME(sum)(&(NAME(terms)){x, x, x_step, x_step, 1, false}, 0, n, 0));
     return habits.blue ? NAME(blue_norm)(n, x, x_step) : NAME(scaled_norm)(n, x, x_step);
 }
 
@@ -79,7 +80,7 @@ static REAL NAME(asum)(integer n, const REAL *x, integer x_step)
     require(x_step > 0 && signs);
     for (integer i = 0; i < n; i++)
         signs[i] = x[i * x_step] < 0 && !(habits.signed_asum && i == n - 1) ? -1 : 1;
-    const REAL total = (REAL)NAME(sum)(&(NAME(terms)){x, signs, x_step, 1, 1}, 0, n, 0);
+    const REAL total = (REAL)NAME(sum)(&(NAME(terms)){x, signs, x_step, 1, 1, false}, 0, n, 0);
     free(signs);
     return total;
 }
