@@ -51,8 +51,6 @@ static const nh_blas_symbol *choose(const nh_blas_library *library, const nh_ste
     case NH_OP_MATMUL:
     case NH_OP_GEMM:
         return choose_product(library, step);
-    case NH_OP_OUTER:
-        return of_equal_dtypes(library, NH_BLAS_GER, step);
     case NH_OP_SOLVE_TRIANGULAR:
         return nh_product_batch_count(step) > 0 ? exported(library, NH_BLAS_TRSM, step, 0) : NULL;
     case NH_OP_ADD:
