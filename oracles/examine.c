@@ -33,8 +33,10 @@ nh_status nh_examine(nh_outcome *out, const nh_program *program, const nh_runner
         NH_TRY(nh_events_find(&out->events, &out->trace, violated, err));
         out->lead = nh_events_lead(&out->events);
     }
+    /* A backend that was found wrong can show no remedy to work, and may not survive a rerun. */
+    const bool is_sound = runner->fatality_count == 0 && out->tally[NH_VERDICT_VIOLATION] == 0;
     if (depth >= NH_FOR_REMEDIES && out->lead)
-        out->remedy = nh_remedy_find(&out->events, out->lead);
+        out->remedy = nh_remedy_find(&out->events, out->lead, is_sound ? runner : NULL);
     return NH_OK;
 }
 

@@ -4,7 +4,7 @@
 #define NH_ORACLES_EXAMINE_H
 
 #include "lib/run/runner.h"
-#include "oracles/events/remedy.h"
+#include "oracles/remedies/remedy.h"
 #include "oracles/verdicts/judge.h"
 
 /* Each does what the one before does, and more. */

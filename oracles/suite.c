@@ -17,6 +17,40 @@ static void move_member(json_t *to, json_t *from, const char *key)
     json_object_del(from, key);
 }
 
+static json_t *lead_of(const json_t *run)
+{
+    NH_JSON_EACH(event, run, "events") {
+        if (nh_json_flag(event, "lead"))
+            return event;
+    }
+    return NULL;
+}
+
+static bool is_same_event(const json_t *a, const json_t *b)
+{
+    static const char *const keys[] = {"kind", "cause", "line", "column"};
+    bool is_same = true;
+    for (int i = 0; is_same && i < NH_COUNT(keys); i++)
+        is_same = json_equal(json_object_get(a, keys[i]), json_object_get(b, keys[i]));
+    return is_same;
+}
+
+/* For a lead that the reference's run lacks. The reruns get a request of their own, and only the
+ * remedy is taken from it, so a backend that dies in one is charged with nothing. */
+static void seek_remedy(json_t *run, const json_t *reference, nh_seat *seat, nh_request request)
+{
+    json_t *lead = lead_of(run);
+    json_t *again = NULL;
+    nh_error ignored;
+    request.depth = NH_FOR_REMEDIES;
+    if (!lead || nh_json_is(lead, "cause", "backend") || is_same_event(lead, lead_of(reference)) ||
+        nh_worker_examine(&again, &seat->worker, &request, &ignored) != NH_OK)
+        return;
+    if (is_same_event(lead, lead_of(again)))
+        json_object_set(lead, "remedy", json_object_get(lead_of(again), "remedy"));
+    json_decref(again);
+}
+
 static nh_status run_seat(json_t *record, nh_seat *seat, const nh_case *parsed, const char *folder,
                           nh_error *err)
 {
@@ -41,6 +75,8 @@ static nh_status run_seat(json_t *record, nh_seat *seat, const nh_case *parsed, 
         seat->standing == NH_SEAT_REFERENCE ? NH_FOR_REMEDIES : NH_FOR_EVENTS, folder};
     json_t *run = NULL;
     NH_TRY(nh_worker_examine(&run, &seat->worker, &request, err));
+    if (seat->standing != NH_SEAT_REFERENCE)
+        seek_remedy(run, json_array_get(json_object_get(record, "runs"), 0), seat, request);
     move_member(record, run, "expectations");
     move_member(record, run, "printed");
     nh_json_add(description, "judged", nh_json_integer(run, "judged"));

@@ -21,6 +21,10 @@ static void put_lead(FILE *page, const json_t *lead, const char *backend)
         nh_put(page, "<li><strong>Fix, %s:</strong> %s\n",
                nh_json_flag(remedy, "tried") ? "tried" : "not tried",
                nh_json_string(remedy, "text"));
+    NH_JSON_EACH(edit, remedy, "edits") {
+        nh_put(page, "<br>%s<code>%s</code>\n", nh_edit_phrase(edit).text,
+               nh_json_string(edit, "code"));
+    }
     nh_put(page, "</ul>\n");
 }
 

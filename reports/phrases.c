@@ -97,6 +97,16 @@ const json_t *nh_lead_event(const json_t *run)
     return NULL;
 }
 
+nh_label nh_edit_phrase(const json_t *edit)
+{
+    const int line = (int)nh_json_integer(edit, "line");
+    const char *name = nh_json_string(edit, "name");
+    if (nh_json_is(edit, "action", "remove"))
+        return nh_label_format("drop %.40s%sline %d", name, *name ? " from " : "", line);
+    return nh_label_format("%s line %d: ", nh_json_is(edit, "action", "add") ? "after" : "on",
+                           line);
+}
+
 bool nh_same_event(const json_t *a, const json_t *b)
 {
     static const char *const keys[] = {"kind", "cause", "line", "column"};

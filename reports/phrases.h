@@ -49,4 +49,7 @@ char *nh_repro_command(const json_t *campaign, const json_t *finding);
  * none. A report shows those as U+FFFD. */
 size_t nh_control_length(const char *text, size_t available);
 
+/* What stands before the code of a remedy's edit: "on line 4: " */
+nh_label nh_edit_phrase(const json_t *edit);
+
 #endif

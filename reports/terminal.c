@@ -48,6 +48,10 @@ static void say_lead(const nh_console *console, const json_t *record, const json
         nh_say(console, NH_GOOD,
                "  fix, %s:", nh_json_flag(remedy, "tried") ? "tried" : "not tried");
         nh_say(console, NH_PLAIN, " %s\n", nh_json_string(remedy, "text"));
+        NH_JSON_EACH(edit, remedy, "edits") {
+            nh_say(console, NH_PLAIN, "    %s%s\n", nh_edit_phrase(edit).text,
+                   nh_json_string(edit, "code"));
+        }
     }
 }
 

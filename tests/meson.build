@@ -19,6 +19,7 @@ subdir('case')
 subdir('files')
 subdir('survey')
 subdir('ops')
+subdir('remedies')
 
 foreach path : check_suites
   test(fs.name(path),

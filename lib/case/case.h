@@ -86,6 +86,10 @@ typedef enum { NH_DECIMAL, NH_HEXADECIMAL /* several times as quick to write */ 
 nh_status nh_program_text(const char **out, const nh_program *program, nh_notation notation,
                           nh_arena *arena, nh_error *err);
 
+/* A named step as its assignment, a write as that, and any other as an expression. Operands go by
+ * their names, or are spelt out. False if that is too long, or takes a file's name. */
+bool nh_step_text(nh_label *out, const nh_step *step);
+
 typedef struct {
     const char *text;
     nh_named_tensor *tensors; /* that the text loads, for the caller to write beside it */

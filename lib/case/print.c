@@ -1,4 +1,5 @@
-/* A program as case text. Inputs are named x1, x2 and results y3, y4, by step. */
+/* A program as case text. Inputs are named x1, x2 and results y3, y4, by step. A single statement
+ * keeps the names that its case gave. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -9,8 +10,9 @@
 typedef struct {
     FILE *stream;
     nh_notation notation;
-    const int *numbers; /* by step */
+    const int *numbers; /* by step; NULL in a single statement */
     const char *file;   /* for large inputs, or NULL */
+    int *room;          /* in a single statement: for how many more steps, or -1 after a failure */
 } printer;
 
 /* A larger input is hard to read as text, and slow to parse. */
@@ -50,13 +52,64 @@ static nh_number as_typed(nh_number number)
     return nh_is_float(number.dtype) ? nh_real_number(number.value.real) : number;
 }
 
-static void print_operand(const printer *out, const nh_step *step)
+/* An operator between two literals would be folded, and -2 ** x is not (-2) ** x. */
+static bool is_infix(const nh_step *step)
+{
+    if (!nh_step_op(step)->symbol || step->args.has_dtype)
+        return false;
+    return step->operands[0]->op != NH_OP_LITERAL ||
+           (step->operands[1]->op != NH_OP_LITERAL && step->op != NH_OP_POW);
+}
+
+typedef enum { COMPARISON, SUM, PRODUCT, SIGN, POWER, ATOM } precedence;
+
+static precedence precedence_of(const printer *out, const nh_step *step)
+{
+    if (step->op == NH_OP_NEG && !out->numbers)
+        return SIGN;
+    if (!is_infix(step))
+        return ATOM;
+    if (step->op == NH_OP_POW)
+        return POWER;
+    const char symbol = *nh_step_op(step)->symbol;
+    if (strchr("=!<>", symbol))
+        return COMPARISON;
+    return strchr("+-", symbol) ? SUM : PRODUCT;
+}
+
+static void print_value(const printer *out, const nh_step *step);
+
+static void print_spelt_out(const printer *out, const nh_step *step, precedence least)
+{
+    if (*out->room <= 0 || step->op == NH_OP_LOAD ||
+        (step->op == NH_OP_TENSOR && nh_step_element_count(step) > MOST_LISTED)) {
+        *out->room = -1;
+        return;
+    }
+    --*out->room;
+    const bool needs_brackets = precedence_of(out, step) < least;
+    fputs(needs_brackets ? "(" : "", out->stream);
+    print_value(out, step);
+    fputs(needs_brackets ? ")" : "", out->stream);
+}
+
+/* `least` is how tightly the operand must bind to stand without brackets. */
+static void print_bound(const printer *out, const nh_step *step, precedence least)
 {
     if (step->op == NH_OP_LITERAL)
         print_literal(out, step->args.number);
-    else
+    else if (out->numbers)
         fprintf(out->stream, "%c%d", nh_op_computes(nh_step_op(step->storage)) ? 'y' : 'x',
                 out->numbers[step->index]);
+    else if (step->is_named)
+        fputs(step->name, out->stream);
+    else
+        print_spelt_out(out, step, least);
+}
+
+static void print_operand(const printer *out, const nh_step *step)
+{
+    print_bound(out, step, COMPARISON);
 }
 
 static void print_elements(const printer *out, const nh_step *step, int axis, int64_t *next)
@@ -66,8 +119,8 @@ static void print_elements(const printer *out, const nh_step *step, int axis, in
         print_number(out, nh_step_op(step)->typed(step, (*next)++), step->dtype);
         return;
     }
-    const bool breaks =
-        out->notation == NH_DECIMAL && axis + 1 < shape->rank && nh_shape_count(shape) > 12;
+    const bool breaks = out->numbers && out->notation == NH_DECIMAL && axis + 1 < shape->rank &&
+                        nh_shape_count(shape) > 12;
     fputc('[', out->stream);
     for (int64_t i = 0; i < shape->dims[axis]; i++) {
         fputs(i == 0 ? "" : breaks ? ",\n    " : ", ", out->stream);
@@ -137,7 +190,7 @@ static void print_subscript(const printer *out, const nh_subscript *subscript)
 
 static void print_index(const printer *out, const nh_step *step)
 {
-    print_operand(out, step->operands[0]);
+    print_bound(out, step->operands[0], ATOM);
     for (int i = 0; i < step->args.subscript_count; i++) {
         fputs(i ? ", " : "[", out->stream);
         print_subscript(out, &step->args.subscripts[i]);
@@ -191,27 +244,22 @@ static void print_call(const printer *out, const nh_step *step)
     fputc(')', out->stream);
 }
 
-/* An operator between two literals would be folded, and -2 ** x is not (-2) ** x. */
-static bool is_infix(const nh_step *step)
-{
-    if (!nh_step_op(step)->symbol || step->args.has_dtype)
-        return false;
-    return step->operands[0]->op != NH_OP_LITERAL ||
-           (step->operands[1]->op != NH_OP_LITERAL && step->op != NH_OP_POW);
-}
-
 static void print_value(const printer *out, const nh_step *step)
 {
+    const precedence own = precedence_of(out, step);
     if (goes_to_file(out, step)) {
         fprintf(out->stream, "load(\"%s\", \"x%d\")", out->file, out->numbers[step->index]);
     } else if (nh_step_op(step)->form == NH_INPUT) {
         print_input(out, step);
     } else if (step->op == NH_OP_INDEX) {
         print_index(out, step);
-    } else if (is_infix(step)) {
-        print_operand(out, step->operands[0]);
+    } else if (own == SIGN) {
+        fputc('-', out->stream);
+        print_bound(out, step->operands[0], POWER);
+    } else if (own != ATOM) {
+        print_bound(out, step->operands[0], own == SUM || own == PRODUCT ? own : own + 1);
         fprintf(out->stream, " %s ", nh_step_op(step)->symbol);
-        print_operand(out, step->operands[1]);
+        print_bound(out, step->operands[1], own + 1);
     } else {
         print_call(out, step);
     }
@@ -222,7 +270,9 @@ enum { UNPRINTED = -1 };
 static void print_write(const printer *out, const nh_step *step)
 {
     const nh_step *source = step->operands[0];
-    const bool is_inline = out->numbers[step->target->index] == UNPRINTED;
+    const bool is_inline = out->numbers
+                               ? out->numbers[step->target->index] == UNPRINTED
+                               : !step->target->is_named && step->target->op == NH_OP_INDEX;
     if (is_inline)
         print_index(out, step->target);
     else
@@ -308,6 +358,26 @@ nh_status nh_program_text(const char **out, const nh_program *program, nh_notati
                           nh_arena *arena, nh_error *err)
 {
     return write_text(out, &(printer){.notation = notation}, program, arena, err);
+}
+
+bool nh_step_text(nh_label *out, const nh_step *step)
+{
+    /* Each step takes a few characters, so no more than this could fit. */
+    int room = sizeof out->text / 2;
+    *out = (nh_label){""};
+    const printer self = {fmemopen(out->text, sizeof out->text - 1, "w"), NH_DECIMAL,
+                          .room = &room};
+    if (!self.stream)
+        return false;
+    if (step->target) {
+        print_write(&self, step);
+    } else {
+        if (step->is_named)
+            fprintf(self.stream, "%s = ", step->name);
+        print_spelt_out(&self, step, COMPARISON);
+    }
+    const bool is_whole = fclose(self.stream) == 0 && room >= 0;
+    return is_whole && strlen(out->text) + 2 < sizeof out->text;
 }
 
 static nh_status stored_values(nh_tensor *out, const nh_step *step, nh_arena *arena, nh_error *err)

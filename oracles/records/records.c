@@ -56,6 +56,22 @@ static json_t *record_chain(const nh_events *events, const nh_event *event)
     return chain;
 }
 
+static json_t *record_remedy(const nh_remedy *remedy)
+{
+    static const char *const actions[] = {
+        [NH_REPLACE_LINE] = "replace", [NH_ADD_AFTER_LINE] = "add", [NH_REMOVE_LINE] = "remove"};
+    json_t *edits = json_array();
+    for (int i = 0; i < remedy->edit_count; i++) {
+        const nh_line_edit *edit = &remedy->edits[i];
+        json_array_append_new(edits, json_pack("{s:s, s:i, s:o, s:o}", "action",
+                                               actions[edit->action], "line", edit->line, "name",
+                                               nh_json_text(edit->name ? edit->name : ""), "code",
+                                               nh_json_text(edit->code.text)));
+    }
+    return json_pack("{s:s, s:o, s:b, s:o}", "kind", remedy->kind, "text",
+                     nh_json_text(remedy->text.text), "tried", remedy->tried, "edits", edits);
+}
+
 static json_t *record_event(const nh_outcome *outcome, const nh_event *event, bool with_chain)
 {
     const nh_events *events = &outcome->events;
@@ -73,10 +89,8 @@ static json_t *record_event(const nh_outcome *outcome, const nh_event *event, bo
         return record;
     set_text(record, "title", nh_event_title(events, event).text);
     set_text(record, "census", nh_step_census(events, event->step).text);
-    if (*outcome->remedy.text.text)
-        json_object_set_new(record, "remedy",
-                            json_pack("{s:o, s:b}", "text", nh_json_text(outcome->remedy.text.text),
-                                      "tried", outcome->remedy.tried));
+    if (outcome->remedy.kind)
+        json_object_set_new(record, "remedy", record_remedy(&outcome->remedy));
     return record;
 }
 

@@ -123,27 +123,6 @@ START_TEST(an_inf_passes_through_a_composite)
 }
 END_TEST
 
-static const struct {
-    const char *text, *remedy;
-    bool tried;
-} remedies[] = {
-    {"g = tensor([0.0], f16); y = g / (g + 1e-8)", "with g in f32 every output is finite", true},
-    {"x = tensor([16], i8); y = x * 16", "with x in i32 no output loses a value", true},
-    {"a = tensor([1.0], f16); s = cast(tensor(1e-8), f16); y = s * 2",
-     "with s in f32 no output loses a value", true},
-    {"x = tensor([100], f16); y = exp(x)", "with x in f64 every output is finite", true},
-    {"y = log(tensor([-1.0], f16))", "clamp the operand into the function's domain", false},
-};
-
-START_TEST(a_remedy_is_tried_only_if_a_rerun_shows_it)
-{
-    nh_outcome outcome;
-    examine(&outcome, &nh_test_parse(remedies[_i].text)->program);
-    ck_assert_str_eq(outcome.remedy.text.text, remedies[_i].remedy);
-    ck_assert(outcome.remedy.tried == remedies[_i].tried);
-}
-END_TEST
-
 static bool has_birth_on_chain(const nh_events *events, int64_t element)
 {
     return events->births[element] || nh_chain_previous_birth(events, element) >= 0;
@@ -186,6 +165,5 @@ void nh_add_tests(TCase *tests)
 {
     NH_ADD_TABLE(tests, expectations_hold, cases);
     NH_ADD_TABLE(tests, an_inf_passes_through_a_composite, only_an_input_is_infinite);
-    NH_ADD_TABLE(tests, a_remedy_is_tried_only_if_a_rerun_shows_it, remedies);
     tcase_add_test(tests, every_bad_element_has_an_origin);
 }

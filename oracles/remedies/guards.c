@@ -1,0 +1,150 @@
+/* Keeps an operand off a pole: by an eps that its dtype can hold, or by a floor where there is
+ * none.
+ */
+#include "oracles/remedies/match.h"
+#include "oracles/remedies/proposal.h"
+
+/* How far back the sign of a divisor is followed. */
+enum { DEEPEST_PROOF = 8 };
+
+/* The usual size first, and then one that disturbs small values less. */
+static nh_number eps_for(nh_dtype dtype, int variant)
+{
+    static const double for_f16[NH_EPS_VARIANTS] = {1e-4, 1e-7};
+    static const double for_others[NH_EPS_VARIANTS] = {1e-12, 1e-30};
+    if (!nh_is_float(dtype))
+        return nh_integer_number(1);
+    return nh_real_number(dtype == NH_F16 ? for_f16[variant] : for_others[variant]);
+}
+
+static nh_label number_label(nh_number number)
+{
+    return nh_scalar_label(number.dtype, number.value);
+}
+
+static bool is_floor(const nh_step *step)
+{
+    return step->op == NH_OP_ADD || step->op == NH_OP_MAXIMUM || step->op == NH_OP_CLAMP_MIN ||
+           step->op == NH_OP_CLAMP;
+}
+
+static bool is_lost_eps(const nh_step *operand, nh_dtype dtype)
+{
+    double value = 0;
+    return nh_step_is_constant(&value, operand) && value > 0 && nh_is_float(dtype) &&
+           (nh_convert(dtype, nh_real_number(value)).flags & NH_UNDERFLOWED);
+}
+
+nh_status nh_propose_eps(nh_step *draft, const nh_step *original, nh_proposal *proposal,
+                         nh_error *err)
+{
+    if (!proposal->ailment->suspects[original->index] || !is_floor(original))
+        return NH_OK;
+    const nh_number eps = eps_for(original->dtype, proposal->variant);
+    for (int k = 0; k < 2; k++) {
+        if (!is_lost_eps(original->operands[k], original->dtype))
+            continue;
+        proposal->notes[original->index] = "an eps";
+        proposal->suffix = nh_label_format(" of %s", number_label(eps).text);
+        return nh_proposal_add_number(&draft->operands[k], proposal, draft, eps, err);
+    }
+    return NH_OK;
+}
+
+/* Whether no input could make the step negative. A floor would spoil any other divisor. */
+static bool is_never_negative(const nh_step *step, const nh_trace *trace, int depth)
+{
+    static const nh_op by_nature[] = {NH_OP_ABS,  NH_OP_SQRT,    NH_OP_RSQRT,   NH_OP_EXP,
+                                      NH_OP_RELU, NH_OP_SIGMOID, NH_OP_SOFTMAX, NH_OP_SOFTPLUS,
+                                      NH_OP_NORM, NH_OP_ASUM,    NH_OP_VAR};
+    static const nh_op by_operands[] = {NH_OP_ADD,  NH_OP_MUL,  NH_OP_DIV,  NH_OP_POW,
+                                        NH_OP_SUM,  NH_OP_MEAN, NH_OP_AMAX, NH_OP_MAXIMUM,
+                                        NH_OP_CAST, NH_OP_CLONE};
+    step = step->storage;
+    double value = 0;
+    if (step->dtype == NH_BOOL || step->dtype == NH_U8)
+        return true;
+    if (depth == 0 || trace->holders[step->index])
+        return false;
+    if (step->op == NH_OP_LITERAL)
+        return nh_step_is_constant(&value, step) && value > 0;
+    bool holds = nh_squared_operand(step, trace) != NULL;
+    for (int i = 0; i < NH_COUNT(by_nature); i++)
+        holds = holds || step->op == by_nature[i];
+    for (int i = 0; !holds && i < NH_COUNT(by_operands); i++) {
+        holds = step->op == by_operands[i];
+        for (int k = 0; holds && k < step->operand_count; k++)
+            holds = is_never_negative(step->operands[k], trace, depth - 1);
+    }
+    return holds;
+}
+
+/* The total of a mask or of weights, which are typed in as any other numbers are. */
+static bool is_total_of_weights(const nh_step *step, const nh_trace *trace)
+{
+    step = step->storage;
+    if (step->op != NH_OP_SUM || trace->holders[step->index])
+        return false;
+    const nh_tensor *weights = &nh_trace_record(trace, step)->operands[0].tensor;
+    bool holds = nh_step_op(step->operands[0]->storage)->form == NH_INPUT;
+    for (int64_t i = 0; holds && i < nh_shape_count(&weights->shape); i++)
+        holds = nh_tensor_value(weights, i) >= 0;
+    return holds;
+}
+
+/* The operand that has a pole or the edge of a domain at zero, or -1. */
+static int guarded_operand(const nh_step *step, const nh_trace *trace)
+{
+    if (step->op == NH_OP_LOG || step->op == NH_OP_RSQRT || step->op == NH_OP_SQRT)
+        return 0;
+    if (step->op != NH_OP_DIV && step->op != NH_OP_RECIPROCAL)
+        return -1;
+    const int k = step->operand_count - 1;
+    const bool has_sign = is_never_negative(step->operands[k], trace, DEEPEST_PROOF) ||
+                          is_total_of_weights(step->operands[k], trace);
+    return has_sign ? k : -1;
+}
+
+/* A floor is for values that reach zero, or pass it by rounding. One that is truly negative is a
+ * mistake, and a floor would only hide it. */
+static nh_status needs_floor(bool *out, nh_events *events, const nh_step *step, int k,
+                             nh_error *err)
+{
+    const nh_snapshot *operand = &nh_trace_record(events->trace, step)->operands[k];
+    *out = false;
+    for (int64_t i = 0; i < nh_shape_count(&operand->tensor.shape); i++) {
+        const double value = nh_tensor_value(&operand->tensor, i);
+        long double ideal = 0;
+        if (value < 0)
+            NH_TRY(nh_ideal_value(&ideal, &events->ideal, nh_snapshot_element(operand, i), 1, err));
+        *out = ideal >= 0 && (*out || value < 0 || (value == 0 && step->op != NH_OP_SQRT));
+        if (!(ideal >= 0))
+            break;
+    }
+    return NH_OK;
+}
+
+nh_status nh_propose_guard(nh_step *draft, const nh_step *original, nh_proposal *proposal,
+                           nh_error *err)
+{
+    nh_events *events = proposal->ailment->events;
+    const int k = proposal->ailment->suspects[original->index]
+                      ? guarded_operand(original, events->trace)
+                      : -1;
+    bool is_needed = false;
+    if (k >= 0 && original->operands[k]->op != NH_OP_LITERAL)
+        NH_TRY(needs_floor(&is_needed, events, original, k, err));
+    if (!is_needed)
+        return NH_OK;
+    const nh_dtype dtype = original->operands[k]->dtype;
+    const bool is_count = original->op == NH_OP_DIV && !nh_is_float(dtype);
+    const nh_number least =
+        original->op == NH_OP_SQRT
+            ? nh_integer_number(0)
+            : eps_for(is_count || nh_is_float(dtype) ? dtype : original->dtype, proposal->variant);
+    proposal->notes[original->index] = "a floor";
+    proposal->suffix = nh_label_format(" of %s", number_label(least).text);
+    nh_step clamp = {NH_OP_CLAMP_MIN, .operands = {draft->operands[k]}};
+    NH_TRY(nh_proposal_add_number(&clamp.operands[1], proposal, draft, least, err));
+    return nh_proposal_add(&draft->operands[k], proposal, draft, clamp, err);
+}

@@ -1,0 +1,109 @@
+#include "oracles/remedies/quote.h"
+
+#include "lib/case/case.h"
+
+/* The steps of one statement of the original, from `first` up to `end`. */
+typedef struct {
+    int first, end;
+    int line;
+    const char *name;
+    bool is_changed, was_needed, is_needed;
+    const nh_step *last_copy;
+} statement;
+
+static statement statement_at(const nh_proposal *proposal, const bool *was_needed, int first)
+{
+    const nh_program *original = nh_ailing_program(proposal->ailment);
+    const nh_step *start = original->steps[first];
+    statement it = {first, first, .line = start->loc.line};
+    for (; it.end < original->count; it.end++) {
+        const nh_step *step = original->steps[it.end];
+        const nh_step *copy = proposal->copies[it.end];
+        if (step->statement != start->statement && !step->is_inner)
+            break;
+        if (!copy || step->op == NH_OP_OBSERVE)
+            continue;
+        it.line = step->loc.line < it.line ? step->loc.line : it.line;
+        it.name = step->name;
+        it.is_changed |= proposal->notes[it.end] != NULL;
+        it.was_needed |= was_needed[it.end];
+        it.is_needed |= proposal->needed[copy->index];
+        it.last_copy = copy;
+    }
+    return it;
+}
+
+/* Whether the operand's name means something else by the time that `reader` is reached. */
+static bool is_hidden(const nh_proposal *proposal, const nh_step *operand, const nh_step *reader)
+{
+    for (int i = operand->index + 1; operand->is_named && i < reader->index; i++) {
+        const nh_step *step = proposal->program.steps[i];
+        if (proposal->needed[i] && step->is_named && strcmp(step->name, operand->name) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* x = cast(x, f32), after the statement that made x, which then needs no quoting. */
+static bool is_addition(const nh_step *copy)
+{
+    const nh_step *source = copy->operands[0];
+    return copy->is_named && source && source->is_named && source->statement == copy->statement;
+}
+
+static bool append_code(nh_label *code, const nh_step *step)
+{
+    nh_label text;
+    if (!nh_step_text(&text, step) || strlen(code->text) + strlen(text.text) + 3 > sizeof text)
+        return false;
+    nh_label_append(code, "%s%s", *code->text ? "; " : "", text.text);
+    return true;
+}
+
+static bool quote_statement(nh_line_edit *out, const nh_proposal *proposal, const statement *it)
+{
+    const nh_program *program = &proposal->program;
+    *out = (nh_line_edit){it->is_changed ? NH_REPLACE_LINE : NH_REMOVE_LINE, it->line, it->name,
+                          .code = {""}};
+    if (!it->is_changed)
+        return true;
+    int first = it->last_copy->index;
+    while (first > 0 && program->steps[first - 1]->statement == it->last_copy->statement)
+        first--;
+    if (is_addition(it->last_copy) && first + 1 == it->last_copy->index) {
+        out->action = NH_ADD_AFTER_LINE;
+        first++;
+    }
+    for (int i = first; i <= it->last_copy->index; i++) {
+        const nh_step *step = program->steps[i];
+        if (!proposal->needed[i])
+            continue;
+        for (int k = 0; k < step->operand_count; k++) {
+            if (is_hidden(proposal, step->operands[k], step))
+                return false;
+        }
+        if ((step->is_named || step->target || step->is_output) && !append_code(&out->code, step))
+            return false;
+    }
+    return true;
+}
+
+nh_status nh_proposal_quote(nh_remedy *remedy, const nh_proposal *proposal, nh_arena *arena,
+                            nh_error *err)
+{
+    const nh_program *original = nh_ailing_program(proposal->ailment);
+    bool *was_needed = NULL;
+    NH_TRY(nh_find_needed(&was_needed, original, proposal->program.arena, err));
+    NH_TRY(NH_NEW(remedy->edits, NH_MAX_LINE_EDITS, arena, err));
+    int count = 0;
+    for (statement it = {0}; it.end < original->count;) {
+        it = statement_at(proposal, was_needed, it.end);
+        if (!it.is_changed && (it.is_needed || !it.was_needed))
+            continue;
+        if (it.line == 0 || count == NH_MAX_LINE_EDITS ||
+            !quote_statement(&remedy->edits[count++], proposal, &it))
+            return NH_OK;
+    }
+    remedy->edit_count = count;
+    return NH_OK;
+}

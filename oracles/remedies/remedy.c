@@ -1,0 +1,167 @@
+#include "oracles/remedies/remedy.h"
+
+#include "oracles/events/chain.h"
+#include "oracles/remedies/quote.h"
+#include "oracles/remedies/trial.h"
+
+typedef struct {
+    const char *kind;
+    nh_proposer *proposer;
+    int variants;
+    bool must_agree; /* false where the formula stays, and typed inputs may gain digits */
+} approach;
+
+/* The most helpful first: a change that costs nothing beats a wider dtype. A guard comes last, as
+ * it is right only for a zero that no precision would fill. */
+static const approach approaches[] = {
+    {"stable-form", nh_propose_stable_form, 1, true},
+    {"eps", nh_propose_eps, NH_EPS_VARIANTS, true},
+    {"finite-mask", nh_propose_finite_mask, 1, true},
+    {"saturate", nh_propose_saturation, 1, true},
+    {"clone", nh_propose_clone, 1, true},
+    {"wider-dtype", nh_propose_widening, NH_WIDENING_VARIANTS, false},
+    {"guard", nh_propose_guard, NH_EPS_VARIANTS, true},
+};
+
+static const struct {
+    const char *of_all, *of_one;
+} outcomes[NH_KIND_COUNT] = {
+    [NH_KIND_NAN] = {"every output is finite", "is finite"},
+    [NH_KIND_INF] = {"every output is finite", "is finite"},
+    [NH_KIND_ZERO] = {"no output loses a value", "loses no value"},
+    [NH_KIND_WRAP] = {"nothing wraps", "does not wrap"},
+    [NH_KIND_UNDEFINED] = {"every output is defined", "is defined"},
+    [NH_KIND_IMPRECISE] = {"every output is precise", "is precise"},
+};
+
+typedef struct {
+    nh_ailment ailment;
+    nh_kind kind;
+    const nh_runner *runner;
+    nh_arena scratch; /* apart from the trace's, where the ideal run goes on caching */
+    nh_label last_suffix;
+    int last_change_count;
+    nh_remedy best;
+    nh_cure cure;
+} search;
+
+enum { MOST_NOTES = 3 };
+
+/* "with q and k in f32 every output is finite" */
+static nh_label describe(const search *self, const nh_proposal *proposal)
+{
+    const char *said[MOST_NOTES + 1] = {0};
+    int count = 0;
+    for (int i = 0; count <= MOST_NOTES && i < nh_ailing_program(&self->ailment)->count; i++) {
+        bool is_new = proposal->notes[i] != NULL;
+        for (int k = 0; is_new && k < count; k++)
+            is_new = strcmp(said[k], proposal->notes[i]) != 0;
+        if (is_new)
+            said[count++] = proposal->notes[i];
+    }
+    nh_label text = {"with "};
+    for (int k = 0; k < count; k++) {
+        const char *joint = k + 1 < count ? ", " : " and ";
+        nh_label_append(&text, "%s%.40s", k ? joint : "", k < MOST_NOTES ? said[k] : "others");
+    }
+    const nh_step *output = self->ailment.output;
+    if (self->cure == NH_CURES_ALL)
+        nh_label_append(&text, "%s %s", proposal->suffix.text, outcomes[self->kind].of_all);
+    else
+        nh_label_append(&text, "%s the output %.40s %s", proposal->suffix.text,
+                        output->name ? output->name
+                                     : nh_label_format("on line %d", output->loc.line).text,
+                        outcomes[self->kind].of_one);
+    return text;
+}
+
+/* A variant may change nothing, or no more than the one before it did. */
+static bool is_worth_a_rerun(search *self, const nh_proposal *proposal)
+{
+    int count = 0;
+    for (int i = 0; i < nh_ailing_program(&self->ailment)->count; i++)
+        count += proposal->notes[i] != NULL;
+    const bool repeats = proposal->variant > 0 && count == self->last_change_count &&
+                         strcmp(proposal->suffix.text, self->last_suffix.text) == 0;
+    self->last_change_count = count;
+    self->last_suffix = proposal->suffix;
+    return count > 0 && !repeats;
+}
+
+static nh_status attempt(search *self, const approach *how, int variant, nh_error *err)
+{
+    nh_proposal proposal;
+    NH_TRY(
+        nh_proposal_make(&proposal, &self->ailment, how->proposer, variant, &self->scratch, err));
+    if (!is_worth_a_rerun(self, &proposal))
+        return NH_OK;
+    NH_TRY(nh_proposal_try(&self->cure, &proposal, self->runner, how->must_agree, err));
+    if (self->cure == NH_NO_CURE)
+        return NH_OK;
+    self->best = (nh_remedy){how->kind, describe(self, &proposal), .tried = true};
+    return nh_proposal_quote(&self->best, &proposal, self->ailment.events->trace->arena, err);
+}
+
+static nh_status find_suspects(nh_ailment *ailment, nh_error *err)
+{
+    const nh_trace *trace = ailment->events->trace;
+    nh_snapshot output;
+    nh_chain chain;
+    bool *suspects = NULL;
+    NH_TRY(NH_NEW(suspects, trace->program->count, trace->arena, err));
+    NH_TRY(nh_trace_read(&output, trace, ailment->output, err));
+    NH_TRY(nh_chain_from(&chain, ailment->events, &output, err));
+    for (int64_t i = 0; i < chain.count; i++)
+        suspects[nh_program_maker(trace->program, chain.elements[i])->index] = true;
+    ailment->suspects = suspects;
+    return NH_OK;
+}
+
+/* A proposal that is invalid or too large to run is no cure, and the search goes on. */
+static void search_approaches(search *self)
+{
+    nh_error ignored;
+    if (find_suspects(&self->ailment, &ignored) != NH_OK)
+        return;
+    const nh_arena *arena = self->ailment.events->trace->arena;
+    self->scratch.cap = arena->cap - arena->used;
+    for (int i = 0; i < NH_COUNT(approaches); i++) {
+        for (int variant = 0; !self->best.tried && variant < approaches[i].variants; variant++) {
+            (void)attempt(self, &approaches[i], variant, &ignored);
+            nh_arena_rewind(&self->scratch, (nh_arena_mark){0});
+        }
+    }
+    nh_arena_clear(&self->scratch);
+}
+
+/* The program computes just what it says, and only its author knows what was meant. */
+static bool is_structural(nh_cause cause)
+{
+    return cause == NH_BROADCAST_OUTER || cause == NH_ZERO_TIMES_ZERO || cause == NH_ZERO_EMPTY;
+}
+
+nh_remedy nh_remedy_find(nh_events *events, const nh_event *event, const nh_runner *runner)
+{
+    const int64_t element = event->step->first_element + event->index;
+    nh_cause cause = event->cause;
+    int64_t root = element;
+    for (int64_t earlier = 0;
+         cause != NH_BROADCAST_OUTER && (earlier = nh_chain_previous_birth(events, root)) >= 0;) {
+        const nh_cause deeper = (nh_cause)__builtin_ctz(events->births[earlier]);
+        if (deeper == NH_INF_INPUT) /* a mask, most likely: what was done with it is the mistake */
+            break;
+        cause = deeper;
+        root = earlier;
+    }
+    search self = {
+        .kind = nh_cause_table[event->cause].kind,
+        .runner = runner,
+        .best = {"advice", .text = nh_label_format("%s", nh_cause_table[cause].remedy)},
+    };
+    if (runner && events->harms[element] && !is_structural(event->cause)) {
+        self.ailment = (nh_ailment){events, events->harms[element]->output,
+                                    .root = nh_program_maker(events->trace->program, root)};
+        search_approaches(&self);
+    }
+    return self.best;
+}
