@@ -77,6 +77,21 @@ static bool is_same_layout(const nh_layout *a, const nh_layout *b)
            memcmp(a->strides, b->strides, (size_t)a->shape.rank * sizeof *a->strides) == 0;
 }
 
+static unsigned axes_of(const nh_step *reduction)
+{
+    const int rank = nh_step_shape(reduction->operands[0])->rank;
+    const nh_shape *dims = &reduction->args.shape;
+    unsigned axes = dims->rank == 0 ? (1U << rank) - 1 : 0;
+    for (int i = 0; i < dims->rank; i++)
+        axes |= 1U << (rank > 0 ? (dims->dims[i] + rank) % rank : 0);
+    return axes;
+}
+
+static bool is_reduction(const nh_step *step)
+{
+    return step->operand_count == 1 && step->access.terms.rank > 0;
+}
+
 static bool is_same_value(const nh_trace *trace, nh_reading left, nh_reading right, int depth)
 {
     if (left.step == right.step)
@@ -93,8 +108,8 @@ static bool is_same_value(const nh_trace *trace, nh_reading left, nh_reading rig
         return nh_step_is_constant(&value, a) && is_number(trace, right, value);
     if (nh_step_op(a)->form == NH_VIEW)
         return a->storage == b->storage;
-    bool is_same = nh_step_op(a)->form == NH_MAP && a->dtype == b->dtype &&
-                   a->args.saturate == b->args.saturate;
+    bool is_same = (is_reduction(a) ? axes_of(a) == axes_of(b) : nh_step_op(a)->form == NH_MAP) &&
+                   a->dtype == b->dtype && a->args.saturate == b->args.saturate;
     for (int k = 0; is_same && k < a->operand_count; k++)
         is_same = is_same_value(trace, operand_of(a, k), operand_of(b, k), depth - 1);
     return is_same;
@@ -141,16 +156,6 @@ static bool match_views(matcher *self, const nh_step *formula, nh_reading at)
     self->found.view = view;
     self->found.base = view->storage;
     return match(self, formula->operands[0], at);
-}
-
-static unsigned axes_of(const nh_step *reduction)
-{
-    const int rank = nh_step_shape(reduction->operands[0])->rank;
-    const nh_shape *dims = &reduction->args.shape;
-    unsigned axes = dims->rank == 0 ? (1U << rank) - 1 : 0;
-    for (int i = 0; i < dims->rank; i++)
-        axes |= 1U << (rank > 0 ? (dims->dims[i] + rank) % rank : 0);
-    return axes;
 }
 
 /* Whether `view`, broadcast against the reduction's operand, puts each result beside the elements
@@ -311,7 +316,7 @@ static bool match(matcher *self, const nh_step *formula, nh_reading at)
         return is_number(self->trace, at, number);
     if (formula->op == NH_OP_INDEX)
         return match_views(self, formula, at);
-    if (formula->operand_count == 1 && formula->access.terms.rank > 0)
+    if (is_reduction(formula))
         return match_reduction(self, formula, at);
     const nh_step *step = maker_of(self->trace, at);
     return step && (formula->operand_count == 1 ? match_function(self, formula, step)

@@ -99,9 +99,9 @@ static const struct {
      "guard", "2: y = p * log(clamp(p, min=1e-12))"},
 
     {"a wholly masked row", "s = ones([2])\ny = softmax(where(s < 0, s, -inf), 0)",
-     "finite-mask", "2: y = softmax(where(s < 0, s, -1e+09), dim=0)"},
+     "finite-mask", "2: y = softmax(where(s < 0, s, -1000000000.0), dim=0)"},
     {"a mask that overflows", "k = tensor([1, 0], f16)\nm = full([], -1e9, f16)\n"
-     "y = softmax((1 - k) * m, 0)", "finite-mask", "2: m = full([], -1e+04, f16)"},
+     "y = softmax((1 - k) * m, 0)", "finite-mask", "2: m = full([], -10000, f16)"},
     {"an outlier just past e4m3", "x = tensor([1, 500.0])\ny = x.to(e4m3)",
      "saturate", "2: y = cast(x, e4m3, saturate=True)"},
     {"a shift in place", "x = arange(3, f32)\nx[1:] = x[:-1]", "clone", "2: x[1:] = clone(x[:-1])"},
