@@ -101,6 +101,7 @@ const nh_command nh_fuzz_command = {
     "[-b BACKEND]... --out DIR [--time 10m]",
     "Judges backends on generated programs, and keeps each finding with a small case.",
     (const char *const[]){"backend", "out", "time", "runs", "jobs", "seed", "ops", "dtypes",
-                          "max-dim", "steps", "timeout", "json", "known", "fail-on", NULL},
+                          "max-dim", "steps", "feedback", "timeout", "json", "known", "fail-on",
+                          NULL},
     fuzz,
 };

@@ -130,6 +130,15 @@ static nh_status take_integer(nh_options *out, const option_row *row, const char
     return NH_OK;
 }
 
+static nh_status take_switch(nh_options *out, const option_row *row, const char *value,
+                             nh_error *err)
+{
+    if (strcmp(value, "on") != 0 && strcmp(value, "off") != 0)
+        return nh_fail(err, NH_BAD_VALUE, "--%s is on or off, not '%s'", row->name, value);
+    json_object_set_new(out->settings, row->setting, json_boolean(strcmp(value, "on") == 0));
+    return NH_OK;
+}
+
 static nh_status take_time(nh_options *out, const option_row *row, const char *value, nh_error *err)
 {
     double seconds = 0;
@@ -172,7 +181,8 @@ static const option_row rows[] = {
     {"seed",       0,   "N",       "the seed (default: a new one)", take_integer, "seed", 0, INT64_MAX},
     {"ops",        0,   "LIST",    "only these ops", take_list, .setting = "ops"},
     {"dtypes",     0,   "LIST",    "only these dtypes", take_list, .setting = "dtypes"},
-    {"max-dim",    0,   "N",       "the largest size of a dimension (default: 128)", take_integer, "max_dim", 1, 100000},
+    {"max-dim",    0,   "N",       "the largest size of a dimension (default: it grows with the campaign)", take_integer, "max_dim", 1, INT32_MAX},
+    {"feedback",   0,   "on|off",  "off makes every program anew, with no corpus (default: on)", take_switch, .setting = "feedback"},
     {"steps",      0,   "N",       "the number of ops in each program", take_integer, "steps", 1, NH_FUZZ_MAX_STEPS},
 };
 /* clang-format on */

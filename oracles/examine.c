@@ -10,6 +10,7 @@ static nh_status judge_steps(nh_outcome *out, bool *violated, const nh_contract 
             continue;
         NH_TRY(nh_judge(&finding, &out->trace, program->steps[i], contract, err));
         out->tally[finding.verdict]++;
+        out->nearness[i] = finding.nearness;
         violated[i] = finding.verdict == NH_VERDICT_VIOLATION;
         if (finding.verdict > NH_VERDICT_SKIPPED) {
             NH_TRY(NH_GROW(out->findings, out->finding_count, out->trace.arena, err));
@@ -26,6 +27,7 @@ nh_status nh_examine(nh_outcome *out, const nh_program *program, const nh_runner
     bool *violated = NULL;
     *out = (nh_outcome){.family = backend ? backend->spec.family : NH_FAMILY_REF};
     NH_TRY(NH_NEW(violated, program->count, arena, err));
+    NH_TRY(NH_NEW(out->nearness, program->count, arena, err));
     NH_TRY(nh_run(&out->trace, program, runner, arena, err));
     if (backend)
         NH_TRY(judge_steps(out, violated, &backend->contract, err));

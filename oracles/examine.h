@@ -15,6 +15,7 @@ typedef struct {
     nh_family family;
     nh_trace trace;
     int tally[NH_VERDICT_COUNT]; /* of steps */
+    double *nearness;            /* by step, as in nh_finding */
     nh_finding *findings;
     int finding_count;
     nh_events events;

@@ -61,7 +61,7 @@ nh_status nh_job_start(nh_job *job, nh_error *err)
                                      nh_json_integer(job->settings, "jobs") > 1 ? "-reload=10"
                                                                                 : "-reload=0",
                                      "-verbosity=0",
-                                     "-cross_over=0",
+
                                      "-reduce_inputs=0",
                                      "-timeout=0",
                                      "-rss_limit_mb=0",

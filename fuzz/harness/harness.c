@@ -148,6 +148,16 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
     return nh_mutator_next(data, size, max_size, &self.generator, &random, &self.arena);
 }
 
+size_t LLVMFuzzerCustomCrossOver(const uint8_t *parent, size_t parent_size, const uint8_t *donor,
+                                 size_t donor_size, uint8_t *data, size_t max_size, unsigned seed)
+{
+    nh_random random = {seed + ((uint64_t)self.state->programs << 32)};
+    self.is_mutating = true;
+    return nh_mutator_cross(data, max_size, (nh_word){(const char *)parent, parent_size},
+                            (nh_word){(const char *)donor, donor_size}, &self.generator, &random,
+                            &self.arena);
+}
+
 /* A finding is offered at its 1st, 2nd, 4th... sighting, in case an earlier one did not replay. */
 static void report_findings(const nh_outcome *outcome)
 {
@@ -197,9 +207,10 @@ static void examine(const nh_program *program)
     nh_outcome outcome;
     nh_error err;
     self.state->programs += self.is_mutating;
-    if (nh_examine(&outcome, program, &runner, NH_FOR_EVENTS, &self.arena, &err) != NH_OK)
+    if (nh_examine(&outcome, program, &runner, nh_feedback_depth(program), &self.arena, &err) !=
+        NH_OK)
         return; /* only for want of memory; the next program may well fit */
-    nh_feedback(counters, &outcome);
+    nh_feedback(counters, &outcome, &self.generator.scope);
     report_findings(&outcome);
     if (self.is_supervised && self.is_mutating) {
         self.state->judged += nh_outcome_judged(&outcome);

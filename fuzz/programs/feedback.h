@@ -1,14 +1,20 @@
 /* What guides the search. A vendor's library gives no code coverage, so the features are numerical:
- * which op met which dtypes, layouts, sizes and values, and with what events and verdicts. */
+ * which op met which dtypes, layouts, sizes and values, with what events and verdicts, and how near
+ * its result came to the edge of the envelope. */
 #ifndef NH_FUZZ_PROGRAMS_FEEDBACK_H
 #define NH_FUZZ_PROGRAMS_FEEDBACK_H
 
+#include "fuzz/programs/scope.h"
 #include "oracles/examine.h"
 
 /* The corpus keeps about one program for each, so this bounds it. */
-enum { NH_FEATURE_COUNT = 1 << 13 };
+enum { NH_FEATURE_COUNT = 1 << 15 };
 
-/* Sets the counter of each feature that the outcome has. */
-void nh_feedback(uint8_t counters[NH_FEATURE_COUNT], const nh_outcome *outcome);
+/* How far to examine a program: the dearest are only judged. */
+nh_depth nh_feedback_depth(const nh_program *program);
+
+/* Sets to 1 the counter of each feature that the outcome has. The dearest programs have none. */
+void nh_feedback(uint8_t counters[NH_FEATURE_COUNT], const nh_outcome *outcome,
+                 const nh_scope *scope);
 
 #endif

@@ -1,116 +1,207 @@
-/* Generated inputs, and the views that give them strides. */
-#include "fuzz/programs/generate.h"
+#include "fuzz/programs/inputs.h"
 
-/* A larger input is named by a seed, with a few elements written over, to keep its text short. */
-enum { MOST_LISTED = 160 };
+#include <math.h>
 
-static nh_status add_listed(const nh_step **out, nh_program *program, nh_step *draft,
+#include "fuzz/programs/views.h"
+
+enum { MOST_LISTED = 4, MOST_LISTED_IN_STYLE = 48, COMBS = 3, MOST_SEED = 9999, TAIL = 8 };
+
+/* How much of a tensor one write covers. */
+typedef enum { ELEMENT, LINE, COMB } coverage;
+
+static nh_status add_write(nh_program *program, const nh_step *whole,
+                           const nh_subscript *subscripts, int count, const nh_step *source,
+                           nh_error *err)
+{
+    const nh_step view = {.op = NH_OP_INDEX,
+                          .operands = {whole},
+                          .args = {.subscripts = subscripts, .subscript_count = count}};
+    nh_step write = {.op = NH_OP_ASSIGN, .operands = {source}};
+    NH_TRY(nh_program_add(&write.target, program, &view, err));
+    return nh_program_add(&source, program, &write, err);
+}
+
+/* Often in the head or the tail, where kernels have their edge cases. The tail counts from the end,
+ * so it stays the tail when the tensor is resized. */
+static int64_t draw_position(nh_random *random, int size)
+{
+    const int near = nh_random_between(random, 0, (size < TAIL ? size : TAIL) - 1);
+    const int any = nh_random_between(random, 0, size - 1);
+    const int positions[] = {0, -1, near, -1 - near, any, any, any};
+    return NH_RANDOM_PICK(random, positions);
+}
+
+static nh_status plant(nh_program *program, const nh_step *tensor, coverage covered,
+                       nh_number value, nh_random *random, nh_error *err)
+{
+    const nh_shape *shape = nh_step_shape(tensor);
+    if (nh_shape_count(shape) == 0)
+        return NH_OK;
+    nh_subscript *at = NULL;
+    NH_TRY(NH_NEW(at, shape->rank + 1, program->arena, err));
+    const int along =
+        covered == LINE && shape->rank > 1 ? nh_random_between(random, 0, shape->rank - 1) : -1;
+    at[0].kind = NH_ELLIPSIS; /* all that a 0-d tensor needs */
+    for (int axis = 0; axis < shape->rank; axis++) {
+        const int period = covered == COMB ? nh_random_between(random, 2, 5) : 1;
+        at[axis] = covered == COMB || axis == along
+                       ? (nh_subscript){NH_SLICE, period > 1, .step = period,
+                                        .start = nh_random_between(random, 0, period - 1)}
+                       : (nh_subscript){NH_POSITION,
+                                        .start = draw_position(random, (int)shape->dims[axis])};
+    }
+    const nh_step *literal = NULL;
+    NH_TRY(nh_program_add_literal(&literal, program, nh_as_typed(value), err));
+    return add_write(program, tensor, at, shape->rank ? shape->rank : 1, literal, err);
+}
+
+/* A second value of the same size makes a tie, or an Inf - Inf. */
+nh_status nh_plant_special(nh_program *program, const nh_step *operand, nh_random *random,
+                           nh_error *err)
+{
+    nh_number value = nh_draw_special(random, operand->dtype);
+    NH_TRY(
+        plant(program, operand, nh_random_one_in(random, 8) ? LINE : ELEMENT, value, random, err));
+    if (!nh_random_one_in(random, 4))
+        return NH_OK;
+    if (nh_random_one_in(random, 3))
+        value = nh_draw_special(random, operand->dtype);
+    else if (nh_is_float(value.dtype) && nh_random_one_in(random, 2))
+        value.value.real = -value.value.real;
+    return plant(program, operand, ELEMENT, value, random, err);
+}
+
+/* The dtype's value nearest to `value`, which is finite unless `value` is NaN. */
+static nh_number within(nh_dtype dtype, double value)
+{
+    const nh_dtype_info *info = &nh_dtypes[dtype];
+    if (nh_is_float(dtype))
+        return (nh_number){dtype, nh_convert_saturating(dtype, nh_real_number(value)).value};
+    const int64_t whole = !(value > (double)info->min) ? info->min
+                          : value >= (double)info->max ? info->max
+                                                       : (int64_t)value;
+    return (nh_number){dtype, {.integer = whole}};
+}
+
+static nh_step seeded_between(nh_dtype dtype, const nh_shape *shape, double low, double high,
+                              nh_random *random)
+{
+    return (nh_step){.op = low == high ? NH_OP_FULL : NH_OP_INPUT,
+                     .args = {.shape = *shape,
+                              .dtype = dtype,
+                              .seed = (uint64_t)nh_random_between(random, 0, MOST_SEED),
+                              .number = within(dtype, low),
+                              .high = within(dtype, high)}};
+}
+
+/* For whole numbers it is an input of integers, whatever the plan's dtype. */
+static nh_step seeded(const nh_input_plan *plan, nh_random *random)
+{
+    enum { NORMAL_INTEGERS = 100 };
+    const nh_palette *palette = &plan->palette;
+    const bool is_float = nh_is_float(plan->dtype);
+    if (palette->fill == NH_FILL_WHOLE && is_float) {
+        const double most = nh_dtypes[plan->dtype].format.max;
+        return seeded_between(NH_I64, &plan->shape, fmax(palette->low, -most),
+                              fmin(palette->high, most), random);
+    }
+    if (palette->fill == NH_FILL_WHOLE || palette->fill == NH_FILL_BETWEEN)
+        return seeded_between(plan->dtype, &plan->shape, palette->low, palette->high, random);
+    const int size = palette->fill == NH_FILL_SPARSE ? 0 : NORMAL_INTEGERS;
+    nh_step draft = seeded_between(plan->dtype, &plan->shape, -size, size, random);
+    draft.op = is_float && size ? NH_OP_RANDN : draft.op;
+    return draft;
+}
+
+static nh_status add_listed(const nh_step **out, nh_program *program, const nh_input_plan *plan,
                             nh_random *random, nh_error *err)
 {
-    const int64_t count = nh_shape_count(&draft->args.shape);
-    const nh_style style = nh_draw_style(random);
+    const int64_t count = nh_shape_count(&plan->shape);
+    nh_step source = seeded(plan, random);
     nh_number *numbers = NULL;
+    source.dtype = source.args.dtype;
     NH_TRY(NH_NEW(numbers, count, program->arena, err));
     for (int64_t i = 0; i < count; i++)
-        numbers[i] = nh_draw_value(random, draft->args.dtype, style);
-    if (count > 0 && nh_random_one_in(random, 3))
-        numbers[nh_random_between(random, 0, (int)count - 1)] =
-            nh_draw_value(random, draft->args.dtype, NH_STYLE_EDGES);
-    draft->op = NH_OP_TENSOR;
-    draft->args.numbers = numbers;
-    return nh_program_add(out, program, draft, err);
+        numbers[i] = plan->palette.fill == NH_FILL_STYLED
+                         ? nh_draw_value(random, plan->dtype, plan->palette.style)
+                         : nh_step_op(&source)->typed(&source, i);
+    const nh_step draft = {
+        .op = NH_OP_TENSOR,
+        .args = {.shape = plan->shape, .dtype = plan->dtype, .numbers = numbers}};
+    return nh_program_add(out, program, &draft, err);
 }
 
-/* Often the first or the last along each axis, where kernels have their edge cases. */
-static nh_status overwrite_element(nh_program *program, const nh_step *input, nh_random *random,
-                                   nh_error *err)
+/* A cast would be a step for the backend, so integers reach a float input by a write. */
+static nh_status add_seeded(const nh_step **out, nh_program *program, const nh_input_plan *plan,
+                            nh_random *random, nh_error *err)
 {
-    const nh_shape *shape = nh_step_shape(input);
-    nh_subscript *position = NULL;
-    NH_TRY(NH_NEW(position, shape->rank, program->arena, err));
-    for (int axis = 0; axis < shape->rank; axis++) {
-        const int64_t places[] = {0, -1, nh_random_between(random, 0, (int)shape->dims[axis] - 1)};
-        position[axis] =
-            (nh_subscript){.kind = NH_POSITION, .start = NH_RANDOM_PICK(random, places)};
-    }
-    const nh_step view = {.op = NH_OP_INDEX,
-                          .operands = {input},
-                          .args = {.subscripts = position, .subscript_count = shape->rank}};
-    nh_number value = nh_draw_value(
-        random, input->dtype, nh_random_one_in(random, 2) ? NH_STYLE_EDGES : NH_STYLE_ORDINARY);
-    value.dtype = nh_is_float(value.dtype) ? NH_F64 : NH_I64;
-    nh_step write = {.op = NH_OP_ASSIGN};
-    const nh_step *written = NULL;
-    NH_TRY(nh_program_add(&write.target, program, &view, err));
-    NH_TRY(nh_program_add_literal(&write.operands[0], program, value, err));
-    return nh_program_add(&written, program, &write, err);
+    static const nh_subscript everything = {.kind = NH_ELLIPSIS};
+    const nh_step draft = seeded(plan, random);
+    if (draft.args.dtype == plan->dtype)
+        return nh_program_add(out, program, &draft, err);
+    const nh_step zeros = seeded_between(plan->dtype, &plan->shape, 0, 0, random);
+    const nh_step *integers = NULL;
+    NH_TRY(nh_program_add(out, program, &zeros, err));
+    NH_TRY(nh_program_add(&integers, program, &draft, err));
+    return add_write(program, *out, &everything, 1, integers, err);
 }
 
-static nh_status add_dense(const nh_step **out, nh_program *program, nh_dtype dtype,
-                           const nh_shape *shape, nh_random *random, nh_error *err)
+static nh_status add_base(const nh_step **out, nh_program *program, const nh_input_plan *plan,
+                          nh_random *random, nh_error *err)
 {
-    static const nh_op fillers[] = {NH_OP_RANDN, NH_OP_RANDN, NH_OP_RAND, NH_OP_FULL};
-    nh_step draft = {.args = {.shape = *shape, .dtype = dtype}};
-    NH_TRY(nh_shape_check(shape, err));
-    if (nh_shape_count(shape) <= MOST_LISTED)
-        return add_listed(out, program, &draft, random, err);
-    draft.op = nh_is_float(dtype) ? NH_RANDOM_PICK(random, fillers) : NH_OP_FULL;
-    draft.args.seed = (uint64_t)nh_random_between(random, 0, 9999);
-    draft.args.number = nh_draw_value(random, dtype, nh_draw_style(random));
-    NH_TRY(nh_program_add(out, program, &draft, err));
-    for (int writes = nh_random_between(random, 0, 2); writes > 0; writes--)
-        NH_TRY(overwrite_element(program, *out, random, err));
+    const bool is_styled = plan->palette.fill == NH_FILL_STYLED;
+    NH_TRY(nh_shape_check(&plan->shape, err));
+    if (nh_shape_count(&plan->shape) <= (is_styled ? MOST_LISTED_IN_STYLE : MOST_LISTED))
+        return add_listed(out, program, plan, random, err);
+    NH_TRY(add_seeded(out, program, plan, random, err));
+    for (int i = 0; is_styled && i < COMBS; i++)
+        NH_TRY(plant(program, *out, COMB, nh_draw_value(random, plan->dtype, plan->palette.style),
+                     random, err));
     return NH_OK;
 }
 
-/* Makes `view` show `shape`, and sets `base` to the shape that it must be taken of. */
-static nh_status plan_slices(nh_step *view, nh_shape *base, nh_random *random, nh_arena *arena,
-                             nh_error *err)
+nh_status nh_add_input(const nh_step **out, nh_program *program, const nh_input_plan *plan,
+                       nh_random *random, nh_error *err)
 {
-    static const int64_t steps[] = {1, 1, 1, 2, 3, -1, -2};
-    nh_subscript *slices = NULL;
-    NH_TRY(NH_NEW(slices, base->rank, arena, err));
-    for (int axis = 0; axis < base->rank; axis++) {
-        const int64_t step = NH_RANDOM_PICK(random, steps);
-        const int64_t padding = step == 1 ? nh_random_between(random, 0, 2) : 0;
-        slices[axis] = (nh_subscript){
-            .kind = NH_SLICE, .has_start = padding > 0, .start = padding, .step = step};
-        base->dims[axis] = base->dims[axis] * (step < 0 ? -step : step) + padding;
-    }
-    *view =
-        (nh_step){.op = NH_OP_INDEX, .args = {.subscripts = slices, .subscript_count = base->rank}};
+    nh_views views = {.base = plan->shape};
+    if (!plan->is_dense)
+        NH_TRY(nh_views_draw(&views, &plan->shape, random, program->arena, err));
+    nh_input_plan base = *plan;
+    base.shape = views.base;
+    NH_TRY(add_base(out, program, &base, random, err));
+    NH_TRY(nh_views_add(out, program, &views, *out, err));
+    const bool is_sparse = plan->palette.fill == NH_FILL_SPARSE && plan->palette.high != 0;
+    for (int left = is_sparse ? 1 + nh_random_one_in(random, 3) : 0; left > 0; left--)
+        NH_TRY(plant(program, *out, nh_random_one_in(random, 2) ? LINE : ELEMENT,
+                     within(plan->dtype, plan->palette.high), random, err));
     return NH_OK;
 }
 
-static void plan_transpose(nh_step *view, nh_shape *base)
+/* The diagonal is an evenly spaced run of the storage. Where views make it stand still or run
+ * backward, the matrix stays as it is. */
+nh_status nh_add_dominant_matrix(const nh_step **out, nh_program *program,
+                                 const nh_input_plan *plan, nh_random *random, nh_error *err)
 {
-    const int last = base->rank - 1;
-    const int64_t columns = base->dims[last];
-    *view = (nh_step){.op = NH_OP_PERMUTE, .args.shape = {base->rank, {0, 1, 2, 3, 4, 5, 6, 7}}};
-    view->args.shape.dims[last] = last - 1;
-    view->args.shape.dims[last - 1] = last;
-    base->dims[last] = base->dims[last - 1];
-    base->dims[last - 1] = columns;
-}
-
-nh_status nh_generate_input(const nh_step **out, nh_program *program, nh_dtype dtype,
-                            const nh_shape *shape, nh_random *random, nh_error *err)
-{
-    nh_step views[2];
-    int count = 0;
-    nh_shape base = *shape;
-    if (base.rank > 1 && nh_random_one_in(random, 4))
-        plan_transpose(&views[count++], &base);
-    if (base.rank > 0 && nh_random_one_in(random, 4)) {
-        NH_TRY(plan_slices(&views[count++], &base, random, program->arena, err));
-    } else if (base.rank > 0 && nh_random_one_in(random, 16)) {
-        views[count++] = (nh_step){.op = NH_OP_EXPAND, .args.shape = base};
-        base.dims[nh_random_between(random, 0, base.rank - 1)] = 1;
-    }
-    NH_TRY(add_dense(out, program, dtype, &base, random, err));
-    while (count-- > 0) {
-        views[count].operands[0] = *out;
-        NH_TRY(nh_program_add(out, program, &views[count], err));
-    }
-    return NH_OK;
+    const int64_t size = plan->shape.dims[0];
+    const double small = ldexp(1, -ilogb((double)size + 1) - 1);
+    nh_input_plan rest = *plan;
+    rest.palette = (nh_palette){NH_FILL_BETWEEN, .low = -small, .high = small};
+    NH_TRY(nh_add_input(out, program, &rest, random, err));
+    const nh_layout *layout = &(*out)->layout;
+    const int64_t spacing = layout->strides[0] + layout->strides[1];
+    if (size == 0 || spacing <= 0)
+        return NH_OK;
+    nh_subscript *diagonal = NULL;
+    NH_TRY(NH_NEW(diagonal, 1, program->arena, err));
+    *diagonal = (nh_subscript){
+        NH_SLICE, true, true, layout->offset, layout->offset + (size - 1) * spacing + 1, spacing};
+    const nh_step flatten = {
+        .op = NH_OP_RESHAPE, .operands = {(*out)->storage}, .args.shape = {1, {-1}}};
+    const nh_step draft = seeded_between(plan->dtype, &(nh_shape){1, {size}}, 1,
+                                         nh_random_one_in(random, 4) ? 1 : 4, random);
+    const nh_step *flat = NULL;
+    const nh_step *values = NULL;
+    NH_TRY(nh_program_add(&flat, program, &flatten, err));
+    NH_TRY(nh_program_add(&values, program, &draft, err));
+    return add_write(program, flat, diagonal, 1, values, err);
 }

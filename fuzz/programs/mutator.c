@@ -1,9 +1,11 @@
 #include "fuzz/programs/mutator.h"
 
+#include "fuzz/programs/cost.h"
 #include "fuzz/programs/mutate.h"
+#include "fuzz/programs/refusals.h"
 #include "lib/case/case.h"
 
-enum { GENERATION_ODDS = 3, USUAL_WORK = 2000, MOST_DRAWS = 8 };
+enum { GENERATION_ODDS = 2, CROSSOVER_ODDS = 12, REFUSAL_ODDS = 32, BRED_DISCOUNT = 4 };
 
 bool nh_mutator_read(nh_program *out, const char **text, const nh_scope *scope, nh_word bytes,
                      nh_arena *arena)
@@ -18,11 +20,34 @@ bool nh_mutator_read(nh_program *out, const char **text, const nh_scope *scope, 
     return nh_scope_admits(scope, out);
 }
 
-/* A program of ten times the usual work is run a tenth as often as it is drawn, so large ones get
- * their share of the time and no more. */
-static bool is_worth_its_time(const nh_program *program, nh_random *random)
+static bool read_case(nh_program *out, const nh_generator *generator, nh_word bytes,
+                      nh_arena *arena)
 {
-    return nh_random_one_in(random, 1 + (int)(program->work / USUAL_WORK));
+    const char *text = NULL;
+    return nh_mutator_read(out, &text, &generator->scope, bytes, arena);
+}
+
+/* Returns 0 if it does not fit. */
+static size_t write_case(uint8_t *data, size_t max_size, const nh_program *program,
+                         const char *ending)
+{
+    const char *text = NULL;
+    nh_error ignored;
+    if (nh_program_text(&text, program, NH_HEXADECIMAL, program->arena, &ignored) != NH_OK)
+        return 0;
+    const size_t length = strlen(text);
+    const size_t size = length + strlen(ending);
+    if (size > max_size)
+        return 0;
+    memcpy(data, text, length);
+    memcpy(data + length, ending, size - length);
+    return size;
+}
+
+/* A new program has paid for its sizes as they were drawn; one that was bred has yet to. */
+static bool is_affordable(const nh_program *bred, nh_random *random)
+{
+    return nh_is_worth_its_time(nh_program_cost(bred) / BRED_DISCOUNT, random);
 }
 
 size_t nh_mutator_next(uint8_t *data, size_t size, size_t max_size, const nh_generator *generator,
@@ -30,20 +55,34 @@ size_t nh_mutator_next(uint8_t *data, size_t size, size_t max_size, const nh_gen
 {
     nh_program parent;
     nh_program program;
-    const char *text = NULL;
     nh_error ignored;
     nh_arena_rewind(arena, (nh_arena_mark){0});
-    bool is_drawn = !nh_random_one_in(random, GENERATION_ODDS) &&
-                    nh_mutator_read(&parent, &text, &generator->scope,
-                                    (nh_word){(const char *)data, size}, arena) &&
-                    nh_mutate(&program, &parent, generator, random, arena, &ignored) == NH_OK;
-    for (int draws = 0; draws < MOST_DRAWS && !(is_drawn && is_worth_its_time(&program, random));
-         draws++)
-        is_drawn = nh_generate(&program, generator, random, arena, &ignored) == NH_OK;
-    if (!is_drawn || nh_program_text(&text, &program, NH_HEXADECIMAL, arena, &ignored) != NH_OK ||
-        strlen(text) > max_size)
+    const bool is_bred =
+        !generator->scope.is_blind && !nh_random_one_in(random, GENERATION_ODDS) &&
+        read_case(&parent, generator, (nh_word){(const char *)data, size}, arena) &&
+        nh_mutate(&program, &parent, generator, random, arena, &ignored) == NH_OK &&
+        is_affordable(&program, random);
+    if (!is_bred && nh_generate(&program, generator, random, arena, &ignored) != NH_OK)
         return size;
-    size = strlen(text);
-    memcpy(data, text, size);
-    return size;
+    const nh_label ending = nh_random_one_in(random, REFUSAL_ODDS)
+                                ? nh_draw_refused_call(generator, random, arena)
+                                : (nh_label){""};
+    const size_t written = write_case(data, max_size, &program, ending.text);
+    return written ? written : size;
+}
+
+size_t nh_mutator_cross(uint8_t *data, size_t max_size, nh_word parent, nh_word donor,
+                        const nh_generator *generator, nh_random *random, nh_arena *arena)
+{
+    nh_program parents[2];
+    nh_program program;
+    nh_error ignored;
+    nh_arena_rewind(arena, (nh_arena_mark){0});
+    const bool is_bred =
+        !generator->scope.is_blind && nh_random_one_in(random, CROSSOVER_ODDS) &&
+        read_case(&parents[0], generator, parent, arena) &&
+        read_case(&parents[1], generator, donor, arena) &&
+        nh_cross(&program, &parents[0], &parents[1], generator, random, arena, &ignored) == NH_OK &&
+        is_affordable(&program, random);
+    return is_bred ? write_case(data, max_size, &program, "") : 0;
 }

@@ -32,16 +32,22 @@ static void join(const resizing *sets, int a, int b)
     sets->parents[set_of(sets, a)] = set_of(sets, b);
 }
 
-static void join_slices(const resizing *sets, const nh_step *view)
+/* A write's view follows its base, so its steps say nothing of how far the base must grow. */
+static void join_slices(const resizing *sets, const nh_step *view, bool is_written)
 {
     int source = 0;
     int shown = 0;
-    for (int i = 0; i < view->args.subscript_count && view->args.subscripts[i].kind != NH_ELLIPSIS;
-         i++) {
+    for (int i = 0; i < view->args.subscript_count; i++) {
         const nh_subscript *subscript = &view->args.subscripts[i];
+        if (subscript->kind == NH_ELLIPSIS) {
+            for (int axis = 0; view->args.subscript_count == 1 && axis < view->layout.shape.rank;
+                 axis++)
+                join(sets, node_of(view->operands[0], axis), node_of(view, axis));
+            return;
+        }
         if (subscript->kind == NH_SLICE) {
             join(sets, node_of(view->operands[0], source), node_of(view, shown));
-            if (subscript->step > -INT_MAX && subscript->step < INT_MAX)
+            if (!is_written && subscript->step > -INT_MAX && subscript->step < INT_MAX)
                 sets->steps[node_of(view->operands[0], source)] = llabs(subscript->step);
         }
         source += subscript->kind != NH_NEW_AXIS;
@@ -67,6 +73,8 @@ static int partner_axis(const nh_step *step, int k, int axis)
 
 static void join_operands(const resizing *sets, const nh_step *step)
 {
+    for (int axis = 0; step->target && axis < nh_step_shape(step)->rank; axis++)
+        join(sets, node_of(step->target, axis), node_of(step, axis));
     for (int k = 0; k < step->operand_count; k++) {
         const nh_shape *shape = nh_step_shape(step->operands[k]);
         for (int axis = 0; axis < shape->rank; axis++) {
@@ -79,6 +87,22 @@ static void join_operands(const resizing *sets, const nh_step *step)
             if (length == shape->dims[axis])
                 join(sets, node_of(step->operands[k], axis), node_of(step, partner));
         }
+    }
+}
+
+/* A composite has no access of its own: its axes meet in its inner steps. */
+static void join_axes(const resizing *sets, const nh_program *program, bool *is_written)
+{
+    for (int i = program->count - 1; i >= 0; i--) {
+        const nh_step *step = program->steps[i];
+        if (step->target)
+            is_written[step->target->index] = true;
+        for (int axis = 0; step->body && axis < nh_step_shape(step)->rank; axis++)
+            join(sets, node_of(step->body, axis), node_of(step, axis));
+        if (step->op == NH_OP_INDEX)
+            join_slices(sets, step, is_written[i]);
+        else if (!step->body)
+            join_operands(sets, step);
     }
 }
 
@@ -129,17 +153,14 @@ nh_status nh_program_resize(nh_program *out, const nh_program *program, const nh
                             int axis, int64_t size, bool keep_end, nh_arena *arena, nh_error *err)
 {
     const int nodes = program->count * NH_NO_AXIS;
+    bool *is_written = NULL;
     resizing change = {.growth = size - nh_step_shape(step)->dims[axis], .keep_end = keep_end};
     NH_TRY(NH_NEW(change.parents, nodes, arena, err));
     NH_TRY(NH_NEW(change.steps, nodes, arena, err));
+    NH_TRY(NH_NEW(is_written, program->count, arena, err));
     for (int node = 0; node < nodes; node++)
         change.parents[node] = node;
-    for (int i = 0; i < program->count; i++) {
-        if (program->steps[i]->op == NH_OP_INDEX)
-            join_slices(&change, program->steps[i]);
-        else
-            join_operands(&change, program->steps[i]);
-    }
+    join_axes(&change, program, is_written);
     change.changed = set_of(&change, node_of(step, axis));
     return nh_program_rewrite(out, program, resize_step, &change, arena, err);
 }

@@ -1,8 +1,12 @@
 #include "fuzz/programs/scope.h"
 
+#include <limits.h>
+
 #include "lib/reference/kernels.h"
 
-enum { DEFAULT_MAX_DIM = 128 };
+/* On one program: a product of matrices just over 1,024 on a side, and what fits a job's memory. */
+static const double most_work = 1.2e9;
+static const double most_bytes = 224 << 20;
 
 static bool is_fuzzed(int op)
 {
@@ -44,7 +48,8 @@ static nh_status allow_dtype(nh_scope *scope, const char *name, nh_error *err)
 nh_status nh_scope_read(nh_scope *out, const json_t *settings, nh_error *err)
 {
     const int max_dim = (int)nh_json_integer(settings, "max_dim");
-    *out = (nh_scope){.max_dim = max_dim ? max_dim : DEFAULT_MAX_DIM,
+    *out = (nh_scope){.max_dim = max_dim ? max_dim : INT_MAX,
+                      .is_blind = json_is_false(json_object_get(settings, "feedback")),
                       .steps = (int)nh_json_integer(settings, "steps")};
     for (int op = 0; op < NH_OP_COUNT; op++)
         out->ops[op] = is_fuzzed(op) && json_array_size(json_object_get(settings, "ops")) == 0;
@@ -67,10 +72,17 @@ int nh_count_ops(const nh_program *program)
     return count;
 }
 
+bool nh_operand_is_condition(const nh_step *step, int k)
+{
+    const nh_op_info *op = nh_step_op(step);
+    return step->operands[k]->dtype == NH_BOOL &&
+           ((k == 0 && op->map && op->map->branches) || op->parameters[k].optional);
+}
+
 /* A condition, a comparison or a position has its dtype whatever the scope says. */
 static bool admits_dtype(const nh_scope *scope, const nh_step *step)
 {
-    return scope->dtypes[step->dtype] || step->op == NH_OP_LITERAL || step->dtype == NH_BOOL ||
+    return scope->dtypes[step->dtype] || step->dtype == NH_BOOL ||
            (nh_step_op(step)->form == NH_PICK && (nh_step_op(step)->traits & NH_DISCRETE));
 }
 
@@ -83,10 +95,8 @@ static bool admits_op(const nh_scope *scope, const nh_step *step)
             if (shape->dims[axis] > scope->max_dim)
                 return false;
         }
-        const bool is_condition =
-            k == 0 && nh_step_op(step)->map && nh_step_op(step)->map->branches;
         if (!scope->dtypes[step->operands[k]->dtype] && step->operands[k]->op != NH_OP_LITERAL &&
-            !is_condition)
+            !nh_operand_is_condition(step, k))
             return false;
     }
     return scope->ops[step->op];
@@ -96,10 +106,10 @@ bool nh_scope_admits_steps(const nh_scope *scope, const nh_program *program, int
 {
     for (int i = first; i < program->count; i++) {
         const nh_step *step = program->steps[i];
-        if (!admits_dtype(scope, step) || (nh_step_is_judged(step) && !admits_op(scope, step)))
+        if (nh_step_is_judged(step) && !(admits_dtype(scope, step) && admits_op(scope, step)))
             return false;
     }
-    return program->work <= NH_FUZZ_MAX_WORK;
+    return program->work <= most_work && program->bytes <= most_bytes;
 }
 
 bool nh_scope_admits(const nh_scope *scope, const nh_program *program)

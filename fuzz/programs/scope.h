@@ -1,18 +1,18 @@
-/* Which programs a campaign may make: --ops, --dtypes, --max-dim and --steps. */
+/* Which programs a campaign may make: --ops, --dtypes, --max-dim, --steps and --feedback. */
 #ifndef NH_FUZZ_PROGRAMS_SCOPE_H
 #define NH_FUZZ_PROGRAMS_SCOPE_H
 
 #include "lib/base/json.h"
 #include "lib/program/program.h"
 
-/* On a generated program, so that every one is quick to judge. */
-enum { NH_FUZZ_MAX_WORK = 400000, NH_FUZZ_MAX_STEPS = 64, NH_FUZZ_MAX_TEXT = 256 << 10 };
+enum { NH_FUZZ_MAX_STEPS = 64, NH_FUZZ_MAX_TEXT = 256 << 10 };
 
 typedef struct {
     bool ops[NH_OP_COUNT];
     bool dtypes[NH_DTYPE_COUNT];
     int max_dim;
-    int steps; /* 0 for any number */
+    int steps;     /* 0 for any number */
+    bool is_blind; /* no feedback, so no corpus: every program is a new one */
 } nh_scope;
 
 /* From a campaign's settings, in which a member that is absent or empty sets no limit. */
@@ -20,6 +20,9 @@ nh_status nh_scope_read(nh_scope *out, const json_t *settings, nh_error *err);
 
 /* The steps that a backend could be asked to run. */
 int nh_count_ops(const nh_program *program);
+
+/* Whether operand k only chooses among values, as where's first does, or a mask. */
+bool nh_operand_is_condition(const nh_step *step, int k);
 
 /* Whether the steps from number `first` on stay within the scope. */
 bool nh_scope_admits_steps(const nh_scope *scope, const nh_program *program, int first);

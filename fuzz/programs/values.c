@@ -4,12 +4,40 @@
 
 nh_style nh_draw_style(nh_random *random)
 {
-    static const nh_style weighted[] = {
-        NH_STYLE_ORDINARY, NH_STYLE_ORDINARY, NH_STYLE_ORDINARY, NH_STYLE_WHOLE,
-        NH_STYLE_WHOLE,    NH_STYLE_WHOLE,    NH_STYLE_SPARSE,   NH_STYLE_HUGE,
-        NH_STYLE_TINY,     NH_STYLE_SPREAD,   NH_STYLE_EDGES,
+    return (nh_style)nh_random_between(random, 0, NH_STYLE_COUNT - 1);
+}
+
+/* The exponent of the smallest subnormal. */
+static int bottom_of(const nh_format *format)
+{
+    return format->min_exponent - format->precision + 1;
+}
+
+/* The format itself, if the one drawn is no narrower. */
+static const nh_format *draw_narrower(nh_random *random, const nh_format *format)
+{
+    const int dtype = nh_random_between(random, NH_E4M3, NH_F64);
+    const nh_format *other = dtype == NH_F64 ? &nh_tf32 : &nh_dtypes[dtype].format;
+    return other->precision < format->precision && other->max <= format->max ? other : format;
+}
+
+int nh_draw_exponent(nh_random *random, const nh_format *format)
+{
+    const nh_format *ranged = nh_random_one_in(random, 4) ? draw_narrower(random, format) : format;
+    const int top = ilogb(ranged->max);
+    const int subnormal = nh_random_between(random, bottom_of(ranged), ranged->min_exponent);
+    const int near = nh_random_between(random, 0, 3);
+    const int exponents[] = {
+        top + 1 - near,
+        top / 2 + 2 - near,
+        subnormal,
+        subnormal,
+        subnormal / 2,
+        ranged->min_exponent + near,
+        nh_random_between(random, -ranged->precision, ranged->precision),
+        nh_random_between(random, bottom_of(ranged), top),
     };
-    return NH_RANDOM_PICK(random, weighted);
+    return NH_RANDOM_PICK(random, exponents);
 }
 
 /* In [1, 2), with `bits` significant bits of which the last is set. */
@@ -40,7 +68,7 @@ static double draw_edge(nh_random *random, const nh_format *format)
 static double draw_magnitude(nh_random *random, const nh_format *format, nh_style style)
 {
     const int top = ilogb(format->max);
-    const int bottom = format->min_exponent - format->precision + 1;
+    const int bottom = bottom_of(format);
     const double full = draw_significand(random, format->precision);
     const int near = nh_random_between(random, 0, 2);
     switch (style) {
@@ -61,6 +89,8 @@ static double draw_magnitude(nh_random *random, const nh_format *format, nh_styl
         return fmin(ldexp(full, nh_random_between(random, bottom, top)), format->max);
     case NH_STYLE_EDGES:
         return draw_edge(random, format);
+    case NH_STYLE_HALFWAY:
+        return ldexp(draw_significand(random, draw_narrower(random, format)->precision + 1), near);
     default:
         return ldexp(full, nh_random_between(random, -3, 2));
     }
@@ -97,43 +127,41 @@ nh_number nh_draw_value(nh_random *random, nh_dtype dtype, nh_style style)
     return (nh_number){dtype, nh_round(&info->format, is_negative ? -magnitude : magnitude).value};
 }
 
+nh_number nh_draw_special(nh_random *random, nh_dtype dtype)
+{
+    if (!nh_is_float(dtype))
+        return nh_draw_value(random, dtype, NH_STYLE_EDGES);
+    const nh_format *format = &nh_dtypes[dtype].format;
+    const double full = draw_significand(random, format->precision);
+    const double specials[] = {
+        NAN,
+        NAN,
+        INFINITY,
+        INFINITY,
+        0,
+        ldexp(full, nh_random_between(random, bottom_of(format), format->min_exponent - 1)),
+        ldexp(full, nh_random_between(random, 3, 7)),
+        fmin(ldexp(full, nh_draw_exponent(random, format)), format->max),
+        draw_edge(random, format),
+    };
+    const double size = NH_RANDOM_PICK(random, specials);
+    return (nh_number){dtype, nh_round(format, nh_random_one_in(random, 2) ? size : -size).value};
+}
+
+nh_number nh_as_typed(nh_number value)
+{
+    return (nh_number){nh_is_float(value.dtype) ? NH_F64 : NH_I64, value.value};
+}
+
 nh_number nh_draw_literal(nh_random *random, nh_dtype dtype)
 {
-    static const double usual[] = {0, 0, 0, 1, 1, -1, 2, 0.5, 1e-8, NAN, INFINITY};
+    static const double branched_on[] = {0, 0, 0, 1, 1, 1, 1, -1, -1, 2, 0.5, -0.0};
     if (!nh_is_float(dtype) && !nh_random_one_in(random, 4))
-        return nh_integer_number(nh_draw_value(random, dtype, nh_draw_style(random)).value.integer);
-    if (nh_random_one_in(random, 2))
-        return nh_real_number(NH_RANDOM_PICK(random, usual));
+        return nh_as_typed(nh_draw_value(random, dtype, nh_draw_style(random)));
+    if (!nh_random_one_in(random, 3))
+        return nh_real_number(NH_RANDOM_PICK(random, branched_on));
     const nh_dtype source = nh_is_float(dtype) && !nh_random_one_in(random, 8) ? dtype : NH_F64;
-    return nh_real_number(nh_draw_value(random, source, nh_draw_style(random)).value.real);
-}
-
-int64_t nh_draw_size(nh_random *random, int largest)
-{
-    int size = nh_random_between(random, 1, 4);
-    if (nh_random_one_in(random, 40)) {
-        size = 0;
-    } else if (nh_random_one_in(random, 5)) {
-        const int most_doublings = largest < 8 ? 3 : ilogb(largest);
-        size =
-            (1 << nh_random_between(random, 3, most_doublings)) + nh_random_between(random, -1, 1);
-    } else if (nh_random_one_in(random, 8)) {
-        size = nh_random_between(random, 1, nh_random_between(random, 1, largest));
-    }
-    return size < largest ? size : largest;
-}
-
-/* The largest class is about the side of the largest cube within a program's limit of work. */
-int nh_draw_size_class(nh_random *random, int largest)
-{
-    static const int classes[] = {8, 8, 12, 16, 16, 16, 24, 32, 32, 48, 64};
-    const int size_class = NH_RANDOM_PICK(random, classes);
-    return size_class <= largest ? size_class : 0;
-}
-
-int64_t nh_draw_size_in_class(nh_random *random, int size_class, int largest)
-{
-    const int size =
-        size_class + (nh_random_one_in(random, 3) ? 0 : nh_random_between(random, 1, 8));
-    return size < largest ? size : largest;
+    return nh_as_typed(nh_random_one_in(random, 2)
+                           ? nh_draw_special(random, source)
+                           : nh_draw_value(random, source, NH_STYLE_ORDINARY));
 }

@@ -14,6 +14,7 @@ typedef enum {
     NH_STYLE_TINY,     /* a product of two underflows, or they are subnormal already */
     NH_STYLE_SPREAD,   /* any exponent */
     NH_STYLE_EDGES,    /* zeros, infinities, NaN and the ends of the range */
+    NH_STYLE_HALFWAY,  /* between two values of a narrower format, where rounding ties */
     NH_STYLE_COUNT
 } nh_style;
 
@@ -22,18 +23,17 @@ nh_style nh_draw_style(nh_random *random);
 /* A value that `dtype` holds. */
 nh_number nh_draw_value(nh_random *random, nh_dtype dtype, nh_style style);
 
+/* One to put among ordinary values: NaN, Inf, a zero, a subnormal, or one that outweighs them. */
+nh_number nh_draw_special(nh_random *random, nh_dtype dtype);
+
 /* A typed number to go beside a tensor of `dtype`; often one that libraries treat specially. */
 nh_number nh_draw_literal(nh_random *random, nh_dtype dtype);
 
-/* Mostly small, and otherwise on either side of a vector's or a block's edge. */
-int64_t nh_draw_size(nh_random *random, int largest);
+/* An exponent at which something changes: near an end of the range or its square root, in this
+ * format or a narrower one. Sometimes it is any. */
+int nh_draw_exponent(nh_random *random, const nh_format *format);
 
-/* A kernel's main loop runs only when all of a product's sizes fill its tile, which sizes drawn one
- * by one hardly ever do. A class is the least size that they share: 0 if it would pass `largest`.
- */
-int nh_draw_size_class(nh_random *random, int largest);
-
-/* The class itself, or with a remainder for the kernel's edges. */
-int64_t nh_draw_size_in_class(nh_random *random, int size_class, int largest);
+/* A value as a literal holds it. */
+nh_number nh_as_typed(nh_number value);
 
 #endif

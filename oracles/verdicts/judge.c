@@ -96,6 +96,18 @@ static nh_verdict judge_element(nh_reason *reason, nh_envelope *envelope, const 
     return envelope->inconclusive && !is_same ? NH_VERDICT_INCONCLUSIVE : NH_VERDICT_OK;
 }
 
+/* Of an element whose verdict is ok. Its envelope was derived if it is not the reference's. */
+static double nearness_of(const nh_envelope *envelope, const subject *at, int64_t index)
+{
+    const long double got = value_at(&at->record->result, index);
+    const long double reference = value_at(&at->record->reference, index);
+    const nh_span *span =
+        isfinite(got - reference) && got != reference ? nh_envelope_find(envelope, got) : NULL;
+    if (!span)
+        return 0;
+    return (double)((got - reference) / ((got > reference ? span->high : span->low) - reference));
+}
+
 /* A wrong number says more of a fault than the NaN that the same fault lost. */
 static nh_status judge_elements(nh_finding *out, const subject *at, const nh_contract *contract,
                                 nh_error *err)
@@ -107,6 +119,8 @@ static nh_status judge_elements(nh_finding *out, const subject *at, const nh_con
         nh_reason reason;
         nh_envelope envelope;
         const nh_verdict verdict = judge_element(&reason, &envelope, at, &enveloper, index);
+        if (verdict == NH_VERDICT_OK)
+            out->nearness = fmax(out->nearness, nearness_of(&envelope, at, index));
         if (verdict == NH_VERDICT_OK || verdict < out->verdict)
             continue;
         out->count = verdict > out->verdict ? 1 : out->count + 1;
@@ -145,6 +159,7 @@ nh_status nh_judge(nh_finding *out, const nh_trace *trace, const nh_step *step,
     out->verdict = at.record->routine ? NH_VERDICT_OK : NH_VERDICT_SKIPPED;
     out->step = step;
     out->count = 0;
+    out->nearness = 0;
     if (!at.record->routine)
         return NH_OK;
     if (at.record->fault != NH_NO_FAULT) {

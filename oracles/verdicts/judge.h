@@ -35,6 +35,8 @@ typedef struct {
     int64_t count; /* of the elements with this verdict; 0 for a fault of the whole call */
     int64_t index; /* the first of them */
     nh_label allowed;
+    double nearness; /* of the ok element that is furthest along the way from the reference (0) to
+ the edge of its envelope (1) */
 } nh_finding;
 
 /* `out` is a finding only if its verdict is worse than skipped. */

@@ -28,11 +28,11 @@ typedef struct {
 } promise;
 
 static const promise promises[] = {
-    {"{}", NULL, NULL, 128, 0},
+    {"{}", NULL, NULL, 2060, 0},
     {"{\"ops\": [\"matmul\", \"add\"], \"max_dim\": 5}", " matmul add ", NULL, 5, 0},
-    {"{\"ops\": [\"cast\"], \"dtypes\": [\"e4m3\", \"float64\"]}", " cast ", " e4m3 f64 ", 128, 0},
+    {"{\"ops\": [\"cast\"], \"dtypes\": [\"e4m3\", \"float64\"]}", " cast ", " e4m3 f64 ", 2060, 0},
     {"{\"ops\": [\"floor_divide\"], \"dtypes\": [\"u8\", \"i8\"]}", " floor_divide ", " u8 i8 ",
-     128, 0},
+     2060, 0},
     {"{\"steps\": 1, \"max_dim\": 1}", NULL, NULL, 1, 1},
     {"{\"steps\": 12, \"max_dim\": 9}", NULL, NULL, 9, 12},
 };

@@ -1,0 +1,33 @@
+#include "fuzz/programs/cost.h"
+
+/* The reference takes a library function from MPFR, and a composite from several such steps. */
+double nh_element_cost(const nh_op_info *op)
+{
+    if (op->form == NH_INPUT)
+        return NH_INPUT_ELEMENT_COST;
+    return op->error_class == NH_COMPOSED ? 300 : op->error_class == NH_LIBRARY ? 100 : 16;
+}
+
+double nh_term_cost(const nh_op_info *op)
+{
+    return op->error_class == NH_COMPOSED ? 4 : 1;
+}
+
+double nh_program_cost(const nh_program *program)
+{
+    double cost = 0;
+    for (int i = 0; i < program->count; i++) {
+        const nh_step *step = program->steps[i];
+        const nh_op_info *op = nh_step_op(step);
+        cost +=
+            nh_step_work(step) + (double)nh_step_element_count(step) *
+                                     (step->target ? NH_INPUT_ELEMENT_COST : nh_element_cost(op));
+    }
+    return cost;
+}
+
+bool nh_is_worth_its_time(double cost, nh_random *random)
+{
+    const double fraction = (double)(nh_random_bits(random) >> 11) * 0x1p-53;
+    return fraction * (NH_STEP_COST + cost) < NH_STEP_COST;
+}

@@ -1,0 +1,27 @@
+/* Sharing time by cost. Costs are estimated, never timed, so a seeded campaign repeats. Their unit
+ * is one term of a matrix product: computed, run and judged. */
+#ifndef NH_FUZZ_PROGRAMS_COST_H
+#define NH_FUZZ_PROGRAMS_COST_H
+
+#include "lib/base/random.h"
+#include "lib/program/program.h"
+
+enum {
+    NH_STEP_COST = 2000, /* of an op on next to nothing: drawing, printing, parsing and staging */
+    NH_INPUT_ELEMENT_COST = 4,
+    /* A dearer program is only judged. It gets no events and no place in the corpus, which keeps
+     * memory low and a restart quick. */
+    NH_MOST_STUDIED_COST = 50000,
+};
+
+double nh_element_cost(const nh_op_info *op);
+double nh_term_cost(const nh_op_info *op);
+
+/* Beyond NH_STEP_COST for each op. */
+double nh_program_cost(const nh_program *program);
+
+/* True with odds in inverse proportion to the whole cost. Among the draws that pass, each kind then
+ * takes the share of time that it had of the draws. */
+bool nh_is_worth_its_time(double cost, nh_random *random);
+
+#endif

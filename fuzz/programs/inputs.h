@@ -1,0 +1,28 @@
+/* Generated operands. All but the smallest are a seeded input and a few writes, so a case stays a
+ * few lines long at any size. */
+#ifndef NH_FUZZ_PROGRAMS_INPUTS_H
+#define NH_FUZZ_PROGRAMS_INPUTS_H
+
+#include "fuzz/programs/palette.h"
+#include "lib/program/program.h"
+
+typedef struct {
+    nh_dtype dtype;
+    nh_shape shape;
+    nh_palette palette;
+    bool is_dense; /* otherwise it is often a view of a larger input */
+} nh_input_plan;
+
+nh_status nh_add_input(const nh_step **out, nh_program *program, const nh_input_plan *plan,
+                       nh_random *random, nh_error *err);
+
+/* As nh_add_input, for a square matrix whose diagonal outweighs the rest of any row. Either of its
+ * triangles is then well conditioned. The plan's palette is not used. */
+nh_status nh_add_dominant_matrix(const nh_step **out, nh_program *program,
+                                 const nh_input_plan *plan, nh_random *random, nh_error *err);
+
+/* Writes one special value somewhere in `operand`, or now and then two. */
+nh_status nh_plant_special(nh_program *program, const nh_step *operand, nh_random *random,
+                           nh_error *err);
+
+#endif

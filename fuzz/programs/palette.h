@@ -1,0 +1,28 @@
+/* What an input is filled with. Most faults need the operands of a step to suit one another, so
+ * their palettes are drawn together. */
+#ifndef NH_FUZZ_PROGRAMS_PALETTE_H
+#define NH_FUZZ_PROGRAMS_PALETTE_H
+
+#include "fuzz/programs/values.h"
+
+typedef enum {
+    NH_FILL_NORMAL,  /* as from randn */
+    NH_FILL_BETWEEN, /* uniform from `low` to `high` */
+    NH_FILL_WHOLE,   /* integers from `low` to `high` */
+    NH_FILL_SPARSE,  /* zeros, and a few of `high` */
+    NH_FILL_STYLED,  /* each element drawn in `style` */
+} nh_fill;
+
+/* It suits any dtype: the ends are brought within the range of the input that takes it. */
+typedef struct {
+    nh_fill fill;
+    double low, high;
+    nh_style style;
+} nh_palette;
+
+nh_palette nh_draw_palette(nh_random *random, nh_dtype dtype);
+
+/* For the operands of a step that sums `terms` products of the first two. */
+void nh_draw_palettes(nh_palette *out, int count, nh_dtype dtype, int64_t terms, nh_random *random);
+
+#endif

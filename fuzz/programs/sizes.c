@@ -1,0 +1,83 @@
+#include "fuzz/programs/sizes.h"
+
+#include <math.h>
+
+enum { FIRST_WIDEST = 128, LAST_WIDEST = 1024, FIRST_LONGEST = 2048, LAST_LONGEST = 1 << 21 };
+enum { MOST_TINY = 4, MOST_SMALL = 32, LEAST_TILE = 8, EMPTY_ODDS = 16 };
+
+static int lesser(int a, int b)
+{
+    return a < b ? a : b;
+}
+
+nh_reach nh_draw_reach(nh_random *random, int64_t age, int limit)
+{
+    const double grown = nh_random_one_in(random, 2) ? 0 : fmin((double)age / NH_FULL_AGE, 1);
+    return (nh_reach){lesser((int)fmax(LAST_WIDEST * sqrt(grown), FIRST_WIDEST), limit),
+                      lesser((int)fmax(LAST_LONGEST * grown, FIRST_LONGEST), limit), limit};
+}
+
+/* Each doubling is as likely as any other. */
+static int draw_by_octave(nh_random *random, int low, int high)
+{
+    if (high <= low)
+        return high;
+    const int octave = 1 << nh_random_between(random, ilogb(low), ilogb(high - 1));
+    return nh_random_between(random, octave, lesser(2 * octave, high));
+}
+
+/* Kernels change their path at powers of two, and at small multiples of them. */
+static int draw_near(nh_random *random, int size)
+{
+    static const int offsets[] = {0, 0, 0, -1, -1, 1, 1, 1, 2, 3, 5, 7};
+    if (size < LEAST_TILE - 1 || nh_random_one_in(random, 3))
+        return size;
+    const int unit = 1 << (ilogb(size) - nh_random_between(random, 0, 2));
+    return (size + unit / 2) / unit * unit + NH_RANDOM_PICK(random, offsets);
+}
+
+/* What an op's sizes have in common. */
+typedef enum { TINY, SMALL, UNRELATED, ALIKE, ONE_LONG } proportion;
+
+static int draw_size(nh_random *random, proportion kind, int side, nh_reach reach)
+{
+    switch (kind) {
+    case TINY:
+        return nh_random_one_in(random, EMPTY_ODDS) ? 0 : nh_random_between(random, 1, MOST_TINY);
+    case UNRELATED:
+        return nh_random_one_in(random, 4 * EMPTY_ODDS) ? 0
+                                                        : draw_by_octave(random, 1, reach.widest);
+    case ALIKE:
+        return side;
+    default:
+        return draw_by_octave(random, 1, MOST_SMALL);
+    }
+}
+
+/* The weights are shares of time, so the dear proportions need the larger ones. */
+void nh_draw_sizes(int64_t *out, int count, nh_reach reach, nh_random *random)
+{
+    static const proportion weighted[] = {TINY,  SMALL, UNRELATED, UNRELATED, ALIKE,
+                                          ALIKE, ALIKE, ALIKE,     ONE_LONG,  ONE_LONG};
+    const proportion kind = NH_RANDOM_PICK(random, weighted);
+    const int side = nh_random_between(random, lesser(LEAST_TILE, reach.widest), reach.widest);
+    const int long_axis = kind == ONE_LONG && count ? nh_random_between(random, 0, count - 1) : -1;
+    for (int axis = 0; axis < count; axis++) {
+        const int size = axis == long_axis ? draw_by_octave(random, FIRST_WIDEST, reach.longest)
+                                           : draw_size(random, kind, side, reach);
+        out[axis] = lesser(draw_near(random, size), reach.limit);
+    }
+}
+
+int64_t nh_draw_other_size(nh_random *random, int64_t size, nh_reach reach)
+{
+    const int now = size < reach.longest ? (int)size : reach.longest;
+    const int sizes[] = {now + 1,
+                         now > 0 ? now - 1 : 1,
+                         now + nh_random_between(random, 2, LEAST_TILE),
+                         draw_near(random, lesser(2 * now, reach.longest)),
+                         draw_near(random, now / 2),
+                         draw_near(random, draw_by_octave(random, 1, reach.widest)),
+                         draw_near(random, draw_by_octave(random, 1, reach.longest))};
+    return lesser(NH_RANDOM_PICK(random, sizes), reach.limit);
+}

@@ -1,0 +1,224 @@
+#include "fuzz/programs/step.h"
+
+#include "fuzz/programs/inputs.h"
+#include "fuzz/programs/signature.h"
+#include "lib/reference/kernels.h"
+
+enum { MOST_CHAINED = 256, SIGNATURE_DRAWS = 4, BATCH_ODDS = 10, MOST_BATCH = 3 };
+
+typedef struct {
+    const nh_scope *scope;
+    nh_program *program;
+    nh_random *random;
+    nh_error *err;
+    nh_dtype dtype;
+    const nh_op_info *op;
+    nh_step draft;
+
+    const nh_signature *signature;
+    nh_axes axes;
+    nh_shape batch;
+    nh_palette palettes[NH_MAX_OPERANDS];
+    bool is_dense; /* every operand, as a library's fastest path wants them */
+} attempt;
+
+static bool one_in(const attempt *it, int odds)
+{
+    return nh_random_one_in(it->random, odds);
+}
+
+static nh_dtype draw_any_dtype(const attempt *it)
+{
+    for (;;) {
+        const int dtype = nh_random_between(it->random, 0, NH_DTYPE_COUNT - 1);
+        if (it->scope->dtypes[dtype])
+            return (nh_dtype)dtype;
+    }
+}
+
+/* For a result: mostly the operands' own, or the one that a library would sum them in. */
+static nh_dtype draw_result_dtype(const attempt *it)
+{
+    const nh_dtype wider = !nh_is_float(it->dtype) ? NH_I32 : it->dtype < NH_F32 ? NH_F32 : NH_F64;
+    return one_in(it, 3) ? wider : one_in(it, 4) ? draw_any_dtype(it) : it->dtype;
+}
+
+/* A shape that stretches to `shape`: now and then dimensions are dropped or made 1. */
+static nh_shape draw_stretchable(const attempt *it, const nh_shape *shape)
+{
+    if (!one_in(it, 3))
+        return *shape;
+    nh_shape partner = {.rank = nh_random_between(it->random, 0, shape->rank)};
+    for (int axis = 0; axis < partner.rank; axis++)
+        partner.dims[axis] = one_in(it, 3) ? 1 : shape->dims[shape->rank - partner.rank + axis];
+    return partner;
+}
+
+static nh_shape joined(nh_shape front, const nh_shape *back)
+{
+    for (int axis = 0; axis < back->rank; axis++)
+        front.dims[front.rank++] = back->dims[axis];
+    return front;
+}
+
+/* The latest result of the step's dtype, so that steps feed one another. A large one would make
+ * every later step dear. */
+static const nh_step *latest_result(const attempt *it)
+{
+    for (int i = it->program->count - 1; i >= 0; i--) {
+        const nh_step *step = it->program->steps[i];
+        if (step->target && step->args.compound)
+            i--; /* its arithmetic has no name in the case's text */
+        else if (nh_step_is_judged(step) && step->dtype == it->dtype)
+            return nh_step_element_count(step) <= MOST_CHAINED ? step : NULL;
+    }
+    return NULL;
+}
+
+/* Returns the earlier result that is to be the main operand, if there is one that fits. */
+static const nh_step *draw_shapes(attempt *it, nh_reach reach)
+{
+    const nh_step *earlier = one_in(it, 3) ? NULL : latest_result(it);
+    bool fits = false;
+    for (int draws = earlier ? SIGNATURE_DRAWS : 1; draws > 0 && !fits; draws--) {
+        it->signature = nh_draw_signature(it->op, it->random);
+        fits = earlier && (int)strlen(it->signature->operands[0]) == nh_step_shape(earlier)->rank;
+    }
+    it->axes = nh_draw_axes(it->op, it->signature, fits ? nh_step_shape(earlier) : NULL, reach,
+                            it->random);
+    if (it->signature->takes_batches && one_in(it, BATCH_ODDS))
+        it->batch.rank = 1 + one_in(it, 3);
+    for (int axis = 0; axis < it->batch.rank; axis++)
+        it->batch.dims[axis] = nh_random_between(it->random, !one_in(it, 16), MOST_BATCH);
+    return fits ? earlier : NULL;
+}
+
+static nh_status add_literal(attempt *it, int k)
+{
+    return nh_program_add_literal(&it->draft.operands[k], it->program,
+                                  nh_draw_literal(it->random, it->dtype), it->err);
+}
+
+static nh_status add_input(attempt *it, int k, nh_dtype dtype, nh_shape shape)
+{
+    const nh_input_plan plan = {dtype, shape, it->palettes[k], it->is_dense};
+    const bool is_conditioned =
+        k == 0 && shape.rank == 2 && nh_op_takes_triangle(it->op) && !one_in(it, 4);
+    return (is_conditioned ? nh_add_dominant_matrix : nh_add_input)(
+        &it->draft.operands[k], it->program, &plan, it->random, it->err);
+}
+
+/* One whose axes the signature spells out. A vector in a product has no batch of its own. */
+static nh_status add_spelt_operand(attempt *it, int k, const char *letters)
+{
+    const nh_shape own = nh_axes_shape(&it->axes, letters);
+    const nh_shape batch = own.rank < 2 ? (nh_shape){0} : draw_stretchable(it, &it->batch);
+    const bool is_mixed = k > 0 && it->op->form == NH_MAP && one_in(it, 4);
+    return add_input(it, k, is_mixed ? draw_any_dtype(it) : it->dtype, joined(batch, &own));
+}
+
+/* One that broadcasts: another operand of an elementwise op, a product's addend, or a mask. */
+static nh_status add_further_operand(attempt *it, int k, const nh_step *main)
+{
+    const nh_parameter *parameter = &it->op->parameters[k];
+    const bool is_elementwise = !it->signature->operands[1];
+    const nh_shape own = nh_axes_shape(&it->axes, it->signature->result);
+    const nh_shape whole = joined(it->batch, &own);
+    const bool is_condition = k == 0 && it->op->map && it->op->map->branches;
+    if (parameter->optional && one_in(it, 2))
+        return NH_OK;
+    if (is_condition || (parameter->optional && one_in(it, 2)))
+        return add_input(it, k, NH_BOOL, draw_stretchable(it, &whole));
+    if (!is_elementwise)
+        return add_input(it, k, parameter->optional ? it->dtype : draw_result_dtype(it),
+                         draw_stretchable(it, &whole));
+    if (one_in(it, 4))
+        return add_literal(it, k);
+    if (one_in(it, 12)) {
+        it->draft.operands[k] = main;
+        return NH_OK;
+    }
+    return add_input(it, k, one_in(it, 4) ? draw_any_dtype(it) : it->dtype,
+                     draw_stretchable(it, &whole));
+}
+
+/* The operand that has the step's dtype: the first, or in an elementwise op any but a condition. */
+static int draw_main_place(const attempt *it, int count)
+{
+    if (it->signature->operands[1])
+        return 0;
+    return one_in(it, 4) ? count - 1 : it->op->map && it->op->map->branches;
+}
+
+/* Both sides of an elementwise op are stretched now and then, as in [3, 1] - [3]. */
+static nh_status add_main_operand(attempt *it, int k, int count)
+{
+    nh_shape shape = nh_axes_shape(&it->axes, it->signature->operands[0]);
+    if (it->signature->operands[1] || count == 1 || shape.rank < 2 || !one_in(it, 4))
+        return add_spelt_operand(it, k, it->signature->operands[0]);
+    shape.dims[nh_random_between(it->random, 0, shape.rank - 1)] = 1;
+    return add_input(it, k, it->dtype, shape);
+}
+
+static nh_status add_tensors(attempt *it, int count, nh_reach reach)
+{
+    const nh_step **operands = it->draft.operands;
+    const nh_step *earlier = draw_shapes(it, reach);
+    const int main = draw_main_place(it, count);
+    const nh_shape first = nh_axes_shape(&it->axes, it->signature->operands[0]);
+    nh_draw_palettes(it->palettes, count, it->dtype, first.rank ? first.dims[first.rank - 1] : 1,
+                     it->random);
+    it->is_dense = one_in(it, 3);
+    operands[main] = earlier;
+    if (!earlier)
+        NH_TRY(add_main_operand(it, main, count));
+    for (int k = 0; k < count; k++) {
+        const char *letters = k > 0 ? it->signature->operands[k] : NULL;
+        if (k != main)
+            NH_TRY(letters ? add_spelt_operand(it, k, letters)
+                           : add_further_operand(it, k, operands[main]));
+    }
+    const nh_step *marked = operands[nh_random_between(it->random, 0, count - 1)];
+    if (marked && marked != earlier && marked->op != NH_OP_LITERAL && one_in(it, 2))
+        return nh_plant_special(it->program, marked, it->random, it->err);
+    return NH_OK;
+}
+
+static void draw_setting(attempt *it, const nh_parameter *parameter)
+{
+    static const double numbers[] = {0, 1, 2, 0.125, 1e-5, 1e-12};
+    nh_args *args = &it->draft.args;
+    const int rank = nh_step_shape(it->draft.operands[0])->rank;
+    if (parameter->optional && one_in(it, 2))
+        return;
+    if (parameter->kind == NH_TAKES_DIM || parameter->kind == NH_TAKES_DIMS) {
+        args->shape.rank = 1 + (parameter->kind == NH_TAKES_DIMS && rank > 2 && one_in(it, 2));
+        for (int i = 0; i < args->shape.rank; i++)
+            args->shape.dims[i] = nh_random_between(it->random, -1, rank > 0 ? rank - 1 : 0);
+    } else if (parameter->kind == NH_TAKES_DTYPE) {
+        args->dtype = parameter->optional ? draw_result_dtype(it) : draw_any_dtype(it);
+        args->has_dtype = !parameter->optional || args->dtype != it->dtype;
+    } else if (parameter->kind == NH_TAKES_NUMBER) {
+        args->number = nh_real_number(NH_RANDOM_PICK(it->random, numbers));
+        args->has_number = true;
+    }
+    args->upper |= parameter->kind == NH_TAKES_UPPER && one_in(it, 2);
+    args->keepdim |= parameter->kind == NH_TAKES_KEEPDIM;
+    args->saturate |= parameter->kind == NH_TAKES_SATURATE && nh_is_fp8(args->dtype);
+}
+
+nh_status nh_draw_step(const nh_step **out, nh_program *program, nh_choice choice,
+                       const nh_scope *scope, nh_reach reach, nh_random *random, nh_error *err)
+{
+    attempt it = {
+        scope, program, random, err, choice.dtype, &nh_ops[choice.op], .draft.op = choice.op};
+    int count = nh_op_tensor_count(it.op);
+    NH_TRY(add_tensors(&it, count, reach));
+    for (const nh_parameter *parameter = it.op->parameters + count; parameter->name; parameter++) {
+        if (parameter->kind == NH_TAKES_SCALE)
+            NH_TRY(add_literal(&it, count++));
+        else
+            draw_setting(&it, parameter);
+    }
+    return nh_program_add(out, program, &it.draft, err);
+}
