@@ -2,13 +2,15 @@
 #include <math.h>
 
 #include "oracles/events/blame.h"
+#include "oracles/events/departure.h"
 #include "oracles/events/diagnose.h"
+#include "oracles/events/sway.h"
 
 typedef struct {
     nh_events *events;
     const nh_record *record;
     nh_operands in;
-    bool violated;
+    bool violated, overflows_inside;
     unsigned lossy; /* the operands, one bit each, that a conversion may harm */
     double threshold;
     int64_t first_inner_element; /* of the composite that the step is or is part of */
@@ -91,7 +93,9 @@ static nh_status study_element(step_study *study, int64_t index, nh_error *err)
                       study->violated,
                       index,
                       nh_tensor_value(&study->record->result, index),
-                      .flags = events->trace->flags[element]};
+                      .flags = events->trace->flags[element],
+                      .threshold = study->threshold,
+                      .overflows_inside = study->overflows_inside};
     if (study->lossy && !(it.flags & NH_UNDEFINED)) {
         it.feeds = nh_feeds_of(&study->in, index);
         const unsigned flags = conversion_flags(study, &it.feeds);
@@ -100,6 +104,7 @@ static nh_status study_element(step_study *study, int64_t index, nh_error *err)
     }
     nh_kinds *kinds = &events->kinds[element];
     NH_TRY(kinds_of(kinds, study, &it, err));
+    events->has_specials |= (*kinds & NH_NOT_FINITE) != 0;
     if (*kinds && nh_step_op(step)->form != NH_INPUT)
         find_inheritance(&it, study);
     if (!(it.flags & NH_WRAPPED) && !(it.inherited & nh_kind_bit(NH_KIND_WRAP)))
@@ -177,6 +182,7 @@ nh_status nh_find_births(nh_events *events, const nh_step *step, bool violated, 
     step_study study = {events, nh_trace_record(events->trace, step), .violated = violated,
                         .threshold = nh_events_threshold(events, step)};
     study.first_inner_element = first_inner_element(events->trace->program, step);
+    study.overflows_inside = study.record->routine && nh_overflows_inside(events->trace, step);
     nh_trace_operands(&study.in, events->trace, step);
     for (int k = 0; k < step->operand_count; k++)
         study.lossy |= (unsigned)(step->converted[k] != step->operands[k]->dtype) << k;
@@ -187,6 +193,8 @@ nh_status nh_find_births(nh_events *events, const nh_step *step, bool violated, 
         if (is_outer)
             events->births[step->first_element + i] |= nh_cause_bit(NH_BROADCAST_OUTER);
     }
+    if (events->has_specials && nh_op_computes(nh_step_op(step)))
+        nh_find_sways(events, &study.in);
     if (!step->is_inner && is_all_true_zeros(&study))
         study_whole_zero(&study);
     return NH_OK;

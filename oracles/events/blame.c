@@ -2,16 +2,7 @@
 
 #include <math.h>
 
-double nh_feed_value(const nh_trace *trace, const nh_feeds *feeds, const nh_feed_cursor *at)
-{
-    if (feeds->in->step->body)
-        return nh_tensor_value(&nh_trace_record(trace, feeds->in->step->body)->result,
-                               feeds->index);
-    if (at->operand == NH_NO_OPERAND)
-        return nh_tensor_value(&nh_trace_record(trace, feeds->in->step)->result, feeds->previous);
-    return nh_tensor_value(&feeds->in->tensors[at->operand],
-                           nh_feeds_index(feeds, at->operand, at->term));
-}
+#include "oracles/events/sway.h"
 
 nh_blame nh_blame_of(const nh_events *events, const nh_operands *in, int64_t index)
 {
@@ -21,23 +12,11 @@ nh_blame nh_blame_of(const nh_events *events, const nh_operands *in, int64_t ind
         .element = in->step->first_element + index,
         .value = nh_tensor_value(&nh_trace_record(events->trace, in->step)->result, index),
     };
-    for (nh_feed_cursor at = {0}; nh_trace_next_feed(&at, events->trace, &blame.feeds);)
+    for (nh_feed_cursor at = {0}; nh_trace_next_feed(&at, events->trace, &blame.feeds);) {
         blame.fed |= events->kinds[at.element];
+        blame.is_fed_by_sway |= events->sways[at.element] != NH_NOT_SWAYED;
+    }
     return blame;
-}
-
-/* What the fed element is multiplied by in its term of a sum. */
-static double partner(const nh_blame *blame)
-{
-    const nh_feeds *feeds = &blame->feeds;
-    const nh_sum *sum = nh_step_op(feeds->in->step)->sum;
-    const int k = blame->at.operand;
-    if (!sum || k == NH_NO_OPERAND || k == sum->scale || k == sum->addend_scale)
-        return 1;
-    if (k == sum->addend)
-        return nh_feeds_factor(feeds, sum->addend_scale, 0);
-    return nh_feeds_factor(feeds, k == sum->factor ? sum->cofactor : sum->factor, blame->at.term) *
-           nh_feeds_factor(feeds, sum->scale, 0);
 }
 
 /* In a sum, if the operands' errors make up half of the result's, one of them passes this test. So
@@ -49,10 +28,34 @@ static bool moved_the_sum(const nh_blame *blame, double fed_value)
     const bool is_mean = nh_step_op(step)->sum && nh_step_op(step)->sum->finish == NH_FINISH_MEAN;
     const double shares =
         2.0 * step->operand_count * (is_mean ? 1 : (double)blame->feeds.term_count);
-    const double factor = partner(blame);
+    const double factor = nh_feed_partner(&blame->feeds, &blame->at);
     const bool both_lost = factor == 0 && fed_value == 0 && blame->value == 0;
     return both_lost || !(fabs((fed_value - ideals[blame->at.element].value) * factor) * shares <
                           fabs(blame->value - ideals[blame->element].value));
+}
+
+static bool meets_inf(const nh_blame *blame)
+{
+    return isinf(nh_feed_partner(&blame->feeds, &blame->at));
+}
+
+/* A swayed element is blamed for what it sways, and for a NaN, an Inf or a whole zero that is born
+ * of it. It is never blamed for a loss of precision, which would make every mask harmful. */
+static bool is_responsible_by_sway(const nh_blame *blame)
+{
+    const nh_events *events = blame->events;
+    const nh_op_info *op = nh_step_op(blame->feeds.in->step);
+    const nh_kinds own = events->kinds[blame->element];
+    const nh_kinds grave = own & (NH_NOT_FINITE | nh_kind_bit(NH_KIND_UNDEFINED));
+    const nh_sway sway = events->sways[blame->element];
+    if (sway == NH_MISLED ||
+        (sway && (!own || (events->births[blame->element] & nh_cause_bit(NH_ZERO_TIMES_ZERO)))))
+        return nh_sway_from(events, &blame->feeds, &blame->at, blame->value) >= sway;
+    if (!grave || !events->sways[blame->at.element])
+        return false;
+    if (nh_feed_is_condition(&blame->feeds, &blame->at))
+        return true;
+    return !(grave & blame->fed) && (!op->sum || meets_inf(blame));
 }
 
 static bool is_responsible(const nh_blame *blame)
@@ -63,7 +66,7 @@ static bool is_responsible(const nh_blame *blame)
     const nh_kinds theirs = events->kinds[blame->at.element];
     const nh_kinds nan = nh_kind_bit(NH_KIND_NAN);
     const nh_kinds inf = nh_kind_bit(NH_KIND_INF);
-    if (theirs == 0)
+    if (!own || !theirs)
         return false;
     if (own & blame->fed & (nh_kind_bit(NH_KIND_UNDEFINED) | nan))
         return own & theirs;
@@ -75,14 +78,15 @@ static bool is_responsible(const nh_blame *blame)
     if (!(op->traits & NH_ADDS))
         return true;
     if (own & (nan | inf))
-        return !(blame->fed & inf) || (theirs & inf) || isinf(partner(blame));
+        return !(blame->fed & inf) || (theirs & inf) || meets_inf(blame);
     return (own & theirs & nh_kind_bit(NH_KIND_WRAP)) || moved_the_sum(blame, value);
 }
 
 bool nh_blame_next(nh_blame *blame)
 {
-    while (blame->fed && nh_trace_next_feed(&blame->at, blame->events->trace, &blame->feeds)) {
-        if (is_responsible(blame))
+    while ((blame->fed || blame->is_fed_by_sway) &&
+           nh_trace_next_feed(&blame->at, blame->events->trace, &blame->feeds)) {
+        if (is_responsible(blame) || (blame->events->has_specials && is_responsible_by_sway(blame)))
             return true;
     }
     return false;

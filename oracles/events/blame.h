@@ -4,6 +4,7 @@
 #define NH_EVENTS_BLAME_H
 
 #include "oracles/events/events.h"
+#include "oracles/events/feed.h"
 
 typedef struct {
     const nh_events *events;
@@ -11,6 +12,7 @@ typedef struct {
     int64_t element;
     double value;
     nh_kinds fed; /* the kinds of all that feed it, responsible or not */
+    bool is_fed_by_sway;
     nh_feed_cursor at;
 } nh_blame;
 
@@ -19,8 +21,5 @@ typedef struct {
  *         use(blame.at.element); */
 nh_blame nh_blame_of(const nh_events *events, const nh_operands *in, int64_t index);
 bool nh_blame_next(nh_blame *blame);
-
-/* The trace's value of the element that a cursor is at, as it was stored. */
-double nh_feed_value(const nh_trace *trace, const nh_feeds *feeds, const nh_feed_cursor *at);
 
 #endif

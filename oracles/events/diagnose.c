@@ -2,7 +2,8 @@
 
 #include <math.h>
 
-#include "oracles/events/blame.h"
+#include "oracles/events/departure.h"
+#include "oracles/events/feed.h"
 
 nh_causes nh_conversion_births(unsigned flags, nh_dtype dtype)
 {
@@ -62,8 +63,6 @@ static bool is_nonzero_term(long double term)
 static nh_cause nan_cause(const nh_symptoms *it)
 {
     const nh_op_info *op = nh_step_op(it->step);
-    if (it->violated && !isnan(it->reference))
-        return NH_NAN_BACKEND;
     if (it->step->dtype == NH_E4M3 && ((it->flags & NH_OVERFLOWED) || !op->sum))
         return NH_NAN_OVERFLOW;
     if (it->step->body && (it->inherited & nh_kind_bit(NH_KIND_INF))) /* f64 missed a zero */
@@ -81,8 +80,6 @@ static nh_cause nan_cause(const nh_symptoms *it)
 /* An infinity that the reference reached with no overflow, from finite operands, is a pole. */
 static nh_cause inf_cause(const nh_symptoms *it)
 {
-    if (it->value != it->reference)
-        return it->violated ? NH_INF_BACKEND : NH_INF_OVERFLOW;
     return it->flags & NH_OVERFLOWED ? NH_INF_OVERFLOW : NH_INF_DIVIDE_BY_ZERO;
 }
 
@@ -90,14 +87,6 @@ static nh_causes zero_births(const nh_symptoms *it)
 {
     const nh_step *step = it->step;
     const unsigned traits = nh_step_op(step)->traits;
-    if (it->reference != 0 && it->violated)
-        return nh_cause_bit(NH_ZERO_BACKEND);
-    if (it->reference != 0) {
-        const bool is_tiny =
-            fabs(it->reference) < nh_format_min_normal(&nh_dtypes[step->dtype].format);
-        return nh_cause_bit(is_tiny || !(traits & NH_ADDS) ? NH_ZERO_UNDERFLOW
-                                                           : NH_ZERO_CANCELLATION);
-    }
     if (it->flags & NH_WRAPPED)
         return nh_cause_bit(NH_ZERO_WRAP);
     if (it->flags & (NH_UNDERFLOWED | NH_TRUNCATED))
@@ -112,36 +101,21 @@ static nh_causes zero_births(const nh_symptoms *it)
     return nh_cause_bit(can_cancel ? NH_ZERO_CANCELLATION : NH_ZERO_TRUNCATION);
 }
 
-/* The size of what an operand's element adds to a sum. A scale or a cofactor adds nothing itself.
- */
-static double addend_size(const nh_symptoms *it, const nh_feed_cursor *at)
-{
-    const nh_sum *sum = nh_step_op(it->step)->sum;
-    const double size = fabs(nh_feed_value(it->trace, &it->feeds, at));
-    if (!sum || at->operand == NH_NO_OPERAND)
-        return size;
-    if (at->operand == sum->addend)
-        return size * fabs(nh_feeds_factor(&it->feeds, sum->addend_scale, 0));
-    if (at->operand != sum->factor)
-        return 0;
-    return size *
-           fabs(nh_feeds_factor(&it->feeds, sum->cofactor, at->term) *
-                nh_feeds_factor(&it->feeds, sum->scale, 0)) /
-           (sum->finish == NH_FINISH_MEAN ? (double)it->feeds.term_count : 1);
-}
-
 static nh_cause imprecision_cause(const nh_symptoms *it)
 {
-    if (it->violated && it->value != it->reference)
-        return NH_IMPRECISE_BACKEND;
     if (!(nh_step_op(it->step)->traits & NH_ADDS))
         return NH_IMPRECISE_ROUNDING;
     double largest = 0;
     for (nh_feed_cursor at = {0}; nh_trace_next_feed(&at, it->trace, &it->feeds);)
-        largest = fmax(largest, addend_size(it, &at));
+        largest = fmax(largest, nh_feed_size(it->trace, &it->feeds, &at));
     if (fabs(it->value) < largest / 2)
         return NH_IMPRECISE_CANCELLATION;
-    return fabs(it->value) == largest ? NH_IMPRECISE_ABSORPTION : NH_IMPRECISE_ROUNDING;
+    /* A narrow accumulator stops growing once each term is small beside it. */
+    const bool has_stalled = nh_departs(it->value, it->reference, it->threshold) &&
+                             fabs(it->value) < fabs(it->reference) &&
+                             largest < fabs(it->value) / 64;
+    return fabs(it->value) == largest || has_stalled ? NH_IMPRECISE_ABSORPTION
+                                                     : NH_IMPRECISE_ROUNDING;
 }
 
 static nh_causes undefined_births(const nh_symptoms *it)
@@ -157,6 +131,52 @@ static nh_causes undefined_births(const nh_symptoms *it)
         return nh_cause_bit(NH_UNDEFINED_OVERLAP);
     return nh_cause_bit(it->flags & NH_OUT_OF_RANGE ? NH_UNDEFINED_OUT_OF_RANGE
                                                     : NH_UNDEFINED_DIVIDE_BY_ZERO);
+}
+
+static nh_cause lawful_nan_cause(const nh_symptoms *it, const nh_departure *how)
+{
+    const nh_op_info *op = nh_step_op(it->step);
+    if (it->step->dtype == NH_E4M3)
+        return NH_NAN_OVERFLOW;
+    if (op->sum)
+        return how->way ? NH_NAN_ZERO_TIMES_INF : NH_NAN_INF_MINUS_INF;
+    if (op->nan == NH_NAN_ZERO_OVER_ZERO && isinf(how->taken))
+        return NH_NAN_INF_OVER_INF;
+    return how->way || op->form == NH_PRODUCT ? op->nan : NH_NAN_BACKEND;
+}
+
+static nh_cause lawful_zero_cause(const nh_symptoms *it, const nh_departure *how)
+{
+    if (isinf(how->taken) || it->overflows_inside)
+        return NH_ZERO_OVER_INF;
+    const bool can_cancel = (nh_step_op(it->step)->traits & NH_ADDS) || it->step->body;
+    return how->way || !can_cancel ? NH_ZERO_UNDERFLOW : NH_ZERO_CANCELLATION;
+}
+
+/* What a backend has and the reference has not is born there, whatever the operands were. */
+static nh_cause departure_cause(const nh_symptoms *it)
+{
+    const nh_departure how = nh_departure_of(&it->feeds, it->value, it->reference);
+    if (isnan(it->value))
+        return it->violated ? NH_NAN_BACKEND : lawful_nan_cause(it, &how);
+    if (it->value == 0)
+        return it->violated ? NH_ZERO_BACKEND : lawful_zero_cause(it, &how);
+    if (isfinite(it->value))
+        return it->violated ? NH_IMPRECISE_BACKEND : imprecision_cause(it);
+    if (it->violated)
+        return NH_INF_BACKEND;
+    return how.way && how.taken == 0 ? NH_INF_DIVIDE_BY_ZERO : NH_INF_OVERFLOW;
+}
+
+/* Where a NaN or an Inf came in and the reference passes it on, a lawful backend's other result is
+ * a birth only if it is a new NaN. */
+static bool is_departure(const nh_symptoms *it, nh_kinds kinds)
+{
+    if (!nh_departs(it->value, it->reference, it->threshold / 2) ||
+        (kinds & (nh_kind_bit(NH_KIND_UNDEFINED) | nh_kind_bit(NH_KIND_WRAP))))
+        return false;
+    return it->violated || isfinite(it->reference) || !it->inherited ||
+           (isnan(it->value) && !(it->inherited & kinds));
 }
 
 static nh_causes births_of(const nh_symptoms *it, nh_kinds kinds)
@@ -209,6 +229,8 @@ nh_causes nh_diagnose(const nh_symptoms *it, nh_kinds kinds)
 {
     if (nh_step_op(it->step)->form == NH_INPUT)
         return input_births(it);
+    if (is_departure(it, kinds))
+        return nh_cause_bit(departure_cause(it));
     return births_of(it, kinds) | carried_births(it->carried, kinds);
 }
 

@@ -10,10 +10,12 @@ typedef struct {
     bool violated; /* a backend was found wrong in this step */
     int64_t index;
     double value, reference;
-    unsigned flags;     /* the reference's, with those of converting the operands */
-    nh_feeds feeds;     /* none for an input */
-    nh_kinds inherited; /* from the elements that are responsible */
-    nh_causes carried;  /* the births of those that are inner steps' */
+    unsigned flags;        /* the reference's, with those of converting the operands */
+    nh_feeds feeds;        /* none for an input */
+    nh_kinds inherited;    /* from the elements that are responsible */
+    nh_causes carried;     /* the births of those that are inner steps' */
+    double threshold;      /* of imprecision */
+    bool overflows_inside; /* as in departure.h */
 } nh_symptoms;
 
 nh_causes nh_diagnose(const nh_symptoms *it, nh_kinds kinds);

@@ -2,6 +2,10 @@
 
 #include <math.h>
 
+const nh_kind nh_kinds_gravest_first[NH_KIND_COUNT] = {
+    NH_KIND_NAN,  NH_KIND_UNDEFINED, NH_KIND_INF,      NH_KIND_ZERO,
+    NH_KIND_WRAP, NH_KIND_BROADCAST, NH_KIND_IMPRECISE};
+
 double nh_events_threshold(const nh_events *events, const nh_step *step)
 {
     return exp2(-0.5 * events->precisions[step->index]);
@@ -72,6 +76,7 @@ nh_status nh_events_find(nh_events *out, const nh_trace *trace, const bool *viol
     NH_TRY(nh_ideal_init(&out->ideal, nh_wide_of_program(trace), err));
     NH_TRY(NH_NEW(out->precisions, program->count, trace->arena, err));
     NH_TRY(NH_NEW(out->kinds, program->element_count, trace->arena, err));
+    NH_TRY(NH_NEW(out->sways, program->element_count, trace->arena, err));
     NH_TRY(NH_NEW(out->births, program->element_count, trace->arena, err));
     NH_TRY(NH_NEW(out->harms, program->element_count, trace->arena, err));
     NH_TRY(NH_NEW(out->is_visited, program->element_count, trace->arena, err));
@@ -99,12 +104,9 @@ nh_status nh_events_find(nh_events *out, const nh_trace *trace, const bool *viol
 
 const nh_event *nh_events_lead(const nh_events *events)
 {
-    static const nh_kind gravest_first[] = {NH_KIND_NAN,      NH_KIND_UNDEFINED, NH_KIND_INF,
-                                            NH_KIND_ZERO,     NH_KIND_WRAP,      NH_KIND_BROADCAST,
-                                            NH_KIND_IMPRECISE};
-    for (int rank = 0; rank < NH_COUNT(gravest_first); rank++) {
-        if (events->first_harmful[gravest_first[rank]])
-            return events->first_harmful[gravest_first[rank]];
+    for (int rank = 0; rank < NH_KIND_COUNT; rank++) {
+        if (events->first_harmful[nh_kinds_gravest_first[rank]])
+            return events->first_harmful[nh_kinds_gravest_first[rank]];
     }
     return NULL;
 }

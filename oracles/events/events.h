@@ -12,6 +12,17 @@ static inline nh_kinds nh_kind_bit(nh_kind kind)
     return (nh_kinds)(1U << kind);
 }
 
+/* How a NaN or an Inf has decided a finite element, which the ideal run may well agree with. */
+typedef enum {
+    NH_NOT_SWAYED,
+    NH_PINNED, /* as exp(-inf) is: no harm in itself, but a later log(0) is traced through it */
+    NH_MISLED, /* as the argmax of a NaN is, and all that is computed from it: that does harm */
+} nh_sway;
+
+extern const nh_kind nh_kinds_gravest_first[NH_KIND_COUNT];
+
+enum { NH_NOT_FINITE = 1U << NH_KIND_NAN | 1U << NH_KIND_INF }; /* as nh_kinds */
+
 /* The elements of one step that went bad for one cause, and are alike in being harmless or not. */
 typedef struct {
     nh_cause cause;
@@ -34,9 +45,11 @@ typedef struct {
 
     /* By element. */
     nh_kinds *kinds;
+    uint8_t *sways; /* nh_sway */
     nh_causes *births;
-    const nh_harm **harms; /* NULL where an element does no harm */
-    bool *is_visited;      /* scratch for chain.c; all false between its calls */
+    const nh_harm **harms;         /* NULL where an element does no harm */
+    bool *is_visited;              /* scratch for walks; all false between them */
+    bool has_specials, has_misled; /* so far; they spare most programs the search for sways */
 
     nh_event *list; /* by step, and then by index */
     int count;

@@ -1,0 +1,70 @@
+#include "oracles/events/sway.h"
+
+#include <math.h>
+
+#include "oracles/events/feed.h"
+
+/* x != x and abs(x) < inf ask whether x is finite, and get the right answer. */
+static bool tests_for_specials(const nh_feeds *feeds)
+{
+    return !isfinite(nh_feeds_real(feeds, 0, 0)) && !isfinite(nh_feeds_real(feeds, 1, 0));
+}
+
+/* A pick passes over most of its terms, and a mask's -inf among them changes nothing. */
+static nh_sway sway_of_term(const nh_events *events, const nh_feeds *feeds,
+                            const nh_feed_cursor *at, double result)
+{
+    const nh_kinds kinds = events->kinds[at->element];
+    const nh_sway sway = events->sways[at->element];
+    if (nh_step_op(feeds->in->step)->traits & NH_SELECTS)
+        return nh_feeds_real(feeds, 0, at->term) == result ? sway : NH_NOT_SWAYED;
+    if ((double)at->term != result || !(kinds & NH_NOT_FINITE))
+        return (double)at->term == result ? sway : NH_NOT_SWAYED;
+    return isinf(events->ideal.estimates[at->element].value) ? NH_PINNED : NH_MISLED;
+}
+
+nh_sway nh_sway_from(const nh_events *events, const nh_feeds *feeds, const nh_feed_cursor *at,
+                     double result)
+{
+    const nh_step *step = feeds->in->step;
+    const nh_op_info *op = nh_step_op(step);
+    const nh_kinds specials = events->kinds[at->element] & NH_NOT_FINITE;
+    const nh_sway sway = events->sways[at->element];
+    if (!specials && !sway)
+        return NH_NOT_SWAYED;
+    if (op->form == NH_PICK)
+        return sway_of_term(events, feeds, at, result);
+    if (op->form == NH_SUM && nh_shape_count(&step->access.terms) > 1)
+        return sway == NH_MISLED || result == 0 ? sway : NH_NOT_SWAYED;
+    if (nh_feed_is_condition(feeds, at)) /* a where() is how NaNs are kept out */
+        return NH_PINNED;
+    if (!specials)
+        return sway;
+    if ((op->traits & (NH_SELECTS | NH_DISCRETE)) && nh_feed_is_constant(feeds, at))
+        return NH_NOT_SWAYED; /* the inf of clamp(x, max=inf) or of x < inf decides nothing */
+    const bool compares = step->dtype == NH_BOOL && (op->traits & NH_DISCRETE);
+    return compares && (specials & nh_kind_bit(NH_KIND_NAN)) && !tests_for_specials(feeds)
+               ? NH_MISLED
+               : NH_PINNED;
+}
+
+void nh_find_sways(nh_events *events, const nh_operands *in)
+{
+    const nh_step *step = in->step;
+    const bool has_many_terms = nh_step_op(step)->sum && in->walk.terms.count > 1;
+    for (int64_t i = 0; i < in->walk.elements.count; i++) {
+        const int64_t element = step->first_element + i;
+        if (events->kinds[element] & (NH_NOT_FINITE | nh_kind_bit(NH_KIND_UNDEFINED)))
+            continue;
+        const double value = nh_tensor_value(&nh_trace_record(events->trace, step)->result, i);
+        if (has_many_terms && value != 0 && !events->has_misled)
+            continue;
+        const nh_feeds feeds = nh_feeds_of(in, i);
+        for (nh_feed_cursor at = {0}; nh_trace_next_feed(&at, events->trace, &feeds);) {
+            const nh_sway sway = nh_sway_from(events, &feeds, &at, value);
+            if (sway > events->sways[element])
+                events->sways[element] = (uint8_t)sway;
+        }
+        events->has_misled |= events->sways[element] == NH_MISLED;
+    }
+}

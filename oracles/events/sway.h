@@ -1,0 +1,14 @@
+/* Finite elements that a NaN or an Inf has decided; see nh_sway. */
+#ifndef NH_EVENTS_SWAY_H
+#define NH_EVENTS_SWAY_H
+
+#include "oracles/events/events.h"
+
+/* What the element at a cursor does to the finite `result` that it feeds. */
+nh_sway nh_sway_from(const nh_events *events, const nh_feeds *feeds, const nh_feed_cursor *at,
+                     double result);
+
+/* Of a step that computes, once its kinds are known. */
+void nh_find_sways(nh_events *events, const nh_operands *in);
+
+#endif

@@ -1,0 +1,101 @@
+#include "oracles/events/words/composites.h"
+
+#include <math.h>
+
+#include "oracles/events/blame.h"
+#include "oracles/events/words/names.h"
+
+/* A slip is known by the inner op at which it happens, and by what that op's last operand is. So
+ * it is recognised in every definition that is built the same way. */
+typedef struct {
+    nh_op op, source;
+    double operand;
+    const char *reason, *advice;
+} slip;
+
+static const char masked_row[] = "a whole row is -inf, as when it is fully masked, and shifting it "
+                                 "by its maximum gives inf - inf";
+static const char infinite_mean[] = "a row holds an Inf, and taking off its mean gives inf - inf";
+
+/* clang-format off */
+static const slip slips[] = {
+    {NH_OP_SUB, NH_OP_AMAX,  -INFINITY, masked_row, "leave one position of each row unmasked, or mask with a finite number"},
+    {NH_OP_SUB, NH_OP_AMAX,  INFINITY,  "a row holds inf, and shifting it by its maximum gives inf - inf", "keep the scores finite: scale or clamp them first"},
+    {NH_OP_SUB, NH_OP_MEAN,  INFINITY,  infinite_mean, "keep infinities out of its operand"},
+    {NH_OP_SUB, NH_OP_MEAN,  -INFINITY, infinite_mean, "keep infinities out of its operand"},
+    {NH_OP_DIV, NH_OP_FULL,  0,         "too few elements leave it dividing by n - correction = 0", "give it more elements than its correction, or pass correction=0"},
+    {NH_OP_DIV, NH_OP_CAST,  0,         "the matrix is singular: it divides by a 0 on the diagonal", "add a small multiple of the identity to the matrix"},
+    {NH_OP_MUL, NH_OP_RSQRT, INFINITY,  "a row has no spread and eps is 0, so 0 is scaled by rsqrt(0) = inf", "pass an eps above 0"},
+    {NH_OP_MUL, NH_OP_RSQRT, 0,         "a row holds an Inf, so all of it is scaled by rsqrt(inf) = 0", "keep infinities out of its operand"},
+    {NH_OP_LOG, NH_OP_SUM,   0,         "a whole row is -inf or empty, so it takes log(0)", "leave one position of each row unmasked"},
+};
+/* clang-format on */
+
+typedef struct {
+    const nh_step *step;
+    int64_t index;
+} place;
+
+/* The inner element at which an event was born, before it was carried out to the composite. If
+ * there is none, the composite's own. */
+static place find_birth(const nh_events *events, const nh_event *event)
+{
+    place at = {event->step, event->index};
+    for (bool has_moved = true; has_moved;) {
+        nh_operands in;
+        nh_trace_operands(&in, events->trace, at.step);
+        has_moved = false;
+        for (nh_blame blame = nh_blame_of(events, &in, at.index);
+             !has_moved && nh_blame_next(&blame);) {
+            const nh_step *maker = nh_program_maker(events->trace->program, blame.at.element);
+            has_moved = maker->is_inner && nh_op_computes(nh_step_op(maker)) &&
+                        (events->births[blame.at.element] & nh_cause_bit(event->cause));
+            at = has_moved ? (place){maker, blame.at.element - maker->first_element} : at;
+        }
+    }
+    return at;
+}
+
+static const slip *slip_at(const nh_trace *trace, place at)
+{
+    if (nh_step_op(at.step)->form != NH_MAP)
+        return NULL;
+    const int last = at.step->operand_count - 1;
+    nh_operands in;
+    nh_trace_operands(&in, trace, at.step);
+    const nh_feeds feeds = nh_feeds_of(&in, at.index);
+    for (int i = 0; i < NH_COUNT(slips); i++) {
+        if (slips[i].op == at.step->op && slips[i].source == at.step->operands[last]->storage->op &&
+            slips[i].operand == nh_feeds_real(&feeds, last, 0))
+            return &slips[i];
+    }
+    return NULL;
+}
+
+nh_label nh_composite_reason(const nh_events *events, const nh_event *event)
+{
+    static const char *const operations[NH_CAUSE_COUNT] = {
+        [NH_NAN_ZERO_OVER_ZERO] = "0 / 0",
+        [NH_NAN_INF_OVER_INF] = "inf / inf",
+        [NH_NAN_INF_MINUS_INF] = "inf - inf",
+        [NH_NAN_ZERO_TIMES_INF] = "0 * inf",
+        [NH_INF_DIVIDE_BY_ZERO] = "a pole, such as 1 / 0",
+    };
+    const char *name = nh_step_op(event->step)->name;
+    const place birth = find_birth(events, event);
+    const slip *known = slip_at(events->trace, birth);
+    const nh_label formula = nh_element_formula(events->trace, birth.step, birth.index);
+    if (known)
+        return nh_label_format("in the %s, %s", name, known->reason);
+    return nh_label_format("the %s meets %s", name,
+                           *formula.text              ? formula.text
+                           : operations[event->cause] ? operations[event->cause]
+                                                      : "an Inf");
+}
+
+const char *nh_composite_advice(const nh_events *events, const nh_event *event)
+{
+    const slip *known =
+        event->step->body ? slip_at(events->trace, find_birth(events, event)) : NULL;
+    return known ? known->advice : NULL;
+}
