@@ -72,6 +72,16 @@ static nh_status take_text(nh_options *out, const option_row *row, const char *v
     return append(&out->texts, value, &out->arena, err);
 }
 
+static nh_status take_question(nh_options *out, const option_row *row, const char *value,
+                               nh_error *err)
+{
+    if (!value[strspn(value, " \t")])
+        return refuse(row, value, "a name or an element, such as 'y[0]'", err);
+    out->questions = out->questions ? out->questions : json_array();
+    json_array_append_new(out->questions, nh_json_text(value));
+    return NH_OK;
+}
+
 static nh_status take_path(nh_options *out, const option_row *row, const char *value, nh_error *err)
 {
     if (!*value)
@@ -168,6 +178,7 @@ static nh_status take_memory(nh_options *out, const option_row *row, const char 
 static const option_row rows[] = {
     {"backend",    'b', "BACKEND", "NAME[:ARG][,OPTION...]; may be repeated (default: cpu, openblas, cuda)", .take = take_backend},
     {"eval",       'e', "TEXT",    "run this text as a case", .take = take_text},
+    {"why",        0,   "ELEMENT", "tell how an element such as 'y[0]' got its value; may be repeated", .take = take_question},
     {"json",       0,   "FILE",    "write the results as JSON; - is standard output", .take = take_path},
     {"html",       0,   "FILE",    "write a report", .take = take_path},
     {"out",        0,   "DIR",     "the campaign's directory; the same one resumes", .take = take_path},
@@ -263,6 +274,7 @@ void nh_options_clear(nh_options *options)
 {
     nh_gate_clear(&options->gate);
     json_decref(options->settings);
+    json_decref(options->questions);
     nh_arena_clear(&options->arena);
 }
 

@@ -13,8 +13,9 @@ typedef struct {
 typedef struct {
     nh_words operands; /* the arguments that are not options */
     nh_words backends;
-    nh_words texts; /* of -e */
-    nh_words known; /* the paths of --known */
+    nh_words texts;    /* of -e */
+    nh_words known;    /* the paths of --known */
+    json_t *questions; /* of --why; NULL for none */
     const char *json, *html, *out;
     nh_gate gate;
     nh_limits limits;

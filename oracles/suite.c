@@ -52,7 +52,7 @@ static void seek_remedy(json_t *run, const json_t *reference, nh_seat *seat, nh_
 }
 
 static nh_status run_seat(json_t *record, nh_seat *seat, const nh_case *parsed, const char *folder,
-                          nh_error *err)
+                          json_t *questions, nh_error *err)
 {
     json_t *description = seat->worker.description;
     bool is_wanted = seat->standing != NH_SEAT_INVITED;
@@ -72,7 +72,7 @@ static nh_status run_seat(json_t *record, nh_seat *seat, const nh_case *parsed, 
 
     const nh_request request = {
         nh_json_string(record, "source"),
-        seat->standing == NH_SEAT_REFERENCE ? NH_FOR_REMEDIES : NH_FOR_EVENTS, folder};
+        seat->standing == NH_SEAT_REFERENCE ? NH_FOR_REMEDIES : NH_FOR_EVENTS, folder, questions};
     json_t *run = NULL;
     NH_TRY(nh_worker_examine(&run, &seat->worker, &request, err));
     if (seat->standing != NH_SEAT_REFERENCE)
@@ -104,9 +104,10 @@ static nh_status check_address_space(const nh_program *program, nh_error *err)
 
 /* The case is parsed here as well as in each worker, for its errors and the backends that it names.
  */
-static nh_status run_case(json_t *record, nh_panel *panel, const char *path, const char *given,
-                          nh_arena *arena, nh_error *err)
+static nh_status run_case(json_t *record, const nh_suite *suite, const char *path,
+                          const char *given, nh_arena *arena, nh_error *err)
 {
+    nh_panel *panel = suite->panel;
     nh_word bytes = nh_word_of(given ? given : "");
     const char *text = NULL;
     nh_case parsed;
@@ -128,7 +129,7 @@ static nh_status run_case(json_t *record, nh_panel *panel, const char *path, con
             NH_TRY(nh_panel_seat(&seat, panel, parsed.expectations[i].backend, err));
     }
     for (int i = 0; i < panel->count; i++)
-        NH_TRY(run_seat(record, panel->seats[i], &parsed, folder.text, err));
+        NH_TRY(run_seat(record, panel->seats[i], &parsed, folder.text, suite->questions, err));
     return NH_OK;
 }
 
@@ -156,7 +157,7 @@ const json_t *nh_suite_run(nh_suite *suite, const char *path, const char *text)
                                "passed", false, "source", "", "printed", "expectations", "runs");
     nh_arena arena = {.cap = suite->panel->limits.memory_cap};
     nh_error err;
-    const nh_status status = run_case(record, suite->panel, path, text, &arena, &err);
+    const nh_status status = run_case(record, suite, path, text, &arena, &err);
     nh_arena_clear(&arena);
 
     nh_exit exit = NH_EXIT_FINE;

@@ -8,6 +8,7 @@
 typedef struct {
     nh_panel *panel;
     nh_gate *gate;
+    json_t *questions; /* of --why: an array of strings, or NULL */
     json_t *cases;
     nh_exit exit;
 } nh_suite;

@@ -5,13 +5,21 @@
 
 enum { MOST_EVENTS = 200, MOST_FINDINGS = 200, MOST_EXPECTATIONS = 200 };
 
+static void put_link(FILE *page, const json_t *link)
+{
+    nh_put(page, "<li>Line %s: %s\n", nh_grouped_member(link, "line").text,
+           nh_json_string(link, "sentence"));
+}
+
 static void put_lead(FILE *page, const json_t *lead, const char *backend)
 {
     nh_put(page, "<p class=\"lead\">%s%sLine %s: %s</p>\n<ul>\n", backend, *backend ? ". " : "",
            nh_grouped_member(lead, "line").text, nh_json_string(lead, "title"));
     NH_JSON_EACH(link, lead, "chain") {
-        nh_put(page, "<li>Line %s: %s\n", nh_grouped_member(link, "line").text,
-               nh_json_string(link, "sentence"));
+        put_link(page, link);
+    }
+    NH_JSON_EACH(link, lead, "background") {
+        put_link(page, link);
     }
     if (*nh_json_string(lead, "reaches"))
         nh_put(page, "<li>It reaches the output <code>%s</code>\n",

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "reports/phrases.h"
+#include "reports/why.h"
 
 enum { MOST_OTHER_EVENTS = 5, MOST_FINDINGS = 20, MOST_EXPECTATIONS = 50 };
 
@@ -37,6 +38,9 @@ static void say_lead(const nh_console *console, const json_t *record, const json
     diagnostic.note = nh_json_string(lead, "census");
     nh_say_diagnostic(console, &diagnostic);
     NH_JSON_EACH(link, lead, "chain") {
+        say_event_line(console, "", link);
+    }
+    NH_JSON_EACH(link, lead, "background") {
         say_event_line(console, "", link);
     }
     const char *output = nh_json_string(lead, "reaches");
@@ -86,6 +90,22 @@ static void say_events(const nh_console *console, const json_t *record, const js
                harmless ? ", with " : "", harmless ? rest.text : "");
     else if (harmless > 0)
         nh_say(console, NH_PLAIN, "  and %s\n", rest.text);
+}
+
+/* The harmful events that a backend brought about itself, beside a lead that is told already. A
+ * violation has its finding instead. */
+static void say_backend_events(const nh_console *console, const json_t *run)
+{
+    const nh_label prefix = nh_label_format("also, on %.200s, ", nh_json_string(run, "backend"));
+    int count = 0;
+    NH_JSON_EACH(event, run, "events") {
+        if (nh_json_flag(event, "backend_only") && !nh_json_flag(event, "harmless") &&
+            !nh_json_is(event, "cause", "backend") && count < MOST_OTHER_EVENTS &&
+            !is_told(event, nh_lead_event(run))) {
+            say_event_line(console, prefix.text, event);
+            count++;
+        }
+    }
 }
 
 static nh_tone tone_of(const json_t *finding)
@@ -210,6 +230,7 @@ void nh_terminal_case(const nh_console *console, const json_t *record, const jso
     NH_JSON_EACH(line, record, "printed") {
         nh_say_lines(console, 0, nh_json_string(line, "text"));
     }
+    nh_say_answers(console, record);
     say_expectations(console, record);
     NH_JSON_EACH(run, record, "runs") {
         say_findings(console, record, run, true);
@@ -221,6 +242,8 @@ void nh_terminal_case(const nh_console *console, const json_t *record, const jso
         if (!is_brief && nh_run_leads_elsewhere(run, reference))
             say_lead(console, record, nh_lead_event(run),
                      nh_label_format("on %.200s", nh_json_string(run, "backend")).text);
+        if (!is_brief)
+            say_backend_events(console, run);
     }
     /* That nothing went wrong on the reference is no answer, so it follows whatever was found. */
     if (!is_one_of_many && passed && !nh_lead_event(reference))

@@ -26,7 +26,8 @@ static json_t *replay(const quarry *sought, const char *text)
     json_t *found = NULL;
     nh_error ignored;
     if (nh_worker_examine(&run, sought->worker,
-                          &(nh_request){text, NH_FOR_VERDICTS, sought->folder}, &ignored) != NH_OK)
+                          &(nh_request){text, NH_FOR_VERDICTS, .folder = sought->folder},
+                          &ignored) != NH_OK)
         return NULL;
     NH_JSON_EACH(finding, run, "findings") {
         if (!found && nh_json_is(finding, "id", sought->id))

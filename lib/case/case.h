@@ -80,6 +80,10 @@ nh_status nh_case_parse(nh_case *out, const char *text, const nh_parse_options *
 /* The tensor that a name has at the end of the case. */
 nh_status nh_case_find(const nh_step **out, const nh_case *parsed, const char *name, nh_error *err);
 
+/* As nh_case_find, for a name or any view of one that has elements, such as "x.T[0, -1]". It adds
+ * the views to the program, so it comes before the run. */
+nh_status nh_case_ask(const nh_step **out, nh_case *parsed, const char *question, nh_error *err);
+
 typedef enum { NH_DECIMAL, NH_HEXADECIMAL /* several times as quick to write */ } nh_notation;
 
 /* A program as a case that parses back to the same steps and bits. Names are not kept. */

@@ -17,6 +17,7 @@ case_sources = files(
   'numbers.c',
   'parser.c',
   'print.c',
+  'question.c',
   'show.c',
   'spellings.c',
   'statement.c',

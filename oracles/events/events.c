@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "oracles/events/departure.h"
+
 const nh_kind nh_kinds_gravest_first[NH_KIND_COUNT] = {
     NH_KIND_NAN,  NH_KIND_UNDEFINED, NH_KIND_INF,      NH_KIND_ZERO,
     NH_KIND_WRAP, NH_KIND_BROADCAST, NH_KIND_IMPRECISE};
@@ -9,6 +11,17 @@ const nh_kind nh_kinds_gravest_first[NH_KIND_COUNT] = {
 double nh_events_threshold(const nh_events *events, const nh_step *step)
 {
     return exp2(-0.5 * events->precisions[step->index]);
+}
+
+bool nh_event_is_backends(const nh_events *events, const nh_event *event)
+{
+    const nh_record *record = nh_trace_record(events->trace, event->step);
+    const int64_t element = event->step->first_element + event->index;
+    return (events->kinds[element] & nh_kind_bit(nh_cause_table[event->cause].kind)) &&
+           !nh_trace_is_undefined(events->trace, element) &&
+           nh_departs(nh_tensor_value(&record->result, event->index),
+                      nh_tensor_value(&record->reference, event->index),
+                      nh_events_threshold(events, event->step) / 2);
 }
 
 /* A bf16 result cast up to f32 still has bf16's rounding in it, and that is no new event. */

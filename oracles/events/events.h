@@ -63,6 +63,9 @@ nh_status nh_events_find(nh_events *out, const nh_trace *trace, const bool *viol
 /* The event to tell of first: the earliest harmful one of the gravest kind. NULL if all is well. */
 const nh_event *nh_events_lead(const nh_events *events);
 
+/* Whether the reference, given the same operands, would not have had the event. */
+bool nh_event_is_backends(const nh_events *events, const nh_event *event);
+
 /* The relative error past which a step's floats are imprecise: 2^(-p/2), for p significant bits. */
 double nh_events_threshold(const nh_events *events, const nh_step *step);
 

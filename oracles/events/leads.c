@@ -179,7 +179,7 @@ nh_lead nh_rounding_lead(const nh_events *events, int64_t element)
         return (nh_lead){0};
     const nh_op_info *op = nh_step_op(it.step);
     if (op->error_class == NH_EXACT || (op->traits & (NH_ADDS | NH_MULTIPLIES | NH_CASTS)))
-        offer_rounded(&it, fabs(it.blame.value - events->ideal.estimates[element].value) / 2);
+        offer_rounded(&it, fabs(it.blame.value - events->ideal.estimates[element].value) * 0.4);
     else if (op->form == NH_MAP && nh_step_op(it.step->operands[0]->storage)->traits & NH_CASTS)
         offer_rounded(&it, 0);
     return choose(&it).first;

@@ -1,59 +1,23 @@
 #include "oracles/records/records.h"
 
-#include "oracles/events/chain.h"
 #include "oracles/events/wording.h"
 #include "oracles/expect.h"
+#include "oracles/records/chains.h"
 
-enum {
-    MOST_LINKS = 12,  /* of a chain; the root is kept as one more */
-    MOST_CHAINS = 20, /* of a run's events, beside the lead's */
-};
+enum { MOST_CHAINS = 20 }; /* of a run's events, beside the lead's */
 
 static void set_text(json_t *object, const char *key, const char *text)
 {
     json_object_set_new(object, key, nh_json_text(text));
 }
 
-/* What events and findings share: where an element is. A negative index is the whole step. */
-static json_t *record_place(const nh_program *program, const nh_step *step, int64_t index)
+json_t *nh_record_place(const nh_program *program, const nh_step *step, int64_t index)
 {
     const nh_shape at = index < 0 ? (nh_shape){0} : nh_element_coordinates(program, step, index);
     return json_pack("{s:s, s:o, s:i, s:i, s:o, s:s, s:o}", "op", nh_step_op(step)->name, "name",
                      nh_json_text(step->name ? step->name : ""), "line", step->loc.line, "column",
                      step->loc.column, "index", nh_json_shape(&at), "dtype",
                      nh_dtypes[step->dtype].name, "shape", nh_json_shape(nh_step_shape(step)));
-}
-
-static json_t *record_birth(const nh_events *events, const nh_event *event)
-{
-    const nh_cause_info *cause = &nh_cause_table[event->cause];
-    json_t *record =
-        json_pack("{s:s, s:s}", "kind", nh_kind_names[cause->kind], "cause", cause->name);
-    json_object_update_new(record, record_place(events->trace->program, event->step, event->index));
-    set_text(record, "sentence", nh_event_sentence(events, event).text);
-    return record;
-}
-
-/* The births behind an event, nearest first, starting with any other at the same element. */
-static json_t *record_chain(const nh_events *events, const nh_event *event)
-{
-    json_t *chain = json_array();
-    int64_t element = event->step->first_element + event->index;
-    const nh_causes same_story = event->cause == NH_ZERO_WRAP ? nh_cause_bit(NH_WRAP_OVERFLOW) : 0;
-    nh_causes causes = events->births[element] & ~nh_cause_bit(event->cause) & ~same_story;
-    while (element >= 0 && event->cause != NH_BROADCAST_OUTER) {
-        const nh_step *step = nh_program_maker(events->trace->program, element);
-        const int64_t earlier = nh_chain_previous_birth(events, element);
-        causes &= ~nh_cause_bit(NH_BROADCAST_OUTER);
-        if (causes && (json_array_size(chain) < MOST_LINKS || earlier < 0)) {
-            const nh_event link = {(nh_cause)__builtin_ctz(causes), .step = step,
-                                   .index = element - step->first_element};
-            json_array_append_new(chain, record_birth(events, &link));
-        }
-        element = earlier;
-        causes = element >= 0 ? events->births[element] : 0;
-    }
-    return chain;
 }
 
 static json_t *record_remedy(const nh_remedy *remedy)
@@ -76,7 +40,7 @@ static json_t *record_event(const nh_outcome *outcome, const nh_event *event, bo
 {
     const nh_events *events = &outcome->events;
     const nh_harm *harm = events->harms[event->step->first_element + event->index];
-    json_t *record = record_birth(events, event);
+    json_t *record = nh_record_birth(events, event);
     json_object_set_new(record, "harmless", json_boolean(event->harmless));
     json_object_set_new(record, "count", json_integer(event->count));
     json_object_set_new(record, "lead", json_boolean(event == outcome->lead));
@@ -84,7 +48,9 @@ static json_t *record_event(const nh_outcome *outcome, const nh_event *event, bo
         set_text(record, "reaches",
                  nh_element_name(events->trace->program, harm->output, harm->index).text);
     if (with_chain)
-        json_object_set_new(record, "chain", record_chain(events, event));
+        nh_record_add_chain(record, events, event);
+    if (nh_event_is_backends(events, event))
+        json_object_set_new(record, "backend_only", json_true());
     if (event != outcome->lead)
         return record;
     set_text(record, "title", nh_event_title(events, event).text);
@@ -119,7 +85,7 @@ static json_t *record_finding(const nh_outcome *outcome, const nh_finding *findi
         json_pack("{s:s, s:s, s:s}", "id", nh_finding_id(finding, trace, outcome->family).text,
                   "verdict", nh_verdict_names[finding->verdict], "oracle", finding->reason.oracle);
     json_object_update_new(
-        record, record_place(trace->program, step, finding->count ? finding->index : -1));
+        record, nh_record_place(trace->program, step, finding->count ? finding->index : -1));
     set_text(record, "title", nh_label_format("%s %s", op, finding->reason.title).text);
     if (!explanation)
         explanation = "no weaker contract would allow it";

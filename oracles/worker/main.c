@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "config.h"
+#include "oracles/records/chains.h"
 #include "oracles/records/records.h"
 #include "oracles/worker/process.h"
 
@@ -47,10 +48,12 @@ static nh_status answer(json_t **out, server *self, const json_t *request, nh_er
     const nh_depth depth = (nh_depth)nh_json_integer(request, "depth");
     nh_case parsed;
     nh_outcome outcome;
+    nh_questions asked;
     json_t *expectations = NULL;
     self->arena.cap = (size_t)nh_json_integer(request, "memory_cap");
     NH_TRY(read_fatalities(&runner, request, &self->arena, err));
     NH_TRY(parse_case(&parsed, request, &self->arena, err));
+    NH_TRY(nh_questions_ask(&asked, &parsed, json_object_get(request, "questions"), err));
     NH_TRY(nh_examine(&outcome, &parsed.program, &runner, depth, &self->arena, err));
     if (depth >= NH_FOR_EVENTS)
         NH_TRY(nh_record_expectations(&expectations, &parsed, &outcome,
@@ -60,7 +63,10 @@ static nh_status answer(json_t **out, server *self, const json_t *request, nh_er
         json_object_set_new(*out, "expectations", expectations);
     if (!self->backend)
         json_object_set_new(*out, "printed", nh_record_printed(&parsed, &outcome.trace));
-    return NH_OK;
+    const nh_status status = nh_record_add_answers(*out, &asked, &outcome.events, err);
+    if (status != NH_OK)
+        json_decref(*out);
+    return status;
 }
 
 static void serve(server *self)

@@ -126,6 +126,8 @@ nh_status nh_worker_examine(json_t **run, nh_worker *worker, const nh_request *r
     json_t *message = json_pack("{s:o, s:o, s:i, s:I, s:[]}", "text", nh_json_text(request->text),
                                 "folder", path_bytes(request->folder), "depth", request->depth,
                                 "memory_cap", (json_int_t)worker->limits.memory_cap, "fatalities");
+    if (request->questions)
+        json_object_set(message, "questions", request->questions);
     nh_status status = exchange(run, worker, message, err);
     json_decref(message);
     NH_TRY(status);

@@ -30,6 +30,7 @@ typedef struct {
     const char *text; /* a decoded case */
     nh_depth depth;
     const char *folder; /* as in nh_parse_options */
+    json_t *questions;  /* for `why`: an array of strings, or NULL */
 } nh_request;
 
 /* The record of a run, with `expectations` and, from the reference, `printed`. A crash or a hang in

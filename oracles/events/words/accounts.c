@@ -169,10 +169,8 @@ nh_label nh_link_account(const nh_events *events, const nh_link *link)
     nh_label label = nh_label_format(
         "%s is %s: %s", nh_element_name(trace->program, step, link->index).text,
         nh_value_in_words(trace, step, link->index).text, account_of(&it, &in).text);
-    if (link->interest == NH_WAS_ROUNDED && nh_op_computes(nh_step_op(step)))
-        nh_label_append(&label, ", which %s rounds from %s", nh_dtypes[step->dtype].name,
-                        nh_ideal_label(events, step, link->index).text);
-    else if (kinds & nh_kind_bit(NH_KIND_IMPRECISE))
+    if ((link->interest == NH_WAS_ROUNDED && nh_op_computes(nh_step_op(step))) ||
+        (kinds & nh_kind_bit(NH_KIND_IMPRECISE)))
         nh_label_append(&label, "; without rounding it would be %s",
                         nh_ideal_label(events, step, link->index).text);
     return label;

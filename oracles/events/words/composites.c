@@ -13,21 +13,21 @@ typedef struct {
     const char *reason, *advice;
 } slip;
 
-static const char masked_row[] = "a whole row is -inf, as when it is fully masked, and shifting it "
-                                 "by its maximum gives inf - inf";
-static const char infinite_mean[] = "a row holds an Inf, and taking off its mean gives inf - inf";
+static const char masked_row[] = "has a row that is all -inf, as when it is fully masked, and "
+                                 "shifting that by its maximum gives inf - inf";
+static const char infinite_mean[] = "has an Inf in a row, and taking off its mean gives inf - inf";
 
 /* clang-format off */
 static const slip slips[] = {
     {NH_OP_SUB, NH_OP_AMAX,  -INFINITY, masked_row, "leave one position of each row unmasked, or mask with a finite number"},
-    {NH_OP_SUB, NH_OP_AMAX,  INFINITY,  "a row holds inf, and shifting it by its maximum gives inf - inf", "keep the scores finite: scale or clamp them first"},
+    {NH_OP_SUB, NH_OP_AMAX,  INFINITY,  "has inf in a row, and shifting the row by its maximum gives inf - inf", "keep the scores finite: scale or clamp them first"},
     {NH_OP_SUB, NH_OP_MEAN,  INFINITY,  infinite_mean, "keep infinities out of its operand"},
     {NH_OP_SUB, NH_OP_MEAN,  -INFINITY, infinite_mean, "keep infinities out of its operand"},
-    {NH_OP_DIV, NH_OP_FULL,  0,         "too few elements leave it dividing by n - correction = 0", "give it more elements than its correction, or pass correction=0"},
-    {NH_OP_DIV, NH_OP_CAST,  0,         "the matrix is singular: it divides by a 0 on the diagonal", "add a small multiple of the identity to the matrix"},
-    {NH_OP_MUL, NH_OP_RSQRT, INFINITY,  "a row has no spread and eps is 0, so 0 is scaled by rsqrt(0) = inf", "pass an eps above 0"},
-    {NH_OP_MUL, NH_OP_RSQRT, 0,         "a row holds an Inf, so all of it is scaled by rsqrt(inf) = 0", "keep infinities out of its operand"},
-    {NH_OP_LOG, NH_OP_SUM,   0,         "a whole row is -inf or empty, so it takes log(0)", "leave one position of each row unmasked"},
+    {NH_OP_DIV, NH_OP_FULL,  0,         "has too few elements, and divides by n - correction = 0", "give it more elements than its correction, or pass correction=0"},
+    {NH_OP_DIV, NH_OP_CAST,  0,         "has a singular matrix, and divides by a 0 on the diagonal", "add a small multiple of the identity to the matrix"},
+    {NH_OP_MUL, NH_OP_RSQRT, INFINITY,  "has a row with no spread and an eps of 0, so 0 is scaled by rsqrt(0) = inf", "pass an eps above 0"},
+    {NH_OP_MUL, NH_OP_RSQRT, 0,         "has an Inf in a row, so the whole row is scaled by rsqrt(inf) = 0", "keep infinities out of its operand"},
+    {NH_OP_LOG, NH_OP_SUM,   0,         "has a row that is all -inf or empty, and takes log(0)", "leave one position of each row unmasked"},
 };
 /* clang-format on */
 
@@ -86,7 +86,7 @@ nh_label nh_composite_reason(const nh_events *events, const nh_event *event)
     const slip *known = slip_at(events->trace, birth);
     const nh_label formula = nh_element_formula(events->trace, birth.step, birth.index);
     if (known)
-        return nh_label_format("in the %s, %s", name, known->reason);
+        return nh_label_format("the %s %s", name, known->reason);
     return nh_label_format("the %s meets %s", name,
                            *formula.text              ? formula.text
                            : operations[event->cause] ? operations[event->cause]

@@ -104,7 +104,7 @@ nh_label nh_ideal_label(const nh_events *events, const nh_step *step, int64_t in
     if (isnan(ideal.value) && ideal.error > 0)
         return (nh_label){"beyond f64's range"};
     if (ideal.error > 0 && fabs(ideal.value) <= ideal.error && isfinite(ideal.error))
-        return (nh_label){value == 0 ? "too small even for f64" : "about 0"};
+        return nh_label_format("%s", value == 0 ? "too small even for f64" : "about 0");
     const double gap = fabs(value - ideal.value) / fabs(ideal.value);
     const double digits = gap > 0 && gap < 1e-4 ? fmin(2 - floor(log10(gap)), DBL_DECIMAL_DIG) : 6;
     return nh_label_format("%.*g", (int)digits, ideal.value);
@@ -269,12 +269,7 @@ static nh_label cause_reason(const nh_events *events, const nh_event *event)
 nh_label nh_event_reason(const nh_events *events, const nh_event *event)
 {
     const nh_record *record = nh_trace_record(events->trace, event->step);
-    const int64_t element = event->step->first_element + event->index;
-    if (!(events->kinds[element] & nh_kind_bit(nh_cause_table[event->cause].kind)) ||
-        nh_trace_is_undefined(events->trace, element) ||
-        !nh_departs(nh_tensor_value(&record->result, event->index),
-                    nh_tensor_value(&record->reference, event->index),
-                    nh_events_threshold(events, event->step) / 2))
+    if (!nh_event_is_backends(events, event))
         return cause_reason(events, event);
     return nh_label_format("%s, where the reference has %s", departure_reason(events, event).text,
                            nh_element_label(&record->reference, event->index).text);
