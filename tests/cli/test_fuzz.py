@@ -92,7 +92,7 @@ class Directory(CampaignTest):
     def test_it_holds_what_is_promised(self):
         self.said(1, *fuzz(TEST_BLAS, 1500, "--max-dim", 6), habits="skip_zero")
         campaign = self.load("out/campaign.json")
-        self.assertEqual((campaign["format"], campaign["programs"]), (1, 400))
+        self.assertEqual((campaign["format"], campaign["programs"]), (1, 1500))
         self.assertGreaterEqual(campaign["judged"], 400)
         self.assertGreater(campaign["seconds"], 0)
         self.assertEqual(campaign["settings"]["seed"], 1)
