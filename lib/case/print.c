@@ -244,6 +244,11 @@ static void print_call(const printer *out, const nh_step *step)
     fputc(')', out->stream);
 }
 
+static bool is_transposition(const nh_step *step)
+{
+    return step->op == NH_OP_PERMUTE && step->args.shape.rank == 2 && step->args.shape.dims[0] == 1;
+}
+
 static void print_value(const printer *out, const nh_step *step)
 {
     const precedence own = precedence_of(out, step);
@@ -253,11 +258,17 @@ static void print_value(const printer *out, const nh_step *step)
         print_input(out, step);
     } else if (step->op == NH_OP_INDEX) {
         print_index(out, step);
+    } else if (!out->numbers && is_transposition(step)) {
+        print_bound(out, step->operands[0], ATOM);
+        fputs(".T", out->stream);
     } else if (own == SIGN) {
         fputc('-', out->stream);
         print_bound(out, step->operands[0], POWER);
     } else if (own != ATOM) {
-        print_bound(out, step->operands[0], own == SUM || own == PRODUCT ? own : own + 1);
+        /* Python needs no brackets in (a * b) @ c, but its readers do. */
+        const bool chains = (own == SUM || own == PRODUCT) &&
+                            (step->op == NH_OP_MATMUL) == (step->operands[0]->op == NH_OP_MATMUL);
+        print_bound(out, step->operands[0], chains ? own : own + 1);
         fprintf(out->stream, " %s ", nh_step_op(step)->symbol);
         print_bound(out, step->operands[1], own + 1);
     } else {

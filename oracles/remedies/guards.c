@@ -17,9 +17,9 @@ static nh_number eps_for(nh_dtype dtype, int variant)
     return nh_real_number(dtype == NH_F16 ? for_f16[variant] : for_others[variant]);
 }
 
-static nh_label number_label(nh_number number)
+static nh_label note_of(const char *guard, nh_number size)
 {
-    return nh_scalar_label(number.dtype, number.value);
+    return nh_label_format("%s of %s", guard, nh_scalar_label(size.dtype, size.value).text);
 }
 
 static bool is_floor(const nh_step *step)
@@ -44,8 +44,7 @@ nh_status nh_propose_eps(nh_step *draft, const nh_step *original, nh_proposal *p
     for (int k = 0; k < 2; k++) {
         if (!is_lost_eps(original->operands[k], original->dtype))
             continue;
-        proposal->notes[original->index] = "an eps";
-        proposal->suffix = nh_label_format(" of %s", number_label(eps).text);
+        NH_TRY(nh_proposal_note(proposal, original, note_of("an eps", eps), err));
         return nh_proposal_add_number(&draft->operands[k], proposal, draft, eps, err);
     }
     return NH_OK;
@@ -136,14 +135,13 @@ nh_status nh_propose_guard(nh_step *draft, const nh_step *original, nh_proposal 
         NH_TRY(needs_floor(&is_needed, events, original, k, err));
     if (!is_needed)
         return NH_OK;
-    const nh_dtype dtype = original->operands[k]->dtype;
+    const nh_dtype dtype = draft->operands[k]->dtype;
     const bool is_count = original->op == NH_OP_DIV && !nh_is_float(dtype);
     const nh_number least =
         original->op == NH_OP_SQRT
             ? nh_integer_number(0)
             : eps_for(is_count || nh_is_float(dtype) ? dtype : original->dtype, proposal->variant);
-    proposal->notes[original->index] = "a floor";
-    proposal->suffix = nh_label_format(" of %s", number_label(least).text);
+    NH_TRY(nh_proposal_note(proposal, original, note_of("a floor", least), err));
     nh_step clamp = {NH_OP_CLAMP_MIN, .operands = {draft->operands[k]}};
     NH_TRY(nh_proposal_add_number(&clamp.operands[1], proposal, draft, least, err));
     return nh_proposal_add(&draft->operands[k], proposal, draft, clamp, err);

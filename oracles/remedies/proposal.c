@@ -43,6 +43,14 @@ nh_status nh_proposal_make(nh_proposal *out, const nh_ailment *ailment, nh_propo
     return NH_OK;
 }
 
+nh_status nh_proposal_note(nh_proposal *proposal, const nh_step *original, nh_label note,
+                           nh_error *err)
+{
+    const char *kept = nh_arena_string(proposal->program.arena, note.text, strlen(note.text), err);
+    proposal->notes[original->index] = kept;
+    return kept ? NH_OK : NH_NO_MEMORY;
+}
+
 nh_status nh_proposal_add(const nh_step **out, nh_proposal *proposal, const nh_step *draft,
                           nh_step part, nh_error *err)
 {

@@ -31,13 +31,17 @@ typedef nh_status nh_proposer(nh_step *draft, const nh_step *original, nh_propos
                               nh_error *err);
 
 nh_proposer nh_propose_stable_form, nh_propose_eps, nh_propose_finite_mask, nh_propose_saturation,
-    nh_propose_clone, nh_propose_widening, nh_propose_guard;
+    nh_propose_clone, nh_propose_widening, nh_propose_guard, nh_propose_guard_in_f32;
 
-enum { NH_EPS_VARIANTS = 2, NH_WIDENING_VARIANTS = 6 };
+enum { NH_EPS_VARIANTS = 2, NH_WIDENING_VARIANTS = 9 };
 
 /* Fails if the changed program is not valid. Changes that no output depends on lose their notes. */
 nh_status nh_proposal_make(nh_proposal *out, const nh_ailment *ailment, nh_proposer *proposer,
                            int variant, nh_arena *arena, nh_error *err);
+
+/* Keeps a note that is no constant string. */
+nh_status nh_proposal_note(nh_proposal *proposal, const nh_step *original, nh_label note,
+                           nh_error *err);
 
 /* Adds `part` ahead of `draft`, as a nameless part of the same statement. */
 nh_status nh_proposal_add(const nh_step **out, nh_proposal *proposal, const nh_step *draft,

@@ -11,6 +11,12 @@ typedef struct {
     const nh_step *last_copy;
 } statement;
 
+/* Whether the step is what a statement is for, and not a part of that. */
+static bool is_head(const nh_step *step)
+{
+    return step->is_named || step->target || step->is_output;
+}
+
 static statement statement_at(const nh_proposal *proposal, const bool *was_needed, int first)
 {
     const nh_program *original = nh_ailing_program(proposal->ailment);
@@ -26,19 +32,35 @@ static statement statement_at(const nh_proposal *proposal, const bool *was_neede
         it.line = step->loc.line < it.line ? step->loc.line : it.line;
         it.name = step->name;
         it.is_changed |= proposal->notes[it.end] != NULL;
-        it.was_needed |= was_needed[it.end];
-        it.is_needed |= proposal->needed[copy->index];
+        it.was_needed |= was_needed[it.end] && is_head(step);
+        it.is_needed |= proposal->needed[copy->index] && is_head(copy);
         it.last_copy = copy;
     }
     return it;
 }
 
-/* Whether the operand's name means something else by the time that `reader` is reached. */
-static bool is_hidden(const nh_proposal *proposal, const nh_step *operand, const nh_step *reader)
+/* Whether a name that `reader` read would mean something else in the statement of `head`. */
+static bool is_stale(const nh_proposal *proposal, const nh_step *named, const nh_step *reader,
+                     const nh_step *head)
 {
-    for (int i = operand->index + 1; operand->is_named && i < reader->index; i++) {
+    for (int i = named->index + 1; i < head->index; i++) {
         const nh_step *step = proposal->program.steps[i];
-        if (proposal->needed[i] && step->is_named && strcmp(step->name, operand->name) == 0)
+        const bool rebinds = step->is_named && strcmp(step->name, named->name) == 0;
+        const bool writes =
+            i > reader->index && step->target && step->target->storage == named->storage;
+        if (proposal->needed[i] && (rebinds || writes))
+            return true;
+    }
+    return false;
+}
+
+/* The recursion ends soon, since the step's text is known to be short. */
+static bool reads_stale_name(const nh_proposal *proposal, const nh_step *step, const nh_step *head)
+{
+    for (int k = 0; k < step->operand_count; k++) {
+        const nh_step *operand = step->operands[k];
+        if (operand->is_named ? is_stale(proposal, operand, step, head)
+                              : reads_stale_name(proposal, operand, head))
             return true;
     }
     return false;
@@ -63,9 +85,9 @@ static bool append_code(nh_label *code, const nh_step *step)
 static bool quote_statement(nh_line_edit *out, const nh_proposal *proposal, const statement *it)
 {
     const nh_program *program = &proposal->program;
-    *out = (nh_line_edit){it->is_changed ? NH_REPLACE_LINE : NH_REMOVE_LINE, it->line, it->name,
+    *out = (nh_line_edit){it->is_needed ? NH_REPLACE_LINE : NH_REMOVE_LINE, it->line, it->name,
                           .code = {""}};
-    if (!it->is_changed)
+    if (!it->is_needed)
         return true;
     int first = it->last_copy->index;
     while (first > 0 && program->steps[first - 1]->statement == it->last_copy->statement)
@@ -76,13 +98,8 @@ static bool quote_statement(nh_line_edit *out, const nh_proposal *proposal, cons
     }
     for (int i = first; i <= it->last_copy->index; i++) {
         const nh_step *step = program->steps[i];
-        if (!proposal->needed[i])
-            continue;
-        for (int k = 0; k < step->operand_count; k++) {
-            if (is_hidden(proposal, step->operands[k], step))
-                return false;
-        }
-        if ((step->is_named || step->target || step->is_output) && !append_code(&out->code, step))
+        if (proposal->needed[i] && is_head(step) &&
+            (!append_code(&out->code, step) || reads_stale_name(proposal, step, step)))
             return false;
     }
     return true;
@@ -98,7 +115,7 @@ nh_status nh_proposal_quote(nh_remedy *remedy, const nh_proposal *proposal, nh_a
     int count = 0;
     for (statement it = {0}; it.end < original->count;) {
         it = statement_at(proposal, was_needed, it.end);
-        if (!it.is_changed && (it.is_needed || !it.was_needed))
+        if (it.is_needed ? !it.is_changed : !it.was_needed)
             continue;
         if (it.line == 0 || count == NH_MAX_LINE_EDITS ||
             !quote_statement(&remedy->edits[count++], proposal, &it))

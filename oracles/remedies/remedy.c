@@ -1,6 +1,7 @@
 #include "oracles/remedies/remedy.h"
 
 #include "oracles/events/chain.h"
+#include "oracles/events/words/composites.h"
 #include "oracles/remedies/quote.h"
 #include "oracles/remedies/trial.h"
 
@@ -21,6 +22,7 @@ static const approach approaches[] = {
     {"clone", nh_propose_clone, 1, true},
     {"wider-dtype", nh_propose_widening, NH_WIDENING_VARIANTS, false},
     {"guard", nh_propose_guard, NH_EPS_VARIANTS, true},
+    {"guard", nh_propose_guard_in_f32, 1, true},
 };
 
 static const struct {
@@ -39,20 +41,19 @@ typedef struct {
     nh_kind kind;
     const nh_runner *runner;
     nh_arena scratch; /* apart from the trace's, where the ideal run goes on caching */
-    nh_label last_suffix;
+    nh_label last_change;
     int last_change_count;
     nh_remedy best;
-    nh_cure cure;
 } search;
 
 enum { MOST_NOTES = 3 };
 
-/* "with q and k in f32 every output is finite" */
-static nh_label describe(const search *self, const nh_proposal *proposal)
+/* "with q and k in f32" */
+static nh_label describe_change(const nh_proposal *proposal)
 {
     const char *said[MOST_NOTES + 1] = {0};
     int count = 0;
-    for (int i = 0; count <= MOST_NOTES && i < nh_ailing_program(&self->ailment)->count; i++) {
+    for (int i = 0; count <= MOST_NOTES && i < nh_ailing_program(proposal->ailment)->count; i++) {
         bool is_new = proposal->notes[i] != NULL;
         for (int k = 0; is_new && k < count; k++)
             is_new = strcmp(said[k], proposal->notes[i]) != 0;
@@ -64,15 +65,19 @@ static nh_label describe(const search *self, const nh_proposal *proposal)
         const char *joint = k + 1 < count ? ", " : " and ";
         nh_label_append(&text, "%s%.40s", k ? joint : "", k < MOST_NOTES ? said[k] : "others");
     }
-    const nh_step *output = self->ailment.output;
-    if (self->cure == NH_CURES_ALL)
-        nh_label_append(&text, "%s %s", proposal->suffix.text, outcomes[self->kind].of_all);
-    else
-        nh_label_append(&text, "%s the output %.40s %s", proposal->suffix.text,
-                        output->name ? output->name
-                                     : nh_label_format("on line %d", output->loc.line).text,
-                        outcomes[self->kind].of_one);
+    nh_label_append(&text, "%s", proposal->suffix.text);
     return text;
+}
+
+static nh_label describe_cure(const search *self, nh_cure cure)
+{
+    const nh_step *output = self->ailment.output;
+    if (cure == NH_CURES_ALL)
+        return nh_label_format("%.180s %s", self->last_change.text, outcomes[self->kind].of_all);
+    return nh_label_format("%.180s the output %.40s %s", self->last_change.text,
+                           output->name ? output->name
+                                        : nh_label_format("on line %d", output->loc.line).text,
+                           outcomes[self->kind].of_one);
 }
 
 /* A variant may change nothing, or no more than the one before it did. */
@@ -81,11 +86,14 @@ static bool is_worth_a_rerun(search *self, const nh_proposal *proposal)
     int count = 0;
     for (int i = 0; i < nh_ailing_program(&self->ailment)->count; i++)
         count += proposal->notes[i] != NULL;
-    const bool repeats = proposal->variant > 0 && count == self->last_change_count &&
-                         strcmp(proposal->suffix.text, self->last_suffix.text) == 0;
+    const nh_label change = describe_change(proposal);
+    const bool repeats =
+        count == self->last_change_count && strcmp(change.text, self->last_change.text) == 0;
+    if (count == 0 || repeats)
+        return false;
     self->last_change_count = count;
-    self->last_suffix = proposal->suffix;
-    return count > 0 && !repeats;
+    self->last_change = change;
+    return true;
 }
 
 static nh_status attempt(search *self, const approach *how, int variant, nh_error *err)
@@ -95,10 +103,11 @@ static nh_status attempt(search *self, const approach *how, int variant, nh_erro
         nh_proposal_make(&proposal, &self->ailment, how->proposer, variant, &self->scratch, err));
     if (!is_worth_a_rerun(self, &proposal))
         return NH_OK;
-    NH_TRY(nh_proposal_try(&self->cure, &proposal, self->runner, how->must_agree, err));
-    if (self->cure == NH_NO_CURE)
+    nh_cure cure = NH_NO_CURE;
+    NH_TRY(nh_proposal_try(&cure, &proposal, self->runner, how->must_agree, err));
+    if (cure == NH_NO_CURE)
         return NH_OK;
-    self->best = (nh_remedy){how->kind, describe(self, &proposal), .tried = true};
+    self->best = (nh_remedy){how->kind, describe_cure(self, cure), .tried = true};
     return nh_proposal_quote(&self->best, &proposal, self->ailment.events->trace->arena, err);
 }
 
@@ -140,27 +149,35 @@ static bool is_structural(nh_cause cause)
     return cause == NH_BROADCAST_OUTER || cause == NH_ZERO_TIMES_ZERO || cause == NH_ZERO_EMPTY;
 }
 
+/* The last birth on the event's chain. */
+static nh_event root_of(const nh_events *events, const nh_event *event)
+{
+    nh_event root = *event;
+    int64_t element = event->step->first_element + event->index;
+    while (event->cause != NH_BROADCAST_OUTER &&
+           (element = nh_chain_previous_birth(events, element)) >= 0) {
+        const nh_cause cause = (nh_cause)__builtin_ctz(events->births[element]);
+        if (cause == NH_INF_INPUT) /* a mask, most likely: what was done with it is the mistake */
+            break;
+        const nh_step *step = nh_program_maker(events->trace->program, element);
+        root = (nh_event){cause, .step = step, .index = element - step->first_element};
+    }
+    return root;
+}
+
 nh_remedy nh_remedy_find(nh_events *events, const nh_event *event, const nh_runner *runner)
 {
-    const int64_t element = event->step->first_element + event->index;
-    nh_cause cause = event->cause;
-    int64_t root = element;
-    for (int64_t earlier = 0;
-         cause != NH_BROADCAST_OUTER && (earlier = nh_chain_previous_birth(events, root)) >= 0;) {
-        const nh_cause deeper = (nh_cause)__builtin_ctz(events->births[earlier]);
-        if (deeper == NH_INF_INPUT) /* a mask, most likely: what was done with it is the mistake */
-            break;
-        cause = deeper;
-        root = earlier;
-    }
+    const nh_event root = root_of(events, event);
+    const nh_harm *harm = events->harms[event->step->first_element + event->index];
+    const char *advice = nh_composite_advice(events, &root);
     search self = {
         .kind = nh_cause_table[event->cause].kind,
         .runner = runner,
-        .best = {"advice", .text = nh_label_format("%s", nh_cause_table[cause].remedy)},
+        .best = {"advice", .text = nh_label_format(
+                               "%s", advice ? advice : nh_cause_table[root.cause].remedy)},
     };
-    if (runner && events->harms[element] && !is_structural(event->cause)) {
-        self.ailment = (nh_ailment){events, events->harms[element]->output,
-                                    .root = nh_program_maker(events->trace->program, root)};
+    if (runner && harm && !is_structural(event->cause)) {
+        self.ailment = (nh_ailment){events, harm->output, .root = root.step};
         search_approaches(&self);
     }
     return self.best;

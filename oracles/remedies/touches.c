@@ -23,13 +23,12 @@ static nh_status find_exponents(const bool **out, nh_proposal *proposal, nh_erro
 
 /* Replaces a number that is -Inf in the dtype by one whose exp is still 0, but which leaves room to
  * add a score or a second mask. */
-static bool make_finite(nh_number *number, nh_dtype dtype, nh_proposal *proposal)
+static bool make_finite(nh_number *number, nh_dtype dtype)
 {
     if (!nh_is_float(dtype) ||
         !(nh_convert(dtype, *number).value.real < -nh_dtypes[dtype].format.max))
         return false;
     *number = nh_real_number(dtype == NH_F16 ? -1e4 : -1e9);
-    proposal->suffix = nh_label_format(" of %s", dtype == NH_F16 ? "-1e4" : "-1e9");
     return true;
 }
 
@@ -41,7 +40,7 @@ static nh_status make_list_finite(bool *changed, nh_step *draft, nh_proposal *pr
     NH_TRY(NH_NEW(numbers, count, proposal->program.arena, err));
     for (int64_t i = 0; i < count; i++) {
         numbers[i] = draft->args.numbers[i];
-        *changed |= make_finite(&numbers[i], draft->dtype, proposal);
+        *changed |= make_finite(&numbers[i], draft->dtype);
     }
     draft->args.numbers = numbers;
     return NH_OK;
@@ -54,14 +53,12 @@ nh_status nh_propose_finite_mask(nh_step *draft, const nh_step *original, nh_pro
     NH_TRY(find_exponents(&is_exponent, proposal, err));
     if (!proposal->ailment->suspects[original->index] || !is_exponent[original->index])
         return NH_OK;
-    bool changed =
-        draft->op == NH_OP_FULL && make_finite(&draft->args.number, draft->dtype, proposal);
+    bool changed = draft->op == NH_OP_FULL && make_finite(&draft->args.number, draft->dtype);
     if (draft->op == NH_OP_TENSOR)
         NH_TRY(make_list_finite(&changed, draft, proposal, err));
     for (int k = 0; k < original->operand_count; k++) {
         nh_number number = original->operands[k]->args.number;
-        if (original->operands[k]->op != NH_OP_LITERAL ||
-            !make_finite(&number, original->dtype, proposal))
+        if (original->operands[k]->op != NH_OP_LITERAL || !make_finite(&number, original->dtype))
             continue;
         NH_TRY(nh_proposal_add_number(&draft->operands[k], proposal, draft, number, err));
         changed = true;

@@ -1,6 +1,7 @@
 cli_env = script_env + {'TEST_BLAS_FOLDER': test_blas_folder, 'NETLIB_BLAS': netlib}
 
 foreach name, arguments : {
+  'twins': files('test_cases.py'),
   'expectations': files('test_expectations.py'),
   'run': files('test_run.py'),
   'campaigns': files('test_fuzz.py'),

@@ -5,6 +5,8 @@ import math
 import re
 import shutil
 import unittest
+from pathlib import Path
+from typing import NamedTuple
 
 from command import CASES, CommandTest
 
@@ -67,53 +69,65 @@ def falsehoods(claim):
         yield f"expect {left} is {'u8' if dtype in ('i16', 'int16') else 'i16'}[{dims}]"
 
 
+class Expectation(NamedTuple):
+    path: Path
+    lines: list
+    first: int
+    end: int
+    claim: str
+    on: str
+
+
+def with_other_values(expectation, found):
+    """A falsehood for an equality, from the failure that named its type. None if it is empty."""
+    left, right = sides_of(expectation.claim)
+    dtype, dims = re.match(r"found (\w+)(\[.*?\])", found).groups()
+    if re.fullmatch(r"[-+\d.e\s,[\]]*|-?inf|nan|True|False|.*\.shape", right):
+        right = f"tensor({right})"
+    if math.prod(json.loads(dims)) == 0:
+        return None
+    return f"expect {left} == cast(cast({right}, f64) == 0, {dtype})"
+
+
 class Expectations(CommandTest):
-    def refute(self, path, lines, first, end, statement):
-        """What the command found with those lines replaced, or None if it skipped the statement."""
-        path.write_text("\n".join([*lines[:first], statement, *lines[end:]]) + "\n")
-        process = self.start("run", path, "-b", "ref", "--json", "-")
-        output, said = process.communicate()
-        results = json.loads(output)["cases"][0]["expectations"]
-        result = next((it for it in results if it["line"] == first + 1), {"status": said})
-        if result["status"] == "skipped":
-            return None
-        self.assertEqual((result["status"], process.returncode), ("failed", 1), statement)
-        self.assertRegex(result["message"], "^found ")
-        self.assertIn(result["message"], said)
-        return result["message"]
-
-    def refute_equality(self, refute, left, right):
-        """First by its type, which the failure names, and then by each of its values."""
-        found = refute(f"expect {left} == {NO_SUCH_TYPE}")
-        if found is None:
-            return
-        dtype, dims = re.match(r"found (\w+)(\[.*?\])", found).groups()
-        if re.fullmatch(r"[-+\d.e\s,[\]]*|-?inf|nan|True|False|.*\.shape", right):
-            right = f"tensor({right})"
-        if math.prod(json.loads(dims)) > 0:
-            found = refute(f"expect {left} == cast(cast({right}, f64) == 0, {dtype})")
-            self.assertNotIn(f"found {dtype}[", found)
-
-    def check_expectation(self, path, lines, first, end, claim, on):
-        def refute(statement):
-            return self.refute(path, lines, first, end, statement + on)
-
-        if sides := sides_of(claim):
-            self.refute_equality(refute, *sides)
-        else:
-            for statement in falsehoods(claim):
-                refute(statement)
+    def refute(self, trials):
+        """For each expectation and the statement to put in its place, what one run of them all
+        found there, or None if it skipped the statement."""
+        paths = []
+        for number, (it, statement) in enumerate(trials):
+            paths.append(it.path.with_stem(f"{it.path.stem}-{number}"))
+            lines = [*it.lines[: it.first], statement + it.on, *it.lines[it.end :]]
+            paths[-1].write_text("\n".join(lines) + "\n")
+        output, said = self.finish(self.start("run", *paths, "-b", "ref", "--json", "-"), 1)
+        cases = {case["path"]: case for case in json.loads(output)["cases"]}
+        messages = []
+        for path, (it, statement) in zip(paths, trials):
+            case = cases[str(path)]
+            (result,) = [line for line in case["expectations"] if line["line"] == it.first + 1]
+            messages.append(None if result["status"] == "skipped" else result["message"])
+            if result["status"] != "skipped":
+                self.assertEqual((result["status"], case["passed"]), ("failed", False), statement)
+                self.assertRegex(result["message"], "^found ")
+                self.assertIn(result["message"], said)
+        return messages
 
     def test_each_one_fails_when_it_is_made_false(self):
-        paths = sorted(shutil.copytree(CASES, self.folder / "cases").rglob("*.case"))
-        self.assertTrue(paths)
-        for path in paths:
+        equalities, others = [], []
+        for path in sorted(shutil.copytree(CASES, self.folder / "cases").rglob("*.case")):
             lines = path.read_text().splitlines()
-            found = list(expectations(lines))
+            found = [Expectation(path, lines, *place) for place in expectations(lines)]
             self.assertTrue(found, f"{path.name} expects nothing")
-            for expectation in found:
-                with self.subTest(case=path.name, line=expectation[0] + 1):
-                    self.check_expectation(path, lines, *expectation)
+            for it in found:
+                (equalities if sides_of(it.claim) else others).append(it)
+        self.refute([(it, statement) for it in others for statement in falsehoods(it.claim)])
+
+        # An equality is refuted first by its type, and then by each of its values.
+        types = self.refute(
+            [(it, f"expect {sides_of(it.claim)[0]} == {NO_SUCH_TYPE}") for it in equalities]
+        )
+        trials = [(it, found and with_other_values(it, found)) for it, found in zip(equalities, types)]
+        for found in self.refute([trial for trial in trials if trial[1]]):
+            self.assertNotRegex(found, r"^found \w+\[")
 
     def test_no_event_fails_on_each_kind(self):
         for kind in EVENT_MAKERS:

@@ -51,6 +51,8 @@ static const struct {
      "stable-form", "2: y = exp(x - logsumexp(x))"},
     {"log of a sum of exponentials", BIG "y = exp(x).sum(dim=1, keepdim=True).log()",
      "stable-form", "2: y = logsumexp(x, dim=1, keepdim=True)"},
+    {"a statement goes although a part of it stays", WIDE "e = exp(x * 2)\ny = log(sum(e))",
+     "stable-form", "2- | 3: y = logsumexp(x * 2)"},
     {"of two", WIDE "y = log(exp(x) + exp(x / 2))",
      "stable-form", "2: y = maximum(x, x / 2) + log1p(exp(-abs(x - x / 2)))"},
 
@@ -81,7 +83,7 @@ static const struct {
     {"an RMS norm", "x = tensor([1, 300], f16)\ny = x * rsqrt(mean(x * x, -1, keepdim=True) + 1e-5)",
      "stable-form", "2: y = rms_norm(x, eps=1e-05)"},
     {"scores scaled late", "q = full([1, 2], 200, f16)\ny = q @ q.T / 8",
-     "stable-form", "2: y = q / 8 @ permute(q, [1, 0])"},
+     "stable-form", "2: y = (q / 8) @ q.T"},
 
     {"an eps that underflows", "x = zeros([2], f16)\ny = x / (norm(x) + 1e-8)",
      "eps", "2: y = x / (norm(x) + 0.0001)"},
@@ -95,6 +97,8 @@ static const struct {
      "guard", "2: y = sum(m * 2.0) / clamp(sum(m), min=1)"},
     {"a float mask's total", "m = zeros([2])\ny = sum(m * 2.0) / m.sum()",
      "guard", "2: y = sum(m * 2.0) / clamp(sum(m), min=1e-12)"},
+    {"no eps, and a square that underflows", "g = tensor([0, 1e-5], f16)\ny = g / sqrt(g * g)",
+     "guard", "1: g = tensor([0, 1e-05], f32) | 2: y = g / clamp(sqrt(g * g), min=1e-12)"},
     {"entropy", "p = tensor([0, 0.5])\ny = p * log(p)",
      "guard", "2: y = p * log(clamp(p, min=1e-12))"},
 
@@ -114,6 +118,8 @@ static const struct {
      "wider-dtype", "1: x = tensor([100], f64)"},
     {"random inputs keep their values", "x = rand([9], f16)\ny = x * 1e6",
      "wider-dtype", "1+ x = cast(x, f32)"},
+    {"only the product's result", "a = full([2], 448, e4m3)\ny = matmul(a, a, out=f16)",
+     "wider-dtype", "2: y = matmul(a, a, out=f32)"},
     {"both factors", "a = full([1], 300, f16)\nb = ones([1], f16)\ny = (a * a) @ b",
      "wider-dtype", "1: a = full([1], 300, f32) | 2: b = full([1], 1, f32)"},
 };
@@ -146,6 +152,13 @@ static const struct {
     {"a NaN came in", "y = log(softmax(tensor([nan, 1]), 0))", "advice"},
     {"a broadcast is the author's to settle", "y = ones([3, 1]) - arange(3)", "advice"},
     {"nothing holds exp(1000)", "y = exp(tensor([1000.0]))", "advice"},
+};
+
+/* Pasted, the stable form would read another x than the one that was tried. */
+static const char *const stale_names[] = {
+    WIDE "p = softmax(x, 0)\nx = ones([2])\ny = log(p) * x",
+    WIDE "p = softmax(x * 2, 0)\nx = ones([2])\ny = log(p) * x",
+    WIDE "p = softmax(x * 2, 0)\nx[0] = 1\ny = log(p) * x",
 };
 
 static const struct {
@@ -230,9 +243,9 @@ START_TEST(a_sum_that_does_not_line_up_is_no_softmax)
 }
 END_TEST
 
-START_TEST(a_name_that_was_bound_again_is_not_quoted)
+START_TEST(a_name_that_has_changed_is_not_quoted)
 {
-    const nh_remedy remedy = remedy_for(WIDE "p = softmax(x, 0)\nx = ones([2])\ny = log(p) * x");
+    const nh_remedy remedy = remedy_for(stale_names[_i]);
     ck_assert_str_eq(remedy.text.text, "with log_softmax every output is finite");
     ck_assert_int_eq(remedy.edit_count, 0);
 }
@@ -258,7 +271,7 @@ void nh_add_tests(TCase *tests)
     NH_ADD_TABLE(tests, a_cure_is_quoted_and_works_when_pasted, cures);
     NH_ADD_TABLE(tests, a_near_miss_is_not_offered, near_misses);
     tcase_add_test(tests, a_sum_that_does_not_line_up_is_no_softmax);
-    tcase_add_test(tests, a_name_that_was_bound_again_is_not_quoted);
+    NH_ADD_TABLE(tests, a_name_that_has_changed_is_not_quoted, stale_names);
     NH_ADD_TABLE(tests, the_sentence_says_what_changed_and_what_came_of_it, sentences);
     tcase_add_test(tests, every_cause_has_advice);
 }
