@@ -1,5 +1,7 @@
 #include "oracles/examine.h"
 
+#include "oracles/verdicts/rerun.h"
+
 static nh_status judge_steps(nh_outcome *out, bool *violated, const nh_contract *contract,
                              nh_error *err)
 {
@@ -9,6 +11,7 @@ static nh_status judge_steps(nh_outcome *out, bool *violated, const nh_contract 
         if (!nh_step_is_judged(program->steps[i]))
             continue;
         NH_TRY(nh_judge(&finding, &out->trace, program->steps[i], contract, err));
+        NH_TRY(nh_judge_reruns(&finding, &out->trace, contract, err));
         out->tally[finding.verdict]++;
         out->nearness[i] = finding.nearness;
         violated[i] = finding.verdict == NH_VERDICT_VIOLATION;

@@ -2,6 +2,7 @@
 
 #include "lib/reference/reference.h"
 #include "lib/run/composite.h"
+#include "lib/run/rerun.h"
 #include "lib/run/stage.h"
 
 static nh_status fill_input(nh_trace *trace, const nh_step *step, nh_error *err)
@@ -75,13 +76,14 @@ static nh_status set_fault(nh_record *record, nh_fault fault, const char *detail
     return record->fault_detail ? NH_OK : NH_NO_MEMORY;
 }
 
-static nh_status call_watched(const nh_runner *runner, const nh_call *call, const char *routine,
-                              nh_error *refusal)
+nh_status nh_runner_call(const nh_runner *runner, const nh_call *call, const char *routine,
+                         bool is_decoy, nh_error *refusal)
 {
     nh_watch unwatched = {0};
     nh_watch *watch = runner->watch ? runner->watch : &unwatched;
     watch->step = call->step->index;
     watch->work = nh_step_work(call->step);
+    watch->is_decoy = is_decoy;
     watch->op = call->step->op;
     strncpy(watch->routine, routine, sizeof watch->routine - 1);
     atomic_fetch_add(&watch->changes, 1);
@@ -97,7 +99,7 @@ static nh_status call_backend(nh_trace *trace, const nh_step *step, const nh_run
     nh_call call;
     NH_TRY(nh_stage_call(&call, &runner->backend->stage, step, record->operands, err));
     nh_error refusal = {0};
-    const nh_status status = call_watched(runner, &call, record->routine, &refusal);
+    const nh_status status = nh_runner_call(runner, &call, record->routine, false, &refusal);
     nh_label detail = {""};
     const nh_fault fault = nh_stage_inspect(&detail, runner->backend, &call);
     if (status == NH_NO_MEMORY) {
@@ -112,12 +114,8 @@ static nh_status call_backend(nh_trace *trace, const nh_step *step, const nh_run
         NH_TRY(set_fault(record, NH_FAULT_ERROR, refusal.message, trace->arena, err));
     if (status != NH_OK)
         return NH_OK;
-
-    nh_array result;
-    NH_TRY(nh_array_new(&result, step->dtype, nh_step_shape(step), trace->arena, err));
-    memcpy(result.data, nh_array_origin(&call.result), nh_tensor_bytes(&record->result));
-    record->result = nh_array_tensor(&result);
-    return NH_OK;
+    NH_TRY(nh_stage_result(&record->result, &call, trace->arena, err));
+    return fault == NH_NO_FAULT && !may_refuse ? nh_rerun_step(trace, step, runner, err) : NH_OK;
 }
 
 /* With undefined elements a backend may refuse the step, and with no others there is nothing that
@@ -133,6 +131,8 @@ static nh_status offer_to_backend(nh_trace *trace, const nh_step *step, const nh
         return NH_OK;
     for (int i = 0; i < runner->fatality_count; i++) {
         const nh_fatality *fatality = &runner->fatalities[i];
+        if (fatality->fault == NH_NO_FAULT)
+            continue;
         if (fatality->step == step->index)
             return set_fault(record, fatality->fault, fatality->detail, trace->arena, err);
         if (fatality->step < step->index && trace->program->steps[fatality->step]->op == step->op &&

@@ -19,8 +19,7 @@ static void scatter(const nh_array *array, const nh_tensor *values)
                         i);
 }
 
-nh_status nh_stage_call(nh_call *call, nh_stage *stage, const nh_step *step,
-                        const nh_snapshot *operands, nh_error *err)
+static nh_status lay_out(nh_call *call, nh_stage *stage, const nh_step *step, nh_error *err)
 {
     static const char *const names[] = {"operand 1", "operand 2", "operand 3", "operand 4",
                                         "operand 5"};
@@ -45,10 +44,47 @@ nh_status nh_stage_call(nh_call *call, nh_stage *stage, const nh_step *step,
     for (int k = 0; k < count; k++) {
         call->operands[k] = stage->slots[k].array;
         call->memory_size += stage->slots[k].bytes;
-        scatter(&call->operands[k], &operands[k].tensor);
     }
-    nh_slots_seal(stage, 0, count + 1);
     stage->fault = NH_NO_FAULT;
+    return NH_OK;
+}
+
+nh_status nh_stage_call(nh_call *call, nh_stage *stage, const nh_step *step,
+                        const nh_snapshot *operands, nh_error *err)
+{
+    NH_TRY(lay_out(call, stage, step, err));
+    for (int k = 0; k < step->operand_count; k++)
+        scatter(&call->operands[k], &operands[k].tensor);
+    nh_slots_seal(stage, 0, step->operand_count + 1);
+    return NH_OK;
+}
+
+/* The gaps are filled too, which is quicker and does no harm to a result that nobody reads. */
+nh_status nh_stage_decoy(nh_call *call, nh_stage *stage, const nh_step *step, double filling,
+                         nh_error *err)
+{
+    enum { PLAIN_NUMBER = 3 }; /* no divisor of zero, and no scalar with a path of its own */
+    NH_TRY(lay_out(call, stage, step, err));
+    for (int k = 0; k < step->operand_count; k++) {
+        const nh_array *array = &call->operands[k];
+        const bool is_filled = nh_is_float(array->dtype) && array->layout.shape.rank > 0;
+        const nh_number number = nh_real_number(is_filled ? filling : PLAIN_NUMBER);
+        const nh_extent extent = nh_layout_extent(&array->layout);
+        uint64_t element = 0;
+        nh_scalar_store(array->dtype, &element, 0, nh_convert(array->dtype, number).value);
+        for (int64_t i = 0; i < extent.count; i++)
+            nh_element_copy(array->dtype, array->data, extent.first + i, &element, 0);
+    }
+    nh_slots_seal(stage, 0, step->operand_count + 1);
+    return NH_OK;
+}
+
+nh_status nh_stage_result(nh_tensor *out, const nh_call *call, nh_arena *arena, nh_error *err)
+{
+    nh_array copy;
+    NH_TRY(nh_array_new(&copy, call->result.dtype, &call->result.layout.shape, arena, err));
+    *out = nh_array_tensor(&copy);
+    memcpy(copy.data, nh_array_origin(&call->result), nh_tensor_bytes(out));
     return NH_OK;
 }
 

@@ -30,6 +30,14 @@ static inline int64_t nh_snapshot_element(const nh_snapshot *snapshot, int64_t i
     return snapshot->elements ? snapshot->elements[index] : snapshot->first_element + index;
 }
 
+/* What more calls of a step showed; see rerun.h. */
+typedef struct {
+    nh_tensor result; /* of the repeat; it has data only if its bits are not the first call's */
+    const nh_tensor *wrong; /* set by the judge if the two are at odds: one that is not legal */
+    nh_fault fault;
+    const char *fault_detail;
+} nh_rerun;
+
 typedef struct {
     nh_snapshot *operands;
     nh_tensor result;    /* what later steps read: the backend's, if it gave one */
@@ -37,6 +45,7 @@ typedef struct {
     const char *routine; /* the backend's name for what it ran, or NULL if it ran nothing */
     nh_fault fault;
     const char *fault_detail;
+    nh_rerun rerun;
 } nh_record;
 
 typedef struct {
