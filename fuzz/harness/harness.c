@@ -16,7 +16,7 @@
 #include "oracles/worker/process.h"
 
 enum { MEMORY_CAP = 256 << 20 };
-enum { MOST_PER_LEDGER = 4096 };
+enum { MOST_PER_LEDGER = 4096, PROGRAMS_PER_REPEAT = 16 };
 static const double seconds_between_ledgers = 0.5;
 
 __attribute__((used,
@@ -203,7 +203,10 @@ static void report_progress(void)
 
 static void examine(const nh_program *program)
 {
-    const nh_runner runner = {.backend = &self.backend, .watch = &self.state->watch};
+    const nh_runner runner = {.backend = &self.backend,
+                              .watch = &self.state->watch,
+                              .skips_repeats = self.state->programs % PROGRAMS_PER_REPEAT !=
+                                               PROGRAMS_PER_REPEAT - 1};
     nh_outcome outcome;
     nh_error err;
     self.state->programs += self.is_mutating;

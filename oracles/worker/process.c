@@ -121,6 +121,7 @@ nh_ending nh_process_end(nh_process *process, double patience)
     return (nh_ending){
         .is_clean = !in_call && WIFEXITED(status) && WEXITSTATUS(status) == 0,
         .step = in_call ? process->watch->step : -1,
+        .in_decoy = in_call && process->watch->is_decoy,
         .description =
             WIFSIGNALED(status)
                 ? nh_label_format("the process ended with signal %d (%s)", WTERMSIG(status),

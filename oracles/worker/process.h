@@ -34,6 +34,7 @@ bool nh_process_is_hung(nh_process *process, double timeout);
 typedef struct {
     bool is_clean; /* it exited with 0, outside any call */
     int step;      /* whose call it was in, or -1 */
+    bool in_decoy; /* that call was not the step's own */
     nh_label description;
 } nh_ending;
 

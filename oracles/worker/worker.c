@@ -79,7 +79,7 @@ static nh_status note_fatality(json_t *fatalities, int *doubted, nh_worker *work
 {
     const bool is_hung = !worker->process.channel.is_closed;
     const nh_ending ending = nh_process_end(&worker->process, is_hung ? 0 : EXIT_SECONDS);
-    if ((is_hung || ending.step < 0) && *doubted != ending.step) {
+    if ((is_hung || ending.step < 0) && !ending.in_decoy && *doubted != ending.step) {
         *doubted = ending.step;
         return NH_OK;
     }
@@ -92,8 +92,9 @@ static nh_status note_fatality(json_t *fatalities, int *doubted, nh_worker *work
                       "it passed the timeout of %g s twice, the second time in a fresh process",
                       worker->limits.timeout)
                 : ending.description;
+    const nh_fault fault = is_hung ? NH_FAULT_HANG : NH_FAULT_CRASH;
     json_array_append_new(fatalities, json_pack("{s:i, s:i, s:o}", "step", ending.step, "fault",
-                                                is_hung ? NH_FAULT_HANG : NH_FAULT_CRASH, "detail",
+                                                ending.in_decoy ? NH_NO_FAULT : fault, "detail",
                                                 nh_json_text(detail.text)));
     return NH_OK;
 }
