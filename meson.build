@@ -72,6 +72,7 @@ endif
 
 alias_target('command', nanhound, helpers)
 
+executable('nanhound-soundness', 'bench/soundness.c', dependencies: fuzz_dep)
 executable('example-dot', 'examples/dot.c', include_directories: includes, link_with: library)
 
 check = dependency('check', required: get_option('tests'))

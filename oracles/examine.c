@@ -2,7 +2,7 @@
 
 #include "oracles/verdicts/rerun.h"
 
-static nh_status judge_steps(nh_outcome *out, bool *violated, const nh_contract *contract,
+static nh_status judge_steps(nh_outcome *out, bool *violated, const nh_runner *runner,
                              nh_error *err)
 {
     const nh_program *program = out->trace.program;
@@ -10,8 +10,8 @@ static nh_status judge_steps(nh_outcome *out, bool *violated, const nh_contract 
         nh_finding finding;
         if (!nh_step_is_judged(program->steps[i]))
             continue;
-        NH_TRY(nh_judge(&finding, &out->trace, program->steps[i], contract, err));
-        NH_TRY(nh_judge_reruns(&finding, &out->trace, contract, err));
+        NH_TRY(nh_judge(&finding, &out->trace, program->steps[i], runner, err));
+        NH_TRY(nh_judge_reruns(&finding, &out->trace, runner, err));
         out->tally[finding.verdict]++;
         out->nearness[i] = finding.nearness;
         violated[i] = finding.verdict == NH_VERDICT_VIOLATION;
@@ -33,7 +33,7 @@ nh_status nh_examine(nh_outcome *out, const nh_program *program, const nh_runner
     NH_TRY(NH_NEW(out->nearness, program->count, arena, err));
     NH_TRY(nh_run(&out->trace, program, runner, arena, err));
     if (backend)
-        NH_TRY(judge_steps(out, violated, &backend->contract, err));
+        NH_TRY(judge_steps(out, violated, runner, err));
     if (depth >= NH_FOR_EVENTS) {
         NH_TRY(nh_events_find(&out->events, &out->trace, violated, err));
         out->lead = nh_events_lead(&out->events);

@@ -63,6 +63,10 @@ static void put_evidence(FILE *page, const json_t *finding)
            "<dt>Contract allows<dd><code>%s</code>\n",
            nh_json_string(finding, "got"), nh_json_string(finding, "reference"),
            nh_json_string(finding, "allowed"));
+    if (json_object_get(finding, "usual"))
+        nh_put(page, "<dt>In practice<dd><code>%s</code>\n", nh_json_string(finding, "usual"));
+    if (json_object_get(finding, "pattern"))
+        nh_put(page, "<dt>Affected<dd>%s\n", nh_json_string(finding, "pattern"));
 }
 
 void nh_open_finding(FILE *page, const json_t *finding, const char *backend)

@@ -131,6 +131,10 @@ static void say_evidence(const nh_console *console, const json_t *finding)
         nh_say(console, NH_PLAIN, "; the reference has %s, and the contract allows %s\n",
                nh_json_string(finding, "reference"), nh_json_string(finding, "allowed"));
     }
+    if (json_object_get(finding, "usual"))
+        nh_say(console, NH_PLAIN, "  in practice it gives %s\n", nh_json_string(finding, "usual"));
+    if (json_object_get(finding, "pattern"))
+        nh_say(console, NH_PLAIN, "  affected: %s\n", nh_json_string(finding, "pattern"));
     nh_say_lines(console, 2, nh_json_string(finding, "explanation"));
 }
 
@@ -323,7 +327,8 @@ void nh_terminal_campaign(const nh_console *console, const json_t *campaign)
         nh_say(console, NH_PLAIN, " %s\n", json_string_value(warning));
     }
     NH_JSON_EACH(finding, campaign, "findings") {
-        if (nh_json_flag(finding, "fails") || nh_json_is(finding, "verdict", "violation"))
+        if (nh_json_flag(finding, "fails") || nh_json_is(finding, "verdict", "violation") ||
+            nh_json_is(finding, "verdict", "suspect"))
             say_campaign_finding(console, campaign, finding);
     }
     const char *id = NULL;

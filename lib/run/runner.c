@@ -81,7 +81,7 @@ nh_status nh_runner_call(const nh_runner *runner, const nh_call *call, const cha
 {
     nh_watch unwatched = {0};
     nh_watch *watch = runner->watch ? runner->watch : &unwatched;
-    watch->step = call->step->index;
+    watch->step = (runner->blamed ? runner->blamed : call->step)->index;
     watch->work = nh_step_work(call->step);
     watch->is_decoy = is_decoy;
     watch->op = call->step->op;

@@ -37,6 +37,9 @@ typedef struct {
     /* May be NULL. Asked before each call; one that it spares counts as skipped. */
     bool (*spares)(void *context, const nh_step *step, const nh_record *record);
     void *context;
+
+    /* May be NULL. The step of another program that the watch names for every call. */
+    const nh_step *blamed;
 } nh_runner;
 
 /* Each step reads the backend's own earlier results. Where the backend lacks a step or gives no

@@ -104,6 +104,10 @@ static json_t *record_finding(const nh_outcome *outcome, const nh_finding *findi
         set_text(record, "reference", nh_element_label(&results->reference, finding->index).text);
         set_text(record, "allowed", finding->allowed.text);
     }
+    if (finding->verdict == NH_VERDICT_SUSPECT)
+        set_text(record, "usual", nh_envelope_usual_label(&finding->envelope, step->dtype).text);
+    if (finding->pattern)
+        set_text(record, "pattern", finding->pattern);
     return record;
 }
 

@@ -58,7 +58,8 @@ long double nh_accuracy_absolute(const nh_contract *contract, nh_op op, nh_dtype
         return INFINITY;
     if (fast->low <= x[0] && x[0] <= fast->high)
         return fast->absolute;
-    return fast->is_unbounded_elsewhere ? INFINITY : 0;
+    const bool has_a_range = fast->low < fast->high;
+    return fast->is_unbounded_elsewhere && (isfinite(x[0]) || !has_a_range) ? INFINITY : 0;
 }
 
 static int library_ulps(const nh_contract *contract, nh_op op, nh_dtype working)
@@ -70,18 +71,27 @@ static int library_ulps(const nh_contract *contract, nh_op op, nh_dtype working)
     return working == NH_F64 ? contract->library->ulps[op].f64 : contract->library->ulps[op].f32;
 }
 
-long double nh_accuracy_reach(const nh_contract *contract, nh_op op, nh_dtype working,
-                              const double *x, long double y)
+static long double fast_reach(const fast_form *fast, const double *x, long double y)
 {
-    const long double plain =
-        reach_of_ulps(&nh_dtypes[working].format, y, library_ulps(contract, op, working));
-    const fast_form *fast = fast_form_of(contract, op, working);
-    if (!fast)
-        return plain;
     /* Beyond this an exponential has left f32's range, and is 0 or Inf on any reckoning. */
     const double magnitude = fmin(fabs(x[0]), 128);
     const long double ulps = fast->ulps + floor(fast->ulps_per_unit * magnitude);
-    return fmaxl(plain, reach_of_ulps(&nh_dtypes[NH_F32].format, y, ulps) +
-                            fast->relative * fabsl(y) +
-                            nh_accuracy_absolute(contract, op, working, x));
+    return reach_of_ulps(&nh_dtypes[NH_F32].format, y, ulps) + fast->relative * fabsl(y);
+}
+
+/* A sigmoid that is computed as 1 / (1 + exp(-x)) is 0 once that exp overflows, which is among the
+ * subnormals. A result that must be a whole number cannot be off by a fraction. */
+long double nh_accuracy_reach(const nh_contract *contract, nh_op op, nh_dtype working,
+                              const double *x, long double y)
+{
+    const fast_form *fast = fast_form_of(contract, op, working);
+    long double reach =
+        reach_of_ulps(&nh_dtypes[working].format, y, library_ulps(contract, op, working));
+    if (fast)
+        reach =
+            fmaxl(reach, fast_reach(fast, x, y) + nh_accuracy_absolute(contract, op, working, x));
+    if (op == NH_OP_SIGMOID &&
+        y < nh_format_min_normal(&nh_dtypes[nh_working_dtype(working)].format))
+        reach = fmaxl(reach, y);
+    return nh_ops[op].traits & NH_DISCRETE ? floorl(reach) : reach;
 }

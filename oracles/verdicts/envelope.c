@@ -1,6 +1,5 @@
 #include "oracles/verdicts/envelope.h"
 
-#include <assert.h>
 #include <math.h>
 
 #include "oracles/verdicts/composed/composed.h"
@@ -11,7 +10,7 @@ const nh_allowance_info nh_allowances[NH_ALLOWANCE_COUNT] = {
     [NH_BY_NARROWED_SCALAR] = {"narrowed-scalar", "the scalar narrowed to the result's dtype first", false},
     [NH_BY_DOUBLE_ROUNDING] = {"double-rounding", "a cast by way of f32, which rounds twice", true},
     [NH_BY_EXTENDED]        = {"extended",        "arithmetic wider than f64, which rounds twice", false},
-    [NH_BY_SATURATION]      = {"saturation",      "the other rule for overflow in e4m3, which may saturate or give NaN", true},
+    [NH_BY_SATURATION]      = {"saturation",      "the other rule for overflow in fp8, which may saturate or not", true},
     [NH_BY_FLUSH]           = {"flush-to-zero",   "subnormals flushed to zero", false},
     [NH_BY_INTERMEDIATE]    = {"intermediate",    "a product or a partial sum that leaves the accumulator's range", false},
     [NH_BY_ZERO_SCALE]      = {"zero-scale",      "the library's rule for a zero scale, which decides whether what it scales is read", false},
@@ -26,8 +25,30 @@ void nh_envelope_allow(nh_envelope *envelope, long double low, long double high,
     const nh_span *around = nh_envelope_find(envelope, low);
     if (around && !(high > around->high))
         return;
-    assert(envelope->count < NH_MAX_SPANS);
-    envelope->spans[envelope->count++] = (nh_span){low, high, allowance};
+    if (envelope->count < NH_MAX_SPANS - !isnan(low)) {
+        envelope->spans[envelope->count++] = (nh_span){low, high, allowance};
+        return;
+    }
+    /* The last place is kept for NaN. Other values that find no room widen the span before. */
+    nh_span *last = &envelope->spans[envelope->count - 1];
+    last -= isnan(last->low) ? 1 : 0;
+    last->low = fminl(last->low, low);
+    last->high = fmaxl(last->high, high);
+}
+
+void nh_envelope_allow_anything(nh_envelope *envelope, nh_allowance allowance)
+{
+    nh_envelope_allow(envelope, -INFINITY, INFINITY, allowance);
+    nh_envelope_allow(envelope, NAN, NAN, allowance);
+}
+
+void nh_envelope_allow_saturated(nh_envelope *envelope, nh_dtype dtype)
+{
+    const double max = nh_dtypes[dtype].format.max;
+    if (nh_envelope_find(envelope, INFINITY))
+        nh_envelope_allow(envelope, max, max, NH_BY_SATURATION);
+    if (nh_envelope_find(envelope, -INFINITY))
+        nh_envelope_allow(envelope, -max, -max, NH_BY_SATURATION);
 }
 
 /* Rounding is monotonic, so the roundings of the ends bound every rounding between. */
@@ -90,35 +111,29 @@ nh_label nh_envelope_label(const nh_envelope *envelope, nh_dtype dtype)
     return label;
 }
 
-static long double pick_score(const nh_feeds *feeds, int64_t term, bool flushes)
+nh_label nh_envelope_usual_label(const nh_envelope *envelope, nh_dtype dtype)
 {
-    const nh_step *step = feeds->in->step;
-    const nh_pick *pick = nh_step_op(step)->pick;
-    const double value = nh_feeds_real(feeds, 0, term);
-    if (flushes && fabs(value) < nh_format_min_normal(&nh_dtypes[step->converted[0]].format))
-        return 0;
-    return pick->sign * (pick->absolute ? fabs(value) : value);
+    nh_envelope usual = {.count = 0};
+    if (envelope->usual_low <= envelope->usual_high)
+        nh_envelope_allow(&usual, envelope->usual_low, envelope->usual_high, NH_BY_ROUNDING);
+    else
+        nh_envelope_allow(&usual, NAN, NAN, NH_BY_ROUNDING);
+    return nh_envelope_label(&usual, dtype);
 }
 
-/* Flushing makes every subnormal tie with zero. BLAS does not say what iamax does with a NaN. */
-static void allow_other_picks(nh_envelope *out, const nh_feeds *feeds, const nh_contract *contract,
-                              long double reference)
+/* The habits that any op can have. */
+static void allow_habits(nh_envelope *out, const nh_habits *habits, nh_dtype dtype)
 {
-    const nh_step *step = feeds->in->step;
-    if (nh_is_float(step->dtype)) {
-        if (contract->flushes &&
-            fabsl(reference) < nh_format_min_normal(&nh_dtypes[step->dtype].format))
-            nh_envelope_allow(out, 0, 0, NH_BY_FLUSH);
-        return;
+    const nh_dtype_info *info = &nh_dtypes[dtype];
+    if (habits->reads_unset_memory) {
+        nh_envelope_allow(out, NAN, NAN, NH_BY_UNSPECIFIED);
+        out->nan_is_usual = true;
     }
-    const long double best = pick_score(feeds, (int64_t)reference, contract->flushes);
-    if (isnan(best) && nh_step_op(step)->pick->absolute)
-        nh_envelope_allow(out, 0, (long double)feeds->term_count - 1, NH_BY_UNSPECIFIED);
-    for (int64_t term = 0; contract->flushes && term < (int64_t)reference; term++) {
-        if (pick_score(feeds, term, true) == best) {
-            nh_envelope_allow(out, term, term, NH_BY_FLUSH);
-            return;
-        }
+    if (habits->saturates && info->category == NH_FLOAT)
+        nh_envelope_allow_saturated(out, dtype);
+    if (habits->saturates && info->category == NH_INTEGER) {
+        nh_envelope_allow(out, info->min, info->min, NH_BY_SATURATION);
+        nh_envelope_allow(out, info->max, info->max, NH_BY_SATURATION);
     }
 }
 
@@ -141,9 +156,10 @@ void nh_envelope_of(nh_envelope *out, nh_enveloper *enveloper, int64_t index, lo
         nh_envelope_of_product(out, &feeds, enveloper->contract);
     } else if (form == NH_SUM && is_real) {
         nh_envelope_of_sum(out, enveloper, &feeds);
+    } else if (form == NH_PICK && is_real) {
+        nh_envelope_of_pick(out, &feeds, enveloper->contract, reference);
     } else {
         nh_envelope_allow(out, reference, reference, NH_BY_ROUNDING);
-        if (is_real)
-            allow_other_picks(out, &feeds, enveloper->contract, reference);
     }
+    allow_habits(out, &enveloper->habits, enveloper->in->step->dtype);
 }

@@ -4,7 +4,7 @@
 #define NH_VERDICTS_ENVELOPE_H
 
 #include "lib/backends/contract.h"
-#include "lib/reference/operands.h"
+#include "oracles/verdicts/sums/usual.h"
 
 /* Why a value other than the reference's is legal. */
 typedef enum {
@@ -36,7 +36,7 @@ typedef struct {
     nh_allowance allowance;
 } nh_span;
 
-enum { NH_MAX_SPANS = 32 };
+enum { NH_MAX_SPANS = 16 };
 
 /* A value is explained by the first span that holds it. */
 typedef struct {
@@ -58,6 +58,11 @@ void nh_envelope_allow(nh_envelope *envelope, long double low, long double high,
 void nh_envelope_allow_rounded(nh_envelope *envelope, long double low, long double high,
                                nh_allowance allowance, nh_dtype dtype, const nh_contract *contract);
 
+void nh_envelope_allow_anything(nh_envelope *envelope, nh_allowance allowance);
+
+/* Allows the largest value of `dtype`, a float, in place of each infinity that is allowed. */
+void nh_envelope_allow_saturated(nh_envelope *envelope, nh_dtype dtype);
+
 const nh_span *nh_envelope_find(const nh_envelope *envelope, long double value);
 
 bool nh_envelope_is_usual(const nh_envelope *envelope, long double value);
@@ -69,30 +74,8 @@ nh_allowance nh_envelope_allowance(const nh_envelope *envelope, const nh_span *s
 /* "1.5 to 1.75, or inf" */
 nh_label nh_envelope_label(const nh_envelope *envelope, nh_dtype dtype);
 
-/* What a sum's envelope needs to know of its terms, the products of a factor and a cofactor. It is
- * kept from one element of a running total to the next. */
-typedef struct {
-    long double total;
-    long double sizes[2];  /* of the positive and of the negative terms */
-    long double aligned;   /* their sum, with a subnormal factor as the smallest normal */
-    long double displaced; /* how far cutting or flushing the factors can move the total */
-    long double larger_factors;
-    long double smallest;
-    int64_t count, nonzero;
-    int lowest_bit, lowest_factor_bit; /* exponents */
-    bool is_infinite[2], may_be_infinite[2];
-    bool is_nan, may_be_nan;
-} nh_terms;
-
-typedef enum { NH_NO_SCALAR, NH_ALPHA, NH_BETA, NH_ANY_SCALAR = NH_ALPHA | NH_BETA } nh_scalars;
-
-/* No contract allows these. They serve to explain a violation. */
-typedef struct {
-    bool skips_zero_factors; /* a product with a zero may be left out, even with a NaN or an Inf */
-    bool reads_unset_memory; /* a product may be spoilt by the NaN that fills such memory */
-    nh_scalars takes_nan_for_zero;    /* these may pass the test for zero when they are NaN */
-    double (*cuts_inputs_by)(double); /* every factor is cut to `inputs`, as by rint or trunc */
-} nh_habits;
+/* The same of what the contract gives in practice. */
+nh_label nh_envelope_usual_label(const nh_envelope *envelope, nh_dtype dtype);
 
 typedef struct nh_bounds nh_bounds;
 
@@ -101,8 +84,13 @@ typedef struct {
     const nh_operands *in;
     const nh_contract *contract;
     nh_habits habits;
-    nh_terms terms;
+    const nh_tensor *result; /* may be NULL; where it is plainly usual, less is worked out */
     const nh_bounds *bounds; /* of a composite's elements, from nh_bounds_of_step */
+
+    /* Kept from one element of a sum to the next. */
+    nh_summation summation;
+    nh_terms terms;
+    nh_residues residues;
 } nh_enveloper;
 
 /* `reference` is the reference's value for the element. */
@@ -112,5 +100,7 @@ void nh_envelope_of(nh_envelope *out, nh_enveloper *enveloper, int64_t index,
 /* The parts of nh_envelope_of, by form. */
 void nh_envelope_of_map(nh_envelope *out, const nh_enveloper *enveloper, const nh_feeds *feeds);
 void nh_envelope_of_sum(nh_envelope *out, nh_enveloper *enveloper, const nh_feeds *feeds);
+void nh_envelope_of_pick(nh_envelope *out, const nh_feeds *feeds, const nh_contract *contract,
+                         long double reference);
 
 #endif

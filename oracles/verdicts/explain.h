@@ -1,21 +1,24 @@
-/* A violation is explained by a change of contract that would allow the whole result. */
+/* A finding is explained by the weakest change, of contract or of habit, that would allow it. */
 #ifndef NH_VERDICTS_EXPLAIN_H
 #define NH_VERDICTS_EXPLAIN_H
 
-#include "oracles/verdicts/judge.h"
+#include "oracles/verdicts/elements.h"
 
 typedef struct {
-    const nh_step *step;
-    const nh_tensor *result;
-    const nh_contract *contract; /* the one that was broken */
-    /* Whether every element of the result lies inside its envelope under `weaker`. */
-    bool (*is_allowed)(const nh_contract *weaker, const nh_habits *habits, const void *context);
-    const void *context;
-} nh_violation;
+    const nh_reason *reason; /* NULL for a loss of precision, which never names a finding */
+    nh_label text;           /* empty if nothing was found */
+    nh_hypothesis hypothesis;
+} nh_explanation;
 
-/* Replaces `reason` if a mishandled special value explains the violation. A loss of precision is
- * only returned as text, empty if there is none: faults of many kinds pass for one on some inputs,
- * so it would give one fault many IDs. */
-nh_label nh_explain(nh_reason *reason, const nh_violation *violation);
+/* Each looks for one kind of cause, and says whether it set `out`. */
+
+/* A mishandled NaN, Inf, zero or subnormal. */
+bool nh_explain_by_values(nh_explanation *out, const nh_subject *subject);
+
+/* A part of the computation that is left out, whatever the values. */
+bool nh_explain_by_omission(nh_explanation *out, const nh_subject *subject);
+
+/* Arithmetic that is narrower than was promised. */
+bool nh_explain_by_precision(nh_explanation *out, const nh_subject *subject, nh_verdict verdict);
 
 #endif

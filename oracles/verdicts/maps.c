@@ -13,32 +13,49 @@ typedef struct {
     const nh_contract *contract;
 } site;
 
+/* The result for float operands, in a range that no dtype's overflow reaches. */
+static long double unbounded_result(const nh_step *step, const nh_scalar *x)
+{
+    MPFR_DECL_INIT(first, DBL_MANT_DIG);
+    MPFR_DECL_INIT(last, DBL_MANT_DIG);
+    MPFR_DECL_INIT(y, NH_ROUNDING_BITS);
+    mpfr_set_d(first, x[0].real, MPFR_RNDN);
+    mpfr_set_d(last, x[step->operand_count - 1].real, MPFR_RNDN);
+    nh_step_op(step)->map->exact(y, (mpfr_srcptr[]){first, last}, MPFR_RNDN);
+    return mpfr_get_ld(y, MPFR_RNDN);
+}
+
 /* The contract's ULPs count from the correctly rounded result in the dtype that the function is
  * computed in. Special results are exact: NaN, a pole's infinity, and a true zero. An overflow may
- * still come out finite if the true value is within those ULPs of the range; f64 cannot tell that
- * of itself, so there it is always allowed. */
-static void allow_library(const site *at, const nh_scalar *x, nh_allowance allowance)
+ * still come out finite if the true value is within those ULPs of the range. */
+static void allow_inaccurate(const site *at, const nh_scalar *x, nh_allowance allowance)
 {
-    const nh_dtype dtype = at->step->dtype;
-    const nh_dtype working = at->contract->ulps_of_result ? dtype : nh_working_dtype(dtype);
+    const nh_step *step = at->step;
+    const bool is_library = nh_step_op(step)->error_class == NH_LIBRARY;
+    const nh_dtype working =
+        is_library && at->contract->ulps_of_result ? step->dtype : nh_working_dtype(step->dtype);
     const nh_format *format = &nh_dtypes[working].format;
-    const nh_flagged centre = nh_reference_map(at->step, x, working);
+    const double reals[] = {x[0].real, x[1].real};
+    const nh_flagged centre = nh_reference_map(step, x, working);
     long double middle = centre.value.real;
-    long double reach = 0;
-    if (centre.flags & NH_OVERFLOWED) {
-        const long double unit = nh_unit_in_last_place(format, format->max);
-        const double wider = nh_reference_map(at->step, x, NH_F64).value.real;
-        nh_envelope_allow(at->out, middle, middle, allowance);
-        middle = working == NH_F64 ? copysignl(format->max + unit, middle) : wider;
-        reach = nh_accuracy_reach(at->contract, at->step->op, working,
-                                  (double[]){x[0].real, x[1].real}, format->max);
-    } else if (isfinite(middle) && (middle != 0 || (centre.flags & NH_UNDERFLOWED))) {
-        const double reals[] = {x[0].real, x[1].real};
-        reach = nh_accuracy_reach(at->contract, at->step->op, working, reals, middle);
+    long double reach = nh_accuracy_absolute(at->contract, step->op, working, reals);
+    if (isinf(reach)) {
+        nh_envelope_allow_anything(at->out, allowance);
+        at->out->inconclusive = true;
+        return;
     }
+    if (centre.flags & NH_OVERFLOWED) {
+        nh_envelope_allow(at->out, middle, middle, allowance);
+        middle = unbounded_result(step, x);
+        reach = nh_accuracy_reach(at->contract, step->op, working, reals, format->max / 2) * 2;
+    } else if (isfinite(middle) && (middle != 0 || (centre.flags & NH_UNDERFLOWED))) {
+        reach = nh_accuracy_reach(at->contract, step->op, working, reals, middle);
+    }
+    if (reach == 0 && !is_library)
+        return;
     const double low = nh_round_long(format, middle - reach).value.real;
     const double high = nh_round_long(format, middle + reach).value.real;
-    nh_envelope_allow_rounded(at->out, low, high, allowance, dtype, at->contract);
+    nh_envelope_allow_rounded(at->out, low, high, allowance, step->dtype, at->contract);
 }
 
 static void allow_value(const site *at, nh_scalar value, nh_allowance allowance)
@@ -56,8 +73,10 @@ static void allow_results(const site *at, const nh_scalar *x, nh_allowance allow
     const nh_step *step = at->step;
     const nh_op_info *op = nh_step_op(step);
     allow_value(at, nh_reference_map(step, x, step->dtype).value, allowance);
-    if (op->error_class == NH_LIBRARY && nh_is_float(step->dtype))
-        allow_library(at, x, allowance);
+    const bool may_be_fast =
+        at->contract->fast_math && op->error_class == NH_ROUNDED && !(op->traits & NH_CASTS);
+    if (nh_is_float(step->dtype) && (op->error_class == NH_LIBRARY || may_be_fast))
+        allow_inaccurate(at, x, allowance);
     if (op->error_class != NH_ROUNDED || nh_working_dtype(step->dtype) == step->dtype)
         return;
 
@@ -78,22 +97,46 @@ static bool is_subnormal(nh_dtype dtype, double value)
            fabs(value) < nh_format_min_normal(&nh_dtypes[dtype].format);
 }
 
-/* Any of the operands that are subnormal, as stored or as converted, may be read as zero. */
+/* A floored quotient and its remainder start from fmod's remainder, and are corrected if that has
+ * the wrong sign. Flushed, it has none. */
+static void allow_flushed_remainder(const site *at, const nh_scalar *x)
+{
+    const nh_step *step = at->step;
+    const nh_map *map = nh_step_op(step)->map;
+    if ((map != &nh_map_remainder && map != &nh_map_floor_divide) || !nh_is_float(step->dtype) ||
+        !is_subnormal(nh_working_dtype(step->dtype), fmod(x[0].real, x[1].real)))
+        return;
+    const long double value =
+        map == &nh_map_remainder ? 0 : truncl((long double)x[0].real / x[1].real);
+    nh_envelope_allow_rounded(at->out, value, value, NH_BY_FLUSH, step->dtype, at->contract);
+}
+
+/* Any of the operands that are subnormal, as stored or as converted, may be read as zero. An op
+ * that only compares them may then select one as it was. */
 static void allow_flushed(const site *at, const nh_scalar *x)
 {
     const nh_step *step = at->step;
+    const nh_op_info *op = nh_step_op(step);
     unsigned subnormals = 0;
     for (int k = 0; k < step->operand_count && nh_is_float(step->converted[k]); k++) {
         if (is_subnormal(step->converted[k], x[k].real) ||
-            is_subnormal(step->operands[k]->dtype, x[k].real))
+            is_subnormal(step->operands[k]->dtype, x[k].real) ||
+            ((op->traits & NH_WIDE_SCALARS) && is_subnormal(step->dtype, x[k].real)))
             subnormals |= 1U << k;
     }
     for (unsigned flushed = subnormals; flushed; flushed = (flushed - 1) & subnormals) {
-        nh_scalar seen[NH_MAX_OPERANDS];
+        nh_scalar seen[NH_MAX_OPERANDS] = {{0}};
         for (int k = 0; k < step->operand_count; k++)
             seen[k].real = flushed & (1U << k) ? copysign(0, x[k].real) : x[k].real;
         allow_results(at, seen, NH_BY_FLUSH);
     }
+    const bool selects_a_tie =
+        (op->traits & NH_SELECTS) && !op->map->branches && nh_envelope_find(at->out, 0);
+    for (int k = 0; selects_a_tie && k < step->operand_count; k++) {
+        if (subnormals & (1U << k))
+            allow_value(at, x[k], NH_BY_FLUSH);
+    }
+    allow_flushed_remainder(at, x);
 }
 
 /* A scalar that the reference keeps in f32 may be narrowed, from there or as it was stored. */
@@ -113,23 +156,27 @@ static void allow_narrowed(const site *at, const nh_feeds *feeds, const nh_scala
     }
 }
 
-/* A tensor's zero times a scalar NaN is not this: a library that ignores the scalar has another
- * fault. */
-static bool has_zero_to_skip(const nh_step *step, const nh_scalar *x)
+static bool is_scalar(const nh_step *step, int k)
 {
-    if (nh_step_op(step)->nan != NH_NAN_ZERO_TIMES_INF || !nh_is_float(step->dtype))
-        return false;
-    const int zero = x[1].real == 0;
-    return x[zero].real == 0 && (nh_step_shape(step->operands[zero])->rank == 0 ||
-                                 nh_step_shape(step->operands[!zero])->rank > 0);
+    return nh_step_shape(step->operands[k])->rank == 0;
 }
 
-static bool has_nan_scalar(const nh_step *step, const nh_scalar *x)
+/* The zeros that a product gives without multiplying. A tensor's zero times a scalar NaN is not a
+ * skipped zero: a library that ignores the scalar has another fault. */
+static void allow_shortcuts(const site *at, const nh_habits *habits, const nh_scalar *x)
 {
-    if (nh_step_op(step)->nan != NH_NAN_ZERO_TIMES_INF || !nh_is_float(step->dtype))
-        return false;
-    return (isnan(x[0].real) && nh_step_shape(step->operands[0])->rank == 0) ||
-           (isnan(x[1].real) && nh_step_shape(step->operands[1])->rank == 0);
+    const nh_step *step = at->step;
+    const nh_contract *contract = at->contract;
+    for (int k = 0; k < 2; k++) {
+        const bool is_skipped =
+            (habits->skips_zero_factors && (is_scalar(step, k) || !is_scalar(step, !k))) ||
+            (contract->outer_skips_zero && step->op == NH_OP_OUTER) ||
+            (contract->leaves_edges_open && is_scalar(step, k));
+        const bool passes_for_zero =
+            habits->takes_nan_for_zero == NH_ANY_SCALAR && is_scalar(step, k) && isnan(x[k].real);
+        if ((x[k].real == 0 && is_skipped) || passes_for_zero)
+            nh_envelope_allow(at->out, 0, 0, NH_BY_UNSPECIFIED);
+    }
 }
 
 /* Only f64 needs this. A sum or a product of f32s rounds the same by way of any wider type. */
@@ -156,7 +203,6 @@ void nh_envelope_of_map(nh_envelope *out, const nh_enveloper *enveloper, const n
         allow_flushed(&at, x);
     if (contract->extends_f64)
         allow_extended(&at, x);
-    if ((enveloper->habits.skips_zero_factors && has_zero_to_skip(at.step, x)) ||
-        (enveloper->habits.takes_nan_for_zero == NH_ANY_SCALAR && has_nan_scalar(at.step, x)))
-        nh_envelope_allow(out, 0, 0, NH_BY_ROUNDING);
+    if (nh_step_op(at.step)->map == &nh_map_mul && nh_is_float(at.step->dtype))
+        allow_shortcuts(&at, &enveloper->habits, x);
 }

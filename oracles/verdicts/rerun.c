@@ -1,12 +1,12 @@
 #include "oracles/verdicts/rerun.h"
 
 static nh_status judge_repeat(nh_finding *out, nh_trace *trace, const nh_step *step,
-                              const nh_contract *contract, nh_error *err)
+                              const nh_runner *runner, nh_error *err)
 {
     nh_record *record = &trace->records[step->index];
     const nh_tensor first = record->result;
     record->result = record->rerun.result;
-    const nh_status status = nh_judge(out, trace, step, contract, err);
+    const nh_status status = nh_judge(out, trace, step, runner, err);
     record->result = first;
     return status;
 }
@@ -14,12 +14,12 @@ static nh_status judge_repeat(nh_finding *out, nh_trace *trace, const nh_step *s
 /* Threads, atomics and the alignment of a library's own buffers may legally change a result from
  * call to call, but only within its envelope. So two results that differ are a violation only if
  * just one is inside it, or if they are outside for different reasons. */
-static nh_status compare_with_repeat(nh_finding *finding, nh_trace *trace,
-                                     const nh_contract *contract, nh_error *err)
+static nh_status compare_with_repeat(nh_finding *finding, nh_trace *trace, const nh_runner *runner,
+                                     nh_error *err)
 {
     nh_record *record = &trace->records[finding->step->index];
     nh_finding second;
-    NH_TRY(judge_repeat(&second, trace, finding->step, contract, err));
+    NH_TRY(judge_repeat(&second, trace, finding->step, runner, err));
     const bool is_first_wrong = finding->verdict == NH_VERDICT_VIOLATION;
     const bool is_second_wrong = second.verdict == NH_VERDICT_VIOLATION;
     if (is_first_wrong == is_second_wrong &&
@@ -40,21 +40,21 @@ static nh_status compare_with_repeat(nh_finding *finding, nh_trace *trace,
                                   .oracle = "repeat",
                                   .title = "gives a result that depends on an earlier call",
                                   .explanation = explanation,
-                                  .by_routine = true};
+                                  .grouping = NH_PER_ROUTINE};
     return explanation ? NH_OK : NH_NO_MEMORY;
 }
 
 /* A rerun's fault comes last. A stray read may be in every call of a routine, and listing it as
  * known must not hide that routine's wrong values. */
-nh_status nh_judge_reruns(nh_finding *finding, nh_trace *trace, const nh_contract *contract,
+nh_status nh_judge_reruns(nh_finding *finding, nh_trace *trace, const nh_runner *runner,
                           nh_error *err)
 {
     nh_record *record = &trace->records[finding->step->index];
     if (record->rerun.result.data)
-        NH_TRY(compare_with_repeat(finding, trace, contract, err));
+        NH_TRY(compare_with_repeat(finding, trace, runner, err));
     if (record->rerun.fault == NH_NO_FAULT || finding->verdict == NH_VERDICT_VIOLATION)
         return NH_OK;
     record->fault = record->rerun.fault;
     record->fault_detail = record->rerun.fault_detail;
-    return nh_judge(finding, trace, finding->step, contract, err);
+    return nh_judge(finding, trace, finding->step, runner, err);
 }

@@ -89,12 +89,12 @@ END_TEST
 static const struct {
     const char *habit, *id;
 } wrong_ones[] = {
-    {"drop_last", "blas-matmul-sdot-wrong-value"},
+    {"drop_last", "blas-matmul-dropped-terms"},
     {"tail_column", "blas-matmul-dgemm-wrong-value"},
     {"tf32", "blas-matmul-sgemm-wrong-value"},
-    {"flush", "blas-matmul-sgemm-flushed"},
+    {"flush", "blas-matmul-flushed"},
     {"skip_zero", "blas-matmul-skipped-zero"},
-    {"read_c", "blas-gemm-sgemm-read-unset-memory"},
+    {"read_c", "blas-matmul-sgemm-read-unset-memory"},
     {"read_zeroed", "blas-gemm-zero-alpha-read"},
     {"narrow_dsdot", "blas-matmul-dsdot-wrong-value"},
     {"overrun", "blas-matmul-sgemm-out-of-bounds"},

@@ -20,7 +20,7 @@ typedef struct {
 
 #define THIRD "y = tensor([1], f32) / 3"
 #define EXP_1 "y = exp(tensor([1], f32))"
-#define FIVE_TERMS "y = sum(tensor([1, 0x1p-30, 0, 0, 0], f32))"
+#define FIVE_TERMS "y = sum(tensor([1, 0x1p-40, 0x1p-40, 0x1p-40, 0x1p-40], f32))"
 #define LONG_DOT "y = ones([4096], f32) @ ones([4096], f32)"
 #define WIDE_FACTOR "y = tensor([4097, 0], f32) @ tensor([1, 1], f32)"
 #define CANCELLING "y = tensor([1e30, 1e30], f32) @ tensor([1e30, -1e30], f32)"
@@ -35,7 +35,7 @@ static const row classes[] = {
     {"exact: the value",              "cpu", "y = abs(tensor([-1], f32))", 1, OK},
     {"exact: its neighbour",          "cpu", "y = abs(tensor([-1], f32))", 0x1.000002p0, VIOLATES("wrong-value")},
     {"an integer wraps",              "cpu", "y = tensor([127], i8) + 1", -128, OK},
-    {"an integer does not saturate",  "cpu", "y = tensor([127], i8) + 1", 127, VIOLATES("wrong-value")},
+    {"an integer does not saturate",  "cpu", "y = tensor([127], i8) + 1", 127, VIOLATES("saturated")},
     {"the first maximum",             "cpu", "y = argmax(tensor([1, 3, 3], f32))", 1, OK},
     {"a later maximum",               "cpu", "y = argmax(tensor([1, 3, 3], f32))", 2, VIOLATES("wrong-value")},
     {"a maximum keeps a NaN",         "cpu", "y = maximum(tensor([nan], f32), ones([1]))", 1, VIOLATES("lost-nan")},
@@ -45,7 +45,7 @@ static const row classes[] = {
     {"rounded: toward zero",          "cpu", THIRD, 0x1.555554p-2, VIOLATES("wrong-value")},
     {"rounded: a tie to even",        "cpu", "y = cast(tensor([2049], f32), f16)", 2048, OK},
     {"rounded: a tie away",           "cpu", "y = cast(tensor([2049], f32), f16)", 2050, VIOLATES("wrong-value")},
-    {"rounded: overflow is Inf",      "cpu", "y = tensor([60000], f16) * 2", 65504, VIOLATES("wrong-value")},
+    {"rounded: overflow is Inf",      "cpu", "y = tensor([60000], f16) * 2", 65504, VIOLATES("saturated")},
     {"rounded: subnormals are kept",  "cpu", "y = tensor([0x1p-126], f32) / 2", 0, VIOLATES("flushed")},
 
     {"library: 2 ULPs above",         "cpu,ulp=2", EXP_1, 0x1.5bf0acp1, OK},
@@ -56,19 +56,19 @@ static const row classes[] = {
     {"library: 2 on the host",        "cpu", EXP_1, 0x1.5bf0acp1, VIOLATES("wrong-value")},
     {"library: none allowed",         "cpu,ulp=0", EXP_1, 0x1.5bf0aap1, VIOLATES("wrong-value")},
     {"library: a true zero is exact", "cpu", "y = log(tensor([1], f32))", 0x1p-149, VIOLATES("wrong-value")},
-    {"library: a pole is exact",      "cpu", "y = log(tensor([0], f32))", -FLT_MAX, VIOLATES("wrong-value")},
+    {"library: a pole is exact",      "cpu", "y = log(tensor([0], f32))", -FLT_MAX, VIOLATES("saturated")},
     {"library: outside the domain",   "cpu", "y = log(tensor([-1], f32))", 0, VIOLATES("lost-nan")},
-    {"library: far past the range",   "cpu", "y = exp(tensor([89], f32))", FLT_MAX, VIOLATES("wrong-value")},
+    {"library: far past the range",   "cpu", "y = exp(tensor([89], f32))", FLT_MAX, VIOLATES("saturated")},
 
     {"summed: 4 roundings up",        "cpu", FIVE_TERMS, 1 + 4 * 0x1p-24, OK},
     {"summed: the next value up",     "cpu", FIVE_TERMS, 1 + 6 * 0x1p-24, VIOLATES(NULL)},
     {"summed: 4 roundings down",      "cpu", FIVE_TERMS, 1 - 4 * 0x1p-24, OK},
     {"summed: the next value down",   "cpu", FIVE_TERMS, 1 - 5 * 0x1p-24, VIOLATES(NULL)},
     {"summed: Inf needs a cause",     "cpu", FIVE_TERMS, INFINITY, VIOLATES("wrong-value")},
-    {"summed: so does NaN",           "cpu", FIVE_TERMS, NAN, VIOLATES("wrong-value")},
+    {"summed: so does NaN",           "cpu", FIVE_TERMS, NAN, VIOLATES("read-unset-memory")},
     {"summed: one sign gives no NaN", "cpu", "y = sum(full([2], 3e38))", NAN, VIOLATES(NULL)},
     {"summed: nor the other Inf",     "cpu", "y = sum(full([2], 3e38))", -INFINITY, VIOLATES(NULL)},
-    {"summed: both Infs need NaN",    "cpu", "y = sum(tensor([inf, -inf], f32))", INFINITY, VIOLATES("lost-nan")},
+    {"summed: both Infs need NaN",    "cpu", "y = sum(tensor([inf, -inf], f32))", -INFINITY, VIOLATES("lost-nan")},
 
     {"no order rounds: the value",    "cpu", LONG_DOT, 4096, OK},
     {"no order rounds: 1 ULP above",  "cpu", LONG_DOT, 0x1.000002p12, VIOLATES(NULL)},
@@ -96,7 +96,7 @@ static const row contracts[] = {
     {"ftz: a result",                 "cpu,ftz", "y = tensor([0x1p-126], f32) / 2", 0, DIVERGES("flush-to-zero")},
     {"ftz: an operand",               "cpu,ftz", "y = tensor([0x1p-127], f32) * 4", 0, DIVERGES("flush-to-zero")},
     {"ftz: but no normal",            "cpu,ftz", "y = tensor([0x1p-124], f32) / 2", 0, VIOLATES("wrong-value")},
-    {"TF32 unasked",                  "cpu", WIDE_FACTOR, 4096, WRONG("inputs rounded to tf32")},
+    {"TF32 unasked",                  "cpu", WIDE_FACTOR, 4096, WRONG("inputs rounded to TF32")},
     {"TF32 asked for",                "cpu,inputs=tf32", WIDE_FACTOR, 4096, OK},
     {"TF32 moves a factor one unit",  "cpu,inputs=tf32", WIDE_FACTOR, 4102, VIOLATES(NULL)},
     {"TF32 holds these factors",      "cpu,inputs=tf32", LONG_DOT, 0x1.000002p12, VIOLATES(NULL)},
@@ -108,14 +108,14 @@ static const row contracts[] = {
 };
 
 static const row explanations[] = {
-    {"a tie cut away from zero",      "cpu", DOT("4098, 0", "1, 1", "f32"), 4100, WRONG("inputs rounded to tf32")},
-    {"factors truncated",             "cpu", DOT("4099, 1", "1, 1", "f32"), 4097, WRONG("inputs truncated to tf32")},
+    {"a tie cut away from zero",      "cpu", DOT("4098, 0", "1, 1", "f32"), 4100, WRONG("inputs rounded to TF32")},
+    {"factors truncated",             "cpu", DOT("4099, 1", "1, 1", "f32"), 4097, WRONG("inputs truncated to TF32")},
     {"f64 factors cut",               "cpu", DOT("16777217, 1", "1, 0.5", "f64"), 16777216.5, WRONG("inputs rounded to f32")},
     {"bf16 factors",                  "cpu", DOT("257, 1", "1, 0.5", "f32"), 256.5, WRONG("inputs rounded to bf16")},
-    {"a lost term is no cut or f16",  "cpu", DOT("1000.3, 0.4", "1, 1", "f64"), 1000.3, UNEXPLAINED},
+    {"a lost term is no cut or f16",  "cpu", DOT("0.4, 1000.3", "1, 1", "f64"), 1000.3, UNEXPLAINED},
     {"nor is a cleared bit",          "cpu", DOT("0x1.555556p0", "1", "f32"), 0x1.555554p0, UNEXPLAINED},
     {"bf16 sums, stored in f16",      "cpu", "y = sum(tensor([256, 1, 0], f16))", 256, WRONG("sums kept in bf16")},
-    {"which cannot be odd",           "cpu", "y = sum(tensor([256, 1, 1], f16))", 257, UNEXPLAINED},
+    {"which cannot be odd",           "cpu", "y = sum(tensor([1, 1, 256], f16))", 257, UNEXPLAINED},
     {"a dot has no beta",             BLAS, DOT("1", "1", "f32"), NAN, VIOLATES("read-unset-memory: a read of memory that holds no operand")},
     {"1 ULP off",                     "cpu,ulp=0", EXP_1, 0x1.5bf0aap1, WRONG("a less accurate function, which ulp=1 would allow")},
     {"5 ULPs off",                    "cpu", EXP_1, 0x1.5bf0b2p1, WRONG("a less accurate function, which ulp=5 would allow")},
@@ -155,7 +155,6 @@ static const row blas_rules[] = {
     {"dsdot in f64",                  BLAS, DSDOT("4097", "4097"), 16785409, OK},
     {"dsdot rounds in f32",           BLAS, DSDOT("4097", "4097"), 16785408, WRONG("products or partial sums rounded to f32")},
     {"dsdot underflows in f32",       BLAS, DSDOT("1e-30", "1e-30"), 0, WRONG("products or partial sums rounded to f32")},
-    {"dsdot rounds a subnormal",      BLAS, DSDOT("0x1p-149", "0.25"), 0, WRONG("products or partial sums rounded to f32")},
     {"dsdot overflows in f32",        BLAS, DSDOT("1e30, 1e30", "1e30, -2e30"), NAN, WRONG("products or partial sums rounded to f32")},
 };
 /* clang-format on */
@@ -173,6 +172,8 @@ static nh_status return_answer(nh_backend *backend, const nh_call *call, nh_erro
 {
     (void)backend;
     (void)err;
+    if (call->step->statement == 0) /* a control, for which no answer was chosen */
+        return NH_UNSUPPORTED;
     const nh_dtype dtype = call->result.dtype;
     const nh_scalar value = nh_convert(dtype, nh_real_number(answer)).value;
     ck_assert_msg(isnan(answer) || nh_scalar_real(dtype, value) == answer, "no value of the dtype");

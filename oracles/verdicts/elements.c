@@ -1,0 +1,186 @@
+#include "oracles/verdicts/elements.h"
+
+#include <math.h>
+
+#include "lib/run/stage.h"
+#include "oracles/verdicts/composed/composed.h"
+
+/* One element's verdict. The rest is set as far as the verdict needed it. */
+typedef struct {
+    nh_verdict verdict;
+    nh_reason reason;
+    double nearness;
+    nh_envelope envelope;
+} ruling;
+
+static long double value_at(const nh_tensor *tensor, int64_t index)
+{
+    return nh_scalar_exact(tensor->dtype, nh_tensor_number(tensor, index).value);
+}
+
+static bool same_class(long double a, long double b)
+{
+    return isnan(a) == isnan(b) && (isinf(a) ? a == b : !isinf(b)) && (a == 0) == (b == 0);
+}
+
+static nh_reason divergence_reason(nh_allowance allowance)
+{
+    const nh_allowance_info *info = &nh_allowances[allowance];
+    return (nh_reason){info->id, "envelope", "legally differs from the reference", info->text,
+                       NH_PER_OP};
+}
+
+/* IEEE 754 fixes the sign of a zero from arithmetic, and 1 / x would show it. */
+static bool has_wrong_zero_sign(const nh_step *step, long double got, long double reference)
+{
+    const nh_op_info *op = nh_step_op(step);
+    return got == 0 && reference == 0 && !signbit(got) != !signbit(reference) &&
+           op->form == NH_MAP && !(op->traits & (NH_SELECTS | NH_DISCRETE));
+}
+
+static double nearness_of(const nh_span *span, long double got, long double reference)
+{
+    const long double room = (got > reference ? span->high : span->low) - reference;
+    const double share = (double)((got - reference) / room);
+    return share > 0 && share <= 1 ? share : 0;
+}
+
+static void rule(ruling *out, nh_verdict verdict, nh_reason reason)
+{
+    out->verdict = verdict;
+    out->reason = reason;
+}
+
+/* The reference's own value is always legal, but for a sum's NaN or Inf: a contract may forbid
+ * reading the operand that it came from. */
+static void judge_element(ruling *out, const nh_subject *at, nh_enveloper *enveloper, int64_t index)
+{
+    const nh_step *step = at->in.step;
+    const long double got = value_at(at->result, index);
+    const long double reference = value_at(&nh_trace_record(at->trace, step)->reference, index);
+    const bool is_same = got == reference || (isnan(got) && isnan(reference));
+    const bool wrong_sign = has_wrong_zero_sign(step, got, reference);
+    const bool is_poison =
+        (!is_same || step->dtype == NH_BOOL) && nh_stage_left_unwritten(at->result, index);
+    nh_envelope *envelope = &out->envelope;
+    out->verdict = NH_VERDICT_OK;
+    out->nearness = 0;
+    envelope->inconclusive = false;
+    if (is_same && !wrong_sign && !is_poison && (isfinite(got) || nh_step_op(step)->form != NH_SUM))
+        return;
+    if (nh_trace_is_undefined(at->trace, step->first_element + index))
+        return;
+
+    nh_envelope_of(envelope, enveloper, index, reference);
+    const nh_span *span = nh_envelope_find(envelope, got);
+    out->nearness = span ? nearness_of(span, got, reference) : 1;
+    if (!span || (is_poison && step->dtype == NH_BOOL)) {
+        const bool needs_nan = envelope->count == 1 && isnan(envelope->spans[0].low);
+        rule(out, NH_VERDICT_VIOLATION,
+             is_poison   ? nh_unwritten
+             : needs_nan ? nh_lost_nan
+                         : nh_wrong_value);
+    } else if (!is_same && !nh_envelope_is_usual(envelope, got)) {
+        rule(out, NH_VERDICT_SUSPECT, nh_unusual_error);
+    } else if (wrong_sign) {
+        rule(out, NH_VERDICT_DIVERGENCE, divergence_reason(NH_BY_ZERO_SIGN));
+    } else if (!same_class(got, reference) ||
+               (!is_same && nh_allowances[span->allowance].always_diverges)) {
+        rule(out, NH_VERDICT_DIVERGENCE,
+             divergence_reason(nh_envelope_allowance(envelope, span, got)));
+    } else if (envelope->inconclusive && !is_same) {
+        rule(out, NH_VERDICT_INCONCLUSIVE, nh_too_wide);
+    }
+}
+
+/* An element that was not written says most about a fault, and a NaN that it lost says least. */
+static int telling(const nh_reason *reason)
+{
+    return (reason->id == nh_unwritten.id) - (reason->id == nh_lost_nan.id);
+}
+
+static void take_ruling(nh_finding *out, const ruling *element, int64_t index)
+{
+    out->nearness = fmax(out->nearness, element->nearness);
+    if (element->verdict == NH_VERDICT_OK || element->verdict < out->verdict)
+        return;
+    const bool is_worse = element->verdict > out->verdict;
+    out->count = is_worse ? 1 : out->count + 1;
+    if (is_worse || telling(&element->reason) > telling(&out->reason)) {
+        out->verdict = element->verdict;
+        out->reason = element->reason;
+        out->index = index;
+        out->envelope = element->envelope;
+    }
+}
+
+static nh_status mark_wrong(nh_subject *subject, int64_t index, nh_error *err)
+{
+    if (!subject->is_wrong) {
+        NH_TRY(
+            NH_NEW(subject->is_wrong, subject->in.walk.elements.count, subject->trace->arena, err));
+        subject->first_wrong = index;
+    }
+    subject->is_wrong[index] = true;
+    subject->wrong_count++;
+    return NH_OK;
+}
+
+nh_status nh_judge_elements(nh_finding *out, nh_subject *subject, const nh_trace *trace,
+                            const nh_step *step, const nh_tensor *result,
+                            const nh_contract *contract, nh_error *err)
+{
+    *out = (nh_finding){.verdict = NH_VERDICT_OK, .step = step};
+    *subject = (nh_subject){.trace = trace, .result = result, .contract = contract};
+    nh_trace_operands(&subject->in, trace, step);
+    const nh_tensor *reference = &nh_trace_record(trace, step)->reference;
+    const bool is_sum = nh_step_op(step)->form == NH_SUM;
+    if (!is_sum && memcmp(result->data, reference->data, nh_tensor_bytes(result)) == 0)
+        return NH_OK;
+    if (is_sum)
+        NH_TRY(nh_operands_cache(&subject->in, trace->arena, err));
+    nh_enveloper enveloper = {.in = &subject->in, .contract = contract, .result = result};
+    NH_TRY(nh_bounds_of_step(&enveloper.bounds, trace, step, contract, err));
+    for (int64_t turn = 0; turn < subject->in.walk.elements.count; turn++) {
+        const int64_t index = nh_walk_element(&subject->in.walk, turn);
+        ruling element;
+        judge_element(&element, subject, &enveloper, index);
+        take_ruling(out, &element, index);
+        if (element.verdict >= NH_VERDICT_SUSPECT)
+            NH_TRY(mark_wrong(subject, index, err));
+    }
+    out->allowed = nh_envelope_label(&out->envelope, step->dtype);
+    return NH_OK;
+}
+
+static bool element_fits(const nh_hypothesis *hypothesis, const nh_subject *subject,
+                         nh_enveloper *enveloper, int64_t index)
+{
+    ruling element;
+    judge_element(&element, subject, enveloper, index);
+    return !element.envelope.inconclusive &&
+           element.verdict <
+               (hypothesis->admits_suspects ? NH_VERDICT_VIOLATION : NH_VERDICT_SUSPECT);
+}
+
+/* Most hypotheses fail on the first wrong element, so that is tried ahead of the rest. */
+bool nh_hypothesis_fits(const nh_hypothesis *hypothesis, const nh_subject *subject)
+{
+    const nh_walk *walk = &subject->in.walk;
+    nh_enveloper enveloper = {.in = &subject->in,
+                              .contract = &hypothesis->contract,
+                              .habits = hypothesis->habits,
+                              .result = subject->result};
+    const nh_arena_mark mark = nh_arena_here(subject->trace->arena);
+    nh_error no_memory;
+    bool fits = nh_bounds_of_step(&enveloper.bounds, subject->trace, subject->in.step,
+                                  &hypothesis->contract, &no_memory) == NH_OK &&
+                element_fits(hypothesis, subject, &enveloper, subject->first_wrong);
+    for (int64_t turn = 0; fits && turn < walk->elements.count; turn++) {
+        const int64_t index = nh_walk_element(walk, turn);
+        if (hypothesis->is_about_all || subject->is_wrong[index])
+            fits = element_fits(hypothesis, subject, &enveloper, index);
+    }
+    nh_arena_rewind(subject->trace->arena, mark);
+    return fits;
+}

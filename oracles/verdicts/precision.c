@@ -1,0 +1,180 @@
+/* Explanations by arithmetic that is narrower than the contract's. */
+#include <math.h>
+
+#include "oracles/verdicts/explain.h"
+
+#define FORMAT(dtype) (&nh_dtypes[dtype].format)
+
+/* Widest first. */
+static const nh_format *const narrow_formats[] = {FORMAT(NH_F32), &nh_tf32, FORMAT(NH_F16),
+                                                  FORMAT(NH_BF16)};
+
+/* A fault may be confined to some elements, but a few of them could fit by chance. */
+static nh_hypothesis as_promised(const nh_subject *subject)
+{
+    enum { BEYOND_CHANCE = 16 };
+    return (nh_hypothesis){*subject->contract,
+                           .is_about_all = subject->wrong_count < BEYOND_CHANCE};
+}
+
+static bool explain(nh_explanation *out, const nh_hypothesis *hypothesis, const nh_subject *subject,
+                    nh_label text)
+{
+    if (!nh_hypothesis_fits(hypothesis, subject))
+        return false;
+    *out = (nh_explanation){.text = text, .hypothesis = *hypothesis};
+    return true;
+}
+
+/* `inputs=` lets each factor move either way, which is room enough to hide a lost term. So the
+ * factors are cut as hardware cuts them, and the sum gets only its ordinary envelope. */
+static bool try_cuts(nh_explanation *out, nh_hypothesis hypothesis, const nh_subject *subject)
+{
+    static const struct {
+        double (*to_integer)(double);
+        const char *verb;
+    } cuts[] = {{rint, "rounded"}, {round, "rounded"}, {trunc, "truncated"}};
+    for (int i = 0; i < NH_COUNT(narrow_formats); i++) {
+        const nh_format *format = narrow_formats[i];
+        if (format->precision >= FORMAT(subject->in.step->converted[0])->precision)
+            continue;
+        for (int j = 0; j < NH_COUNT(cuts); j++) {
+            hypothesis.habits.cuts_inputs_to = format;
+            hypothesis.habits.cuts_inputs_by = cuts[j].to_integer;
+            if (explain(out, &hypothesis, subject,
+                        nh_label_format("inputs %s to %s", cuts[j].verb,
+                                        format == &nh_tf32 ? "TF32" : format->name)))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* Whether each wrong element is some value of `format`, rounded to the result's dtype. */
+static bool came_through(const nh_subject *subject, const nh_format *format)
+{
+    const nh_format *stored = FORMAT(subject->in.step->dtype);
+    for (int64_t i = 0; i < subject->in.walk.elements.count; i++) {
+        const double value = nh_tensor_number(subject->result, i).value.real;
+        const double nearest = nh_round(format, value).value.real;
+        if (subject->is_wrong[i] && !isnan(value) && nh_round(stored, nearest).value.real != value)
+            return false;
+    }
+    return true;
+}
+
+static bool try_accumulators(nh_explanation *out, const nh_subject *subject)
+{
+    nh_hypothesis hypothesis = as_promised(subject);
+    for (int i = 0; i < NH_COUNT(narrow_formats); i++) {
+        const nh_format *format = narrow_formats[i];
+        hypothesis.contract.accumulator = format;
+        if (format != &nh_tf32 && came_through(subject, format) &&
+            explain(out, &hypothesis, subject, nh_label_format("sums kept in %s", format->name)))
+            return true;
+    }
+    return false;
+}
+
+static bool try_ulps(nh_explanation *out, const nh_subject *subject, int ulps)
+{
+    nh_hypothesis hypothesis = as_promised(subject);
+    hypothesis.contract.ulps = ulps;
+    hypothesis.contract.ulps_of_result = true;
+    return explain(out, &hypothesis, subject,
+                   nh_label_format("a less accurate function, which ulp=%d would allow", ulps));
+}
+
+/* The least `ulp=` that would do. A result that has lost half its bits, or more than a dozen, is
+ * wrong rather than inaccurate. */
+static bool try_least_ulps(nh_explanation *out, const nh_subject *subject)
+{
+    enum { MOST_LOST_BITS = 12 };
+    const int half = FORMAT(subject->in.step->dtype)->precision / 2;
+    int too_few = 0;
+    int enough = 1 << (half < MOST_LOST_BITS ? half : MOST_LOST_BITS);
+    if (!try_ulps(out, subject, enough))
+        return false;
+    while (enough - too_few > 1) {
+        const int middle = (too_few + enough) / 2;
+        if (try_ulps(out, subject, middle))
+            enough = middle;
+        else
+            too_few = middle;
+    }
+    return true;
+}
+
+static bool try_fast_math(nh_explanation *out, const nh_subject *subject)
+{
+    nh_hypothesis hypothesis = as_promised(subject);
+    hypothesis.contract.fast_math = hypothesis.contract.flushes = true;
+    return explain(out, &hypothesis, subject,
+                   (nh_label){"the approximations that fastmath would allow"});
+}
+
+/* The closest fit is looked for first. The worst case is so wide on a long sum that it can only
+ * explain what lies outside it, and with truncation it is wide on a short one already. */
+static bool explain_product(nh_explanation *out, const nh_subject *subject, nh_verdict verdict)
+{
+    enum { SHORT_SUM = 256 };
+    nh_hypothesis hypothesis = as_promised(subject);
+    hypothesis.contract.tensor_cores = false;
+    if (try_cuts(out, hypothesis, subject) || try_accumulators(out, subject))
+        return true;
+    if (verdict == NH_VERDICT_SUSPECT)
+        return false;
+    hypothesis.admits_suspects = true;
+    if (try_cuts(out, hypothesis, subject))
+        return true;
+    hypothesis.contract.tensor_cores = true;
+    hypothesis.contract.pedantic = false;
+    return explain(out, &hypothesis, subject, (nh_label){"sums truncated on tensor cores"}) ||
+           (subject->in.walk.terms.count <= SHORT_SUM && try_cuts(out, hypothesis, subject));
+}
+
+/* A step that is asked for f64 from f32 operands may stay in f32 only for its products, or for a
+ * block of terms. */
+static bool explain_sum(nh_explanation *out, const nh_subject *subject, nh_verdict verdict)
+{
+    const nh_step *step = subject->in.step;
+    nh_hypothesis hypothesis = as_promised(subject);
+    hypothesis.contract.accumulator = FORMAT(NH_F32);
+    hypothesis.admits_suspects = true;
+    if (step->dtype == NH_F64 && step->operands[0]->dtype == NH_F32 &&
+        explain(out, &hypothesis, subject, (nh_label){"products or partial sums rounded to f32"}))
+        return true;
+    if (nh_step_op(step)->traits & NH_MULTIPLIES)
+        return explain_product(out, subject, verdict);
+    return try_fast_math(out, subject) || try_accumulators(out, subject);
+}
+
+static bool explain_composite(nh_explanation *out, const nh_subject *subject)
+{
+    nh_hypothesis unfused = as_promised(subject);
+    nh_hypothesis cut = unfused;
+    unfused.contract.unfused = true;
+    cut.contract.inputs = &nh_tf32;
+    return explain(out, &unfused, subject,
+                   nh_label_format("intermediates rounded to %s, or a scale folded into an "
+                                   "operand, which unfused would allow",
+                                   nh_dtypes[subject->in.step->dtype].name)) ||
+           explain(out, &cut, subject, (nh_label){"inputs rounded to TF32"}) ||
+           try_least_ulps(out, subject) || try_fast_math(out, subject) ||
+           try_accumulators(out, subject);
+}
+
+bool nh_explain_by_precision(nh_explanation *out, const nh_subject *subject, nh_verdict verdict)
+{
+    const nh_op_info *op = nh_step_op(subject->in.step);
+    if (!nh_is_float(subject->in.step->dtype))
+        return false;
+    if (op->form == NH_SUM)
+        return explain_sum(out, subject, verdict);
+    if (op->form == NH_PRODUCT)
+        return try_accumulators(out, subject);
+    if (op->form == NH_COMPOSITE)
+        return explain_composite(out, subject);
+    return (op->error_class == NH_LIBRARY && try_least_ulps(out, subject)) ||
+           try_fast_math(out, subject);
+}
