@@ -132,12 +132,21 @@ if has_cuda
   endforeach
 endif
 if has_cuda
-  cuda_kernels = custom_target('cuda-kernels',
-    input: 'backends/cuda/launch.cu',
-    output: 'launch.o',
-    depfile: 'launch.d',
-    command: [nvcc_command, '-O2', targets, '-Xcompiler=-fPIC,-ffp-contract=off',
-      '-I', meson.project_source_root(), '-I', meson.current_source_dir() / 'include',
-      '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
+  # The contracts describe these flags and no others, so none may come from the environment.
+  nvcc_env = {'NVCC_PREPEND_FLAGS': '', 'NVCC_APPEND_FLAGS': ''}
+  nvcc_compile = [nvcc_command, '-O2', '-Xcompiler=-fPIC,-ffp-contract=off',
+    '-I', meson.project_source_root(), '-I', meson.current_source_dir() / 'include',
+    '-MD', '-MF', '@DEPFILE@', '@INPUT@', '-o', '@OUTPUT@']
+  math_flags = {'standard': [], 'ftz': ['-ftz=true'], 'fastmath': ['--use_fast_math']}
+  cuda_kernels = [files('backends/cuda/launch.c')]
+  foreach build, flags : math_flags
+    cuda_kernels += custom_target('kernels-' + build,
+      input: 'backends/cuda/launch.cu',
+      output: 'kernels-' + build + '.o',
+      depfile: 'kernels-' + build + '.d',
+      env: nvcc_env,
+      command: [nvcc_compile, '-c', targets, flags,
+        '-DNH_KERNEL=nanhound_' + build, '-DNH_LAUNCH=nh_cuda_launch_' + build])
+  endforeach
   cuda_host_sources = files('backends/cuda/driver.c', 'backends/cuda/products.c')
 endif

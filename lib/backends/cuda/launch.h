@@ -14,6 +14,11 @@ extern "C" {
  * launches nothing. The status is the launch's: a fault in the kernel shows at the next wait. */
 cudaError_t nh_cuda_launch(const nh_kernel *kernel);
 
+/* The builds that it chooses from. */
+cudaError_t nh_cuda_launch_standard(const nh_kernel *kernel);
+cudaError_t nh_cuda_launch_ftz(const nh_kernel *kernel);
+cudaError_t nh_cuda_launch_fastmath(const nh_kernel *kernel);
+
 #ifdef __cplusplus
 }
 #endif

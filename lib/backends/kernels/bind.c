@@ -1,17 +1,57 @@
 #include "lib/backends/kernels/bind.h"
 
-const char *nh_kernel_routine(const nh_step *step)
+#include <assert.h>
+#include <math.h>
+
+#include "lib/program/rules.h"
+
+enum {
+    TERMS_PER_LANE = 4, /* a team grows until its lanes have no more than this each */
+    LONE_THREADS = 128, /* in a block whose threads each work alone */
+    MOST_BLOCKS = 4096, /* enough to fill any GPU; each team then does several tasks */
+};
+
+static nh_task task_of(nh_op op)
 {
-    const nh_form form = nh_step_op(step)->form;
-    if (form != NH_MAP && form != NH_SUM && form != NH_PICK)
-        return NULL;
-    return nh_dtypes[step->dtype == NH_BOOL ? step->converted[0] : step->dtype].name;
+    switch (op) {
+    case NH_OP_ADD_SCALED:
+    case NH_OP_GELU:
+    case NH_OP_SILU:
+    case NH_OP_SOFTPLUS:
+        return NH_TASK_MAP;
+    case NH_OP_SUM:
+    case NH_OP_PROD:
+    case NH_OP_MATMUL:
+    case NH_OP_GEMM:
+        return NH_TASK_TOTAL;
+    case NH_OP_CUMSUM:
+        return NH_TASK_SCAN;
+    case NH_OP_MEAN:
+    case NH_OP_NORM:
+    case NH_OP_ASUM:
+    case NH_OP_VAR:
+    case NH_OP_LOGSUMEXP:
+    case NH_OP_SOFTMAX:
+    case NH_OP_LOG_SOFTMAX:
+    case NH_OP_LAYER_NORM:
+    case NH_OP_RMS_NORM:
+        return NH_TASK_ROW;
+    case NH_OP_ATTENTION:
+        return NH_TASK_ATTENTION;
+    case NH_OP_SOLVE_TRIANGULAR:
+        return NH_TASK_SOLVE;
+    default:
+        if (nh_ops[op].form == NH_PICK)
+            return NH_TASK_PICK;
+        return nh_ops[op].form == NH_MAP ? NH_TASK_MAP : NH_NO_TASK;
+    }
 }
 
-/* Where an array's origin is in a copy of the call's memory. */
-static char *origin_in(char *memory, const nh_call *call, const nh_array *array)
+const char *nh_kernel_routine(const nh_step *step)
 {
-    return memory + ((char *)nh_array_origin(array) - call->memory);
+    if (task_of(step->op) == NH_NO_TASK)
+        return NULL;
+    return nh_dtypes[step->dtype == NH_BOOL ? step->converted[0] : step->dtype].name;
 }
 
 nh_math nh_kernel_math(const nh_contract *contract)
@@ -21,22 +61,160 @@ nh_math nh_kernel_math(const nh_contract *contract)
     return contract->flushes ? NH_MATH_FTZ : NH_MATH_STANDARD;
 }
 
+static nh_dtype working_dtype(nh_dtype taken, nh_dtype result)
+{
+    if (!nh_is_float(taken))
+        return NH_I64;
+    return taken == NH_F64 || result == NH_F64 ? NH_F64 : NH_F32;
+}
+
+static int64_t smaller(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static int lanes_for(int64_t terms)
+{
+    int lanes = 1;
+    while (lanes < NH_MOST_LANES && (int64_t)lanes * TERMS_PER_LANE < terms)
+        lanes *= 2;
+    return lanes;
+}
+
+/* `tasks` is at least 1. */
+static nh_grid grid_for(int64_t tasks, int lanes)
+{
+    const int64_t teams = lanes > 1 ? 1 : smaller(tasks, LONE_THREADS);
+    return (nh_grid){
+        .tasks = tasks,
+        .blocks = (int)smaller((tasks + teams - 1) / teams, MOST_BLOCKS),
+        .teams_per_block = (int)teams,
+        .lanes = lanes,
+    };
+}
+
+/* The walk of an elementwise op of one operand. */
+static nh_walk walk_over_elements(const nh_layout *layout)
+{
+    nh_walk walk = {
+        .elements = {.rank = layout->shape.rank, .count = nh_shape_count(&layout->shape)},
+        .terms.count = 1};
+    for (int axis = 0; axis < layout->shape.rank; axis++) {
+        walk.elements.dims[axis] = layout->shape.dims[axis];
+        walk.elements.strides[0][axis] = layout->strides[axis];
+    }
+    return walk;
+}
+
 nh_kernel nh_kernel_copy(void *dense, const nh_array *from)
 {
-    const nh_shape *shape = &from->layout.shape;
-    nh_kernel kernel = {
+    const int64_t count = nh_shape_count(&from->layout.shape);
+    return (nh_kernel){
         .op = NH_OP_CLONE,
+        .task = NH_TASK_MAP,
+        .grid = count > 0 ? grid_for(count, 1) : (nh_grid){0},
+        .working = working_dtype(from->dtype, from->dtype),
         .operand_count = 1,
         .operands = {nh_array_origin(from)},
         .stored = {from->dtype},
         .converted = {from->dtype},
         .result = dense,
         .dtype = from->dtype,
-        .walk = {.elements = {shape->rank, nh_shape_count(shape)}, .terms = {.count = 1}},
+        .walk = walk_over_elements(&from->layout),
     };
-    memcpy(kernel.walk.elements.dims, shape->dims, sizeof shape->dims);
-    memcpy(kernel.walk.elements.strides[0], from->layout.strides, sizeof from->layout.strides);
-    return kernel;
+}
+
+/* The walk of a sum over the dimensions that the step works along, with the result beside the
+ * operand if it has the operand's shape. */
+static nh_walk walk_over_rows(const nh_call *call)
+{
+    const nh_step *step = call->step;
+    const bool is_normed = step->op == NH_OP_LAYER_NORM || step->op == NH_OP_RMS_NORM;
+    nh_step sum = {
+        .op = NH_OP_SUM,
+        .operands = {step->operands[0]},
+        .operand_count = fills_row(step->op) ? NH_RESULT_ROW + 1 : 1,
+        .args.shape = is_normed ? (nh_shape){1, {-1}} : step->args.shape,
+    };
+    nh_error unused;
+    const nh_status status = nh_shape_reduce(&sum, &unused);
+    assert(status == NH_OK && "the step's own dimensions were checked");
+    (void)status;
+    memcpy(sum.access.follows[NH_RESULT_ROW], sum.access.follows[0], sizeof sum.access.follows[0]);
+    nh_walk walk;
+    nh_step_walk(&walk, &sum, (nh_layout[]){call->operands[0].layout, call->result.layout});
+    return walk;
+}
+
+/* Counted from the last axis, which is 1. An axis that is missing or of size 1 is stretched. */
+static int64_t stride_from_end(const nh_layout *layout, int place)
+{
+    const int axis = layout->shape.rank - place;
+    return axis >= 0 && layout->shape.dims[axis] > 1 ? layout->strides[axis] : 0;
+}
+
+static int64_t size_from_end(const nh_layout *layout, int place)
+{
+    return layout->shape.rank >= place ? layout->shape.dims[layout->shape.rank - place] : 1;
+}
+
+/* Each operand is a batch of matrices, which broadcasts to the result's batch. */
+static void bind_planes(nh_kernel *kernel, const nh_call *call)
+{
+    nh_shape batch = call->result.layout.shape;
+    batch.rank -= 2;
+    nh_loop *loop = &kernel->walk.elements;
+    *loop = (nh_loop){.rank = batch.rank, .count = nh_shape_count(&batch)};
+    memcpy(loop->dims, batch.dims, sizeof batch.dims);
+    for (int k = 0; k < kernel->operand_count; k++) {
+        const nh_layout *layout = &call->operands[k].layout;
+        kernel->planes[k] = (nh_plane){size_from_end(layout, 2), size_from_end(layout, 1),
+                                       stride_from_end(layout, 2), stride_from_end(layout, 1)};
+        for (int axis = 0; axis < batch.rank; axis++)
+            loop->strides[k][axis] = stride_from_end(layout, batch.rank + 2 - axis);
+    }
+}
+
+/* A matrix product with many elements has work enough for a GPU with one thread on each. Attention
+ * wants a lane for each of its columns, since each further tile computes the scores again. */
+static nh_grid plan_grid(const nh_kernel *kernel)
+{
+    const int64_t count = kernel->walk.elements.count;
+    const nh_plane *last = &kernel->planes[kernel->task == NH_TASK_ATTENTION ? 2 : 1];
+    if (kernel->task == NH_TASK_ATTENTION) {
+        const int64_t for_columns = last->columns * TERMS_PER_LANE;
+        const int lanes = lanes_for(last->rows > for_columns ? last->rows : for_columns);
+        const int64_t tiles = (last->columns + lanes - 1) / lanes;
+        return grid_for(count * kernel->planes[0].rows * tiles, lanes);
+    }
+    if (kernel->task == NH_TASK_SOLVE) {
+        nh_grid grid = grid_for(count * last->columns, lanes_for(last->rows));
+        grid.kept = (int)smaller(last->rows, NH_MOST_KEPT);
+        return grid;
+    }
+    const int64_t terms = kernel->walk.terms.count;
+    const bool is_broad_product = kernel->operand_count > 1 && count >= terms;
+    return grid_for(count, is_broad_product ? 1 : lanes_for(terms));
+}
+
+static double setting_of(const nh_kernel *kernel, const nh_args *args)
+{
+    const double given = nh_scalar_real(args->number.dtype, args->number.value);
+    if (kernel->op == NH_OP_VAR)
+        return fmax((double)kernel->walk.terms.count - (args->has_number ? given : 1), 0);
+    if (args->has_number)
+        return given;
+    if (kernel->op == NH_OP_ATTENTION)
+        return 1 / sqrt(fmax((double)kernel->planes[0].columns, 1));
+    if (kernel->op == NH_OP_RMS_NORM)
+        return kernel->dtype == NH_F64 ? DBL_EPSILON : FLT_EPSILON;
+    return 1e-5; /* layer_norm's eps; the other ops have no setting */
+}
+
+/* Where an array's origin is in a copy of the call's memory. */
+static char *origin_in(char *memory, const nh_call *call, const nh_array *array)
+{
+    return memory + ((char *)nh_array_origin(array) - call->memory);
 }
 
 nh_kernel nh_kernel_bind(const nh_call *call, char *memory, nh_math math)
@@ -45,16 +223,29 @@ nh_kernel nh_kernel_bind(const nh_call *call, char *memory, nh_math math)
     nh_kernel kernel = {
         .op = step->op,
         .math = math,
+        .task = task_of(step->op),
+        .working = working_dtype(step->converted[0], step->dtype),
         .operand_count = step->operand_count,
         .result = origin_in(memory, call, &call->result),
         .dtype = step->dtype,
-        .saturate = step->args.saturate,
         .walk = call->walk,
+        .saturate = step->args.saturate,
+        .upper = step->args.upper,
     };
     for (int k = 0; k < step->operand_count; k++) {
         kernel.operands[k] = origin_in(memory, call, &call->operands[k]);
         kernel.stored[k] = call->operands[k].dtype;
         kernel.converted[k] = step->converted[k];
     }
+    if (nh_step_element_count(step) == 0)
+        return kernel;
+    if (kernel.task == NH_TASK_SCAN || kernel.task == NH_TASK_ROW)
+        kernel.walk = walk_over_rows(call);
+    else if (kernel.task == NH_TASK_ATTENTION || kernel.task == NH_TASK_SOLVE)
+        bind_planes(&kernel, call);
+    else if (step->body)
+        kernel.walk = walk_over_elements(&call->operands[0].layout);
+    kernel.grid = plan_grid(&kernel);
+    kernel.setting = setting_of(&kernel, &step->args);
     return kernel;
 }

@@ -1,41 +1,58 @@
-/* The float kernels. Included once for each working type, with REAL as that type and NAME(x) as
- * the C library would name a function of it: expf, or exp. */
+/* Elementwise ops on floats; tasks.h explains NUMBER and NAME. */
 
-NH_PORTABLE REAL NAME(larger_of)(REAL a, REAL b)
+NH_PORTABLE NUMBER NAME(larger_of)(NUMBER a, NUMBER b)
 {
     return a > b || isnan(a) ? a : b;
 }
 
-NH_PORTABLE REAL NAME(smaller_of)(REAL a, REAL b)
+NH_PORTABLE NUMBER NAME(smaller_of)(NUMBER a, NUMBER b)
 {
     return a < b || isnan(a) ? a : b;
 }
 
-NH_PORTABLE REAL NAME(modulo)(REAL a, REAL b)
+/* This and the next work in f64. In f32, ftz would flush a tiny rest, and with it the sign that
+ * decides whether a whole divisor is added. */
+NH_PORTABLE NUMBER NAME(modulo)(double a, double b)
 {
-    const REAL rest = NAME(fmod)(a, b);
-    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+    const double rest = fmod(a, b);
+    return (NUMBER)(rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest);
 }
 
 /* floor(a / b) is one too high when the quotient rounds up to a whole number. With the remainder
  * taken out first, the quotient is whole but for rounding. */
-NH_PORTABLE REAL NAME(floored_quotient)(REAL a, REAL b)
+NH_PORTABLE NUMBER NAME(floored_quotient)(double a, double b)
 {
     if (b == 0)
-        return a / b;
-    const REAL rest = NAME(fmod)(a, b);
-    const REAL whole = NAME(rint)((a - rest) / b) - (REAL)(rest != 0 && (rest < 0) != (b < 0));
-    return whole == 0 ? NAME(copysign)((REAL)0, a / b) : whole;
+        return (NUMBER)(a / b);
+    const double rest = fmod(a, b);
+    const double whole = rint((a - rest) / b) - (rest != 0 && (rest < 0) != (b < 0) ? 1 : 0);
+    return (NUMBER)(whole == 0 ? copysign(0.0, a / b) : whole);
 }
 
-NH_PORTABLE REAL NAME(logistic)(REAL x)
+/* C's library has no such function. */
+NH_PORTABLE NUMBER NAME(inverse_root)(NUMBER x)
 {
-    const REAL small = NAME(exp)(-NAME(fabs)(x));
+#ifdef __CUDA_ARCH__
+    return NAME(rsqrt)(x);
+#else
+    return 1 / NAME(sqrt)(x);
+#endif
+}
+
+NH_PORTABLE NUMBER NAME(logistic)(NUMBER x)
+{
+    const NUMBER small = NAME(exp)(-NAME(fabs)(x));
     return (x < 0 ? small : 1) / (1 + small);
 }
 
+/* x is multiplied last, so that nothing overflows unless the result does. */
+NH_PORTABLE NUMBER NAME(gelu)(NUMBER x)
+{
+    return x * ((NAME(erf)(x * (NUMBER)M_SQRT1_2) + 1) * (NUMBER)0.5);
+}
+
 /* clang-format off */
-NH_PORTABLE REAL NAME(map_reals)(nh_op op, REAL a, REAL b, REAL c)
+NH_PORTABLE NUMBER NAME(map_reals)(nh_op op, NUMBER a, NUMBER b, NUMBER c)
 {
     switch (op) {
     case NH_OP_ADD:          return a + b;
@@ -58,13 +75,13 @@ NH_PORTABLE REAL NAME(map_reals)(nh_op op, REAL a, REAL b, REAL c)
     case NH_OP_RELU:         return NAME(larger_of)(a, 0);
     case NH_OP_CLAMP:        return NAME(smaller_of)(NAME(larger_of)(a, b), c);
     case NH_OP_WHERE:        return a != 0 ? b : c;
-    case NH_OP_EQ:           return (REAL)(a == b);
-    case NH_OP_NE:           return (REAL)(a != b);
-    case NH_OP_LT:           return (REAL)(a < b);
-    case NH_OP_LE:           return (REAL)(a <= b);
-    case NH_OP_GT:           return (REAL)(a > b);
-    case NH_OP_GE:           return (REAL)(a >= b);
-    case NH_OP_RSQRT:        return 1 / NAME(sqrt)(a);
+    case NH_OP_EQ:           return (NUMBER)(a == b);
+    case NH_OP_NE:           return (NUMBER)(a != b);
+    case NH_OP_LT:           return (NUMBER)(a < b);
+    case NH_OP_LE:           return (NUMBER)(a <= b);
+    case NH_OP_GT:           return (NUMBER)(a > b);
+    case NH_OP_GE:           return (NUMBER)(a >= b);
+    case NH_OP_RSQRT:        return NAME(inverse_root)(a);
     case NH_OP_POW:          return NAME(pow)(a, b);
     case NH_OP_EXP:          return NAME(exp)(a);
     case NH_OP_EXPM1:        return NAME(expm1)(a);
@@ -75,94 +92,18 @@ NH_PORTABLE REAL NAME(map_reals)(nh_op op, REAL a, REAL b, REAL c)
     case NH_OP_TANH:         return NAME(tanh)(a);
     case NH_OP_ERF:          return NAME(erf)(a);
     case NH_OP_SIGMOID:      return NAME(logistic)(a);
+    case NH_OP_GELU:         return NAME(gelu)(a);
+    case NH_OP_SILU:         return a * NAME(logistic)(a);
+    case NH_OP_SOFTPLUS:     return a > 20 ? a : NAME(log1p)(NAME(exp)(a));
     default:                 return a; /* a cast or a copy */
     }
 }
 /* clang-format on */
 
-NH_PORTABLE REAL NAME(real_operand)(const nh_kernel *kernel, int k, int64_t element, int64_t term)
+NH_PORTABLE void NAME(run_map)(const nh_kernel *kernel, int64_t element)
 {
-    if (k >= kernel->operand_count)
-        return 0;
-    return (REAL)load_float(kernel, k, place_of(kernel, k, element, term));
-}
-
-NH_PORTABLE REAL NAME(real_total)(const nh_kernel *kernel, int64_t element)
-{
-    REAL total = 0;
-    for (int64_t term = 0; term < kernel->walk.terms.count; term++) {
-        const REAL a = NAME(real_operand)(kernel, 0, element, term);
-        if (kernel->operand_count > 1)
-            total += a * NAME(real_operand)(kernel, 1, element, term);
-        else if (kernel->op == NH_OP_NORM)
-            total += a * a;
-        else
-            total += kernel->op == NH_OP_ASUM ? NAME(fabs)(a) : a;
-    }
-    return total;
-}
-
-NH_PORTABLE REAL NAME(gemm)(const nh_kernel *kernel, int64_t element)
-{
-    const REAL alpha = NAME(real_operand)(kernel, 3, 0, 0);
-    const REAL beta = NAME(real_operand)(kernel, 4, 0, 0);
-    const bool has_product = alpha != 0 && kernel->walk.terms.count > 0;
-    return (has_product ? alpha * NAME(real_total)(kernel, element) : 0) +
-           (beta != 0 ? beta * NAME(real_operand)(kernel, 2, element, 0) : 0);
-}
-
-NH_PORTABLE int64_t NAME(best_term)(const nh_kernel *kernel, int64_t element)
-{
-    int64_t best = 0;
-    REAL best_value = 0;
-    for (int64_t term = 0; term < kernel->walk.terms.count && !isnan(best_value); term++) {
-        REAL value = NAME(real_operand)(kernel, 0, element, term);
-        value = kernel->op == NH_OP_IAMAX ? NAME(fabs)(value) : value;
-        value = kernel->op == NH_OP_AMIN ? -value : value;
-        if (term == 0 || !(value <= best_value)) {
-            best = term;
-            best_value = value;
-        }
-    }
-    return best;
-}
-
-NH_PORTABLE REAL NAME(real_element)(const nh_kernel *kernel, int64_t element)
-{
-    switch (kernel->op) {
-    case NH_OP_SUM:
-    case NH_OP_ASUM:
-    case NH_OP_MATMUL:
-        return NAME(real_total)(kernel, element);
-    case NH_OP_MEAN:
-        return NAME(real_total)(kernel, element) / (REAL)kernel->walk.terms.count;
-    case NH_OP_NORM:
-        return NAME(sqrt)(NAME(real_total)(kernel, element));
-    case NH_OP_GEMM:
-        return NAME(gemm)(kernel, element);
-    case NH_OP_AMAX:
-    case NH_OP_AMIN:
-        return NAME(real_operand)(kernel, 0, element, NAME(best_term)(kernel, element));
-    default:
-        return NAME(map_reals)(kernel->op, NAME(real_operand)(kernel, 0, element, 0),
-                               NAME(real_operand)(kernel, 1, element, 0),
-                               NAME(real_operand)(kernel, 2, element, 0));
-    }
-}
-
-NH_PORTABLE void NAME(run_thread)(const nh_kernel *kernel, int64_t thread)
-{
-    if (kernel->op == NH_OP_ARGMAX || kernel->op == NH_OP_IAMAX) {
-        store_integer(kernel, thread, NAME(best_term)(kernel, thread));
-    } else if (kernel->op == NH_OP_CUMSUM) {
-        REAL total = 0;
-        for (int64_t term = 0; term < kernel->walk.terms.count; term++) {
-            const int64_t at =
-                nh_walk_element(&kernel->walk, thread * kernel->walk.terms.count + term);
-            total += NAME(real_operand)(kernel, 0, at, term);
-            store_float(kernel, at, total);
-        }
-    } else {
-        store_float(kernel, thread, NAME(real_element)(kernel, thread));
-    }
+    const NUMBER a = NAME(operand_of)(kernel, 0, element);
+    const NUMBER b = NAME(operand_of)(kernel, 1, element);
+    const NUMBER c = NAME(operand_of)(kernel, 2, element);
+    NAME(store)(kernel, element, NAME(map_reals)(kernel->op, a, b, c));
 }

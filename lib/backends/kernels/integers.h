@@ -1,8 +1,8 @@
-/* The integer kernels. They work modulo 2^64, which every narrower result wraps the same as. */
+/* Elementwise ops on integers. They work modulo 2^64, and a narrower result is the low bits. */
 #ifndef NH_BACKENDS_KERNELS_INTEGERS_H
 #define NH_BACKENDS_KERNELS_INTEGERS_H
 
-#include "lib/backends/kernels/memory.h"
+#include "lib/backends/kernels/kernel.h"
 
 NH_PORTABLE int64_t plus(int64_t a, int64_t b)
 {
@@ -73,79 +73,5 @@ NH_PORTABLE int64_t map_integers(nh_op op, int64_t a, int64_t b, int64_t c)
     }
 }
 /* clang-format on */
-
-NH_PORTABLE int64_t integer_operand(const nh_kernel *kernel, int k, int64_t element, int64_t term)
-{
-    if (k >= kernel->operand_count)
-        return 0;
-    return load_integer(kernel, k, place_of(kernel, k, element, term));
-}
-
-NH_PORTABLE int64_t integer_total(const nh_kernel *kernel, int64_t element)
-{
-    int64_t total = 0;
-    for (int64_t term = 0; term < kernel->walk.terms.count; term++) {
-        const int64_t b = kernel->operand_count > 1 ? integer_operand(kernel, 1, element, term) : 1;
-        total = plus(total, times(integer_operand(kernel, 0, element, term), b));
-    }
-    return total;
-}
-
-/* Unsigned scores, since the lowest i64 has no negation. */
-NH_PORTABLE int64_t best_integer_term(const nh_kernel *kernel, int64_t element)
-{
-    int64_t best = 0;
-    uint64_t best_score = 0;
-    for (int64_t term = 0; term < kernel->walk.terms.count; term++) {
-        const int64_t value = integer_operand(kernel, 0, element, term);
-        uint64_t score = (uint64_t)value ^ (1ULL << 63);
-        if (kernel->op == NH_OP_AMIN)
-            score = ~score;
-        else if (kernel->op == NH_OP_IAMAX)
-            score = (uint64_t)times(value < 0 ? -1 : 1, value);
-        if (score > best_score) {
-            best = term;
-            best_score = score;
-        }
-    }
-    return best;
-}
-
-NH_PORTABLE int64_t integer_element(const nh_kernel *kernel, int64_t element)
-{
-    switch (kernel->op) {
-    case NH_OP_SUM:
-    case NH_OP_MATMUL:
-        return integer_total(kernel, element);
-    case NH_OP_GEMM:
-        return plus(
-            times(integer_operand(kernel, 3, 0, 0), integer_total(kernel, element)),
-            times(integer_operand(kernel, 4, 0, 0), integer_operand(kernel, 2, element, 0)));
-    case NH_OP_AMAX:
-    case NH_OP_AMIN:
-        return integer_operand(kernel, 0, element, best_integer_term(kernel, element));
-    case NH_OP_ARGMAX:
-    case NH_OP_IAMAX:
-        return best_integer_term(kernel, element);
-    default:
-        return map_integers(kernel->op, integer_operand(kernel, 0, element, 0),
-                            integer_operand(kernel, 1, element, 0),
-                            integer_operand(kernel, 2, element, 0));
-    }
-}
-
-NH_PORTABLE void run_integer_thread(const nh_kernel *kernel, int64_t thread)
-{
-    if (kernel->op != NH_OP_CUMSUM) {
-        store_integer(kernel, thread, integer_element(kernel, thread));
-        return;
-    }
-    int64_t total = 0;
-    for (int64_t term = 0; term < kernel->walk.terms.count; term++) {
-        const int64_t at = nh_walk_element(&kernel->walk, thread * kernel->walk.terms.count + term);
-        total = plus(total, integer_operand(kernel, 0, at, term));
-        store_integer(kernel, at, total);
-    }
-}
 
 #endif

@@ -1,5 +1,6 @@
-/* The arguments of the kernels that the cuda and cpu backends share. The files in this folder are
- * both C and CUDA C++. They use none of the reference's arithmetic, since they are judged by it. */
+/* The arguments of the kernels that the cuda and cpu backends share. The files in this folder,
+ * bind and host aside, are both C and CUDA C++. They use none of the reference's arithmetic, since
+ * they are judged by it. */
 #ifndef NH_BACKENDS_KERNELS_KERNEL_H
 #define NH_BACKENDS_KERNELS_KERNEL_H
 
@@ -10,25 +11,62 @@
 /* The builds of the kernels: with nvcc's defaults, with -ftz=true, and with --use_fast_math. */
 typedef enum { NH_MATH_STANDARD, NH_MATH_FTZ, NH_MATH_FAST } nh_math;
 
+/* A kernel is a number of tasks that do not depend on one another. This says what one is. */
+typedef enum {
+    NH_NO_TASK,
+    NH_TASK_MAP,       /* an element, from one element of each operand */
+    NH_TASK_TOTAL,     /* an element, from a sum or a product of terms */
+    NH_TASK_PICK,      /* an element, from the best of its terms */
+    NH_TASK_SCAN,      /* a row of running totals */
+    NH_TASK_ROW,       /* a statistic of a row of floats, or the row normalised by it */
+    NH_TASK_ATTENTION, /* for one query, as many of the result's columns as the team has lanes */
+    NH_TASK_SOLVE,     /* a column of the solution */
+} nh_task;
+
+/* Where a task fills a row, the walk has the result's strides in the place of this operand's. */
+enum { NH_RESULT_ROW = 1 };
+
+NH_PORTABLE bool fills_row(nh_op op)
+{
+    return op == NH_OP_CUMSUM || op == NH_OP_SOFTMAX || op == NH_OP_LOG_SOFTMAX ||
+           op == NH_OP_LAYER_NORM || op == NH_OP_RMS_NORM;
+}
+
+/* An operand's last two axes. */
+typedef struct {
+    int64_t rows, columns;
+    int64_t row_stride, column_stride;
+} nh_plane;
+
+/* How tasks are shared out. A team of threads does each: a whole block, or a single thread. */
+typedef struct {
+    int64_t tasks;
+    int blocks, teams_per_block;
+    int lanes; /* the threads in a team; a power of two */
+    int kept;  /* how many values a team keeps in shared memory, beside two for each lane */
+} nh_grid;
+
+/* At most 36 KiB of shared memory, where every GPU gives a block 48 without being asked. */
+enum { NH_MOST_LANES = 256, NH_MOST_KEPT = 4096 };
+
 typedef struct {
     nh_op op;
     nh_math math;
+    nh_task task;
+    nh_grid grid;
+    nh_dtype working; /* i64, f32 or f64 */
+
     int operand_count;
     const void *operands[NH_MAX_OPERANDS]; /* origins */
     nh_dtype stored[NH_MAX_OPERANDS];
     nh_dtype converted[NH_MAX_OPERANDS];
-    void *result;
+    void *result; /* dense */
     nh_dtype dtype;
-    bool saturate;
-    nh_walk walk;
-} nh_kernel;
 
-/* A thread computes one element, or one whole line of a running total. */
-NH_PORTABLE int64_t nh_kernel_thread_count(const nh_kernel *kernel)
-{
-    const nh_walk *walk = &kernel->walk;
-    return walk->running_stride && walk->terms.count ? walk->elements.count / walk->terms.count
-                                                     : walk->elements.count;
-}
+    nh_walk walk;                     /* of attention and a solve, over the batch alone */
+    nh_plane planes[NH_MAX_OPERANDS]; /* of those two */
+    double setting;                   /* eps, attention's scale, or the divisor of a variance */
+    bool saturate, upper;
+} nh_kernel;
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "lib/backends/kernels/narrow.h"
 
-/* Each of these switches over every dtype. Inlined at all their uses, they take nvcc minutes. */
+/* For long functions with many uses. Inlined at all of them, they take nvcc minutes. */
 #ifdef __CUDACC__
 #define NH_OUT_OF_LINE static __noinline__ __host__ __device__
 #else
@@ -97,6 +97,8 @@ NH_OUT_OF_LINE double load_float(const nh_kernel *kernel, int k, int64_t at)
 {
     const nh_dtype from = kernel->stored[k];
     const nh_dtype to = kernel->converted[k];
+    if (to == NH_BOOL) /* a mask */
+        return (double)read_integer(from, kernel->operands[k], at);
     if (!holds_floats(from))
         return round_float(to,
                            integer_for_rounding(to, read_integer(from, kernel->operands[k], at)));
@@ -131,7 +133,7 @@ NH_OUT_OF_LINE void store_float(const nh_kernel *kernel, int64_t at, double valu
         ((uint8_t *)kernel->result)[at] = (uint8_t)narrow_bits(dtype, value);
 }
 
-NH_PORTABLE void store_integer(const nh_kernel *kernel, int64_t at, int64_t value)
+NH_OUT_OF_LINE void store_integer(const nh_kernel *kernel, int64_t at, int64_t value)
 {
     if (holds_floats(kernel->dtype))
         store_float(kernel, at, integer_for_rounding(kernel->dtype, value));
@@ -139,11 +141,43 @@ NH_PORTABLE void store_integer(const nh_kernel *kernel, int64_t at, int64_t valu
         write_integer(kernel->dtype, kernel->result, at, value);
 }
 
-/* Where operand k's element for a term of a result element lies. */
-NH_OUT_OF_LINE int64_t place_of(const nh_kernel *kernel, int k, int64_t element, int64_t term)
+NH_OUT_OF_LINE int64_t offset_after(const nh_loop *loop, int k, int64_t turn)
 {
-    return nh_loop_offset(&kernel->walk.elements, k, element) +
-           nh_loop_offset(&kernel->walk.terms, k, term);
+    return nh_loop_offset(loop, k, turn);
+}
+
+/* One operand's terms for one turn of the outer loop. */
+typedef struct {
+    const nh_kernel *kernel;
+    int operand;
+    int64_t origin, length;
+} nh_row;
+
+NH_PORTABLE nh_row row_of(const nh_kernel *kernel, int k, int64_t turn)
+{
+    const nh_row row = {kernel, k, offset_after(&kernel->walk.elements, k, turn),
+                        kernel->walk.terms.count};
+    return row;
+}
+
+NH_PORTABLE int64_t place_in(const nh_row *row, int64_t term)
+{
+    return row->origin + offset_after(&row->kernel->walk.terms, row->operand, term);
+}
+
+/* One operand's matrix in one batch. */
+typedef struct {
+    const nh_kernel *kernel;
+    int operand;
+    int64_t origin;
+    const nh_plane *plane;
+} nh_sheet;
+
+NH_PORTABLE nh_sheet sheet_of(const nh_kernel *kernel, int k, int64_t batch)
+{
+    const nh_sheet sheet = {kernel, k, offset_after(&kernel->walk.elements, k, batch),
+                            &kernel->planes[k]};
+    return sheet;
 }
 
 #endif
