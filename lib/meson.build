@@ -47,6 +47,7 @@ core = static_library('nanhound-core',
   'reference/products.c',
   'reference/reference.c',
   'reference/sums.c',
+  'run/ahead.c',
   'run/composite.c',
   'run/decoy.c',
   'run/ideal.c',
@@ -126,7 +127,7 @@ if has_cuda
   cuda_headers = declare_dependency(compile_args: ['-isystem', toolkit / 'include'])
   has_cuda = cc.has_header('cublas_v2.h', dependencies: cuda_headers, required: get_option('cuda'))
   cuda_libraries = []
-  foreach name : ['cudart', 'cublas']
+  foreach name : ['cudart', 'cublas', 'cublasLt']
     cuda_libraries += cc.find_library(name, dirs: cuda_dirs, required: get_option('cuda'))
     has_cuda = has_cuda and cuda_libraries[-1].found()
   endforeach
@@ -148,5 +149,16 @@ if has_cuda
       command: [nvcc_compile, '-c', targets, flags,
         '-DNH_KERNEL=nanhound_' + build, '-DNH_LAUNCH=nh_cuda_launch_' + build])
   endforeach
-  cuda_host_sources = files('backends/cuda/driver.c', 'backends/cuda/products.c')
+  cuda_host_sources = files(
+    'backends/cuda/device.c',
+    'backends/cuda/driver.c',
+    'backends/cuda/job.c',
+    'backends/cuda/modes.c',
+    'backends/cuda/routines/fp8.c',
+    'backends/cuda/routines/gemm.c',
+    'backends/cuda/routines/level1.c',
+    'backends/cuda/routines/level2.c',
+    'backends/cuda/routines/operands.c',
+    'backends/cuda/routines/trsm.c',
+    'backends/cuda/trip.c')
 endif

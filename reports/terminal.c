@@ -161,6 +161,17 @@ static void say_findings(const nh_console *console, const json_t *record, const 
                nh_counted(count - MOST_FINDINGS, "more finding").text);
 }
 
+static void say_refusals(const nh_console *console, const json_t *record, const json_t *run)
+{
+    NH_JSON_EACH(refusal, run, "refusals") {
+        const int64_t count = nh_json_integer(refusal, "count");
+        nh_say(console, NH_PLAIN, "%s:%d: %s skipped on %s: %s%s\n", nh_json_string(record, "path"),
+               (int)nh_json_integer(refusal, "line"), nh_json_string(refusal, "op"),
+               nh_json_string(run, "backend"), nh_json_string(refusal, "reason"),
+               count > 1 ? nh_label_format(" (%s)", nh_counted(count, "step").text).text : "");
+    }
+}
+
 static void say_expectations(const nh_console *console, const json_t *record)
 {
     int64_t failed = 0;
@@ -243,6 +254,7 @@ void nh_terminal_case(const nh_console *console, const json_t *record, const jso
         say_events(console, record, reference);
     NH_JSON_EACH(run, record, "runs") {
         say_findings(console, record, run, false);
+        say_refusals(console, record, run);
         if (!is_brief && nh_run_leads_elsewhere(run, reference))
             say_lead(console, record, nh_lead_event(run),
                      nh_label_format("on %.200s", nh_json_string(run, "backend")).text);
@@ -366,5 +378,12 @@ void nh_terminal_backends(const nh_console *console, const json_t *backends)
         nh_say(console, NH_PLAIN, "  version:  %s\n", nh_json_string(backend, "version"));
         nh_say(console, NH_PLAIN, "  hardware: %s\n", nh_json_string(backend, "hardware"));
         nh_say(console, NH_PLAIN, "  contract: %s\n", nh_json_string(backend, "contract"));
+        const char *variable = NULL;
+        json_t *value = NULL;
+        json_object_foreach(json_object_get(backend, "environment"), variable, value) {
+            if (json_is_string(value))
+                nh_say(console, NH_PLAIN, "  with:     %s=%s\n", variable,
+                       json_string_value(value));
+        }
     }
 }

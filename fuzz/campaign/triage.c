@@ -74,6 +74,8 @@ static nh_status store_if_found(bool *is_stored, const nh_triage *triage, const 
                                               json_object_get(backend, "name"), "version",
                                               json_object_get(backend, "version"), "hardware",
                                               json_object_get(backend, "hardware"), "count", 1));
+    if (json_object_get(backend, "environment"))
+        json_object_set(finding, "environment", json_object_get(backend, "environment"));
     return nh_store_add_finding(triage->store, finding, repro, err);
 }
 

@@ -168,8 +168,9 @@ static void report_findings(const nh_outcome *outcome)
         if (self.is_supervised && (sightings & (sightings - 1)) == 0)
             nh_channel_send(&self.channel,
                             json_pack("{s:s, s:s}", "candidate", self.state->text, "id", id.text));
+        const nh_record *record = nh_trace_record(&outcome->trace, outcome->findings[i].step);
         self.state->wants_restart |=
-            nh_trace_record(&outcome->trace, outcome->findings[i].step)->fault == NH_FAULT_ERROR;
+            record->fault == NH_FAULT_ERROR || record->rerun.fault == NH_FAULT_ERROR;
         if (!self.is_supervised && outcome->findings[i].verdict == NH_VERDICT_VIOLATION) {
             fprintf(stderr, "nanhound-harness: violation %s in this case:\n%s", id.text,
                     self.state->text);

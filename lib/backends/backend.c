@@ -70,3 +70,14 @@ void nh_backend_close(nh_backend *backend)
     nh_stage_clear(&backend->stage);
     nh_arena_clear(&backend->arena);
 }
+
+nh_status nh_reply_deliver(const nh_reply *reply, nh_backend *backend, nh_error *err)
+{
+    if (reply->fault != NH_NO_FAULT) {
+        backend->stage.fault = reply->fault;
+        backend->stage.detail = nh_label_format("%.255s", reply->error.message);
+    }
+    if (reply->status != NH_OK)
+        *err = reply->error;
+    return reply->status;
+}

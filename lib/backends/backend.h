@@ -22,6 +22,27 @@ typedef struct {
 
 typedef struct nh_backend nh_backend;
 
+/* What came of one call among several. */
+typedef struct {
+    nh_status status; /* as from a driver's `run` */
+    nh_fault fault;   /* that the driver itself found */
+    nh_error error;   /* of either */
+    nh_label arguments;
+} nh_reply;
+
+enum { NH_MOST_SHARED_CALLS = 32 };
+
+/* Calls of which none reads another's result. */
+typedef struct {
+    const nh_call *calls;
+    nh_reply *replies; /* zeroed */
+    int count;
+
+    /* May be NULL. Told as each call begins, so that a crash or a hang is laid to the right one. */
+    void (*begins)(void *context, int call);
+    void *context;
+} nh_shared_calls;
+
 typedef struct {
     const char *version; /* nanhound's, checked before the rest of a loaded module is used */
 
@@ -32,11 +53,14 @@ typedef struct {
     /* The name of what would run the step, or NULL if the backend lacks it. */
     const char *(*routine)(const nh_backend *backend, const nh_step *step);
 
-    /* NH_UNSUPPORTED skips the step after all; NH_BACKEND_FAILED is a finding. */
+    /* NH_UNSUPPORTED skips the step, with a reason for the user; NH_BACKEND_FAILED is a finding. */
     nh_status (*run)(nh_backend *backend, const nh_call *call, nh_error *err);
 
     /* May be NULL. */
     void (*close)(nh_backend *backend);
+
+    /* May be NULL. Does what `run` would for each, in one round trip to a device. */
+    void (*run_shared)(nh_backend *backend, const nh_shared_calls *shared);
 } nh_driver;
 
 /* Something that a library exports. */
@@ -49,6 +73,7 @@ struct nh_backend {
     nh_spec spec;
     nh_contract contract;
     nh_label version, hardware;
+    const char *const *variables; /* of the environment that can change a result; NULL ends them */
     nh_exported *exports;
     int export_count;
     bool works_in_place; /* it touches a call's arrays where they lie, and not `memory` whole */
@@ -67,6 +92,9 @@ nh_status nh_backend_open_driver(nh_backend *backend, const nh_spec *spec, const
                                  nh_error *err);
 
 void nh_backend_close(nh_backend *backend);
+
+/* Reports a reply as `run` would have. */
+nh_status nh_reply_deliver(const nh_reply *reply, nh_backend *backend, nh_error *err);
 
 /* The host's processor. */
 nh_label nh_host_label(void);

@@ -26,4 +26,5 @@ static nh_status cpu_run(nh_backend *backend, const nh_call *call, nh_error *err
     return NH_OK;
 }
 
-const nh_driver nh_cpu_driver = {NH_VERSION, cpu_open, cpu_routine, cpu_run, NULL};
+const nh_driver nh_cpu_driver = {
+    .version = NH_VERSION, .open = cpu_open, .routine = cpu_routine, .run = cpu_run};

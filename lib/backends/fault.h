@@ -12,6 +12,7 @@ typedef enum {
     NH_FAULT_CHANGED_MODE,
     NH_FAULT_MODE_ON_LOAD,
     NH_FAULT_STRAY_READ,
+    NH_FAULT_TORN_TRANSFER,
     NH_FAULT_COUNT
 } nh_fault;
 

@@ -23,6 +23,16 @@ static bool is_affordable(const nh_step *step)
     return elements <= MOST_ELEMENTS && nh_step_work(step) <= MOST_WORK;
 }
 
+static nh_status note_fault(const subject *it, nh_fault fault, const char *detail, nh_error *err)
+{
+    nh_rerun *rerun = &it->record->rerun;
+    if (fault == NH_NO_FAULT || rerun->fault != NH_NO_FAULT)
+        return NH_OK;
+    rerun->fault = fault;
+    rerun->fault_detail = nh_arena_string(it->arena, detail, strlen(detail), err);
+    return rerun->fault_detail ? NH_OK : NH_NO_MEMORY;
+}
+
 /* The step has been answered once, so a refusal now says nothing of it. */
 static nh_status call_again(nh_call *call, bool *is_answered, const subject *it, nh_error *err)
 {
@@ -32,12 +42,7 @@ static nh_status call_again(nh_call *call, bool *is_answered, const subject *it,
     NH_TRY(nh_stage_call(call, &backend->stage, it->step, it->record->operands, err));
     *is_answered = nh_runner_call(it->runner, call, it->record->routine, false, &refusal) == NH_OK;
     const nh_fault fault = nh_stage_inspect(&detail, backend, call);
-    nh_rerun *rerun = &it->record->rerun;
-    if (fault == NH_NO_FAULT || rerun->fault != NH_NO_FAULT)
-        return NH_OK;
-    rerun->fault = fault;
-    rerun->fault_detail = nh_arena_string(it->arena, detail.text, strlen(detail.text), err);
-    return rerun->fault_detail ? NH_OK : NH_NO_MEMORY;
+    return note_fault(it, fault, detail.text, err);
 }
 
 static nh_status call_against_fence(const subject *it, nh_placement placement, nh_error *err)
@@ -76,7 +81,7 @@ static bool has_unexpected_nan(const nh_record *record)
 
 /* NaNs spoil whatever they meet later. But a result that some earlier call's NaNs have spoilt
  * already would only stay the same, so its decoys are zeros. What a decoy does wrong is no fault of
- * this step. */
+ * this step, unless it loses the device: only a finding gets the worker replaced. */
 static nh_status call_decoys(const subject *it, nh_error *err)
 {
     nh_backend *backend = it->runner->backend;
@@ -89,7 +94,8 @@ static nh_status call_decoys(const subject *it, nh_error *err)
         nh_label detail;
         NH_TRY(nh_stage_decoy(&call, &backend->stage, decoys.steps[i], filling, err));
         nh_runner_call(it->runner, &call, it->record->routine, true, &refusal);
-        nh_stage_inspect(&detail, backend, &call);
+        if (nh_stage_inspect(&detail, backend, &call) == NH_FAULT_ERROR)
+            return note_fault(it, NH_FAULT_ERROR, detail.text, err);
     }
     return NH_OK;
 }

@@ -1,6 +1,7 @@
 #include "lib/run/runner.h"
 
 #include "lib/reference/reference.h"
+#include "lib/run/ahead.h"
 #include "lib/run/composite.h"
 #include "lib/run/rerun.h"
 #include "lib/run/stage.h"
@@ -76,16 +77,22 @@ static nh_status set_fault(nh_record *record, nh_fault fault, const char *detail
     return record->fault_detail ? NH_OK : NH_NO_MEMORY;
 }
 
+static nh_status set_refusal(nh_record *record, const nh_error *refusal, nh_arena *arena,
+                             nh_error *err)
+{
+    record->routine = NULL;
+    record->refusal = nh_arena_string(arena, refusal->message, strlen(refusal->message), err);
+    return record->refusal ? NH_OK : NH_NO_MEMORY;
+}
+
 nh_status nh_runner_call(const nh_runner *runner, const nh_call *call, const char *routine,
                          bool is_decoy, nh_error *refusal)
 {
     nh_watch unwatched = {0};
     nh_watch *watch = runner->watch ? runner->watch : &unwatched;
-    watch->step = (runner->blamed ? runner->blamed : call->step)->index;
-    watch->work = nh_step_work(call->step);
+    nh_watch_name(watch, call->step, routine);
+    watch->step = runner->blamed ? runner->blamed->index : watch->step;
     watch->is_decoy = is_decoy;
-    watch->op = call->step->op;
-    strncpy(watch->routine, routine, sizeof watch->routine - 1);
     atomic_fetch_add(&watch->changes, 1);
     const nh_status status = runner->backend->driver->run(runner->backend, call, refusal);
     atomic_fetch_add(&watch->changes, 1);
@@ -97,9 +104,12 @@ static nh_status call_backend(nh_trace *trace, const nh_step *step, const nh_run
 {
     nh_record *record = &trace->records[step->index];
     nh_call call;
+    NH_TRY(nh_run_ahead(trace, step, runner, err));
     NH_TRY(nh_stage_call(&call, &runner->backend->stage, step, record->operands, err));
     nh_error refusal = {0};
-    const nh_status status = nh_runner_call(runner, &call, record->routine, false, &refusal);
+    const nh_status status = record->early
+                                 ? nh_early_replay(record->early, runner->backend, &call, &refusal)
+                                 : nh_runner_call(runner, &call, record->routine, false, &refusal);
     nh_label detail = {""};
     const nh_fault fault = nh_stage_inspect(&detail, runner->backend, &call);
     if (status == NH_NO_MEMORY) {
@@ -109,7 +119,7 @@ static nh_status call_backend(nh_trace *trace, const nh_step *step, const nh_run
     if (fault != NH_NO_FAULT)
         NH_TRY(set_fault(record, fault, detail.text, trace->arena, err));
     else if (status == NH_UNSUPPORTED || (status != NH_OK && may_refuse))
-        record->routine = NULL;
+        NH_TRY(set_refusal(record, &refusal, trace->arena, err));
     else if (status != NH_OK)
         NH_TRY(set_fault(record, NH_FAULT_ERROR, refusal.message, trace->arena, err));
     if (status != NH_OK)
@@ -139,7 +149,8 @@ static nh_status offer_to_backend(nh_trace *trace, const nh_step *step, const nh
             trace->records[fatality->step].routine == record->routine)
             record->routine = NULL;
     }
-    if (record->routine && runner->spares && runner->spares(runner->context, step, record))
+    if (record->routine && !record->early && runner->spares &&
+        runner->spares(runner->context, step, record))
         record->routine = NULL;
     return record->routine ? call_backend(trace, step, runner, undefined > 0, err) : NH_OK;
 }
@@ -151,9 +162,7 @@ static nh_status run_step(nh_trace *trace, const nh_step *step, const nh_runner 
     nh_record *record = &trace->records[step->index];
     if (form == NH_VIEW)
         return NH_OK;
-    NH_TRY(NH_NEW(record->operands, step->operand_count, trace->arena, err));
-    for (int k = 0; k < step->operand_count; k++)
-        NH_TRY(nh_trace_read(&record->operands[k], trace, step->operands[k], err));
+    NH_TRY(nh_trace_read_operands(trace, step, err));
     if (form == NH_OBSERVE)
         return NH_OK;
 
@@ -168,13 +177,23 @@ static nh_status run_step(nh_trace *trace, const nh_step *step, const nh_runner 
     return NH_OK;
 }
 
+static nh_status run_steps(nh_trace *trace, const nh_runner *runner, bool inputs, nh_error *err)
+{
+    for (int i = 0; i < trace->program->count; i++) {
+        const nh_step *step = trace->program->steps[i];
+        if ((nh_step_op(step)->form == NH_INPUT) != inputs)
+            continue;
+        NH_TRY(nh_locate(run_step(trace, step, runner, err), step->loc, err));
+        trace->records[i].is_done = true;
+    }
+    return NH_OK;
+}
+
 nh_status nh_run(nh_trace *trace, const nh_program *program, const nh_runner *runner,
                  nh_arena *arena, nh_error *err)
 {
     NH_TRY(nh_trace_init(trace, program, arena, err));
-    for (int i = 0; i < program->count; i++) {
-        const nh_step *step = program->steps[i];
-        NH_TRY(nh_locate(run_step(trace, step, runner, err), step->loc, err));
-    }
-    return NH_OK;
+    /* Inputs depend on nothing, and with them all at hand more steps can run ahead. */
+    NH_TRY(run_steps(trace, runner, true, err));
+    return run_steps(trace, runner, false, err);
 }

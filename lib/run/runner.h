@@ -17,6 +17,15 @@ typedef struct {
     char routine[64];
 } nh_watch;
 
+static inline void nh_watch_name(nh_watch *watch, const nh_step *step, const char *routine)
+{
+    watch->step = step->index;
+    watch->work = nh_step_work(step);
+    watch->is_decoy = false;
+    watch->op = step->op;
+    strncpy(watch->routine, routine, sizeof watch->routine - 1);
+}
+
 /* A step that ended an earlier worker. It is recorded as such and not run again, and later steps
  * of the same op and routine are skipped: they could only repeat the finding, a restart each.
  * With NH_NO_FAULT it was a decoy that ended the worker, and the program runs without repeats. */

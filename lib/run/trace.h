@@ -38,6 +38,8 @@ typedef struct {
     const char *fault_detail;
 } nh_rerun;
 
+typedef struct nh_early nh_early;
+
 typedef struct {
     nh_snapshot *operands;
     nh_tensor result;    /* what later steps read: the backend's, if it gave one */
@@ -46,6 +48,9 @@ typedef struct {
     nh_fault fault;
     const char *fault_detail;
     nh_rerun rerun;
+    const char *refusal;   /* why the backend skipped the step, if it said */
+    const nh_early *early; /* the backend's answer, if it gave that ahead of the step's turn */
+    bool is_done;
 } nh_record;
 
 typedef struct {
@@ -62,6 +67,9 @@ nh_status nh_trace_init(nh_trace *trace, const nh_program *program, nh_arena *ar
 /* The value of `step` now, with every write so far. */
 nh_status nh_trace_read(nh_snapshot *out, const nh_trace *trace, const nh_step *step,
                         nh_error *err);
+
+/* Gives the step's record its operands as they are now. */
+nh_status nh_trace_read_operands(nh_trace *trace, const nh_step *step, nh_error *err);
 
 /* Makes an assignment's elements the content of its target, and flags those that overlap. */
 nh_status nh_trace_write(nh_trace *trace, const nh_step *assignment, nh_error *err);

@@ -1,5 +1,7 @@
 #include "oracles/records/records.h"
 
+#include <stdlib.h>
+
 #include "oracles/events/wording.h"
 #include "oracles/expect.h"
 #include "oracles/records/chains.h"
@@ -111,6 +113,28 @@ static json_t *record_finding(const nh_outcome *outcome, const nh_finding *findi
     return record;
 }
 
+/* One for each reason, at the first step that it skipped. */
+static json_t *record_refusals(const nh_trace *trace)
+{
+    json_t *refusals = json_array();
+    json_t *by_reason = json_object();
+    for (int i = 0; i < trace->program->count; i++) {
+        const char *reason = trace->records[i].refusal;
+        if (!reason || !*reason)
+            continue;
+        json_t *record = json_object_get(by_reason, reason);
+        if (!record) {
+            record = nh_record_place(trace->program, trace->program->steps[i], -1);
+            set_text(record, "reason", reason);
+            json_object_set_nocheck(by_reason, reason, record);
+            json_array_append_new(refusals, record);
+        }
+        nh_json_add(record, "count", 1);
+    }
+    json_decref(by_reason);
+    return refusals;
+}
+
 json_t *nh_record_run(const nh_outcome *outcome, const char *backend)
 {
     json_t *events = json_array();
@@ -124,9 +148,10 @@ json_t *nh_record_run(const nh_outcome *outcome, const char *backend)
     }
     for (int i = 0; i < outcome->finding_count; i++)
         json_array_append_new(findings, record_finding(outcome, &outcome->findings[i]));
-    return json_pack("{s:o, s:i, s:i, s:o, s:o}", "backend", nh_json_text(backend), "judged",
+    return json_pack("{s:o, s:i, s:i, s:o, s:o, s:o}", "backend", nh_json_text(backend), "judged",
                      nh_outcome_judged(outcome), "skipped", outcome->tally[NH_VERDICT_SKIPPED],
-                     "events", events, "findings", findings);
+                     "refusals", record_refusals(&outcome->trace), "events", events, "findings",
+                     findings);
 }
 
 json_t *nh_record_expectation(const nh_expectation *expectation, const char *status,
@@ -173,6 +198,16 @@ json_t *nh_record_error(const nh_error *error)
                      "message", nh_json_text(error->message));
 }
 
+static json_t *record_environment(const char *const *variables)
+{
+    json_t *record = json_object();
+    for (; *variables; variables++) {
+        const char *value = getenv(*variables);
+        json_object_set_new(record, *variables, value ? nh_json_text(value) : json_null());
+    }
+    return record;
+}
+
 json_t *nh_record_backend(const char *name, const nh_backend *backend, const char *reason)
 {
     json_t *record =
@@ -183,6 +218,8 @@ json_t *nh_record_backend(const char *name, const nh_backend *backend, const cha
     }
     set_text(record, "version", backend->version.text);
     set_text(record, "hardware", backend->hardware.text);
+    if (backend->variables)
+        json_object_set_new(record, "environment", record_environment(backend->variables));
     set_text(record, "contract",
              backend->spec.family == NH_FAMILY_REF
                  ? "each op exact, and rounded once to nearest even"

@@ -11,6 +11,7 @@ const nh_reason nh_fault_reasons[NH_FAULT_COUNT] = {
     [NH_FAULT_OUT_OF_BOUNDS] = {"out-of-bounds", "guard", "writes out of bounds",             NULL, NH_PER_ROUTINE},
     [NH_FAULT_STRAY_READ]    = {"stray-read",    "guard", "reads out of bounds",              NULL, NH_PER_ROUTINE},
     [NH_FAULT_CHANGED_INPUT] = {"changed-input", "guard", "changes its input",                NULL, NH_PER_ROUTINE},
+    [NH_FAULT_TORN_TRANSFER] = {"torn-transfer", "guard", "meets a transfer that is not whole", NULL, NH_PER_BACKEND},
     [NH_FAULT_CHANGED_MODE]  = {"changed-mode",  "mode",  "changes the floating-point modes", NULL, NH_PER_ROUTINE},
     [NH_FAULT_MODE_ON_LOAD]  = {"changed-mode-on-load", "mode", "comes from a library that changes the floating-point modes", NULL, NH_PER_BACKEND},
 };
