@@ -68,6 +68,15 @@ static bool is_told(const json_t *event, const json_t *lead)
     return event == lead || nh_json_is(event, "sentence", nh_json_string(lead, "sentence"));
 }
 
+static bool has_lead_in_any_run(const json_t *record)
+{
+    NH_JSON_EACH(run, record, "runs") {
+        if (nh_lead_event(run))
+            return true;
+    }
+    return false;
+}
+
 static void say_events(const nh_console *console, const json_t *record, const json_t *run)
 {
     const json_t *lead = nh_lead_event(run);
@@ -77,17 +86,19 @@ static void say_events(const nh_console *console, const json_t *record, const js
     int64_t harmless = 0;
     NH_JSON_EACH(event, run, "events") {
         if (nh_json_flag(event, "harmless"))
-            harmless++;
+            harmless += 1 + nh_json_integer(event, "unlisted");
         else if (!is_told(event, lead) && others++ < MOST_OTHER_EVENTS)
             say_event_line(console, "also, ", event);
+        others += nh_json_flag(event, "harmless") ? 0 : nh_json_integer(event, "unlisted");
     }
     if (others > MOST_OTHER_EVENTS)
         nh_say(console, NH_PLAIN, "  and %s; --json and --html list them\n",
                nh_counted(others - MOST_OTHER_EVENTS, "more event").text);
     const nh_label rest = nh_counted(harmless, "harmless event");
     if (!lead)
-        nh_say(console, NH_PLAIN, "%s: clean%s%s\n", nh_json_string(record, "path"),
-               harmless ? ", with " : "", harmless ? rest.text : "");
+        nh_say(console, NH_PLAIN, "%s: clean%s%s%s\n", nh_json_string(record, "path"),
+               has_lead_in_any_run(record) ? " on the reference" : "", harmless ? ", with " : "",
+               harmless ? rest.text : "");
     else if (harmless > 0)
         nh_say(console, NH_PLAIN, "  and %s\n", rest.text);
 }

@@ -19,6 +19,7 @@ subdir('case')
 subdir('files')
 subdir('survey')
 subdir('ops')
+subdir('events')
 subdir('remedies')
 
 foreach path : check_suites

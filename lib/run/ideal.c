@@ -104,11 +104,13 @@ static nh_estimate estimate_map(const nh_ideal *ideal, const nh_feeds *feeds)
         return nh_estimate_multiply((nh_estimate){x[0], errors[0]}, (nh_estimate){x[1], errors[1]});
     if (is_loose)
         return nh_estimate_unbounded(y);
+    const bool adds_up = nh_ideal_is_strict(ideal) || (x[0] == x[1] && errors[0] == errors[1]);
     const double slack = nh_ideal_is_strict(ideal) ? 2 : 1; /* for terms of the second order */
     double error = 0;
     bool is_from_exact = true;
     for (int k = 0; k < step->operand_count; k++) {
-        error += errors[k] > 0 ? slack * sensitivity(op->map, x, k, errors[k], y) : 0;
+        const double moved = errors[k] > 0 ? slack * sensitivity(op->map, x, k, errors[k], y) : 0;
+        error = adds_up || error == 0 ? error + moved : hypot(error, moved);
         is_from_exact = is_from_exact && errors[k] == 0;
     }
     if (!isfinite(y))
@@ -229,8 +231,7 @@ nh_status nh_ideal_value(long double *out, nh_ideal *ideal, int64_t element, dou
     nh_estimate *estimate = nh_ideal_at(ideal, element);
     const double wanted = fmin(tolerance, 1 / zero_margin);
     *out = estimate->value;
-    if (estimate->error == 0 || estimate->error <= wanted * fabs(estimate->value) ||
-        (isinf(tolerance) && isfinite(estimate->value)))
+    if (estimate->error == 0 || estimate->error <= wanted * fabs(estimate->value))
         return NH_OK;
     if (ideal->is_vanishing[element - ideal->wide.first]) {
         *out = LDBL_MIN;

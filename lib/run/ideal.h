@@ -34,9 +34,9 @@ static inline nh_estimate nh_ideal_feed(const nh_ideal *ideal, const nh_feeds *f
 }
 
 /* A composite's reference rests on its bounds, so they take the worst case. Over a whole network
- * the worst case grows a thousandfold with each layer while the real error hardly grows. So there
- * each op's own rounding is still bounded, but the errors that a sum's terms bring with them add in
- * quadrature, and a wide margin stands between such a bound and any claim that a value is not 0. */
+ * the worst case grows a hundredfold with each layer while the real error hardly grows. So there
+ * each op's own rounding is still bounded, but the errors that different elements bring to it add
+ * in quadrature, and a wide margin stands between such a bound and any claim about a value. */
 static inline bool nh_ideal_is_strict(const nh_ideal *ideal)
 {
     return ideal->wide.composite != NULL;
@@ -46,8 +46,7 @@ static inline bool nh_ideal_is_strict(const nh_ideal *ideal)
 void nh_ideal_estimate(nh_ideal *ideal, const nh_operands *in);
 
 /* An element of an estimated step, to within a relative `tolerance`. It is zero if it lies within
- * its error bound of zero, and otherwise never is. An infinite tolerance takes any
- * estimate that f64 can reach. */
+ * its error bound of zero, and otherwise never is. */
 nh_status nh_ideal_value(long double *out, nh_ideal *ideal, int64_t element, double tolerance,
                          nh_error *err);
 

@@ -1,7 +1,7 @@
 #include "lib/run/ideal_sums.h"
 
 /* Neighbouring elements are summed together, so that a matrix is read along its rows. */
-enum { LANES = 16 };
+enum { LANES = 16, FEWEST_TERMS = 4 };
 
 /* Applies the scales, the addend and the finish to the total of the terms. */
 static nh_estimate finish(const nh_ideal *ideal, const nh_feeds *feeds, nh_estimate total)
@@ -53,6 +53,12 @@ typedef struct {
 static void gather(double *restrict values, double *restrict errors, const nh_ideal *ideal,
                    const nh_feeds *feeds, int k, int64_t term)
 {
+    for (int lane = 0; k == NH_NO_OPERAND && lane < LANES; lane++) {
+        values[lane] = 1;
+        errors[lane] = 0;
+    }
+    if (k == NH_NO_OPERAND)
+        return;
     const nh_operands *in = feeds->in;
     const nh_snapshot operand = nh_trace_record(ideal->trace, in->step)->operands[k];
     const int64_t offset = nh_loop_offset(&in->walk.terms, k, term);
@@ -103,7 +109,10 @@ bool nh_ideal_quick_sums(nh_ideal *ideal, const nh_operands *in)
     const nh_step *step = in->step;
     const nh_sum *sum = nh_step_op(step)->sum;
     const int64_t count = nh_step_element_count(step);
-    if (!sum || sum->cofactor == NH_NO_OPERAND || count < LANES / 4 || step->dtype == NH_BOOL)
+    if (!sum || sum->absolute || in->walk.running_stride || in->walk.terms.count < FEWEST_TERMS ||
+        step->dtype == NH_BOOL)
+        return false;
+    if (count < LANES / 4 && nh_ideal_is_strict(ideal)) /* too many idle lanes, and nothing won */
         return false;
     for (int64_t first = 0; first < count; first += LANES) {
         nh_feeds feeds[LANES];

@@ -7,7 +7,7 @@
 /* One element of any sum. */
 nh_estimate nh_ideal_sum(const nh_ideal *ideal, const nh_feeds *feeds);
 
-/* Estimates a whole step if it is a plain sum of products, and otherwise returns false. It leaves
+/* Estimates a whole step if it is a sum of several terms, and otherwise returns false. It leaves
  * an infinite error in each element that needs more care. */
 bool nh_ideal_quick_sums(nh_ideal *ideal, const nh_operands *in);
 

@@ -43,14 +43,15 @@ static nh_status kinds_of(nh_kinds *out, step_study *study, const nh_symptoms *i
         *out = nh_kind_bit(isnan(it->value) ? NH_KIND_NAN : NH_KIND_INF);
         return NH_OK;
     }
-    /* Worst-case bounds grow with each layer of a network, while f64's real error stays near 2^-29
-     * of f32's. So a narrow value is measured against the estimate as it is; only a zero needs
-     * proof. */
-    const bool is_narrow =
-        nh_is_float(step->dtype) && study->events->precisions[step->index] <= FLT_MANT_DIG;
-    long double ideal = 0;
-    NH_TRY(nh_ideal_value(&ideal, &study->events->ideal, step->first_element + it->index,
-                          is_narrow && it->value != 0 ? INFINITY : study->threshold / 16, err));
+    /* An ideal value near zero is costly to pin down, and a value far from it has no need to. */
+    const int64_t element = step->first_element + it->index;
+    const nh_estimate estimate = study->events->ideal.estimates[element];
+    const bool is_far_off =
+        it->value != 0 && fabs(it->value - estimate.value) >
+                              study->threshold * fabs(estimate.value) + 16 * estimate.error;
+    long double ideal = estimate.value;
+    if (!is_far_off)
+        NH_TRY(nh_ideal_value(&ideal, &study->events->ideal, element, study->threshold / 16, err));
     const bool differs =
         !(fabsl(it->value - ideal) <= study->threshold * fabsl(ideal)) || isinf(ideal);
     *out = it->value == 0 && ideal != 0 && !isnan(ideal) ? nh_kind_bit(NH_KIND_ZERO) : 0;
@@ -74,6 +75,8 @@ static void find_inheritance(nh_symptoms *it, const step_study *study)
                 : 0;
         it->carried |= born_inside;
         from_outside |= born_inside ? 0 : events->kinds[blame.at.element];
+        if ((it->inherited & NH_CONTAGIOUS) && study->first_inner_element == INT64_MAX)
+            break;
     }
     /* Beside an Inf that came in, one that the inner steps' f64 made is no birth. */
     for (int kind = NH_KIND_NAN; it->carried && kind <= NH_KIND_INF; kind++)
@@ -104,7 +107,7 @@ static nh_status study_element(step_study *study, int64_t index, nh_error *err)
     }
     nh_kinds *kinds = &events->kinds[element];
     NH_TRY(kinds_of(kinds, study, &it, err));
-    events->has_specials |= (*kinds & NH_NOT_FINITE) != 0;
+    events->has_specials |= (*kinds & (NH_NOT_FINITE | nh_kind_bit(NH_KIND_WRAP))) != 0;
     if (*kinds && nh_step_op(step)->form != NH_INPUT)
         find_inheritance(&it, study);
     if (!(it.flags & NH_WRAPPED) && !(it.inherited & nh_kind_bit(NH_KIND_WRAP)))

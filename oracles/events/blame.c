@@ -15,6 +15,8 @@ nh_blame nh_blame_of(const nh_events *events, const nh_operands *in, int64_t ind
     for (nh_feed_cursor at = {0}; nh_trace_next_feed(&at, events->trace, &blame.feeds);) {
         blame.fed |= events->kinds[at.element];
         blame.is_fed_by_sway |= events->sways[at.element] != NH_NOT_SWAYED;
+        if (blame.fed & events->kinds[blame.element] & NH_CONTAGIOUS)
+            break;
     }
     return blame;
 }
@@ -46,7 +48,7 @@ static bool is_responsible_by_sway(const nh_blame *blame)
     const nh_events *events = blame->events;
     const nh_op_info *op = nh_step_op(blame->feeds.in->step);
     const nh_kinds own = events->kinds[blame->element];
-    const nh_kinds grave = own & (NH_NOT_FINITE | nh_kind_bit(NH_KIND_UNDEFINED));
+    const nh_kinds grave = own & NH_GRAVE;
     const nh_sway sway = events->sways[blame->element];
     if (sway == NH_MISLED ||
         (sway && (!own || (events->births[blame->element] & nh_cause_bit(NH_ZERO_TIMES_ZERO)))))
@@ -64,11 +66,10 @@ static bool is_responsible(const nh_blame *blame)
     const nh_op_info *op = nh_step_op(blame->feeds.in->step);
     const nh_kinds own = events->kinds[blame->element];
     const nh_kinds theirs = events->kinds[blame->at.element];
-    const nh_kinds nan = nh_kind_bit(NH_KIND_NAN);
     const nh_kinds inf = nh_kind_bit(NH_KIND_INF);
     if (!own || !theirs)
         return false;
-    if (own & blame->fed & (nh_kind_bit(NH_KIND_UNDEFINED) | nan))
+    if (own & blame->fed & NH_CONTAGIOUS)
         return own & theirs;
     const double value = nh_feed_value(events->trace, &blame->feeds, &blame->at);
     if (op->traits & NH_SELECTS)
@@ -77,16 +78,17 @@ static bool is_responsible(const nh_blame *blame)
                    events->ideal.estimates[blame->element].value;
     if (!(op->traits & NH_ADDS))
         return true;
-    if (own & (nan | inf))
+    if (own & NH_NOT_FINITE)
         return !(blame->fed & inf) || (theirs & inf) || meets_inf(blame);
     return (own & theirs & nh_kind_bit(NH_KIND_WRAP)) || moved_the_sum(blame, value);
 }
 
 bool nh_blame_next(nh_blame *blame)
 {
+    const bool has_sway = blame->is_fed_by_sway || blame->events->sways[blame->element];
     while ((blame->fed || blame->is_fed_by_sway) &&
            nh_trace_next_feed(&blame->at, blame->events->trace, &blame->feeds)) {
-        if (is_responsible(blame) || (blame->events->has_specials && is_responsible_by_sway(blame)))
+        if (is_responsible(blame) || (has_sway && is_responsible_by_sway(blame)))
             return true;
     }
     return false;

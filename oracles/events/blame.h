@@ -11,7 +11,7 @@ typedef struct {
     nh_feeds feeds;
     int64_t element;
     double value;
-    nh_kinds fed; /* the kinds of all that feed it, responsible or not */
+    nh_kinds fed; /* the kinds of all that feed it, responsible or not, up to a contagious one */
     bool is_fed_by_sway;
     nh_feed_cursor at;
 } nh_blame;

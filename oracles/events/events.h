@@ -12,7 +12,7 @@ static inline nh_kinds nh_kind_bit(nh_kind kind)
     return (nh_kinds)(1U << kind);
 }
 
-/* How a NaN or an Inf has decided a finite element, which the ideal run may well agree with. */
+/* How a NaN, an Inf or a wrap has decided a finite element, though the ideal run agrees with it. */
 typedef enum {
     NH_NOT_SWAYED,
     NH_PINNED, /* as exp(-inf) is: no harm in itself, but a later log(0) is traced through it */
@@ -21,7 +21,12 @@ typedef enum {
 
 extern const nh_kind nh_kinds_gravest_first[NH_KIND_COUNT];
 
-enum { NH_NOT_FINITE = 1U << NH_KIND_NAN | 1U << NH_KIND_INF }; /* as nh_kinds */
+/* Sets of kinds. */
+enum {
+    NH_NOT_FINITE = 1U << NH_KIND_NAN | 1U << NH_KIND_INF,
+    NH_CONTAGIOUS = 1U << NH_KIND_NAN | 1U << NH_KIND_UNDEFINED, /* one such operand is enough */
+    NH_GRAVE = NH_NOT_FINITE | NH_CONTAGIOUS,
+};
 
 /* The elements of one step that went bad for one cause, and are alike in being harmless or not. */
 typedef struct {

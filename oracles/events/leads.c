@@ -56,9 +56,7 @@ static double guilt(const search *it, const nh_feed_cursor *at)
     const bool is_from_inside = it->step->is_inner && events->births[at->element] &&
                                 nh_program_maker(events->trace->program, at->element)->is_inner;
     const double error = error_brought(it, at);
-    const double rank = kinds & (NH_NOT_FINITE | nh_kind_bit(NH_KIND_UNDEFINED)) ? 3
-                        : kinds & nh_kind_bit(NH_KIND_IMPRECISE)                 ? 1
-                                                                                 : 2;
+    const double rank = kinds & NH_GRAVE ? 3 : kinds & nh_kind_bit(NH_KIND_IMPRECISE) ? 1 : 2;
     const bool is_by_size = rank < 3 && nh_step_op(it->step)->sum && isfinite(error);
     return is_from_inside ? 0 : is_by_size ? 1 + atan(error) / 2 : rank;
 }
@@ -106,7 +104,7 @@ static void offer_largest(search *it)
             weight = value == it->blame.value && !nh_feed_is_condition(feeds, &at);
         else if (op->form == NH_PICK)
             weight = (double)at.term == it->blame.value;
-        else if (op->form == NH_MAP && !(op->traits & NH_ADDS))
+        else if (op->form == NH_MAP && (it->step->is_inner || !(op->traits & NH_ADDS)))
             weight = -at.operand;
         if (!nh_feed_is_constant(&it->blame.feeds, &at))
             offer(it, &at, NH_IS_LARGEST, weight);

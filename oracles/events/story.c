@@ -30,6 +30,8 @@ static bool is_worth_a_branch(const nh_events *events, const nh_link *link, cons
     const bool cancels =
         (nh_step_op(link->step)->traits & NH_ADDS) && nh_step_op(link->step)->form == NH_MAP &&
         nh_tensor_value(&nh_trace_record(events->trace, link->step)->result, link->index) == 0;
+    if (nh_step_op(link->step)->sum && second->interest != NH_IS_TO_BLAME)
+        return false;
     return link->depth < DEEPEST &&
            (second->interest >= NH_IS_ZERO || (second->interest == NH_IS_LARGEST && cancels));
 }

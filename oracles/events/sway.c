@@ -10,6 +10,18 @@ static bool tests_for_specials(const nh_feeds *feeds)
     return !isfinite(nh_feeds_real(feeds, 0, 0)) && !isfinite(nh_feeds_real(feeds, 1, 0));
 }
 
+/* The ideal run takes a jump's result from the trace, so the midpoint (a + b) // 2 of a sum that
+ * wrapped does not differ from it. Here the jump is made again, from the ideal operands. */
+static bool jumps_elsewhere(const nh_events *events, const nh_feeds *feeds, double result)
+{
+    const nh_op_info *op = nh_step_op(feeds->in->step);
+    if (op->form == NH_PICK)
+        return true;
+    const double x[] = {nh_ideal_feed(&events->ideal, feeds, 0, 0).value,
+                        nh_ideal_feed(&events->ideal, feeds, 1, 0).value};
+    return op->map->real(x) != result;
+}
+
 /* A pick passes over most of its terms, and a mask's -inf among them changes nothing. */
 static nh_sway sway_of_term(const nh_events *events, const nh_feeds *feeds,
                             const nh_feed_cursor *at, double result)
@@ -30,6 +42,9 @@ nh_sway nh_sway_from(const nh_events *events, const nh_feeds *feeds, const nh_fe
     const nh_op_info *op = nh_step_op(step);
     const nh_kinds specials = events->kinds[at->element] & NH_NOT_FINITE;
     const nh_sway sway = events->sways[at->element];
+    if ((op->traits & NH_DISCRETE) && (events->kinds[at->element] & nh_kind_bit(NH_KIND_WRAP)) &&
+        jumps_elsewhere(events, feeds, result))
+        return NH_MISLED;
     if (!specials && !sway)
         return NH_NOT_SWAYED;
     if (op->form == NH_PICK)
@@ -54,7 +69,7 @@ void nh_find_sways(nh_events *events, const nh_operands *in)
     const bool has_many_terms = nh_step_op(step)->sum && in->walk.terms.count > 1;
     for (int64_t i = 0; i < in->walk.elements.count; i++) {
         const int64_t element = step->first_element + i;
-        if (events->kinds[element] & (NH_NOT_FINITE | nh_kind_bit(NH_KIND_UNDEFINED)))
+        if (events->kinds[element] & NH_GRAVE)
             continue;
         const double value = nh_tensor_value(&nh_trace_record(events->trace, step)->result, i);
         if (has_many_terms && value != 0 && !events->has_misled)

@@ -1,4 +1,4 @@
-/* Finite elements that a NaN or an Inf has decided; see nh_sway. */
+/* Finite elements that a NaN, an Inf or a wrap has decided; see nh_sway. */
 #ifndef NH_EVENTS_SWAY_H
 #define NH_EVENTS_SWAY_H
 

@@ -36,6 +36,8 @@ nh_label nh_event_sentence(const nh_events *events, const nh_event *event)
     const bool is_formula =
         strcmp(reason.text, nh_element_formula(events->trace, step, event->index).text) == 0;
     nh_label value = nh_value_in_words(events->trace, step, event->index);
+    if (event->cause == NH_ZERO_TIMES_ZERO || event->cause == NH_ZERO_EMPTY)
+        value = (nh_label){"0"};
     if (event->cause == NH_BROADCAST_OUTER)
         value = nh_type_label(step->dtype, nh_step_shape(step));
     return nh_label_format("%s is %s because %s%s", subject_of(events, event).text, value.text,

@@ -6,7 +6,10 @@
 #include "oracles/expect.h"
 #include "oracles/records/chains.h"
 
-enum { MOST_CHAINS = 20 }; /* of a run's events, beside the lead's */
+enum {
+    MOST_CHAINS = 20,  /* of a run's events, beside the lead's */
+    MOST_ALIKE = 1000, /* listed events with one cause that are alike in being harmless or not */
+};
 
 static void set_text(json_t *object, const char *key, const char *text)
 {
@@ -60,6 +63,28 @@ static json_t *record_event(const nh_outcome *outcome, const nh_event *event, bo
     if (outcome->remedy.kind)
         json_object_set_new(record, "remedy", record_remedy(&outcome->remedy));
     return record;
+}
+
+static json_t *record_events(const nh_outcome *outcome)
+{
+    json_t *events = json_array();
+    json_t *last[NH_CAUSE_COUNT][2] = {{NULL}};
+    int listed[NH_CAUSE_COUNT][2] = {{0}};
+    int chains = 0;
+    for (int i = 0; i < outcome->events.count; i++) {
+        const nh_event *event = &outcome->events.list[i];
+        json_t **record = &last[event->cause][event->harmless];
+        if (listed[event->cause][event->harmless]++ >= MOST_ALIKE) {
+            nh_json_add(*record, "count", event->count);
+            nh_json_add(*record, "unlisted", 1);
+            continue;
+        }
+        const bool with_chain =
+            event == outcome->lead || (!event->harmless && chains++ < MOST_CHAINS);
+        *record = record_event(outcome, event, with_chain);
+        json_array_append_new(events, *record);
+    }
+    return events;
 }
 
 /* "f32[2, 3], 0.5" */
@@ -137,15 +162,8 @@ static json_t *record_refusals(const nh_trace *trace)
 
 json_t *nh_record_run(const nh_outcome *outcome, const char *backend)
 {
-    json_t *events = json_array();
+    json_t *events = record_events(outcome);
     json_t *findings = json_array();
-    int chains = 0;
-    for (int i = 0; i < outcome->events.count; i++) {
-        const nh_event *event = &outcome->events.list[i];
-        const bool with_chain =
-            event == outcome->lead || (!event->harmless && chains++ < MOST_CHAINS);
-        json_array_append_new(events, record_event(outcome, event, with_chain));
-    }
     for (int i = 0; i < outcome->finding_count; i++)
         json_array_append_new(findings, record_finding(outcome, &outcome->findings[i]));
     return json_pack("{s:o, s:i, s:i, s:o, s:o, s:o}", "backend", nh_json_text(backend), "judged",

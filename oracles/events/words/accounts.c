@@ -108,7 +108,7 @@ static nh_label terms_account(const subject *it)
 {
     const nh_op_info *op = nh_step_op(it->step);
     const bool is_zero = it->value == 0 && !it->is_bad;
-    const int64_t count = it->feeds.term_count;
+    const int64_t count = nh_feeds_end(&it->feeds, op->sum ? op->sum->factor : 0);
     nh_label label = nh_label_format("the %s of %s", op->name, nh_count_label(count, "term").text);
     if (op->sum && op->sum->addend != NH_NO_OPERAND)
         nh_label_append(&label, "%s",

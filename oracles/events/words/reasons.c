@@ -193,7 +193,7 @@ static nh_label departure_reason(const nh_events *events, const nh_event *event)
         return nh_label_format("the backend rounds on the way to %s%s", whole_of(step).text,
                                event->cause == NH_IMPRECISE_ROUNDING ? ""
                                                                      : ", and the rest cancels");
-    return nh_label_format("%s of the backend's %s %s", intermediate_of(step),
+    return nh_label_format("%s in the backend's %s %s", intermediate_of(step),
                            nh_step_op(step)->name,
                            event->cause == NH_ZERO_UNDERFLOW      ? "underflows"
                            : event->cause == NH_NAN_INF_MINUS_INF ? "overflows, and meets inf - inf"
@@ -214,8 +214,11 @@ static nh_label rounding_reason(const nh_events *events, const nh_event *event, 
         label = nh_label_format("%s cancels", what);
     else if (value != 0 && fabs(value) < nh_format_min_normal(format))
         label = nh_label_format("%s is subnormal in %s, and keeps few bits", what, format->name);
-    else if (op->traits & (NH_ADDS | NH_MULTIPLIES | NH_CASTS))
-        label = nh_label_format("rounding errors have added up by %s", what);
+    else if (step->args.saturate && fabs(value) == format->max)
+        label = nh_label_format("%s saturates in %s", what, format->name);
+    else if ((op->traits & (NH_ADDS | NH_MULTIPLIES | NH_CASTS | NH_SELECTS)) ||
+             op->error_class == NH_EXACT)
+        label = (nh_label){"the rounding errors so far add up"};
     else
         label = nh_label_format("%s magnifies the rounding of its operand", what);
     nh_label_append(&label, "; without rounding it would be %s",
@@ -244,6 +247,8 @@ static nh_label cause_reason(const nh_events *events, const nh_event *event)
         return nh_label_format("%s is cut toward zero in %s", find_misfit(events, event).what.text,
                                nh_dtypes[step->dtype].name);
     case NH_ZERO_TIMES_ZERO:
+        if (nh_step_op(step)->form == NH_PRODUCT)
+            return (nh_label){"the product has a zero factor"};
         return nh_label_format("every %s has a zero factor%s%s", *formula.text ? "element" : "term",
                                *formula.text ? ", as in " : "", formula.text);
     case NH_ZERO_CANCELLATION:
