@@ -54,7 +54,10 @@ static nh_status kinds_of(nh_kinds *out, step_study *study, const nh_symptoms *i
         NH_TRY(nh_ideal_value(&ideal, &study->events->ideal, element, study->threshold / 16, err));
     const bool differs =
         !(fabsl(it->value - ideal) <= study->threshold * fabsl(ideal)) || isinf(ideal);
-    *out = it->value == 0 && ideal != 0 && !isnan(ideal) ? nh_kind_bit(NH_KIND_ZERO) : 0;
+    const bool drops_nan =
+        study->violated && isnan(nh_tensor_value(&study->record->reference, it->index));
+    *out = it->value == 0 && ideal != 0 && (!isnan(ideal) || drops_nan) ? nh_kind_bit(NH_KIND_ZERO)
+                                                                        : 0;
     if (!nh_is_float(step->dtype) && (differs || (it->flags & NH_WRAPPED)))
         *out |= nh_kind_bit(NH_KIND_WRAP);
     else if (differs && it->value != 0)

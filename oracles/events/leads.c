@@ -140,8 +140,10 @@ static nh_leads direct_leads(const nh_events *events, int64_t element)
     search it;
     if (!start(&it, events, element))
         return (nh_leads){{0}, {0}};
-    for (nh_blame blame = it.blame; nh_blame_next(&blame);)
-        offer(&it, &blame.at, NH_IS_TO_BLAME, guilt(&it, &blame.at));
+    for (nh_blame blame = it.blame; nh_blame_next(&blame);) {
+        if (!it.step->is_inner || !nh_feed_is_constant(&blame.feeds, &blame.at))
+            offer(&it, &blame.at, NH_IS_TO_BLAME, guilt(&it, &blame.at));
+    }
     if (comes_of_zero(&it))
         offer_zeros(&it);
     if ((events->births[element] & from_rounding) && !it.step->is_inner && !it.step->body)
@@ -153,11 +155,14 @@ static nh_leads direct_leads(const nh_events *events, int64_t element)
     return choose(&it);
 }
 
-/* A way through a composite is as interesting as its last step, which comes out of it. */
+/* A way through a composite is as interesting as the least of its steps. */
 static nh_lead pass_through(const nh_events *events, nh_lead lead)
 {
-    while (lead.interest && nh_program_maker(events->trace->program, lead.element)->is_inner)
+    while (lead.interest && nh_program_maker(events->trace->program, lead.element)->is_inner) {
+        const nh_interest so_far = lead.interest;
         lead = direct_leads(events, lead.element).first;
+        lead.interest = lead.interest < so_far ? lead.interest : so_far;
+    }
     return lead;
 }
 

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "lib/reference/reference.h"
 #include "oracles/events/feed.h"
 
 /* x != x and abs(x) < inf ask whether x is finite, and get the right answer. */
@@ -14,12 +15,20 @@ static bool tests_for_specials(const nh_feeds *feeds)
  * wrapped does not differ from it. Here the jump is made again, from the ideal operands. */
 static bool jumps_elsewhere(const nh_events *events, const nh_feeds *feeds, double result)
 {
-    const nh_op_info *op = nh_step_op(feeds->in->step);
-    if (op->form == NH_PICK)
+    const nh_step *step = feeds->in->step;
+    if (nh_step_op(step)->form == NH_PICK)
         return true;
-    const double x[] = {nh_ideal_feed(&events->ideal, feeds, 0, 0).value,
-                        nh_ideal_feed(&events->ideal, feeds, 1, 0).value};
-    return op->map->real(x) != result;
+    const bool is_real = nh_operands_are_real(feeds->in);
+    nh_scalar x[NH_MAX_OPERANDS];
+    for (int k = 0; k < step->operand_count; k++) {
+        const nh_number ideal = nh_real_number(nh_ideal_feed(&events->ideal, feeds, k, 0).value);
+        const nh_flagged operand = nh_convert(is_real ? NH_F64 : NH_I64, ideal);
+        if (operand.flags & NH_OUT_OF_RANGE)
+            return true;
+        x[k] = operand.value;
+    }
+    const nh_dtype dtype = is_real ? step->dtype : NH_I64;
+    return nh_scalar_real(dtype, nh_reference_map(step, x, dtype).value) != result;
 }
 
 /* A pick passes over most of its terms, and a mask's -inf among them changes nothing. */

@@ -1,1 +1,1 @@
-check_suites += ['events/planted']
+check_suites += ['events/cases', 'events/planted', 'events/words']

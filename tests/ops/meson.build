@@ -1,1 +1,1 @@
-check_suites += ['ops/composites', 'ops/events', 'ops/library']
+check_suites += ['ops/composites', 'ops/library']

@@ -1,9 +1,11 @@
 /* Events, chains and the edges of the composites, as cases whose `expect` lines must all hold. */
 #include <math.h>
+#include <stdio.h>
 
 #include "fuzz/programs/generate.h"
 #include "oracles/events/chain.h"
 #include "oracles/events/wording.h"
+#include "oracles/events/words/accounts.h"
 #include "oracles/examine.h"
 #include "oracles/expect.h"
 #include "tests/support/support.h"
@@ -55,6 +57,17 @@ static const struct { const char *why, *text; } cases[] = {
     {"a zero that a wrapped number caused", "y = minimum(tensor([0], u8), tensor(-1, u8)); expect first zero at y because wrap"},
     {"a sine of what no dtype holds is not worked out", "x = tensor([4402766], i32); y = sin(x ** x); expect first wrap at y"},
     {"only part of a whole zero is inherited", "t = cast(tensor([0.5, 1]), i32); y = t * 0; expect first zero at t because truncation"},
+    {"a right sum of huge terms is precise", "y = sum(tensor([1e30, 1, -1e30])); expect no imprecise"},
+    {"a loss that f64 would share", "x = tensor([1e30]); y = (x + 1) - x + 5; expect y traces to y because cancellation"},
+    {"a finite mask loses values too small for f64", "p = softmax(tensor([0, -1e9]), dim=0); expect first zero at p[1] because underflow; expect clean"},
+    {"the log of a masked probability leads to the mask", "m = tensor([0, -inf]); p = softmax(ones([2]) + m, dim=0); y = log(p)\n"
+        "expect y[1] traces to m because input"},
+    {"a whole zero that an infinite input made", "x = tensor(inf); y = ones([2]) * rsqrt(x); expect y traces to x because input"},
+    {"the argmax of a NaN does harm", "x = log(tensor([-1, 2.0])); y = argmax(x) * 2; expect y traces to x because domain"},
+    {"the argmax beside a mask does none", "y = argmax(tensor([-inf, 2])); expect clean"},
+    {"nor does a NaN that is tested for", "x = tensor([1, nan]); ok = x == x; y = sum(where(ok, x, 0)) / sum(ok); expect clean"},
+    {"a midpoint that wraps", "a = tensor([100], i8); s = a + a; y = s // 2; expect y traces to s because overflow"},
+    {"a wrap that a remainder undoes", "y = (tensor([100], u8) * 7) % 16; expect first wrap at y; expect clean"},
     {"equal ranks are a broadcast that is meant", "x = ones([3]); y = x[:, None] - x[None, :]; expect no broadcast"},
 
     {"a fully masked row", "p = softmax(full([2], -inf), dim=0); expect first nan at p because inf-minus-inf"},
@@ -79,6 +92,10 @@ static const struct { const char *why, *text; } cases[] = {
         "expect first nan at y[2, 0] because zero-times-inf"},
     {"prod does not overflow on the way", "expect prod(tensor([0x1p1000, 0x1p1000, 0x1p-1000], f64)) == tensor(0x1p1000, f64)"},
     {"prod of 0 and inf", "y = prod(tensor([0, inf])); expect first nan at y because zero-times-inf"},
+    {"a healthy block, written out",
+        "x = randn([16, 32], f16, seed=1); w = randn([4, 32, 32], f16, seed=2) * 0.18; c = x - mean(x, dim=1, keepdim=True)\n"
+        "h = c / sqrt(mean(c * c, dim=1, keepdim=True) + 1e-5); i = arange(16); s = where(i[:, None] >= i[None], h @ w[0] @ (h @ w[1]).T * 0.18, -inf)\n"
+        "e = exp(s - amax(s, dim=1, keepdim=True)); r = x + e / sum(e, dim=1, keepdim=True) @ (h @ w[2]); u = r @ w[3]; y = r + u * sigmoid(u); expect clean"},
     {"a healthy bf16 block",
         "x = randn([16, 32], bf16, seed=1); w = randn([4, 32, 32], bf16, seed=2) * 0.18; h = layer_norm(x)\n"
         "r = x + attention(h @ w[0], h @ w[1], h @ w[2]); y = r + gelu(layer_norm(r) @ w[3]); expect clean"},
@@ -123,12 +140,47 @@ START_TEST(an_inf_passes_through_a_composite)
 }
 END_TEST
 
+/* Time and memory stay those of f64 as long as no ordinary zero has to be proved in MPFR. */
+START_TEST(stacked_blocks_need_no_wide_arithmetic)
+{
+    static char text[4096] =
+        "x = randn([16, 32], bf16); i = arange(16); keep = i[:, None] >= i[None]\n";
+    for (int layer = 0; layer < 6; layer++)
+        snprintf(text + strlen(text), sizeof text - strlen(text),
+                 "w = randn([4, 32, 32], bf16, seed=%d) * 0.18; h = layer_norm(x)\n"
+                 "s = where(keep, h @ w[0] @ (h @ w[1]).T * 0.18, -1e9)\n"
+                 "x = x + softmax(s, dim=1) @ (h @ w[2]); x = x + relu(rms_norm(x) @ w[3])\n",
+                 layer + 1);
+    nh_outcome outcome;
+    examine(&outcome, &nh_test_parse(text)->program);
+    ck_assert_ptr_null(outcome.lead);
+    ck_assert_ptr_nonnull(outcome.events.first[NH_KIND_ZERO]);
+    ck_assert_ptr_null(outcome.events.ideal.wide.balls);
+}
+END_TEST
+
 static bool has_birth_on_chain(const nh_events *events, int64_t element)
 {
     return events->births[element] || nh_chain_previous_birth(events, element) >= 0;
 }
 
-/* Nothing bad comes from nowhere, and every event has words. */
+static void check_words(const nh_label *sentence, const char *text)
+{
+    if (strstr(sentence->text, "(null)") || strstr(sentence->text, "  "))
+        ck_abort_msg("\"%s\" for\n%s", sentence->text, text);
+}
+
+static void check_story(const nh_events *events, int64_t element, const char *text)
+{
+    nh_story story;
+    NH_MUST(nh_story_of(&story, events, element, &nh_test_error));
+    for (int64_t i = 0; i < story.count; i++) {
+        const nh_label account = nh_link_account(events, &story.links[i]);
+        check_words(&account, text);
+    }
+}
+
+/* Nothing bad comes from nowhere, and every event and every story has words. */
 START_TEST(every_bad_element_has_an_origin)
 {
     nh_scope scope;
@@ -153,9 +205,10 @@ START_TEST(every_bad_element_has_an_origin)
         }
         for (int i = 0; i < outcome.events.count; i++) {
             const nh_label sentence = nh_event_sentence(&outcome.events, &outcome.events.list[i]);
-            if (strstr(sentence.text, "(null)") || strstr(sentence.text, "  "))
-                ck_abort_msg("\"%s\" for\n%s", sentence.text, text);
+            check_words(&sentence, text);
         }
+        if (program.element_count > 0)
+            check_story(&outcome.events, program.element_count - 1, text);
         nh_arena_rewind(&nh_test_arena, (nh_arena_mark){0});
     }
 }
@@ -165,5 +218,6 @@ void nh_add_tests(TCase *tests)
 {
     NH_ADD_TABLE(tests, expectations_hold, cases);
     NH_ADD_TABLE(tests, an_inf_passes_through_a_composite, only_an_input_is_infinite);
+    tcase_add_test(tests, stacked_blocks_need_no_wide_arithmetic);
     tcase_add_test(tests, every_bad_element_has_an_origin);
 }
