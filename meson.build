@@ -75,6 +75,8 @@ alias_target('command', nanhound, helpers)
 executable('nanhound-soundness', 'bench/soundness.c', dependencies: fuzz_dep)
 executable('example-dot', 'examples/dot.c', include_directories: includes, link_with: library)
 
+subdir('bench/faults')
+
 check = dependency('check', required: get_option('tests'))
 if check.found()
   subdir('tests')

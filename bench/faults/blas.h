@@ -1,0 +1,60 @@
+/* A small, correct BLAS, into which NH_BENCH_FAULT switches one of the faults of faults.def.
+ * Each routine is written once, in double, for every precision and layout. */
+#ifndef NH_BENCH_FAULTS_BLAS_H
+#define NH_BENCH_FAULTS_BLAS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef enum {
+    no_fault,
+#define FAULT(id, ...) id,
+#include "faults.def"
+#undef FAULT
+} fault;
+
+extern fault chosen_fault;
+
+static inline bool has(fault which)
+{
+    return chosen_fault == which;
+}
+
+/* An element's size in bytes. */
+typedef enum { BF16 = 2, F32 = 4, F64 = 8 } precision;
+
+/* A vector is a matrix of one column. */
+typedef struct {
+    precision type;
+    char *origin;
+    ptrdiff_t rows, columns;
+    ptrdiff_t down, across; /* strides, in elements */
+} matrix;
+
+double get(const matrix *from, ptrdiff_t row, ptrdiff_t column);
+void put(const matrix *to, ptrdiff_t row, ptrdiff_t column, double value);
+
+/* The same elements, taken from the other end. */
+matrix reversed(const matrix *vector);
+
+/* To nearest, with `bits` significant bits. */
+double narrowed(double value, int bits);
+
+_Noreturn void crash(void);
+_Noreturn void hang(void);
+
+/* vectors.c */
+void scal(double alpha, matrix x);
+void axpy(double alpha, matrix x, matrix y);
+double dot(matrix x, matrix y, precision result);
+double nrm2(matrix x);
+double asum(matrix x);
+size_t iamax(matrix x);
+
+/* matrices.c */
+void gemv(double alpha, matrix a, matrix x, double beta, matrix y);
+void ger(double alpha, matrix x, matrix y, matrix a);
+void gemm(double alpha, matrix a, matrix b, double beta, matrix c);
+void trsm(bool is_upper, bool has_unit_diagonal, double alpha, matrix a, matrix b);
+
+#endif
