@@ -9,9 +9,10 @@
 enum {
     NH_STEP_COST = 2000, /* of an op on next to nothing: drawing, printing, parsing and staging */
     NH_INPUT_ELEMENT_COST = 4,
-    /* A dearer program is only judged. It gets no events and no place in the corpus, which keeps
-     * memory low and a restart quick. */
-    NH_MOST_STUDIED_COST = 50000,
+    /* A dearer program gets no events: they would add half to its time, and most to its memory. */
+    NH_MOST_STUDIED_COST = 8000,
+    /* Nor does a dearer one get a place in the corpus, which is run again at each start. */
+    NH_MOST_KEPT_COST = 60000,
 };
 
 double nh_element_cost(const nh_op_info *op);

@@ -145,17 +145,22 @@ static void note_nearness(const notebook *book, double nearness)
     note(book, NEARNESS, (uint64_t)(8 * fmin(nearness, 1)), 0);
 }
 
+/* So that a long program is not taken for a large one. */
+static double cost_per_op(const nh_program *program)
+{
+    return nh_program_cost(program) / nh_count_ops(program);
+}
+
 nh_depth nh_feedback_depth(const nh_program *program)
 {
-    const double most = NH_MOST_STUDIED_COST + (double)NH_STEP_COST * 8 * nh_count_ops(program);
-    return nh_program_cost(program) > most ? NH_FOR_VERDICTS : NH_FOR_EVENTS;
+    return cost_per_op(program) > NH_MOST_STUDIED_COST ? NH_FOR_VERDICTS : NH_FOR_EVENTS;
 }
 
 void nh_feedback(uint8_t counters[NH_FEATURE_COUNT], const nh_outcome *outcome,
                  const nh_scope *scope)
 {
     const nh_trace *trace = &outcome->trace;
-    if (scope->is_blind || nh_feedback_depth(trace->program) == NH_FOR_VERDICTS)
+    if (scope->is_blind || cost_per_op(trace->program) > NH_MOST_KEPT_COST)
         return;
     for (int i = 0; i < trace->program->count; i++) {
         if (!trace->records[i].routine)

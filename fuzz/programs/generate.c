@@ -1,10 +1,9 @@
 #include "fuzz/programs/generate.h"
 
 #include "fuzz/programs/cost.h"
-#include "fuzz/programs/signature.h"
 
-/* A choice is kept for several attempts, or an op that a backend seldom takes would starve. */
-enum { MOST_CHOICES = 200, ATTEMPTS_PER_CHOICE = 12, PROBES = 32, USUAL_MOST_STEPS = 4 };
+/* A plan is kept for several attempts, or a form that a backend seldom takes would starve. */
+enum { MOST_PLANS = 4000, ATTEMPTS_PER_PLAN = 12, PROBES = 32, USUAL_MOST_STEPS = 4 };
 
 static bool runs_steps(const nh_generator *generator, const nh_program *program, int first)
 {
@@ -23,16 +22,15 @@ bool nh_generator_admits(const nh_generator *generator, const nh_program *progra
 }
 
 /* Leaves the program as it was unless a step is valid, within the scope and run by the backend. */
-static bool try_steps(nh_program *program, const nh_generator *generator, nh_choice choice,
-                      int attempts, nh_reach reach, nh_random *random)
+static bool try_plan(nh_program *program, const nh_generator *generator, const nh_step_plan *plan,
+                     int attempts, nh_random *random)
 {
     const nh_program before = *program;
     const nh_arena_mark mark = nh_arena_here(program->arena);
     const nh_scope *scope = &generator->scope;
     for (; attempts > 0; attempts--) {
-        const nh_step *step = NULL;
         nh_error refusal;
-        if (nh_draw_step(&step, program, choice, scope, reach, random, &refusal) == NH_OK &&
+        if (nh_draw_step(program, plan, scope, random, &refusal) == NH_OK &&
             nh_scope_admits_steps(scope, program, before.count) &&
             runs_steps(generator, program, before.count))
             return true;
@@ -42,8 +40,8 @@ static bool try_steps(nh_program *program, const nh_generator *generator, nh_cho
     return false;
 }
 
-/* The more operands an op has, the more ways there are to call it. Products of matrices have
- * kernels by rank, layout and size besides, and most faults are in floats. */
+/* A share of the time. The more operands an op has, the more ways there are to call it. Products of
+ * matrices have kernels by rank, layout and size besides, and most faults are in floats. */
 static int weight_of(nh_choice choice)
 {
     const nh_op_info *op = &nh_ops[choice.op];
@@ -55,18 +53,26 @@ static int weight_of(nh_choice choice)
 }
 
 /* Whether a backend takes an op does not depend on its size, so small ones tell. */
-static void probe(nh_generator *generator, nh_choice choice, nh_random *random, nh_arena *arena)
+static bool is_run(const nh_generator *generator, nh_choice choice, nh_random *random,
+                   nh_arena *arena)
 {
     const int most = generator->scope.max_dim < 2 ? 1 : 2;
-    const int count = generator->choice_count;
     nh_program program = {.arena = arena};
     nh_arena_rewind(arena, (nh_arena_mark){0});
-    if (!try_steps(&program, generator, choice, PROBES * nh_op_tensor_count(&nh_ops[choice.op]),
-                   (nh_reach){most, most, most}, random))
-        return;
+    for (int i = 0; i < PROBES * nh_op_tensor_count(&nh_ops[choice.op]); i++) {
+        const nh_step_plan plan =
+            nh_plan_step(choice, &program, (nh_reach){most, most, most}, random);
+        if (try_plan(&program, generator, &plan, 1, random))
+            return true;
+    }
+    return false;
+}
+
+static void add_choice(nh_generator *generator, nh_choice choice)
+{
+    const int count = generator->choice_count++;
     generator->choices[count] = choice;
     generator->weights[count] = weight_of(choice) + (count ? generator->weights[count - 1] : 0);
-    generator->choice_count++;
 }
 
 nh_status nh_generator_init(nh_generator *generator, const nh_scope *scope,
@@ -77,8 +83,9 @@ nh_status nh_generator_init(nh_generator *generator, const nh_scope *scope,
     *generator = (nh_generator){.scope = *scope, .backend = backend};
     for (int op = 0; op < NH_OP_COUNT; op++) {
         for (int dtype = 0; scope->ops[op] && dtype < NH_DTYPE_COUNT; dtype++) {
-            if (scope->dtypes[dtype])
-                probe(generator, (nh_choice){(nh_op)op, (nh_dtype)dtype}, &random, &arena);
+            const nh_choice choice = {(nh_op)op, (nh_dtype)dtype};
+            if (scope->dtypes[dtype] && is_run(generator, choice, &random, &arena))
+                add_choice(generator, choice);
         }
     }
     nh_arena_clear(&arena);
@@ -116,10 +123,12 @@ static nh_choice choose_next(const nh_generator *generator, const nh_program *pr
 nh_status nh_generate_step(nh_program *program, const nh_generator *generator, nh_random *random,
                            nh_error *err)
 {
-    for (int i = 0; i < MOST_CHOICES; i++) {
+    for (int i = 0; i < MOST_PLANS; i++) {
         const nh_choice choice = choose_next(generator, program, random);
         const nh_reach reach = nh_draw_reach(random, generator->age, generator->scope.max_dim);
-        if (try_steps(program, generator, choice, ATTEMPTS_PER_CHOICE, reach, random))
+        const nh_step_plan plan = nh_plan_step(choice, program, reach, random);
+        if (nh_is_worth_its_time(nh_plan_cost(&plan), random) &&
+            try_plan(program, generator, &plan, ATTEMPTS_PER_PLAN, random))
             return NH_OK;
     }
     return nh_fail(err, NH_UNSUPPORTED, "no further step fits the program");

@@ -8,6 +8,7 @@ program_sources = files(
   'mutate.c',
   'mutator.c',
   'palette.c',
+  'plan.c',
   'refusals.c',
   'resize.c',
   'scope.c',

@@ -64,20 +64,27 @@ nh_palette nh_draw_palette(nh_random *random, nh_dtype dtype)
     }
 }
 
-/* What the palettes of one step have in common. */
-typedef enum {
-    ORDINARY,
-    EXACT,        /* small integers: any order gives the same sum, so one wrong term shows */
-    EXACT_WIDE,   /* the same, with as many bits in one factor as the accumulator leaves room for */
-    EXACT_SPARSE, /* one factor picks single full-width values out of the other */
-    RANGE,        /* products and sums near overflow or underflow */
-    UNRELATED,
-} theme;
+nh_theme nh_draw_theme(nh_random *random, nh_dtype dtype)
+{
+    static const nh_theme weighted[] = {
+        NH_THEME_ORDINARY,   NH_THEME_ORDINARY,   NH_THEME_RANGE,       NH_THEME_RANGE,
+        NH_THEME_RANGE,      NH_THEME_UNRELATED,  NH_THEME_UNRELATED,   NH_THEME_UNRELATED,
+        NH_THEME_EXACT,      NH_THEME_EXACT,      NH_THEME_EXACT,       NH_THEME_EXACT,
+        NH_THEME_EXACT_WIDE, NH_THEME_EXACT_WIDE, NH_THEME_EXACT_SPARSE};
+    return nh_is_float(dtype) ? NH_RANDOM_PICK(random, weighted) : NH_THEME_UNRELATED;
+}
+
+nh_number nh_draw_themed_literal(nh_random *random, nh_dtype dtype, nh_theme theme)
+{
+    static const double exact[] = {0, 1, 1, -1, 2, -2, 0.5};
+    return nh_theme_is_exact(theme) ? nh_real_number(NH_RANDOM_PICK(random, exact))
+                                    : nh_draw_literal(random, dtype);
+}
 
 static int spare_bits(nh_dtype dtype, int64_t terms)
 {
     const int summed =
-        nh_dtypes[nh_working_dtype(dtype)].format.precision - ilogb((double)terms + 1) - 2;
+        nh_dtypes[nh_working_dtype(dtype)].format.precision - ilogb((double)terms + 1) - 3;
     return (int)fmax(fmin(summed, nh_dtypes[dtype].format.precision), 1);
 }
 
@@ -93,30 +100,27 @@ static void draw_range(nh_palette *out, int count, int lead, nh_dtype dtype, nh_
         out[k] = scaled(random, count == 1 ? edge : k < 2 ? split[k != lead] : split[0] + split[1]);
 }
 
-void nh_draw_palettes(nh_palette *out, int count, nh_dtype dtype, int64_t terms, nh_random *random)
+void nh_draw_palettes(nh_palette *out, int count, nh_theme theme, nh_dtype dtype, int64_t terms,
+                      nh_random *random)
 {
-    static const theme weighted[] = {ORDINARY, ORDINARY, ORDINARY,   EXACT,        EXACT,
-                                     EXACT,    EXACT,    EXACT_WIDE, EXACT_SPARSE, RANGE,
-                                     RANGE,    RANGE,    UNRELATED,  UNRELATED,    UNRELATED};
-    const theme kind = nh_is_float(dtype) ? NH_RANDOM_PICK(random, weighted) : UNRELATED;
     const int lead = count > 1 && nh_random_one_in(random, 2);
-    if (kind == RANGE) {
+    if (theme == NH_THEME_RANGE) {
         draw_range(out, count, lead, dtype, random);
         return;
     }
     for (int k = 0; k < count; k++) {
-        if (kind == ORDINARY)
+        if (theme == NH_THEME_ORDINARY)
             out[k] = nh_random_one_in(random, 3) ? scaled(random, 1) : normal;
-        else if (kind == EXACT)
+        else if (theme == NH_THEME_EXACT)
             out[k] = small_wholes(random);
-        else if (kind == EXACT_WIDE)
+        else if (theme == NH_THEME_EXACT_WIDE)
             out[k] =
                 up_to(random, NH_FILL_WHOLE, ldexp(1, k == lead ? spare_bits(dtype, terms) : 0));
-        else if (kind == EXACT_SPARSE)
+        else if (theme == NH_THEME_EXACT_SPARSE)
             out[k] = k == lead && count > 1 ? normal : between(NH_FILL_SPARSE, 0, k < 2);
         else
             out[k] = nh_draw_palette(random, dtype);
     }
-    if (kind == EXACT_SPARSE && count == 1)
+    if (theme == NH_THEME_EXACT_SPARSE && count == 1)
         out[0].high = nh_draw_value(random, dtype, NH_STYLE_ORDINARY).value.real;
 }

@@ -73,10 +73,13 @@ static double count_of(const nh_axes *axes, const char *letters)
     return count;
 }
 
-static double cost_of(const nh_op_info *op, const nh_signature *signature, const nh_axes *axes)
+double nh_axes_cost(const nh_axes *axes, const nh_signature *signature, const nh_op_info *op,
+                    bool is_exact)
 {
+    enum { EXACT_DISCOUNT = 4 };
     double cost = count_of(axes, signature->result) * nh_element_cost(op) +
                   count_of(axes, signature->terms) * nh_term_cost(op);
+    cost /= is_exact && op->form == NH_SUM ? EXACT_DISCOUNT : 1;
     for (int k = 0; k < nh_op_tensor_count(op); k++) {
         const char *letters = signature->operands[k] ? signature->operands[k] : signature->result;
         cost += count_of(axes, letters) * 2 * NH_INPUT_ELEMENT_COST; /* with writes and gaps */
@@ -94,15 +97,12 @@ static int axis_count(const nh_signature *signature)
     return count;
 }
 
-nh_axes nh_draw_axes(const nh_op_info *op, const nh_signature *signature, const nh_shape *first,
-                     nh_reach reach, nh_random *random)
+nh_axes nh_draw_axes(const nh_signature *signature, const nh_shape *first, nh_reach reach,
+                     nh_random *random)
 {
-    const int count = axis_count(signature);
     nh_axes axes = {{0}};
-    do {
-        nh_draw_sizes(axes.sizes, count, reach, random);
-        for (int axis = 0; first && axis < first->rank; axis++)
-            axes.sizes[signature->operands[0][axis] - 'i'] = first->dims[axis];
-    } while (!nh_is_worth_its_time(cost_of(op, signature, &axes), random));
+    nh_draw_sizes(axes.sizes, axis_count(signature), reach, random);
+    for (int axis = 0; first && axis < first->rank; axis++)
+        axes.sizes[signature->operands[0][axis] - 'i'] = first->dims[axis];
     return axes;
 }

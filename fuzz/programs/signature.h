@@ -1,4 +1,4 @@
-/* The shapes that an op's operands may have, and sizes for them that share time by cost. */
+/* The shapes that an op's operands may have, their sizes, and what those cost. */
 #ifndef NH_FUZZ_PROGRAMS_SIGNATURE_H
 #define NH_FUZZ_PROGRAMS_SIGNATURE_H
 
@@ -21,8 +21,13 @@ typedef struct {
 const nh_signature *nh_draw_signature(const nh_op_info *op, nh_random *random);
 
 /* `first` is the shape that the first operand must have, or NULL. */
-nh_axes nh_draw_axes(const nh_op_info *op, const nh_signature *signature, const nh_shape *first,
-                     nh_reach reach, nh_random *random);
+nh_axes nh_draw_axes(const nh_signature *signature, const nh_shape *first, nh_reach reach,
+                     nh_random *random);
+
+/* What a step would cost, before it is built. `is_exact` says that its result should be the
+ * reference's own, for which the judge needs no envelope. */
+double nh_axes_cost(const nh_axes *axes, const nh_signature *signature, const nh_op_info *op,
+                    bool is_exact);
 
 nh_shape nh_axes_shape(const nh_axes *axes, const char *letters);
 

@@ -14,7 +14,8 @@ nh_reach nh_draw_reach(nh_random *random, int64_t age, int limit)
 {
     const double grown = nh_random_one_in(random, 2) ? 0 : fmin((double)age / NH_FULL_AGE, 1);
     return (nh_reach){lesser((int)fmax(LAST_WIDEST * sqrt(grown), FIRST_WIDEST), limit),
-                      lesser((int)fmax(LAST_LONGEST * grown, FIRST_LONGEST), limit), limit};
+                      lesser((int)fmax(LAST_LONGEST * cbrt(grown * grown), FIRST_LONGEST), limit),
+                      limit};
 }
 
 /* Each doubling is as likely as any other. */
@@ -54,17 +55,25 @@ static int draw_size(nh_random *random, proportion kind, int side, nh_reach reac
     }
 }
 
-/* The weights are shares of time, so the dear proportions need the larger ones. */
+/* The weights are shares of time, so the dear proportions need the larger ones. So do the dear
+ * sizes within each, which is why the greater of two draws is taken. */
 void nh_draw_sizes(int64_t *out, int count, nh_reach reach, nh_random *random)
 {
-    static const proportion weighted[] = {TINY,  SMALL, UNRELATED, UNRELATED, ALIKE,
-                                          ALIKE, ALIKE, ALIKE,     ONE_LONG,  ONE_LONG};
+    static const proportion weighted[] = {TINY,     SMALL,    UNRELATED, UNRELATED, UNRELATED,
+                                          ALIKE,    ALIKE,    ALIKE,     ALIKE,     ALIKE,
+                                          ONE_LONG, ONE_LONG, ONE_LONG,  ONE_LONG};
     const proportion kind = NH_RANDOM_PICK(random, weighted);
-    const int side = nh_random_between(random, lesser(LEAST_TILE, reach.widest), reach.widest);
+    int side = 0;
+    for (int draws = 0; draws < 2; draws++) {
+        const int size =
+            kind == ONE_LONG
+                ? draw_by_octave(random, FIRST_WIDEST, reach.longest)
+                : nh_random_between(random, lesser(LEAST_TILE, reach.widest), reach.widest);
+        side = size > side ? size : side;
+    }
     const int long_axis = kind == ONE_LONG && count ? nh_random_between(random, 0, count - 1) : -1;
     for (int axis = 0; axis < count; axis++) {
-        const int size = axis == long_axis ? draw_by_octave(random, FIRST_WIDEST, reach.longest)
-                                           : draw_size(random, kind, side, reach);
+        const int size = axis == long_axis ? side : draw_size(random, kind, side, reach);
         out[axis] = lesser(draw_near(random, size), reach.limit);
     }
 }

@@ -1,23 +1,18 @@
 #include "fuzz/programs/step.h"
 
 #include "fuzz/programs/inputs.h"
-#include "fuzz/programs/signature.h"
 #include "lib/reference/kernels.h"
-
-enum { MOST_CHAINED = 256, SIGNATURE_DRAWS = 4, BATCH_ODDS = 10, MOST_BATCH = 3 };
 
 typedef struct {
     const nh_scope *scope;
     nh_program *program;
     nh_random *random;
     nh_error *err;
+    const nh_step_plan *plan;
     nh_dtype dtype;
     const nh_op_info *op;
-    nh_step draft;
 
-    const nh_signature *signature;
-    nh_axes axes;
-    nh_shape batch;
+    nh_step draft;
     nh_palette palettes[NH_MAX_OPERANDS];
     bool is_dense; /* every operand, as a library's fastest path wants them */
 } attempt;
@@ -61,42 +56,11 @@ static nh_shape joined(nh_shape front, const nh_shape *back)
     return front;
 }
 
-/* The latest result of the step's dtype, so that steps feed one another. A large one would make
- * every later step dear. */
-static const nh_step *latest_result(const attempt *it)
-{
-    for (int i = it->program->count - 1; i >= 0; i--) {
-        const nh_step *step = it->program->steps[i];
-        if (step->target && step->args.compound)
-            i--; /* its arithmetic has no name in the case's text */
-        else if (nh_step_is_judged(step) && step->dtype == it->dtype)
-            return nh_step_element_count(step) <= MOST_CHAINED ? step : NULL;
-    }
-    return NULL;
-}
-
-/* Returns the earlier result that is to be the main operand, if there is one that fits. */
-static const nh_step *draw_shapes(attempt *it, nh_reach reach)
-{
-    const nh_step *earlier = one_in(it, 3) ? NULL : latest_result(it);
-    bool fits = false;
-    for (int draws = earlier ? SIGNATURE_DRAWS : 1; draws > 0 && !fits; draws--) {
-        it->signature = nh_draw_signature(it->op, it->random);
-        fits = earlier && (int)strlen(it->signature->operands[0]) == nh_step_shape(earlier)->rank;
-    }
-    it->axes = nh_draw_axes(it->op, it->signature, fits ? nh_step_shape(earlier) : NULL, reach,
-                            it->random);
-    if (it->signature->takes_batches && one_in(it, BATCH_ODDS))
-        it->batch.rank = 1 + one_in(it, 3);
-    for (int axis = 0; axis < it->batch.rank; axis++)
-        it->batch.dims[axis] = nh_random_between(it->random, !one_in(it, 16), MOST_BATCH);
-    return fits ? earlier : NULL;
-}
-
 static nh_status add_literal(attempt *it, int k)
 {
     return nh_program_add_literal(&it->draft.operands[k], it->program,
-                                  nh_draw_literal(it->random, it->dtype), it->err);
+                                  nh_draw_themed_literal(it->random, it->dtype, it->plan->theme),
+                                  it->err);
 }
 
 static nh_status add_input(attempt *it, int k, nh_dtype dtype, nh_shape shape)
@@ -111,8 +75,8 @@ static nh_status add_input(attempt *it, int k, nh_dtype dtype, nh_shape shape)
 /* One whose axes the signature spells out. A vector in a product has no batch of its own. */
 static nh_status add_spelt_operand(attempt *it, int k, const char *letters)
 {
-    const nh_shape own = nh_axes_shape(&it->axes, letters);
-    const nh_shape batch = own.rank < 2 ? (nh_shape){0} : draw_stretchable(it, &it->batch);
+    const nh_shape own = nh_axes_shape(&it->plan->axes, letters);
+    const nh_shape batch = own.rank < 2 ? (nh_shape){0} : draw_stretchable(it, &it->plan->batch);
     const bool is_mixed = k > 0 && it->op->form == NH_MAP && one_in(it, 4);
     return add_input(it, k, is_mixed ? draw_any_dtype(it) : it->dtype, joined(batch, &own));
 }
@@ -121,9 +85,9 @@ static nh_status add_spelt_operand(attempt *it, int k, const char *letters)
 static nh_status add_further_operand(attempt *it, int k, const nh_step *main)
 {
     const nh_parameter *parameter = &it->op->parameters[k];
-    const bool is_elementwise = !it->signature->operands[1];
-    const nh_shape own = nh_axes_shape(&it->axes, it->signature->result);
-    const nh_shape whole = joined(it->batch, &own);
+    const bool is_elementwise = !it->plan->signature->operands[1];
+    const nh_shape own = nh_axes_shape(&it->plan->axes, it->plan->signature->result);
+    const nh_shape whole = joined(it->plan->batch, &own);
     const bool is_condition = k == 0 && it->op->map && it->op->map->branches;
     if (parameter->optional && one_in(it, 2))
         return NH_OK;
@@ -145,7 +109,7 @@ static nh_status add_further_operand(attempt *it, int k, const nh_step *main)
 /* The operand that has the step's dtype: the first, or in an elementwise op any but a condition. */
 static int draw_main_place(const attempt *it, int count)
 {
-    if (it->signature->operands[1])
+    if (it->plan->signature->operands[1])
         return 0;
     return one_in(it, 4) ? count - 1 : it->op->map && it->op->map->branches;
 }
@@ -153,27 +117,27 @@ static int draw_main_place(const attempt *it, int count)
 /* Both sides of an elementwise op are stretched now and then, as in [3, 1] - [3]. */
 static nh_status add_main_operand(attempt *it, int k, int count)
 {
-    nh_shape shape = nh_axes_shape(&it->axes, it->signature->operands[0]);
-    if (it->signature->operands[1] || count == 1 || shape.rank < 2 || !one_in(it, 4))
-        return add_spelt_operand(it, k, it->signature->operands[0]);
+    nh_shape shape = nh_axes_shape(&it->plan->axes, it->plan->signature->operands[0]);
+    if (it->plan->signature->operands[1] || count == 1 || shape.rank < 2 || !one_in(it, 4))
+        return add_spelt_operand(it, k, it->plan->signature->operands[0]);
     shape.dims[nh_random_between(it->random, 0, shape.rank - 1)] = 1;
     return add_input(it, k, it->dtype, shape);
 }
 
-static nh_status add_tensors(attempt *it, int count, nh_reach reach)
+static nh_status add_tensors(attempt *it, int count)
 {
     const nh_step **operands = it->draft.operands;
-    const nh_step *earlier = draw_shapes(it, reach);
+    const nh_step *earlier = it->plan->earlier;
     const int main = draw_main_place(it, count);
-    const nh_shape first = nh_axes_shape(&it->axes, it->signature->operands[0]);
-    nh_draw_palettes(it->palettes, count, it->dtype, first.rank ? first.dims[first.rank - 1] : 1,
-                     it->random);
+    const nh_shape first = nh_axes_shape(&it->plan->axes, it->plan->signature->operands[0]);
+    nh_draw_palettes(it->palettes, count, it->plan->theme, it->dtype,
+                     first.rank ? first.dims[first.rank - 1] : 1, it->random);
     it->is_dense = one_in(it, 3);
     operands[main] = earlier;
     if (!earlier)
         NH_TRY(add_main_operand(it, main, count));
     for (int k = 0; k < count; k++) {
-        const char *letters = k > 0 ? it->signature->operands[k] : NULL;
+        const char *letters = k > 0 ? it->plan->signature->operands[k] : NULL;
         if (k != main)
             NH_TRY(letters ? add_spelt_operand(it, k, letters)
                            : add_further_operand(it, k, operands[main]));
@@ -207,18 +171,20 @@ static void draw_setting(attempt *it, const nh_parameter *parameter)
     args->saturate |= parameter->kind == NH_TAKES_SATURATE && nh_is_fp8(args->dtype);
 }
 
-nh_status nh_draw_step(const nh_step **out, nh_program *program, nh_choice choice,
-                       const nh_scope *scope, nh_reach reach, nh_random *random, nh_error *err)
+nh_status nh_draw_step(nh_program *program, const nh_step_plan *plan, const nh_scope *scope,
+                       nh_random *random, nh_error *err)
 {
+    const nh_choice choice = plan->choice;
     attempt it = {
-        scope, program, random, err, choice.dtype, &nh_ops[choice.op], .draft.op = choice.op};
+        scope, program, random, err, plan, choice.dtype, &nh_ops[choice.op], .draft.op = choice.op};
+    const nh_step *step = NULL;
     int count = nh_op_tensor_count(it.op);
-    NH_TRY(add_tensors(&it, count, reach));
+    NH_TRY(add_tensors(&it, count));
     for (const nh_parameter *parameter = it.op->parameters + count; parameter->name; parameter++) {
         if (parameter->kind == NH_TAKES_SCALE)
             NH_TRY(add_literal(&it, count++));
         else
             draw_setting(&it, parameter);
     }
-    return nh_program_add(out, program, &it.draft, err);
+    return nh_program_add(&step, program, &it.draft, err);
 }

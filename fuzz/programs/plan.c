@@ -1,0 +1,45 @@
+#include "fuzz/programs/plan.h"
+
+enum { MOST_CHAINED = 256, SIGNATURE_DRAWS = 4, BATCH_ODDS = 12, MOST_BATCH = 3, EMPTY_ODDS = 16 };
+
+/* The latest result of that dtype, so that steps feed one another. A large one would make every
+ * later step dear. */
+static const nh_step *latest_result(const nh_program *program, nh_dtype dtype)
+{
+    for (int i = program->count - 1; i >= 0; i--) {
+        const nh_step *step = program->steps[i];
+        if (nh_step_is_judged(step) && step->dtype == dtype)
+            return nh_step_element_count(step) <= MOST_CHAINED ? step : NULL;
+    }
+    return NULL;
+}
+
+nh_step_plan nh_plan_step(nh_choice choice, const nh_program *program, nh_reach reach,
+                          nh_random *random)
+{
+    nh_step_plan plan = {choice, .theme = nh_draw_theme(random, choice.dtype)};
+    const nh_step *earlier =
+        nh_random_one_in(random, 2) ? NULL : latest_result(program, choice.dtype);
+    for (int draws = earlier ? SIGNATURE_DRAWS : 1; draws > 0 && !plan.earlier; draws--) {
+        plan.signature = nh_draw_signature(&nh_ops[choice.op], random);
+        if (earlier && (int)strlen(plan.signature->operands[0]) == nh_step_shape(earlier)->rank)
+            plan.earlier = earlier;
+    }
+    plan.axes =
+        nh_draw_axes(plan.signature, plan.earlier ? nh_step_shape(earlier) : NULL, reach, random);
+    if (plan.signature->takes_batches && nh_random_one_in(random, BATCH_ODDS))
+        plan.batch.rank = 1 + nh_random_one_in(random, 3);
+    for (int axis = 0; axis < plan.batch.rank; axis++)
+        plan.batch.dims[axis] =
+            nh_random_between(random, !nh_random_one_in(random, EMPTY_ODDS), MOST_BATCH);
+    return plan;
+}
+
+/* An empty batch is no saving: an operand may lack that axis. */
+double nh_plan_cost(const nh_step_plan *plan)
+{
+    const int64_t batches = nh_shape_count(&plan->batch);
+    return (double)(batches ? batches : 1) *
+           nh_axes_cost(&plan->axes, plan->signature, &nh_ops[plan->choice.op],
+                        nh_theme_is_exact(plan->theme) && !plan->earlier);
+}
