@@ -1,5 +1,6 @@
 /* The kernels' teams, trees and index arithmetic, at sizes and in layouts that short campaigns
  * seldom reach. Each step runs twice, with the threads in either order, and is then judged. */
+#include <math.h>
 #include <sys/mman.h>
 
 #include "lib/backends/kernels/bind.h"
@@ -156,6 +157,7 @@ static const struct {
     {"subnormals are kept", "cpu", "y = tensor(0x1p-126) / 2", 0x1p-127},
     {"ftz flushes a result", "cpu,ftz", "y = tensor(0x1p-126) / 2", 0},
     {"and an operand", "cpu,fastmath", "y = tensor(0x1p-127) * 4", 0},
+    {"of a library function too", "cpu,ftz", "y = log(tensor(0x1p-140))", -INFINITY},
     {"but never f64", "cpu,ftz", "y = tensor(0x1p-1022, f64) / 2", 0x1p-1023},
     {"nor the rest within a remainder", "cpu,ftz", "y = tensor(-0x11p-128) % tensor(0x1p-124)",
      0xFp-128},

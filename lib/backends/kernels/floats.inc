@@ -100,10 +100,22 @@ NH_PORTABLE NUMBER NAME(map_reals)(nh_op op, NUMBER a, NUMBER b, NUMBER c)
 }
 /* clang-format on */
 
+/* The host's libm reads an argument's bits, and is wrong on a subnormal one while the processor
+ * flushes them. */
+NH_PORTABLE NUMBER NAME(argument_of)(const nh_kernel *kernel, int k, int64_t element)
+{
+    const NUMBER x = NAME(operand_of)(kernel, k, element);
+#ifndef __CUDA_ARCH__
+    if (flushes_subnormals(kernel) && NAME(fabs)(x) < FLT_MIN)
+        return NAME(copysign)(0, x);
+#endif
+    return x;
+}
+
 NH_PORTABLE void NAME(run_map)(const nh_kernel *kernel, int64_t element)
 {
-    const NUMBER a = NAME(operand_of)(kernel, 0, element);
-    const NUMBER b = NAME(operand_of)(kernel, 1, element);
-    const NUMBER c = NAME(operand_of)(kernel, 2, element);
+    const NUMBER a = NAME(argument_of)(kernel, 0, element);
+    const NUMBER b = NAME(argument_of)(kernel, 1, element);
+    const NUMBER c = NAME(argument_of)(kernel, 2, element);
     NAME(store)(kernel, element, NAME(map_reals)(kernel->op, a, b, c));
 }

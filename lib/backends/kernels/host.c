@@ -32,16 +32,10 @@ static void start_flushing(fenv_t environment)
     fesetenv(&environment);
 }
 
-/* The host's mode would flush f64 as well, which a GPU never does. */
-static bool should_flush(const nh_kernel *kernel)
-{
-    return kernel->math != NH_MATH_STANDARD && kernel->working == NH_F32;
-}
-
 static void run(const nh_kernel *kernel, bool is_reversed)
 {
     fenv_t usual;
-    const bool flushes = should_flush(kernel) && fegetenv(&usual) == 0;
+    const bool flushes = flushes_subnormals(kernel) && fegetenv(&usual) == 0;
     if (flushes)
         start_flushing(usual);
     run_blocks(kernel, is_reversed);

@@ -69,4 +69,10 @@ typedef struct {
     bool saturate, upper;
 } nh_kernel;
 
+/* No build flushes f64. */
+NH_PORTABLE bool flushes_subnormals(const nh_kernel *kernel)
+{
+    return kernel->math != NH_MATH_STANDARD && kernel->working == NH_F32;
+}
+
 #endif

@@ -3,6 +3,7 @@
 #ifndef NH_BACKENDS_KERNELS_NARROW_H
 #define NH_BACKENDS_KERNELS_NARROW_H
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
