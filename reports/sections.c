@@ -82,6 +82,9 @@ void nh_open_finding(FILE *page, const json_t *finding, const char *backend)
            nh_json_string(finding, "explanation"));
     nh_put(page, "<dl><dt>Call<dd><code>%s</code> by <code>%s</code>\n",
            nh_json_string(finding, "call"), nh_json_string(finding, "routine"));
+    if (json_object_get(finding, "library_call"))
+        nh_put(page, "<dt>Library call<dd><code>%s</code>\n",
+               nh_json_string(finding, "library_call"));
     if (json_object_get(finding, "got"))
         put_evidence(page, finding);
     nh_put(page, "<dt>Finding ID<dd><code class=\"command\">%s</code>\n",

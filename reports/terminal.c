@@ -147,6 +147,8 @@ static void say_evidence(const nh_console *console, const json_t *finding)
     if (json_object_get(finding, "pattern"))
         nh_say(console, NH_PLAIN, "  affected: %s\n", nh_json_string(finding, "pattern"));
     nh_say_lines(console, 2, nh_json_string(finding, "explanation"));
+    if (json_object_get(finding, "library_call"))
+        nh_say(console, NH_PLAIN, "  the call: %s\n", nh_json_string(finding, "library_call"));
 }
 
 static void say_findings(const nh_console *console, const json_t *record, const json_t *run,

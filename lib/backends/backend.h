@@ -21,6 +21,7 @@ typedef struct {
 } nh_call;
 
 typedef struct nh_backend nh_backend;
+typedef struct nh_repro nh_repro;
 
 /* What came of one call among several. */
 typedef struct {
@@ -61,6 +62,10 @@ typedef struct {
 
     /* May be NULL. Does what `run` would for each, in one round trip to a device. */
     void (*run_shared)(nh_backend *backend, const nh_shared_calls *shared);
+
+    /* May be NULL. Adds the calls of a library that `run` would make, and makes none. */
+    nh_status (*transcribe)(nh_repro *repro, nh_backend *backend, const nh_call *call,
+                            nh_error *err);
 } nh_driver;
 
 /* Something that a library exports. */

@@ -193,6 +193,7 @@ nh_status nh_run(nh_trace *trace, const nh_program *program, const nh_runner *ru
                  nh_arena *arena, nh_error *err)
 {
     NH_TRY(nh_trace_init(trace, program, arena, err));
+    trace->backend = runner->backend;
     /* Inputs depend on nothing, and with them all at hand more steps can run ahead. */
     NH_TRY(run_steps(trace, runner, true, err));
     return run_steps(trace, runner, false, err);

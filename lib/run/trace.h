@@ -56,9 +56,10 @@ typedef struct {
 typedef struct {
     const nh_program *program;
     nh_arena *arena;
-    nh_record *records; /* by step */
-    uint16_t *flags;    /* by element, from the reference */
-    int64_t **holders;  /* by storage, once written: the element that each place holds now */
+    struct nh_backend *backend; /* that ran it, or NULL */
+    nh_record *records;         /* by step */
+    uint16_t *flags;            /* by element, from the reference */
+    int64_t **holders; /* by storage, once written: the element that each place holds now */
     bool has_undefined;
 } nh_trace;
 

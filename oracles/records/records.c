@@ -5,10 +5,12 @@
 #include "oracles/events/wording.h"
 #include "oracles/expect.h"
 #include "oracles/records/chains.h"
+#include "oracles/records/library.h"
 
 enum {
-    MOST_CHAINS = 20,  /* of a run's events, beside the lead's */
-    MOST_ALIKE = 1000, /* listed events with one cause that are alike in being harmless or not */
+    MOST_CHAINS = 20,     /* of a run's events, beside the lead's */
+    MOST_ALIKE = 1000,    /* listed events with one cause that are alike in being harmless or not */
+    MOST_C_PROGRAMS = 20, /* of a run's violations */
 };
 
 static void set_text(json_t *object, const char *key, const char *text)
@@ -164,8 +166,15 @@ json_t *nh_record_run(const nh_outcome *outcome, const char *backend)
 {
     json_t *events = record_events(outcome);
     json_t *findings = json_array();
-    for (int i = 0; i < outcome->finding_count; i++)
-        json_array_append_new(findings, record_finding(outcome, &outcome->findings[i]));
+    int programs = 0;
+    for (int i = 0; i < outcome->finding_count; i++) {
+        const nh_finding *finding = &outcome->findings[i];
+        json_t *record = record_finding(outcome, finding);
+        nh_record_library_call(record, &outcome->trace, finding,
+                               finding->verdict == NH_VERDICT_VIOLATION &&
+                                   programs++ < MOST_C_PROGRAMS);
+        json_array_append_new(findings, record);
+    }
     return json_pack("{s:o, s:i, s:i, s:o, s:o, s:o}", "backend", nh_json_text(backend), "judged",
                      nh_outcome_judged(outcome), "skipped", outcome->tally[NH_VERDICT_SKIPPED],
                      "refusals", record_refusals(&outcome->trace), "events", events, "findings",
@@ -238,6 +247,7 @@ json_t *nh_record_backend(const char *name, const nh_backend *backend, const cha
     set_text(record, "hardware", backend->hardware.text);
     if (backend->variables)
         json_object_set_new(record, "environment", record_environment(backend->variables));
+    nh_record_exports(record, backend);
     set_text(record, "contract",
              backend->spec.family == NH_FAMILY_REF
                  ? "each op exact, and rounded once to nearest even"

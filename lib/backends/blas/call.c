@@ -77,22 +77,26 @@ static nh_scalar value_of(const slot *returned, const nh_blas_symbol *symbol)
     return (nh_scalar){symbol->routine->result == NH_F32 ? returned->single : returned->real};
 }
 
+int nh_blas_string_count(const nh_blas_symbol *symbol, const nh_blas_argument *arguments)
+{
+    int count = 0;
+    for (; symbol->is_fortran && arguments->kind != NH_BLAS_END; arguments++)
+        count += arguments->kind == NH_BLAS_OPTION && arguments->option->letter;
+    return count;
+}
+
 nh_status nh_blas_call(nh_scalar *returned, const nh_blas_symbol *symbol,
                        const nh_blas_argument *arguments, nh_error *err)
 {
     frame call = {.by_reference = symbol->is_fortran};
-    int letters = 0;
     for (const nh_blas_argument *argument = arguments; argument->kind != NH_BLAS_END; argument++) {
         if (argument->kind == NH_BLAS_INTEGER && !symbol->ilp64 &&
             argument->integer != (int32_t)argument->integer)
             return nh_fail(err, NH_UNSUPPORTED, "a size does not fit the library's integers");
         push_argument(&call, symbol, argument);
-        letters +=
-            symbol->is_fortran && argument->kind == NH_BLAS_OPTION && argument->option->letter;
     }
-    /* Fortran takes the length of each string after all the declared arguments. */
     call.by_reference = false;
-    for (; letters > 0; letters--)
+    for (int i = nh_blas_string_count(symbol, arguments); i > 0; i--)
         push(&call, &ffi_type_ulong, (slot){.length = 1});
 
     const nh_blas_routine *routine = symbol->routine;

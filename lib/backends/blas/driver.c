@@ -51,6 +51,8 @@ static const nh_blas_symbol *choose(const nh_blas_library *library, const nh_ste
     case NH_OP_MATMUL:
     case NH_OP_GEMM:
         return choose_product(library, step);
+    case NH_OP_OUTER:
+        return of_equal_dtypes(library, NH_BLAS_GER, step);
     case NH_OP_SOLVE_TRIANGULAR:
         return nh_product_batch_count(step) > 0 ? exported(library, NH_BLAS_TRSM, step, 0) : NULL;
     case NH_OP_ADD:
@@ -79,11 +81,19 @@ static nh_blas_adapter *const adapters[NH_BLAS_KIND_COUNT] = {
     [NH_BLAS_ASUM] = nh_blas_reduce, [NH_BLAS_IAMAX] = nh_blas_reduce,
 };
 
+/* Without a repro the calls are made. */
+static nh_status adapt(nh_repro *repro, nh_backend *backend, const nh_call *call, nh_error *err)
+{
+    nh_blas_job job = {.symbol = choose(backend->state, call->step),
+                       .call = call,
+                       .stage = &backend->stage,
+                       .repro = repro};
+    return adapters[job.symbol->routine->kind](&job, err);
+}
+
 static nh_status blas_run(nh_backend *backend, const nh_call *call, nh_error *err)
 {
-    nh_blas_job job = {
-        .symbol = choose(backend->state, call->step), .call = call, .stage = &backend->stage};
-    return adapters[job.symbol->routine->kind](&job, err);
+    return adapt(NULL, backend, call, err);
 }
 
 static const char *blas_routine(const nh_backend *backend, const nh_step *step)
@@ -107,4 +117,9 @@ static nh_status blas_open(nh_backend *backend, nh_error *err)
 }
 
 const nh_driver nh_blas_driver = {
-    .version = NH_VERSION, .open = blas_open, .routine = blas_routine, .run = blas_run};
+    .version = NH_VERSION,
+    .open = blas_open,
+    .routine = blas_routine,
+    .run = blas_run,
+    .transcribe = adapt,
+};

@@ -74,6 +74,10 @@ nh_status nh_blas_invoke(const nh_matrix *result, nh_blas_job *job,
 {
     const int copies = job->copies;
     job->copies = 0;
+    if (job->repro) {
+        nh_blas_transcribe(job, arguments, result);
+        return NH_OK;
+    }
     nh_scalar returned;
     nh_slots_seal(job->stage, NH_FIRST_SCRATCH_SLOT, copies);
     NH_TRY(nh_blas_call(&returned, job->symbol, arguments, err));

@@ -10,7 +10,8 @@ typedef struct {
     const nh_blas_symbol *symbol;
     const nh_call *call;
     nh_stage *stage;
-    int copies; /* made for the next call */
+    nh_repro *repro; /* if not NULL, each call is written there and not made */
+    int copies;      /* made for the next call */
 } nh_blas_job;
 
 /* Each runs the whole step, in as many calls as that takes. */
@@ -41,5 +42,9 @@ nh_matrix nh_blas_vector_like(const nh_matrix *model);
  * the step's. */
 nh_status nh_blas_invoke(const nh_matrix *result, nh_blas_job *job,
                          const nh_blas_argument *arguments, nh_error *err);
+
+/* What nh_blas_invoke does for a job with a repro. */
+void nh_blas_transcribe(const nh_blas_job *job, const nh_blas_argument *arguments,
+                        const nh_matrix *result);
 
 #endif

@@ -25,4 +25,7 @@ nh_status nh_blas_load(nh_blas_library *library, nh_backend *backend, nh_error *
 nh_status nh_blas_call(nh_scalar *returned, const nh_blas_symbol *symbol,
                        const nh_blas_argument *arguments, nh_error *err);
 
+/* Fortran takes the length of each string after all the declared arguments. */
+int nh_blas_string_count(const nh_blas_symbol *symbol, const nh_blas_argument *arguments);
+
 #endif
