@@ -5,13 +5,16 @@
 #include "cli/options.h"
 #include "reports/console.h"
 
-extern const nh_command nh_run_command, nh_fuzz_command, nh_scan_command, nh_diff_command,
-    nh_backends_command;
+extern const nh_command nh_run_command, nh_fuzz_command, nh_check_command, nh_scan_command,
+    nh_diff_command, nh_backends_command;
 
 /* Says what went wrong, on standard error. */
 nh_exit nh_complain(const nh_error *err);
 
 /* Standard output, unless a file is being written there. */
 nh_console nh_console_for(const nh_options *options);
+
+/* Writes the files that the options ask for, frees the record, and returns its exit status. */
+nh_exit nh_finish_suite(const nh_options *options, json_t *record);
 
 #endif

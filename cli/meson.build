@@ -1,5 +1,6 @@
 cli_sources = files(
   'backends.c',
+  'check.c',
   'fuzz.c',
   'main.c',
   'options.c',

@@ -7,6 +7,7 @@
 #include <strings.h>
 
 #include "fuzz/programs/scope.h"
+#include "lib/case/formula.h"
 
 typedef struct option_row option_row;
 
@@ -80,6 +81,36 @@ static nh_status take_question(nh_options *out, const option_row *row, const cha
     out->questions = out->questions ? out->questions : json_array();
     json_array_append_new(out->questions, nh_json_text(value));
     return NH_OK;
+}
+
+static nh_status take_got(nh_options *out, const option_row *row, const char *value, nh_error *err)
+{
+    if (out->got)
+        return nh_fail(err, NH_BAD_VALUE, "--%s names one tensor; check the next on its own",
+                       row->name);
+    out->got = value;
+    return NH_OK;
+}
+
+static nh_status take_contract(nh_options *out, const option_row *row, const char *value,
+                               nh_error *err)
+{
+    nh_spec spec;
+    if (out->contract)
+        return nh_fail(err, NH_BAD_VALUE, "--%s is given twice; join its options with commas",
+                       row->name);
+    out->contract = value;
+    return nh_spec_of_check(&spec, value, err);
+}
+
+static nh_status take_binding(nh_options *out, const option_row *row, const char *value,
+                              nh_error *err)
+{
+    const nh_word name = {value, strcspn(value, "=")};
+    if (!value[name.length] || !nh_is_identifier(name))
+        return refuse(row, value, "a name for the formula and a tensor's, as in w=layer.0.weight",
+                      err);
+    return append(&out->bindings, value, &out->arena, err);
 }
 
 static nh_status take_path(nh_options *out, const option_row *row, const char *value, nh_error *err)
@@ -179,6 +210,9 @@ static const option_row rows[] = {
     {"backend",    'b', "BACKEND", "NAME[:ARG][,OPTION...]; may be repeated (default: cpu, openblas, cuda)", .take = take_backend},
     {"eval",       'e', "TEXT",    "run this text as a case", .take = take_text},
     {"why",        0,   "ELEMENT", "tell how an element such as 'y[0]' got its value; may be repeated", .take = take_question},
+    {"got",        0,   "NAME",    "the tensor to be judged", .take = take_got},
+    {"bind",       0,   "A=NAME",  "call the tensor NAME A in the formula; may be repeated", .take = take_binding},
+    {"contract",   0,   "OPTIONS", "what the kernel may do, such as inputs=tf32,ftz", .take = take_contract},
     {"json",       0,   "FILE",    "write the results as JSON; - is standard output", .take = take_path},
     {"html",       0,   "FILE",    "write a report", .take = take_path},
     {"out",        0,   "DIR",     "the campaign's directory; the same one resumes", .take = take_path},

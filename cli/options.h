@@ -17,6 +17,8 @@ typedef struct {
     nh_words known;    /* the paths of --known */
     json_t *questions; /* of --why; NULL for none */
     const char *json, *html, *out;
+    const char *got, *contract;
+    nh_words bindings;
     nh_gate gate;
     nh_limits limits;
     json_t *settings; /* of a campaign */

@@ -38,6 +38,18 @@ static json_t *run_cases(nh_options *options, nh_panel *panel, const nh_words *p
     return record;
 }
 
+nh_exit nh_finish_suite(const nh_options *options, json_t *record)
+{
+    nh_error err;
+    nh_exit exit = (nh_exit)nh_json_integer(record, "exit");
+    if (options->json && nh_json_save(options->json, record, &err) != NH_OK)
+        exit = nh_complain(&err);
+    if (options->html && nh_html_suite(options->html, record, &err) != NH_OK)
+        exit = nh_complain(&err);
+    json_decref(record);
+    return exit;
+}
+
 static nh_exit run(nh_options *options)
 {
     nh_words paths = {0};
@@ -51,13 +63,7 @@ static nh_exit run(nh_options *options)
     }
     json_t *record = run_cases(options, &panel, &paths);
     nh_panel_clear(&panel);
-    nh_exit exit = (nh_exit)nh_json_integer(record, "exit");
-    if (options->json && nh_json_save(options->json, record, &err) != NH_OK)
-        exit = nh_complain(&err);
-    if (options->html && nh_html_suite(options->html, record, &err) != NH_OK)
-        exit = nh_complain(&err);
-    json_decref(record);
-    return exit;
+    return nh_finish_suite(options, record);
 }
 
 const nh_command nh_run_command = {

@@ -83,6 +83,24 @@ bool nh_gate_check_finding(nh_gate *gate, json_t *finding)
     return fails;
 }
 
+/* A harmless event fails nothing: --fail-on inf is not meant for an attention mask. */
+bool nh_gate_check_run(nh_gate *gate, json_t *run)
+{
+    bool fails = nh_json_integer(run, "skipped") > 0 && nh_gate_fails_on(gate, "skipped");
+    NH_JSON_EACH(finding, run, "findings") {
+        fails |= nh_gate_check_finding(gate, finding);
+    }
+    NH_JSON_EACH(event, run, "events") {
+        if (!nh_json_flag(event, "harmless") &&
+            nh_gate_fails_on(gate, nh_json_string(event, "kind"))) {
+            json_object_set_new(event, "fails", json_true());
+            fails = true;
+        }
+    }
+    json_object_set_new(run, "fails", json_boolean(fails));
+    return fails;
+}
+
 json_t *nh_gate_unseen(const nh_gate *gate)
 {
     json_t *unseen = json_array();

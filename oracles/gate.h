@@ -32,6 +32,9 @@ bool nh_gate_fails_on(const nh_gate *gate, const char *name);
 /* Sets a finding record's `known` and `fails`, and returns the second. */
 bool nh_gate_check_finding(nh_gate *gate, json_t *finding);
 
+/* The same for a run record, with its findings and events. */
+bool nh_gate_check_run(nh_gate *gate, json_t *run);
+
 /* The known IDs that have not occurred. */
 json_t *nh_gate_unseen(const nh_gate *gate);
 

@@ -133,24 +133,6 @@ static nh_status run_case(json_t *record, const nh_suite *suite, const char *pat
     return NH_OK;
 }
 
-/* A harmless event fails nothing: --fail-on inf is not meant for an attention mask. */
-static bool run_fails(nh_gate *gate, json_t *run)
-{
-    bool fails = nh_json_integer(run, "skipped") > 0 && nh_gate_fails_on(gate, "skipped");
-    NH_JSON_EACH(finding, run, "findings") {
-        fails |= nh_gate_check_finding(gate, finding);
-    }
-    NH_JSON_EACH(event, run, "events") {
-        if (!nh_json_flag(event, "harmless") &&
-            nh_gate_fails_on(gate, nh_json_string(event, "kind"))) {
-            json_object_set_new(event, "fails", json_true());
-            fails = true;
-        }
-    }
-    json_object_set_new(run, "fails", json_boolean(fails));
-    return fails;
-}
-
 const json_t *nh_suite_run(nh_suite *suite, const char *path, const char *text)
 {
     json_t *record = json_pack("{s:o, s:b, s:s, s:[], s:[], s:[]}", "path", nh_json_text(path),
@@ -162,7 +144,7 @@ const json_t *nh_suite_run(nh_suite *suite, const char *path, const char *text)
 
     nh_exit exit = NH_EXIT_FINE;
     NH_JSON_EACH(run, record, "runs") {
-        exit = run_fails(suite->gate, run) ? NH_EXIT_FAILED : exit;
+        exit = nh_gate_check_run(suite->gate, run) ? NH_EXIT_FAILED : exit;
     }
     NH_JSON_EACH(expectation, record, "expectations") {
         exit = nh_json_is(expectation, "status", "failed") ? NH_EXIT_FAILED : exit;

@@ -160,8 +160,9 @@ static void say_findings(const nh_console *console, const json_t *record, const 
             continue;
         const nh_label label =
             nh_label_format("%s on %.180s", label_of(finding).text, nh_json_string(run, "backend"));
-        const nh_label note = nh_label_format("%s by %s", nh_json_string(finding, "call"),
-                                              nh_json_string(finding, "routine"));
+        const char *routine = nh_json_string(finding, "routine");
+        const nh_label note = nh_label_format("%s%s%s", nh_json_string(finding, "call"),
+                                              *routine ? " by " : "", routine);
         nh_diagnostic diagnostic = diagnostic_in(record, finding, tone_of(finding), label.text,
                                                  nh_json_string(finding, "title"));
         diagnostic.note = note.text;
@@ -318,6 +319,30 @@ static void say_absences(const nh_console *console, const json_t *record, bool w
     }
     if (*separator == ',')
         nh_say(console, NH_PLAIN, "\n");
+}
+
+void nh_terminal_check(const nh_console *console, const json_t *suite)
+{
+    const json_t *record = json_array_get(json_object_get(suite, "cases"), 0);
+    const json_t *run = json_array_get(json_object_get(record, "runs"), 0);
+    const json_t *result = json_object_get(record, "result");
+    if (!run)
+        return;
+    say_findings(console, record, run, true);
+    say_findings(console, record, run, false);
+    const json_t *finding = json_array_get(json_object_get(run, "findings"), 0);
+    const int64_t not_finite = nh_json_integer(result, "not_finite");
+    if (!finding || nh_json_is(finding, "verdict", "divergence")) {
+        nh_say(console, NH_GOOD, "%s:", finding ? "legal" : "ok");
+        nh_say(console, NH_PLAIN, " %s is a right answer, in %s%s%s%s\n",
+               nh_json_string(result, "name"),
+               nh_counted(nh_json_integer(result, "elements"), "element").text,
+               not_finite ? " (" : "", not_finite ? nh_grouped(not_finite).text : "",
+               not_finite ? " NaN or Inf)" : "");
+    }
+    nh_say(console, NH_FAINT, "contract: %s\n",
+           nh_json_string(json_array_get(json_object_get(suite, "backends"), 0), "contract"));
+    say_absences(console, suite, false);
 }
 
 void nh_terminal_suite(const nh_console *console, const json_t *suite)

@@ -12,6 +12,9 @@ void nh_terminal_case(const nh_console *console, const json_t *record, const jso
 /* Why a case could not be run, if it could not. */
 void nh_terminal_case_error(const nh_console *console, const json_t *record);
 
+/* The answer of `nanhound check`. */
+void nh_terminal_check(const nh_console *console, const json_t *suite);
+
 /* What follows the cases. */
 void nh_terminal_suite(const nh_console *console, const json_t *suite);
 

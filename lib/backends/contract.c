@@ -42,6 +42,25 @@ const nh_math_library nh_nvidia_math = {
     },
 };
 
+/* glibc's libmvec promises 4 ULPs, and SLEEF's faster functions 3.5. */
+const nh_math_library nh_vector_math = {
+    "a vector library's",
+    {
+        [NH_OP_POW] = {4, 4},
+        [NH_OP_EXP] = {4, 4},
+        [NH_OP_EXPM1] = {4, 4},
+        [NH_OP_LOG] = {4, 4},
+        [NH_OP_LOG1P] = {4, 4},
+        [NH_OP_SIN] = {4, 4},
+        [NH_OP_COS] = {4, 4},
+        [NH_OP_TANH] = {4, 4},
+        [NH_OP_ERF] = {4, 4},
+        [NH_OP_RSQRT] = {4, 4},
+        [NH_OP_SIGMOID] = {11, 11},
+        [NH_OP_FLOOR_DIVIDE] = {4, 4},
+    },
+};
+
 void nh_contract_add_nvidia(nh_contract *contract)
 {
     contract->library = &nh_nvidia_math;
@@ -52,6 +71,13 @@ void nh_contract_add_nvidia(nh_contract *contract)
     contract->inverts_blocks = true;
     contract->saturates_fp8 = true;
     contract->leaves_edges_open = true;
+}
+
+void nh_contract_add_anywhere(nh_contract *contract)
+{
+    nh_contract_add_nvidia(contract);
+    contract->library = &nh_vector_math;
+    contract->extends_f64 = true;
 }
 
 static nh_label sums_label(const nh_contract *contract)

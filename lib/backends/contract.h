@@ -14,7 +14,7 @@ typedef struct {
     } ulps[NH_OP_COUNT];
 } nh_math_library;
 
-extern const nh_math_library nh_glibc_math, nh_nvidia_math;
+extern const nh_math_library nh_glibc_math, nh_nvidia_math, nh_vector_math;
 
 typedef struct {
     /* The user's options. */
@@ -45,6 +45,9 @@ typedef struct {
 
 /* Adds what NVIDIA's documents allow of CUDA's functions and of cuBLAS. */
 void nh_contract_add_nvidia(nh_contract *contract);
+
+/* Adds what a result may owe to any processor or library, for one whose maker is not known. */
+void nh_contract_add_anywhere(nh_contract *contract);
 
 /* The contract in a sentence. */
 nh_label nh_contract_label(const nh_contract *contract);

@@ -7,7 +7,7 @@ const char *const nh_default_backends[NH_DEFAULT_BACKEND_COUNT] = {"cpu", "openb
 
 const char *nh_family_name(nh_family family)
 {
-    static const char *const names[] = {"ref", "cpu", "blas", "cuda", "model"};
+    static const char *const names[] = {"ref", "cpu", "blas", "cuda", "model", "check"};
     return names[family];
 }
 
@@ -110,7 +110,12 @@ static bool set_fast_accumulation(nh_spec *spec, nh_word value)
 }
 
 /* Sets of families. */
-enum { BLAS = 1 << NH_FAMILY_BLAS, CUDA = 1 << NH_FAMILY_CUDA, JUDGED = ~(1 << NH_FAMILY_REF) };
+enum {
+    BLAS = 1 << NH_FAMILY_BLAS,
+    CUDA = 1 << NH_FAMILY_CUDA,
+    CHECK = 1 << NH_FAMILY_CHECK,
+    JUDGED = ~(1 << NH_FAMILY_REF)
+};
 
 static const struct {
     const char *name;
@@ -129,8 +134,8 @@ static const struct {
     {"ilp64", NULL, BLAS, set_ilp64},
     {"prefix", "the text before each symbol", BLAS, set_prefix},
     {"suffix", "the text after each symbol", BLAS, set_suffix},
-    {"pedantic", NULL, CUDA, set_pedantic},
-    {"reduced", NULL, CUDA, set_reduced_precision},
+    {"pedantic", NULL, CUDA | CHECK, set_pedantic},
+    {"reduced", NULL, CUDA | CHECK, set_reduced_precision},
     {"fastaccum", NULL, CUDA, set_fast_accumulation},
 };
 
@@ -261,6 +266,17 @@ nh_status nh_spec_parse(nh_spec *out, const char *text, nh_error *err)
         const nh_word option = {rest + 1, strcspn(rest + 1, ",")};
         NH_TRY(parse_option(out, option, err));
         rest = option.start + option.length;
+    }
+    return check_modes(out, err);
+}
+
+nh_status nh_spec_of_check(nh_spec *out, const char *text, nh_error *err)
+{
+    *out = (nh_spec){.family = NH_FAMILY_CHECK};
+    while (*text) {
+        const nh_word option = {text, strcspn(text, ",")};
+        NH_TRY(parse_option(out, option, err));
+        text += option.length + (text[option.length] == ',');
     }
     return check_modes(out, err);
 }

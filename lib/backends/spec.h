@@ -11,7 +11,8 @@ typedef enum {
     NH_FAMILY_CPU,
     NH_FAMILY_BLAS,
     NH_FAMILY_CUDA,
-    NH_FAMILY_MODEL
+    NH_FAMILY_MODEL,
+    NH_FAMILY_CHECK, /* a saved result */
 } nh_family;
 
 typedef struct {
@@ -34,6 +35,9 @@ typedef struct {
 
 /* Needs nothing installed: whether the backend is available shows only when it is opened. */
 nh_status nh_spec_parse(nh_spec *out, const char *text, nh_error *err);
+
+/* For a saved result, with these options of a contract, separated by commas. */
+nh_status nh_spec_of_check(nh_spec *out, const char *text, nh_error *err);
 
 /* The first word of a finding's ID. Every BLAS library shares one. */
 const char *nh_family_name(nh_family family);

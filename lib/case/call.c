@@ -27,6 +27,13 @@ static nh_status parse_unpacked(nh_call_site *site, nh_parser *parser)
     return NH_OK;
 }
 
+/* Its keywords are the formula's own names, so none is respelt or ignored. */
+static bool is_fused(const nh_call_site *site)
+{
+    return nh_word_is(site->name, nh_ops[NH_OP_FUSED].name) && !site->is_method &&
+           !site->is_attribute;
+}
+
 /* argument = [ NAME "=" | "*" ] expression */
 static nh_status parse_argument(nh_call_site *site, nh_parser *parser)
 {
@@ -44,7 +51,7 @@ static nh_status parse_argument(nh_call_site *site, nh_parser *parser)
         }
     }
     NH_TRY(nh_parse_expression(&given.value, parser));
-    return given.keyword.length && nh_keyword_is_ignored(given.keyword)
+    return given.keyword.length && nh_keyword_is_ignored(given.keyword) && !is_fused(site)
                ? NH_OK
                : nh_call_push(site, parser, given);
 }
@@ -301,7 +308,7 @@ nh_status nh_parse_call(nh_value *out, nh_parser *parser, const nh_token *name,
                          .is_method = receiver && !in_module,
                          .is_attribute = !nh_parser_at(parser, "(")};
     site.is_numpy = strcmp(site.module, "np") == 0;
-    if (find_op(&site) == NH_OP_COUNT && !find_builtin(&site)->name) {
+    if (find_op(&site) == NH_OP_COUNT && !find_builtin(&site)->name && !is_fused(&site)) {
         nh_describe_unknown_function(parser->err, &site);
         return NH_BAD_SYNTAX;
     }
@@ -309,5 +316,6 @@ nh_status nh_parse_call(nh_value *out, nh_parser *parser, const nh_token *name,
         NH_TRY(nh_call_push(&site, parser, (nh_argument){.value = *receiver}));
     if (!site.is_attribute)
         NH_TRY(parse_arguments(&site, parser));
-    return nh_call_as_written(out, parser, &site);
+    return is_fused(&site) ? nh_call_fused(out, parser, &site)
+                           : nh_call_as_written(out, parser, &site);
 }

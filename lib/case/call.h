@@ -33,6 +33,9 @@ nh_status nh_call_plainly(nh_value *out, nh_parser *parser, const nh_call_site *
  * or refuses it. */
 nh_status nh_call_as_written(nh_value *out, nh_parser *parser, nh_call_site *site);
 
+/* formula.c */
+nh_status nh_call_fused(nh_value *out, nh_parser *parser, const nh_call_site *site);
+
 /* spellings.c */
 nh_word nh_usual_function(nh_word written);
 nh_word nh_usual_keyword(nh_word function, nh_word written);

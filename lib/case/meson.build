@@ -12,6 +12,8 @@ case_sources = files(
   'dialects.c',
   'expect.c',
   'expression.c',
+  'formula.c',
+  'formula_program.c',
   'lexer.c',
   'names.c',
   'numbers.c',

@@ -57,6 +57,8 @@ typedef struct {
     nh_arena *arena;
     nh_error *err;
     int depth;
+    bool is_in_formula;
+    nh_value latest;       /* of the last statement, if that was a binding or an expression */
     int chosen_inputs;     /* the calls of input() so far */
     nh_loaded_file *files; /* that load() has opened */
 
@@ -169,6 +171,9 @@ static inline nh_dtype nh_default_dtype(nh_dtype typed)
 
 /* numbers.c: an op on numbers alone, as Python computes it. `x` has the op's operands. */
 nh_status nh_fold(nh_value *out, nh_parser *parser, nh_op op, const nh_number *x, nh_loc loc);
+
+/* statement.c: to the end of the text. */
+nh_status nh_parse_statements(nh_parser *parser);
 
 /* expression.c */
 nh_status nh_parse_expression(nh_value *out, nh_parser *parser);

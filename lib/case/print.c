@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "lib/case/case.h"
+#include "lib/case/formula.h"
 
 typedef struct {
     FILE *stream;
@@ -249,6 +249,19 @@ static bool is_transposition(const nh_step *step)
     return step->op == NH_OP_PERMUTE && step->args.shape.rank == 2 && step->args.shape.dims[0] == 1;
 }
 
+static void print_fused(const printer *out, const nh_step *step)
+{
+    const nh_formula *formula = step->args.formula;
+    fprintf(out->stream, "fused(\"%s\", \"", formula->name);
+    nh_formula_print(out->stream, formula->text);
+    fputc('"', out->stream);
+    for (int k = 0; k < step->operand_count; k++) {
+        fprintf(out->stream, ", %s=", formula->parameters[k]);
+        print_operand(out, step->operands[k]);
+    }
+    fputc(')', out->stream);
+}
+
 static void print_value(const printer *out, const nh_step *step)
 {
     const precedence own = precedence_of(out, step);
@@ -261,6 +274,8 @@ static void print_value(const printer *out, const nh_step *step)
     } else if (!out->numbers && is_transposition(step)) {
         print_bound(out, step->operands[0], ATOM);
         fputs(".T", out->stream);
+    } else if (step->args.formula) {
+        print_fused(out, step);
     } else if (own == SIGN) {
         fputc('-', out->stream);
         print_bound(out, step->operands[0], POWER);
@@ -303,6 +318,8 @@ static void decide_line(int *numbers, const nh_step *step)
     if (step->op == NH_OP_LITERAL || step->op == NH_OP_OBSERVE || step->role > NH_ROLE_PRINTED ||
         step->is_inner)
         numbers[i] = UNPRINTED;
+    if (step->is_inner)
+        return;
     if (step->target && step->args.compound)
         numbers[step->operands[0]->index] = UNPRINTED;
     if (step->target && numbers[step->target->index] == 0)

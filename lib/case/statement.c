@@ -71,6 +71,7 @@ static nh_status parse_binding(nh_parser *parser)
     while (accept_names(&parser->lexer) > 0) {
     }
     NH_TRY(parse_values(&value, parser));
+    parser->latest = value;
     nh_lexer next = start;
     for (int count = 0; (count = accept_names(&next)) > 0;) {
         if (count > 1 && value.type == NH_VALUE_TENSOR)
@@ -111,8 +112,10 @@ static nh_status parse_effect(nh_parser *parser)
     NH_TRY(nh_parse_expression(&value, parser));
     if (nh_parser_at_write(parser))
         return nh_parse_write(parser, &first, &value);
+    parser->latest = value;
     const nh_program *program = &parser->out->program;
-    if (value.type != NH_VALUE_TENSOR || value.tensor->statement != parser->statement ||
+    if (parser->is_in_formula || value.type != NH_VALUE_TENSOR ||
+        value.tensor->statement != parser->statement ||
         (program->steps[program->count - 1]->target &&
          value.tensor->storage->statement != parser->statement))
         return NH_OK;
@@ -190,6 +193,7 @@ static nh_status parse_statement(nh_parser *parser)
     const nh_loc loc = parser->lexer.token.loc;
     parser->statement++;
     parser->name = NULL;
+    parser->latest = (nh_value){.loc = loc};
     parser->role = NH_ROLE_PROGRAM;
     if (nh_parser_at(parser, "expect") && !at_names(parser->lexer)) {
         nh_lexer_advance(&parser->lexer);
@@ -200,6 +204,17 @@ static nh_status parse_statement(nh_parser *parser)
     }
     if (!nh_parser_at_statement_end(parser))
         return nh_parser_unexpected(parser, "the end of the statement");
+    return NH_OK;
+}
+
+nh_status nh_parse_statements(nh_parser *parser)
+{
+    while (parser->lexer.token.type != NH_TOKEN_END) {
+        if (parser->lexer.token.type == NH_TOKEN_BREAK)
+            nh_lexer_advance(&parser->lexer);
+        else
+            NH_TRY(parse_statement(parser));
+    }
     return NH_OK;
 }
 
@@ -253,12 +268,8 @@ nh_status nh_case_parse(nh_case *out, const char *text, const nh_parse_options *
     nh_status status = nh_names_new(&out->names, most_names, arena, &refusal);
     if (status == NH_OK)
         status = bind_inputs(&parser);
-    while (status == NH_OK && parser.lexer.token.type != NH_TOKEN_END) {
-        if (parser.lexer.token.type == NH_TOKEN_BREAK)
-            nh_lexer_advance(&parser.lexer);
-        else
-            status = parse_statement(&parser);
-    }
+    if (status == NH_OK)
+        status = nh_parse_statements(&parser);
     if (status == NH_OK)
         status = mark_outputs(&parser);
     if (status != NH_OK)

@@ -7,5 +7,6 @@ file_sources = files(
   'npz.c',
   'safetensors.c',
   'safetensors_write.c',
+  'shelf.c',
   'stream.c',
   'tensor_file.c')

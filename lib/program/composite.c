@@ -31,16 +31,18 @@ static const nh_step *cast(nh_body *body, const nh_step *step, nh_dtype dtype)
                                        .args = {.dtype = dtype, .has_dtype = true}});
 }
 
-/* Each operand enters through a cast, even one that changes nothing: the reference starts there. */
+/* Each operand of a built-in definition enters through a cast, even one that changes nothing: the
+ * reference starts there. */
 nh_status nh_composite_expand(nh_step *draft, nh_program *program, nh_error *err)
 {
     const nh_op_info *op = nh_step_op(draft);
     nh_body body = {program, draft, NH_OK, err};
     const nh_step *entries[NH_MAX_OPERANDS] = {0};
+    draft->body = NULL;
     draft->operand_count = nh_count_operands(draft);
     NH_TRY(op->dtype_rule(draft, err));
     draft->first_inner = program->count;
-    for (int k = 0; k < draft->operand_count; k++) {
+    for (int k = 0; k < draft->operand_count && !draft->args.formula; k++) {
         entries[k] = cast(&body, draft->operands[k], draft->converted[k]);
         if (nh_is_float(draft->converted[k]) && draft->converted[k] != NH_F64)
             entries[k] = cast(&body, entries[k], NH_F64);
@@ -55,6 +57,16 @@ nh_status nh_shape_body(nh_step *step, nh_error *err)
     (void)err;
     step->layout = nh_layout_dense(nh_step_shape(step->body));
     memset(step->access.follows, NH_NO_AXIS, sizeof step->access.follows);
+    return NH_OK;
+}
+
+nh_status nh_dtype_fused(nh_step *step, nh_error *err)
+{
+    (void)err;
+    for (int k = 0; k < step->operand_count; k++)
+        step->converted[k] = step->operands[k]->dtype;
+    if (step->body)
+        step->dtype = step->body->dtype;
     return NH_OK;
 }
 

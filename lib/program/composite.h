@@ -1,7 +1,7 @@
 /* A composite is defined once, in terms of other ops. Its definition goes into the program ahead of
  * it, as inner steps in f64. The reference is their ideal value, rounded once, and chains run
- * through them, as do the ranges that make its envelope. No backend runs them, and no case or report
- * shows them. */
+ * through them, as do the ranges that make its envelope. No backend runs them, and no case or
+ * report shows them. */
 #ifndef NH_PROGRAM_COMPOSITE_H
 #define NH_PROGRAM_COMPOSITE_H
 
@@ -36,6 +36,10 @@ nh_definition nh_define_var, nh_define_softmax, nh_define_log_softmax, nh_define
     nh_define_gelu, nh_define_silu, nh_define_softplus, nh_define_layer_norm, nh_define_rms_norm,
     nh_define_attention, nh_define_solve_triangular;
 
-nh_rule nh_shape_body, nh_dtype_composite;
+/* lib/case/formula.c. Its steps keep their own dtypes, may be composites, and give the reference as
+ * they would outside it. */
+nh_definition nh_define_fused;
+
+nh_rule nh_shape_body, nh_dtype_composite, nh_dtype_fused;
 
 #endif

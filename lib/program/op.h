@@ -45,6 +45,9 @@ enum {
     NH_PERIODIC = 1 << 7,      /* a large operand takes as many bits of pi */
     NH_SHIFTS = 1 << 8,        /* it takes the largest term out of its exponentials */
     NH_MASKS_TO_ZERO = 1 << 9, /* where -Inf makes its formula NaN, some libraries give 0 */
+    NH_WRAPS = 1 << 10,        /* it starts over at each multiple of its second operand */
+    NH_TESTS_EQUALITY = 1 << 11,
+    NH_RAISES = 1 << 12, /* a negative first operand needs a whole second one */
 };
 
 typedef enum {

@@ -9,6 +9,6 @@ typedef enum {
     NH_OP_COUNT
 } nh_op;
 
-enum { NH_MAX_OPERANDS = 5 };
+enum { NH_MAX_OPERANDS = 8 };
 
 #endif

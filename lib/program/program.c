@@ -35,6 +35,19 @@ bool nh_step_is_judged(const nh_step *step)
            step->role != NH_ROLE_EXPECTED;
 }
 
+const nh_step *nh_step_sole_op(const nh_program *program, const nh_step *step)
+{
+    if (!step->args.formula)
+        return NULL;
+    const int end = step->body->body ? step->body->first_inner : step->body->index;
+    for (int i = step->first_inner; i < end; i++) {
+        const nh_step *inner = program->steps[i];
+        if (nh_op_computes(nh_step_op(inner)) && inner->op != NH_OP_CLONE)
+            return NULL;
+    }
+    return step->body;
+}
+
 /* A view is copied, with the number of each element, when a step reads it. */
 static double step_bytes(const nh_step *step)
 {

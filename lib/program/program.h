@@ -18,6 +18,14 @@ typedef enum {
     NH_ROLE_EXPECTED, /* on the right: nor does a backend run it */
 } nh_role;
 
+enum { NH_MAX_FUSED_NAME = 64 };
+
+/* What a fused op computes, in the case language. */
+typedef struct {
+    const char *name, *text;
+    const char *parameters[NH_MAX_OPERANDS]; /* what the text calls each operand */
+} nh_formula;
+
 /* The arguments that are not operands. Each op reads those that its parameters name. */
 typedef struct {
     nh_shape shape; /* an input's or a view's; or an order of dimensions; or those to reduce */
@@ -30,6 +38,7 @@ typedef struct {
     const void *data;         /* dense, in `dtype` */
     const nh_subscript *subscripts;
     int subscript_count;
+    const nh_formula *formula;
     bool compound; /* of an assignment: its operand is `target OP source`, as in x += y */
 } nh_args;
 
@@ -46,7 +55,7 @@ struct nh_step {
     bool is_named;    /* this step's result is the name's value, and not a part of it */
     bool is_output;   /* its value at the end of the program is one of the results */
 
-    bool is_inner; /* part of the definition of the next composite */
+    bool is_inner; /* part of the definition of a later composite */
 
     /* Derived. */
     int index;
@@ -56,8 +65,9 @@ struct nh_step {
     nh_layout layout;                    /* of the result, in the storage */
     const nh_step *storage;              /* itself, unless it is a view */
     nh_access access;
-    const nh_step *body;   /* of a composite: the last of its inner steps */
-    int first_inner;       /* of it and of them: the index of the first */
+    const nh_step *body; /* of a composite: the last of its inner steps */
+    int first_inner; /* the index of the first of them; in one of them, of its outermost composite's
+                      */
     int64_t first_element; /* every element that a program makes has a number, in step order */
 };
 
@@ -103,6 +113,9 @@ double nh_step_work(const nh_step *step);
 
 /* Whether a backend is asked to run the step. Inputs, views and writes are the runner's. */
 bool nh_step_is_judged(const nh_step *step);
+
+/* The one op of a fused step's formula, which is then judged as that op; otherwise NULL. */
+const nh_step *nh_step_sole_op(const nh_program *program, const nh_step *step);
 
 /* The step's loops over operands that lie in `layouts`; offsets count from each one's origin. */
 void nh_step_walk(nh_walk *out, const nh_step *step, const nh_layout *layouts);

@@ -26,18 +26,19 @@ bool nh_round_estimate(nh_flagged *out, const nh_format *format, double estimate
     return low.value.real == high.value.real && isfinite(low.value.real) && low.value.real != 0;
 }
 
-static nh_flagged map_exactly(const nh_step *step, const double *x, const nh_format *format)
+nh_flagged nh_reference_exactly(const nh_map *map, const double *x, int count,
+                                const nh_format *format)
 {
     mp_limb_t limbs[NH_MAX_OPERANDS];
     mpfr_t values[NH_MAX_OPERANDS];
     mpfr_srcptr operands[NH_MAX_OPERANDS];
-    for (int k = 0; k < step->operand_count; k++) {
+    for (int k = 0; k < count; k++) {
         mpfr_custom_init_set(values[k], MPFR_ZERO_KIND, 0, DBL_MANT_DIG, &limbs[k]);
         mpfr_set_d(values[k], x[k], MPFR_RNDN);
         operands[k] = values[k];
     }
     MPFR_DECL_INIT(cut, NH_ROUNDING_BITS);
-    const int ternary = nh_step_op(step)->map->exact(cut, operands, MPFR_RNDZ);
+    const int ternary = map->exact(cut, operands, MPFR_RNDZ);
     return nh_round_mpfr(format, cut, ternary);
 }
 
@@ -46,7 +47,7 @@ static nh_flagged map_reals(const nh_step *step, const double *x, nh_dtype dtype
     const nh_op_info *op = nh_step_op(step);
     const nh_format *format = &nh_dtypes[dtype].format;
     if (!op->map->is_ieee)
-        return map_exactly(step, x, format);
+        return nh_reference_exactly(op->map, x, step->operand_count, format);
     const double estimate = op->map->real(x);
     if (op->error_class == NH_EXACT)
         return nh_convert(dtype, nh_real_number(estimate));
@@ -54,7 +55,7 @@ static nh_flagged map_reals(const nh_step *step, const double *x, nh_dtype dtype
     if (isnan(estimate) || (dtype == NH_F64 && isnormal(estimate)) ||
         nh_round_estimate(&rounded, format, estimate, fabs(estimate) * DBL_EPSILON))
         return rounded;
-    return map_exactly(step, x, format);
+    return nh_reference_exactly(op->map, x, step->operand_count, format);
 }
 
 nh_flagged nh_reference_map(const nh_step *step, const nh_scalar *x, nh_dtype dtype)

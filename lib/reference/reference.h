@@ -15,6 +15,10 @@ void nh_reference_compute(nh_array *result, uint16_t *flags, const nh_operands *
  * and dtypes than the step's own. */
 nh_flagged nh_reference_map(const nh_step *step, const nh_scalar *x, nh_dtype dtype);
 
+/* One element of a map of `count` floats, by its definition. */
+nh_flagged nh_reference_exactly(const nh_map *map, const double *x, int count,
+                                const nh_format *format);
+
 /* The term that a pick chooses. */
 int64_t nh_reference_pick(const nh_feeds *feeds);
 

@@ -92,6 +92,11 @@ static nh_status settle_in_mpfr(computation *it, mpfr_prec_t precision, nh_error
 nh_status nh_composite_compute(nh_array *result, nh_trace *trace, const nh_step *step,
                                nh_error *err)
 {
+    if (step->args.formula) {
+        const nh_tensor *value = &nh_trace_record(trace, step->body)->result;
+        memcpy(result->data, value->data, nh_tensor_bytes(value));
+        return NH_OK;
+    }
     computation it = {trace, step, &nh_dtypes[step->dtype].format, result,
                       .unsettled = nh_step_element_count(step)};
     NH_TRY(NH_NEW(it.is_settled, it.unsettled, trace->arena, err));

@@ -173,7 +173,12 @@ static nh_status run_step(nh_trace *trace, const nh_step *step, const nh_runner 
     if (step->target)
         return nh_trace_write(trace, step, err);
     if (runner->backend && nh_step_is_judged(step))
-        return offer_to_backend(trace, step, runner, undefined, err);
+        NH_TRY(offer_to_backend(trace, step, runner, undefined, err));
+    const nh_step *sole = nh_step_sole_op(trace->program, step);
+    if (sole && record->routine) {
+        trace->records[sole->index].result = record->result;
+        trace->records[sole->index].routine = record->routine;
+    }
     return NH_OK;
 }
 

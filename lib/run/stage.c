@@ -22,7 +22,7 @@ static void scatter(const nh_array *array, const nh_tensor *values)
 static nh_status lay_out(nh_call *call, nh_stage *stage, const nh_step *step, nh_error *err)
 {
     static const char *const names[] = {"operand 1", "operand 2", "operand 3", "operand 4",
-                                        "operand 5"};
+                                        "operand 5", "operand 6", "operand 7", "operand 8"};
     _Static_assert(NH_COUNT(names) == NH_MAX_OPERANDS, "each operand has a name");
     const int count = step->operand_count;
     nh_slot *result = &stage->slots[count];

@@ -30,8 +30,8 @@ static nh_ball **ball_of(const nh_wide *wide, int64_t element)
 bool nh_wide_is_given(nh_number *out, const nh_wide *wide, const nh_step *step, int64_t index)
 {
     const nh_trace *trace = wide->trace;
-    const bool is_entry =
-        wide->composite && step->operand_count > 0 && !step->operands[0]->is_inner;
+    const bool is_entry = wide->composite && step->operand_count > 0 &&
+                          step->operands[0]->index < wide->composite->first_inner;
     const nh_op_info *op = nh_step_op(step);
     const unsigned flags = trace->flags[step->first_element + index];
     if (op->form != NH_INPUT && !is_entry && !(op->traits & NH_DISCRETE) &&

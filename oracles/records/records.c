@@ -108,7 +108,7 @@ static json_t *record_finding(const nh_outcome *outcome, const nh_finding *findi
     const nh_trace *trace = &outcome->trace;
     const nh_step *step = finding->step;
     const nh_record *results = nh_trace_record(trace, step);
-    const char *op = nh_step_op(step)->name;
+    const char *op = step->args.formula ? step->args.formula->name : nh_step_op(step)->name;
     const char *explanation = finding->reason.explanation;
     json_t *record =
         json_pack("{s:s, s:s, s:s}", "id", nh_finding_id(finding, trace, outcome->family).text,

@@ -150,8 +150,7 @@ void nh_envelope_of(nh_envelope *out, nh_enveloper *enveloper, int64_t index, lo
     if (form == NH_MAP) {
         nh_envelope_of_map(out, enveloper, &feeds);
     } else if (form == NH_COMPOSITE) {
-        nh_envelope_of_bounds(out, &enveloper->bounds[index], enveloper->in->step->dtype,
-                              enveloper->contract);
+        nh_envelope_of_bounds(out, enveloper, index, reference);
     } else if (form == NH_PRODUCT && is_real) {
         nh_envelope_of_product(out, &feeds, enveloper->contract);
     } else if (form == NH_SUM && is_real) {

@@ -87,6 +87,11 @@ static nh_status keep_text(const char **out, nh_label label, nh_arena *arena, nh
 static nh_status judge_result(nh_finding *out, const nh_trace *trace, const nh_step *step,
                               const nh_tensor *result, const nh_runner *runner, nh_error *err)
 {
+    if (nh_step_sole_op(trace->program, step)) {
+        NH_TRY(judge_result(out, trace, step->body, result, runner, err));
+        out->step = step;
+        return NH_OK;
+    }
     const nh_arena_mark mark = nh_arena_here(trace->arena);
     nh_subject subject;
     nh_label pattern = {""};

@@ -12,6 +12,7 @@ struct nh_bounds {
     nh_range legal;
     nh_range usual;       /* a legal value beyond this is suspect */
     nh_range unspecified; /* neither right nor wrong by the backend's documents */
+    bool is_too_wide;
 };
 
 /* The bounds of each element of a composite, in the trace's arena. NULL for any other step. */
@@ -24,8 +25,8 @@ nh_status nh_bounds_by_formula(nh_bounds *out, const nh_trace *trace, const nh_s
 nh_status nh_bounds_by_residual(nh_bounds *out, const nh_trace *trace, const nh_step *step,
                                 const nh_contract *contract, nh_error *err);
 
-void nh_envelope_of_bounds(nh_envelope *out, const nh_bounds *bounds, nh_dtype dtype,
-                           const nh_contract *contract);
+void nh_envelope_of_bounds(nh_envelope *out, const nh_enveloper *enveloper, int64_t index,
+                           long double reference);
 
 void nh_envelope_of_product(nh_envelope *out, const nh_feeds *feeds, const nh_contract *contract);
 

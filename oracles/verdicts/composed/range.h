@@ -30,19 +30,26 @@ static inline bool nh_range_is_finite(const nh_range *range)
     return isfinite(range->low) && isfinite(range->high) && !range->may_be_nan;
 }
 
+static inline bool nh_range_is_one_value(const nh_range *range)
+{
+    return range->may_be_nan ? !nh_range_has_numbers(range) : range->low == range->high;
+}
+
 nh_range nh_range_of(double value);
 void nh_range_add(nh_range *range, double value);
 void nh_range_join(nh_range *range, const nh_range *other);
 
 /* What the values can become through at most `count` roundings to `format`, or to a wider one. */
-nh_range nh_range_rounded(nh_range range, const nh_format *format, int count);
+nh_range nh_range_rounded(nh_range range, const nh_format *format, double count);
 
 /* Adds zero if a value is subnormal in `format`. */
 nh_range nh_range_flushed(nh_range range, const nh_format *format);
 
+/* Both of the above; the second only if it `flushes`. */
+nh_range nh_range_kept(nh_range range, const nh_format *format, double count, bool flushes);
+
 /* The results of an elementwise op before they are rounded, with the error that the contract allows
- * it in `working`. The op must be monotonic in each operand on either side of zero. Operands with
- * one address are one value, as in a square. */
+ * it in `working`. `x` ends with NULL. Operands with one address are one value, as in a square. */
 nh_range nh_range_map(nh_op op, const nh_range *const *x, const nh_contract *contract,
                       nh_dtype working);
 

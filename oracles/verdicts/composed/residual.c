@@ -106,7 +106,8 @@ static nh_bounds bound_unknown(const system_at *it, const nh_range *used, int64_
     nh_range legal = divide(it, NH_OP_DIV, &numerator, &diagonal);
     nh_range_join(&legal, &product);
     const bool may_skip = numerator.low <= 0 && numerator.high >= 0;
-    return (nh_bounds){legal, legal, may_skip ? nh_range_of(0) : nh_no_values};
+    return (nh_bounds){legal, legal, may_skip ? nh_range_of(0) : nh_no_values,
+                       .is_too_wide = false};
 }
 
 /* Returns whether something in the column is or may be other than finite, through no fault of the

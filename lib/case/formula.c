@@ -1,0 +1,170 @@
+/* fused("swiglu", "silu(a) * b", a=x, b=y): one step whose definition is the user's own. */
+#include "lib/case/formula.h"
+
+#include <ctype.h>
+#include <limits.h>
+
+#include "lib/case/call.h"
+#include "lib/program/composite.h"
+
+bool nh_is_identifier(nh_word word)
+{
+    for (size_t i = 0; i < word.length; i++) {
+        const int letter = (unsigned char)word.start[i];
+        if (letter > SCHAR_MAX || !(isalpha(letter) || letter == '_' || (i && isdigit(letter))))
+            return false;
+    }
+    return word.length > 0;
+}
+
+void nh_formula_print(FILE *stream, const char *text)
+{
+    const char *end = NULL; /* of the token before */
+    bool breaks = false;
+    for (nh_lexer lexer = nh_lexer_start(text); lexer.token.type != NH_TOKEN_END;
+         nh_lexer_advance(&lexer)) {
+        const nh_word word = lexer.token.text;
+        if (lexer.token.type == NH_TOKEN_BREAK) {
+            breaks = true;
+            continue;
+        }
+        fputs(!end ? "" : breaks ? "; " : word.start > end ? " " : "", stream);
+        for (size_t i = 0; i < word.length; i++)
+            fprintf(stream, "%s%c", strchr("\\\"", word.start[i]) ? "\\" : "", word.start[i]);
+        end = word.start + word.length;
+        breaks = false;
+    }
+}
+
+/* A tensor enters through a view of all of it, which the formula's name for it can be given to. */
+static nh_status bind_operand(nh_parser *parser, const char *name, const nh_step *operand)
+{
+    static const nh_subscript everything = {.kind = NH_ELLIPSIS};
+    nh_value value = {NH_VALUE_NUMBER, .number = operand->args.number};
+    nh_step view = {.op = NH_OP_INDEX,
+                    .operands = {operand},
+                    .args = {.subscripts = &everything, .subscript_count = 1}};
+    if (operand->op != NH_OP_LITERAL)
+        NH_TRY(nh_parser_add(&value, parser, &view, (nh_loc){0}));
+    return nh_names_bind(parser, nh_word_of(name), value);
+}
+
+static nh_status check_writes(const nh_program *program, int first, nh_error *err)
+{
+    for (int i = first; i < program->count; i++) {
+        const nh_step *step = program->steps[i];
+        if (step->target && step->target->storage->index < first)
+            return nh_fail_at(err, NH_BAD_SYNTAX, step->loc,
+                              "a formula cannot write to its operands; clone() one first");
+    }
+    return NH_OK;
+}
+
+/* Returns the formula's last step, which computes the result. */
+static nh_status parse_formula(const nh_step **out, nh_parser *parser, const nh_step *fused)
+{
+    const nh_formula *formula = fused->args.formula;
+    const nh_program *program = &parser->out->program;
+    NH_TRY(nh_names_new(&parser->out->names, NH_MAX_OPERANDS, parser->arena, parser->err));
+    for (int k = 0; k < fused->operand_count; k++)
+        NH_TRY(bind_operand(parser, formula->parameters[k], fused->operands[k]));
+    NH_TRY(nh_parse_statements(parser));
+    NH_TRY(check_writes(program, fused->first_inner, parser->err));
+    nh_value result = parser->latest;
+    if (parser->out->expectation_count + parser->out->printed_count > 0)
+        return nh_fail(parser->err, NH_BAD_SYNTAX, "a formula has no expect and no print()");
+    if (result.type != NH_VALUE_TENSOR)
+        return nh_fail_at(parser->err, NH_BAD_SYNTAX, result.loc,
+                          "a formula must end in a tensor, as in a @ b");
+    nh_step copy = {.op = NH_OP_CLONE, .operands = {result.tensor}};
+    if (result.tensor->index != program->count - 1 || !nh_op_computes(nh_step_op(result.tensor)))
+        NH_TRY(nh_parser_add(&result, parser, &copy, result.loc));
+    *out = result.tensor;
+    return NH_OK;
+}
+
+static void make_inner(nh_step *step, const nh_step *fused)
+{
+    step->is_inner = true;
+    step->first_inner = step->body ? step->first_inner : fused->first_inner;
+    step->role = fused->role;
+    step->loc = fused->loc;
+    step->statement = fused->statement;
+    step->name = NULL;
+    step->is_named = step->is_output = false;
+}
+
+/* An error's place is in the formula, which is all the text there is if the step has no place. */
+const nh_step *nh_define_fused(nh_body *body, const nh_step *const *x)
+{
+    (void)x;
+    const nh_step *fused = body->composite;
+    const nh_step *result = NULL;
+    nh_case inside = {.program = *body->program};
+    nh_parser parser = {nh_lexer_start(fused->args.formula->text),
+                        &inside,
+                        &(nh_parse_options){0},
+                        body->program->arena,
+                        body->err,
+                        .is_in_formula = true};
+    body->status = parse_formula(&result, &parser, fused);
+    if (body->status != NH_OK && fused->loc.line > 0) {
+        body->err->loc = fused->loc;
+        nh_error_append(body->err, "\nin the formula of %s", fused->args.formula->name);
+    }
+    if (body->status != NH_OK)
+        return NULL;
+    inside.program.counted_steps = body->program->counted_steps;
+    *body->program = inside.program;
+    for (int i = fused->first_inner; i < inside.program.count; i++)
+        make_inner(inside.program.steps[i], fused);
+    return result;
+}
+
+static bool is_text(const nh_call_site *site, int place)
+{
+    return site->count > place && site->arguments[place].keyword.length == 0 &&
+           site->arguments[place].value.type == NH_VALUE_STRING;
+}
+
+static nh_status take_operand(nh_step *draft, nh_formula *formula, nh_parser *parser,
+                              const nh_argument *given)
+{
+    const int k = nh_count_operands(draft);
+    if (given->written.length == 0)
+        return nh_fail_at(parser->err, NH_BAD_SYNTAX, given->value.loc,
+                          "each operand of fused needs the name that the formula calls it, as in "
+                          "a=x");
+    if (k == NH_MAX_OPERANDS)
+        return nh_fail_at(parser->err, NH_BAD_SYNTAX, given->loc,
+                          "a fused op has at most %d operands", NH_MAX_OPERANDS);
+    for (int earlier = 0; earlier < k; earlier++) {
+        if (nh_word_is(given->written, formula->parameters[earlier]))
+            return nh_fail_at(parser->err, NH_BAD_SYNTAX, given->loc,
+                              "the argument '%s' is given twice", formula->parameters[earlier]);
+    }
+    NH_TRY(nh_parser_keep(&formula->parameters[k], parser, given->written));
+    return nh_value_operand(&draft->operands[k], parser, &given->value);
+}
+
+nh_status nh_call_fused(nh_value *out, nh_parser *parser, const nh_call_site *site)
+{
+    if (parser->is_in_formula)
+        return nh_fail_at(parser->err, NH_BAD_SYNTAX, site->loc, "a formula cannot call fused");
+    if (!is_text(site, 0) || !is_text(site, 1) || site->count < 3)
+        return nh_fail_at(parser->err, NH_BAD_SYNTAX, site->loc,
+                          "fused takes a name, a formula and its operands, as in "
+                          "fused(\"swiglu\", \"silu(a) * b\", a=x, b=y)");
+    nh_formula *formula = NULL;
+    NH_TRY(NH_NEW(formula, 1, parser->arena, parser->err));
+    formula->name = site->arguments[0].value.string;
+    formula->text = site->arguments[1].value.string;
+    if (!nh_is_identifier(nh_word_of(formula->name)) || strlen(formula->name) > NH_MAX_FUSED_NAME)
+        return nh_fail_at(parser->err, NH_BAD_SYNTAX, site->arguments[0].value.loc,
+                          "a fused op's name is up to %d letters, digits and '_'",
+                          NH_MAX_FUSED_NAME);
+    nh_step draft = {.op = NH_OP_FUSED, .args.formula = formula};
+    for (int i = 2; i < site->count; i++)
+        NH_TRY(take_operand(&draft, formula, parser, &site->arguments[i]));
+    return nh_parser_add(out, parser, &draft, site->loc);
+}

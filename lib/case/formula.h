@@ -1,0 +1,27 @@
+/* A fused op's formula: statements of the case language, of which the last gives the result. */
+#ifndef NH_CASE_FORMULA_H
+#define NH_CASE_FORMULA_H
+
+#include <stdio.h>
+
+#include "lib/case/case.h"
+
+/* Letters, digits and '_', starting with no digit. */
+bool nh_is_identifier(nh_word word);
+
+/* The formula as the inside of a string in double quotes: on one line, and without comments. */
+void nh_formula_print(FILE *stream, const char *text);
+
+typedef nh_status nh_name_visitor(void *context, nh_word name, nh_loc loc, nh_error *err);
+
+/* Visits each use of a name that may be an operand: one that the formula reads and has not bound.
+ */
+nh_status nh_formula_each_free_name(const char *text, nh_name_visitor *visit, void *context,
+                                    nh_arena *arena, nh_error *err);
+
+/* A program whose last step is the formula: its op if it has only one, and otherwise a fused step.
+ */
+nh_status nh_formula_program(nh_program *out, const char *text, const nh_named_tensor *operands,
+                             int count, nh_arena *arena, nh_error *err);
+
+#endif

@@ -1,0 +1,83 @@
+/* The ranges of an inner step that is elementwise. */
+#include "oracles/verdicts/composed/flow.h"
+
+/* Rounding is monotonic, so the ends give the ends. A fused kernel may leave out a cast between the
+ * usual floats, which only makes it more accurate; one to fp8 is the point of its formula. */
+static nh_range cast_to_float(const nh_flow *flow, nh_range range)
+{
+    const nh_step *step = flow->in.step;
+    nh_range cast = nh_is_fp8(step->dtype) ? nh_no_values : range;
+    cast.may_be_nan = range.may_be_nan;
+    if (!nh_range_has_numbers(&range))
+        return range;
+    const double ends[] = {range.low, range.high};
+    const bool may_go_either_way =
+        nh_is_fp8(step->dtype) &&
+        (flow->contract->saturates_fp8 || !nh_dtypes[step->dtype].format.has_inf);
+    for (int i = 0; i < 2 * NH_COUNT(ends); i++) {
+        const nh_number end =
+            nh_real_number(i % 2 ? nh_round(flow->working, ends[i / 2]).value.real : ends[i / 2]);
+        if (!step->args.saturate || may_go_either_way)
+            nh_range_add(&cast, nh_convert(step->dtype, end).value.real);
+        if (step->args.saturate || may_go_either_way)
+            nh_range_add(&cast, nh_convert_saturating(step->dtype, end).value.real);
+    }
+    return flow->contract->flushes ? nh_range_flushed(cast, &nh_dtypes[step->dtype].format) : cast;
+}
+
+static nh_range range_of_cast(const nh_flow *flow, const nh_range *x)
+{
+    const nh_step *step = flow->in.step;
+    const nh_range zero = nh_range_of(0);
+    if (nh_flow_is_built_in(flow)) {
+        const bool is_entry = step->operands[0]->index < flow->owner->first_inner;
+        return is_entry && nh_is_float(step->dtype) ? nh_flow_folded(flow, *x) : *x;
+    }
+    if (step->dtype == NH_BOOL)
+        return nh_flow_apply(flow, NH_OP_NE, x, &zero);
+    return nh_is_float(step->dtype) ? cast_to_float(flow, *x) : *x;
+}
+
+/* A mask may be added to what it hides, in place of being chosen over it. */
+static bool leaks_through_mask(const nh_range *hidden, const nh_range *mask)
+{
+    return hidden->may_be_nan || (hidden->high == INFINITY && mask->low == -INFINITY);
+}
+
+/* A function's subnormal result may be lost under any contract: sigmoid, for one, is usually the
+ * reciprocal of a sum that overflows there. */
+static nh_range range_of_map(const nh_flow *flow, const nh_feeds *feeds)
+{
+    const nh_step *step = flow->in.step;
+    const nh_op_info *op = nh_step_op(step);
+    if (op->traits & NH_CASTS)
+        return range_of_cast(flow, nh_flow_operand(flow, feeds, 0, 0));
+    const nh_range *x[NH_MAX_OPERANDS] = {0};
+    nh_range addends[2];
+    for (int k = 0; k < step->operand_count; k++) {
+        const bool is_square =
+            k == 1 && step->operands[0] == step->operands[1] && step->op != NH_OP_OUTER;
+        x[k] = is_square ? x[0] : nh_flow_operand(flow, feeds, k, 0);
+        if ((op->traits & NH_ADDS) && !is_square && nh_is_float(step->dtype)) {
+            addends[k] = nh_flow_joined(flow, *x[k], step->operands[!k]->storage);
+            x[k] = &addends[k];
+        }
+    }
+    const bool counts_in_result = flow->contract->ulps_of_result;
+    nh_range range = nh_range_map(step->op, x, flow->contract,
+                                  counts_in_result ? flow->dtype : nh_working_dtype(flow->dtype));
+    if (op->map->branches && nh_flow_is_built_in(flow))
+        range.may_be_nan |= leaks_through_mask(nh_flow_operand(flow, feeds, 1, 0),
+                                               nh_flow_operand(flow, feeds, 2, 0));
+    if (op->error_class == NH_EXACT || !nh_is_float(step->dtype))
+        return range;
+    return nh_flow_stored(flow, range, NH_ROUNDINGS_OF_A_MAP, op->error_class == NH_LIBRARY);
+}
+
+void nh_flow_map(nh_range *out, const nh_flow *flow)
+{
+    for (int64_t i = 0; i < flow->in.walk.elements.count; i++) {
+        const nh_feeds feeds = nh_feeds_of(&flow->in, i);
+        out[i] = range_of_map(flow, &feeds);
+    }
+}
