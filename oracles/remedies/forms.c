@@ -20,6 +20,8 @@ static const struct {
     {"softplus",    "log(1 + exp(x))",                          "softplus(x)"},
     {"softplus",    "log1p(exp(x))",                            "softplus(x)"},
     {"the larger exponent taken out", "log(exp(x) + exp(y))",   "maximum(x, y) + log1p(exp(-abs(x - y)))"},
+    {"the largest exponent taken out", "log(mean(exp(x)))",
+                    "amax(x) + log(mean(exp(x - amax(x, keepdim=True))))"},
     {"a sum of logarithms", "log(prod(x))",                     "sum(log(x))"},
     {"expm1",       "log(1 - exp(x))",                          "log(-expm1(x))"},
     {"log1p",       "log(1 + x)",                               "log1p(x)"},
@@ -44,6 +46,8 @@ static const struct {
     {"expm1",       "1 - exp(x)",                               "-expm1(x)"},
 
     {"var",         "mean(x ** 2) - mean(x) ** 2",              "var(x, correction=0)"},
+    {"var",         "mean(x ** 2, keepdim=True) - mean(x, keepdim=True) ** 2",
+                    "var(x, correction=0, keepdim=True)"},
     {"norm",        "sqrt(sum(x ** 2)[...])",                   "norm(x)[...]"},
     {"rms_norm",    "x * rsqrt(mean(x ** 2, keepdim=True) + c)", "rms_norm(x)"},
     {"rms_norm",    "x / sqrt(mean(x ** 2, keepdim=True) + c)", "rms_norm(x)"},
@@ -142,7 +146,7 @@ static nh_status set_dimensions(nh_step *part, const builder *self)
         else if (it->kind == NH_TAKES_DIM || it->kind == NH_TAKES_DIMS)
             part->args.shape = reduction->args.shape;
         else if (it->kind == NH_TAKES_KEEPDIM)
-            part->args.keepdim = reduction->args.keepdim;
+            part->args.keepdim |= reduction->args.keepdim;
     }
     return NH_OK;
 }

@@ -179,8 +179,9 @@ static bool lines_up(const nh_layout *view, const nh_step *reduction)
 static bool match_along(matcher *self, const nh_step *formula, const nh_step *step)
 {
     const nh_step *first = self->found.reduction;
-    if (first && (self->found.axes != axes_of(step) ||
-                  !nh_shape_equal(nh_step_shape(first), nh_step_shape(step))))
+    const bool is_unlike = first && !formula->args.keepdim &&
+                           !nh_shape_equal(nh_step_shape(first), nh_step_shape(step));
+    if (is_unlike || (first && self->found.axes != axes_of(step)))
         return false;
     self->found.reduction = step;
     self->found.axes = axes_of(step);

@@ -7,7 +7,7 @@ typedef struct {
     int first, end;
     int line;
     const char *name;
-    bool is_changed, was_needed, is_needed;
+    bool is_print, is_changed, was_needed, is_needed;
     const nh_step *last_copy;
 } statement;
 
@@ -31,6 +31,7 @@ static statement statement_at(const nh_proposal *proposal, const bool *was_neede
             continue;
         it.line = step->loc.line < it.line ? step->loc.line : it.line;
         it.name = step->name;
+        it.is_print = step->role == NH_ROLE_PRINTED;
         it.is_changed |= proposal->notes[it.end] != NULL;
         it.was_needed |= was_needed[it.end] && is_head(step);
         it.is_needed |= proposal->needed[copy->index] && is_head(copy);
@@ -73,12 +74,13 @@ static bool is_addition(const nh_step *copy)
     return copy->is_named && source && source->is_named && source->statement == copy->statement;
 }
 
-static bool append_code(nh_label *code, const nh_step *step)
+static bool append_code(nh_label *code, const nh_step *step, bool is_print)
 {
     nh_label text;
-    if (!nh_step_text(&text, step) || strlen(code->text) + strlen(text.text) + 3 > sizeof text)
+    if (!nh_step_text(&text, step) ||
+        strlen(code->text) + strlen(text.text) + sizeof "; print()" > sizeof text)
         return false;
-    nh_label_append(code, "%s%s", *code->text ? "; " : "", text.text);
+    nh_label_append(code, is_print ? "%sprint(%s)" : "%s%s", *code->text ? "; " : "", text.text);
     return true;
 }
 
@@ -99,7 +101,8 @@ static bool quote_statement(nh_line_edit *out, const nh_proposal *proposal, cons
     for (int i = first; i <= it->last_copy->index; i++) {
         const nh_step *step = program->steps[i];
         if (proposal->needed[i] && is_head(step) &&
-            (!append_code(&out->code, step) || reads_stale_name(proposal, step, step)))
+            (!append_code(&out->code, step, it->is_print) ||
+             reads_stale_name(proposal, step, step)))
             return false;
     }
     return true;

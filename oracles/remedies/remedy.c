@@ -1,5 +1,7 @@
 #include "oracles/remedies/remedy.h"
 
+#include <math.h>
+
 #include "oracles/events/chain.h"
 #include "oracles/events/words/composites.h"
 #include "oracles/remedies/quote.h"
@@ -38,6 +40,7 @@ static const struct {
 
 typedef struct {
     nh_ailment ailment;
+    int64_t spoilt_index; /* in its output */
     nh_kind kind;
     const nh_runner *runner;
     nh_arena scratch; /* apart from the trace's, where the ideal run goes on caching */
@@ -46,7 +49,7 @@ typedef struct {
     nh_remedy best;
 } search;
 
-enum { MOST_NOTES = 3 };
+enum { MOST_NOTES = 3, SMALL_WORK = 100000 };
 
 /* "with q and k in f32" */
 static nh_label describe_change(const nh_proposal *proposal)
@@ -126,6 +129,21 @@ static nh_status find_suspects(nh_ailment *ailment, nh_error *err)
     return NH_OK;
 }
 
+/* No dtype is wider than the ideal run. So where that is not finite either, widening helps only by
+ * giving a typed number more digits, which is too slim a chance for a large program's reruns. */
+static bool is_futile(const search *self, const approach *how)
+{
+    nh_events *events = self->ailment.events;
+    nh_snapshot output;
+    nh_error ignored;
+    long double ideal = 0;
+    return how->proposer == nh_propose_widening && events->trace->program->work > SMALL_WORK &&
+           nh_trace_read(&output, events->trace, self->ailment.output, &ignored) == NH_OK &&
+           nh_ideal_value(&ideal, &events->ideal, nh_snapshot_element(&output, self->spoilt_index),
+                          1, &ignored) == NH_OK &&
+           !isfinite(ideal);
+}
+
 /* A proposal that is invalid or too large to run is no cure, and the search goes on. */
 static void search_approaches(search *self)
 {
@@ -134,7 +152,9 @@ static void search_approaches(search *self)
         return;
     const nh_arena *arena = self->ailment.events->trace->arena;
     self->scratch.cap = arena->cap - arena->used;
-    for (int i = 0; i < NH_COUNT(approaches); i++) {
+    for (int i = 0; !self->best.tried && i < NH_COUNT(approaches); i++) {
+        if (is_futile(self, &approaches[i]))
+            continue;
         for (int variant = 0; !self->best.tried && variant < approaches[i].variants; variant++) {
             (void)attempt(self, &approaches[i], variant, &ignored);
             nh_arena_rewind(&self->scratch, (nh_arena_mark){0});
@@ -178,6 +198,7 @@ nh_remedy nh_remedy_find(nh_events *events, const nh_event *event, const nh_runn
     };
     if (runner && harm && !is_structural(event->cause)) {
         self.ailment = (nh_ailment){events, harm->output, .root = root.step};
+        self.spoilt_index = harm->index;
         search_approaches(&self);
     }
     return self.best;

@@ -53,6 +53,8 @@ static const struct {
      "stable-form", "2: y = logsumexp(x, dim=1, keepdim=True)"},
     {"a statement goes although a part of it stays", WIDE "e = exp(x * 2)\ny = log(sum(e))",
      "stable-form", "2- | 3: y = logsumexp(x * 2)"},
+    {"of their mean", BIG "y = exp(x).mean(1).log()", "stable-form",
+     "2: y = amax(x, dim=1) + log(mean(exp(x - amax(x, dim=1, keepdim=True)), dim=1))"},
     {"of two", WIDE "y = log(exp(x) + exp(x / 2))",
      "stable-form", "2: y = maximum(x, x / 2) + log1p(exp(-abs(x - x / 2)))"},
 
@@ -69,6 +71,7 @@ static const struct {
      "y = -(t * log(p) + (1 - t) * log(1 - p))",
      "stable-form", "3- | 4: y = -(t * -softplus(-x) + (1 - t) * -softplus(x))"},
     {"log1p", TINY "y = log(x + 1)", "stable-form", "2: y = log1p(x)"},
+    {"inside a print", TINY "print(log(1 + x))", "stable-form", "2: print(log1p(x))"},
     {"expm1", TINY "y = exp(x) - 1", "stable-form", "2: y = expm1(x)"},
     {"one minus cos", TINY "y = 1 - cos(x)", "stable-form", "2: y = 2 * sin(x / 2) ** 2"},
     {"a likelihood", "p = full([20], 1e-3)\ny = log(prod(p))", "stable-form", "2: y = sum(log(p))"},
@@ -78,6 +81,9 @@ static const struct {
     {"by sums and powers", NEAR "m = x.sum(0, keepdim=True) / 2\n"
      "y = (x ** 2).sum(0, keepdim=True) / len(x) - m.square()",
      "stable-form", "2- | 3: y = var(x, dim=0, correction=0, keepdim=True)"},
+    {"lined up in two ways", "x = tensor([[16383, 16385]], f32)\n"
+     "y = (x * x).mean(1)[:, None] - x.mean(1, keepdim=True) ** 2",
+     "stable-form", "2: y = var(x, dim=1, correction=0, keepdim=True)"},
     {"a norm", "x = tensor([300, 400], f16)\ny = x.pow(2).sum() ** 0.5",
      "stable-form", "2: y = norm(x)"},
     {"an RMS norm", "x = tensor([1, 300], f16)\ny = x * rsqrt(mean(x * x, -1, keepdim=True) + 1e-5)",
