@@ -43,7 +43,9 @@ static nh_status agrees(bool *out, const output *before, const output *after, nh
 {
     *out = nh_shape_equal(&before->value.tensor.shape, &after->value.tensor.shape);
     for (int64_t i = 0; *out && i < nh_shape_count(&before->value.tensor.shape); i++) {
-        if (nh_tensor_value(&before->value.tensor, i) == nh_tensor_value(&after->value.tensor, i) ||
+        const double was = nh_tensor_value(&before->value.tensor, i);
+        const double is = nh_tensor_value(&after->value.tensor, i);
+        if (was == is || (isnan(was) && isnan(is)) ||
             nh_trace_is_undefined(before->events->trace, nh_snapshot_element(&before->value, i)))
             continue;
         long double meant = 0;
@@ -68,11 +70,12 @@ static nh_status compare(nh_cure *out, const nh_proposal *proposal, nh_events *r
     NH_TRY(read_output(&after, rerun, proposal->copies[step->index], err));
     NH_TRY(is_harmed(&was_harmed, &before, err));
     NH_TRY(is_harmed(&is_still_harmed, &after, err));
+    *out = NH_NO_CURE;
+    if (is_still_harmed && (!was_harmed || step == proposal->ailment->output))
+        return NH_OK;
     if (must_agree)
         NH_TRY(agrees(&is_alike, &before, &after, err));
-    if (!is_alike || (is_still_harmed && (!was_harmed || step == proposal->ailment->output)))
-        *out = NH_NO_CURE;
-    else
+    if (is_alike)
         *out = is_still_harmed ? NH_CURES_OUTPUT : NH_CURES_ALL;
     return NH_OK;
 }
