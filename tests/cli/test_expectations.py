@@ -101,7 +101,7 @@ class Expectations(CommandTest):
         output, said = self.finish(self.start("run", *paths, "-b", "ref", "--json", "-"), 1)
         cases = {case["path"]: case for case in json.loads(output)["cases"]}
         messages = []
-        for path, (it, statement) in zip(paths, trials):
+        for path, (it, statement) in zip(paths, trials, strict=True):
             case = cases[str(path)]
             (result,) = [line for line in case["expectations"] if line["line"] == it.first + 1]
             messages.append(None if result["status"] == "skipped" else result["message"])
@@ -125,7 +125,10 @@ class Expectations(CommandTest):
         types = self.refute(
             [(it, f"expect {sides_of(it.claim)[0]} == {NO_SUCH_TYPE}") for it in equalities]
         )
-        trials = [(it, found and with_other_values(it, found)) for it, found in zip(equalities, types)]
+        trials = [
+            (it, found and with_other_values(it, found))
+            for it, found in zip(equalities, types, strict=True)
+        ]
         for found in self.refute([trial for trial in trials if trial[1]]):
             self.assertNotRegex(found, r"^found \w+\[")
 
