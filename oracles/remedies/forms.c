@@ -116,11 +116,12 @@ static nh_status build_variable(const nh_step **out, const builder *self, int va
     return add(out, self, cast_to(self->dtype, *out));
 }
 
-/* Takes the views that led from the match's base to `view` again, from `*out`. */
-static nh_status build_views(const nh_step **out, const builder *self, const nh_step *view)
+/* Takes the views that the naive form had again, from `*out`. */
+static nh_status build_views(const nh_step **out, const builder *self)
 {
+    const nh_step *view = self->match.view;
     int count = 0;
-    for (const nh_step *step = view; step != self->match.base; step = step->operands[0])
+    for (const nh_step *step = view; step != view->storage; step = step->operands[0])
         count++;
     while (count-- > 0) {
         const nh_step *step = view;
@@ -155,13 +156,13 @@ static nh_status build(const nh_step **out, const builder *self, const nh_step *
 {
     if (nh_is_variable(formula))
         return build_variable(out, self, formula->index);
+    if (formula->op == NH_OP_INDEX) {
+        NH_TRY(build(out, self, formula->operands[0]));
+        return build_views(out, self);
+    }
     nh_step part = {formula->op, .args = formula->args};
     for (int k = 0; k < formula->operand_count; k++)
         NH_TRY(build(&part.operands[k], self, formula->operands[k]));
-    if (formula->op == NH_OP_INDEX) {
-        *out = part.operands[0];
-        return build_views(out, self, self->match.view);
-    }
     if (self->match.reduction && formula->operand_count == 1)
         NH_TRY(set_dimensions(&part, self));
     if (formula->op == NH_OP_RMS_NORM) {

@@ -154,7 +154,6 @@ static bool match_views(matcher *self, const nh_step *formula, nh_reading at)
     if (!pass_views(&at, &view, self->trace, at))
         return false;
     self->found.view = view;
-    self->found.base = view->storage;
     return match(self, formula->operands[0], at);
 }
 

@@ -31,8 +31,8 @@ typedef struct {
 typedef struct {
     nh_reading variables[NH_VARIABLE_COUNT];
     const nh_step *reduction;
-    unsigned axes;              /* that it works along, one bit each */
-    const nh_step *view, *base; /* [...] stands for the steps from `base` to `view` */
+    unsigned axes;       /* that it works along, one bit each */
+    const nh_step *view; /* [...] stands for the steps from its storage to it */
 } nh_match;
 
 /* Whether `root` computes `formula`, from variables that no write has changed by then. A function
