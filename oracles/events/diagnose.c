@@ -142,7 +142,12 @@ static nh_cause lawful_nan_cause(const nh_symptoms *it, const nh_departure *how)
         return how->way ? NH_NAN_ZERO_TIMES_INF : NH_NAN_INF_MINUS_INF;
     if (op->nan == NH_NAN_ZERO_OVER_ZERO && isinf(how->taken))
         return NH_NAN_INF_OVER_INF;
-    return how->way || op->form == NH_PRODUCT ? op->nan : NH_NAN_BACKEND;
+    if (how->way || op->form == NH_PRODUCT)
+        return op->nan;
+    /* A composite's kernel has its own formula, so only the overflow behind its NaN is known. */
+    return it->step->body && isfinite(it->reference) && !(it->inherited & NH_GRAVE)
+               ? NH_NAN_OVERFLOW
+               : NH_NAN_BACKEND;
 }
 
 static nh_cause lawful_zero_cause(const nh_symptoms *it, const nh_departure *how)

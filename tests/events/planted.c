@@ -113,10 +113,8 @@ static double value_of(const run *it, int64_t element)
 
 static bool is_spoilt(const run *planted, const run *plain, int64_t element)
 {
-    const double value = value_of(planted, element);
-    const double before = value_of(plain, element);
-    return !nh_trace_is_undefined(&planted->outcome.trace, element) &&
-           (isnan(value) ? !isnan(before) : isinf(value) && isfinite(before));
+    return !isfinite(value_of(planted, element)) && isfinite(value_of(plain, element)) &&
+           !nh_trace_is_undefined(&planted->outcome.trace, element);
 }
 
 static bool is_on_chain(const nh_events *events, int64_t element, int64_t wanted)

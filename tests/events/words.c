@@ -60,6 +60,7 @@ static const struct { const char *text; double value; bool violated; nh_cause ca
     {"y = sum(ones([4096], f16))", 2048, false, NH_IMPRECISE_ABSORPTION, "accumulator grows too large"},
     {"y = prod(tensor([1e30, 1e30, 0]))", NAN, false, NH_NAN_ZERO_TIMES_INF, "an intermediate in the backend's prod overflows"},
     {"y = rms_norm(tensor([1e20]))", 0, false, NH_ZERO_OVER_INF, "an intermediate in the backend's rms_norm overflows"},
+    {"q = tensor([[1e20]]); y = attention(q, q, q)", NAN, false, NH_NAN_OVERFLOW, "an intermediate in the backend's attention overflows"},
     {"y = gelu(tensor([-6.0]))", 0, false, NH_ZERO_CANCELLATION, "the backend rounds on the way"},
     {"y = exp(tensor(1.0))", NAN, true, NH_NAN_BACKEND, "the backend returns that, where the reference has 2.7182817"},
     {"y = 1 / tensor(inf)", INFINITY, true, NH_INF_BACKEND, "where the reference has 0"},

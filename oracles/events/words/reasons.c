@@ -177,7 +177,9 @@ static nh_label departure_reason(const nh_events *events, const nh_event *event)
                                              nh_tensor_value(&record->reference, event->index));
     const nh_label operand = nh_scalar_label(how.operand.dtype, how.operand.value);
     const nh_kind kind = nh_cause_table[event->cause].kind;
-    if (nh_causes_named(nh_word_of("backend")) & nh_cause_bit(event->cause))
+    if ((nh_causes_named(nh_word_of("backend")) & nh_cause_bit(event->cause)) ||
+        (!how.way && kind != NH_KIND_NAN &&
+         !isfinite(nh_tensor_value(&record->reference, event->index))))
         return (nh_label){"the backend returns that"};
     if (how.way == NH_FLUSHES_RESULT)
         return (nh_label){"the backend flushes a subnormal result to zero"};
