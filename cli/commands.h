@@ -5,8 +5,8 @@
 #include "cli/options.h"
 #include "reports/console.h"
 
-extern const nh_command nh_run_command, nh_fuzz_command, nh_check_command, nh_scan_command,
-    nh_diff_command, nh_backends_command;
+extern const nh_command nh_run_command, nh_fuzz_command, nh_reduce_command, nh_report_command,
+    nh_check_command, nh_scan_command, nh_diff_command, nh_backends_command;
 
 /* Says what went wrong, on standard error. */
 nh_exit nh_complain(const nh_error *err);

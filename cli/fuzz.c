@@ -1,39 +1,44 @@
 /* nanhound fuzz */
+#include <math.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "cli/commands.h"
+#include "cli/interrupts.h"
 #include "config.h"
 #include "fuzz/campaign/campaign.h"
+#include "lib/base/clock.h"
 #include "lib/base/random.h"
 #include "reports/html.h"
 #include "reports/phrases.h"
 #include "reports/terminal.h"
 
-enum { DEFAULT_SECONDS = 60 };
+enum { DEFAULT_SECONDS = 60, FIRST_LOG_SECONDS = 2, MOST_LOG_SECONDS = 300 };
 
-static volatile sig_atomic_t is_interrupted;
+/* A terminal's line is redrawn. A log gets plain lines, ever less often. */
+typedef struct {
+    bool is_watched;
+    double start, next_line;
+} progress;
 
-static void interrupt(int signal_number)
+static void show_progress(const json_t *campaign, const json_t *findings, void *context)
 {
-    (void)signal_number;
-    is_interrupted = 1;
+    progress *self = context;
+    const double passed = nh_now() - self->start;
+    const nh_label line = nh_progress_phrase(campaign, findings);
+    if (self->is_watched) {
+        nh_say_progress(stderr, line.text);
+    } else if (passed >= self->next_line) {
+        fprintf(stderr, "%s\n", line.text);
+        self->next_line += fmin(self->next_line, MOST_LOG_SECONDS);
+    }
 }
 
-/* The first signal ends the campaign cleanly, and a second ends it at once. */
-static void catch_interruptions(void)
+static nh_status write_report(const json_t *record, const char *folder, nh_error *err)
 {
-    const struct sigaction action = {.sa_handler = interrupt,
-                                     .sa_flags = SA_RESETHAND | SA_RESTART};
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
-}
-
-static void show_progress(const json_t *campaign, size_t findings)
-{
-    nh_say_progress(stderr, nh_label_format("%s: %s", nh_campaign_phrase(campaign).text,
-                                            nh_counted((int64_t)findings, "finding").text)
-                                .text);
+    nh_path report;
+    NH_TRY(nh_path_format(&report, err, "%s/report.html", folder));
+    return nh_html_campaign(report.text, record, err);
 }
 
 static void complete_settings(const nh_options *options)
@@ -59,37 +64,33 @@ static nh_status run_campaign(json_t **record, nh_options *options, nh_panel *pa
               "more\n",
               stderr);
     complete_settings(options);
-    const bool is_watched = nh_is_watched(stderr);
-    const nh_campaign campaign = {options->out, options->settings, &is_interrupted,
-                                  is_watched ? show_progress : NULL};
+    progress shown = {nh_is_watched(stderr), nh_now(), FIRST_LOG_SECONDS};
+    const nh_campaign campaign = {
+        options->out, options->settings, nh_catch_interrupts(), show_progress,
+        &shown,       write_report};
     NH_TRY(nh_panel_init(panel, options->backends.items, options->backends.count, options->limits,
                          err));
-    catch_interruptions();
     const nh_status status = nh_campaign_run(record, &campaign, panel, &options->gate, err);
-    if (is_watched)
+    if (shown.is_watched)
         nh_say_progress(stderr, "");
     return status;
 }
 
-static nh_status write_reports(const nh_options *options, const json_t *record, nh_error *err)
-{
-    nh_path report;
-    NH_TRY(nh_path_format(&report, err, "%s/report.html", options->out));
-    NH_TRY(nh_html_campaign(report.text, record, err));
-    const nh_console console = nh_console_for(options);
-    nh_terminal_campaign(&console, record);
-    return options->json ? nh_json_save(options->json, record, err) : NH_OK;
-}
-
+/* If only the report could not be written, there is still a summary to show. */
 static nh_exit fuzz(nh_options *options)
 {
+    const nh_console console = nh_console_for(options);
     nh_panel panel = {0};
     json_t *record = NULL;
     nh_error err;
     nh_status status = run_campaign(&record, options, &panel, &err);
     nh_panel_clear(&panel);
-    if (status == NH_OK)
-        status = write_reports(options, record, &err);
+    if (record)
+        nh_terminal_campaign(&console, record);
+    if (status == NH_OK) {
+        nh_terminal_campaign_files(&console, record);
+        status = options->json ? nh_json_save(options->json, record, &err) : NH_OK;
+    }
     const nh_exit exit =
         status == NH_OK ? (nh_exit)nh_json_integer(record, "exit") : nh_complain(&err);
     json_decref(record);
@@ -100,8 +101,8 @@ const nh_command nh_fuzz_command = {
     "fuzz",
     "[-b BACKEND]... --out DIR [--time 10m]",
     "Judges backends on generated programs, and keeps each finding with a small case.",
-    (const char *const[]){"backend", "out", "time", "runs", "jobs", "seed", "ops", "dtypes",
-                          "max-dim", "steps", "feedback", "timeout", "json", "known", "fail-on",
-                          NULL},
+    (const char *const[]){"backend", "out", "time", "runs", "jobs", "seed", "shard", "ops",
+                          "dtypes", "max-dim", "steps", "feedback", "timeout", "json", "known",
+                          "fail-on", NULL},
     fuzz,
 };

@@ -2,9 +2,12 @@ cli_sources = files(
   'backends.c',
   'check.c',
   'fuzz.c',
+  'interrupts.c',
   'main.c',
   'options.c',
   'outputs.c',
   'paths.c',
+  'reduce.c',
+  'report.c',
   'run.c',
   'survey.c')

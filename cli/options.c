@@ -121,8 +121,35 @@ static nh_status take_path(nh_options *out, const option_row *row, const char *v
         out->json = value;
     else if (strcmp(row->name, "html") == 0)
         out->html = value;
+    else if (strcmp(row->name, "output") == 0)
+        out->output = value;
+    else if (strcmp(row->name, "repro-c") == 0)
+        out->repro_c = value;
     else
         out->out = value;
+    return NH_OK;
+}
+
+static nh_status take_finding(nh_options *out, const option_row *row, const char *value,
+                              nh_error *err)
+{
+    out->finding = value;
+    return *value ? NH_OK : refuse(row, value, "a finding's ID", err);
+}
+
+/* Job arrays count from 0 or from 1, so both are taken. */
+static nh_status take_shard(nh_options *out, const option_row *row, const char *value,
+                            nh_error *err)
+{
+    static const char digits[] = "0123456789";
+    const char *slash = value + strspn(value, digits);
+    const bool is_fraction =
+        slash > value && *slash == '/' && !slash[1 + strspn(slash + 1, digits)];
+    const long index = strtol(value, NULL, 10);
+    const long count = is_fraction ? strtol(slash + 1, NULL, 10) : 0;
+    if (count < 1 || count > INT32_MAX || index > count)
+        return refuse(row, value, "I/N, such as 2/4, with I at most N", err);
+    json_object_set_new(out->settings, row->setting, json_sprintf("%ld/%ld", index, count));
     return NH_OK;
 }
 
@@ -216,6 +243,9 @@ static const option_row rows[] = {
     {"json",       0,   "FILE",    "write the results as JSON; - is standard output", .take = take_path},
     {"html",       0,   "FILE",    "write a report", .take = take_path},
     {"out",        0,   "DIR",     "the campaign's directory; the same one resumes", .take = take_path},
+    {"output",     'o', "FILE",    "the file to write", .take = take_path},
+    {"repro-c",    0,   "FILE",    "write a BLAS violation as a stand-alone C program", .take = take_path},
+    {"finding",    0,   "ID",      "the finding to keep (default: the worst)", .take = take_finding},
     {"known",      0,   "FILE",    "finding IDs that do not fail the run", .take = take_known},
     {"fail-on",    0,   "LIST",    "verdicts and kinds of event that fail it too", .take = take_list},
     {"timeout",    0,   "TIME",    "for one small backend call (default: 5s)", .take = take_timeout},
@@ -224,6 +254,7 @@ static const option_row rows[] = {
     {"runs",       0,   "N",       "how many programs to run on each backend", take_integer, "runs", 1, INT64_MAX},
     {"jobs",       0,   "N",       "processes for each backend (default: 1)", take_integer, "jobs", 1, 1024},
     {"seed",       0,   "N",       "the seed (default: a new one)", take_integer, "seed", 0, INT64_MAX},
+    {"shard",      0,   "I/N",     "be part I of a campaign in N parts, which may share one --out", take_shard, .setting = "shard"},
     {"ops",        0,   "LIST",    "only these ops", take_list, .setting = "ops"},
     {"dtypes",     0,   "LIST",    "only these dtypes", take_list, .setting = "dtypes"},
     {"max-dim",    0,   "N",       "the largest size of a dimension (default: it grows with the campaign)", take_integer, "max_dim", 1, INT32_MAX},

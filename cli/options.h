@@ -16,7 +16,8 @@ typedef struct {
     nh_words texts;    /* of -e */
     nh_words known;    /* the paths of --known */
     json_t *questions; /* of --why; NULL for none */
-    const char *json, *html, *out;
+    const char *json, *html, *out, *output, *repro_c;
+    const char *finding; /* its ID */
     const char *got, *contract;
     nh_words bindings;
     nh_gate gate;

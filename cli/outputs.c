@@ -60,6 +60,12 @@ static bool is_a_backend(const struct stat *file, const nh_words *backends)
     return false;
 }
 
+static bool is_read(const struct stat *file, const nh_options *options)
+{
+    return is_among(file, &options->operands) || is_among(file, &options->known) ||
+           is_a_backend(file, &options->backends);
+}
+
 /* What writing to `path` would destroy, or NULL. A device or a pipe has nothing to lose. */
 static const char *kind_of_input(const char *path, const nh_options *options)
 {
@@ -71,9 +77,7 @@ static const char *kind_of_input(const char *path, const nh_options *options)
         return kind_by_name(target.text);
     if (holds_tensors(path))
         return "a tensor file";
-    const bool is_read = is_among(&file, &options->operands) || is_among(&file, &options->known) ||
-                         is_a_backend(&file, &options->backends);
-    return is_read ? "one of this command's inputs" : NULL;
+    return is_read(&file, options) ? "one of this command's inputs" : NULL;
 }
 
 static nh_status check_output(const char *option, const char *path, const nh_options *options,
@@ -91,5 +95,18 @@ static nh_status check_output(const char *option, const char *path, const nh_opt
 nh_status nh_outputs_check(const nh_options *options, nh_error *err)
 {
     NH_TRY(check_output("json", options->json, options, err));
-    return check_output("html", options->html, options, err);
+    return check_output(options->output ? "output" : "html", options->html, options, err);
+}
+
+nh_status nh_output_check_not_read(const char *option, const char *path, const nh_options *options,
+                                   nh_error *err)
+{
+    struct stat file;
+    if (path && stat(path, &file) == 0 && S_ISREG(file.st_mode) &&
+        (is_read(&file, options) || holds_tensors(path)))
+        return nh_fail(
+            err, NH_BAD_VALUE,
+            "--%s would replace %s, which is a tensor file or one of this command's inputs", option,
+            path);
+    return NH_OK;
 }

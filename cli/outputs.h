@@ -8,4 +8,8 @@
 /* Refuses an output that this command reads, or that is of a kind that any command reads. */
 nh_status nh_outputs_check(const nh_options *options, nh_error *err);
 
+/* The same for an output that is itself a case or a program, and may replace an earlier one. */
+nh_status nh_output_check_not_read(const char *option, const char *path, const nh_options *options,
+                                   nh_error *err);
+
 #endif

@@ -1,7 +1,6 @@
 #include "oracles/gate.h"
 
 #include "lib/case/case.h"
-#include "oracles/verdicts/judge.h"
 
 nh_exit nh_exit_worse(nh_exit a, nh_exit b)
 {
@@ -69,6 +68,14 @@ bool nh_gate_fails_on(const nh_gate *gate, const char *name)
 {
     return strcmp(name, nh_verdict_names[NH_VERDICT_VIOLATION]) == 0 ||
            nh_json_flag(gate->fail_on, name);
+}
+
+nh_verdict nh_verdict_of(const json_t *finding)
+{
+    int verdict = NH_VERDICT_COUNT - 1;
+    while (verdict > 0 && !nh_json_is(finding, "verdict", nh_verdict_names[verdict]))
+        verdict--;
+    return (nh_verdict)verdict;
 }
 
 bool nh_gate_check_finding(nh_gate *gate, json_t *finding)

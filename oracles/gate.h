@@ -3,6 +3,7 @@
 #define NH_ORACLES_GATE_H
 
 #include "lib/base/json.h"
+#include "oracles/verdicts/judge.h"
 
 /* The command's exit statuses. */
 typedef enum {
@@ -28,6 +29,9 @@ nh_status nh_gate_load_known(nh_gate *gate, const char *path, nh_error *err);
 nh_status nh_gate_fail_on(nh_gate *gate, nh_word name, nh_error *err);
 
 bool nh_gate_fails_on(const nh_gate *gate, const char *name);
+
+/* A finding record's verdict; ok if it has none that is known. */
+nh_verdict nh_verdict_of(const json_t *finding);
 
 /* Sets a finding record's `known` and `fails`, and returns the second. */
 bool nh_gate_check_finding(nh_gate *gate, json_t *finding);

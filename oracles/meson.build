@@ -71,6 +71,8 @@ oracles = static_library('nanhound-oracles',
   'verdicts/sums/usual.c',
   'worker/channel.c',
   'worker/process.c',
+  'worker/stopwatch.c',
+  'worker/warm_up.c',
   'worker/worker.c',
   dependencies: core_dep)
 

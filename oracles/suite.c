@@ -70,9 +70,11 @@ static nh_status run_seat(json_t *record, nh_seat *seat, const nh_case *parsed, 
     if (!is_wanted || !nh_worker_is_available(&seat->worker))
         return NH_OK;
 
-    const nh_request request = {
-        nh_json_string(record, "source"),
-        seat->standing == NH_SEAT_REFERENCE ? NH_FOR_REMEDIES : NH_FOR_EVENTS, folder, questions};
+    const nh_request request = {.text = nh_json_string(record, "source"),
+                                .depth = seat->standing == NH_SEAT_REFERENCE ? NH_FOR_REMEDIES
+                                                                             : NH_FOR_EVENTS,
+                                .folder = folder,
+                                .questions = questions};
     json_t *run = NULL;
     NH_TRY(nh_worker_examine(&run, &seat->worker, &request, err));
     if (seat->standing != NH_SEAT_REFERENCE)
@@ -89,6 +91,11 @@ static nh_status run_seat(json_t *record, nh_seat *seat, const nh_case *parsed, 
 static bool is_stream(const char *path)
 {
     return strcmp(path, "/dev/stdin") == 0 || strncmp(path, "/dev/fd/", strlen("/dev/fd/")) == 0;
+}
+
+nh_status nh_suite_folder(nh_path *out, const char *path, nh_error *err)
+{
+    return nh_path_parent(out, path && !is_stream(path) ? path : ".", err);
 }
 
 /* Workers inherit the limit, and would meet it only after most of the work. */
@@ -111,11 +118,10 @@ static nh_status run_case(json_t *record, const nh_suite *suite, const char *pat
     nh_word bytes = nh_word_of(given ? given : "");
     const char *text = NULL;
     nh_case parsed;
-    nh_path folder = {"."};
+    nh_path folder;
     if (!given)
         NH_TRY(nh_file_read(&bytes, path, NH_MAX_CASE_BYTES, arena, err));
-    if (!given && !is_stream(path))
-        NH_TRY(nh_path_parent(&folder, path, err));
+    NH_TRY(nh_suite_folder(&folder, given ? NULL : path, err));
     NH_TRY(nh_case_decode(&text, bytes, arena, err));
     json_object_set_new(record, "source", nh_json_text(text));
     /* As a failed export leaves it: nothing in it could fail, so it must not pass. */

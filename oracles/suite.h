@@ -20,4 +20,7 @@ const json_t *nh_suite_run(nh_suite *suite, const char *path, const char *text);
 /* The whole record; the suite is then spent. */
 json_t *nh_suite_finish(nh_suite *suite);
 
+/* Where the files lie that the case at `path` loads. It is NULL for a case given as text. */
+nh_status nh_suite_folder(nh_path *out, const char *path, nh_error *err);
+
 #endif

@@ -9,6 +9,8 @@ static void put_campaign_finding(FILE *page, const json_t *campaign, const json_
 {
     char *command = nh_repro_command(campaign, finding);
     nh_open_finding(page, finding, nh_json_string(finding, "backend"));
+    if (json_object_get(finding, "c_file"))
+        nh_put(page, "<dt>In plain C<dd><code>%s</code>\n", nh_json_string(finding, "c_file"));
     nh_put(page, "<dt>Seen<dd>%s\n<dt>Replay<dd><code class=\"command\">%s</code></dl>\n",
            nh_counted(nh_json_integer(finding, "count"), "time").text, command ? command : "");
     nh_put_source(page, nh_json_string(finding, "repro"), nh_json_integer(finding, "line"));
@@ -87,6 +89,9 @@ static void put_coverage(FILE *page, const json_t *backend)
             separator = "; ";
         }
     }
+    const nh_label uncalled = nh_list_phrase(json_object_get(backend, "never_called"));
+    if (*uncalled.text)
+        nh_put(page, "<dt>Never called<dd>%s\n", uncalled.text);
     nh_put(page, "</dl></details>\n");
 }
 
@@ -108,6 +113,10 @@ static void put_campaign_header(FILE *page, const json_t *campaign)
         separator = ", ";
     }
     nh_put(page, "</p>\n");
+    if (json_object_get(campaign, "families"))
+        nh_put(page, "<p>Programs by family: %s</p>\n", nh_families_phrase(campaign).text);
+    if (*nh_mishaps_phrase(campaign).text)
+        nh_put(page, "<p>%s</p>\n", nh_mishaps_phrase(campaign).text);
     nh_close_header(page, campaign);
 }
 
@@ -123,6 +132,21 @@ static void put_settings(FILE *page, const json_t *campaign)
         free(text);
     }
     nh_put(page, "</dl>\n");
+}
+
+static void put_sources(FILE *page, const json_t *campaign)
+{
+    nh_put(page, "<h2>Merged from</h2>\n<div class=\"scroll\"><table><tr><th>Directory<th>Work"
+                 "<th>Backends\n");
+    NH_JSON_EACH(source, campaign, "sources") {
+        nh_put(page, "<tr><td><code>%s</code><td>%s<td>", nh_json_string(source, "folder"),
+               nh_campaign_phrase(source).text);
+        NH_JSON_EACH(backend, source, "backends") {
+            nh_put(page, "<code>%s</code>: %s, %s<br>\n", nh_json_string(backend, "name"),
+                   nh_json_string(backend, "version"), nh_json_string(backend, "hardware"));
+        }
+    }
+    nh_put(page, "</table></div>\n");
 }
 
 static void put_campaign(FILE *page, const json_t *campaign)
@@ -154,7 +178,10 @@ static void put_campaign(FILE *page, const json_t *campaign)
         if (json_object_get(backend, "ops"))
             put_coverage(page, backend);
     }
-    put_settings(page, campaign);
+    if (json_array_size(json_object_get(campaign, "sources")) > 1)
+        put_sources(page, campaign);
+    else
+        put_settings(page, campaign);
 }
 
 nh_status nh_html_campaign(const char *path, const json_t *campaign, nh_error *err)

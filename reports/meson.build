@@ -20,6 +20,7 @@ reports = static_library('nanhound-reports',
   'table.c',
   'tensors.c',
   'terminal.c',
+  'terminal_campaign.c',
   'why.c',
   assets,
   dependencies: core_dep)

@@ -61,7 +61,7 @@ nh_label nh_findings_phrase(const json_t *findings)
         int64_t known = 0;
         for (size_t i = 0; i < json_array_size(findings); i++) {
             const json_t *finding = json_array_get(findings, i);
-            count += nh_json_is(finding, "verdict", verdicts[v]);
+            count += nh_json_is(finding, "verdict", verdicts[v]) && !nh_json_flag(finding, "fixed");
             known += nh_json_is(finding, "verdict", verdicts[v]) && nh_json_flag(finding, "known");
         }
         if (count > 0)
@@ -71,6 +71,11 @@ nh_label nh_findings_phrase(const json_t *findings)
             nh_label_append(&label, " (%s known)",
                             known == count && count > 1 ? "all" : nh_grouped(known).text);
     }
+    int64_t fixed = 0;
+    for (size_t i = 0; i < json_array_size(findings); i++)
+        fixed += nh_json_flag(json_array_get(findings, i), "fixed");
+    if (fixed > 0)
+        nh_label_append(&label, "%s%s fixed", *label.text ? ", " : "", nh_grouped(fixed).text);
     return label;
 }
 
@@ -169,6 +174,63 @@ nh_label nh_campaign_phrase(const json_t *campaign)
                            json_number_value(json_object_get(campaign, "seconds")));
 }
 
+nh_label nh_progress_phrase(const json_t *campaign, const json_t *findings_by_id)
+{
+    const int64_t seconds = (int64_t)json_number_value(json_object_get(campaign, "seconds"));
+    json_t *findings = json_array();
+    const char *id = NULL;
+    json_t *finding = NULL;
+    json_object_foreach((json_t *)findings_by_id, id, finding) {
+        json_array_append(findings, finding);
+    }
+    const nh_label found = nh_findings_phrase(findings);
+    json_decref(findings);
+    return nh_label_format("%" PRId64 ":%02d:%02d  %s, %s judged: %s", seconds / 3600,
+                           (int)(seconds / 60 % 60), (int)(seconds % 60),
+                           nh_counted(nh_json_integer(campaign, "programs"), "program").text,
+                           nh_counted(nh_json_integer(campaign, "judged"), "step").text,
+                           *found.text ? found.text : "no findings");
+}
+
+nh_label nh_families_phrase(const json_t *campaign)
+{
+    nh_label label = {""};
+    const char *family = NULL;
+    json_t *count = NULL;
+    json_object_foreach(json_object_get(campaign, "families"), family, count) {
+        nh_label_append(&label, "%s%s %s", *label.text ? "; " : "", family,
+                        nh_grouped(json_integer_value(count)).text);
+    }
+    return label;
+}
+
+nh_label nh_mishaps_phrase(const json_t *campaign)
+{
+    static const char *const mishaps[][3] = {
+        {"restarts", "restart", ""},
+        {"spared", "call", " left out as likely to end the process again"},
+        {"slow_calls", "call", " slow, but not hung"},
+        {"abandoned", "program", " abandoned"}};
+    nh_label label = {""};
+    for (int i = 0; i < NH_COUNT(mishaps); i++) {
+        const int64_t count = nh_json_integer(campaign, mishaps[i][0]);
+        if (count > 0)
+            nh_label_append(&label, "%s%s%s", *label.text ? "; " : "",
+                            nh_counted(count, mishaps[i][1]).text, mishaps[i][2]);
+    }
+    return label;
+}
+
+nh_label nh_list_phrase(const json_t *words)
+{
+    nh_label label = {""};
+    for (size_t i = 0; i < json_array_size(words); i++) {
+        const char *word = json_string_value(json_array_get(words, i));
+        nh_label_append(&label, "%s%s", i ? ", " : "", word ? word : "");
+    }
+    return label;
+}
+
 static void put_quoted(FILE *stream, const char *word)
 {
     static const char plain[] =
@@ -193,7 +255,8 @@ char *nh_repro_command(const json_t *campaign, const json_t *finding)
     FILE *stream = open_memstream(&command, &length);
     if (!stream)
         return NULL;
-    const char *folder = nh_json_string(campaign, "folder");
+    const char *folder =
+        nh_json_string(json_object_get(finding, "folder") ? finding : campaign, "folder");
     fprintf(stream, "nanhound run %s", *folder == '-' ? "./" : "");
     put_quoted(stream, folder);
     fputs("/findings/", stream);

@@ -42,6 +42,18 @@ nh_label nh_suite_phrase(const json_t *suite);
 /* "52,000 programs and 120,000 steps judged in 5.0 s" */
 nh_label nh_campaign_phrase(const json_t *campaign);
 
+/* "0:01:05  1,200 programs, 3,400 steps judged: 1 violation" */
+nh_label nh_progress_phrase(const json_t *campaign, const json_t *findings_by_id);
+
+/* "dtypes 120; broadcasting 80; ..." */
+nh_label nh_families_phrase(const json_t *campaign);
+
+/* Restarts, and the calls and programs that were given up; empty if there were none. */
+nh_label nh_mishaps_phrase(const json_t *campaign);
+
+/* An array of strings, with commas between them. */
+nh_label nh_list_phrase(const json_t *words);
+
 /* The command that replays a finding, quoted for a shell. The caller frees it. */
 char *nh_repro_command(const json_t *campaign, const json_t *finding);
 

@@ -76,8 +76,10 @@ void nh_open_finding(FILE *page, const json_t *finding, const char *backend)
         page,
         "<details class=\"card\"%s><summary><span class=\"tag %s\">%s%s</span> <code>%s</code>: %s",
         fails ? " open" : "", fails ? "bad" : "doubtful",
-        nh_json_flag(finding, "known") ? "known " : "", nh_json_string(finding, "verdict"), backend,
-        nh_json_string(finding, "title"));
+        nh_json_flag(finding, "fixed")   ? "fixed "
+        : nh_json_flag(finding, "known") ? "known "
+                                         : "",
+        nh_json_string(finding, "verdict"), backend, nh_json_string(finding, "title"));
     nh_put(page, "<span class=\"detail\">%s</span></summary>\n",
            nh_json_string(finding, "explanation"));
     nh_put(page, "<dl><dt>Call<dd><code>%s</code> by <code>%s</code>\n",

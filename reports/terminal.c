@@ -1,9 +1,9 @@
 #include "reports/terminal.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "reports/phrases.h"
+#include "reports/terminal_parts.h"
 #include "reports/why.h"
 
 enum { MOST_OTHER_EVENTS = 5, MOST_FINDINGS = 20, MOST_EXPECTATIONS = 50 };
@@ -119,18 +119,18 @@ static void say_backend_events(const nh_console *console, const json_t *run)
     }
 }
 
-static nh_tone tone_of(const json_t *finding)
+nh_tone nh_finding_tone(const json_t *finding)
 {
     return nh_json_flag(finding, "fails") ? NH_BAD : NH_DOUBTFUL;
 }
 
-static nh_label label_of(const json_t *finding)
+nh_label nh_finding_label(const json_t *finding)
 {
     return nh_label_format("%s%s", nh_json_flag(finding, "known") ? "known " : "",
                            nh_json_string(finding, "verdict"));
 }
 
-static void say_evidence(const nh_console *console, const json_t *finding)
+void nh_say_evidence(const nh_console *console, const json_t *finding)
 {
     const char *formula = nh_json_string(finding, "formula");
     const int64_t more = nh_json_integer(finding, "elements") - 1;
@@ -158,16 +158,16 @@ static void say_findings(const nh_console *console, const json_t *record, const 
     NH_JSON_EACH(finding, run, "findings") {
         if (nh_json_flag(finding, "fails") != failing || count++ >= MOST_FINDINGS)
             continue;
-        const nh_label label =
-            nh_label_format("%s on %.180s", label_of(finding).text, nh_json_string(run, "backend"));
+        const nh_label label = nh_label_format("%s on %.180s", nh_finding_label(finding).text,
+                                               nh_json_string(run, "backend"));
         const char *routine = nh_json_string(finding, "routine");
         const nh_label note = nh_label_format("%s%s%s", nh_json_string(finding, "call"),
                                               *routine ? " by " : "", routine);
-        nh_diagnostic diagnostic = diagnostic_in(record, finding, tone_of(finding), label.text,
-                                                 nh_json_string(finding, "title"));
+        nh_diagnostic diagnostic = diagnostic_in(record, finding, nh_finding_tone(finding),
+                                                 label.text, nh_json_string(finding, "title"));
         diagnostic.note = note.text;
         nh_say_diagnostic(console, &diagnostic);
-        say_evidence(console, finding);
+        nh_say_evidence(console, finding);
         nh_say(console, NH_FAINT, "  finding %s\n", nh_json_string(finding, "id"));
     }
     if (count > MOST_FINDINGS)
@@ -296,8 +296,7 @@ void nh_terminal_case_error(const nh_console *console, const json_t *record)
         nh_say_diagnostic(console, &diagnostic);
 }
 
-/* Backends that were asked for and did nothing, and known findings that did not show. */
-static void say_absences(const nh_console *console, const json_t *record, bool with_unavailable)
+void nh_say_absences(const nh_console *console, const json_t *record, bool with_unavailable)
 {
     NH_JSON_EACH(backend, record, "backends") {
         const char *name = nh_json_string(backend, "name");
@@ -342,64 +341,16 @@ void nh_terminal_check(const nh_console *console, const json_t *suite)
     }
     nh_say(console, NH_FAINT, "contract: %s\n",
            nh_json_string(json_array_get(json_object_get(suite, "backends"), 0), "contract"));
-    say_absences(console, suite, false);
+    nh_say_absences(console, suite, false);
 }
 
 void nh_terminal_suite(const nh_console *console, const json_t *suite)
 {
     const bool has_many = json_array_size(json_object_get(suite, "cases")) > 1;
-    say_absences(console, suite, has_many);
+    nh_say_absences(console, suite, has_many);
     if (has_many)
         nh_say(console, nh_json_integer(suite, "exit") ? NH_BAD : NH_GOOD, "%s\n",
                nh_suite_phrase(suite).text);
-}
-
-static void say_campaign_finding(const nh_console *console, const json_t *campaign,
-                                 const json_t *finding)
-{
-    char *command = nh_repro_command(campaign, finding);
-    nh_say(console, tone_of(finding), "%s on %s:", label_of(finding).text,
-           nh_json_string(finding, "backend"));
-    nh_say(console, NH_STRONG, " %s", nh_json_string(finding, "title"));
-    nh_say(console, NH_PLAIN, " (%s)\n",
-           nh_counted(nh_json_integer(finding, "count"), "time").text);
-    if (nh_json_flag(finding, "fails"))
-        say_evidence(console, finding);
-    nh_say(console, NH_FAINT, "  %s\n", command ? command : nh_json_string(finding, "id"));
-    free(command);
-}
-
-void nh_terminal_campaign(const nh_console *console, const json_t *campaign)
-{
-    const nh_label findings = nh_findings_phrase(json_object_get(campaign, "findings"));
-    NH_JSON_EACH(warning, campaign, "warnings") {
-        nh_say(console, NH_DOUBTFUL, "warning:");
-        nh_say(console, NH_PLAIN, " %s\n", json_string_value(warning));
-    }
-    NH_JSON_EACH(finding, campaign, "findings") {
-        if (nh_json_flag(finding, "fails") || nh_json_is(finding, "verdict", "violation") ||
-            nh_json_is(finding, "verdict", "suspect"))
-            say_campaign_finding(console, campaign, finding);
-    }
-    const char *id = NULL;
-    json_t *count = NULL;
-    json_object_foreach(json_object_get(campaign, "unconfirmed"), id, count) {
-        nh_say(console, NH_DOUBTFUL, "unconfirmed:");
-        nh_say(console, NH_PLAIN, " %s showed %s, and did not replay in a fresh process\n", id,
-               nh_counted(json_integer_value(count), "time").text);
-    }
-    say_absences(console, campaign, true);
-    nh_say(console, nh_json_integer(campaign, "exit") ? NH_BAD : NH_GOOD, "%s: %s",
-           nh_campaign_phrase(campaign).text, *findings.text ? findings.text : "no findings");
-    const int64_t unconfirmed = (int64_t)json_object_size(json_object_get(campaign, "unconfirmed"));
-    if (unconfirmed > 0)
-        nh_say(console, NH_DOUBTFUL, "; %s unconfirmed", nh_grouped(unconfirmed).text);
-    nh_say(console, NH_PLAIN, "\n");
-    nh_say(
-        console, NH_PLAIN, "%s of NaN, Inf or zero: %s/origins.jsonl\n",
-        nh_counted((int64_t)json_array_size(json_object_get(campaign, "origins")), "origin").text,
-        nh_json_string(campaign, "folder"));
-    nh_say(console, NH_PLAIN, "report: %s/report.html\n", nh_json_string(campaign, "folder"));
 }
 
 void nh_terminal_backends(const nh_console *console, const json_t *backends)

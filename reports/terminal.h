@@ -20,6 +20,12 @@ void nh_terminal_suite(const nh_console *console, const json_t *suite);
 
 void nh_terminal_campaign(const nh_console *console, const json_t *campaign);
 
+/* Where a campaign has left its results. */
+void nh_terminal_campaign_files(const nh_console *console, const json_t *campaign);
+
+/* All but the reduced case itself. */
+void nh_terminal_reduction(const nh_console *console, const json_t *record, bool offers_c);
+
 void nh_terminal_backends(const nh_console *console, const json_t *backends);
 
 #endif

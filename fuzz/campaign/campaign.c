@@ -1,24 +1,32 @@
 #include "fuzz/campaign/campaign.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <poll.h>
 
 #include "config.h"
+#include "fuzz/campaign/findings.h"
 #include "fuzz/campaign/job.h"
-#include "fuzz/harness/ledger.h"
+#include "fuzz/campaign/merge.h"
+#include "fuzz/campaign/summary.h"
+#include "fuzz/campaign/tally.h"
 #include "fuzz/programs/scope.h"
 #include "lib/base/clock.h"
 
 enum { POLL_MILLISECONDS = 20 };
-static const double seconds_between_saves = 2;
+static const double seconds_between_saves = 2, seconds_between_ticks = 0.1;
 
 typedef struct {
     const nh_campaign *campaign;
+    nh_label shard; /* "2-of-4", or empty */
+    nh_path shard_folder;
     nh_store store;
+    nh_triage *triages; /* one for each backend that is fuzzed */
+    int triage_count;
     nh_job *jobs;
     struct pollfd *sockets;
     int job_count;
-    double deadline, last_save;
+    double deadline, last_tick, last_save;
     nh_arena arena;
 } supervisor;
 
@@ -58,7 +66,6 @@ static void describe(supervisor *self, const nh_panel *panel)
         json_t *earlier = nh_store_find_backend(campaign, nh_worker_name(worker));
         json_t *entry = earlier ? json_incref(earlier) : json_object();
         json_object_del(entry, "reason");
-        json_object_del(entry, "avoided");
         json_object_update(entry, worker->description);
         json_array_append_new(backends, entry);
     }
@@ -68,40 +75,113 @@ static void describe(supervisor *self, const nh_panel *panel)
                                                self->campaign->settings, "backends", backends));
 }
 
-/* A resumed campaign mixes its count of programs into the seed, so as not to repeat itself. */
-static nh_status start_jobs(supervisor *self, nh_panel *panel, nh_error *err)
+static void count_seconds(supervisor *self)
+{
+    json_t *campaign = self->store.campaign;
+    const double passed = floor((nh_now() - self->last_tick) * 1000) / 1000;
+    const double seconds = json_number_value(json_object_get(campaign, "seconds")) + passed;
+    json_object_set_new(campaign, "seconds", json_real(round(seconds * 1000) / 1000));
+    self->last_tick += passed;
+}
+
+/* Also called throughout a reduction, so that the progress line lives and Ctrl-C is heard. */
+static bool tick(void *context)
+{
+    supervisor *self = context;
+    const nh_campaign *campaign = self->campaign;
+    const bool is_wanted = !*campaign->is_interrupted;
+    if (nh_now() - self->last_tick >= seconds_between_ticks) {
+        count_seconds(self);
+        campaign->show_progress(self->store.campaign, self->store.findings, campaign->context);
+    }
+    for (int i = 0; (!is_wanted || nh_now() >= self->deadline) && i < self->job_count; i++)
+        nh_job_stop(&self->jobs[i]);
+    return is_wanted;
+}
+
+/* A finding is fixed if none of the backends that had it has it now. The library may have been
+ * rebuilt without a change of version, so this is asked at every start. */
+static void replay_findings(supervisor *self)
+{
+    const char *id = NULL;
+    json_t *finding = NULL;
+    json_object_foreach(self->store.findings, id, finding) {
+        const json_t *counts = json_object_get(finding, "counts");
+        size_t fixed_on = 0;
+        if (!tick(self) || nh_now() >= self->deadline)
+            return;
+        for (const nh_triage *it = self->triages; it < self->triages + self->triage_count; it++)
+            fixed_on += json_object_get(counts, nh_worker_name(it->worker)) &&
+                        nh_triage_is_fixed(it, finding);
+        const bool is_fixed = fixed_on > 0 && fixed_on == json_object_size(counts);
+        if (is_fixed != nh_json_flag(finding, "fixed") && tick(self)) {
+            json_object_set_new(finding, "fixed", json_boolean(is_fixed));
+            json_object_set(self->store.changed, id, finding);
+        }
+    }
+}
+
+/* A backend's name as a folder's: itself if it is a plain word, and otherwise with a hash. */
+static nh_label slug_of(const char *backend)
+{
+    const size_t plain = strspn(backend, "abcdefghijklmnopqrstuvwxyz");
+    if (backend[plain] == '\0')
+        return nh_label_format("%s", backend);
+    return nh_label_format("%.*s-%08" PRIx32, (int)plain, backend,
+                           (uint32_t)nh_hash(backend, strlen(backend)));
+}
+
+static nh_status start_jobs_for(supervisor *self, const nh_triage *triage, nh_random *seeds,
+                                nh_error *err)
 {
     const json_t *settings = self->campaign->settings;
     const int64_t each = nh_json_integer(settings, "jobs");
     const int64_t runs = nh_json_integer(settings, "runs");
-    nh_random seeds = {(uint64_t)nh_json_integer(settings, "seed")};
-    seeds.state =
-        nh_random_bits(&seeds) + (uint64_t)nh_json_integer(self->store.campaign, "programs");
-    NH_TRY(NH_NEW(self->jobs, each * panel->count, &self->arena, err));
-    NH_TRY(NH_NEW(self->sockets, each * panel->count, &self->arena, err));
-    for (int i = 0; i < panel->count; i++) {
-        for (int number = 0;
-             is_fuzzed(panel->seats[i]) && number < each && (!runs || number < runs); number++) {
-            nh_job *job = &self->jobs[self->job_count++];
-            *job = (nh_job){.triage = {&self->store, &panel->seats[i]->worker, self->deadline},
-                            .settings = settings,
-                            .number = number,
-                            .runs_left = runs ? runs / each + (number < runs % each) : -1,
-                            .seeds = {nh_random_bits(&seeds)}};
-            NH_TRY(nh_job_start(job, err));
-        }
+    const nh_label slug = slug_of(nh_worker_name(triage->worker));
+    nh_path *corpus = NULL;
+    NH_TRY(NH_NEW(corpus, 1, &self->arena, err));
+    NH_TRY(nh_path_format(corpus, err, "%s/corpus/%s%s%s", self->campaign->folder, slug.text,
+                          *self->shard.text ? "." : "", self->shard.text));
+    NH_TRY(nh_folder_create(corpus->text, err));
+    nh_folder_sweep(corpus->text, "");
+    for (int number = 0; number < each && (!runs || number < runs); number++) {
+        nh_job *job = &self->jobs[self->job_count++];
+        *job = (nh_job){.triage = triage,
+                        .settings = settings,
+                        .corpus = corpus->text,
+                        .runs_left = runs ? runs / each + (number < runs % each) : -1,
+                        .seeds = {nh_random_bits(seeds)}};
+        NH_TRY(nh_path_format(&job->log, err, "%s/logs/%s-%d.log", self->store.folder, slug.text,
+                              number));
+        NH_TRY(nh_file_write(job->log.text, "", err));
+        NH_TRY(nh_job_start(job, err));
     }
+    return NH_OK;
+}
+
+/* The shard and the count of programs are mixed into the seed, so that neither another shard nor a
+ * resumed campaign repeats the work. */
+static nh_status start_jobs(supervisor *self, nh_error *err)
+{
+    const json_t *settings = self->campaign->settings;
+    const int64_t most = nh_json_integer(settings, "jobs") * self->triage_count;
+    nh_random seeds = {(uint64_t)nh_json_integer(settings, "seed")};
+    seeds.state = nh_random_bits(&seeds) + nh_hash(self->shard.text, strlen(self->shard.text)) +
+                  (uint64_t)nh_json_integer(self->store.campaign, "programs");
+    nh_path logs;
+    NH_TRY(nh_path_format(&logs, err, "%s/logs", self->store.folder));
+    NH_TRY(nh_folder_create(logs.text, err));
+    NH_TRY(NH_NEW(self->jobs, most, &self->arena, err));
+    NH_TRY(NH_NEW(self->sockets, most, &self->arena, err));
+    for (int i = 0; i < self->triage_count; i++)
+        NH_TRY(start_jobs_for(self, &self->triages[i], &seeds, err));
     return NH_OK;
 }
 
 static nh_status save(supervisor *self, nh_error *err)
 {
-    json_t *campaign = self->store.campaign;
-    const double now = nh_now();
-    const double seconds =
-        json_number_value(json_object_get(campaign, "seconds")) + now - self->last_save;
-    json_object_set_new(campaign, "seconds", json_real(round(seconds * 1000) / 1000));
-    self->last_save = now;
+    count_seconds(self);
+    self->last_save = nh_now();
     return nh_store_save(&self->store, err);
 }
 
@@ -109,61 +189,82 @@ static nh_status supervise(supervisor *self, nh_error *err)
 {
     for (;;) {
         int running = 0;
+        bool has_more = false;
         for (nh_job *job = self->jobs; job < self->jobs + self->job_count; job++) {
-            if (*self->campaign->is_interrupted)
-                job->triage.deadline = 0;
-            if (nh_now() >= job->triage.deadline)
-                nh_job_stop(job);
+            tick(self);
             if (!job->is_done)
                 NH_TRY(nh_job_attend(job, err));
-            if (!job->is_done)
-                self->sockets[running++] =
-                    (struct pollfd){.fd = job->process.channel.socket, .events = POLLIN};
+            if (job->is_done)
+                continue;
+            has_more |= job->has_more;
+            self->sockets[running++] =
+                (struct pollfd){.fd = job->process.channel.socket, .events = POLLIN};
         }
         if (running == 0)
             return NH_OK;
-        if (nh_now() - self->last_save >= seconds_between_saves) {
+        nh_tally_note_progress(&self->store, false);
+        if (nh_now() - self->last_save >= seconds_between_saves)
             NH_TRY(save(self, err));
-            if (self->campaign->show_progress)
-                self->campaign->show_progress(self->store.campaign,
-                                              json_object_size(self->store.findings));
-        }
-        poll(self->sockets, (nfds_t)running, POLL_MILLISECONDS);
+        poll(self->sockets, (nfds_t)running, has_more ? 0 : POLL_MILLISECONDS);
     }
 }
 
-/* What was found is saved even if the campaign then fails. */
-static nh_status run(supervisor *self, nh_panel *panel, nh_error *err)
+static nh_status open_store(supervisor *self, nh_error *err)
+{
+    const char *shard = nh_json_string(self->campaign->settings, "shard");
+    if (!*shard) {
+        NH_TRY(nh_store_open(&self->store, self->campaign->folder, err));
+        return nh_shards_refuse(&self->store, err);
+    }
+    const int slash = (int)strcspn(shard, "/");
+    self->shard = nh_label_format("%.*s-of-%s", slash, shard, shard + slash + 1);
+    NH_TRY(nh_shards_join(&self->shard_folder, self->campaign->folder, self->shard.text, err));
+    return nh_store_open(&self->store, self->shard_folder.text, err);
+}
+
+static nh_status prepare(supervisor *self, nh_panel *panel, nh_error *err)
 {
     nh_scope scope;
     NH_TRY(nh_scope_read(&scope, self->campaign->settings, err));
     if (panel->count == 1)
         return nh_fail(err, NH_BAD_VALUE, "the reference is not judged; name a backend to fuzz");
-    NH_TRY(nh_store_open(&self->store, self->campaign->folder, err));
+    NH_TRY(open_store(self, err));
     NH_TRY(check_same_backends(self, panel, err));
     describe(self, panel);
-    NH_TRY(save(self, err));
-    nh_status status = start_jobs(self, panel, err);
+    NH_TRY(NH_NEW(self->triages, panel->count, &self->arena, err));
+    for (int i = 0; i < panel->count; i++) {
+        nh_worker *worker = &panel->seats[i]->worker;
+        nh_worker_retire(worker);
+        if (is_fuzzed(panel->seats[i]))
+            self->triages[self->triage_count++] = (nh_triage){
+                &self->store, worker, json_object(), json_object(), self->deadline, tick, self};
+    }
+    return save(self, err);
+}
+
+/* What was found is saved even if the campaign then fails. */
+static nh_status run(supervisor *self, nh_error *err)
+{
+    replay_findings(self);
+    nh_status status = start_jobs(self, err);
     if (status == NH_OK)
         status = supervise(self, err);
+    for (int i = 0; i < self->job_count; i++) {
+        nh_job_stop(&self->jobs[i]);
+        nh_process_clear(&self->jobs[i].process);
+    }
+    count_seconds(self);
+    nh_tally_note_progress(&self->store, true);
     nh_error later;
     const nh_status saved = save(self, status == NH_OK ? err : &later);
     return status == NH_OK ? saved : status;
 }
 
-static json_t *conclude(const supervisor *self, const nh_panel *panel, nh_gate *gate)
+/* A backend that was asked for must have judged something in this very start. */
+static json_t *record_of(const nh_store *store, const nh_panel *panel, nh_gate *gate)
 {
-    json_t *record = nh_store_record(&self->store);
-    bool fails = nh_json_integer(record, "skipped") > 0 && nh_gate_fails_on(gate, "skipped");
-    NH_JSON_EACH(finding, record, "findings") {
-        fails |= nh_gate_check_finding(gate, finding);
-    }
-    NH_JSON_EACH(origin, record, "origins") {
-        fails |= nh_gate_fails_on(gate, nh_json_string(origin, "kind"));
-    }
-    nh_exit exit = fails ? NH_EXIT_FAILED : NH_EXIT_FINE;
-    if (nh_json_integer(record, "judged") == 0)
-        exit = nh_exit_worse(exit, NH_EXIT_NOT_JUDGED);
+    json_t *record = nh_summary_record(store, gate);
+    nh_exit exit = (nh_exit)nh_json_integer(record, "exit");
     json_t *seats = nh_panel_record(panel, &exit);
     for (size_t i = 1; i < json_array_size(seats); i++) {
         const json_t *seat = json_array_get(seats, i);
@@ -171,41 +272,60 @@ static json_t *conclude(const supervisor *self, const nh_panel *panel, nh_gate *
                                    (json_t *)seat);
     }
     json_decref(seats);
-    json_object_set_new(record, "known_unseen", nh_gate_unseen(gate));
     json_object_set_new(record, "exit", json_integer(exit));
     return record;
 }
 
-/* A gate that nothing can trip would pass for a check. */
-static nh_status check_gate(const nh_gate *gate, nh_error *err)
+static nh_status conclude(json_t **record, const supervisor *self, const nh_panel *panel,
+                          nh_gate *gate, nh_error *err)
 {
-    for (int kind = 0; kind < NH_KIND_COUNT; kind++) {
-        if (!nh_ledger_logs((nh_kind)kind) && nh_gate_fails_on(gate, nh_kind_names[kind]))
-            return nh_fail(err, NH_BAD_VALUE,
-                           "--fail-on %s could never fail a campaign, which logs only nan, inf and "
-                           "zero; it is for `nanhound run`",
-                           nh_kind_names[kind]);
+    nh_store all_shards = {0};
+    nh_status status = NH_OK;
+    if (*self->shard.text) {
+        status = nh_shards_publish(&all_shards, self->campaign->folder, err);
+        json_object_update(all_shards.warnings, self->store.warnings);
     }
-    return NH_OK;
+    if (status == NH_OK) {
+        *record = record_of(*self->shard.text ? &all_shards : &self->store, panel, gate);
+        status = self->campaign->write_report(*record, self->campaign->folder, err);
+    }
+    nh_store_clear(&all_shards);
+    return status;
 }
 
 nh_status nh_campaign_run(json_t **record, const nh_campaign *campaign, nh_panel *panel,
                           nh_gate *gate, nh_error *err)
 {
-    NH_TRY(check_gate(gate, err));
+    NH_TRY(nh_summary_check_gate(gate, err));
     const double time = json_number_value(json_object_get(campaign->settings, "time"));
     supervisor self = {.campaign = campaign,
                        .deadline = time > 0 ? nh_now() + time : INFINITY,
-                       .last_save = nh_now(),
+                       .last_tick = nh_now(),
                        .arena.cap = SIZE_MAX};
-    const nh_status status = run(&self, panel, err);
-    for (int i = 0; i < self.job_count; i++) {
-        nh_job_stop(&self.jobs[i]);
-        nh_process_clear(&self.jobs[i].process);
-    }
+    nh_status status = prepare(&self, panel, err);
     if (status == NH_OK)
-        *record = conclude(&self, panel, gate);
+        status = run(&self, err);
+    if (status == NH_OK)
+        status = conclude(record, &self, panel, gate, err);
+    for (int i = 0; i < self.triage_count; i++) {
+        json_decref(self.triages[i].sightings);
+        json_decref(self.triages[i].aliases);
+    }
     nh_store_clear(&self.store);
     nh_arena_clear(&self.arena);
+    return status;
+}
+
+nh_status nh_campaigns_merge(json_t **record, const char *const *folders, int count, nh_gate *gate,
+                             nh_error *err)
+{
+    nh_store total;
+    nh_store_init(&total, folders[0]);
+    nh_status status = nh_summary_check_gate(gate, err);
+    for (int i = 0; status == NH_OK && i < count; i++)
+        status = nh_merge_folder(&total, folders[i], err);
+    if (status == NH_OK)
+        *record = nh_summary_record(&total, gate);
+    nh_store_clear(&total);
     return status;
 }

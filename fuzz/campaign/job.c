@@ -1,11 +1,27 @@
 #include "fuzz/campaign/job.h"
 
-#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
+#include "fuzz/campaign/findings.h"
+#include "fuzz/campaign/tally.h"
 #include "fuzz/harness/harness.h"
 #include "lib/base/clock.h"
 
-enum { EXIT_SECONDS = 5, STALL_SECONDS = 20, STOP_SECONDS = 2 };
+enum {
+    EXIT_SECONDS = 5,
+    STALL_SECONDS = 30,
+    STOP_SECONDS = 1,
+    MOST_LOG_BYTES = 1 << 20,
+    MOST_EARLY_LOSSES = 3,
+    EARLY_PROGRAMS = 20000,
+
+    /* The first of a hang's two timeouts only raises the suspicion, so it is this much shorter. */
+    SUSPICION_SHARE = 5,
+};
+
+/* Thirty times what our own analysis usually takes. */
+static const double most_seconds_per_cost = 1e-6;
 
 static nh_harness_state *state_of(const nh_job *job)
 {
@@ -14,86 +30,69 @@ static nh_harness_state *state_of(const nh_job *job)
 
 static const char *backend_of(const nh_job *job)
 {
-    return nh_worker_name(job->triage.worker);
+    return nh_worker_name(job->triage->worker);
 }
 
 /* The backend's entry in campaign.json. */
-static json_t *tally_of(const nh_job *job)
+static json_t *entry_of(const nh_job *job)
 {
-    return nh_store_find_backend(job->triage.store->campaign, backend_of(job));
+    return nh_store_find_backend(job->triage->store->campaign, backend_of(job));
 }
 
-/* A backend's name as a folder's: itself if it is a plain word, and otherwise with a hash. */
-static nh_label slug_of(const char *backend)
+static void count(const nh_job *job, const char *key, int64_t amount)
 {
-    const size_t plain = strspn(backend, "abcdefghijklmnopqrstuvwxyz");
-    if (backend[plain] == '\0')
-        return nh_label_format("%s", backend);
-    return nh_label_format("%.*s-%08" PRIx32, (int)plain, backend,
-                           (uint32_t)nh_hash(backend, strlen(backend)));
+    nh_json_add(job->triage->store->campaign, key, amount);
+    nh_json_add(entry_of(job), key, amount);
 }
 
-/* The IDs of the hangs that this backend has shown since the campaign last started. */
-static json_t *avoided_by(const nh_job *job)
+static json_t *orders_for(const nh_job *job)
 {
-    return nh_json_child(job->triage.worker->description, "avoided");
+    const nh_store *store = job->triage->store;
+    json_t *settled = json_copy(job->triage->aliases);
+    const char *id = NULL;
+    json_t *finding = NULL;
+    json_object_foreach(store->findings, id, finding) {
+        if (nh_finding_is_open(store, id))
+            json_object_set_new(settled, id, json_true());
+    }
+    return json_pack("{s:s, s:O, s:o, s:I, s:I, s:o}", "backend", backend_of(job), "settings",
+                     job->settings, "corpus", nh_json_path(job->corpus), "runs",
+                     (json_int_t)(job->runs_left > 0 ? job->runs_left : 0), "age",
+                     (json_int_t)nh_json_integer(entry_of(job), "programs"), "settled", settled);
 }
 
 /* libFuzzer's own watch for crashes, hangs and memory is off: ours knows which step was running. */
 nh_status nh_job_start(nh_job *job, nh_error *err)
 {
-    const char *folder = job->triage.store->folder;
-    const nh_label slug = slug_of(backend_of(job));
-    nh_path corpus;
-    nh_path log;
-    NH_TRY(nh_path_format(&log, err, "%s/logs", folder));
-    NH_TRY(nh_folder_create(log.text, err));
-    NH_TRY(nh_path_format(&log, err, "%s/logs/%s-%d.log", folder, slug.text, job->number));
-    NH_TRY(nh_path_format(&corpus, err, "%s%s/corpus/%s", *folder == '-' ? "./" : "", folder,
-                          slug.text));
-    NH_TRY(nh_folder_create(corpus.text, err));
     const nh_label seed =
         nh_label_format("-seed=%d", nh_random_between(&job->seeds, 1, INT_MAX - 1));
     const nh_label length = nh_label_format("-max_len=%d", NH_FUZZ_MAX_TEXT);
-    const char *const arguments[] = {NH_SUPERVISED_FLAG,
-                                     seed.text,
-                                     length.text,
-                                     nh_json_integer(job->settings, "jobs") > 1 ? "-reload=10"
-                                                                                : "-reload=0",
-                                     "-verbosity=0",
-
-                                     "-reduce_inputs=0",
-                                     "-timeout=0",
-                                     "-rss_limit_mb=0",
-                                     "-detect_leaks=0",
-                                     "-report_slow_units=1000000",
-                                     "-handle_segv=0",
-                                     "-handle_bus=0",
-                                     "-handle_abrt=0",
-                                     "-handle_ill=0",
-                                     "-handle_fpe=0",
-                                     "-exact_artifact_path=/dev/null",
-                                     corpus.text,
-                                     NULL};
-    nh_process_clear(&job->process);
+    /* clang-format off */
+    const char *const arguments[] = {
+        NH_SUPERVISED_FLAG, seed.text, length.text, "-verbosity=0", "-reduce_inputs=0",
+        "-timeout=0", "-rss_limit_mb=0", "-detect_leaks=0", "-report_slow_units=1000000",
+        "-handle_segv=0", "-handle_bus=0", "-handle_abrt=0", "-handle_ill=0", "-handle_fpe=0",
+        "-handle_int=0", "-handle_term=0", "-handle_xfsz=0", "-exact_artifact_path=/dev/null", NULL};
+    /* clang-format on */
+    nh_process next;
     NH_TRY(nh_process_start(
-        &job->process,
-        &(nh_launch){"nanhound-harness", arguments, sizeof(nh_harness_state), log.text}, err));
-    job->programs = job->judged = job->skipped = 0;
+        &next, &(nh_launch){"nanhound-harness", arguments, sizeof(nh_harness_state), job->log.text},
+        err));
+    if (state_of(job))
+        ((nh_harness_state *)next.watch)->legacy = state_of(job)->legacy;
+    nh_process_clear(&job->process);
+    job->process = next;
+    job->programs = job->judged = job->skipped = job->spared = 0;
     job->progress = 0;
-    nh_channel_send(&job->process.channel,
-                    json_pack("{s:s, s:O, s:I, s:b, s:O}", "backend", backend_of(job), "settings",
-                              job->settings, "runs",
-                              (json_int_t)(job->runs_left > 0 ? job->runs_left : 0), "skips_corpus",
-                              job->skips_corpus, "avoided", avoided_by(job)));
+    nh_perils_forget_call(&state_of(job)->legacy.perils);
+    nh_channel_send(&job->process.channel, orders_for(job));
     return NH_OK;
 }
 
 static void take_count(nh_job *job, const char *key, int64_t *taken, int64_t now)
 {
-    nh_json_add(job->triage.store->campaign, key, now - *taken);
-    nh_json_add(tally_of(job), key, now - *taken);
-    nh_json_add(job->triage.worker->description, key, now - *taken);
+    count(job, key, now - *taken);
+    nh_json_add(job->triage->worker->description, key, now - *taken);
     *taken = now;
 }
 
@@ -105,103 +104,160 @@ static void take_counts(nh_job *job)
     take_count(job, "programs", &job->programs, programs);
     take_count(job, "judged", &job->judged, state->judged);
     take_count(job, "skipped", &job->skipped, state->skipped);
+    take_count(job, "spared", &job->spared, state->spared);
 }
 
-/* A finding is stored with a count of 1, so its first sighting is not counted again. One that never
- * replayed is no finding, but is not hidden either. */
-static void count_finding(nh_job *job, const char *id, int64_t count)
+/* A library that prints at each call must not fill the disk. */
+static void trim_log(const nh_job *job)
 {
-    nh_store *store = job->triage.store;
-    json_t *finding = json_object_get(store->findings, id);
-    if (finding && !json_object_get(finding, "counts"))
-        nh_json_add(finding, "count", -1);
-    if (finding)
-        nh_store_count_finding(store, id, backend_of(job), count);
-    else
-        nh_json_add(nh_json_child(store->campaign, "unconfirmed"), id, count);
+    struct stat file;
+    if (stat(job->log.text, &file) == 0 && file.st_size > MOST_LOG_BYTES &&
+        truncate(job->log.text, 0) != 0)
+        nh_store_warn(job->triage->store, "a log has grown large, and could not be emptied");
 }
 
 static void take_ledger(nh_job *job, const json_t *ledger)
 {
-    const char *key = NULL;
-    json_t *value = NULL;
+    nh_store *store = job->triage->store;
+    const char *id = NULL;
+    json_t *sightings = NULL;
     NH_JSON_EACH(origin, ledger, "origins") {
-        nh_store_add_origin(job->triage.store, backend_of(job), origin);
+        nh_store_add_origin(store, backend_of(job), origin);
     }
-    json_object_foreach(json_object_get(ledger, "findings"), key, value) {
-        count_finding(job, key, json_integer_value(value));
+    json_object_foreach(json_object_get(ledger, "findings"), id, sightings) {
+        nh_triage_count(job->triage, id, json_integer_value(sightings));
     }
-    json_object_foreach(json_object_get(ledger, "judged"), key, value) {
-        const char *dtype = NULL;
-        json_t *count = NULL;
-        json_object_foreach(value, dtype, count) {
-            nh_json_add(nh_json_child(nh_json_child(tally_of(job), "ops"), key), dtype,
-                        json_integer_value(count));
-        }
-    }
+    nh_tally_add(entry_of(job), json_object_get(ledger, "tally"));
+    nh_tally_add(store->campaign, json_object_get(ledger, "totals"));
+    nh_tally_add(entry_of(job), json_object_get(ledger, "totals"));
+    trim_log(job);
+}
+
+static nh_status take_sighting(nh_job *job, nh_sighting sighting, nh_error *err)
+{
+    nh_harness_state *state = state_of(job);
+    state->text[NH_FUZZ_MAX_TEXT] = '\0';
+    sighting.text = state->text;
+    sighting.history = &state->history;
+    take_counts(job);
+    return nh_triage_sighting(job->triage, &sighting, err);
+}
+
+static nh_status take_candidate(nh_job *job, const json_t *message, nh_error *err)
+{
+    const char *id = nh_json_string(message, "candidate");
+    NH_TRY(take_sighting(job,
+                         (nh_sighting){id, nh_json_string(message, "verdict"),
+                                       .step = (int)nh_json_integer(message, "step")},
+                         err));
+    if (job->stop_time > 0)
+        job->stop_time = nh_now();
+    nh_channel_send(&job->process.channel,
+                    json_pack("{s:b}", "settled", nh_triage_is_settled(job->triage, id)));
+    return NH_OK;
 }
 
 static nh_status take_message(nh_job *job, const json_t *message, nh_error *err)
 {
-    if (json_object_get(message, "ledger")) {
+    if (json_object_get(message, "candidate"))
+        return take_candidate(job, message, err);
+    if (json_object_get(message, "failed"))
+        return nh_fail(err, NH_BAD_FILE, "%s", nh_json_string(message, "failed"));
+    if (json_object_get(message, "ledger"))
         take_ledger(job, json_object_get(message, "ledger"));
-    } else if (json_object_get(message, "declined")) {
-        json_object_set(job->triage.worker->description, "reason",
+    if (json_object_get(message, "warning"))
+        nh_store_warn(job->triage->store, nh_json_string(message, "warning"));
+    if (json_object_get(message, "declined")) {
+        json_object_set(job->triage->worker->description, "reason",
                         json_object_get(message, "declined"));
         job->is_done = true;
-    } else if (!json_object_get(job->triage.store->findings, nh_json_string(message, "id"))) {
-        return nh_triage_case(&job->triage, nh_json_string(message, "candidate"), err);
     }
     return NH_OK;
 }
 
+/* Of the call in progress, which the process may be changing as we read. */
 static nh_label fatality_id(const nh_job *job, nh_fault fault)
 {
-    nh_harness_state *state = state_of(job);
+    const nh_watch *watch = job->process.watch;
     nh_spec spec;
     nh_error impossible; /* the worker started from this name */
     nh_spec_parse(&spec, backend_of(job), &impossible);
-    state->routine[sizeof state->routine - 1] = '\0';
-    return nh_fault_id(fault, spec.family, (nh_op)(state->op % NH_OP_COUNT), state->routine);
+    return nh_fault_id(fault, spec.family, (nh_op)(watch->op % NH_OP_COUNT),
+                       nh_label_format("%.*s", (int)sizeof watch->routine, watch->routine).text);
 }
 
-static nh_status take_fatality(nh_job *job, bool is_hung, nh_error *err)
+/* A routine that is known to hang gets little time: each wait only teaches which calls to spare. */
+static bool is_hung(nh_job *job)
 {
-    const nh_label id = fatality_id(job, is_hung ? NH_FAULT_HANG : NH_FAULT_CRASH);
-    const json_t *findings = job->triage.store->findings;
-    state_of(job)->text[NH_FUZZ_MAX_TEXT] = '\0';
-    if (!json_object_get(findings, id.text))
-        NH_TRY(nh_triage_case(&job->triage, state_of(job)->text, err));
-    count_finding(job, id.text, 1);
-    if (is_hung && json_object_get(findings, id.text))
-        json_object_set_new(avoided_by(job), id.text, json_true());
+    const nh_worker *worker = job->triage->worker;
+    const double timeout = worker->limits.timeout;
+    double patience = job->has_slow_calls ? timeout : timeout / SUSPICION_SHARE;
+    if (job->process.call.seconds > 0 &&
+        nh_triage_is_settled(job->triage, fatality_id(job, NH_FAULT_HANG).text))
+        patience = 0;
+    if (patience < nh_hasty_timeout(timeout))
+        patience = nh_hasty_timeout(timeout);
+    return nh_process_is_hung(&job->process, nh_worker_patience(worker, patience));
+}
+
+static nh_status take_fatality(nh_job *job, int step, bool is_hang, nh_error *err)
+{
+    const nh_label id = fatality_id(job, is_hang ? NH_FAULT_HANG : NH_FAULT_CRASH);
+    NH_TRY(take_sighting(job, (nh_sighting){id.text, "violation", is_hang, .step = step}, err));
+    const bool was_slow = is_hang && !nh_triage_is_settled(job->triage, id.text);
+    if (was_slow)
+        count(job, "slow_calls", 1);
+    if (!was_slow || job->has_slow_calls)
+        nh_perils_learn(&state_of(job)->legacy.perils, job->process.watch);
+    job->has_slow_calls |= was_slow;
     return NH_OK;
 }
 
 static nh_status go_on(nh_job *job, nh_error *err)
 {
-    job->skips_corpus |= job->programs == 0;
-    job->is_done = job->is_stopping || job->runs_left == 0;
-    return job->is_done ? NH_OK : nh_job_start(job, err);
+    job->is_done = job->stop_time > 0 || job->runs_left == 0;
+    if (job->is_done)
+        return NH_OK;
+    count(job, "restarts", 1);
+    return nh_job_start(job, err);
 }
 
-/* Outside a backend's call, a harness that dies is our own fault or the system's. */
-static nh_status take_ending(nh_job *job, bool is_hung, nh_error *err)
+/* No one program may end a campaign or use it up. It is kept, since the fault may well be ours. */
+static nh_status abandon_program(nh_job *job, const char *reason, nh_error *err)
 {
-    const nh_ending ending = nh_process_end(&job->process, is_hung ? 0 : EXIT_SECONDS);
+    nh_path path;
+    nh_error warning;
+    state_of(job)->text[NH_FUZZ_MAX_TEXT] = '\0';
+    count(job, "abandoned", 1);
+    NH_TRY(nh_path_format(&path, err, "%s.abandoned.case", job->log.text));
+    NH_TRY(nh_file_write(path.text, state_of(job)->text, err));
+    nh_error_set(&warning, (nh_loc){0}, "the harness for %s %s; its latest program is in %s",
+                 backend_of(job), reason, path.text);
+    job->early_losses = job->programs < EARLY_PROGRAMS ? job->early_losses + 1 : 0;
+    if (job->early_losses == MOST_EARLY_LOSSES)
+        return nh_fail(err, NH_BACKEND_FAILED, "%s\nthat is %d times in a row; its output is in %s",
+                       warning.message, MOST_EARLY_LOSSES, job->log.text);
+    nh_store_warn(job->triage->store, warning.message);
+    return go_on(job, err);
+}
+
+static nh_status take_ending(nh_job *job, bool is_hang, nh_error *err)
+{
+    const nh_ending ending = nh_process_end(&job->process, is_hang ? 0 : EXIT_SECONDS);
     take_counts(job);
     if (job->is_done || (ending.is_clean && !state_of(job)->wants_restart)) {
         job->is_done = true;
         return NH_OK;
     }
-    if (ending.step < 0 && !is_hung && !ending.is_clean)
-        return nh_fail(err, NH_BACKEND_FAILED,
-                       "the harness for %s failed outside any backend call: %s\n"
-                       "its output is in %s/logs, and its last program was:\n%s",
-                       backend_of(job), ending.description.text, job->triage.store->folder,
-                       state_of(job)->text);
-    if (ending.step >= 0)
-        NH_TRY(take_fatality(job, is_hung, err));
+    if (ending.step < 0 && !is_hang && !ending.is_clean)
+        return abandon_program(
+            job,
+            nh_label_format("failed outside any backend call (%s)", ending.description.text).text,
+            err);
+    if (ending.step >= 0 && !ending.in_decoy)
+        NH_TRY(take_fatality(job, ending.step, is_hang, err));
+    else if (ending.in_decoy || ending.is_clean) /* a call that failed costs a restart too */
+        nh_perils_learn(&state_of(job)->legacy.perils, job->process.watch);
     return go_on(job, err);
 }
 
@@ -210,45 +266,41 @@ static bool is_stalled(nh_job *job)
 {
     const uint64_t changes = atomic_load(&job->process.watch->changes);
     const uint64_t progress = changes + (uint64_t)job->programs;
-    if (progress != job->progress || progress == 0 || changes % 2 == 1) {
-        job->progress = progress;
-        job->progress_at = nh_now();
-    }
-    return nh_now() - job->progress_at > (job->is_stopping ? STOP_SECONDS : STALL_SECONDS);
+    if (progress == job->progress && changes % 2 == 0)
+        return nh_stopwatch_read(&job->stalled, job->process.pid) >
+               STALL_SECONDS + state_of(job)->cost * most_seconds_per_cost;
+    job->progress = progress;
+    job->stalled = (nh_stopwatch){0};
+    return false;
 }
 
-/* No one program may use up a campaign, or keep it from ending on time. */
-static nh_status abandon_program(nh_job *job, nh_error *err)
-{
-    nh_process_end(&job->process, 0);
-    take_counts(job);
-    nh_json_add(job->triage.store->campaign, "abandoned", 1);
-    return go_on(job, err);
-}
-
+/* One message at a time, so that the campaign can look at its clock between two reductions. */
 nh_status nh_job_attend(nh_job *job, nh_error *err)
 {
     nh_process *process = &job->process;
     json_t *message = nh_channel_receive(&process->channel, 0);
-    for (; message; message = nh_channel_receive(&process->channel, 0)) {
+    job->has_more = message != NULL;
+    if (message) {
         const nh_status status = take_message(job, message, err);
         json_decref(message);
-        NH_TRY(status);
-        job->progress = 0; /* it may only have been waiting for us to read */
-        if (nh_now() >= job->triage.deadline)
-            nh_job_stop(job);
+        return status;
     }
     take_counts(job);
-    const bool is_hung = !process->channel.is_closed &&
-                         nh_process_is_hung(process, job->triage.worker->limits.timeout);
-    if (is_hung || process->channel.is_closed)
-        return take_ending(job, is_hung, err);
-    return is_stalled(job) ? abandon_program(job, err) : NH_OK;
+    if (process->channel.is_closed || is_hung(job))
+        return take_ending(job, !process->channel.is_closed, err);
+    const bool is_late = job->stop_time > 0 && nh_now() - job->stop_time > STOP_SECONDS;
+    if (!is_late && !is_stalled(job))
+        return NH_OK;
+    nh_process_end(process, 0);
+    take_counts(job);
+    return is_late ? go_on(job, err)
+                   : abandon_program(job, "stood still outside any backend call", err);
 }
 
 void nh_job_stop(nh_job *job)
 {
-    job->is_stopping = true;
+    if (job->stop_time == 0)
+        job->stop_time = nh_now();
     if (job->process.pid)
         state_of(job)->stop = true;
 }

@@ -1,136 +1,221 @@
 #include "fuzz/campaign/triage.h"
 
 #include <math.h>
-#include <stdlib.h>
 
-#include "fuzz/reduce/reduce.h"
+#include "fuzz/campaign/findings.h"
+#include "fuzz/reduce/quarry.h"
 #include "lib/base/clock.h"
 #include "lib/case/case.h"
 
 /* A violation is worth more of a campaign's time than a divergence. A little is spent even past the
  * campaign's end, since an unreduced program tells its reader little. */
-static const double least_seconds = 0.1;
-static const double divergence_seconds = 0.5;
-static const double violation_seconds = 20;
+static const double least_seconds = 0.2;
+static const double lesser_effort = 0.3, violation_effort = 10;
 
+/* On a case that joins earlier programs, so that the worker stays as small as a harness. */
+static const double most_joined_bytes = 256 << 20;
+
+enum { ALWAYS_TRIED = 4, HISTORY_GROWTH = 8, REPLAYS_TO_BE_FIXED = 3 };
+
+static const char *finding_behind(const nh_triage *triage, const char *id)
+{
+    const char *alias = nh_json_string(triage->aliases, id);
+    return *alias ? alias : id;
+}
+
+bool nh_triage_is_settled(const nh_triage *triage, const char *id)
+{
+    return nh_finding_is_open(triage->store, finding_behind(triage, id));
+}
+
+void nh_triage_count(const nh_triage *triage, const char *id, int64_t count)
+{
+    nh_findings_count(triage->store, finding_behind(triage, id), nh_worker_name(triage->worker),
+                      count);
+}
+
+static nh_quarry quarry_for(const nh_triage *triage, const char *id, bool is_hang)
+{
+    return (nh_quarry){.worker = triage->worker,
+                       .id = id,
+                       .is_hang = is_hang,
+                       .is_wanted = triage->is_wanted,
+                       .context = triage->context};
+}
+
+/* A case in which a fresh process shows the fault. */
 typedef struct {
-    nh_worker *worker;
-    const char *id;
-    const char *folder; /* of the files that a text loads, or NULL */
-} quarry;
-
-/* The record of the finding with that ID in a run of `text`, or NULL. */
-static json_t *replay(const quarry *sought, const char *text)
-{
-    json_t *run = NULL;
-    json_t *found = NULL;
-    nh_error ignored;
-    if (nh_worker_examine(&run, sought->worker,
-                          &(nh_request){text, NH_FOR_VERDICTS, .folder = sought->folder},
-                          &ignored) != NH_OK)
-        return NULL;
-    NH_JSON_EACH(finding, run, "findings") {
-        if (!found && nh_json_is(finding, "id", sought->id))
-            found = json_incref(finding);
-    }
-    json_decref(run);
-    return found;
-}
-
-static bool still_found(const char *text, void *context)
-{
-    json_t *finding = replay(context, text);
-    json_decref(finding);
-    return finding != NULL;
-}
-
-/* Stores the finding with `text` as its repro, if it shows in a fresh process that reads the very
- * files which are stored. The repro names no backend, so that it can be tried on any. */
-static nh_status store_if_found(bool *is_stored, const nh_triage *triage, const json_t *original,
-                                const char *text, nh_arena *arena, nh_error *err)
-{
     nh_case parsed;
-    nh_export export;
-    nh_path folder;
-    char *repro = NULL;
-    NH_TRY(nh_case_parse(&parsed, text, &(nh_parse_options){0}, arena, err));
-    NH_TRY(nh_program_export(&export, &parsed.program, NH_REPRO_TENSORS, arena, err));
-    NH_TRY(
-        nh_store_draft_tensors(&folder, triage->store, export.tensors, export.tensor_count, err));
-    if (asprintf(&repro, "# %s: %s.\n%s", nh_json_string(original, "verdict"),
-                 nh_json_string(original, "title"), export.text) < 0)
-        return nh_fail_memory(err);
-    NH_TRY(nh_arena_adopt(arena, repro, free, err));
+    json_t *finding; /* or NULL */
+    bool has_earlier_programs;
+} evidence;
 
-    nh_worker_retire(triage->worker);
-    json_t *finding =
-        replay(&(quarry){triage->worker, nh_json_string(original, "id"), folder.text}, repro);
-    *is_stored = finding != NULL;
-    if (!finding)
-        return nh_store_draft_tensors(&folder, triage->store, NULL, 0, err);
-    const json_t *backend = triage->worker->description;
+/* A worker tests more closely than a harness, so it may know the step's fault by another ID. */
+static json_t *finding_at(const json_t *run, const nh_sighting *sighting, int step)
+{
+    NH_JSON_EACH(finding, run, "findings") {
+        const bool is_hang = nh_json_is(finding, "oracle", "hang");
+        if (nh_json_integer(finding, "step") == step && is_hang == sighting->is_hang &&
+            (nh_json_is(finding, "id", sighting->id) ||
+             (nh_json_is(finding, "verdict", "violation") &&
+              strcmp(sighting->verdict, "violation") == 0)))
+            return json_incref(finding);
+    }
+    return NULL;
+}
+
+/* The program is tried alone, and then after more and more of those that came before it. */
+static nh_status gather(evidence *out, const nh_triage *triage, const nh_sighting *sighting,
+                        nh_arena *arena, nh_error *err)
+{
+    const nh_quarry quarry = quarry_for(triage, sighting->id, sighting->is_hang);
+    const nh_arena_mark mark = nh_arena_here(arena);
+    int steps_from_end = 0;
+    bool is_all = false;
+    for (int earlier = 0; !out->finding && !is_all;
+         earlier = earlier ? earlier * HISTORY_GROWTH : 1) {
+        const char *text = NULL;
+        nh_error too_large;
+        nh_arena_rewind(arena, mark);
+        NH_TRY(nh_history_join(&text, &is_all, sighting->history, earlier, sighting->text, arena,
+                               err));
+        if (nh_case_parse(&out->parsed, text, &(nh_parse_options){0}, arena, &too_large) != NH_OK ||
+            (earlier > 0 && out->parsed.program.bytes > most_joined_bytes))
+            break;
+        if (earlier == 0)
+            steps_from_end = out->parsed.program.count - sighting->step;
+        nh_worker_retire(triage->worker);
+        json_t *run = nh_quarry_run(&quarry, text, NULL);
+        out->finding = finding_at(run, sighting, out->parsed.program.count - steps_from_end);
+        out->has_earlier_programs = earlier > 0;
+        json_decref(run);
+        is_all |= nh_now() > triage->deadline || !triage->is_wanted(triage->context);
+    }
+    return NH_OK;
+}
+
+/* The sightings that did not replay before are of this finding after all. */
+static json_t *finding_to_store(const nh_triage *triage, json_t *record)
+{
+    static const char *const circumstances[] = {"version", "hardware", "environment"};
+    const char *id = nh_json_string(record, "id");
+    const char *backend = nh_worker_name(triage->worker);
+    const json_t *earlier = json_object_get(triage->store->findings, id);
+    const int64_t count =
+        1 + nh_json_integer(json_object_get(triage->store->campaign, "unconfirmed"), id);
+    json_t *finding = json_pack("{s:i}", "format", NH_CAMPAIGN_FORMAT);
+    json_object_update(finding, record);
     json_object_del(finding, "step");
-    json_object_update_new(finding, json_pack("{s:O, s:O, s:O, s:i}", "backend",
-                                              json_object_get(backend, "name"), "version",
-                                              json_object_get(backend, "version"), "hardware",
-                                              json_object_get(backend, "hardware"), "count", 1));
-    if (json_object_get(backend, "environment"))
-        json_object_set(finding, "environment", json_object_get(backend, "environment"));
-    return nh_store_add_finding(triage->store, finding, repro, err);
+    json_object_set_new(finding, "backend", json_string(backend));
+    for (int i = 0; i < NH_COUNT(circumstances); i++)
+        json_object_set(finding, circumstances[i],
+                        json_object_get(triage->worker->description, circumstances[i]));
+    nh_json_add(finding, "count", nh_json_integer(earlier, "count") + count);
+    json_object_set_new(finding, "counts", json_copy(json_object_get(earlier, "counts")));
+    nh_json_add(nh_json_child(finding, "counts"), backend, count);
+    return finding;
 }
 
-/* A campaign without a deadline should repeat exactly, so there the clock seldom decides. */
-static double reduction_deadline(const nh_triage *triage, const json_t *finding)
+/* If the disk will not take the finding, the error message keeps it. */
+static nh_status store(const nh_triage *triage, const nh_reduced *repro, nh_error *err)
 {
-    const bool is_patient = nh_json_is(finding, "verdict", "violation") || isinf(triage->deadline);
-    const double allowed = is_patient ? violation_seconds : divergence_seconds;
-    return nh_now() + fmax(fmin(triage->deadline - nh_now(), allowed), least_seconds);
-}
-
-/* Each candidate that hangs costs two timeouts, so they are short here. The result must still hang
- * for the whole one before it is stored. */
-static nh_status reduce(const char **out, const nh_triage *triage, const json_t *finding,
-                        const char *text, nh_arena *arena, nh_error *err)
-{
-    nh_case parsed;
-    NH_TRY(nh_case_parse(&parsed, text, &(nh_parse_options){0}, arena, err));
-    const nh_step *culprit = parsed.program.steps[nh_json_integer(finding, "step")];
-    quarry sought = {triage->worker, nh_json_string(finding, "id"), NULL};
-    const nh_property property = {still_found, &sought, reduction_deadline(triage, finding)};
-    const nh_limits limits = triage->worker->limits;
-    if (nh_json_is(finding, "oracle", "hang"))
-        triage->worker->limits.timeout /= 10;
-    const nh_status status = nh_reduce(out, &parsed.program, culprit, &property, arena, err);
-    triage->worker->limits = limits;
+    json_t *finding = finding_to_store(triage, repro->record);
+    const char *id = nh_json_string(finding, "id");
+    const nh_status status = nh_findings_add(triage->store, finding, repro->text, err);
+    if (status == NH_OK)
+        json_object_del(json_object_get(triage->store->campaign, "unconfirmed"), id);
+    else
+        nh_error_append(err, "\nthe finding %s could not be saved; its case is:\n%s", id,
+                        repro->text);
+    json_decref(finding);
     return status;
 }
 
-static nh_status store_reduced(const nh_triage *triage, const json_t *finding, const char *text,
-                               nh_arena *arena, nh_error *err)
+static nh_status reduce_and_store(bool *is_stored, const nh_triage *triage, const evidence *found,
+                                  nh_arena *arena, nh_error *err)
 {
-    const char *reduced = NULL;
+    const json_t *seen = found->finding;
+    nh_quarry quarry =
+        quarry_for(triage, nh_json_string(seen, "id"), nh_json_is(seen, "oracle", "hang"));
+    quarry.needs_fresh = found->has_earlier_programs;
+    quarry.effort = nh_json_is(seen, "verdict", "violation") ? violation_effort : lesser_effort;
+    quarry.deadline = fmax(triage->deadline, nh_now() + least_seconds);
+    nh_path tensors;
+    nh_reduced repro;
+    NH_TRY(nh_findings_draft(&tensors, triage->store, NH_REPRO_TENSORS, err));
+    NH_TRY(
+        nh_quarry_reduce(&repro, &quarry, &found->parsed.program, seen, tensors.text, arena, err));
+    nh_status status = repro.has_tensors ? NH_OK : nh_file_remove(tensors.text, err);
+    if (status == NH_OK && repro.record)
+        status = store(triage, &repro, err);
+    *is_stored = repro.record != NULL;
+    json_decref(repro.record);
+    return status;
+}
+
+static nh_status settle(bool *is_stored, const nh_triage *triage, const nh_sighting *sighting,
+                        nh_error *err)
+{
+    nh_arena arena = {.cap = NH_DEFAULT_MEMORY_CAP};
+    evidence found = {0};
+    nh_status status = gather(&found, triage, sighting, &arena, err);
+    const char *id = nh_json_string(found.finding, "id");
+    if (status == NH_OK && found.finding && !nh_finding_is_open(triage->store, id))
+        status = reduce_and_store(is_stored, triage, &found, &arena, err);
+    if (strcmp(id, sighting->id) != 0 && nh_finding_is_open(triage->store, id))
+        json_object_set_new(triage->aliases, sighting->id, json_string(id));
+    json_decref(found.finding);
+    nh_arena_clear(&arena);
+    nh_worker_retire(triage->worker); /* it may be large, and is seldom needed */
+    return status;
+}
+
+/* What never replays is tried ever less often. */
+static bool is_due(const nh_triage *triage, const char *id)
+{
+    nh_json_add(triage->sightings, id, 1);
+    const int64_t count = nh_json_integer(triage->sightings, id);
+    return count <= ALWAYS_TRIED || (count & (count - 1)) == 0;
+}
+
+nh_status nh_triage_sighting(const nh_triage *triage, const nh_sighting *sighting, nh_error *err)
+{
     bool is_stored = false;
-    NH_TRY(reduce(&reduced, triage, finding, text, arena, err));
-    NH_TRY(store_if_found(&is_stored, triage, finding, reduced, arena, err));
-    /* Reduction reuses one process, so it can be misled by a fault that depends on earlier calls.
-     */
-    return is_stored ? NH_OK : store_if_found(&is_stored, triage, finding, text, arena, err);
+    if (!nh_triage_is_settled(triage, sighting->id) && is_due(triage, sighting->id))
+        NH_TRY(settle(&is_stored, triage, sighting, err));
+    if (!is_stored && (!sighting->is_hang || nh_triage_is_settled(triage, sighting->id)))
+        nh_triage_count(triage, sighting->id, 1);
+    return NH_OK;
 }
 
-nh_status nh_triage_case(const nh_triage *triage, const char *text, nh_error *err)
+/* A changed fault is not a fixed one, so the repro must draw no finding as bad. */
+static bool is_clear(const json_t *run, const json_t *finding)
 {
-    json_t *run = NULL;
-    nh_worker_retire(triage->worker);
-    NH_TRY(nh_worker_examine(&run, triage->worker,
-                             &(nh_request){.text = text, .depth = NH_FOR_VERDICTS}, err));
-    nh_status status = NH_OK;
-    NH_JSON_EACH(finding, run, "findings") {
-        const char *id = nh_json_string(finding, "id");
-        nh_arena arena = {.cap = NH_DEFAULT_MEMORY_CAP};
-        if (status == NH_OK && !json_object_get(triage->store->findings, id))
-            status = store_reduced(triage, finding, text, &arena, err);
-        nh_arena_clear(&arena);
+    NH_JSON_EACH(other, run, "findings") {
+        if (nh_json_is(other, "verdict", nh_json_string(finding, "verdict")) ||
+            nh_json_is(other, "verdict", "violation"))
+            return false;
     }
-    json_decref(run);
-    return status;
+    return nh_json_integer(run, "judged") > 0;
+}
+
+/* A race shows only now and then, so one clear run is not enough. */
+bool nh_triage_is_fixed(const nh_triage *triage, const json_t *finding)
+{
+    const nh_quarry quarry =
+        quarry_for(triage, nh_json_string(finding, "id"), nh_json_is(finding, "oracle", "hang"));
+    nh_arena arena = {.cap = NH_DEFAULT_MEMORY_CAP};
+    const char *text = NULL;
+    nh_path folder;
+    nh_error ignored; /* what cannot be replayed is not known to be fixed */
+    bool is_fixed = nh_finding_path(&folder, triage->store, finding, "", &ignored) == NH_OK &&
+                    nh_finding_read_repro(&text, triage->store, finding, &arena, &ignored) == NH_OK;
+    for (int i = 0; is_fixed && i < REPLAYS_TO_BE_FIXED; i++) {
+        nh_worker_retire(triage->worker);
+        json_t *run = nh_quarry_run(&quarry, text, folder.text);
+        is_fixed = is_clear(run, finding);
+        json_decref(run);
+    }
+    nh_arena_clear(&arena);
+    return is_fixed;
 }

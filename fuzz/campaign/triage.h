@@ -1,18 +1,44 @@
-/* From a program that a harness flagged to stored findings. A finding counts only once it replays
- * in a fresh process. */
-#ifndef NH_FUZZ_TRIAGE_H
-#define NH_FUZZ_TRIAGE_H
+/* From what a harness saw to stored findings. A finding counts only once it replays in a fresh
+ * process. */
+#ifndef NH_FUZZ_CAMPAIGN_TRIAGE_H
+#define NH_FUZZ_CAMPAIGN_TRIAGE_H
 
 #include "fuzz/campaign/store.h"
+#include "fuzz/harness/history.h"
 #include "oracles/worker/worker.h"
 
+/* For one backend. */
 typedef struct {
     nh_store *store;
     nh_worker *worker;
-    double deadline; /* for reducing, by nh_now */
+    json_t *sightings; /* by ID: how often one that is not open has been brought here */
+    json_t *aliases;   /* by ID: the finding that it turned out to be */
+    double deadline;   /* for reducing, by nh_now */
+
+    /* As in nh_quarry. */
+    bool (*is_wanted)(void *context);
+    void *context;
 } nh_triage;
 
-/* Replays `text`, and reduces and stores each of its findings that is new. */
-nh_status nh_triage_case(const nh_triage *triage, const char *text, nh_error *err);
+typedef struct {
+    const char *id, *verdict;
+    bool is_hang;
+    int step;
+    const char *text;
+    const nh_history *history; /* of the process, before `text` */
+} nh_sighting;
+
+/* Counts the sighting. If it is of something new, that is first replayed, reduced and stored. A
+ * hang that does not replay was only a slow call, and is not counted. */
+nh_status nh_triage_sighting(const nh_triage *triage, const nh_sighting *sighting, nh_error *err);
+
+/* Counts sightings that come without a program. */
+void nh_triage_count(const nh_triage *triage, const char *id, int64_t count);
+
+/* Whether sightings of it need only be counted. */
+bool nh_triage_is_settled(const nh_triage *triage, const char *id);
+
+/* Whether a stored finding's repro runs on this backend, and shows no such finding. */
+bool nh_triage_is_fixed(const nh_triage *triage, const json_t *finding);
 
 #endif

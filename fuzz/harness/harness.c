@@ -8,37 +8,32 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "fuzz/harness/ledger.h"
-#include "fuzz/programs/feedback.h"
+#include "fuzz/harness/liaison.h"
+#include "fuzz/programs/cost.h"
 #include "fuzz/programs/mutator.h"
 #include "lib/base/clock.h"
-#include "oracles/records/records.h"
-#include "oracles/worker/process.h"
 
-enum { MEMORY_CAP = 256 << 20 };
-enum { MOST_PER_LEDGER = 4096, PROGRAMS_PER_REPEAT = 16 };
-static const double seconds_between_ledgers = 0.5;
+enum { MEMORY_CAP = 256 << 20, PROGRAMS_PER_REPEAT = 16, SECONDS_BETWEEN_SCANS = 20 };
+
+/* A program of this cost may well be cut short by the campaign's end. */
+static const double long_cost = 5e6;
 
 __attribute__((used,
                section("__libfuzzer_extra_counters"))) static uint8_t counters[NH_FEATURE_COUNT];
 
 static struct {
-    bool is_supervised;
-    bool is_mutating; /* false while libFuzzer replays the corpus */
-    bool skips_corpus;
-    int64_t runs; /* 0 for no limit */
-    json_t *avoided;
-    double last_ledger;
-    int64_t next_ledger; /* in programs */
-    nh_harness_state *state;
-    nh_channel channel;
     nh_backend backend;
-    const nh_driver *own_driver; /* the backend's, which is called through `driver` */
-    nh_driver driver;
     nh_generator generator;
     nh_arena arena;
-    nh_ledger ledger;
-    json_t *sightings; /* by finding ID */
+    int64_t age_at_start, programs;
+
+    /* The rest is for a campaign. */
+    nh_harness_state *state; /* NULL without one */
+    nh_liaison liaison;
+    nh_corpus corpus;
+    enum { FROM_ENGINE, FROM_MUTATOR, FROM_CORPUS } source; /* of the next input */
+    bool has_spared;                                        /* a call of the current program */
+    double last_scan;
 } self = {.arena.cap = MEMORY_CAP};
 
 /* libFuzzer brings a sanitizer's runtime, which would spend a second on each crash of a backend to
@@ -52,31 +47,12 @@ const char *__ubsan_default_options(void)
 /* NOLINTEND(bugprone-reserved-identifier) */
 
 /* libFuzzer takes exit() for a crash. */
-static _Noreturn void give_up(const nh_error *err)
+static _Noreturn void give_up(const char *kind, const nh_error *err)
 {
-    if (self.is_supervised)
-        nh_channel_send(&self.channel, json_pack("{s:o}", "declined", nh_json_text(err->message)));
+    if (self.state)
+        nh_liaison_tell(&self.liaison, kind, err);
     fprintf(stderr, "nanhound-harness: %s\n", err->message);
     _exit(EXIT_FAILURE);
-}
-
-/* Each hang costs a whole timeout, so a routine that is known to hang counts as missing. */
-static const char *routine_unless_avoided(const nh_backend *backend, const nh_step *step)
-{
-    const char *routine = self.own_driver->routine(backend, step);
-    if (!routine || json_object_size(self.avoided) == 0)
-        return routine;
-    const nh_label id = nh_fault_id(NH_FAULT_HANG, backend->spec.family, step->op, routine);
-    return json_object_get(self.avoided, id.text) ? NULL : routine;
-}
-
-/* With this note the supervisor can count a crash that it already knows without replaying it. */
-static nh_status run_noted(nh_backend *backend, const nh_call *call, nh_error *err)
-{
-    self.state->op = call->step->op;
-    snprintf(self.state->routine, sizeof self.state->routine, "%s",
-             self.own_driver->routine(backend, call->step));
-    return self.own_driver->run(backend, call, err);
 }
 
 static nh_status open_backend(const char *name, const json_t *settings, nh_error *err)
@@ -88,35 +64,25 @@ static nh_status open_backend(const char *name, const json_t *settings, nh_error
         return nh_fail(err, NH_UNSUPPORTED, "the reference is not judged");
     NH_TRY(nh_scope_read(&scope, settings, err));
     NH_TRY(nh_backend_open(&self.backend, &spec, err));
-    self.own_driver = self.backend.driver;
-    self.driver = *self.own_driver;
-    self.driver.routine = routine_unless_avoided;
-    self.driver.run = run_noted;
-    self.backend.driver = &self.driver;
     return nh_generator_init(&self.generator, &scope, &self.backend, err);
 }
 
 static nh_status start(bool is_supervised, nh_error *err)
 {
-    static nh_harness_state unshared;
-    void *shared = &unshared;
-    if (is_supervised)
-        NH_TRY(nh_process_attach(&self.channel, &shared, sizeof *self.state, err));
-    self.is_supervised = is_supervised;
-    self.state = shared;
-    self.sightings = json_object();
     if (!is_supervised) {
         const char *name = getenv("NANHOUND_BACKEND");
         return open_backend(name ? name : "cpu", NULL, err);
     }
-    json_t *orders = nh_channel_receive(&self.channel, -1);
-    self.runs = nh_json_integer(orders, "runs");
-    self.skips_corpus = nh_json_flag(orders, "skips_corpus");
-    self.avoided = json_incref(json_object_get(orders, "avoided"));
-    const nh_status status =
-        open_backend(nh_json_string(orders, "backend"), json_object_get(orders, "settings"), err);
-    json_decref(orders);
-    return status;
+    nh_path folder;
+    NH_TRY(nh_liaison_attach(&self.liaison, err));
+    const json_t *orders = self.liaison.orders;
+    self.state = self.liaison.state;
+    self.age_at_start = nh_json_integer(orders, "age");
+    self.last_scan = nh_now();
+    NH_TRY(nh_path_from_json(&folder, json_object_get(orders, "corpus"), err));
+    NH_TRY(nh_corpus_init(&self.corpus, &self.state->legacy.corpus, folder.text, err));
+    return open_backend(nh_json_string(orders, "backend"), json_object_get(orders, "settings"),
+                        err);
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): libFuzzer fixes the signature */
@@ -125,112 +91,159 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
     nh_error err;
     nh_json_exit_without_memory("nanhound-harness", EXIT_FAILURE);
     if (start(*argc > 1 && strcmp((*argv)[1], NH_SUPERVISED_FLAG) == 0, &err) != NH_OK)
-        give_up(&err);
+        give_up("declined", &err);
     return 0;
 }
 
-/* Leaves the decoded text where the supervisor can find it after a crash. */
-static bool parse(nh_program *out, const uint8_t *data, size_t size)
+/* Other jobs' entries are looked for now and then. A single job reads no clock. */
+static void scan_for_entries(void)
 {
-    const char *text = NULL;
-    nh_arena_rewind(&self.arena, (nh_arena_mark){0});
-    if (!nh_mutator_read(out, &text, &self.generator.scope, (nh_word){(const char *)data, size},
-                         &self.arena))
-        return false;
-    memcpy(self.state->text, text, strlen(text) + 1);
-    return true;
+    if (nh_json_integer(json_object_get(self.liaison.orders, "settings"), "jobs") > 1 &&
+        nh_now() - self.last_scan > SECONDS_BETWEEN_SCANS) {
+        self.last_scan = nh_now();
+        nh_corpus_scan(&self.corpus);
+    }
+}
+
+/* Entries take turns with new programs, so that a large corpus never holds up a short start.
+ * Returns the entry's size, or 0 for none. */
+static size_t feed_entry(uint8_t *data, size_t max_size)
+{
+    if (!self.state || self.source == FROM_CORPUS)
+        return 0;
+    while (nh_corpus_has_waiting(&self.corpus)) {
+        nh_word text;
+        nh_error problem;
+        nh_arena_rewind(&self.arena, (nh_arena_mark){0});
+        if (nh_corpus_take(&text, &self.corpus, &self.arena, &problem) != NH_OK) {
+            nh_liaison_tell(&self.liaison, "warning", &problem);
+        } else if (text.length <= max_size) {
+            self.source = FROM_CORPUS;
+            memcpy(data, text.start, text.length);
+            return text.length;
+        }
+    }
+    return 0;
+}
+
+static nh_random begin_program(unsigned seed)
+{
+    self.source = FROM_MUTATOR;
+    self.generator.age = self.age_at_start + self.programs;
+    return (nh_random){seed + ((uint64_t)self.programs << 32)};
 }
 
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
 {
-    nh_random random = {seed + ((uint64_t)self.state->programs << 32)};
-    self.is_mutating = true;
+    const size_t fed = feed_entry(data, max_size);
+    if (fed > 0)
+        return fed;
+    nh_random random = begin_program(seed);
     return nh_mutator_next(data, size, max_size, &self.generator, &random, &self.arena);
 }
 
 size_t LLVMFuzzerCustomCrossOver(const uint8_t *parent, size_t parent_size, const uint8_t *donor,
                                  size_t donor_size, uint8_t *data, size_t max_size, unsigned seed)
 {
-    nh_random random = {seed + ((uint64_t)self.state->programs << 32)};
-    self.is_mutating = true;
+    if (self.state && nh_corpus_has_waiting(&self.corpus))
+        return 0;
+    nh_random random = begin_program(seed);
     return nh_mutator_cross(data, max_size, (nh_word){(const char *)parent, parent_size},
                             (nh_word){(const char *)donor, donor_size}, &self.generator, &random,
                             &self.arena);
 }
 
-/* A finding is offered at its 1st, 2nd, 4th... sighting, in case an earlier one did not replay. */
-static void report_findings(const nh_outcome *outcome)
+/* A repeat's decoy cannot be spared, so a routine that has ended a process gets no repeats. */
+static bool spares(void *context, const nh_step *step, const nh_record *record)
 {
-    for (int i = 0; i < outcome->finding_count; i++) {
-        const nh_label id = nh_finding_id(&outcome->findings[i], &outcome->trace, outcome->family);
-        nh_json_add(self.sightings, id.text, 1);
-        const int64_t sightings = nh_json_integer(self.sightings, id.text);
-        if (self.is_supervised && (sightings & (sightings - 1)) == 0)
-            nh_channel_send(&self.channel,
-                            json_pack("{s:s, s:s}", "candidate", self.state->text, "id", id.text));
-        const nh_record *record = nh_trace_record(&outcome->trace, outcome->findings[i].step);
-        self.state->wants_restart |=
-            record->fault == NH_FAULT_ERROR || record->rerun.fault == NH_FAULT_ERROR;
-        if (!self.is_supervised && outcome->findings[i].verdict == NH_VERDICT_VIOLATION) {
-            fprintf(stderr, "nanhound-harness: violation %s in this case:\n%s", id.text,
-                    self.state->text);
-            abort();
-        }
+    nh_runner *runner = context;
+    nh_perils *perils = &self.state->legacy.perils;
+    const bool is_spared = nh_perils_spare(perils, step, record);
+    runner->skips_repeats |= perils->is_pending;
+    self.has_spared |= is_spared;
+    self.state->spared += is_spared && self.source == FROM_MUTATOR;
+    return is_spared;
+}
+
+static nh_runner next_runner(void)
+{
+    return (nh_runner){.backend = &self.backend,
+                       .skips_repeats = self.programs % PROGRAMS_PER_REPEAT != 0};
+}
+
+/* It fails only for want of memory, and the next program may well fit. */
+static bool examine(nh_outcome *out, const nh_program *program, const nh_runner *runner)
+{
+    nh_error ignored;
+    if (nh_examine(out, program, runner, nh_feedback_depth(program), &self.arena, &ignored) !=
+        NH_OK)
+        return false;
+    nh_feedback(counters, out, &self.generator.scope);
+    return true;
+}
+
+static void test_alone(const nh_program *program, const char *text)
+{
+    nh_outcome outcome;
+    self.programs++;
+    const nh_runner runner = next_runner();
+    if (!examine(&outcome, program, &runner))
+        return;
+    for (int i = 0; i < outcome.finding_count; i++) {
+        if (outcome.findings[i].verdict != NH_VERDICT_VIOLATION)
+            continue;
+        fprintf(stderr, "nanhound-harness: violation %s in this case:\n%s",
+                nh_finding_id(&outcome.findings[i], &outcome.trace, outcome.family).text, text);
+        abort();
     }
 }
 
-/* A crash loses the ledger, so the first ones go early. With a number of runs they go by that
- * number alone, and the clock then has no say in what the campaign records. */
-static bool is_ledger_due(void)
+/* The text lies where the supervisor can find it after a crash. A program with a spared call stays
+ * out of the history, since a worker would make that call. */
+static void test_in_campaign(const nh_program *program, const char *text, nh_word input)
 {
-    return self.state->programs >= self.next_ledger ||
-           (self.runs == 0 && nh_now() - self.last_ledger >= seconds_between_ledgers);
-}
-
-static void report_progress(void)
-{
-    const int64_t programs = self.state->programs;
-    const bool is_done =
-        self.state->stop || self.state->wants_restart || (self.runs > 0 && programs >= self.runs);
-    if (!is_done && !is_ledger_due())
-        return;
-    self.next_ledger = programs + 1 + (programs < MOST_PER_LEDGER ? programs : MOST_PER_LEDGER);
-    self.last_ledger = nh_now();
-    const bool is_heard =
-        nh_channel_send(&self.channel, json_pack("{s:o}", "ledger", nh_ledger_drain(&self.ledger)));
-    if (is_done || !is_heard)
-        _exit(EXIT_SUCCESS);
-}
-
-static void examine(const nh_program *program)
-{
-    const nh_runner runner = {.backend = &self.backend,
-                              .watch = &self.state->watch,
-                              .skips_repeats = self.state->programs % PROGRAMS_PER_REPEAT !=
-                                               PROGRAMS_PER_REPEAT - 1};
+    const bool is_new = self.source == FROM_MUTATOR;
     nh_outcome outcome;
     nh_error err;
-    self.state->programs += self.is_mutating;
-    if (nh_examine(&outcome, program, &runner, nh_feedback_depth(program), &self.arena, &err) !=
-        NH_OK)
-        return; /* only for want of memory; the next program may well fit */
-    nh_feedback(counters, &outcome, &self.generator.scope);
-    report_findings(&outcome);
-    if (self.is_supervised && self.is_mutating) {
-        self.state->judged += nh_outcome_judged(&outcome);
-        self.state->skipped += outcome.tally[NH_VERDICT_SKIPPED];
-        nh_ledger_note(&self.ledger, &outcome);
+    self.state->cost = nh_program_cost(program);
+    if (self.state->cost > long_cost)
+        nh_liaison_report(&self.liaison, true);
+    memcpy(self.state->text, text, strlen(text) + 1);
+    self.state->programs = self.programs += is_new;
+    self.has_spared = false;
+    nh_runner runner = next_runner();
+    runner.watch = &self.state->watch;
+    runner.spares = spares;
+    runner.context = &runner;
+    if (!examine(&outcome, program, &runner))
+        return;
+    nh_liaison_note(&self.liaison, &outcome, is_new);
+    if (nh_corpus_offer(counters, &self.corpus, input, is_new, &err) != NH_OK) {
+        nh_liaison_report(&self.liaison, true);
+        give_up("failed", &err);
     }
+    if (!self.has_spared)
+        nh_history_add(&self.state->history, text);
 }
 
-/* The supervisor is served first: libFuzzer has by then saved the program before, whole. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
+    const nh_word input = {(const char *)data, size};
+    const char *text = NULL;
     nh_program program;
-    if (self.is_supervised)
-        report_progress();
+    memset(counters, 0, sizeof counters); /* not every engine does */
+    if (self.state) {
+        nh_liaison_report(&self.liaison, false);
+        scan_for_entries();
+    }
+    nh_arena_rewind(&self.arena, (nh_arena_mark){0});
+    if (!(self.source == FROM_CORPUS && nh_corpus_recall(counters, &self.corpus, input)) &&
+        nh_mutator_read(&program, &text, &self.generator.scope, input, &self.arena)) {
+        if (self.state)
+            test_in_campaign(&program, text, input);
+        else
+            test_alone(&program, text);
+    }
     counters[0] = 1; /* libFuzzer gives up if its first, empty input shows no feature */
-    if ((self.is_mutating || !self.skips_corpus) && parse(&program, data, size))
-        examine(&program);
     return 0;
 }

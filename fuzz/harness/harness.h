@@ -1,26 +1,40 @@
 /* What the fuzzing harness shares with its supervisor.
  *
- * The supervisor's one message is {"backend", "settings", "runs", "skips_corpus", "avoided"}, the
- * last an object whose keys are the IDs of hangs that must not be run into again. The harness sends
- * {"candidate": a program's text, "id"} for a finding that it wants replayed, {"ledger"} from time
- * to time and at its end, and {"declined": why} if it cannot start. */
+ * The supervisor starts with {"backend", "settings", "corpus", "runs", "age", "settled"}, the last
+ * an object whose keys are the IDs of findings that need not be offered again. The harness sends:
+ *   {"candidate": an ID, "verdict", "step"} for a finding in its current program, and then waits
+ *       for {"settled": a flag};
+ *   {"ledger"} from time to time and at its end;
+ *   {"warning": text}; and as its last word {"declined": why} or {"failed": why}. */
 #ifndef NH_FUZZ_HARNESS_H
 #define NH_FUZZ_HARNESS_H
 
+#include "fuzz/harness/corpus.h"
+#include "fuzz/harness/history.h"
+#include "fuzz/harness/perils.h"
 #include "fuzz/programs/scope.h"
-#include "lib/run/runner.h"
 
 /* The harness is supervised if its first argument is this; libFuzzer ignores it. */
 #define NH_SUPERVISED_FLAG "--supervised"
 
+/* What each process of a job leaves to the next. */
+typedef struct {
+    nh_perils perils;
+    nh_corpus_memory corpus;
+} nh_legacy;
+
 typedef struct {
     nh_watch watch;
-    atomic_bool stop;                       /* set by the supervisor */
-    atomic_llong programs, judged, skipped; /* of this process; replays of the corpus aside */
-    bool wants_restart;                     /* it ended because its backend may be spoilt */
-    nh_op op;                               /* of the latest call */
-    char routine[32];
+    atomic_bool stop; /* set by the supervisor */
+
+    /* Of this process; replays of the corpus aside. The skipped steps include the spared ones. */
+    atomic_llong programs, judged, skipped, spared;
+
+    bool wants_restart;              /* it ended because its backend may be spoilt */
     char text[NH_FUZZ_MAX_TEXT + 1]; /* of the program being run */
+    double cost;                     /* of that program */
+    nh_history history;              /* of those before it */
+    nh_legacy legacy;
 } nh_harness_state;
 
 /* libFuzzer's interface, which driver.c also calls. */

@@ -1,5 +1,6 @@
 #include "fuzz/harness/ledger.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "lib/case/case.h"
@@ -39,13 +40,61 @@ static void offer_case(nh_origin *origin, const nh_trace *trace, const nh_step *
     nh_arena_rewind(trace->arena, mark);
 }
 
-void nh_ledger_note(nh_ledger *ledger, const nh_outcome *outcome)
+/* The largest distance from the reference among finite results, in the reference's last place. */
+static double worst_ulps(const nh_trace *trace, const nh_step *step)
+{
+    const nh_record *record = nh_trace_record(trace, step);
+    const nh_format *format = &nh_dtypes[step->dtype].format;
+    const int64_t count = nh_step_element_count(step);
+    long double worst = 0;
+    if (!nh_is_float(step->dtype) || count == 0 ||
+        memcmp(record->result.data, record->reference.data, nh_tensor_bytes(&record->result)) == 0)
+        return 0;
+    for (int64_t i = 0; i < count; i++) {
+        const double got = nh_tensor_number(&record->result, i).value.real;
+        const double right = nh_tensor_number(&record->reference, i).value.real;
+        if (got == right || !isfinite(got) || !isfinite(right) ||
+            nh_trace_is_undefined(trace, step->first_element + i))
+            continue;
+        const int exponent = ilogb(fmax(fabs(right), nh_format_min_normal(format)));
+        worst =
+            fmaxl(worst, ldexpl(fabsl((long double)got - right), format->precision - 1 - exponent));
+    }
+    return (double)fminl(worst, DBL_MAX);
+}
+
+static void count_in(json_t **counts, const char *key)
+{
+    *counts = *counts ? *counts : json_object();
+    json_t *count = json_object_get(*counts, key);
+    if (count) /* in place, since this is done for every step */
+        json_integer_set(count, json_integer_value(count) + 1);
+    else
+        nh_json_add(*counts, key, 1);
+}
+
+static void note_steps(nh_ledger *ledger, const nh_outcome *outcome)
 {
     const nh_trace *trace = &outcome->trace;
     for (int i = 0; i < trace->program->count; i++) {
         const nh_step *step = trace->program->steps[i];
-        ledger->judged[step->op][step->dtype] += trace->records[i].routine != NULL;
+        if (!trace->records[i].routine)
+            continue;
+        nh_op_tally *tally = &ledger->ops[step->op][step->dtype];
+        tally->judged++;
+        tally->worst_ulps = fmax(tally->worst_ulps, worst_ulps(trace, step));
+        tally->worst_nearness = fmax(tally->worst_nearness, outcome->nearness[i]);
+        count_in(&ledger->routines, trace->records[i].routine);
     }
+}
+
+void nh_ledger_note(nh_ledger *ledger, const nh_outcome *outcome)
+{
+    const nh_trace *trace = &outcome->trace;
+    const unsigned families = nh_outcome_families(outcome);
+    note_steps(ledger, outcome);
+    for (int family = 0; family < NH_FUZZ_FAMILY_COUNT; family++)
+        ledger->families[family] += families >> family & 1;
     for (int i = 0; i < outcome->events.count; i++) {
         const nh_event *event = &outcome->events.list[i];
         const bool repeats =
@@ -60,10 +109,11 @@ void nh_ledger_note(nh_ledger *ledger, const nh_outcome *outcome)
             (!origin->shortest || origin->shortest > SMALL_CASE))
             offer_case(origin, trace, event->step);
     }
-    ledger->findings = ledger->findings ? ledger->findings : json_object();
-    for (int i = 0; i < outcome->finding_count; i++)
-        nh_json_add(ledger->findings,
-                    nh_finding_id(&outcome->findings[i], trace, outcome->family).text, 1);
+}
+
+void nh_ledger_count_finding(nh_ledger *ledger, const char *id)
+{
+    count_in(&ledger->findings, id);
 }
 
 static void drain_origins(json_t *origins, nh_ledger *ledger, int op, int dtype)
@@ -83,20 +133,43 @@ static void drain_origins(json_t *origins, nh_ledger *ledger, int op, int dtype)
     }
 }
 
+/* Several rows of the op table may share a name. */
+static void keep_worst(json_t *tally, const char *key, int op, int dtype, double error)
+{
+    json_t *by_dtype = nh_json_child(nh_json_child(tally, key), nh_ops[op].name);
+    const double before = json_number_value(json_object_get(by_dtype, nh_dtypes[dtype].name));
+    json_object_set_new(by_dtype, nh_dtypes[dtype].name, json_real(fmax(before, error)));
+}
+
+static void drain_op(json_t *tally, nh_ledger *ledger, int op, int dtype)
+{
+    nh_op_tally *steps = &ledger->ops[op][dtype];
+    if (steps->judged == 0)
+        return;
+    nh_json_add(nh_json_child(nh_json_child(tally, "ops"), nh_ops[op].name), nh_dtypes[dtype].name,
+                steps->judged);
+    keep_worst(tally, "worst_ulps", op, dtype, steps->worst_ulps);
+    keep_worst(tally, "worst_nearness", op, dtype, steps->worst_nearness);
+    *steps = (nh_op_tally){0};
+}
+
 json_t *nh_ledger_drain(nh_ledger *ledger)
 {
     json_t *origins = json_array();
-    json_t *judged = json_object();
+    json_t *tally = json_pack("{s:o*}", "routines", ledger->routines);
+    json_t *families = json_object();
     for (int op = 0; op < NH_OP_COUNT; op++) {
         for (int dtype = 0; dtype < NH_DTYPE_COUNT; dtype++) {
             drain_origins(origins, ledger, op, dtype);
-            if (ledger->judged[op][dtype] > 0)
-                nh_json_add(nh_json_child(judged, nh_ops[op].name), nh_dtypes[dtype].name,
-                            ledger->judged[op][dtype]);
-            ledger->judged[op][dtype] = 0;
+            drain_op(tally, ledger, op, dtype);
         }
     }
-    json_t *findings = ledger->findings ? ledger->findings : json_object();
-    ledger->findings = NULL;
-    return json_pack("{s:o, s:o, s:o}", "origins", origins, "judged", judged, "findings", findings);
+    for (int family = 0; family < NH_FUZZ_FAMILY_COUNT; family++) {
+        nh_json_add(families, nh_fuzz_family_names[family], ledger->families[family]);
+        ledger->families[family] = 0;
+    }
+    json_t *findings = ledger->findings;
+    ledger->findings = ledger->routines = NULL;
+    return json_pack("{s:o, s:o*, s:o, s:{s:o}}", "origins", origins, "findings", findings, "tally",
+                     tally, "totals", "families", families);
 }

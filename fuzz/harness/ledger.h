@@ -2,8 +2,8 @@
 #ifndef NH_FUZZ_LEDGER_H
 #define NH_FUZZ_LEDGER_H
 
+#include "fuzz/programs/families.h"
 #include "lib/base/json.h"
-#include "oracles/examine.h"
 
 typedef struct {
     int64_t count;
@@ -12,17 +12,25 @@ typedef struct {
     char *unsent_case;
 } nh_origin;
 
+typedef struct {
+    int64_t judged;
+    double worst_ulps, worst_nearness;
+} nh_op_tally;
+
 /* Starts zeroed. It is large. */
 typedef struct {
     nh_origin origins[NH_CAUSE_COUNT][NH_OP_COUNT][NH_DTYPE_COUNT];
-    int64_t judged[NH_OP_COUNT][NH_DTYPE_COUNT];
-    json_t *findings; /* counts by ID */
+    nh_op_tally ops[NH_OP_COUNT][NH_DTYPE_COUNT];
+    int64_t families[NH_FUZZ_FAMILY_COUNT]; /* of programs */
+    json_t *findings, *routines;            /* counts by ID and by name */
 } nh_ledger;
 
 void nh_ledger_note(nh_ledger *ledger, const nh_outcome *outcome);
 
-/* {"origins": [...], "judged": {op: {dtype: steps}}, "findings": {id: count}}; the counts restart.
- */
+void nh_ledger_count_finding(nh_ledger *ledger, const char *id);
+
+/* {"origins": [...], "findings": {id: count}, "tally", "totals"}. The last two are parts of a
+ * backend's entry in campaign.json, and `totals` of the campaign itself too. The counts restart. */
 json_t *nh_ledger_drain(nh_ledger *ledger);
 
 /* Whether a campaign logs the origins of this kind of event. */

@@ -1,6 +1,9 @@
 #include "lib/base/file.h"
 
+#include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
 #include <libgen.h>
 #include <stdarg.h>
 #include <string.h>
@@ -92,10 +95,37 @@ nh_status nh_folder_create(const char *path, nh_error *err)
     return access(partial.text, F_OK) == 0 ? NH_OK : nh_fail_file(err, "use the folder", path);
 }
 
+nh_status nh_file_remove(const char *path, nh_error *err)
+{
+    return unlink(path) == 0 || errno == ENOENT ? NH_OK : nh_fail_file(err, "remove", path);
+}
+
+/* NULL where the file system has no unnamed files, as on NFS. */
+static FILE *open_unnamed(const char *path)
+{
+    nh_path folder;
+    nh_error ignored;
+    if (nh_path_parent(&folder, path, &ignored) != NH_OK)
+        return NULL;
+    const int file = open(folder.text, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+    FILE *stream = file < 0 ? NULL : fdopen(file, "w");
+    if (file >= 0 && !stream)
+        close(file);
+    return stream;
+}
+
+static bool give_name(FILE *stream, const char *path)
+{
+    unlink(path);
+    return linkat(AT_FDCWD, nh_label_format("/proc/self/fd/%d", fileno(stream)).text, AT_FDCWD,
+                  path, AT_SYMLINK_FOLLOW) == 0;
+}
+
 nh_status nh_output_open(nh_output *output, const char *path, nh_error *err)
 {
     struct stat existing;
     output->aside.text[0] = '\0';
+    output->is_unnamed = false;
     NH_TRY(nh_path_format(&output->path, err, "%s", path));
     if (strcmp(path, "-") == 0) {
         output->stream = stdout;
@@ -103,7 +133,10 @@ nh_status nh_output_open(nh_output *output, const char *path, nh_error *err)
         output->stream = fopen(path, "we");
     } else {
         NH_TRY(nh_path_format(&output->aside, err, "%s.%ld.tmp", path, (long)getpid()));
-        output->stream = fopen(output->aside.text, "we");
+        output->stream = open_unnamed(path);
+        output->is_unnamed = output->stream != NULL;
+        if (!output->is_unnamed)
+            output->stream = fopen(output->aside.text, "we");
     }
     return output->stream ? NH_OK : nh_fail_file(err, "write", path);
 }
@@ -112,6 +145,8 @@ nh_status nh_output_close(nh_output *output, nh_error *err)
 {
     const bool aside = output->aside.text[0] != '\0';
     bool whole = fflush(output->stream) == 0 && !ferror(output->stream);
+    if (whole && output->is_unnamed)
+        whole = give_name(output->stream, output->aside.text);
     if (output->stream != stdout)
         whole = fclose(output->stream) == 0 && whole;
     if (whole && (!aside || rename(output->aside.text, output->path.text) == 0))
@@ -128,4 +163,21 @@ nh_status nh_file_write(const char *path, const char *text, nh_error *err)
     NH_TRY(nh_output_open(&output, path, err));
     fputs(text, output.stream);
     return nh_output_close(&output, err);
+}
+
+bool nh_path_is_aside(const char *name)
+{
+    return fnmatch("*.[0-9]*.tmp", name, 0) == 0;
+}
+
+void nh_folder_sweep(const char *path, const char *prefix)
+{
+    DIR *folder = opendir(path);
+    if (!folder)
+        return;
+    for (const struct dirent *entry = NULL; (entry = readdir(folder));) {
+        if (nh_path_is_aside(entry->d_name) && strncmp(entry->d_name, prefix, strlen(prefix)) == 0)
+            unlinkat(dirfd(folder), entry->d_name, 0);
+    }
+    closedir(folder);
 }

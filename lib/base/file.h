@@ -32,11 +32,15 @@ nh_status nh_file_read(nh_word *out, const char *path, size_t limit, nh_arena *a
 /* Creates a folder and any missing parents. */
 nh_status nh_folder_create(const char *path, nh_error *err);
 
+/* Succeeds if there is no such file, too. */
+nh_status nh_file_remove(const char *path, nh_error *err);
+
 /* A file that appears whole or not at all: written aside, then renamed over its path. A path
  * that is a link, a device or a pipe is written directly, and "-" is standard output. */
 typedef struct {
     FILE *stream;
     nh_path path, aside; /* `aside` is empty when writing directly */
+    bool is_unnamed;     /* until it is whole, so that a kill leaves no part of it */
 } nh_output;
 
 nh_status nh_output_open(nh_output *output, const char *path, nh_error *err);
@@ -45,5 +49,12 @@ nh_status nh_output_open(nh_output *output, const char *path, nh_error *err);
 nh_status nh_output_close(nh_output *output, nh_error *err);
 
 nh_status nh_file_write(const char *path, const char *text, nh_error *err);
+
+/* Whether a name is that of a file which an output has written aside. */
+bool nh_path_is_aside(const char *name);
+
+/* Removes what killed processes left aside in a folder, of the names that start with `prefix`. No
+ * one may be writing those. */
+void nh_folder_sweep(const char *path, const char *prefix);
 
 #endif

@@ -45,6 +45,25 @@ json_t *nh_json_text(const char *text)
     return string;
 }
 
+json_t *nh_json_path(const char *path)
+{
+    json_t *bytes = json_array();
+    for (; path && *path; path++)
+        json_array_append_new(bytes, json_integer((unsigned char)*path));
+    return bytes;
+}
+
+nh_status nh_path_from_json(nh_path *out, const json_t *bytes, nh_error *err)
+{
+    const size_t length = json_array_size(bytes);
+    if (length >= sizeof out->text)
+        return nh_fail(err, NH_BAD_FILE, "a path is too long");
+    for (size_t i = 0; i < length; i++)
+        out->text[i] = (char)json_integer_value(json_array_get(bytes, i));
+    out->text[length] = '\0';
+    return NH_OK;
+}
+
 json_t *nh_json_shape(const nh_shape *shape)
 {
     json_t *array = json_array();

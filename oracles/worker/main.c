@@ -5,6 +5,7 @@
 #include "oracles/records/chains.h"
 #include "oracles/records/records.h"
 #include "oracles/worker/process.h"
+#include "oracles/worker/warm_up.h"
 
 typedef struct {
     const char *name;
@@ -31,20 +32,32 @@ static nh_status read_fatalities(nh_runner *runner, const json_t *request, nh_ar
 
 static nh_status parse_case(nh_case *out, const json_t *request, nh_arena *arena, nh_error *err)
 {
-    char *folder = NULL;
-    size_t length = 0;
-    NH_TRY(NH_NEW(folder, (int64_t)json_array_size(json_object_get(request, "folder")) + 1, arena,
-                  err));
-    NH_JSON_EACH(byte, request, "folder") {
-        folder[length++] = (char)json_integer_value(byte);
-    }
+    nh_path *folder = NULL;
+    NH_TRY(NH_NEW(folder, 1, arena, err));
+    NH_TRY(nh_path_from_json(folder, json_object_get(request, "folder"), err));
     return nh_case_parse(out, nh_json_string(request, "text"),
-                         &(nh_parse_options){.folder = length ? folder : NULL}, arena, err);
+                         &(nh_parse_options){.folder = *folder->text ? folder->text : NULL}, arena,
+                         err);
+}
+
+static nh_status warm_up(json_t **out, server *self, const nh_program *program,
+                         const json_t *request, nh_error *err)
+{
+    const nh_runner runner = {
+        .backend = self->backend, .watch = self->watch, .skips_repeats = true};
+    const nh_step *step = program->steps[nh_json_integer(request, "step")];
+    NH_TRY(nh_json_is(request, "warm_up", "backend")
+               ? nh_warm_up_backend(&runner, step, &self->arena, err)
+               : nh_warm_up_routine(&runner, step, &self->arena, err));
+    *out = json_object();
+    return NH_OK;
 }
 
 static nh_status answer(json_t **out, server *self, const json_t *request, nh_error *err)
 {
-    nh_runner runner = {.backend = self->backend, .watch = self->watch};
+    nh_runner runner = {.backend = self->backend,
+                        .watch = self->watch,
+                        .skips_repeats = nh_json_flag(request, "skips_repeats")};
     const nh_depth depth = (nh_depth)nh_json_integer(request, "depth");
     nh_case parsed;
     nh_outcome outcome;
@@ -53,6 +66,8 @@ static nh_status answer(json_t **out, server *self, const json_t *request, nh_er
     self->arena.cap = (size_t)nh_json_integer(request, "memory_cap");
     NH_TRY(read_fatalities(&runner, request, &self->arena, err));
     NH_TRY(parse_case(&parsed, request, &self->arena, err));
+    if (json_object_get(request, "warm_up"))
+        return warm_up(out, self, &parsed.program, request, err);
     NH_TRY(nh_questions_ask(&asked, &parsed, json_object_get(request, "questions"), err));
     NH_TRY(nh_examine(&outcome, &parsed.program, &runner, depth, &self->arena, err));
     if (depth >= NH_FOR_EVENTS)

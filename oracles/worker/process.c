@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
+#include <poll.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/mman.h>
@@ -20,6 +22,7 @@ enum { CHANNEL_DESCRIPTOR = 3, SHARED_DESCRIPTOR = 4, MOST_ARGUMENTS = 32 };
 /* A call of this much work gets twice the timeout; the slowest backend does it in a second or two.
  */
 static const double work_per_timeout = 2e7;
+static const double most_decoy_seconds = 0.5;
 
 /* A descriptor that the child's fixed ones cannot overwrite while they are being set up. */
 static int moved_high(int descriptor)
@@ -46,7 +49,7 @@ static int spawn(pid_t *pid, const char *path, const nh_launch *launch, int sock
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     if (launch->log)
         posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, launch->log,
-                                         O_WRONLY | O_CREAT | O_TRUNC, 0666);
+                                         O_WRONLY | O_CREAT | O_APPEND, 0666);
     posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
     posix_spawn_file_actions_adddup2(&actions, socket, CHANNEL_DESCRIPTOR);
     posix_spawn_file_actions_adddup2(&actions, shared, SHARED_DESCRIPTOR);
@@ -100,10 +103,13 @@ bool nh_process_is_hung(nh_process *process, double timeout)
     const uint64_t changes = atomic_load(&process->watch->changes);
     if (changes != process->seen_changes || changes % 2 == 0) {
         process->seen_changes = changes;
-        process->seen_at = nh_now();
+        process->call = (nh_stopwatch){0};
         return false;
     }
-    return nh_now() - process->seen_at > timeout * (1 + process->watch->work / work_per_timeout);
+    if (process->watch->is_decoy) /* whose hang is no finding, and so is not worth the wait */
+        timeout = fmin(timeout, most_decoy_seconds);
+    return nh_stopwatch_read(&process->call, process->pid) >
+           timeout * (1 + process->watch->work / work_per_timeout);
 }
 
 nh_ending nh_process_end(nh_process *process, double patience)
@@ -156,5 +162,12 @@ nh_status nh_process_attach(nh_channel *channel, void **shared, size_t shared_si
     /* A hung child must not outlive a killed supervisor, and crashes are routine here. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+
+    /* A batch system signals every process of a job, and it is the supervisor that ends them. */
+    signal(SIGTERM, SIG_IGN);
+    signal(SIGINT, SIG_IGN);
+    struct pollfd supervisor = {.fd = CHANNEL_DESCRIPTOR};
+    if (poll(&supervisor, 1, 0) > 0)
+        return nh_fail(err, NH_UNAVAILABLE, "the command that started it has ended");
     return NH_OK;
 }

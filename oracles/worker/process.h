@@ -7,6 +7,7 @@
 
 #include "lib/run/runner.h"
 #include "oracles/worker/channel.h"
+#include "oracles/worker/stopwatch.h"
 
 typedef struct {
     pid_t pid; /* 0 when none is running */
@@ -14,7 +15,7 @@ typedef struct {
     nh_watch *watch;
     size_t shared_size;
     uint64_t seen_changes;
-    double seen_at;
+    nh_stopwatch call; /* of the one in progress */
 } nh_process;
 
 typedef struct {

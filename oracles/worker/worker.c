@@ -1,9 +1,14 @@
 #include "oracles/worker/worker.h"
 
+#include <math.h>
+
 #include "lib/base/clock.h"
 #include "oracles/records/records.h"
 
 enum { POLL_MILLISECONDS = 20, LOAD_SECONDS = 120, EXIT_SECONDS = 5 };
+
+/* For a routine's first call, once the backend has answered another. */
+enum { LEAST_FIRST_CALL_SECONDS = 10, FIRST_CALL_TIMEOUTS = 4 };
 
 const char *nh_worker_name(const nh_worker *worker)
 {
@@ -62,74 +67,134 @@ static nh_status ensure_running(nh_worker *worker, nh_error *err)
     return status;
 }
 
-/* NULL if the process ended or hung. */
-static json_t *await_reply(nh_worker *worker)
+double nh_worker_patience(const nh_worker *worker, double timeout)
 {
-    nh_process *process = &worker->process;
-    json_t *reply = NULL;
-    while (!reply && !process->channel.is_closed &&
-           !nh_process_is_hung(process, worker->limits.timeout))
-        reply = nh_channel_receive(&process->channel, POLL_MILLISECONDS);
-    return reply;
+    return timeout + 2 * worker->slow_start;
 }
 
-/* A hang may be a busy machine, and an end outside any call may come from an earlier case. Each
- * counts only if it happens again in a fresh process; `doubted` is the step that had its chance. */
-static nh_status note_fatality(json_t *fatalities, int *doubted, nh_worker *worker, nh_error *err)
+/* One request, through as many processes as it takes. */
+typedef struct {
+    nh_worker *worker;
+    const nh_request *request;
+    json_t *message;
+    int doubted; /* the step that has had its first chance, or -1 for the time outside any call */
+} exchange;
+
+/* The reply is NULL if the process ended or hung. */
+static nh_status ask(json_t **reply, const exchange *self, double timeout, nh_error *err)
 {
+    const nh_request *request = self->request;
+    nh_process *process = &self->worker->process;
+    *reply = NULL;
+    NH_TRY(ensure_running(self->worker, err));
+    nh_channel_send(&process->channel, json_incref(self->message));
+    while (!(*reply = nh_channel_receive(&process->channel, POLL_MILLISECONDS)) &&
+           !process->channel.is_closed && !nh_process_is_hung(process, timeout)) {
+        if (request->keeps_waiting && !request->keeps_waiting(request->context)) {
+            nh_process_end(process, 0);
+            return nh_fail(err, NH_UNAVAILABLE, "%s was given up before it answered",
+                           nh_worker_name(self->worker));
+        }
+    }
+    return NH_OK;
+}
+
+static nh_status warm_up(bool *is_hung, const exchange *self, const char *part, double timeout,
+                         nh_error *err)
+{
+    nh_worker *worker = self->worker;
+    json_t *reply = NULL;
+    NH_TRY(ensure_running(worker, err));
+    const double start = nh_now();
+    json_object_update_new(self->message,
+                           json_pack("{s:s, s:i}", "warm_up", part, "step", self->doubted));
+    const nh_status status = ask(&reply, self, timeout, err);
+    json_object_del(self->message, "warm_up");
+    NH_TRY(status);
+    *is_hung = !reply && !worker->process.channel.is_closed;
+    if (!reply)
+        nh_process_end(&worker->process, 0);
+    else if (nh_now() - start > nh_hasty_timeout(worker->limits.timeout))
+        worker->slow_start = fmax(worker->slow_start, nh_now() - start);
+    json_decref(reply);
+    return NH_OK;
+}
+
+static void add_fatality(const exchange *self, int step, nh_fault fault, nh_label detail)
+{
+    json_array_append_new(json_object_get(self->message, "fatalities"),
+                          json_pack("{s:i, s:i, s:o}", "step", step, "fault", fault, "detail",
+                                    nh_json_text(detail.text)));
+}
+
+/* Readies a fresh process for the step's second chance. A routine that never answers gets none. */
+static nh_status doubt_hang(exchange *self, int step, nh_error *err)
+{
+    const double patience =
+        fmax(LEAST_FIRST_CALL_SECONDS, FIRST_CALL_TIMEOUTS * self->worker->limits.timeout);
+    bool is_hung = false;
+    self->doubted = step;
+    nh_worker_retire(self->worker);
+    NH_TRY(warm_up(&is_hung, self, "backend", fmax(patience, LOAD_SECONDS), err));
+    NH_TRY(warm_up(&is_hung, self, "routine", patience, err));
+    if (is_hung)
+        add_fatality(self, step, NH_FAULT_HANG,
+                     nh_label_format("in a fresh process, even a small call of this op gave no "
+                                     "answer in %g s",
+                                     patience));
+    return NH_OK;
+}
+
+/* An end outside any call may come from an earlier case, so it too counts only the second time. */
+static nh_status take_ending(exchange *self, nh_error *err)
+{
+    nh_worker *worker = self->worker;
     const bool is_hung = !worker->process.channel.is_closed;
     const nh_ending ending = nh_process_end(&worker->process, is_hung ? 0 : EXIT_SECONDS);
-    if ((is_hung || ending.step < 0) && !ending.in_decoy && *doubted != ending.step) {
-        *doubted = ending.step;
-        return NH_OK;
-    }
-    if (ending.step < 0)
+    if (ending.step < 0 && self->doubted == ending.step)
         return nh_fail(err, NH_BACKEND_FAILED,
                        "the worker for %s failed outside any backend call: %s",
                        nh_worker_name(worker), ending.description.text);
-    const nh_label detail =
-        is_hung ? nh_label_format(
-                      "it passed the timeout of %g s twice, the second time in a fresh process",
-                      worker->limits.timeout)
-                : ending.description;
-    const nh_fault fault = is_hung ? NH_FAULT_HANG : NH_FAULT_CRASH;
-    json_array_append_new(fatalities, json_pack("{s:i, s:i, s:o}", "step", ending.step, "fault",
-                                                ending.in_decoy ? NH_NO_FAULT : fault, "detail",
-                                                nh_json_text(detail.text)));
+    if (ending.step < 0)
+        self->doubted = ending.step;
+    else if (ending.in_decoy)
+        add_fatality(self, ending.step, NH_NO_FAULT, ending.description);
+    else if (!is_hung)
+        add_fatality(self, ending.step, NH_FAULT_CRASH, ending.description);
+    else if (self->doubted != ending.step && !self->request->is_hasty)
+        return doubt_hang(self, ending.step, err);
+    else
+        add_fatality(self, ending.step, NH_FAULT_HANG,
+                     nh_label_format("it passed the timeout of %g s twice, the second time in a "
+                                     "fresh process that had answered a small call",
+                                     worker->limits.timeout));
     return NH_OK;
 }
 
-static nh_status exchange(json_t **reply, nh_worker *worker, json_t *message, nh_error *err)
+static nh_status obtain_reply(json_t **reply, exchange *self, nh_error *err)
 {
-    int doubted = INT_MIN;
+    if (self->request->has_hung)
+        NH_TRY(doubt_hang(self, self->request->hung_step, err));
     for (*reply = NULL; !*reply;) {
-        NH_TRY(ensure_running(worker, err));
-        nh_channel_send(&worker->process.channel, json_incref(message));
-        *reply = await_reply(worker);
+        NH_TRY(
+            ask(reply, self, nh_worker_patience(self->worker, self->worker->limits.timeout), err));
         if (!*reply)
-            NH_TRY(note_fatality(json_object_get(message, "fatalities"), &doubted, worker, err));
+            NH_TRY(take_ending(self, err));
     }
     return NH_OK;
-}
-
-/* A path need not be UTF-8, as a JSON string must. */
-static json_t *path_bytes(const char *path)
-{
-    json_t *bytes = json_array();
-    for (; path && *path; path++)
-        json_array_append_new(bytes, json_integer((unsigned char)*path));
-    return bytes;
 }
 
 nh_status nh_worker_examine(json_t **run, nh_worker *worker, const nh_request *request,
                             nh_error *err)
 {
-    json_t *message = json_pack("{s:o, s:o, s:i, s:I, s:[]}", "text", nh_json_text(request->text),
-                                "folder", path_bytes(request->folder), "depth", request->depth,
-                                "memory_cap", (json_int_t)worker->limits.memory_cap, "fatalities");
+    json_t *message =
+        json_pack("{s:o, s:o, s:i, s:I, s:b, s:[]}", "text", nh_json_text(request->text), "folder",
+                  nh_json_path(request->folder), "depth", request->depth, "memory_cap",
+                  (json_int_t)worker->limits.memory_cap, "skips_repeats", request->skips_repeats,
+                  "fatalities");
     if (request->questions)
         json_object_set(message, "questions", request->questions);
-    nh_status status = exchange(run, worker, message, err);
+    nh_status status = obtain_reply(run, &(exchange){worker, request, message, INT_MIN}, err);
     json_decref(message);
     NH_TRY(status);
     const json_t *error = json_object_get(*run, "error");

@@ -17,6 +17,7 @@ typedef struct {
     json_t *description; /* as from nh_record_backend */
     nh_limits limits;
     nh_process process;
+    double slow_start; /* the longest that a first call has been seen to take, in seconds */
 } nh_worker;
 
 /* Fails only for a bad spec or a broken installation: an unavailable backend is described as such.
@@ -31,12 +32,33 @@ typedef struct {
     nh_depth depth;
     const char *folder; /* as in nh_parse_options */
     json_t *questions;  /* for `why`: an array of strings, or NULL */
+    bool skips_repeats; /* as in nh_runner */
+
+    /* A call that passes the timeout is a hang only if it does so again in a fresh process that has
+     * answered a small call. A hasty request takes the first time for proof, and one whose
+     * `hung_step` has had its first time elsewhere starts with the second. */
+    bool is_hasty, has_hung;
+    int hung_step;
+
+    /* May be NULL. Asked many times a second while there is no answer; false gives the request up.
+     */
+    bool (*keeps_waiting)(void *context);
+    void *context;
 } nh_request;
 
 /* The record of a run, with `expectations` and, from the reference, `printed`. A crash or a hang in
  * the backend is a finding in it, and the run goes on in a new process. */
 nh_status nh_worker_examine(json_t **run, nh_worker *worker, const nh_request *request,
                             nh_error *err);
+
+/* For a call that is expected to hang, where a mistake costs little. */
+static inline double nh_hasty_timeout(double timeout)
+{
+    return timeout > 1 ? timeout / 50 : 0.02;
+}
+
+/* What a small call may take: the timeout, and more for a backend that is slow to start. */
+double nh_worker_patience(const nh_worker *worker, double timeout);
 
 /* Makes the next examination start in a fresh process. */
 void nh_worker_retire(nh_worker *worker);

@@ -55,13 +55,13 @@ class Findings(CampaignTest):
         self.assertGreater(self.load(f"out/findings/{name}/finding.json")["count"], 1)
         self.check_repro(name, "crash")
 
-    def test_a_hang_is_run_into_once(self):
+    def test_a_hang_is_soon_no_longer_run_into(self):
         name = "blas-matmul-sgemm-hang"
         arguments = fuzz(TEST_BLAS, 200, *SMALL_PRODUCTS, "--timeout", "100ms")
         record = self.record(1, *arguments, habits="hang")
         self.assertIn(name, violations(record["findings"]))
         self.assertEqual(record["programs"], 200)
-        self.assertEqual(self.load(f"out/findings/{name}/finding.json")["count"], 1)
+        self.assertLess(self.load(f"out/findings/{name}/finding.json")["count"], record["spared"])
         self.check_repro(name, "hang", "--timeout", "50ms")
 
     def test_a_corpus_that_now_crashes_the_library_does_not_trap_the_campaign(self):
@@ -78,9 +78,16 @@ class Findings(CampaignTest):
     def test_the_exit_status_covers_earlier_findings(self):
         (self.folder / "known").write_text("blas-matmul-skipped-zero\n")
         self.said(1, *fuzz(TEST_BLAS, 500, *SMALL_PRODUCTS), habits="skip_zero")
-        self.said(1, *fuzz(TEST_BLAS, 1, *SMALL_PRODUCTS))
-        self.said(0, *fuzz(TEST_BLAS, 1, *SMALL_PRODUCTS), "--known", "known")
-        self.said(1, *fuzz(TEST_BLAS, 1, *SMALL_PRODUCTS), "--known", "known", "--fail-on", "nan")
+        again = fuzz(TEST_BLAS, 1, *SMALL_PRODUCTS)
+        self.said(1, *again, habits="skip_zero")
+        self.said(0, *again, "--known", "known", habits="skip_zero")
+        self.said(1, *again, "--known", "known", "--fail-on", "nan", habits="skip_zero")
+
+        stored = "out/findings/blas-matmul-skipped-zero/finding.json"
+        self.assertIn("fixed: blas-matmul-skipped-zero", self.said(0, *again))
+        self.assertTrue(self.load(stored)["fixed"])
+        self.said(1, *again, habits="skip_zero")
+        self.assertFalse(self.load(stored)["fixed"])
 
     def test_a_campaign_that_judges_nothing_is_no_success(self):
         self.assertIn("absent.so", self.said(3, *fuzz(ABSENT_BLAS, 9, out="a")))
@@ -99,7 +106,11 @@ class Directory(CampaignTest):
         self.assertTrue(campaign["version"] and campaign["hardware"])
         corpus = [name for name in self.contents("out") if name.startswith("corpus/")]
         self.assertTrue((self.folder / "out/corpus").is_dir())
-        self.assertEqual(bool(corpus), campaign["engine"] == "libFuzzer")
+        self.assertTrue(corpus)
+        self.assertEqual(len(campaign["families"]), 4)
+        self.assertEqual(campaign["history"][-1]["programs"], 1500)
+        (backend,) = campaign["backends"]
+        self.assertGreater(backend["worst_ulps"]["matmul"]["f32"], 0)
 
         finding = self.load("out/findings/blas-matmul-skipped-zero/finding.json")
         self.assertEqual(
@@ -132,7 +143,8 @@ class Directory(CampaignTest):
             kept = {
                 name: text for name, text in files if name.startswith(("corpus", "find", "orig"))
             }
-            return {**kept, "campaign": {**self.load(f"{out}/campaign.json"), "seconds": 0}}
+            timeless = {**self.load(f"{out}/campaign.json"), "seconds": 0, "history": []}
+            return {**kept, "campaign": timeless}
 
         first = campaign("a", 5)
         self.assertEqual(first, campaign("b", 5))
@@ -188,11 +200,12 @@ class Resuming(CampaignTest):
         stored = self.load("out/campaign.json")
         corpus = list((self.folder / "out/corpus").glob("*/*"))
         self.assertTrue(corpus)
-        record = self.record(1, *fuzz(backend, 10))
+        record = self.record(1, *fuzz(backend, 10, *SMALL_PRODUCTS), habits="skip_zero")
         self.assertEqual(record["programs"], stored["programs"] + 10)
         self.assertEqual((violations(record["findings"]), record["warnings"]), ([name], []))
         self.assertEqual(len(list((self.folder / "out/corpus").iterdir())), 1)
-        self.said(0, *fuzz(backend, 10), "--known", HERE / "format-1/sample.known")
+        known = ("--known", HERE / "format-1/sample.known")
+        self.said(0, *fuzz(backend, 10, *SMALL_PRODUCTS), *known, habits="skip_zero")
         self.said(0, "run", *corpus, "-b", backend)
         self.said(1, "run", f"out/findings/{name}/repro.case", "-b", backend, habits="skip_zero")
 
@@ -219,8 +232,7 @@ class Ending(CampaignTest):
                     os.kill(int(status.parent.name), signal.SIGSTOP)
         process.send_signal(signal.SIGINT)
         self.finish(process, 0)
-        campaign = self.load(saved)
-        self.assertTrue(campaign.get("abandoned") or campaign.get("unconfirmed"))
+        self.assertFalse(list((self.folder / "out/findings").iterdir()))
 
     def test_an_interrupt_ends_it_cleanly(self):
         process = self.start(
@@ -234,7 +246,8 @@ class Ending(CampaignTest):
         process.send_signal(signal.SIGINT)
         self.assertIn("report.html", self.finish(process, 1)[0])
         programs = self.load("out/campaign.json")["programs"]
-        self.assertEqual(self.record(1, *fuzz(TEST_BLAS, 1))["programs"], programs + 1)
+        record = self.record(1, *fuzz(TEST_BLAS, 1, *SMALL_PRODUCTS), habits="skip_zero")
+        self.assertEqual(record["programs"], programs + 1)
 
 
 if __name__ == "__main__":

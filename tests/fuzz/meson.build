@@ -6,6 +6,10 @@ test('search', executable('search', 'search.c', dependencies: rig_dep),
   timeout: 600)
 
 # Never sanitized, like any library under test.
+troubled_blas = shared_library('troubled', 'troubled.c',
+  name_prefix: '',
+  c_args: ['-fvisibility=default', '-Wno-missing-prototypes'],
+  override_options: ['b_sanitize=none'])
 blinkered_blas = shared_library('blinkered', 'blinkered.c',
   name_prefix: '',
   c_args: ['-fvisibility=default', '-Wno-missing-prototypes'],

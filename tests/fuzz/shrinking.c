@@ -57,13 +57,12 @@ START_TEST(a_size_changes_with_all_that_must_match_it)
 }
 END_TEST
 
-static bool ends_with_nan(const char *text, void *context)
+static bool ends_with_nan(const char *text)
 {
     const nh_arena_mark mark = nh_arena_here(&nh_test_arena);
     const nh_program *program = &nh_test_parse(text)->program;
     nh_trace trace;
     bool has_nan = false;
-    (void)context;
     NH_MUST(nh_run(&trace, program, &(nh_runner){0}, &nh_test_arena, &nh_test_error));
     const nh_tensor *result = &nh_trace_record(&trace, last_of(program))->result;
     for (int64_t i = 0; i < nh_shape_count(&result->shape); i++)
@@ -72,28 +71,30 @@ static bool ends_with_nan(const char *text, void *context)
     return has_nan;
 }
 
-static bool sums_33_terms(const char *text, void *context)
+static bool sums_33_terms(const char *text)
 {
-    (void)context;
     return nh_shape_count(&last_of(&nh_test_parse(text)->program)->access.terms) >= 33;
 }
 
-static bool reads_backwards(const char *text, void *context)
+static bool reads_backwards(const char *text)
 {
-    (void)context;
     return last_of(&nh_test_parse(text)->program)->operands[0]->layout.strides[0] < 0;
 }
 
-static const nh_program *reduced(const char *text, bool (*holds)(const char *, void *),
-                                 double deadline)
+static nh_answer ask(const char *text, void *predicate)
+{
+    return (*(bool (**)(const char *))predicate)(text) ? NH_HOLDS : NH_LACKS;
+}
+
+static const nh_program *reduced(const char *text, bool (*holds)(const char *), double effort)
 {
     const nh_program *program = &nh_test_parse(text)->program;
-    const char *result = NULL;
-    ck_assert(holds(text, NULL));
-    NH_MUST(nh_reduce(&result, program, last_of(program), &(nh_property){holds, NULL, deadline},
+    nh_program result;
+    ck_assert(holds(text));
+    NH_MUST(nh_reduce(&result, program, last_of(program), &(nh_property){ask, &holds, effort, 0},
                       &nh_test_arena, &nh_test_error));
-    ck_assert_msg(holds(result, NULL), "lost in\n%s", result);
-    return &nh_test_parse(result)->program;
+    ck_assert_msg(holds(text_of(&result)), "lost in\n%s", text_of(&result));
+    return &nh_test_parse(text_of(&result))->program;
 }
 
 static const char one_bad_element[] = "unused = ones([9]) * 3\n"
@@ -125,7 +126,7 @@ START_TEST(a_view_stays_if_it_matters)
 }
 END_TEST
 
-START_TEST(with_no_time_the_program_comes_back_whole)
+START_TEST(with_no_effort_the_program_comes_back_whole)
 {
     ck_assert_str_eq(text_of(reduced(one_bad_element, ends_with_nan, 0)),
                      text_of(&nh_test_parse(one_bad_element)->program));
@@ -138,5 +139,5 @@ void nh_add_tests(TCase *tests)
     tcase_add_test(tests, one_bad_element_is_all_that_is_left);
     tcase_add_test(tests, a_size_stops_at_its_threshold);
     tcase_add_test(tests, a_view_stays_if_it_matters);
-    tcase_add_test(tests, with_no_time_the_program_comes_back_whole);
+    tcase_add_test(tests, with_no_effort_the_program_comes_back_whole);
 }

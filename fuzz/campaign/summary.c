@@ -1,0 +1,63 @@
+#include "fuzz/campaign/summary.h"
+
+#include "fuzz/harness/ledger.h"
+
+nh_status nh_summary_check_gate(const nh_gate *gate, nh_error *err)
+{
+    for (int kind = 0; kind < NH_KIND_COUNT; kind++) {
+        if (!nh_ledger_logs((nh_kind)kind) && nh_gate_fails_on(gate, nh_kind_names[kind]))
+            return nh_fail(err, NH_BAD_VALUE,
+                           "--fail-on %s could never fail a campaign, which logs only nan, inf and "
+                           "zero; it is for `nanhound run`",
+                           nh_kind_names[kind]);
+    }
+    return NH_OK;
+}
+
+/* The kinds of routine that the library exports, and of which no call was judged. */
+static void name_uncalled(json_t *backend)
+{
+    const json_t *exports = json_object_get(backend, "exports");
+    const char *kind = NULL;
+    json_t *ignored = NULL;
+    json_t *kinds = json_array();
+    json_object_foreach((json_t *)exports, kind, ignored) {
+        int64_t calls = 0;
+        NH_JSON_EACH(routine, exports, kind) {
+            calls += json_is_string(routine) ? nh_json_integer(json_object_get(backend, "routines"),
+                                                               json_string_value(routine))
+                                             : 0;
+        }
+        if (calls == 0)
+            json_array_append_new(kinds, json_string(kind));
+    }
+    if (exports)
+        json_object_set(backend, "never_called", kinds);
+    json_decref(kinds);
+}
+
+/* A fixed finding fails nothing, and its line in a known file is named as one that can go. */
+json_t *nh_summary_record(const nh_store *store, nh_gate *gate)
+{
+    json_t *record = nh_store_record(store);
+    bool fails = nh_json_integer(record, "skipped") > 0 && nh_gate_fails_on(gate, "skipped");
+    NH_JSON_EACH(finding, record, "findings") {
+        if (nh_json_flag(finding, "fixed"))
+            json_object_update_new(finding,
+                                   json_pack("{s:b, s:b}", "known", false, "fails", false));
+        else
+            fails |= nh_gate_check_finding(gate, finding);
+    }
+    NH_JSON_EACH(origin, record, "origins") {
+        fails |= nh_gate_fails_on(gate, nh_json_string(origin, "kind"));
+    }
+    NH_JSON_EACH(backend, record, "backends") {
+        name_uncalled(backend);
+    }
+    nh_exit exit = fails ? NH_EXIT_FAILED : NH_EXIT_FINE;
+    if (nh_json_integer(record, "judged") == 0)
+        exit = nh_exit_worse(exit, NH_EXIT_NOT_JUDGED);
+    json_object_set_new(record, "known_unseen", nh_gate_unseen(gate));
+    json_object_set_new(record, "exit", json_integer(exit));
+    return record;
+}

@@ -1,0 +1,56 @@
+/* Learning which calls end the process, so that a campaign stops making those and no others.
+ *
+ * Each call of a routine that has crashed or hung is described by traits: its sizes, strides and
+ * classes of value. A rule is what some fatal calls have in common and no surviving call has. Calls
+ * that match a rule are spared, but for a rare one that checks the rule. Nothing here reads a
+ * clock, and it is plain data, so that it can pass from each process to the next. */
+#ifndef NH_FUZZ_HARNESS_PERILS_H
+#define NH_FUZZ_HARNESS_PERILS_H
+
+#include "fuzz/harness/traits.h"
+#include "lib/run/runner.h"
+
+enum { NH_MOST_PERILS = 64, NH_MOST_RULES = 16, NH_FATAL_KEPT = 64, NH_SAFE_KEPT = 256 };
+
+/* A call matches if it has these values wherever `matters` is set. */
+typedef struct {
+    nh_traits values, matters;
+} nh_peril_rule;
+
+typedef struct {
+    nh_op op;
+    char routine[sizeof((nh_watch *)0)->routine];
+    nh_traits fatal[NH_FATAL_KEPT], safe[NH_SAFE_KEPT];
+    int64_t fatal_count, safe_count; /* ever */
+    nh_peril_rule rules[NH_MOST_RULES];
+    int rule_count;
+
+    int64_t calls, calls_at_last_end, matches; /* made or spared */
+    int64_t check_odds; /* one in so many matching calls is made all the same */
+    int64_t odds;       /* the same for all other calls; 1 unless no rule explains the ends */
+} nh_peril;
+
+/* Starts zeroed. */
+typedef struct {
+    nh_peril list[NH_MOST_PERILS];
+    int count;
+
+    /* The latest call, if it is of a routine in the list and its fate is not yet known. */
+    bool is_pending, is_check;
+    int pending_peril;
+    nh_traits pending;
+} nh_perils;
+
+/* Before each call. That there is one also tells that the call before it survived. */
+bool nh_perils_spare(nh_perils *perils, const nh_step *step, const nh_record *record);
+
+/* The process ended in the call that `watch` shows. */
+void nh_perils_learn(nh_perils *perils, const nh_watch *watch);
+
+/* The process ended for another reason, so its latest call tells nothing. */
+static inline void nh_perils_forget_call(nh_perils *perils)
+{
+    perils->is_pending = false;
+}
+
+#endif

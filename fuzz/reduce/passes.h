@@ -1,0 +1,38 @@
+/* The inside of the reducer. A pass builds candidates in `scratch`, and says whether one was taken.
+ * Taking one frees the program before it, so passes know steps by number. */
+#ifndef NH_FUZZ_REDUCE_PASSES_H
+#define NH_FUZZ_REDUCE_PASSES_H
+
+#include "fuzz/reduce/reduce.h"
+
+typedef struct {
+    const nh_property *property;
+    double effort_left;
+    nh_program best;
+    nh_arena homes[2]; /* of `best`, in turn */
+    nh_arena scratch;
+    nh_error refusal; /* a candidate that cannot be built is simply not taken */
+} nh_reducer;
+
+static inline bool nh_reducer_goes_on(const nh_reducer *self)
+{
+    return self->effort_left > 0;
+}
+
+/* Takes a candidate if it was `built` and has the property. Either way, `scratch` is emptied. */
+bool nh_reducer_offer(nh_reducer *self, nh_status built, const nh_program *candidate);
+
+/* steps.c */
+bool nh_drop_steps(nh_reducer *self);
+bool nh_cut_steps(nh_reducer *self);
+bool nh_bypass_steps(nh_reducer *self);
+
+/* values.c */
+bool nh_fill_inputs(nh_reducer *self);
+bool nh_simplify_values(nh_reducer *self);
+
+/* An edit that lists the elements of a loaded input; and with any context, of a computed one. */
+nh_status nh_list_input(nh_step *draft, const nh_step *original, nh_program *program, void *context,
+                        nh_error *err);
+
+#endif

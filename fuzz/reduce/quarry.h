@@ -1,0 +1,42 @@
+/* A finding or an event, sought again and again in a worker while its case is reduced. */
+#ifndef NH_FUZZ_REDUCE_QUARRY_H
+#define NH_FUZZ_REDUCE_QUARRY_H
+
+#include "oracles/worker/worker.h"
+
+typedef struct {
+    nh_worker *worker;
+    const char *id;      /* of the finding; or NULL, and */
+    const json_t *event; /* the lead event of a run */
+    bool is_hang;
+    bool needs_fresh; /* it depends on earlier calls, so no process may serve twice */
+
+    double effort;   /* as in nh_property */
+    double deadline; /* for reducing, by nh_now */
+
+    /* May be NULL. Asked many times a second. False ends a reduction at once, and gives its
+     * confirmation a second more. */
+    bool (*is_wanted)(void *context);
+    void *context;
+} nh_quarry;
+
+/* The record of a run of `text`, or NULL. Calls are timed in haste, so a hang is not yet proved. */
+json_t *nh_quarry_run(const nh_quarry *quarry, const char *text, const char *folder);
+
+typedef struct {
+    const char *text;
+    bool has_tensors; /* it loads some */
+    json_t *record;   /* of the quarry in that case, confirmed; NULL if it could not be */
+    int steps;        /* that compute */
+    int64_t elements;
+} nh_reduced;
+
+/* Reduces the program in which `seen` is the quarry's record. Large inputs go to the file at the
+ * path `tensors`, which the case loads from its own folder; if that is NULL, it lists them. */
+nh_status nh_quarry_reduce(nh_reduced *out, const nh_quarry *quarry, const nh_program *program,
+                           const json_t *seen, const char *tensors, nh_arena *arena, nh_error *err);
+
+/* Without `text` and `record`. */
+nh_reduced nh_reduced_size(const nh_program *program);
+
+#endif

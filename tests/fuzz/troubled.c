@@ -1,0 +1,52 @@
+/* An sgemm that makes a campaign's life hard. TEST_BLAS names its troubles. */
+#include <math.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { ROW_MAJOR = 101, NO_TRANSPOSE = 111 };
+
+static bool has(const char *trouble)
+{
+    const char *troubles = getenv("TEST_BLAS");
+    return troubles && strstr(troubles, trouble);
+}
+
+static int place(int order, int transpose, int row, int column, int leading)
+{
+    return (order == ROW_MAJOR) == (transpose == NO_TRANSPOSE) ? row * leading + column
+                                                               : column * leading + row;
+}
+
+/* Returns how many terms to leave out. */
+static int cause_trouble(int m, int n, int k, const float *a)
+{
+    static int calls;
+    static bool is_spoilt;
+    if (calls++ == 0 && has("slow_start"))
+        usleep(300000);
+    if ((has("crash_when_long") && k >= 4) || (has("crash_now_and_then") && calls % 50 == 0))
+        abort();
+    while (has("hang_on_infinity") && m > 0 && k > 0 && isinf(a[0]))
+        pause();
+    const bool was_spoilt = is_spoilt;
+    is_spoilt |= has("spoilt_by_five") && m == 5 && n == 5 && k == 5;
+    return was_spoilt || (has("wrong_at_three") && k == 3 && n == 3);
+}
+
+void cblas_sgemm(int order, int transpose_a, int transpose_b, int m, int n, int k, float alpha,
+                 const float *a, int lda, const float *b, int ldb, float beta, float *c, int ldc)
+{
+    const int terms = k - cause_trouble(m, n, k, a);
+    for (int i = 0; i < m; i++) {
+        for (int j = 0; j < n; j++) {
+            float *result = &c[place(order, NO_TRANSPOSE, i, j, ldc)];
+            float sum = 0;
+            for (int t = 0; t < terms; t++)
+                sum += a[place(order, transpose_a, i, t, lda)] *
+                       b[place(order, transpose_b, t, j, ldb)];
+            *result = (alpha == 0 || k == 0 ? 0 : alpha * sum) + (beta == 0 ? 0 : beta * *result);
+        }
+    }
+}
