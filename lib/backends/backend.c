@@ -73,6 +73,7 @@ void nh_backend_close(nh_backend *backend)
 
 nh_status nh_reply_deliver(const nh_reply *reply, nh_backend *backend, nh_error *err)
 {
+    backend->arguments = reply->arguments;
     if (reply->fault != NH_NO_FAULT) {
         backend->stage.fault = reply->fault;
         backend->stage.detail = nh_label_format("%.255s", reply->error.message);

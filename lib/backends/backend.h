@@ -86,6 +86,7 @@ struct nh_backend {
     void *state;
     nh_arena arena; /* for the driver; cleared on closing */
     nh_stage stage;
+    nh_label arguments; /* of the last call, from a driver that cannot transcribe; may be empty */
     const char *mode_set_on_load; /* as from nh_restore_float_modes */
 };
 

@@ -39,6 +39,9 @@ nh_transcript nh_transcribe(const nh_trace *trace, const nh_step *step, const nh
     nh_transcript transcript = {.c_program = NULL};
     nh_repro repro = {.claim = claim};
     nh_error no_memory;
+    const nh_record *record = nh_trace_record(trace, step);
+    if (record->arguments)
+        transcript.call = nh_label_format("%s(%s)", record->routine, record->arguments);
     if (!trace->backend || !trace->backend->driver->transcribe ||
         nh_repro_open(&repro, &no_memory) != NH_OK)
         return transcript;

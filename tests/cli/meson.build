@@ -25,3 +25,10 @@ test('reach', python,
   depends: [nanhound, helpers, test_blases, blinkered_blas],
   suite: 'cli',
   timeout: 600)
+
+test('blas', python,
+  args: files('test_blas.py'),
+  env: cli_env + {'C_COMPILER': ' '.join(cc.cmd_array())},
+  depends: [nanhound, helpers, test_blases],
+  suite: 'cli',
+  timeout: 600)

@@ -1,6 +1,7 @@
 /* Naming a backend, loading a BLAS, and which routine each step calls. */
 #include <unistd.h>
 
+#include "lib/run/transcript.h"
 #include "tests/oracles/rig.h"
 
 static nh_spec spec_of(const char *text)
@@ -107,6 +108,15 @@ static const struct {
     {"matmul(randn([3]), randn([3]), out=f64)", "dsdot", NULL},
     {"add(randn([2, 3]), randn([3]), alpha=2)", "saxpy", NULL},
     {"randn([3], f64) * 2", "dscal", NULL},
+    {"outer(randn([2]), randn([3]))", "sger", NULL},
+    {"norm(randn([2, 3], f64), dim=0)", "dnrm2", NULL},
+    {"asum(randn([2, 3, 4])[:, 1:, ::2])", "sasum", NULL},
+    {"iamax(randn([3, 2]).T)", "isamax", NULL},
+    {"solve_triangular(randn([2, 1, 3, 3]), randn([4, 3, 2]), upper=False)", "strsm", NULL},
+    {"matmul(randn([2, 3]), randn([2, 3, 2]), out=f64)", "dsdot", NULL},
+    {"matmul(randn([3], bf16), randn([3, 2], bf16), out=f32)", "sbgemm", NULL},
+    {"norm(ones([0, 3]), dim=1)", NULL, NULL},
+    {"ones([0, 2, 2]) @ ones([2, 2])", NULL, NULL},
     {"randn([3]) * randn([3])", NULL, NULL},
     {"randn([2, 2], f16) @ randn([2, 2], f16)", NULL, NULL},
 };
@@ -138,8 +148,51 @@ START_TEST(a_library_with_no_routine_stands_for_the_one_it_links)
 }
 END_TEST
 
+#define SOLVE(a, b) "solve_triangular(" a ", " b ", upper=True)"
+
+/* clang-format off */
+static const struct {
+    const char *form, *program, *arguments;
+} spellings[] = {
+    {"cblas",   "randn([3, 2]).T @ randn([3, 4])",      "RowMajor, CblasTrans, CblasNoTrans, m=2, n=4, k=3"},
+    {"cblas",   "randn([3, 2]).T @ randn([3, 3]).T",    "ColMajor, CblasNoTrans, CblasNoTrans, m=2, n=3, k=3"},
+    {"cblas",   "gemm(ones([2, 3]), ones([3, 4]), ones([4, 5])[:, 3:].T)", "ColMajor, CblasTrans, CblasTrans, m=2, n=4, k=3, alpha=1, a, lda=3, b, ldb=4, beta=1, c, ldc=5"},
+    {"fortran", "randn([2, 3]) @ randn([3, 4])",        "sgemm_(\"N\", \"N\", m=4, n=2, k=3"},
+    {"cblas",   "randn([3, 3]) @ randn([6])[::-2]",     "x, incx=-2, beta=0, y, incy=-2"},
+    {"cblas",   "randn([3]) @ randn([2, 3]).T",         "ColMajor, CblasTrans, m=3, n=2"},
+    {"cblas",   "randn([2, 3]) @ expand(ones([1]), [3])", "incx=1"},
+    {"cblas",   "randn([3])[::-1] @ expand(ones([1]), [3])", "n=3, x, incx=-1, y, incy=0"},
+    {"cblas",   "add(randn([6])[::-2], ones([1]), alpha=2)", "n=3, alpha=2, x, incx=0, y, incy=-2"},
+    {"cblas",   "randn([6])[::-2] * 2",                 "incx=2"},
+    {"cblas",   "norm(randn([6])[::-2])",               "incx=-2"},
+    {"cblas",   "asum(randn([6])[::-2])",               "incx=2"},
+    {"cblas",   "iamax(tensor([5, 5, 1], f32)[::-1])",  "incx=1"},
+    {"cblas",   "outer(randn([2])[::-1], randn([6])[::3])", "ColMajor, m=2, n=2, alpha=1, x, incx=-1, y, incy=3, a, lda=4"},
+    {"cblas",   SOLVE("rand([2, 2])", "ones([2, 2])"),  "RowMajor, CblasLeft, CblasUpper, CblasNoTrans, CblasNonUnit"},
+    {"cblas",   SOLVE("rand([2, 2]).T", "ones([2, 3])"), "RowMajor, CblasLeft, CblasLower, CblasTrans"},
+    {"cblas",   SOLVE("rand([2, 2]).T", "ones([2, 4])"), "ColMajor, CblasRight, CblasUpper, CblasTrans, CblasNonUnit, m=4, n=2"},
+    {"cblas",   SOLVE("ones([2, 2])", "ones([2, 2]).T"), "RowMajor, CblasRight, CblasUpper, CblasTrans, CblasUnit"},
+    {"fortran", SOLVE("rand([2, 2])", "ones([3, 2]).T"), "strsm_(\"L\", \"L\", \"T\", \"N\", m=2, n=3"},
+};
+/* clang-format on */
+
+START_TEST(strides_become_arguments)
+{
+    nh_backend *backend =
+        nh_rig_open(nh_label_format("blas:%s.so", spellings[_i].form).text, "", NULL);
+    const nh_label text = nh_label_format("y = %s", spellings[_i].program);
+    const nh_program *program = &nh_test_parse(text.text)->program;
+    const nh_outcome *outcome = nh_rig_examine(program, backend);
+    const nh_label call =
+        nh_transcribe(&outcome->trace, program->steps[program->count - 1], NULL).call;
+    ck_assert_msg(strstr(call.text, spellings[_i].arguments), "%s: %s", text.text, call.text);
+    ck_assert_int_eq(outcome->tally[NH_VERDICT_OK], 1);
+}
+END_TEST
+
 void nh_add_tests(TCase *tests)
 {
+    NH_ADD_TABLE(tests, strides_become_arguments, spellings);
     tcase_add_test(tests, a_library_with_no_routine_stands_for_the_one_it_links);
     tcase_add_test(tests, options_set_the_contract);
     tcase_add_test(tests, a_path_may_hold_commas_and_colons);
