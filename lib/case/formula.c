@@ -106,7 +106,8 @@ const nh_step *nh_define_fused(nh_body *body, const nh_step *const *x)
                         &(nh_parse_options){0},
                         body->program->arena,
                         body->err,
-                        .is_in_formula = true};
+                        .is_in_formula = true,
+                        .statement = fused->statement};
     body->status = parse_formula(&result, &parser, fused);
     if (body->status != NH_OK && fused->loc.line > 0) {
         body->err->loc = fused->loc;

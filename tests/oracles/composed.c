@@ -1,12 +1,8 @@
 /* The envelopes of composites, prod and solve_triangular admit right kernels on any values, and
  * tell the usual mistakes from them. */
-#include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-
-#include "lib/base/random.h"
 #include "tests/oracles/fused.h"
 #include "tests/oracles/rig.h"
+#include "tests/oracles/samples.h"
 
 /* In a formula, x is a row, q one query, k and v its keys and values, and a and b a system. */
 typedef struct {
@@ -33,56 +29,25 @@ static const right_kernel right_kernels[] = {
     {nh_attention_narrow, "attention(q, k, v)", "cpu,unfused"},
 };
 
-/* Values around one centre and at one scale, anywhere in the dtype's range, and a few specials. */
-static void append_tensor(FILE *text, nh_random *random, const char *name, nh_dtype dtype, int rows,
-                          int columns)
-{
-    const nh_format *format = &nh_dtypes[dtype].format;
-    const double specials[] = {0,           -0.0,         1,
-                               NAN,         INFINITY,     -INFINITY,
-                               format->max, -format->max, nh_format_min_subnormal(format)};
-    const int exponent = nh_random_one_in(random, 3)
-                             ? nh_random_between(random, format->min_exponent - format->precision,
-                                                 -format->min_exponent)
-                             : nh_random_between(random, -3, 6);
-    const double centre =
-        nh_random_one_in(random, 3) ? ldexp(1, nh_random_between(random, 0, 20)) : 0;
-    const int count = (rows ? rows : 1) * columns;
-    const int odds = nh_random_one_in(random, 3) ? count : 1 << 20;
-    fprintf(text, "%s = tensor([", name);
-    for (int i = 0; i < count; i++) {
-        const double spread = nh_random_between(random, -(1 << 24), 1 << 24) * 0x1p-24;
-        const double value = nh_random_one_in(random, odds) ? NH_RANDOM_PICK(random, specials)
-                                                            : ldexp(centre + spread, exponent);
-        fprintf(text, "%s, ", nh_scalar_label(dtype, nh_round(format, value).value).text);
-    }
-    fprintf(text, "], %s)", nh_dtypes[dtype].name);
-    fprintf(text, rows ? ".reshape([%d, %d])\n" : "\n", rows, columns);
-}
-
 static const char *random_program(nh_random *random, const char *formula)
 {
     static const nh_dtype dtypes[] = {NH_F16, NH_BF16, NH_F32};
     const nh_dtype dtype = NH_RANDOM_PICK(random, dtypes);
     const int n = nh_random_between(random, 1, nh_random_one_in(random, 8) ? 24 : 5);
-    char *program = NULL;
-    size_t length = 0;
-    FILE *text = open_memstream(&program, &length);
-    ck_assert_ptr_nonnull(text);
+    nh_sample sample;
+    FILE *text = nh_sample_start(&sample);
     if (strstr(formula, "(q")) {
-        append_tensor(text, random, "q", dtype, 1, NH_HEAD_SIZE);
-        append_tensor(text, random, "k", dtype, n, NH_HEAD_SIZE);
-        append_tensor(text, random, "v", dtype, n, NH_HEAD_SIZE);
+        nh_sample_tensor(text, random, "q", dtype, 1, NH_HEAD_SIZE);
+        nh_sample_tensor(text, random, "k", dtype, n, NH_HEAD_SIZE);
+        nh_sample_tensor(text, random, "v", dtype, n, NH_HEAD_SIZE);
     } else if (strstr(formula, "(a")) {
-        append_tensor(text, random, "a", dtype, n, n);
-        append_tensor(text, random, "b", dtype, n, 1);
+        nh_sample_tensor(text, random, "a", dtype, n, n);
+        nh_sample_tensor(text, random, "b", dtype, n, 1);
     } else {
-        append_tensor(text, random, "x", dtype, 0, n);
+        nh_sample_tensor(text, random, "x", dtype, 0, n);
     }
     fprintf(text, "y = %s\n", formula);
-    ck_assert_int_eq(fclose(text), 0);
-    NH_MUST(nh_arena_adopt(&nh_test_arena, program, free, &nh_test_error));
-    return program;
+    return nh_sample_finish(&sample);
 }
 
 static const nh_finding *judge(const char *text, nh_backend *backend)
@@ -93,12 +58,10 @@ static const nh_finding *judge(const char *text, nh_backend *backend)
     return outcome->finding_count ? outcome->findings : &fine;
 }
 
-/* NH_TEST_ROUNDS asks for a longer search. */
 START_TEST(a_right_kernel_raises_no_alarm)
 {
     const right_kernel *it = &right_kernels[_i];
-    const char *asked = getenv("NH_TEST_ROUNDS");
-    const long rounds = asked ? strtol(asked, NULL, 10) : 300;
+    const long rounds = nh_sample_rounds(300);
     nh_backend *backend = nh_rig_open(it->backend, "", &nh_fused_driver);
     nh_random random = {(uint64_t)_i};
     nh_fused_chosen = it->kernel;

@@ -15,6 +15,8 @@ foreach name : ['backends', 'envelopes', 'guards']
     timeout: 600)
 endforeach
 
-test('composed', executable('composed', 'composed.c', 'fused.c', dependencies: rig_dep),
-  suite: 'oracles',
-  timeout: 600)
+foreach name, sources : {'composed': ['fused.c'], 'formulas': []}
+  test(name, executable(name, name + '.c', 'samples.c', sources, dependencies: rig_dep),
+    suite: 'oracles',
+    timeout: 600)
+endforeach

@@ -13,7 +13,7 @@ static const nh_range one = {.low = 1, .high = 1};
 typedef struct {
     const nh_flow *flow;
     const nh_sum *form;
-    bool is_matrix_product;
+    bool is_matrix_product, may_rescale;
     double scale; /* of the whole sum, which may be folded into its factors */
     nh_range_sum terms;
     long double factor_total, cofactor_total; /* of their magnitudes */
@@ -99,8 +99,8 @@ static double magnitude(const nh_range *range)
 static void gather_terms(summation *it, const nh_feeds *feeds)
 {
     if (feeds->previous < 0)
-        *it = (summation){it->flow, it->form, it->is_matrix_product, it->scale,
-                          .terms = {.count = 0}};
+        *it = (summation){it->flow,        it->form,  it->is_matrix_product,
+                          it->may_rescale, it->scale, .terms = {.count = 0}};
     for (int64_t term = feeds->first_term; term < nh_feeds_end(feeds, it->form->factor); term++) {
         const nh_range *a = nh_flow_operand(it->flow, feeds, it->form->factor, term);
         const nh_range *b = it->form->cofactor == NH_NO_OPERAND
@@ -115,6 +115,15 @@ static void gather_terms(summation *it, const nh_feeds *feeds)
     }
 }
 
+static bool follows_exponentials(const nh_flow *flow)
+{
+    for (int i = flow->owner->first_inner; i < flow->in.step->index; i++) {
+        if (flow->trace->program->steps[i]->op == NH_OP_EXP)
+            return true;
+    }
+    return false;
+}
+
 /* An online softmax rescales its totals whenever it meets a larger term. At worst that adds a
  * function's error and a product to every addition, which only the wide envelope allows for. */
 static long double rounding_count(const summation *it)
@@ -124,8 +133,7 @@ static long double rounding_count(const summation *it)
     long double each = truncates(flow, flow->in.step)       ? ROUNDINGS_ON_A_TENSOR_CORE
                        : it->form->finish == NH_FINISH_ROOT ? ROUNDINGS_IN_A_NORM
                                                             : 1;
-    if (flow->is_wide &&
-        (!nh_flow_is_built_in(flow) || (nh_step_op(flow->owner)->traits & NH_SHIFTS)))
+    if (it->may_rescale)
         each += 2 + ldexpl(nh_accuracy_reach(flow->contract, NH_OP_EXP,
                                              nh_working_dtype(flow->dtype), &zero, 1),
                            flow->working->precision);
@@ -242,7 +250,8 @@ static void keep_to_usual(nh_range *range, const summation *it, nh_enveloper *en
 nh_status nh_flow_sum(nh_range *out, nh_flow *flow, nh_error *err)
 {
     const nh_step *step = flow->in.step;
-    summation it = {flow, nh_step_op(step)->sum, is_matrix_product(step), .scale = 1};
+    summation it = {flow, nh_step_op(step)->sum, is_matrix_product(step),
+                    flow->is_wide && follows_exponentials(flow), .scale = 1};
     if (it.is_matrix_product)
         it.scale =
             later_scale(flow) * (it.form->scale == NH_NO_OPERAND

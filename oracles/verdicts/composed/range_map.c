@@ -10,7 +10,7 @@ static const double own_function_error = 8 * 0x1p-53;
 /* The values at which an op of the range can be at its extremes, or give NaN. */
 typedef struct {
     int count;
-    double values[6];
+    double values[8];
 } corners;
 
 static corners corners_of(const nh_range *range, const nh_op_info *op)
@@ -23,6 +23,10 @@ static corners corners_of(const nh_range *range, const nh_op_info *op)
     found.values[found.count++] = range->low;
     if (range->high > range->low)
         found.values[found.count++] = range->high;
+    if (range->high > range->low && isinf(range->low))
+        found.values[found.count++] = -DBL_MAX;
+    if (range->high > range->low && isinf(range->high))
+        found.values[found.count++] = DBL_MAX;
     if (range->low < 0 && range->high >= 0)
         found.values[found.count++] = -0.0;
     if (range->low <= 0 && range->high > 0)

@@ -1,0 +1,189 @@
+/* A fused op's envelope admits its formula however that is run, and no other formula. The cpu
+ * backend, step by step, stands in for the kernel. */
+#include "tests/oracles/rig.h"
+#include "tests/oracles/samples.h"
+
+/* Each has a, b and c, square and of one float dtype. The wrong twin makes a likely mistake. */
+static const struct {
+    const char *right, *wrong;
+} formulas[] = {
+    {"a * b + c", "a * (b + c)"},
+    {"silu(a) * b", "sigmoid(a) * b"},
+    {"rms_norm(a, eps=1e-6) * b", "rms_norm(a, eps=0.1) * b"},
+    {"layer_norm(a) * b + c", "(a - mean(a, dim=-1, keepdim=True)) * b + c"},
+    {"a @ b + c[0]", "a @ b + c[:, :1]"},
+    {"(a @ b).T * 0.37", "(a @ b) * 0.37"},
+    {"gelu(gemm(a, b, c, alpha=0.3, beta=2))", "gelu(gemm(a, b, c, alpha=0.3))"},
+    {"softmax(a @ b / 3, -1) @ c", "softmax(a @ b / 3, 0) @ c"},
+    {"attention(a, b, c) + a", "attention(a, b, c, scale=1) + a"},
+    {"e = exp(a - amax(a, dim=-1, keepdim=True)); e / sum(e, dim=-1, keepdim=True)",
+     "e = exp(a - amax(a, dim=-1, keepdim=True)); e / sum(e)"},
+    {"solve_triangular(a, b, upper=True) * 2", "solve_triangular(a, b, upper=False) * 2"},
+    {"add(a * b, c, alpha=3)", "add(a * b, c)"},
+    {"cumsum(a * b, 0)", "cumsum(a * b, 1)"},
+    {"norm(a - b, dim=0) / asum(c * 2)", "norm(a - b, dim=0) / sum(c * 2)"},
+    {"prod(a + b, dim=0)", "prod(a + b, dim=1)"},
+    {"amin(a * b, dim=0) - mean(c * c)", "amax(a * b, dim=0) - mean(c * c)"},
+    {"argmax(a * b, dim=-1)", "iamax(a * b, dim=-1)"},
+    {"sin(a * b) + cos(c / 3)", "sin(a * b) + sin(c / 3)"},
+    {"log1p(a * b)", "log(a * b)"},
+    {"(a + b) ** c", "(a + b) ** -c"},
+    {"sqrt(a * a + 1e-8) * tanh(b)", "a * tanh(b)"},
+    {"remainder(a * b, c)", "fmod(a * b, c)"},
+    {"(a + b) // c", "(a + b) / c"},
+    {"where(a + b > 0, a, c) * 0.1", "where(a + b > 0, c, a) * 0.1"},
+    {"sum(a + b > c, dim=0) * 2", "sum(a + b < c, dim=0) * 2"},
+    {"(a / 3 == a * (1 / 3)) & (b > 0)", "b < 0"},
+    {"cast(clamp(a * 10, min=-100, max=100), i8)", "cast(clamp(a * 10, min=-100, max=10), i8)"},
+    {"cast(cast(a * 2, e4m3), a.dtype) / 2", "a * 1"},
+    {"cast(a * 3, e5m2)", "cast(a * 2, e5m2)"},
+    {"y = a * b; y[0] = 0; y += c; y", "y = a * b; y += c; y[0] = 0; y"},
+};
+
+static nh_tensor answer;
+
+static const char *only_fused(const nh_backend *backend, const nh_step *step)
+{
+    (void)backend;
+    return step->args.formula ? step->args.formula->name : NULL;
+}
+
+static nh_status give_answer(nh_backend *backend, const nh_call *call, nh_error *err)
+{
+    (void)backend;
+    if (!nh_shape_equal(&answer.shape, nh_step_shape(call->step)))
+        return nh_fail(err, NH_UNSUPPORTED, "another call");
+    for (int64_t i = 0; i < nh_shape_count(&answer.shape); i++)
+        nh_scalar_store(call->step->dtype, nh_array_origin(&call->result), i,
+                        nh_convert(call->step->dtype, nh_tensor_number(&answer, i)).value);
+    return NH_OK;
+}
+
+static const nh_driver answerer = {.routine = only_fused, .run = give_answer};
+
+/* The verdict on what `cpu` makes of `run`, after `prelude`, as an answer for `formula`. */
+static const nh_finding *judge(nh_backend *cpu, const char *inputs, const char *prelude,
+                               const char *run, const char *formula)
+{
+    static const nh_finding fine = {.verdict = NH_VERDICT_OK};
+    const char *last = strrchr(run, ';') ? strrchr(run, ';') + 1 : run;
+    nh_sample sample;
+    fprintf(nh_sample_start(&sample), "%s%s%.*sresult = %s", inputs, prelude, (int)(last - run),
+            run, last);
+    const nh_case *plain = nh_test_parse(nh_sample_finish(&sample));
+    const nh_step *result = NULL;
+    nh_snapshot snapshot;
+    NH_MUST(nh_case_find(&result, plain, "result", &nh_test_error));
+    NH_MUST(nh_trace_read(&snapshot, &nh_rig_examine(&plain->program, cpu)->trace, result,
+                          &nh_test_error));
+    answer = snapshot.tensor;
+
+    fprintf(nh_sample_start(&sample), "%sy = fused(\"f\", \"%s\", a=a, b=b, c=c)", inputs, formula);
+    const nh_driver *own = cpu->driver;
+    cpu->driver = &answerer;
+    const nh_outcome *outcome =
+        nh_rig_examine(&nh_test_parse(nh_sample_finish(&sample))->program, cpu);
+    cpu->driver = own;
+    return outcome->finding_count ? outcome->findings : &fine;
+}
+
+START_TEST(a_formula_is_right_by_steps_and_in_f32)
+{
+    static const nh_dtype dtypes[] = {NH_F16, NH_BF16, NH_F32, NH_F64};
+    const char *formula = formulas[_i].right;
+    nh_backend *cpu = nh_rig_open("cpu", "", NULL);
+    nh_random random = {(uint64_t)_i};
+    for (long round = 0; round < nh_sample_rounds(60); round++) {
+        const nh_arena_mark mark = nh_arena_here(&nh_test_arena);
+        const nh_dtype dtype = NH_RANDOM_PICK(&random, dtypes);
+        const int size = nh_random_between(&random, 1, 4);
+        nh_sample sample;
+        FILE *text = nh_sample_start(&sample);
+        for (char name[] = "a"; *name <= 'c'; ++*name)
+            nh_sample_tensor(text, &random, name, dtype, size, size);
+        const char *inputs = nh_sample_finish(&sample);
+        const char *prelude =
+            nh_is_half(dtype) && round % 2 ? "a, b, c = a.float(), b.float(), c.float()\n" : "";
+        const nh_finding *finding = judge(cpu, inputs, prelude, formula, formula);
+        ck_assert_msg(finding->verdict < NH_VERDICT_SUSPECT, "%s: %s at %d of %s, for\n%s%s",
+                      formula, nh_verdict_names[finding->verdict], (int)finding->index,
+                      nh_element_label(&answer, finding->index).text, inputs, prelude);
+        nh_arena_rewind(&nh_test_arena, mark);
+    }
+}
+END_TEST
+
+START_TEST(another_formula_is_a_violation)
+{
+    static const char *const inputs =
+        "a = randn([6, 6]); b = randn([6, 6], seed=1); c = randn([6, 6], seed=2)\n";
+    nh_backend *cpu = nh_rig_open("cpu", "", NULL);
+    const char *right = formulas[_i].right;
+    ck_assert_msg(judge(cpu, inputs, "", right, right)->verdict != NH_VERDICT_INCONCLUSIVE, "%s",
+                  right);
+    ck_assert_msg(judge(cpu, inputs, "", formulas[_i].wrong, right)->verdict ==
+                      NH_VERDICT_VIOLATION,
+                  "%s", formulas[_i].wrong);
+}
+END_TEST
+
+START_TEST(a_formula_of_one_op_has_that_ops_envelope)
+{
+    static const char *const inputs = "a = ones([64]); b = a; c = a\n";
+    nh_backend *cpu = nh_rig_open("cpu", "", NULL);
+    ck_assert_int_eq(judge(cpu, inputs, "", "a @ b + 0x1p-17", "a @ b")->verdict,
+                     NH_VERDICT_VIOLATION);
+    ck_assert_int_eq(judge(cpu, inputs, "", "a @ b + 0x1p-17", "a @ b + 0")->verdict,
+                     NH_VERDICT_OK);
+}
+END_TEST
+
+static const struct {
+    const char *call, *message;
+} refusals[] = {
+    {"fused('f', 'a + q', a=x)", "unknown name 'q'"},
+    {"fused('f', 'a + x', a=x)", "unknown name 'x'"},
+    {"fused('f', 'a += 1; a', a=x)", "cannot write to its operands"},
+    {"fused('f', '3', a=x)", "must end in a tensor"},
+    {"fused('f', 'print(a); a', a=x)", "no print()"},
+    {"fused('f', 'a', x)", "needs the name"},
+    {"fused('f', 'a', a=x, a=x)", "given twice"},
+    {"fused('f g', 'a', a=x)", "letters, digits"},
+    {"fused('f', 'a')", "a name, a formula and its operands"},
+    {"fused('f', 'fused(\"g\", \"b\", b=a)', a=x)", "cannot call fused"},
+    {"fused('f', 'a', a=x, b=x, c=x, d=x, e=x, f=x, g=x, h=x, i=x)", "at most 8"},
+};
+
+START_TEST(a_bad_formula_is_refused_at_its_call)
+{
+    nh_case parsed;
+    nh_error err;
+    const nh_label text = nh_label_format("x = ones([2])\ny = %s", refusals[_i].call);
+    ck_assert_int_eq(
+        nh_case_parse(&parsed, text.text, &(nh_parse_options){0}, &nh_test_arena, &err),
+        NH_BAD_SYNTAX);
+    ck_assert_msg(strstr(err.message, refusals[_i].message), "%s", err.message);
+    ck_assert_int_eq(err.loc.line, 2);
+}
+END_TEST
+
+START_TEST(a_fused_step_prints_as_it_parses)
+{
+    const char *text = "x1 = full([2], 1, f32)\n"
+                       "y2 = fused(\"f\", \"m = float(\\\"-inf\\\"); maximum(a, m) * device\", "
+                       "a=x1, device=0.5)\n";
+    const char *printed = NULL;
+    NH_MUST(nh_program_text(&printed, &nh_test_parse(text)->program, NH_DECIMAL, &nh_test_arena,
+                            &nh_test_error));
+    ck_assert_str_eq(printed, text);
+}
+END_TEST
+
+void nh_add_tests(TCase *tests)
+{
+    NH_ADD_TABLE(tests, a_formula_is_right_by_steps_and_in_f32, formulas);
+    NH_ADD_TABLE(tests, another_formula_is_a_violation, formulas);
+    NH_ADD_TABLE(tests, a_bad_formula_is_refused_at_its_call, refusals);
+    tcase_add_test(tests, a_formula_of_one_op_has_that_ops_envelope);
+    tcase_add_test(tests, a_fused_step_prints_as_it_parses);
+}
