@@ -93,10 +93,14 @@ static const nh_format *narrow_format(const nh_flow *flow, const definition *it,
     return format == flow->working ? NULL : format;
 }
 
-static nh_flow flow_at(const definition *it, const nh_step *step, bool is_wide)
+static nh_flow flow_at(const definition *it, const nh_step *step, bool is_usual)
 {
-    nh_flow flow = {it->trace, it->contract, it->owners[step->index - it->composite->first_inner],
-                    is_wide, .narrowest = it->narrowest};
+    nh_flow flow = {it->trace,
+                    it->contract,
+                    it->owners[step->index - it->composite->first_inner],
+                    .is_wide = !is_usual || it->contract->unfused,
+                    .is_usual = is_usual,
+                    .narrowest = it->narrowest};
     flow.dtype = nh_flow_is_built_in(&flow) ? flow.owner->dtype : step->dtype;
     if (!nh_is_float(flow.dtype)) /* a comparison or a position, perhaps of floats */
         flow.dtype = nh_is_float(step->converted[0]) ? step->converted[0] : NH_F64;
@@ -139,7 +143,8 @@ static void make_whole(nh_range *out, const nh_step *step)
     }
 }
 
-static nh_status follow_step(const definition *it, const nh_step *step, bool is_wide, nh_error *err)
+static nh_status follow_step(const definition *it, const nh_step *step, bool is_usual,
+                             nh_error *err)
 {
     const nh_form form = nh_step_op(step)->form;
     nh_range *out = it->ranges + (step->first_element - it->first_element);
@@ -147,7 +152,7 @@ static nh_status follow_step(const definition *it, const nh_step *step, bool is_
         copy_values(out, it->trace, step);
         return NH_OK;
     }
-    nh_flow flow = flow_at(it, step, is_wide);
+    nh_flow flow = flow_at(it, step, is_usual);
     if (step->body) {
         finish_composite(out, &flow, it);
         return NH_OK;
@@ -168,13 +173,13 @@ static nh_status follow_step(const definition *it, const nh_step *step, bool is_
     return NH_OK;
 }
 
-static nh_status follow_definition(const definition *it, bool is_wide, nh_error *err)
+static nh_status follow_definition(const definition *it, bool is_usual, nh_error *err)
 {
     const nh_arena_mark mark = nh_arena_here(it->trace->arena);
     for (int i = it->composite->first_inner; i < it->composite->index; i++) {
         const nh_step *step = it->trace->program->steps[i];
         if (nh_step_element_count(step) > 0)
-            NH_TRY(follow_step(it, step, is_wide, err));
+            NH_TRY(follow_step(it, step, is_usual, err));
         nh_arena_rewind(it->trace->arena, mark);
     }
     return NH_OK;
@@ -216,18 +221,15 @@ nh_status nh_bounds_by_formula(nh_bounds *out, const nh_trace *trace, const nh_s
     survey_steps(&it);
     const nh_range *result = it.ranges + (step->body->first_element - it.first_element);
 
-    NH_TRY(follow_definition(&it, false, err));
+    NH_TRY(follow_definition(&it, true, err));
     for (int64_t i = 0; i < count; i++) {
         const bool may_be_zero =
             result[i].is_masked && (nh_step_op(step)->traits & NH_MASKS_TO_ZERO);
         out[i] = (nh_bounds){result[i], result[i], may_be_zero ? nh_range_of(0) : nh_no_values,
                              .is_too_wide = false};
     }
-    NH_TRY(follow_definition(&it, true, err));
-    for (int64_t i = 0; i < count; i++) {
+    NH_TRY(follow_definition(&it, false, err));
+    for (int64_t i = 0; i < count; i++)
         nh_range_join(&out[i].legal, &result[i]);
-        if (contract->unfused)
-            out[i].usual = out[i].legal;
-    }
     return NH_OK;
 }

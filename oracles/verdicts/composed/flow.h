@@ -4,7 +4,8 @@
  * In the tight envelope each step of a user's formula rounds to its own dtype or to a wider one,
  * and the steps of a built-in definition round in f32, or in f64 for f64. In the wide one any
  * intermediate may also be narrowed to the narrowest dtype around, and a scale may be folded into
- * an operand, which rounds it.
+ * an operand, which rounds it. A result outside the wide one is a violation. One outside the tight
+ * one is suspect, unless the contract is `unfused`.
  *
  * Both are worst cases but for the first and the last sum of a formula. Probabilistic bounds do not
  * compose: repeated values make errors add up. */
@@ -22,6 +23,7 @@ typedef struct {
     const nh_contract *contract;
     const nh_step *owner; /* the composite whose definition has it */
     bool is_wide;
+    bool is_usual;  /* it bounds what happens in practice, and not all that is legal */
     nh_dtype dtype; /* as a kernel would see it, where a built-in definition says f64 */
     const nh_format *working, *accumulator;
     const nh_format *narrow; /* that its result may be rounded to as well, or NULL */

@@ -40,7 +40,7 @@ nh_range nh_flow_joined(const nh_flow *flow, nh_range addend, const nh_step *sum
         sum->index < flow->owner->first_inner)
         return addend;
     const double terms = (double)nh_shape_count(&sum->access.terms);
-    const double roundings = flow->is_wide ? terms : fmin(terms, 16 * sqrt(terms));
+    const double roundings = flow->is_usual ? fmin(terms, 16 * sqrt(terms)) : terms;
     return nh_range_rounded(addend, flow->accumulator,
                             roundings * (truncates(flow, sum) ? ROUNDINGS_ON_A_TENSOR_CORE : 1));
 }
@@ -257,8 +257,8 @@ nh_status nh_flow_sum(nh_range *out, nh_flow *flow, nh_error *err)
             later_scale(flow) * (it.form->scale == NH_NO_OPERAND
                                      ? 1
                                      : nh_tensor_value(&flow->in.tensors[it.form->scale], 0));
-    const bool has_usual =
-        flow->is_exact && !flow->is_wide && !nh_flow_is_built_in(flow) && nh_is_float(step->dtype);
+    const bool has_usual = flow->is_exact && flow->is_usual && (!flow->is_wide || it.scale == 1) &&
+                           !nh_flow_is_built_in(flow) && nh_is_float(step->dtype);
     nh_enveloper enveloper = {.in = &flow->in, .contract = flow->contract};
     nh_weights weights;
     NH_TRY(nh_weights_init(&weights, flow, err));
