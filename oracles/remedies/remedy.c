@@ -163,12 +163,6 @@ static void search_approaches(search *self)
     nh_arena_clear(&self->scratch);
 }
 
-/* The program computes just what it says, and only its author knows what was meant. */
-static bool is_structural(nh_cause cause)
-{
-    return cause == NH_BROADCAST_OUTER || cause == NH_ZERO_TIMES_ZERO || cause == NH_ZERO_EMPTY;
-}
-
 /* The last birth on the event's chain. */
 static nh_event root_of(const nh_events *events, const nh_event *event)
 {
@@ -196,7 +190,7 @@ nh_remedy nh_remedy_find(nh_events *events, const nh_event *event, const nh_runn
         .best = {"advice", .text = nh_label_format(
                                "%s", advice ? advice : nh_cause_table[root.cause].remedy)},
     };
-    if (runner && harm && !is_structural(event->cause)) {
+    if (runner && harm && !nh_is_structural(event->cause)) {
         self.ailment = (nh_ailment){events, harm->output, .root = root.step};
         self.spoilt_index = harm->index;
         search_approaches(&self);

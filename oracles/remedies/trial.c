@@ -5,13 +5,14 @@
 /* An output of one run. */
 typedef struct {
     nh_events *events;
+    const nh_step *step;
     nh_snapshot value;
     double threshold;
 } output;
 
 static nh_status read_output(output *out, nh_events *events, const nh_step *step, nh_error *err)
 {
-    *out = (output){events, .threshold = nh_events_threshold(events, step)};
+    *out = (output){events, step, .threshold = nh_events_threshold(events, step)};
     return nh_trace_read(&out->value, events->trace, step, err);
 }
 
@@ -21,10 +22,22 @@ static nh_status ideal_at(long double *out, const output *it, int64_t index, nh_
                           it->threshold / 16, err);
 }
 
-/* A true zero is no harm here, even in a result that is wholly zero: a guard makes 0 of 0 / 0. */
+static bool is_reached_by_an_event(const output *it)
+{
+    for (int i = 0; i < it->events->count; i++) {
+        const nh_event *event = &it->events->list[i];
+        const nh_harm *harm = it->events->harms[event->step->first_element + event->index];
+        if (harm && harm->output == it->step && !nh_is_structural(event->cause))
+            return true;
+    }
+    return false;
+}
+
+/* A true zero is no harm in itself here, even in a result that is wholly zero: a guard makes 0 of
+ * 0 / 0. An event names only one of the outputs that it reaches, so the elements are read too. */
 static nh_status is_harmed(bool *out, const output *it, nh_error *err)
 {
-    *out = false;
+    *out = is_reached_by_an_event(it);
     for (int64_t i = 0; !*out && i < nh_shape_count(&it->value.tensor.shape); i++) {
         const int64_t element = nh_snapshot_element(&it->value, i);
         long double ideal = 1;

@@ -10,6 +10,12 @@ typedef enum {
     NH_CURES_ALL,
 } nh_cure;
 
+/* The program computes just what it says, and only its author knows what was meant. */
+static inline bool nh_is_structural(nh_cause cause)
+{
+    return cause == NH_BROADCAST_OUTER || cause == NH_ZERO_TIMES_ZERO || cause == NH_ZERO_EMPTY;
+}
+
 /* A cure harms no output that was well. With `must_agree` it also leaves the outputs' ideal values
  * as they were, wherever those were finite. */
 nh_status nh_proposal_try(nh_cure *out, const nh_proposal *proposal, const nh_runner *runner,

@@ -155,6 +155,8 @@ static const struct {
     {"a floor would hide a negative", "y = log(tensor([-1, 0], f16))", "advice"},
     {"a floor would spoil a divisor that may be negative", "x = ones([2])\ny = x / (x - 1)", "advice"},
     {"this -inf is no mask", "x = tensor([-inf, 1])\ny = x * 0", "advice"},
+    {"in f64 the output is a true zero, but an Inf still reaches it",
+     "x = tensor([100.0])\ny = exp(x) / exp(x * 9) * 0", "advice"},
     {"a NaN came in", "y = log(softmax(tensor([nan, 1]), 0))", "advice"},
     {"a broadcast is the author's to settle", "y = ones([3, 1]) - arange(3)", "advice"},
     {"nothing holds exp(1000)", "y = exp(tensor([1000.0]))", "advice"},
