@@ -5,6 +5,8 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
+#include <string.h>
 
 typedef enum {
     no_fault,
@@ -31,8 +33,29 @@ typedef struct {
     ptrdiff_t down, across; /* strides, in elements */
 } matrix;
 
-double get(const matrix *from, ptrdiff_t row, ptrdiff_t column);
-void put(const matrix *to, ptrdiff_t row, ptrdiff_t column, double value);
+static inline void *place_of(const matrix *in, ptrdiff_t row, ptrdiff_t column)
+{
+    return in->origin + (row * in->down + column * in->across) * (ptrdiff_t)in->type;
+}
+
+static inline double get(const matrix *from, ptrdiff_t row, ptrdiff_t column)
+{
+    const void *place = place_of(from, row, column);
+    if (from->type != BF16)
+        return from->type == F32 ? *(const float *)place : *(const double *)place;
+    const uint32_t bits = (uint32_t) * (const uint16_t *)place << 16;
+    float value = 0;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+static inline void put(const matrix *to, ptrdiff_t row, ptrdiff_t column, double value)
+{
+    if (to->type == F32)
+        *(float *)place_of(to, row, column) = (float)value;
+    else
+        *(double *)place_of(to, row, column) = value;
+}
 
 /* The same elements, taken from the other end. */
 matrix reversed(const matrix *vector);

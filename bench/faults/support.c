@@ -1,6 +1,5 @@
 #include <math.h>
 #include <signal.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,30 +26,6 @@ __attribute__((constructor)) static void choose_fault(void)
     }
     fprintf(stderr, "NH_BENCH_FAULT: there is no fault '%s'\n", wanted);
     _exit(EXIT_FAILURE);
-}
-
-static void *place_of(const matrix *in, ptrdiff_t row, ptrdiff_t column)
-{
-    return in->origin + (row * in->down + column * in->across) * (ptrdiff_t)in->type;
-}
-
-double get(const matrix *from, ptrdiff_t row, ptrdiff_t column)
-{
-    const void *place = place_of(from, row, column);
-    if (from->type != BF16)
-        return from->type == F32 ? *(const float *)place : *(const double *)place;
-    const uint32_t bits = (uint32_t) * (const uint16_t *)place << 16;
-    float value = 0;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
-
-void put(const matrix *to, ptrdiff_t row, ptrdiff_t column, double value)
-{
-    if (to->type == F32)
-        *(float *)place_of(to, row, column) = (float)value;
-    else
-        *(double *)place_of(to, row, column) = value;
 }
 
 matrix reversed(const matrix *vector)

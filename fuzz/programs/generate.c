@@ -49,7 +49,7 @@ static int weight_of(nh_choice choice)
     for (const nh_parameter *parameter = op->parameters; parameter->name; parameter++)
         operands += nh_parameter_is_operand(parameter);
     const bool is_product = op->form == NH_SUM && (op->traits & NH_MULTIPLIES);
-    return (1 + operands) * (is_product ? 3 : 1) * (nh_is_float(choice.dtype) ? 2 : 1);
+    return (1 + operands) * (is_product ? 5 : 1) * (nh_is_float(choice.dtype) ? 2 : 1);
 }
 
 /* Whether a backend takes an op does not depend on its size, so small ones tell. */

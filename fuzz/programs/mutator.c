@@ -5,7 +5,7 @@
 #include "fuzz/programs/refusals.h"
 #include "lib/case/case.h"
 
-enum { GENERATION_ODDS = 2, CROSSOVER_ODDS = 12, REFUSAL_ODDS = 32, BRED_DISCOUNT = 4 };
+enum { GENERATION_ODDS = 2, CROSSOVER_ODDS = 12, REFUSAL_ODDS = 32 };
 
 bool nh_mutator_read(nh_program *out, const char **text, const nh_scope *scope, nh_word bytes,
                      nh_arena *arena)
@@ -47,7 +47,7 @@ static size_t write_case(uint8_t *data, size_t max_size, const nh_program *progr
 /* A new program has paid for its sizes as they were drawn; one that was bred has yet to. */
 static bool is_affordable(const nh_program *bred, nh_random *random)
 {
-    return nh_is_worth_its_time(nh_program_cost(bred) / BRED_DISCOUNT, random);
+    return nh_is_worth_its_time(nh_program_cost(bred), random);
 }
 
 size_t nh_mutator_next(uint8_t *data, size_t size, size_t max_size, const nh_generator *generator,

@@ -84,7 +84,7 @@ nh_number nh_draw_themed_literal(nh_random *random, nh_dtype dtype, nh_theme the
 static int spare_bits(nh_dtype dtype, int64_t terms)
 {
     const int summed =
-        nh_dtypes[nh_working_dtype(dtype)].format.precision - ilogb((double)terms + 1) - 3;
+        nh_dtypes[nh_working_dtype(dtype)].format.precision - ilogb((double)terms + 1) - 1;
     return (int)fmax(fmin(summed, nh_dtypes[dtype].format.precision), 1);
 }
 

@@ -1,5 +1,7 @@
 #include "fuzz/programs/plan.h"
 
+#include "fuzz/programs/cost.h"
+
 enum { MOST_CHAINED = 256, SIGNATURE_DRAWS = 4, BATCH_ODDS = 12, MOST_BATCH = 3, EMPTY_ODDS = 16 };
 
 /* The latest result of that dtype, so that steps feed one another. A large one would make every
@@ -32,6 +34,9 @@ nh_step_plan nh_plan_step(nh_choice choice, const nh_program *program, nh_reach 
     for (int axis = 0; axis < plan.batch.rank; axis++)
         plan.batch.dims[axis] =
             nh_random_between(random, !nh_random_one_in(random, EMPTY_ODDS), MOST_BATCH);
+    if (nh_is_float(choice.dtype) && nh_plan_cost(&plan) > NH_MOST_KEPT_COST &&
+        nh_random_one_in(random, 2))
+        plan.theme = NH_THEME_EXACT; /* what is peculiar to a large size is seldom about values */
     return plan;
 }
 

@@ -11,6 +11,8 @@ static const nh_signature elementwise[] = {
     {{"i"},   "i",   "i",   false},
     {{"i"},   "i",   "i",   false},
     {{"i"},   "i",   "i",   false},
+    {{"i"},   "i",   "i",   false},
+    {{"i"},   "i",   "i",   false},
     {{"ij"},  "ij",  "ij",  false},
     {{"ij"},  "ij",  "ij",  true},
     {{"ijk"}, "ijk", "ijk", false},
@@ -19,8 +21,13 @@ static const nh_signature products[] = {
     {{"ij", "jk"}, "ik", "ijk", true},
     {{"ij", "jk"}, "ik", "ijk", true},
     {{"ij", "jk"}, "ik", "ijk", true},
+    {{"ij", "jk"}, "ik", "ijk", true},
+    {{"ij", "jk"}, "ik", "ijk", true},
+    {{"ij", "jk"}, "ik", "ijk", true},
+    {{"ij", "jk"}, "ik", "ijk", true},
     {{"ij", "j"},  "i",  "ij",  true},
     {{"i",  "ij"}, "j",  "ij",  true},
+    {{"i",  "i"},  "",   "i",   false},
     {{"i",  "i"},  "",   "i",   false},
 };
 static const nh_signature outer_product = {{"i", "j"},         "ij", "ij",  false};

@@ -12,7 +12,7 @@ static int lesser(int a, int b)
 
 nh_reach nh_draw_reach(nh_random *random, int64_t age, int limit)
 {
-    const double grown = nh_random_one_in(random, 2) ? 0 : fmin((double)age / NH_FULL_AGE, 1);
+    const double grown = nh_random_one_in(random, 3) ? fmin((double)age / NH_FULL_AGE, 1) : 0;
     return (nh_reach){lesser((int)fmax(LAST_WIDEST * sqrt(grown), FIRST_WIDEST), limit),
                       lesser((int)fmax(LAST_LONGEST * cbrt(grown * grown), FIRST_LONGEST), limit),
                       limit};
@@ -28,41 +28,56 @@ static int draw_by_octave(nh_random *random, int low, int high)
 }
 
 /* Kernels change their path at powers of two, and at small multiples of them. */
+static int draw_edge_near(nh_random *random, int size)
+{
+    if (size < LEAST_TILE - 1)
+        return size;
+    const int unit = 1 << (ilogb(size) - nh_random_between(random, 0, 2));
+    return (size + unit / 2) / unit * unit;
+}
+
 static int draw_near(nh_random *random, int size)
 {
     static const int offsets[] = {0, 0, 0, -1, -1, 1, 1, 1, 2, 3, 5, 7};
     if (size < LEAST_TILE - 1 || nh_random_one_in(random, 3))
         return size;
-    const int unit = 1 << (ilogb(size) - nh_random_between(random, 0, 2));
-    return (size + unit / 2) / unit * unit + NH_RANDOM_PICK(random, offsets);
+    const int edge = draw_edge_near(random, size);
+    return edge + NH_RANDOM_PICK(random, offsets);
 }
 
 /* What an op's sizes have in common. */
-typedef enum { TINY, SMALL, UNRELATED, ALIKE, ONE_LONG } proportion;
+typedef enum {
+    TINY, /* empty ones among them */
+    SMALL,
+    UNRELATED,
+    ALIKE,     /* each on either side of an edge near one size */
+    PAST_EDGE, /* of one edge, each with a tail of its own */
+    ONE_SHORT, /* the cheap way to try the tails of the others */
+    ONE_LONG,
+    PROPORTION_COUNT
+} proportion;
 
-static int draw_size(nh_random *random, proportion kind, int side, nh_reach reach)
+/* The weights are shares of time, so the dear proportions need the larger ones. */
+static proportion draw_proportion(nh_random *random, int count)
 {
-    switch (kind) {
-    case TINY:
-        return nh_random_one_in(random, EMPTY_ODDS) ? 0 : nh_random_between(random, 1, MOST_TINY);
-    case UNRELATED:
-        return nh_random_one_in(random, 4 * EMPTY_ODDS) ? 0
-                                                        : draw_by_octave(random, 1, reach.widest);
-    case ALIKE:
-        return side;
-    default:
-        return draw_by_octave(random, 1, MOST_SMALL);
-    }
+    enum { TOTAL = 32 };
+    /* clang-format off */
+    static const int weights[][PROPORTION_COUNT] = {
+        {2, 4, 2, 6, 2, 0, 16}, /* for one size */
+        {2, 3, 5, 6, 4, 0, 12}, /* two */
+        {1, 1, 3, 9, 7, 4,  7}, /* more */
+    };
+    /* clang-format on */
+    const int *row = weights[(count > 1) + (count > 2)];
+    int kind = 0;
+    for (int left = nh_random_between(random, 1, TOTAL); left > row[kind]; kind++)
+        left -= row[kind];
+    return (proportion)kind;
 }
 
-/* The weights are shares of time, so the dear proportions need the larger ones. So do the dear
- * sizes within each, which is why the greater of two draws is taken. */
-void nh_draw_sizes(int64_t *out, int count, nh_reach reach, nh_random *random)
+/* The larger sizes need more of the time too, so the greater of two draws is taken. */
+static int draw_side(nh_random *random, proportion kind, nh_reach reach)
 {
-    static const proportion weighted[] = {TINY,     SMALL,    UNRELATED, UNRELATED, UNRELATED,
-                                          ALIKE,    ALIKE,    ALIKE,     ALIKE,     ALIKE,
-                                          ONE_LONG, ONE_LONG, ONE_LONG,  ONE_LONG};
-    const proportion kind = NH_RANDOM_PICK(random, weighted);
     int side = 0;
     for (int draws = 0; draws < 2; draws++) {
         const int size =
@@ -71,11 +86,40 @@ void nh_draw_sizes(int64_t *out, int count, nh_reach reach, nh_random *random)
                 : nh_random_between(random, lesser(LEAST_TILE, reach.widest), reach.widest);
         side = size > side ? size : side;
     }
-    const int long_axis = kind == ONE_LONG && count ? nh_random_between(random, 0, count - 1) : -1;
-    for (int axis = 0; axis < count; axis++) {
-        const int size = axis == long_axis ? side : draw_size(random, kind, side, reach);
-        out[axis] = lesser(draw_near(random, size), reach.limit);
+    return kind == PAST_EDGE ? draw_edge_near(random, side) : side;
+}
+
+static int draw_size(nh_random *random, proportion kind, int side, bool is_odd_one, int widest)
+{
+    switch (kind) {
+    case TINY:
+        return nh_random_one_in(random, EMPTY_ODDS) ? 0 : nh_random_between(random, 1, MOST_TINY);
+    case UNRELATED:
+        return nh_random_one_in(random, 4 * EMPTY_ODDS)
+                   ? 0
+                   : draw_near(random, draw_by_octave(random, 1, widest));
+    case ALIKE:
+        return draw_near(random, side);
+    case PAST_EDGE:
+        return side + nh_random_between(random, 1, LEAST_TILE - 1);
+    case ONE_SHORT:
+        return is_odd_one
+                   ? nh_random_between(random, 1, LEAST_TILE)
+                   : draw_near(random, nh_random_between(random, lesser(LEAST_TILE, side), side));
+    default:
+        return draw_near(
+            random, kind == ONE_LONG && is_odd_one ? side : draw_by_octave(random, 1, MOST_SMALL));
     }
+}
+
+void nh_draw_sizes(int64_t *out, int count, nh_reach reach, nh_random *random)
+{
+    const proportion kind = draw_proportion(random, count);
+    const int side = draw_side(random, kind, reach);
+    const int odd_one = count ? nh_random_between(random, 0, count - 1) : 0;
+    for (int axis = 0; axis < count; axis++)
+        out[axis] =
+            lesser(draw_size(random, kind, side, axis == odd_one, reach.widest), reach.limit);
 }
 
 int64_t nh_draw_other_size(nh_random *random, int64_t size, nh_reach reach)

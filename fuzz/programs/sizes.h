@@ -5,7 +5,7 @@
 #include "lib/base/random.h"
 
 /* The age, in programs, at which a campaign reaches its largest sizes. */
-enum { NH_FULL_AGE = 1 << 23 };
+enum { NH_FULL_AGE = 1 << 22 };
 
 typedef struct {
     int widest;  /* the last edge that all of an op's sizes reach at once */
@@ -13,7 +13,7 @@ typedef struct {
     int limit;   /* which no size passes */
 } nh_reach;
 
-/* From 128 and 2,048 at first to 1,024 and 2^21. Half of the draws give the first at any age. */
+/* From 128 and 2,048 at first to 1,024 and 2^21. Two draws in three give the first at any age. */
 nh_reach nh_draw_reach(nh_random *random, int64_t age, int limit);
 
 /* The sizes of one op, drawn together: a kernel's main loop runs only when all of them fill its

@@ -1,9 +1,11 @@
 check_suites += ['fuzz/programs', 'fuzz/shrinking']
 
-test('search', executable('search', 'search.c', dependencies: rig_dep),
-  depends: test_blases,
-  suite: 'fuzz',
-  timeout: 600)
+foreach name : ['search', 'variety']
+  test(name, executable(name, name + '.c', dependencies: rig_dep),
+    depends: test_blases,
+    suite: 'fuzz',
+    timeout: 600)
+endforeach
 
 # Never sanitized, like any library under test.
 troubled_blas = shared_library('troubled', 'troubled.c',

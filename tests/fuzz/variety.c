@@ -1,0 +1,286 @@
+/* What generated programs reach: sizes by age, exact sums, triangles, refusals, the four families
+ * and the feedback's features. */
+#include <math.h>
+
+#include "fuzz/programs/families.h"
+#include "fuzz/programs/feedback.h"
+#include "fuzz/programs/mutator.h"
+#include "fuzz/programs/refusals.h"
+#include "tests/oracles/rig.h"
+
+typedef struct {
+    nh_generator generator;
+    nh_random random;
+    nh_arena_mark start;
+    nh_program program;
+} source;
+
+static void begin(source *it, const char *settings_text, const nh_backend *backend)
+{
+    json_t *settings = json_loads(settings_text, 0, NULL);
+    nh_scope scope;
+    NH_MUST(nh_scope_read(&scope, settings, &nh_test_error));
+    json_decref(settings);
+    NH_MUST(nh_generator_init(&it->generator, &scope, backend, &nh_test_error));
+    it->random = (nh_random){1};
+    it->start = nh_arena_here(&nh_test_arena);
+}
+
+/* Returns the next program's last step. */
+static const nh_step *next(source *it)
+{
+    nh_arena_rewind(&nh_test_arena, it->start);
+    NH_MUST(nh_generate(&it->program, &it->generator, &it->random, &nh_test_arena, &nh_test_error));
+    return it->program.steps[it->program.count - 1];
+}
+
+static const struct {
+    int64_t age;
+    int widest, longest;
+} reaches[] = {{0, 128, 2048}, {NH_FULL_AGE, 1024, 1 << 21}, {INT64_MAX, 1024, 1 << 21}};
+
+START_TEST(sizes_pass_the_last_edge_of_their_age_and_go_no_further)
+{
+    nh_random random = {1};
+    int64_t widest = 0;
+    int64_t longest = 0;
+    for (int i = 0; i < 30000; i++) {
+        int64_t sizes[3];
+        nh_draw_sizes(sizes, 3, nh_draw_reach(&random, reaches[_i].age, INT32_MAX), &random);
+        const double least = fmin(fmin((double)sizes[0], (double)sizes[1]), (double)sizes[2]);
+        widest = (int64_t)fmax((double)widest, least);
+        longest = sizes[0] > longest ? sizes[0] : longest;
+    }
+    ck_assert_msg(widest > reaches[_i].widest && widest < reaches[_i].widest + 8, "%d",
+                  (int)widest);
+    ck_assert_msg(longest > reaches[_i].longest && longest < reaches[_i].longest + 8, "%d",
+                  (int)longest);
+}
+END_TEST
+
+START_TEST(a_large_program_is_a_short_case)
+{
+    source it;
+    int large = 0;
+    begin(&it, "{\"ops\": [\"gemm\"], \"dtypes\": [\"f32\"], \"steps\": 1}", NULL);
+    it.generator.age = NH_FULL_AGE;
+    for (int i = 0; i < 6000; i++) {
+        const char *text = NULL;
+        if (nh_step_work(next(&it)) < 1e6)
+            continue;
+        large++;
+        NH_MUST(
+            nh_program_text(&text, &it.program, NH_HEXADECIMAL, &nh_test_arena, &nh_test_error));
+        ck_assert_uint_lt(strlen(text), 3000);
+    }
+    ck_assert_msg(large > 5 && large < 100, "%d", large);
+}
+END_TEST
+
+START_TEST(every_op_of_a_case_is_one_that_the_backend_runs)
+{
+    static uint8_t cases[2][NH_FUZZ_MAX_TEXT];
+    size_t sizes[2] = {0};
+    int crossed = 0;
+    source it;
+    nh_backend *backend = nh_rig_open("blas:cblas.so", "", NULL);
+    nh_arena arena = {.cap = NH_DEFAULT_MEMORY_CAP};
+    begin(&it, "{}", backend);
+    for (int i = 0; i < 3000; i++) {
+        uint8_t child[8192];
+        const int at = i % 2;
+        const nh_word parents[] = {{(char *)cases[0], sizes[0]}, {(char *)cases[1], sizes[1]}};
+        const size_t size = nh_mutator_cross(child, sizeof child, parents[at], parents[!at],
+                                             &it.generator, &it.random, &arena);
+        crossed += size > 0;
+        memcpy(cases[at], child, size);
+        sizes[at] = size ? size
+                         : nh_mutator_next(cases[at], sizes[at], NH_FUZZ_MAX_TEXT, &it.generator,
+                                           &it.random, &arena);
+        const char *text = "";
+        if (!nh_mutator_read(&it.program, &text, &it.generator.scope,
+                             (nh_word){(char *)cases[at], sizes[at]}, &arena) ||
+            !nh_generator_admits(&it.generator, &it.program))
+            ck_abort_msg("case %d:\n%.3000s", i, text);
+    }
+    nh_arena_clear(&arena);
+    ck_assert_int_gt(crossed, 50);
+}
+END_TEST
+
+static nh_tensor operand_of_last(const nh_program *program, int k)
+{
+    nh_trace trace;
+    NH_MUST(nh_run(&trace, program, &(nh_runner){0}, &nh_test_arena, &nh_test_error));
+    return trace.records[program->count - 1].operands[k].tensor;
+}
+
+static double element_of(const nh_tensor *tensor, int64_t index)
+{
+    return nh_tensor_number(tensor, index).value.real;
+}
+
+/* Whole numbers below 2^24 add exactly in f32, and TF32 holds only those of 11 bits. */
+START_TEST(long_sums_are_exact_with_more_bits_than_tf32_has)
+{
+    source it;
+    int found = 0;
+    begin(&it, "{\"ops\": [\"matmul\"], \"dtypes\": [\"f32\"], \"steps\": 1}", NULL);
+    for (int i = 0; i < 20000 && found < 3; i++) {
+        const nh_step *step = next(&it);
+        if (nh_step_shape(step)->rank > 0 || step->access.terms.dims[0] < 1024)
+            continue;
+        const nh_tensor a = operand_of_last(&it.program, 0);
+        const nh_tensor b = operand_of_last(&it.program, 1);
+        double total = 0;
+        bool is_wide = false;
+        for (int64_t term = 0; term < a.shape.dims[0]; term++) {
+            const double product = element_of(&a, term) * element_of(&b, term);
+            total += product == rint(product) ? fabs(product) : INFINITY;
+            is_wide |= nh_round(&nh_tf32, product).value.real != product;
+        }
+        found += is_wide && total < 0x1p24;
+    }
+    ck_assert_int_eq(found, 3);
+}
+END_TEST
+
+static bool is_dominated_by_its_diagonal(const nh_tensor *matrix)
+{
+    const int64_t size = matrix->shape.dims[0];
+    for (int64_t row = 0; row < size; row++) {
+        double total = 0;
+        for (int64_t column = 0; column < size; column++)
+            total += fabs(element_of(matrix, row * size + column));
+        if (!(total < 2 * fabs(element_of(matrix, row * size + row))))
+            return false;
+    }
+    return true;
+}
+
+START_TEST(many_triangles_are_well_conditioned_and_many_are_not)
+{
+    source it;
+    int counts[2] = {0};
+    begin(&it,
+          "{\"ops\": [\"solve_triangular\"], \"dtypes\": [\"f64\"], \"steps\": 1, \"max_dim\": 6}",
+          NULL);
+    while (counts[0] + counts[1] < 100) {
+        const nh_shape *shape = nh_step_shape(next(&it)->operands[0]);
+        if (shape->rank != 2 || shape->dims[0] < 3)
+            continue;
+        const nh_tensor matrix = operand_of_last(&it.program, 0);
+        counts[is_dominated_by_its_diagonal(&matrix)]++;
+    }
+    ck_assert_msg(counts[0] > 25 && counts[1] > 25, "%d are, %d not", counts[1], counts[0]);
+}
+END_TEST
+
+START_TEST(an_invalid_call_is_refused_for_the_reason_that_it_expects)
+{
+    source it;
+    int shapes = 0;
+    int dtypes = 0;
+    begin(&it, "{}", NULL);
+    for (int i = 0; i < 2000; i++) {
+        nh_arena_rewind(&nh_test_arena, it.start);
+        const nh_label text = nh_draw_refused_call(&it.generator, &it.random, &nh_test_arena);
+        if (!*text.text)
+            continue;
+        const nh_expectation *expected = nh_test_parse(text.text)->expectations;
+        ck_assert_msg(expected->refusal == expected->wanted_refusal, "%s", text.text);
+        shapes += expected->refusal == NH_BAD_SHAPE;
+        dtypes += expected->refusal == NH_BAD_DTYPE;
+    }
+    ck_assert_msg(shapes > 50 && dtypes > 50, "%d shapes, %d dtypes", shapes, dtypes);
+}
+END_TEST
+
+static const nh_outcome *examine_text(const char *text, nh_backend *backend)
+{
+    static nh_outcome outcome;
+    NH_MUST(nh_examine(&outcome, &nh_test_parse(text)->program, &(nh_runner){.backend = backend},
+                       NH_FOR_EVENTS, &nh_test_arena, &nh_test_error));
+    return &outcome;
+}
+
+/* clang-format off */
+static const struct {
+    const char *text;
+    int family; /* the only one; or -1 for none */
+} members[] = {
+    {"y = ones([2]) + ones([2])",                        -1},
+    {"y = ones([2], f16) * 2.0",                         -1},
+    {"y = where(ones([2], bool), ones([2]), ones([2]))", -1},
+    {"y = ones([2]) < ones([2])",                        -1},
+    {"y = sum(ones([1, 3]), 1)",                         -1},
+    {"y = outer(ones([2]), ones([3]))",                  -1},
+    {"y = ones([2, 3]) @ ones([3, 4])",                  -1},
+    {"y = tensor([nan, inf]) * 2",                       -1},
+    {"y = ones([2], f16) + ones([2], f32)",              NH_FUZZ_FAMILY_DTYPES},
+    {"y = matmul(ones([2]), ones([2]), out=f64)",        NH_FUZZ_FAMILY_DTYPES},
+    {"y = ones([2, 3]) - ones([3])",                     NH_FUZZ_FAMILY_BROADCASTING},
+    {"y = ones([5, 2, 3]) @ ones([3, 4])",               NH_FUZZ_FAMILY_BROADCASTING},
+    {"y = gemm(ones([2, 3]), ones([3, 4]), ones([4]))",  NH_FUZZ_FAMILY_BROADCASTING},
+    {"y = exp(tensor([100.0]))",                         NH_FUZZ_FAMILY_RANGE},
+    {"y = tensor([1e-30]) * 1e-30",                      NH_FUZZ_FAMILY_RANGE},
+    {"y = tensor([100], i8) * 2",                        NH_FUZZ_FAMILY_RANGE},
+    {"y = ones([2]) / zeros([2])",                       NH_FUZZ_FAMILY_ZERO_DIVISORS},
+    {"y = tensor([1, 1]) // tensor([1, 0])",             NH_FUZZ_FAMILY_ZERO_DIVISORS},
+};
+/* clang-format on */
+
+START_TEST(a_program_is_counted_for_what_happened_in_it)
+{
+    const unsigned families =
+        nh_outcome_families(examine_text(members[_i].text, nh_rig_open("cpu", "", NULL)));
+    ck_assert_msg(families == (members[_i].family < 0 ? 0 : 1U << members[_i].family), "%s: %x",
+                  members[_i].text, families);
+}
+END_TEST
+
+/* clang-format off */
+static const struct {
+    const char *why, *text;
+    bool is_new;
+} variants[] = {
+    {"other ordinary values", "y = add(full([9], 4.0), full([9], 5.0), alpha=3)",                false},
+    {"a dtype",               "y = add(full([9], 2, f64), full([9], 3, f64), alpha=2)",          true},
+    {"a layout",              "y = add(full([9], 2.0)[::-1], full([9], 3.0), alpha=2)",          true},
+    {"a tail",                "y = add(full([15], 2.0), full([15], 3.0), alpha=2)",              true},
+    {"a special scalar",      "y = add(full([9], 2.0), full([9], 3.0), alpha=1)",                true},
+    {"one subnormal",         "x = full([9], 2.0); x[4] = 1e-40; y = add(x, full([9], 3.0), alpha=2)", true},
+    {"a rounding error",      "y = add(randn([9]), randn([9], seed=1), alpha=0.3)",              true},
+};
+/* clang-format on */
+
+START_TEST(a_program_is_new_if_its_class_is)
+{
+    static uint8_t seen[NH_FEATURE_COUNT];
+    static uint8_t both[NH_FEATURE_COUNT];
+    nh_backend *backend = nh_rig_open("blas:cblas.so", "", NULL);
+    const nh_scope scope = {.is_blind = false};
+    memset(seen, 0, sizeof seen);
+    nh_feedback(seen, examine_text("y = add(full([9], 2.0), full([9], 3.0), alpha=2)", backend),
+                &scope);
+    memcpy(both, seen, sizeof both);
+    const nh_outcome *outcome = examine_text(variants[_i].text, backend);
+    nh_feedback(both, outcome, &(nh_scope){.is_blind = true});
+    ck_assert(memcmp(seen, both, sizeof both) == 0);
+    nh_feedback(both, outcome, &scope);
+    ck_assert_msg((memcmp(seen, both, sizeof both) != 0) == variants[_i].is_new, "%s",
+                  variants[_i].why);
+}
+END_TEST
+
+void nh_add_tests(TCase *tests)
+{
+    NH_ADD_TABLE(tests, sizes_pass_the_last_edge_of_their_age_and_go_no_further, reaches);
+    tcase_add_test(tests, a_large_program_is_a_short_case);
+    tcase_add_test(tests, every_op_of_a_case_is_one_that_the_backend_runs);
+    tcase_add_test(tests, long_sums_are_exact_with_more_bits_than_tf32_has);
+    tcase_add_test(tests, many_triangles_are_well_conditioned_and_many_are_not);
+    tcase_add_test(tests, an_invalid_call_is_refused_for_the_reason_that_it_expects);
+    NH_ADD_TABLE(tests, a_program_is_counted_for_what_happened_in_it, members);
+    NH_ADD_TABLE(tests, a_program_is_new_if_its_class_is, variants);
+}
