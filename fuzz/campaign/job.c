@@ -69,7 +69,7 @@ nh_status nh_job_start(nh_job *job, nh_error *err)
     const nh_label length = nh_label_format("-max_len=%d", NH_FUZZ_MAX_TEXT);
     /* clang-format off */
     const char *const arguments[] = {
-        NH_SUPERVISED_FLAG, seed.text, length.text, "-verbosity=0", "-reduce_inputs=0",
+        NH_SUPERVISED_FLAG, seed.text, length.text, "-verbosity=0", "-reduce_inputs=0", "-entropic=0", "-mutate_depth=1",
         "-timeout=0", "-rss_limit_mb=0", "-detect_leaks=0", "-report_slow_units=1000000",
         "-handle_segv=0", "-handle_bus=0", "-handle_abrt=0", "-handle_ill=0", "-handle_fpe=0",
         "-handle_int=0", "-handle_term=0", "-handle_xfsz=0", "-exact_artifact_path=/dev/null", NULL};
