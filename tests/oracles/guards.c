@@ -88,8 +88,34 @@ START_TEST(a_repeat_that_differs_legally_is_seen_to_differ)
 }
 END_TEST
 
+static const char *any_routine(const nh_backend *backend, const nh_step *step)
+{
+    (void)backend;
+    return nh_step_op(step)->name;
+}
+
+static nh_status do_nothing(nh_backend *backend, const nh_call *call, nh_error *err)
+{
+    (void)backend;
+    (void)call;
+    (void)err;
+    return NH_OK;
+}
+
+START_TEST(an_unwritten_result_shows_in_every_dtype)
+{
+    static const nh_driver idle = {.routine = any_routine, .run = do_nothing};
+    const nh_label text = nh_label_format("y = cast(ones([3]), %s)", nh_dtypes[_i].name);
+    const nh_outcome *outcome =
+        nh_rig_examine(&nh_test_parse(text.text)->program, nh_rig_open("cpu", "", &idle));
+    ck_assert_int_eq(outcome->finding_count, 1);
+    ck_assert_str_eq(outcome->findings[0].reason.id, "unwritten");
+}
+END_TEST
+
 void nh_add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, an_unwritten_result_shows_in_every_dtype, 0, NH_DTYPE_COUNT);
     NH_ADD_TABLE(tests, each_fault_draws_its_reason, faults);
     NH_ADD_TABLE(tests, a_right_library_passes_each_program, faults);
     tcase_add_test(tests, a_step_that_an_earlier_decoy_spoilt_has_the_same_reason);

@@ -14,8 +14,9 @@ static uint64_t poison_of(nh_dtype dtype, bool of_output)
         [NH_BF16] = 0x7FA5, [NH_F32] = 0x7FA5A5A5, [NH_F64] = 0x7FF5A5A5A5A5A5A5,
     };
     _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "an element is the first bytes");
-    const uint64_t sign = (uint64_t)of_output << (8 * nh_dtypes[dtype].size - 1);
-    return (nh_is_float(dtype) ? patterns[dtype] : 0x5A5A5A5A5A5A5A5A) | sign;
+    const int bits = 8 * nh_dtypes[dtype].size;
+    const uint64_t sign = (uint64_t)of_output << (bits - 1);
+    return (nh_is_float(dtype) ? patterns[dtype] : 0x5A5A5A5A5A5A5A5AU >> (64 - bits)) | sign;
 }
 
 bool nh_is_poison(nh_dtype dtype, const void *array, int64_t index, bool of_output)
