@@ -119,7 +119,7 @@ static bool check_traces(nh_error *found, const nh_expectation *it, const nh_eve
         if (!events->births[element])
             continue;
         const nh_step *step = nh_program_maker(program, element);
-        if (step->is_inner)
+        if (events->is_hidden[step->index])
             continue;
         if (is_in(step, &it->origin) && (events->births[element] & it->causes))
             return true;

@@ -20,12 +20,18 @@ static nh_diagnostic diagnostic_in(const json_t *record, const json_t *place, nh
                            NULL};
 }
 
+static bool is_of_whole_tensor(const json_t *event)
+{
+    return nh_json_is(event, "kind", "broadcast") || nh_json_is(event, "cause", "times-zero") ||
+           (nh_json_is(event, "kind", "zero") && nh_json_is(event, "cause", "empty"));
+}
+
 static void say_event_line(const nh_console *console, const char *prefix, const json_t *event)
 {
     const int64_t more = nh_json_integer(event, "count") - 1;
     nh_say(console, NH_PLAIN, "  %sline %d: %s", prefix, (int)nh_json_integer(event, "line"),
            nh_json_string(event, "sentence"));
-    if (more > 0 && !nh_json_is(event, "kind", "broadcast"))
+    if (more > 0 && !is_of_whole_tensor(event))
         nh_say(console, NH_PLAIN, " (and %s like it)", nh_grouped(more).text);
     nh_say(console, NH_PLAIN, "\n");
 }
@@ -59,10 +65,16 @@ static void say_lead(const nh_console *console, const json_t *record, const json
     }
 }
 
+static bool reads_alike(const json_t *a, const json_t *b)
+{
+    return nh_json_integer(a, "line") == nh_json_integer(b, "line") &&
+           nh_json_is(a, "sentence", nh_json_string(b, "sentence"));
+}
+
 static bool is_told(const json_t *event, const json_t *lead)
 {
     NH_JSON_EACH(link, lead, "chain") {
-        if (nh_same_event(event, link))
+        if (nh_same_event(event, link) || reads_alike(event, link))
             return true;
     }
     return event == lead || nh_json_is(event, "sentence", nh_json_string(lead, "sentence"));
@@ -82,13 +94,15 @@ static void say_events(const nh_console *console, const json_t *record, const js
     const json_t *lead = nh_lead_event(run);
     if (lead)
         say_lead(console, record, lead, "");
+    const json_t *last = NULL;
     int64_t others = 0;
     int64_t harmless = 0;
     NH_JSON_EACH(event, run, "events") {
         if (nh_json_flag(event, "harmless"))
             harmless += 1 + nh_json_integer(event, "unlisted");
-        else if (!is_told(event, lead) && others++ < MOST_OTHER_EVENTS)
+        else if (!is_told(event, lead) && !reads_alike(event, last) && others++ < MOST_OTHER_EVENTS)
             say_event_line(console, "also, ", event);
+        last = event;
         others += nh_json_flag(event, "harmless") ? 0 : nh_json_integer(event, "unlisted");
     }
     if (others > MOST_OTHER_EVENTS)

@@ -8,10 +8,12 @@ nh_wide nh_wide_of_program(const nh_trace *trace)
 {
     nh_wide wide = {
         .trace = trace, .precision = BITS_FOR_F32, .count = trace->program->element_count};
-    for (int i = 0; i < trace->program->count; i++) {
+    for (int i = trace->program->count - 1; i >= 0; i--) {
         const nh_step *step = trace->program->steps[i];
-        if (step->dtype == NH_F64 && step->op != NH_OP_LITERAL && !step->is_inner)
+        if (step->dtype == NH_F64 && step->op != NH_OP_LITERAL)
             wide.precision = BITS_FOR_F64;
+        if (step->body && !step->args.formula) /* its inner steps are in f64 whatever its dtype */
+            i = step->first_inner;
     }
     return wide;
 }

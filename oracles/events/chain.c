@@ -42,11 +42,30 @@ nh_status nh_chain_from(nh_chain *out, const nh_events *events, const nh_snapsho
     return status;
 }
 
+nh_causes nh_births_to_tell(const nh_events *events, int64_t element)
+{
+    nh_causes births = events->births[element];
+    if (births & nh_cause_bit(NH_ZERO_WRAP))
+        births &= ~nh_cause_bit(NH_WRAP_OVERFLOW);
+    const nh_step *step = nh_program_maker(events->trace->program, element);
+    if (!births || !step->is_inner || step->body || !nh_op_computes(nh_step_op(step)))
+        return births;
+    nh_operands in;
+    nh_trace_operands(&in, events->trace, step);
+    for (nh_blame blame = nh_blame_of(events, &in, element - step->first_element);
+         nh_blame_next(&blame);) {
+        if (nh_program_maker(events->trace->program, blame.at.element)->is_inner)
+            births &= ~events->births[blame.at.element];
+    }
+    return births;
+}
+
 int64_t nh_chain_previous_birth(const nh_events *events, int64_t element)
 {
     do {
         const nh_leads leads = nh_leads_of(events, element);
         element = leads.first.interest == NH_IS_TO_BLAME ? leads.first.element : -1;
-    } while (element >= 0 && !(events->births[element] & ~nh_cause_bit(NH_BROADCAST_OUTER)));
+    } while (element >= 0 &&
+             !(nh_births_to_tell(events, element) & ~nh_cause_bit(NH_BROADCAST_OUTER)));
     return element;
 }

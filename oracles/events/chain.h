@@ -14,6 +14,10 @@ typedef struct {
 nh_status nh_chain_from(nh_chain *out, const nh_events *events, const nh_snapshot *start,
                         nh_error *err);
 
+/* The births at an element that are worth telling: not a wrap beside the zero that it made, nor one
+ * that a step of a user's formula only carries out to the fused op. */
+nh_causes nh_births_to_tell(const nh_events *events, int64_t element);
+
 /* The next birth on one way back from an element, or -1 at the root. */
 int64_t nh_chain_previous_birth(const nh_events *events, int64_t element);
 

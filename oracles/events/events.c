@@ -24,6 +24,16 @@ bool nh_event_is_backends(const nh_events *events, const nh_event *event)
                       nh_events_threshold(events, event->step) / 2);
 }
 
+static void find_hidden_steps(nh_events *events)
+{
+    const nh_program *program = events->trace->program;
+    for (int i = 0; i < program->count; i++) {
+        const nh_step *step = program->steps[i];
+        for (int inner = step->first_inner; step->body && !step->args.formula && inner < i; inner++)
+            events->is_hidden[inner] = true;
+    }
+}
+
 /* A bf16 result cast up to f32 still has bf16's rounding in it, and that is no new event. */
 static void find_precisions(nh_events *events)
 {
@@ -93,6 +103,8 @@ nh_status nh_events_find(nh_events *out, const nh_trace *trace, const bool *viol
     NH_TRY(NH_NEW(out->births, program->element_count, trace->arena, err));
     NH_TRY(NH_NEW(out->harms, program->element_count, trace->arena, err));
     NH_TRY(NH_NEW(out->is_visited, program->element_count, trace->arena, err));
+    NH_TRY(NH_NEW(out->is_hidden, program->count, trace->arena, err));
+    find_hidden_steps(out);
     find_precisions(out);
     for (int i = 0; i < program->count; i++) {
         const nh_step *step = program->steps[i];

@@ -47,6 +47,8 @@ typedef struct {
     const nh_trace *trace;
     nh_ideal ideal;
     int *precisions; /* by step: the fewest significant bits that its value has passed through */
+    bool
+        *is_hidden; /* by step: inside a built-in composite, unlike the steps of a user's formula */
 
     /* By element. */
     nh_kinds *kinds;
@@ -67,6 +69,11 @@ nh_status nh_events_find(nh_events *out, const nh_trace *trace, const bool *viol
 
 /* The event to tell of first: the earliest harmful one of the gravest kind. NULL if all is well. */
 const nh_event *nh_events_lead(const nh_events *events);
+
+static inline bool nh_element_is_hidden(const nh_events *events, int64_t element)
+{
+    return events->is_hidden[nh_program_maker(events->trace->program, element)->index];
+}
 
 /* Whether the reference, given the same operands, would not have had the event. */
 bool nh_event_is_backends(const nh_events *events, const nh_event *event);

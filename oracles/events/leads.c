@@ -7,6 +7,7 @@
 typedef struct {
     const nh_events *events;
     const nh_step *step;
+    bool is_hidden;
     nh_operands in;
     nh_blame blame;
     nh_lead best[NH_MAX_OPERANDS + 1]; /* by operand, from NH_NO_OPERAND */
@@ -15,6 +16,7 @@ typedef struct {
 static bool start(search *it, const nh_events *events, int64_t element)
 {
     *it = (search){events, .step = nh_program_maker(events->trace->program, element)};
+    it->is_hidden = events->is_hidden[it->step->index];
     if (!nh_op_computes(nh_step_op(it->step)))
         return false;
     nh_trace_operands(&it->in, events->trace, it->step);
@@ -53,8 +55,8 @@ static double guilt(const search *it, const nh_feed_cursor *at)
 {
     const nh_events *events = it->events;
     const nh_kinds kinds = events->kinds[at->element];
-    const bool is_from_inside = it->step->is_inner && events->births[at->element] &&
-                                nh_program_maker(events->trace->program, at->element)->is_inner;
+    const bool is_from_inside =
+        it->is_hidden && events->births[at->element] && nh_element_is_hidden(events, at->element);
     const double error = error_brought(it, at);
     const double rank = kinds & NH_GRAVE ? 3 : kinds & nh_kind_bit(NH_KIND_IMPRECISE) ? 1 : 2;
     const bool is_by_size = rank < 3 && nh_step_op(it->step)->sum && isfinite(error);
@@ -104,7 +106,7 @@ static void offer_largest(search *it)
             weight = value == it->blame.value && !nh_feed_is_condition(feeds, &at);
         else if (op->form == NH_PICK)
             weight = (double)at.term == it->blame.value;
-        else if (op->form == NH_MAP && (it->step->is_inner || !(op->traits & NH_ADDS)))
+        else if (op->form == NH_MAP && (it->is_hidden || !(op->traits & NH_ADDS)))
             weight = -at.operand;
         if (!nh_feed_is_constant(&it->blame.feeds, &at))
             offer(it, &at, NH_IS_LARGEST, weight);
@@ -141,14 +143,14 @@ static nh_leads direct_leads(const nh_events *events, int64_t element)
     if (!start(&it, events, element))
         return (nh_leads){{0}, {0}};
     for (nh_blame blame = it.blame; nh_blame_next(&blame);) {
-        if (!it.step->is_inner || !nh_feed_is_constant(&blame.feeds, &blame.at))
+        if (!it.is_hidden || !nh_feed_is_constant(&blame.feeds, &blame.at))
             offer(&it, &blame.at, NH_IS_TO_BLAME, guilt(&it, &blame.at));
     }
     if (comes_of_zero(&it))
         offer_zeros(&it);
-    if ((events->births[element] & from_rounding) && !it.step->is_inner && !it.step->body)
+    if ((events->births[element] & from_rounding) && !it.is_hidden && !it.step->body)
         offer_rounded(&it, 0);
-    else if (!events->kinds[element] || it.step->is_inner || it.step->body ||
+    else if (!events->kinds[element] || it.is_hidden || it.step->body ||
              (events->births[element] &
               (nh_cause_bit(NH_NAN_DOMAIN) | nh_cause_bit(NH_INF_OVERFLOW))))
         offer_largest(&it);
@@ -158,7 +160,7 @@ static nh_leads direct_leads(const nh_events *events, int64_t element)
 /* A way through a composite is as interesting as the least of its steps. */
 static nh_lead pass_through(const nh_events *events, nh_lead lead)
 {
-    while (lead.interest && nh_program_maker(events->trace->program, lead.element)->is_inner) {
+    while (lead.interest && nh_element_is_hidden(events, lead.element)) {
         const nh_interest so_far = lead.interest;
         lead = direct_leads(events, lead.element).first;
         lead.interest = lead.interest < so_far ? lead.interest : so_far;

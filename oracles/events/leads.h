@@ -26,7 +26,7 @@ typedef struct {
     nh_lead first, second;
 } nh_leads;
 
-/* They lie outside any composite: the inner steps are passed through. */
+/* They lie outside any built-in composite, whose steps are passed through. */
 nh_leads nh_leads_of(const nh_events *events, int64_t element);
 
 /* The feed that brought an element most of its rounding error, unless that is its own. */

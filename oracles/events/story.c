@@ -1,5 +1,6 @@
 #include "oracles/events/story.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum { DEEPEST = 3 };
@@ -80,14 +81,20 @@ nh_status nh_story_of(nh_story *out, const nh_events *events, int64_t element, n
     return tell(&self, (nh_lead){element, .interest = NH_IS_LARGEST}, 0, err);
 }
 
-bool nh_input_was_rounded(const nh_trace *trace, const nh_step *input, int64_t index)
+bool nh_reads_otherwise(nh_number typed, nh_dtype dtype)
 {
-    if (input->op != NH_OP_TENSOR && input->op != NH_OP_FULL)
+    if (!nh_is_float(dtype) || dtype >= NH_F32)
         return false;
-    const nh_number typed = nh_step_op(input)->typed(input, index);
-    const nh_label shown = nh_element_label(&nh_trace_record(trace, input)->result, index);
-    return input->dtype < NH_F32 && nh_is_float(input->dtype) &&
-           strtod(shown.text, NULL) != nh_scalar_real(typed.dtype, typed.value);
+    const double value = nh_scalar_real(typed.dtype, typed.value);
+    const nh_label shown = nh_scalar_label(dtype, nh_convert(dtype, typed).value);
+    return isfinite(value) && strtod(shown.text, NULL) != value;
+}
+
+static bool is_rounded_input(const nh_link *link)
+{
+    const nh_step *step = link->step;
+    return (step->op == NH_OP_TENSOR || step->op == NH_OP_FULL) &&
+           nh_reads_otherwise(nh_step_op(step)->typed(step, link->index), step->dtype);
 }
 
 int nh_story_background(nh_link out[NH_MOST_BACKGROUND], const nh_events *events, int64_t root)
@@ -105,7 +112,7 @@ int nh_story_background(nh_link out[NH_MOST_BACKGROUND], const nh_events *events
     /* 1 - 0.999 is a true zero in bf16, and only the input shows why. */
     for (int turn = 0; turn < 2 && lead.interest == NH_IS_LARGEST; turn++) {
         out[1] = link_to(events, &lead, 0);
-        if (nh_input_was_rounded(events->trace, out[1].step, out[1].index))
+        if (is_rounded_input(&out[1]))
             return 2;
         lead = nh_leads_of(events, lead.element).first;
     }

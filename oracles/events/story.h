@@ -29,7 +29,7 @@ int nh_story_background(nh_link out[NH_MOST_BACKGROUND], const nh_events *events
  * zero, else the first. */
 int64_t nh_story_subject(const nh_events *events, const nh_snapshot *tensor);
 
-/* Whether a typed number became one that reads differently, as 0.999 becomes 1 in bf16. */
-bool nh_input_was_rounded(const nh_trace *trace, const nh_step *input, int64_t index);
+/* Whether a narrow dtype makes a typed number read differently, as 0.999 becomes 1 in bf16. */
+bool nh_reads_otherwise(nh_number typed, nh_dtype dtype);
 
 #endif

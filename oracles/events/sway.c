@@ -58,8 +58,6 @@ nh_sway nh_sway_from(const nh_events *events, const nh_feeds *feeds, const nh_fe
         return NH_NOT_SWAYED;
     if (op->form == NH_PICK)
         return sway_of_term(events, feeds, at, result);
-    if (op->form == NH_SUM && nh_shape_count(&step->access.terms) > 1)
-        return sway == NH_MISLED || result == 0 ? sway : NH_NOT_SWAYED;
     if (nh_feed_is_condition(feeds, at)) /* a where() is how NaNs are kept out */
         return NH_PINNED;
     if (!specials)
@@ -72,23 +70,43 @@ nh_sway nh_sway_from(const nh_events *events, const nh_feeds *feeds, const nh_fe
                : NH_PINNED;
 }
 
+/* A mask pins some terms of a sum, and that leaves the sum free. */
+static bool has_free_term(const nh_events *events, const nh_feeds *feeds)
+{
+    const nh_sum *sum = nh_step_op(feeds->in->step)->sum;
+    if (feeds->previous >= 0 && !events->sways[feeds->in->step->first_element + feeds->previous])
+        return true;
+    for (int64_t term = feeds->first_term; term < nh_feeds_end(feeds, sum->factor); term++) {
+        if (!events->sways[nh_trace_feed(events->trace, feeds, sum->factor, term)] &&
+            (sum->cofactor == NH_NO_OPERAND ||
+             !events->sways[nh_trace_feed(events->trace, feeds, sum->cofactor, term)]))
+            return true;
+    }
+    return false;
+}
+
+static nh_sway sway_of(const nh_events *events, const nh_operands *in, int64_t index)
+{
+    const double value = nh_tensor_value(&nh_trace_record(events->trace, in->step)->result, index);
+    const nh_feeds feeds = nh_feeds_of(in, index);
+    const bool is_free = nh_step_op(in->step)->sum && in->walk.terms.count > 1 && value != 0 &&
+                         has_free_term(events, &feeds);
+    if (is_free && !events->has_misled)
+        return NH_NOT_SWAYED;
+    nh_sway strongest = NH_NOT_SWAYED;
+    for (nh_feed_cursor at = {0}; nh_trace_next_feed(&at, events->trace, &feeds);) {
+        const nh_sway sway = nh_sway_from(events, &feeds, &at, value);
+        strongest = sway > strongest ? sway : strongest;
+    }
+    return is_free && strongest == NH_PINNED ? NH_NOT_SWAYED : strongest;
+}
+
 void nh_find_sways(nh_events *events, const nh_operands *in)
 {
-    const nh_step *step = in->step;
-    const bool has_many_terms = nh_step_op(step)->sum && in->walk.terms.count > 1;
     for (int64_t i = 0; i < in->walk.elements.count; i++) {
-        const int64_t element = step->first_element + i;
-        if (events->kinds[element] & NH_GRAVE)
-            continue;
-        const double value = nh_tensor_value(&nh_trace_record(events->trace, step)->result, i);
-        if (has_many_terms && value != 0 && !events->has_misled)
-            continue;
-        const nh_feeds feeds = nh_feeds_of(in, i);
-        for (nh_feed_cursor at = {0}; nh_trace_next_feed(&at, events->trace, &feeds);) {
-            const nh_sway sway = nh_sway_from(events, &feeds, &at, value);
-            if (sway > events->sways[element])
-                events->sways[element] = (uint8_t)sway;
-        }
+        const int64_t element = in->step->first_element + i;
+        if (!(events->kinds[element] & NH_GRAVE))
+            events->sways[element] = (uint8_t)sway_of(events, in, i);
         events->has_misled |= events->sways[element] == NH_MISLED;
     }
 }

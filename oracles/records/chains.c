@@ -28,13 +28,6 @@ static json_t *record_account(const nh_events *events, const nh_link *link)
     return record;
 }
 
-/* An integer that wraps to zero is one story, though it is two events. */
-static nh_causes causes_to_tell(const nh_events *events, int64_t element)
-{
-    const nh_causes births = events->births[element];
-    return births & nh_cause_bit(NH_ZERO_WRAP) ? births & ~nh_cause_bit(NH_WRAP_OVERFLOW) : births;
-}
-
 static json_t *record_background(const nh_events *events, int64_t root)
 {
     json_t *background = json_array();
@@ -54,7 +47,7 @@ void nh_record_add_chain(json_t *record, const nh_events *events, const nh_event
     if (event->cause == NH_BROADCAST_OUTER)
         return;
     int64_t element = event->step->first_element + event->index;
-    nh_causes causes = causes_to_tell(events, element) & ~nh_cause_bit(event->cause) & ~outer;
+    nh_causes causes = nh_births_to_tell(events, element) & ~nh_cause_bit(event->cause) & ~outer;
     for (;;) {
         const nh_step *step = nh_program_maker(events->trace->program, element);
         const int64_t earlier = nh_chain_previous_birth(events, element);
@@ -65,8 +58,10 @@ void nh_record_add_chain(json_t *record, const nh_events *events, const nh_event
         }
         if (earlier < 0)
             break;
-        element = earlier;
-        causes = causes_to_tell(events, element) & ~outer;
+        const bool is_told =
+            step->args.formula && (events->births[earlier] & events->births[element]);
+        element = earlier; /* a fused op's sentence is that of the birth in its formula */
+        causes = is_told ? 0 : nh_births_to_tell(events, element) & ~outer;
     }
     json_object_set_new(record, "background", record_background(events, element));
 }
@@ -85,7 +80,7 @@ static void append_link(json_t *chain, json_t *record, const nh_events *events, 
 static void append_records(json_t *chain, const nh_events *events, const nh_link *link)
 {
     const int64_t element = link->step->first_element + link->index;
-    const nh_causes causes = causes_to_tell(events, element);
+    const nh_causes causes = nh_births_to_tell(events, element);
     if (!(causes & ~nh_cause_bit(NH_BROADCAST_OUTER)))
         append_link(chain, record_account(events, link), events, link);
     for (nh_causes rest = causes; rest; rest &= rest - 1) {

@@ -70,6 +70,8 @@ static const struct { const char *why, *text; } cases[] = {
     {"a wrap that a remainder undoes", "y = (tensor([100], u8) * 7) % 16; expect first wrap at y; expect clean"},
     {"equal ranks are a broadcast that is meant", "x = ones([3]); y = x[:, None] - x[None, :]; expect no broadcast"},
 
+    {"a chain goes on inside a formula", "y = fused('f', 's = mean(x * x); x / s * s', x=tensor([1, 300], f16))\n"
+        "expect first nan at y because zero-times-inf; expect y[0] traces to y because overflow"},
     {"a fully masked row", "p = softmax(full([2], -inf), dim=0); expect first nan at p because inf-minus-inf"},
     {"softmax does not overflow inside", "p = softmax(tensor([1e38, 1e38]), dim=0); expect p == tensor([0.5, 0.5]); expect no inf"},
     {"nor layer_norm, where f64 itself would", "y = layer_norm(tensor([1e200, -1e200], f64))\n"

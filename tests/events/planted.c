@@ -35,6 +35,7 @@ static const char *const statements[] = {
     "! = $ + var($, dim=0)", "! = gelu($)", "! = silu($)", "! = softplus($)", "! = layer_norm($)",
     "! = rms_norm($)", "! = attention($, $, $)", "! = attention($, $, $, mask=$)",
     "! = attention($, $, $, mask=$ > -1)", "! = solve_triangular($, $, upper=True)",
+    "! = fused('f', 'softmax(a @ b, 0) / (a - 1)', a=$, b=$)",
 };
 /* clang-format on */
 

@@ -24,6 +24,9 @@ static const struct { const char *text, *told; } leads[] = {
     {"p = sigmoid(tensor([20.0])); y = log(1 - p)", "sigmoid(20); without rounding it would be 0.999999997"},
     {"x = tensor([0.1, 0.7, 0.3], f16); y = sqrt(1 - sum(x * x) / (norm(x) * norm(x)))", "it would be about 0"},
     {"y = cast(tensor([5000.0]), e4m3, saturate=True)", "5000 saturates in e4m3"},
+    {"w = ones([1]); old = w[:]; w -= 0.5; d = w - old; y = d / d", "w and old are views of the same memory"},
+    {"y = log(1 - clamp(ones([1], f16), max=0.999999))", "max=0.999999) = clamp(1, max=1); 0.999999 is 1 in f16"},
+    {"y = fused('scaled', 's = mean(x * x); x / s * s', x=tensor([1, 300], f16))", "mul(...)[1] in scaled is inf because 300 * 300 overflows"},
     {"y = tensor([-8.0]) ** 0.5", "(-8) ** 0.5 has no real value"},
 };
 /* clang-format on */

@@ -31,7 +31,7 @@ static nh_label input_account(const subject *it)
         label = (nh_label){"an input, filled with the number typed in"};
     const nh_number typed = op->typed(step, it->link->index);
     const nh_label text = nh_scalar_label(typed.dtype, typed.value);
-    if (nh_is_float(step->dtype) && nh_input_was_rounded(it->events->trace, step, it->link->index))
+    if (nh_reads_otherwise(typed, step->dtype))
         nh_label_append(&label, " as %s, which %s rounds", text.text, nh_dtypes[step->dtype].name);
     return label;
 }
@@ -65,6 +65,25 @@ static const char *zero_remark(const subject *it)
     return "";
 }
 
+/* What the statement's text hides: two names for one element, or a number that its dtype rounds. */
+static void append_surprises(nh_label *label, const subject *it)
+{
+    const nh_trace *trace = it->events->trace;
+    const nh_step *const *operands = it->step->operands;
+    if (it->step->operand_count == 2 && operands[0]->is_named && operands[1]->is_named &&
+        operands[0] != operands[1] &&
+        nh_trace_feed(trace, &it->feeds, 0, 0) == nh_trace_feed(trace, &it->feeds, 1, 0))
+        nh_label_append(label, "; %.60s and %.60s are views of the same memory", operands[0]->name,
+                        operands[1]->name);
+    for (int k = 0; k < it->step->operand_count; k++) {
+        const nh_dtype dtype = it->step->converted[k];
+        const nh_label taken = nh_scalar_label(dtype, nh_feeds_value(&it->feeds, k, 0));
+        if (operands[k]->op == NH_OP_LITERAL && nh_reads_otherwise(operands[k]->args.number, dtype))
+            nh_label_append(label, "; %s is %s in %s", operand_name(it, k).text, taken.text,
+                            nh_dtypes[dtype].name);
+    }
+}
+
 static nh_label map_account(const subject *it)
 {
     const nh_trace *trace = it->events->trace;
@@ -73,16 +92,20 @@ static nh_label map_account(const subject *it)
     if (step->target)
         return nh_label_format("this write sets it to %s", operand_name(it, 0).text);
     if (op->traits & NH_CASTS)
-        return nh_label_format("%s, cast to %s", operand_name(it, 0).text,
+        return nh_label_format("%s = %s, cast to %s", operand_name(it, 0).text,
+                               nh_element_formula(trace, step, it->link->index).text,
                                nh_dtypes[step->dtype].name);
     if (op->map == &nh_map_copy)
         return nh_label_format("a copy of %s", operand_name(it, 0).text);
     if (op->map->branches)
         return choice_account(it);
     const bool is_update = nh_step_update(trace->program, step) != NULL;
-    return nh_label_format("%s%s = %s%s", is_update ? "this write sets it to " : "",
-                           nh_element_expression(trace, step, it->link->index).text,
-                           nh_element_formula(trace, step, it->link->index).text, zero_remark(it));
+    nh_label label =
+        nh_label_format("%s%s = %s%s", is_update ? "this write sets it to " : "",
+                        nh_element_expression(trace, step, it->link->index).text,
+                        nh_element_formula(trace, step, it->link->index).text, zero_remark(it));
+    append_surprises(&label, it);
+    return label;
 }
 
 static bool has_nonzero_term(const subject *it)
@@ -133,7 +156,7 @@ static nh_label terms_account(const subject *it)
 static nh_label composite_account(const subject *it)
 {
     const nh_program *program = it->events->trace->program;
-    nh_label label = nh_label_format("a result of %s", nh_step_op(it->step)->name);
+    nh_label label = nh_label_format("a result of %s", nh_step_noun(it->step));
     if (!it->link->leads.first.interest)
         return label;
     const nh_step *source = nh_program_maker(program, it->link->leads.first.element);

@@ -38,17 +38,17 @@ typedef struct {
 
 /* The inner element at which an event was born, before it was carried out to the composite. If
  * there is none, the composite's own. */
-static place find_birth(const nh_events *events, const nh_event *event)
+static place find_birth(const nh_events *events, const nh_event *event, bool with_hidden)
 {
     place at = {event->step, event->index};
-    for (bool has_moved = true; has_moved;) {
+    for (bool has_moved = true; has_moved && nh_op_computes(nh_step_op(at.step));) {
         nh_operands in;
         nh_trace_operands(&in, events->trace, at.step);
         has_moved = false;
         for (nh_blame blame = nh_blame_of(events, &in, at.index);
              !has_moved && nh_blame_next(&blame);) {
             const nh_step *maker = nh_program_maker(events->trace->program, blame.at.element);
-            has_moved = maker->is_inner && nh_op_computes(nh_step_op(maker)) &&
+            has_moved = maker->is_inner && (with_hidden || !events->is_hidden[maker->index]) &&
                         (events->births[blame.at.element] & nh_cause_bit(event->cause));
             at = has_moved ? (place){maker, blame.at.element - maker->first_element} : at;
         }
@@ -81,8 +81,8 @@ nh_label nh_composite_reason(const nh_events *events, const nh_event *event)
         [NH_NAN_ZERO_TIMES_INF] = "0 * inf",
         [NH_INF_DIVIDE_BY_ZERO] = "a pole, such as 1 / 0",
     };
-    const char *name = nh_step_op(event->step)->name;
-    const place birth = find_birth(events, event);
+    const char *name = nh_step_noun(event->step);
+    const place birth = find_birth(events, event, true);
     const slip *known = slip_at(events->trace, birth);
     const nh_label formula = nh_element_formula(events->trace, birth.step, birth.index);
     if (known)
@@ -93,9 +93,15 @@ nh_label nh_composite_reason(const nh_events *events, const nh_event *event)
                                                       : "an Inf");
 }
 
+nh_event nh_formula_birth(const nh_events *events, const nh_event *event)
+{
+    const place birth = find_birth(events, event, false);
+    return (nh_event){event->cause, .step = birth.step, .index = birth.index};
+}
+
 const char *nh_composite_advice(const nh_events *events, const nh_event *event)
 {
     const slip *known =
-        event->step->body ? slip_at(events->trace, find_birth(events, event)) : NULL;
+        event->step->body ? slip_at(events->trace, find_birth(events, event, true)) : NULL;
     return known ? known->advice : NULL;
 }

@@ -48,6 +48,11 @@ nh_shape nh_element_coordinates(const nh_program *program, const nh_step *step, 
     return coordinates_of_place(&named->layout, nh_layout_place(&write->target->layout, index));
 }
 
+const char *nh_step_noun(const nh_step *step)
+{
+    return step->args.formula ? step->args.formula->name : nh_step_op(step)->name;
+}
+
 static const char *own_name(const nh_program *program, const nh_step *step)
 {
     const nh_step *write = write_of(program, step);
@@ -58,7 +63,7 @@ static nh_label short_name(const nh_program *program, const nh_step *step, int64
 {
     const nh_shape coordinates = nh_element_coordinates(program, step, index);
     const char *name = own_name(program, step);
-    return nh_label_format("%.60s%s%s", name ? name : nh_step_op(step)->name, name ? "" : "(...)",
+    return nh_label_format("%.60s%s%s", name ? name : nh_step_noun(step), name ? "" : "(...)",
                            nh_index_label(&coordinates).text);
 }
 
@@ -68,6 +73,11 @@ nh_label nh_element_name(const nh_program *program, const nh_step *step, int64_t
         step->op == NH_OP_LITERAL ? (nh_label){"a number"} : short_name(program, step, index);
     if (step->name && (!own_name(program, step) || step->op == NH_OP_LITERAL))
         nh_label_append(&label, " in %.60s", step->name);
+    if (!step->is_inner)
+        return label;
+    while (step->is_inner)
+        step = program->steps[step->index + 1];
+    nh_label_append(&label, " in %s", nh_step_noun(step));
     return label;
 }
 
@@ -112,6 +122,8 @@ static nh_label write_map(const nh_trace *trace, const nh_step *step, int64_t in
     for (int k = 0; k < step->operand_count; k++) {
         if (k > 0)
             nh_label_append(&label, "%s%s ", is_call ? "" : " ", is_call ? "," : symbol);
+        if (k > 0 && is_call && strcmp(op->parameters[k].name, "other") != 0 && !op->map->branches)
+            nh_label_append(&label, "%s=", op->parameters[k].name);
         const nh_label text = operand(trace, &feeds, k, 0);
         const bool needs_brackets = *text.text == '-' && !is_call && symbol &&
                                     (k == 0 ? op->map == &nh_map_pow : (op->traits & NH_ADDS) != 0);

@@ -7,6 +7,9 @@
 /* The write of an update such as x += y, if `step` is its arithmetic; otherwise NULL. */
 const nh_step *nh_step_update(const nh_program *program, const nh_step *step);
 
+/* The name of its op, or the one that the user gave a fused op. */
+const char *nh_step_noun(const nh_step *step);
+
 /* Where an element lies in the tensor that its statement names. In x[1:] /= 0 that is its place in
  * x; in any other step, its place in the step's own result. */
 nh_shape nh_element_coordinates(const nh_program *program, const nh_step *step, int64_t index);

@@ -15,7 +15,7 @@ static nh_label whole_of(const nh_step *step)
     const nh_op_info *op = nh_step_op(step);
     return nh_label_format("the %s", op->sum && !op->sum->finish ? "sum"
                                      : op->form == NH_PRODUCT    ? "product"
-                                                                 : op->name);
+                                                                 : nh_step_noun(step));
 }
 
 /* What did not fit, and the dtype that it did not fit. */
@@ -42,7 +42,8 @@ static nh_label whole_with_value(const nh_events *events, const nh_event *event)
     if (ideal.error < fabs(ideal.value) / 1000 &&
         (nh_convert(event->step->dtype, nh_real_number(ideal.value)).flags &
          (flag_of(event->cause) | NH_OUT_OF_RANGE)))
-        nh_label_append(&label, ", about %.6g,", ideal.value);
+        nh_label_append(&label, nh_is_float(event->step->dtype) ? ", about %.6g," : ", %.15g,",
+                        ideal.value);
     return label;
 }
 
@@ -195,8 +196,7 @@ static nh_label departure_reason(const nh_events *events, const nh_event *event)
         return nh_label_format("the backend rounds on the way to %s%s", whole_of(step).text,
                                event->cause == NH_IMPRECISE_ROUNDING ? ""
                                                                      : ", and the rest cancels");
-    return nh_label_format("%s in the backend's %s %s", intermediate_of(step),
-                           nh_step_op(step)->name,
+    return nh_label_format("%s in the backend's %s %s", intermediate_of(step), nh_step_noun(step),
                            event->cause == NH_ZERO_UNDERFLOW      ? "underflows"
                            : event->cause == NH_NAN_INF_MINUS_INF ? "overflows, and meets inf - inf"
                                                                   : "overflows");
@@ -273,11 +273,23 @@ static nh_label cause_reason(const nh_events *events, const nh_event *event)
     }
 }
 
+static nh_label formula_reason(const nh_events *events, const nh_event *event)
+{
+    const nh_event birth = nh_formula_birth(events, event);
+    const nh_label reason = cause_reason(events, &birth);
+    if (birth.step == event->step)
+        return reason;
+    return nh_label_format(
+        "%s is %s: %s", nh_element_name(events->trace->program, birth.step, birth.index).text,
+        nh_value_in_words(events->trace, birth.step, birth.index).text, reason.text);
+}
+
 nh_label nh_event_reason(const nh_events *events, const nh_event *event)
 {
     const nh_record *record = nh_trace_record(events->trace, event->step);
     if (!nh_event_is_backends(events, event))
-        return cause_reason(events, event);
+        return event->step->args.formula ? formula_reason(events, event)
+                                         : cause_reason(events, event);
     return nh_label_format("%s, where the reference has %s", departure_reason(events, event).text,
                            nh_element_label(&record->reference, event->index).text);
 }
