@@ -42,20 +42,44 @@ nh_status nh_chain_from(nh_chain *out, const nh_events *events, const nh_snapsho
     return status;
 }
 
+/* The inner element from which a birth was carried to this one, or -1. */
+static int64_t carrier_of(const nh_events *events, int64_t element, nh_cause cause)
+{
+    const nh_step *step = nh_program_maker(events->trace->program, element);
+    if (!(step->is_inner || step->body) || !nh_op_computes(nh_step_op(step)))
+        return -1;
+    nh_operands in;
+    nh_trace_operands(&in, events->trace, step);
+    for (nh_blame blame = nh_blame_of(events, &in, element - step->first_element);
+         nh_blame_next(&blame);) {
+        if ((events->births[blame.at.element] & nh_cause_bit(cause)) &&
+            nh_program_maker(events->trace->program, blame.at.element)->is_inner)
+            return blame.at.element;
+    }
+    return -1;
+}
+
+nh_birthplace nh_birthplace_of(const nh_events *events, int64_t element, nh_cause cause)
+{
+    nh_birthplace place = {element, element};
+    while ((element = carrier_of(events, element, cause)) >= 0) {
+        place.innermost = element;
+        place.visible = nh_element_is_hidden(events, element) ? place.visible : element;
+    }
+    return place;
+}
+
 nh_causes nh_births_to_tell(const nh_events *events, int64_t element)
 {
     nh_causes births = events->births[element];
     if (births & nh_cause_bit(NH_ZERO_WRAP))
         births &= ~nh_cause_bit(NH_WRAP_OVERFLOW);
-    const nh_step *step = nh_program_maker(events->trace->program, element);
-    if (!births || !step->is_inner || step->body || !nh_op_computes(nh_step_op(step)))
+    if (!births || !nh_program_maker(events->trace->program, element)->is_inner)
         return births;
-    nh_operands in;
-    nh_trace_operands(&in, events->trace, step);
-    for (nh_blame blame = nh_blame_of(events, &in, element - step->first_element);
-         nh_blame_next(&blame);) {
-        if (nh_program_maker(events->trace->program, blame.at.element)->is_inner)
-            births &= ~events->births[blame.at.element];
+    for (nh_causes rest = births; rest; rest &= rest - 1) {
+        const nh_cause cause = (nh_cause)__builtin_ctz(rest);
+        if (nh_birthplace_of(events, element, cause).visible != element)
+            births &= ~nh_cause_bit(cause);
     }
     return births;
 }

@@ -14,6 +14,15 @@ typedef struct {
 nh_status nh_chain_from(nh_chain *out, const nh_events *events, const nh_snapshot *start,
                         nh_error *err);
 
+/* Where a birth took place that was carried out of a composite. Either may be the element itself.
+ */
+typedef struct {
+    int64_t innermost;
+    int64_t visible; /* the innermost that no built-in composite hides */
+} nh_birthplace;
+
+nh_birthplace nh_birthplace_of(const nh_events *events, int64_t element, nh_cause cause);
+
 /* The births at an element that are worth telling: not a wrap beside the zero that it made, nor one
  * that a step of a user's formula only carries out to the fused op. */
 nh_causes nh_births_to_tell(const nh_events *events, int64_t element);

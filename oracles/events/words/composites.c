@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "oracles/events/blame.h"
+#include "oracles/events/chain.h"
 #include "oracles/events/words/names.h"
 
 /* A slip is known by the inner op at which it happens, and by what that op's last operand is. So
@@ -31,32 +31,17 @@ static const slip slips[] = {
 };
 /* clang-format on */
 
-typedef struct {
-    const nh_step *step;
-    int64_t index;
-} place;
-
-/* The inner element at which an event was born, before it was carried out to the composite. If
- * there is none, the composite's own. */
-static place find_birth(const nh_events *events, const nh_event *event, bool with_hidden)
+/* The event as it was born, before it was carried out of the composite. */
+static nh_event find_birth(const nh_events *events, const nh_event *event, bool with_hidden)
 {
-    place at = {event->step, event->index};
-    for (bool has_moved = true; has_moved && nh_op_computes(nh_step_op(at.step));) {
-        nh_operands in;
-        nh_trace_operands(&in, events->trace, at.step);
-        has_moved = false;
-        for (nh_blame blame = nh_blame_of(events, &in, at.index);
-             !has_moved && nh_blame_next(&blame);) {
-            const nh_step *maker = nh_program_maker(events->trace->program, blame.at.element);
-            has_moved = maker->is_inner && (with_hidden || !events->is_hidden[maker->index]) &&
-                        (events->births[blame.at.element] & nh_cause_bit(event->cause));
-            at = has_moved ? (place){maker, blame.at.element - maker->first_element} : at;
-        }
-    }
-    return at;
+    const nh_birthplace place =
+        nh_birthplace_of(events, event->step->first_element + event->index, event->cause);
+    const int64_t element = with_hidden ? place.innermost : place.visible;
+    const nh_step *step = nh_program_maker(events->trace->program, element);
+    return (nh_event){event->cause, .step = step, .index = element - step->first_element};
 }
 
-static const slip *slip_at(const nh_trace *trace, place at)
+static const slip *slip_at(const nh_trace *trace, nh_event at)
 {
     if (nh_step_op(at.step)->form != NH_MAP)
         return NULL;
@@ -82,7 +67,7 @@ nh_label nh_composite_reason(const nh_events *events, const nh_event *event)
         [NH_INF_DIVIDE_BY_ZERO] = "a pole, such as 1 / 0",
     };
     const char *name = nh_step_noun(event->step);
-    const place birth = find_birth(events, event, true);
+    const nh_event birth = find_birth(events, event, true);
     const slip *known = slip_at(events->trace, birth);
     const nh_label formula = nh_element_formula(events->trace, birth.step, birth.index);
     if (known)
@@ -95,8 +80,7 @@ nh_label nh_composite_reason(const nh_events *events, const nh_event *event)
 
 nh_event nh_formula_birth(const nh_events *events, const nh_event *event)
 {
-    const place birth = find_birth(events, event, false);
-    return (nh_event){event->cause, .step = birth.step, .index = birth.index};
+    return find_birth(events, event, false);
 }
 
 const char *nh_composite_advice(const nh_events *events, const nh_event *event)
