@@ -8,6 +8,7 @@ foreach name, arguments : {
   'campaigns': files('test_fuzz.py'),
   'fuzz-cpu': [files('test_real_backends.py'), 'Cpu'],
   'fuzz-cuda': [files('test_real_backends.py'), 'Cuda'],
+  'fuzz-models': [files('test_real_backends.py'), 'Models'],
   'fuzz-netlib': [files('test_real_backends.py'), 'Netlib'],
   'fuzz-openblas': [files('test_real_backends.py'), 'OpenBlas'],
 }

@@ -22,6 +22,22 @@ class Cpu(BackendTest):
         self.fuzz("cpu", 4000)
 
 
+class Models(BackendTest):
+    def test_products_diverge_legally_and_the_report_names_no_gpu(self):
+        for model in ("v100,acc=f16", "a100,inputs=tf32", "ada", "h100,ftz", "b200,inputs=bf16"):
+            with self.subTest(model):
+                out = model.partition(",")[0]
+                scope = ("--ops", "matmul,gemm", "--dtypes", "e4m3,f16,bf16,f32", "--max-dim", 20)
+                arguments = ("-b", f"model:{model}", "--out", out, "--runs", 300, "--seed", 1)
+                record = self.record(0, "fuzz", *arguments, *scope, "--fail-on", "suspect")
+                found = [finding["id"] for finding in record["findings"]]
+                self.assertTrue(found)
+                self.assertTrue(all(name.startswith("model-") for name in found), found)
+                self.assertIn(
+                    "no GPU; modelled on", (self.folder / out / "report.html").read_text()
+                )
+
+
 class Cuda(BackendTest):
     def test_campaign(self):
         self.fuzz("cuda", 4000)

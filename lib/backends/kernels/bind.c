@@ -81,9 +81,10 @@ static int lanes_for(int64_t terms)
     return lanes;
 }
 
-/* `tasks` is at least 1. */
 static nh_grid grid_for(int64_t tasks, int lanes)
 {
+    if (tasks == 0)
+        return (nh_grid){0};
     const int64_t teams = lanes > 1 ? 1 : smaller(tasks, LONE_THREADS);
     return (nh_grid){
         .tasks = tasks,
@@ -108,11 +109,10 @@ static nh_walk walk_over_elements(const nh_layout *layout)
 
 nh_kernel nh_kernel_copy(void *dense, const nh_array *from)
 {
-    const int64_t count = nh_shape_count(&from->layout.shape);
     return (nh_kernel){
         .op = NH_OP_CLONE,
         .task = NH_TASK_MAP,
-        .grid = count > 0 ? grid_for(count, 1) : (nh_grid){0},
+        .grid = grid_for(nh_shape_count(&from->layout.shape), 1),
         .working = working_dtype(from->dtype, from->dtype),
         .operand_count = 1,
         .operands = {nh_array_origin(from)},
@@ -175,23 +175,32 @@ static void bind_planes(nh_kernel *kernel, const nh_call *call)
     }
 }
 
-/* A matrix product with many elements has work enough for a GPU with one thread on each. Attention
- * wants a lane for each of its columns, since each further tile computes the scores again. */
+/* It wants a lane for each of its columns, since each further tile computes the scores again. */
+static nh_grid attention_grid(const nh_kernel *kernel)
+{
+    const nh_plane *v = &kernel->planes[2];
+    const int64_t for_columns = v->columns * TERMS_PER_LANE;
+    const int lanes = lanes_for(v->rows > for_columns ? v->rows : for_columns);
+    const int64_t tiles = (v->columns + lanes - 1) / lanes;
+    return grid_for(kernel->walk.elements.count * kernel->planes[0].rows * tiles, lanes);
+}
+
+static nh_grid solve_grid(const nh_kernel *kernel)
+{
+    const nh_plane *b = &kernel->planes[1];
+    nh_grid grid = grid_for(kernel->walk.elements.count * b->columns, lanes_for(b->rows));
+    grid.kept = (int)smaller(b->rows, NH_MOST_KEPT);
+    return grid;
+}
+
+/* A matrix product with many elements has work enough for a GPU with one thread on each. */
 static nh_grid plan_grid(const nh_kernel *kernel)
 {
+    if (kernel->task == NH_TASK_ATTENTION)
+        return attention_grid(kernel);
+    if (kernel->task == NH_TASK_SOLVE)
+        return solve_grid(kernel);
     const int64_t count = kernel->walk.elements.count;
-    const nh_plane *last = &kernel->planes[kernel->task == NH_TASK_ATTENTION ? 2 : 1];
-    if (kernel->task == NH_TASK_ATTENTION) {
-        const int64_t for_columns = last->columns * TERMS_PER_LANE;
-        const int lanes = lanes_for(last->rows > for_columns ? last->rows : for_columns);
-        const int64_t tiles = (last->columns + lanes - 1) / lanes;
-        return grid_for(count * kernel->planes[0].rows * tiles, lanes);
-    }
-    if (kernel->task == NH_TASK_SOLVE) {
-        nh_grid grid = grid_for(count * last->columns, lanes_for(last->rows));
-        grid.kept = (int)smaller(last->rows, NH_MOST_KEPT);
-        return grid;
-    }
     const int64_t terms = kernel->walk.terms.count;
     const bool is_broad_product = kernel->operand_count > 1 && count >= terms;
     return grid_for(count, is_broad_product ? 1 : lanes_for(terms));

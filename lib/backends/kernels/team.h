@@ -49,7 +49,7 @@ NH_PORTABLE nh_team nh_team_of(const nh_grid *grid, int block, int thread, nh_ce
 
 /* A phase. Its body must not break or return, since it would miss the barrier. */
 #define EACH_LANE(lane, team)                                                                      \
-    for (int lane = first_lane(team); (lane) >= 0; (lane) = next_lane(team, lane))
+    for (int(lane) = first_lane(team); (lane) >= 0; (lane) = next_lane(team, lane))
 
 #ifdef __CUDA_ARCH__
 
