@@ -27,10 +27,11 @@ helpers_from_bindir = run_command('realpath', '--canonicalize-missing', '--no-sy
   '--relative-to', get_option('prefix') / get_option('bindir'), get_option('prefix') / helper_dir,
   check: true).stdout().strip()
 
+fuzzing_engine = get_option('fuzzing_engine').split()
 has_libfuzzer = cc.links('''
   #include <stddef.h>
   int LLVMFuzzerTestOneInput(const unsigned char *data, size_t size) { return 0; }''',
-  args: '-fsanitize=fuzzer', name: 'libFuzzer')
+  args: fuzzing_engine, name: 'libFuzzer')
 
 config = configuration_data()
 config.set_quoted('NH_FUZZING_ENGINE', has_libfuzzer ? 'libFuzzer' : 'unguided')

@@ -28,7 +28,7 @@ fuzz_dep = declare_dependency(link_with: fuzz, dependencies: oracles_dep)
 # Only linked, not compiled, with libFuzzer: coverage of our own code would drown the numerical
 # feedback, which is about the backend.
 if has_libfuzzer
-  engine_dep = declare_dependency(link_args: '-fsanitize=fuzzer')
+  engine_dep = declare_dependency(link_args: fuzzing_engine)
 else
   engine_dep = declare_dependency(sources: files('harness/driver.c'))
 endif

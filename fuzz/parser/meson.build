@@ -3,6 +3,6 @@ round_trip_dep = declare_dependency(
 
 if has_libfuzzer
   parser_harness = executable('fuzz-parser', 'harness.c',
-    link_args: '-fsanitize=fuzzer',
+    link_args: fuzzing_engine,
     dependencies: [round_trip_dep, oracles_dep])
 endif

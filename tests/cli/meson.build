@@ -33,3 +33,21 @@ test('blas', python,
   depends: [nanhound, helpers, test_blases],
   suite: 'cli',
   timeout: 600)
+
+foreach name : ['reduce', 'shards', 'troubles']
+  test(name, python,
+    args: files('test_@0@.py'.format(name)),
+    env: cli_env + {'TROUBLED_BLAS': troubled_blas.full_path()},
+    depends: [nanhound, helpers, test_blases, troubled_blas],
+    suite: 'cli',
+    timeout: 600)
+endforeach
+
+test('kills', python,
+  args: [files('../../bench/campaign/kills.py'), nanhound.full_path(), '--kills', '3', '--longest',
+    '0.3', '--first-runs', '500', '--steps', '1',
+    '-b', 'blas:' + test_blases[0].full_path(), '--ops', 'matmul', '--max-dim', '6'],
+  env: cli_env + {'TEST_BLAS': 'skip_zero'},
+  depends: [nanhound, helpers, test_blases],
+  suite: 'cli',
+  timeout: 600)

@@ -20,25 +20,24 @@ static int place(int order, int transpose, int row, int column, int leading)
 }
 
 /* Returns how many terms to leave out. */
-static int cause_trouble(int m, int n, int k, const float *a)
+static int cause_trouble(int m, int k, const float *a)
 {
     static int calls;
     static bool is_spoilt;
     if (calls++ == 0 && has("slow_start"))
         usleep(300000);
-    if ((has("crash_when_long") && k >= 4) || (has("crash_now_and_then") && calls % 50 == 0))
+    if (has("crash_when_long") && k >= 4)
         abort();
     while (has("hang_on_infinity") && m > 0 && k > 0 && isinf(a[0]))
         pause();
-    const bool was_spoilt = is_spoilt;
-    is_spoilt |= has("spoilt_by_five") && m == 5 && n == 5 && k == 5;
-    return was_spoilt || (has("wrong_at_three") && k == 3 && n == 3);
+    is_spoilt |= has("spoilt_by_five") && k == 5;
+    return (is_spoilt && k == 2) || (has("wrong_at_three") && k == 3);
 }
 
 void cblas_sgemm(int order, int transpose_a, int transpose_b, int m, int n, int k, float alpha,
                  const float *a, int lda, const float *b, int ldb, float beta, float *c, int ldc)
 {
-    const int terms = k - cause_trouble(m, n, k, a);
+    const int terms = k - cause_trouble(m, k, a);
     for (int i = 0; i < m; i++) {
         for (int j = 0; j < n; j++) {
             float *result = &c[place(order, NO_TRANSPOSE, i, j, ldc)];

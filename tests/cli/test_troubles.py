@@ -1,0 +1,98 @@
+"""A campaign in trouble: a library that crashes, hangs or remembers, and a disk that refuses."""
+
+import os
+import subprocess
+import unittest
+
+from campaigns import QUIET, SMALL_PRODUCTS, CampaignTest, fuzz
+from command import NANHOUND, findings_of, violations
+
+TROUBLED = f"blas:{os.path.abspath(os.environ['TROUBLED_BLAS'])}"
+DROPPED = "blas-matmul-dropped-terms"
+HASTE = ("--timeout", "100ms")
+
+
+class Library(CampaignTest):
+    def check_rest_is_tested(self, trouble, name):
+        arguments = fuzz(TROUBLED, 1500, *SMALL_PRODUCTS, *HASTE)
+        record = self.record(1, *arguments, habits=f"{trouble},wrong_at_three")
+        self.assertEqual(violations(record["findings"]), [DROPPED, name])
+        self.assertLess(record["restarts"], 25)
+        self.assertGreater(record["spared"], 0)
+        return record
+
+    def test_only_the_calls_that_crash_are_spared(self):
+        record = self.check_rest_is_tested("crash_when_long", "blas-matmul-sgemm-crash")
+        self.assertGreater(record["judged"], 500)
+        self.assertGreater(record["spared"], 10 * record["restarts"])
+
+    def test_only_the_calls_that_hang_are_spared(self):
+        record = self.check_rest_is_tested("hang_on_infinity", "blas-matmul-sgemm-hang")
+        self.assertGreater(record["judged"], 1300)
+
+    def test_a_slow_first_call_is_no_hang(self):
+        product = "y = ones([3, 3]) @ ones([3, 3])"
+        self.said(0, "run", "-e", product, "-b", TROUBLED, *HASTE, habits="slow_start")
+        record = self.record(0, *fuzz(TROUBLED, 50, *SMALL_PRODUCTS, *HASTE), habits="slow_start")
+        self.assertEqual((record["programs"], record.get("unconfirmed")), (50, None))
+        self.assertGreater(record["judged"], 40)
+
+    def test_a_repro_has_the_earlier_call_that_it_needs(self):
+        record = self.record(1, *fuzz(TROUBLED, 800, *SMALL_PRODUCTS), habits="spoilt_by_five")
+        self.assertEqual(violations(record["findings"]), [DROPPED])
+        self.assertFalse(record.get("unconfirmed"))
+        repro = self.folder / "out/findings" / DROPPED / "repro.case"
+        self.assertEqual(repro.read_text().count(" @ "), 2)
+        replay = self.record(1, "run", repro, "-b", TROUBLED, habits="spoilt_by_five")
+        self.assertEqual(violations(findings_of(replay)), [DROPPED])
+        self.said(0, "run", repro, "-b", TROUBLED)
+
+
+class Disk(CampaignTest):
+    def confined(self, script):
+        """Runs a script with mounts of its own, in which $FUZZ starts a campaign in disk/out."""
+        (self.folder / "disk").mkdir()
+        mount = "mount -t tmpfs -o size=2m none disk"
+        command = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
+        if subprocess.run([*command, mount], cwd=self.folder, capture_output=True).returncode:
+            self.skipTest("this user may not mount a small disk")
+        start = " ".join(map(str, fuzz("cpu", 30, *QUIET, out="disk/out")))
+        script = f'fuzz() {{ "$0" {start} >/dev/null; echo "exit $?"; }}; {mount}; {script}'
+        done = subprocess.run(
+            [*command, script, NANHOUND], cwd=self.folder, capture_output=True, text=True
+        )
+        return done.stdout.split("\n")[:-1], done.stderr
+
+    def test_a_full_disk_is_named_and_loses_nothing(self):
+        exits, errors = self.confined(
+            "fuzz; cp -r disk/out before; cat /dev/zero >disk/filler 2>/dev/null; fuzz;"
+            "diff -r before disk/out; rm disk/filler; fuzz; cp -r disk/out out"
+        )
+        self.assertEqual(exits, ["exit 0", "exit 2", "exit 0"])
+        self.assertRegex(errors, "cannot write disk/out/.*: No space left on device")
+        self.assertEqual(self.load("out/campaign.json")["programs"], 60)
+
+    def test_a_folder_that_cannot_be_written_is_named(self):
+        exits, errors = self.confined("fuzz; mount -o remount,bind,ro disk; fuzz")
+        self.assertEqual(exits, ["exit 0", "exit 2"])
+        self.assertIn("cannot write in disk/out: Read-only file system", errors)
+
+    def test_a_file_in_the_way_is_named(self):
+        (self.folder / "out").write_text("mine")
+        self.assertIn("out: Not a directory", self.said(2, *fuzz("cpu", 1)))
+        self.assertEqual((self.folder / "out").read_text(), "mine")
+
+    def test_a_damaged_corpus_entry_is_skipped_with_a_warning(self):
+        self.said(0, *fuzz("cpu", 3, *QUIET))
+        damage = {"0-cut": b"x = tensor([1, ", "0-empty": b"", "0-noise": bytes(range(256))}
+        for name, content in damage.items():
+            (self.folder / "out/corpus/cpu" / name).write_bytes(content)
+        os.mkfifo(self.folder / "out/corpus/cpu/0-pipe")
+        record = self.record(0, *fuzz("cpu", 20, *QUIET))
+        self.assertEqual(record["programs"], 23)
+        for name, warning in zip([*damage, "0-pipe"], record["warnings"], strict=True):
+            self.assertIn(f"{name} is damaged, and was skipped", warning)
+
+
+if __name__ == "__main__":
+    unittest.main()
