@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "lib/base/random.h"
-
 /* Floats from 1 to 2 with every bit in use lie in each function's domain, never cancel, and show
  * any loss of precision. */
 static nh_scalar ordinary_value(nh_dtype dtype, nh_random *random)
@@ -16,9 +14,9 @@ static nh_scalar ordinary_value(nh_dtype dtype, nh_random *random)
 }
 
 /* A scalar such as 0 or 1 chooses the code that runs, so it stays unless it is extreme. */
-static nh_number ordinary_scalar(nh_number given)
+static nh_number ordinary_scalar(nh_number given, nh_dtype converted)
 {
-    const double magnitude = fabs(nh_scalar_real(given.dtype, given.value));
+    const double magnitude = fabs(nh_scalar_real(converted, nh_convert(converted, given).value));
     if (!nh_is_float(given.dtype) || magnitude == 0 || (magnitude >= 0x1p-8 && magnitude <= 0x1p8))
         return given;
     return (nh_number){given.dtype, {.real = 1.5}};
@@ -49,20 +47,20 @@ static nh_status add_operand(const nh_step **out, nh_program *program, const nh_
 }
 
 nh_status nh_control_run(nh_trace *out, const nh_trace *trace, const nh_step *step,
-                         const nh_runner *runner, nh_error *err)
+                         const nh_runner *runner, nh_random *random, nh_error *err)
 {
     nh_program *program = NULL;
     NH_TRY(NH_NEW(program, 1, trace->arena, err));
     *program = (nh_program){.arena = trace->arena};
-    nh_random random = {0};
     nh_step draft = {.op = step->op, .args = step->args};
     for (int k = 0; k < step->operand_count; k++) {
         const nh_tensor *given = &nh_trace_record(trace, step)->operands[k].tensor;
         const bool is_scalar = given->shape.rank == 0;
         const nh_number scalar =
-            is_scalar ? ordinary_scalar(nh_tensor_number(given, 0)) : (nh_number){0};
+            is_scalar ? ordinary_scalar(nh_tensor_number(given, 0), step->converted[k])
+                      : (nh_number){0};
         NH_TRY(add_operand(&draft.operands[k], program, step->operands[k],
-                           is_scalar ? &scalar : NULL, &random, err));
+                           is_scalar ? &scalar : NULL, random, err));
     }
     const nh_step *copy = NULL;
     NH_TRY(nh_program_add(&copy, program, &draft, err));

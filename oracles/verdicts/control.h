@@ -4,11 +4,12 @@
 #ifndef NH_VERDICTS_CONTROL_H
 #define NH_VERDICTS_CONTROL_H
 
+#include "lib/base/random.h"
 #include "lib/run/runner.h"
 
 /* Runs `step` again with the same shapes, strides and ordinary scalars, on other values. It is the
  * last step of `out`'s program. Memory is `trace`'s arena's. */
 nh_status nh_control_run(nh_trace *out, const nh_trace *trace, const nh_step *step,
-                         const nh_runner *runner, nh_error *err);
+                         const nh_runner *runner, nh_random *random, nh_error *err);
 
 #endif

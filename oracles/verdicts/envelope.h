@@ -84,7 +84,8 @@ typedef struct {
     const nh_operands *in;
     const nh_contract *contract;
     nh_habits habits;
-    const nh_tensor *result; /* may be NULL; where it is plainly usual, less is worked out */
+    const nh_tensor
+        *result; /* may be NULL; less is worked out where it is plainly right or wrong */
     const nh_bounds *bounds; /* of a composite's elements, from nh_bounds_of_step */
 
     /* Kept from one element of a sum to the next. */

@@ -29,15 +29,15 @@ static const named_fault faults_of_values[] = {
     {REASON("nan-as-zero", "takes a scalar that is NaN for zero",
             "a test of the scalar for zero that NaN passes too", NH_PER_OP),
      .habits = {.takes_nan_for_zero = NH_ANY_SCALAR}},
-    {REASON("zero-alpha-read", "reads what alpha = 0 must leave out",
-            "the operands multiplied by alpha = 0, where they must not be read", NH_PER_OP),
-     .reads_zeroed = true},
     {REASON("unscaled", "lets its squares overflow or underflow",
             "a plain sum of squares, where they must be scaled", NH_PER_OP),
      .squares_norms = true},
     {REASON("flushed", "loses subnormals",
             "subnormals flushed to zero, which ftz would allow", NH_PER_KERNEL),
      .flushes = true},
+    {REASON("zero-alpha-read", "reads what alpha = 0 must leave out",
+            "the operands multiplied by alpha = 0, where they must not be read", NH_PER_OP),
+     .reads_zeroed = true},
     {REASON("saturated", "saturates where it must overflow",
             "a result held at the end of its dtype's range", NH_PER_KERNEL),
      .habits = {.saturates = true}},
@@ -45,7 +45,7 @@ static const named_fault faults_of_values[] = {
 
 static const named_fault unset_memory = {
     REASON("read-unset-memory", "returns a NaN that its operands do not give",
-           "a read of memory that holds no operand", NH_PER_ROUTINE),
+           "a read of memory that holds no operand", NH_PER_KERNEL),
     .habits = {.reads_unset_memory = true}};
 
 static const named_fault omitted_scalars[] = {

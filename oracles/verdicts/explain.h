@@ -5,7 +5,7 @@
 #include "oracles/verdicts/elements.h"
 
 typedef struct {
-    const nh_reason *reason; /* NULL for a loss of precision, which never names a finding */
+    const nh_reason *reason; /* NULL for a cause that too many faults pass for to name one */
     nh_label text;           /* empty if nothing was found */
     nh_hypothesis hypothesis;
 } nh_explanation;

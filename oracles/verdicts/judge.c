@@ -12,7 +12,7 @@ typedef struct {
 } control;
 
 /* A control that does not fit in memory has not run, and the finding stands without it. */
-static control run_control(const nh_subject *subject, const nh_runner *runner)
+static control run_control(const nh_subject *subject, const nh_runner *runner, uint64_t seed)
 {
     nh_arena *arena = subject->trace->arena;
     const nh_arena_mark mark = nh_arena_here(arena);
@@ -21,7 +21,8 @@ static control run_control(const nh_subject *subject, const nh_runner *runner)
     nh_finding finding;
     nh_subject copy;
     nh_error ignored;
-    if (nh_control_run(&trace, subject->trace, subject->in.step, runner, &ignored) == NH_OK) {
+    if (nh_control_run(&trace, subject->trace, subject->in.step, runner, &(nh_random){seed},
+                       &ignored) == NH_OK) {
         const nh_step *step = trace.program->steps[trace.program->count - 1];
         const nh_record *record = nh_trace_record(&trace, step);
         it.has_run = record->routine && record->fault == NH_NO_FAULT &&
@@ -37,27 +38,43 @@ static control run_control(const nh_subject *subject, const nh_runner *runner)
 }
 
 /* If the call is wrong on ordinary values too, that is the fault, and the values only coloured it.
- * They are looked at all the same where the control's fault is known and does not fit them. */
+ * Where the control's fault is known and does not fit them, they may show a second one. Flushing
+ * does not count as that: it fits any error among the subnormals. Failing that, the control's fault
+ * stands if a second control shows that it was no coincidence. */
+static nh_explanation explain_wrong_call(control *it, const nh_subject *subject,
+                                         const nh_runner *runner)
+{
+    nh_explanation found = {0};
+    it->explanation.hypothesis.admits_suspects =
+        !it->explanation.hypothesis.habits.sums_obliviously;
+    it->explanation.hypothesis.is_about_all = false;
+    if (!it->is_explained)
+        return found;
+    if (nh_hypothesis_fits(&it->explanation.hypothesis, subject))
+        return it->explanation;
+    if (nh_explain_by_values(&found, subject) &&
+        found.hypothesis.contract.flushes == subject->contract->flushes)
+        return found;
+    if (!it->explanation.reason) {
+        const bool is_found = nh_explain_by_precision(&found, subject, NH_VERDICT_VIOLATION);
+        return is_found && !found.reason ? found : (nh_explanation){0};
+    }
+    const control second = run_control(subject, runner, 1);
+    const bool agrees = second.is_explained && second.explanation.reason == it->explanation.reason;
+    return agrees ? second.explanation : (nh_explanation){0};
+}
+
 static nh_explanation explain_violation(nh_reason *reason, const nh_subject *subject,
                                         const nh_runner *runner)
 {
-    control it = run_control(subject, runner);
+    control it = run_control(subject, runner, 0);
     nh_explanation found = {0};
-    it.explanation.hypothesis.admits_suspects = true;
-    it.explanation.hypothesis.is_about_all = false;
-    if (it.is_explained && nh_hypothesis_fits(&it.explanation.hypothesis, subject)) {
+    if (it.is_wrong) {
         *reason = nh_wrong_value;
-        return it.explanation;
+        return explain_wrong_call(&it, subject, runner);
     }
-    if (it.is_wrong && !it.is_explained) {
-        *reason = nh_wrong_value;
-        return found;
-    }
-    if (nh_explain_by_values(&found, subject))
-        return found;
-    if (it.is_wrong)
-        *reason = nh_wrong_value;
-    if (!nh_explain_by_precision(&found, subject, NH_VERDICT_VIOLATION) && !it.has_run)
+    if (!nh_explain_by_values(&found, subject) &&
+        !nh_explain_by_precision(&found, subject, NH_VERDICT_VIOLATION) && !it.has_run)
         nh_explain_by_omission(&found, subject);
     return found;
 }

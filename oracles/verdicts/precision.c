@@ -9,6 +9,10 @@
 static const nh_format *const narrow_formats[] = {FORMAT(NH_F32), &nh_tf32, FORMAT(NH_F16),
                                                   FORMAT(NH_BF16)};
 
+static const nh_reason narrowed_inputs = {"narrowed-inputs", "envelope",
+                                          "multiplies its inputs in a narrower format", NULL,
+                                          NH_PER_KERNEL};
+
 /* A fault may be confined to some elements, but a few of them could fit by chance. */
 static nh_hypothesis as_promised(const nh_subject *subject)
 {
@@ -43,8 +47,10 @@ static bool try_cuts(nh_explanation *out, nh_hypothesis hypothesis, const nh_sub
             hypothesis.habits.cuts_inputs_by = cuts[j].to_integer;
             if (explain(out, &hypothesis, subject,
                         nh_label_format("inputs %s to %s", cuts[j].verb,
-                                        format == &nh_tf32 ? "TF32" : format->name)))
+                                        format == &nh_tf32 ? "TF32" : format->name))) {
+                out->reason = &narrowed_inputs;
                 return true;
+            }
         }
     }
     return false;
@@ -63,13 +69,17 @@ static bool came_through(const nh_subject *subject, const nh_format *format)
     return true;
 }
 
+/* The worst case of a narrow accumulator would explain anything, so a likely case is asked for. */
 static bool try_accumulators(nh_explanation *out, const nh_subject *subject)
 {
     nh_hypothesis hypothesis = as_promised(subject);
+    hypothesis.habits.sums_obliviously = true;
     for (int i = 0; i < NH_COUNT(narrow_formats); i++) {
         const nh_format *format = narrow_formats[i];
         hypothesis.contract.accumulator = format;
-        if (format != &nh_tf32 && came_through(subject, format) &&
+        const bool is_plausible = format != &nh_tf32 && (format != FORMAT(NH_F16) ||
+                                                         subject->in.step->converted[0] != NH_BF16);
+        if (is_plausible && came_through(subject, format) &&
             explain(out, &hypothesis, subject, nh_label_format("sums kept in %s", format->name)))
             return true;
     }

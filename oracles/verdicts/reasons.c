@@ -19,7 +19,7 @@ const nh_reason nh_fault_reasons[NH_FAULT_COUNT] = {
 const nh_reason nh_unwritten     = {"unwritten",     "guard",    "leaves part of its result unwritten", NULL, NH_PER_ROUTINE};
 const nh_reason nh_lost_nan      = {"lost-nan",      "envelope", "returns a number where NaN is required", NULL, NH_PER_ROUTINE};
 const nh_reason nh_wrong_value   = {"wrong-value",   "envelope", "returns a value outside the envelope", "none of the usual causes", NH_PER_ROUTINE};
-const nh_reason nh_unusual_error = {"unusual-error", "envelope", "errs far more than its contract gives in practice", "none of the usual causes", NH_PER_ROUTINE};
+const nh_reason nh_unusual_error = {"unusual-error", "envelope", "errs far more than its contract gives in practice", "none of the usual causes", NH_PER_KERNEL};
 const nh_reason nh_too_wide      = {"too-wide",      "envelope", "cannot be judged", "the contract sets no useful bound here, as for a sum too long for its accumulator", NH_PER_OP};
 /* clang-format on */
 

@@ -91,10 +91,10 @@ static const struct {
 } wrong_ones[] = {
     {"drop_last", "blas-matmul-dropped-terms"},
     {"tail_column", "blas-matmul-dgemm-wrong-value"},
-    {"tf32", "blas-matmul-sgemm-wrong-value"},
+    {"tf32", "blas-matmul-narrowed-inputs"},
     {"flush", "blas-matmul-flushed"},
     {"skip_zero", "blas-matmul-skipped-zero"},
-    {"read_c", "blas-matmul-sgemm-read-unset-memory"},
+    {"read_c", "blas-matmul-read-unset-memory"},
     {"read_zeroed", "blas-gemm-zero-alpha-read"},
     {"narrow_dsdot", "blas-matmul-dsdot-wrong-value"},
     {"overrun", "blas-matmul-sgemm-out-of-bounds"},

@@ -8,6 +8,7 @@
 #define DIVERGES(reason) NH_VERDICT_DIVERGENCE, reason
 #define VIOLATES(reason) NH_VERDICT_VIOLATION, reason
 #define WRONG(explanation) VIOLATES("wrong-value: " explanation)
+#define NARROWED(explanation) VIOLATES("narrowed-inputs: " explanation)
 #define UNEXPLAINED WRONG("none of the usual causes")
 #define INCONCLUSIVE NH_VERDICT_INCONCLUSIVE, "too-wide"
 
@@ -74,6 +75,10 @@ static const row classes[] = {
     {"no order rounds: 1 ULP above",  "cpu", LONG_DOT, 0x1.000002p12, VIOLATES(NULL)},
     {"no order rounds: 1 ULP below",  "cpu", LONG_DOT, 0x1.fffffep11, VIOLATES(NULL)},
     {"the magnitudes just fit",       "cpu", "y = sum(tensor([0x1p23, 1, -8388606], f32))", 2, VIOLATES(NULL)},
+    {"zeros bring no rounding",       "cpu", "y = sum(tensor([1, 0x1p-30, 0, 0, 0], f32))", 1 - 2 * 0x1p-24, VIOLATES(NULL)},
+    {"a floored quotient is whole",   "cpu", "y = tensor([7], f32) // 2", 0x1.800002p1, VIOLATES("wrong-value")},
+    {"f64 far past the range",        "cpu", "y = exp(tensor([710], f64))", DBL_MAX, VIOLATES("saturated")},
+    {"a normal sigmoid is not 0",     "cpu", "y = sigmoid(tensor([-87], f32))", 0, VIOLATES("wrong-value")},
     {"they just do not",              "cpu", "y = sum(tensor([0x1p24, 1, -16777214], f32))", 2, OK},
 };
 
@@ -89,6 +94,8 @@ static const row divergences[] = {
     {"squares underflow",             "cpu", "y = norm(tensor([1e-25, 1e-25], f32))", 0, DIVERGES("intermediate")},
     {"a mean's terms underflow",      "cpu", "y = mean(full([4], 0x1p-149))", 0, DIVERGES("intermediate")},
     {"only the result overflows",     "cpu", "y = sum(tensor([65504, 15.99, 0.005], f16))", INFINITY, DIVERGES("rounding")},
+    {"1 / (1 + exp(89)) is 0",        "cpu", "y = sigmoid(tensor([-89], f32))", 0, DIVERGES("rounding")},
+    {"add's alpha narrowed to zero",  "cpu", "y = add(zeros([1], f16), full([1], 1000, f16), alpha=1e-8)", 0, DIVERGES("narrowed-scalar")},
     {"iamax with a NaN",              "cpu", "y = iamax(tensor([1, nan, 5], f32))", 2, DIVERGES("unspecified")},
 };
 
@@ -96,7 +103,7 @@ static const row contracts[] = {
     {"ftz: a result",                 "cpu,ftz", "y = tensor([0x1p-126], f32) / 2", 0, DIVERGES("flush-to-zero")},
     {"ftz: an operand",               "cpu,ftz", "y = tensor([0x1p-127], f32) * 4", 0, DIVERGES("flush-to-zero")},
     {"ftz: but no normal",            "cpu,ftz", "y = tensor([0x1p-124], f32) / 2", 0, VIOLATES("wrong-value")},
-    {"TF32 unasked",                  "cpu", WIDE_FACTOR, 4096, WRONG("inputs rounded to TF32")},
+    {"TF32 unasked",                  "cpu", WIDE_FACTOR, 4096, NARROWED("inputs rounded to TF32")},
     {"TF32 asked for",                "cpu,inputs=tf32", WIDE_FACTOR, 4096, OK},
     {"TF32 moves a factor one unit",  "cpu,inputs=tf32", WIDE_FACTOR, 4102, VIOLATES(NULL)},
     {"TF32 holds these factors",      "cpu,inputs=tf32", LONG_DOT, 0x1.000002p12, VIOLATES(NULL)},
@@ -104,14 +111,28 @@ static const row contracts[] = {
     {"f16 sums unasked",              "cpu", "y = sum(tensor([2048, 1, 1], f16))", 2048, WRONG("sums kept in f16")},
     {"f16 sums asked for",            "cpu,acc=f16", "y = sum(tensor([2048, 1, 1], f16))", 2048, OK},
     {"too many terms for f16",        "cpu,acc=f16", "y = sum(ones([4096], f16))", 2048, INCONCLUSIVE},
+    {"cut factors sum exactly",       "cpu,inputs=tf32", WIDE_FACTOR, 4096 - 0x1p-12, VIOLATES(NULL)},
+    {"ftz: a tie among subnormals",   "cpu,ftz", "y = amax(tensor([0x1p-149, 0x1p-140], f32))", 0x1p-149, OK},
+    {"ftz: its position",             "cpu,ftz", "y = argmax(tensor([0, 0x1p-140], f32))", 0, DIVERGES("flush-to-zero")},
+    {"ftz: beta, and so c",           "cpu,ftz", GEMM("2", "3", "nan", "beta=1e-310"), 6, DIVERGES("flush-to-zero")},
+    {"fastmath: a quotient, 2 ULPs",  "cpu,fastmath", THIRD, 0x1.55555ap-2, OK},
+    {"fastmath: 3 ULPs",              "cpu,fastmath", THIRD, 0x1.55555cp-2, VIOLATES("wrong-value")},
+    {"fastmath: not in f64",          "cpu,fastmath", "y = tensor([1], f64) / 3", 0x1.5555555555556p-2, VIOLATES("wrong-value")},
+    {"fastmath: nor a product",       "cpu,fastmath", "y = tensor([3], f32) * 1", 0x1.800002p1, VIOLATES("wrong-value")},
+    {"fastmath: exp(1), 3 ULPs",      "cpu,fastmath", EXP_1, 0x1.5bf0aep1, OK},
+    {"fastmath: 4 ULPs",              "cpu,fastmath", EXP_1, 0x1.5bf0b0p1, VIOLATES("wrong-value")},
+    {"fastmath: log(1) is near 0",    "cpu,fastmath", "y = log(tensor([1], f32))", 0x1p-22, DIVERGES("rounding")},
+    {"fastmath: but no further",      "cpu,fastmath", "y = log(tensor([1], f32))", 0x1p-21, VIOLATES("wrong-value")},
+    {"fastmath: sin beyond pi",       "cpu,fastmath", "y = sin(tensor([100], f32))", 1, INCONCLUSIVE},
+    {"fastmath: but not of NaN",      "cpu,fastmath", "y = sin(tensor([nan], f32))", 1, VIOLATES("lost-nan")},
     {"f64 sums asked for",            "cpu,acc=f64", FIVE_TERMS, 1 + 0x1p-23, WRONG("sums kept in f32")},
 };
 
 static const row explanations[] = {
-    {"a tie cut away from zero",      "cpu", DOT("4098, 0", "1, 1", "f32"), 4100, WRONG("inputs rounded to TF32")},
-    {"factors truncated",             "cpu", DOT("4099, 1", "1, 1", "f32"), 4097, WRONG("inputs truncated to TF32")},
-    {"f64 factors cut",               "cpu", DOT("16777217, 1", "1, 0.5", "f64"), 16777216.5, WRONG("inputs rounded to f32")},
-    {"bf16 factors",                  "cpu", DOT("257, 1", "1, 0.5", "f32"), 256.5, WRONG("inputs rounded to bf16")},
+    {"a tie cut away from zero",      "cpu", DOT("4098, 0", "1, 1", "f32"), 4100, NARROWED("inputs rounded to TF32")},
+    {"factors truncated",             "cpu", DOT("4099, 1", "1, 1", "f32"), 4097, NARROWED("inputs truncated to TF32")},
+    {"f64 factors cut",               "cpu", DOT("16777217, 1", "1, 0.5", "f64"), 16777216.5, NARROWED("inputs rounded to f32")},
+    {"bf16 factors",                  "cpu", DOT("257, 1", "1, 0.5", "f32"), 256.5, NARROWED("inputs rounded to bf16")},
     {"a lost term is no cut or f16",  "cpu", DOT("0.4, 1000.3", "1, 1", "f64"), 1000.3, UNEXPLAINED},
     {"nor is a cleared bit",          "cpu", DOT("0x1.555556p0", "1", "f32"), 0x1.555554p0, UNEXPLAINED},
     {"bf16 sums, stored in f16",      "cpu", "y = sum(tensor([256, 1, 0], f16))", 256, WRONG("sums kept in bf16")},
@@ -119,6 +140,11 @@ static const row explanations[] = {
     {"a dot has no beta",             BLAS, DOT("1", "1", "f32"), NAN, VIOLATES("read-unset-memory: a read of memory that holds no operand")},
     {"1 ULP off",                     "cpu,ulp=0", EXP_1, 0x1.5bf0aap1, WRONG("a less accurate function, which ulp=1 would allow")},
     {"5 ULPs off",                    "cpu", EXP_1, 0x1.5bf0b2p1, WRONG("a less accurate function, which ulp=5 would allow")},
+    {"an approximate quotient",       "cpu", THIRD, 0x1.555558p-2, WRONG("the approximations that fastmath would allow")},
+    {"the last terms dropped",        "cpu", "y = sum(arange(7, f32))", 6, VIOLATES("dropped-terms: the last 3 terms left out")},
+    {"beta ignored",                  "cpu", GEMM("2", "3", "5", "beta=2"), 11, VIOLATES("beta-ignored: beta taken for 1")},
+    {"c ignored",                     "cpu", GEMM("2", "3", "5", "beta=2"), 6, VIOLATES("beta-ignored: beta taken for 0")},
+    {"alpha ignored",                 "cpu", GEMM("2", "3", "5", "alpha=2"), 11, VIOLATES("alpha-ignored: alpha taken for 1")},
     {"too far off to count in ULPs",  "cpu", EXP_1, 2.75, UNEXPLAINED},
 };
 
@@ -152,6 +178,12 @@ static const row blas_rules[] = {
     {"beta = NaN",                    BLAS, GEMM("1", "1", "1", "beta=nan"), 1, VIOLATES("nan-beta-as-zero")},
     {"alpha = NaN",                   BLAS, GEMM("1", "1", "7", "alpha=nan"), 7, VIOLATES("nan-alpha-as-zero")},
     {"both are NaN",                  BLAS, GEMM("1", "1", "7", "alpha=nan, beta=nan"), 0, VIOLATES("nan-as-zero")},
+    {"nrm2 may not overflow",         BLAS, "y = norm(full([4], 0x1p100))", INFINITY, VIOLATES("unscaled")},
+    {"nor underflow",                 BLAS, "y = norm(full([4], 0x1p-100))", 0, VIOLATES("unscaled")},
+    {"even among the subnormals",     BLAS, "y = norm(full([4], 0x1p-148))", 0x3p-149, VIOLATES(NULL)},
+    {"unless its result does",        BLAS, "y = norm(full([4], 0x1p127))", INFINITY, OK},
+    {"ger skips a zero",              BLAS, "y = outer(full([1], inf), zeros([1]))", 0, DIVERGES("unspecified")},
+    {"but nothing else",              BLAS, "y = outer(full([1], nan), ones([1]))", 0, VIOLATES("lost-nan")},
     {"dsdot in f64",                  BLAS, DSDOT("4097", "4097"), 16785409, OK},
     {"dsdot rounds in f32",           BLAS, DSDOT("4097", "4097"), 16785408, WRONG("products or partial sums rounded to f32")},
     {"dsdot underflows in f32",       BLAS, DSDOT("1e-30", "1e-30"), 0, WRONG("products or partial sums rounded to f32")},
@@ -235,20 +267,43 @@ START_TEST(a_blas_is_held_to_the_rules_of_blas)
 END_TEST
 
 /* Two terms meet two roundings, each of four units on a tensor core, which has no f32 mode. */
-#define TWO_TERMS(dtype)                                                                           \
-    "y = matmul(tensor([1, 0x1p-14], " dtype "), tensor([1, 0x1p-14], " dtype "), out=f32)"
-static const row tensor_cores[] = {
-    {"f16: 8 units down", "cpu", TWO_TERMS("f16"), 1 - 8 * 0x1p-24, OK},
-    {"f16: 9 units down", "cpu", TWO_TERMS("f16"), 1 - 9 * 0x1p-24, VIOLATES(NULL)},
-    {"f32: 2 units down", "cpu", TWO_TERMS("f32"), 1 - 2 * 0x1p-24, OK},
-    {"f32: 3 units down", "cpu", TWO_TERMS("f32"), 1 - 3 * 0x1p-24, VIOLATES(NULL)},
-};
+#define TWO_TERMS(dtype, small)                                                                    \
+    "y = matmul(tensor([1, " small "], " dtype "), tensor([1, " small "], " dtype "), out=f32)"
+#define SPLIT DOT("400, -200", "200, 200", "f16")
 
-START_TEST(tensor_cores_may_truncate_narrow_products)
+/* clang-format off */
+static const row nvidia_rules[] = {
+    {"f16: 8 units down",             "cuda", TWO_TERMS("f16", "0x1p-14"), 1 - 8 * 0x1p-24, OK},
+    {"f16: 9 units down",             "cuda", TWO_TERMS("f16", "0x1p-14"), 1 - 9 * 0x1p-24, VIOLATES(NULL)},
+    {"f32: 2 units down",             "cuda", TWO_TERMS("f32", "0x1p-14"), 1 - 2 * 0x1p-24, OK},
+    {"f32: 3 units down",             "cuda", TWO_TERMS("f32", "0x1p-14"), 1 - 3 * 0x1p-24, VIOLATES(NULL)},
+    {"pedantic: no tensor cores",     "cuda,pedantic", TWO_TERMS("f16", "0x1p-14"), 1 - 3 * 0x1p-24, VIOLATES(NULL)},
+    {"fp8 keeps 14 bits",             "cuda", TWO_TERMS("e5m2", "0x1p-7"), 1, OK},
+    {"and all of them",               "cuda", TWO_TERMS("e5m2", "0x1p-6"), 1, VIOLATES(NULL)},
+    {"a split sum overflows f16",     "cuda,reduced", SPLIT, INFINITY, DIVERGES("intermediate")},
+    {"only if that is allowed",       "cuda", SPLIT, INFINITY, VIOLATES(NULL)},
+    {"an overflow rounds toward zero", "cuda", "y = matmul(full([1], 0x1p100, bf16), full([1], 0x1p100, bf16), out=f32)", FLT_MAX, DIVERGES("unspecified")},
+    {"an e5m2 product saturates",     "cuda", DOT("512", "512", "e5m2"), 57344, DIVERGES("saturation")},
+    {"but not a cast",                "cuda", "y = cast(full([1], 1e6), e5m2)", 57344, VIOLATES("saturated")},
+    {"exp: 2 ULPs",                   "cuda", EXP_1, 0x1.5bf0acp1, OK},
+    {"exp: 3 ULPs",                   "cuda", EXP_1, 0x1.5bf0aep1, VIOLATES("wrong-value")},
+    {"alpha = 0 may read",            "cuda", GEMM("nan", "1", "5", "alpha=0"), NAN, DIVERGES("zero-scale")},
+    {"k = 0 is open",                 "cuda", EMPTY_GEMM("beta=2"), 5, DIVERGES("unspecified")},
+    {"scal's 0 * NaN is open",        "cuda", "y = full([1], nan) * 0.0", 0, DIVERGES("unspecified")},
+    {"but no other",                  "cuda", "y = full([1], nan) * zeros([1])", 0, VIOLATES("skipped-zero")},
+    {"a norm of Inf and NaN is open", "cuda", "y = norm(tensor([inf, nan], f32))", INFINITY, DIVERGES("unspecified")},
+};
+/* clang-format on */
+
+/* A row's backend gives only the options. */
+START_TEST(cuda_is_held_to_what_nvidia_documents)
 {
-    nh_backend *backend = nh_rig_open(tensor_cores[_i].backend, "", &chooser);
-    backend->contract.tensor_cores = true;
-    check_on(backend, &tensor_cores[_i]);
+    nh_backend *backend = nh_rig_open("cpu", "", &chooser);
+    nh_spec spec;
+    NH_MUST(nh_spec_parse(&spec, nvidia_rules[_i].backend, &nh_test_error));
+    backend->contract = spec.contract;
+    nh_contract_add_nvidia(&backend->contract);
+    check_on(backend, &nvidia_rules[_i]);
 }
 END_TEST
 
@@ -259,5 +314,5 @@ void nh_add_tests(TCase *tests)
     NH_ADD_TABLE(tests, an_option_allows_what_it_names_and_no_more, contracts);
     NH_ADD_TABLE(tests, an_explanation_must_fit_the_result, explanations);
     NH_ADD_TABLE(tests, a_blas_is_held_to_the_rules_of_blas, blas_rules);
-    NH_ADD_TABLE(tests, tensor_cores_may_truncate_narrow_products, tensor_cores);
+    NH_ADD_TABLE(tests, cuda_is_held_to_what_nvidia_documents, nvidia_rules);
 }

@@ -20,3 +20,10 @@ foreach name, sources : {'composed': ['fused.c'], 'formulas': []}
     suite: 'oracles',
     timeout: 600)
 endforeach
+
+foreach name, sources : {'explanations': [], 'summing': ['summer.c']}
+  test(name, executable(name, name + '.c', sources, dependencies: [rig_dep, fuzz_dep]),
+    depends: test_blases,
+    suite: 'oracles',
+    timeout: 600)
+endforeach

@@ -112,6 +112,10 @@ static void narrow_to_usual(const site *at)
 {
     const nh_summation *rules = at->rules;
     const bool is_guess = rules->habits->cuts_inputs_to;
+    if (rules->habits->sums_obliviously) {
+        set_usual(at, nh_oblivious_rounding(rules, at->terms, &at->addend));
+        return;
+    }
     if (rules->truncates || (rules->has_narrow_factors && !is_guess) || at->bound.is_unbounded)
         return;
     const long double independent = nh_usual_rounding(rules, &at->bound, at->terms, &at->addend);
@@ -119,8 +123,9 @@ static void narrow_to_usual(const site *at)
         return;
     set_usual(at, independent);
     const nh_tensor *result = at->enveloper->result;
-    if (is_guess || (result && nh_envelope_is_usual(
-                                   at->out, nh_tensor_number(result, at->feeds->index).value.real)))
+    const double got = result ? nh_tensor_number(result, at->feeds->index).value.real : 0;
+    if (is_guess ||
+        (result && (nh_envelope_is_usual(at->out, got) || !nh_envelope_find(at->out, got))))
         return;
     set_usual(at, nh_usual_rounding_of_terms(&at->enveloper->residues, rules, &at->bound, at->terms,
                                              &at->addend, at->feeds));
@@ -146,7 +151,7 @@ static void allow_finite(const site *at, const specials *found)
     const long double rounding = at->bound.is_unbounded ? INFINITY : at->bound.rounding;
     const nh_span all = finish(at, rounding, true);
     const bool may_overflow = found->may_be_infinite[0] || found->may_be_infinite[1];
-    out->inconclusive |= at->bound.is_unbounded;
+    out->inconclusive |= at->bound.is_unbounded && !at->rules->habits->sums_obliviously;
     allow_rounded(at, all.low, all.high, at->allowance);
     if (may_overflow && at->rules->truncates && !at->bound.is_unbounded)
         allow_clipped(at);
@@ -266,7 +271,7 @@ static void allow_open_edges(const site *at)
     const bool is_open = rules->contract->leaves_edges_open;
     if (at->feeds->term_count == 0 && is_open && rules->is_product)
         nh_envelope_allow_anything(at->out, NH_BY_UNSPECIFIED);
-    else if (at->feeds->term_count == 0 && !isfinite(rules->alpha))
+    else if (nh_terms_end(rules, at->feeds) == 0 && !isfinite(rules->alpha))
         nh_envelope_allow(at->out, NAN, NAN, NH_BY_UNSPECIFIED);
     else if (is_open && rules->sum->finish == NH_FINISH_ROOT && terms->is_infinite[0])
         nh_envelope_allow(at->out, INFINITY, INFINITY, NH_BY_UNSPECIFIED);

@@ -2,6 +2,9 @@
 
 #include <math.h>
 
+/* For what runs once for each term, which is most of the time that judging takes. */
+#define INLINED inline __attribute__((always_inline))
+
 const nh_terms nh_no_terms = {
     .smallest = INFINITY, .lowest_bit = NH_NO_BITS, .lowest_factor_bit = NH_NO_BITS};
 
@@ -33,15 +36,15 @@ typedef struct {
     bool may_vanish, may_blow_up;
 } factor;
 
-static inline factor factor_of(double value, const nh_treatment *treatment, double alpha,
-                               const nh_summation *rules)
+static INLINED factor factor_of(double value, const nh_treatment *treatment, double alpha,
+                                const nh_summation *rules)
 {
     const double magnitude = fabs(value);
     factor it = {.least = magnitude, .most = magnitude};
     if (treatment->is_cut) {
-        it.may_blow_up = magnitude > treatment->cut.max;
         it.least = fmin(cut_by(floor, &treatment->cut, magnitude), treatment->cut.max);
-        it.most = it.may_blow_up ? magnitude : cut_by(ceil, &treatment->cut, magnitude);
+        it.most = fmin(cut_by(ceil, &treatment->cut, magnitude), DBL_MAX);
+        it.may_blow_up = it.most > treatment->cut.max;
     }
     if (it.least < treatment->flushed_below)
         it.least = 0;
@@ -68,8 +71,8 @@ static void add_special_term(nh_terms *terms, const nh_summation *rules,
     terms->may_be_nan |= isfinite(other) && factor_of(other, treatment, alpha, rules).may_vanish;
 }
 
-static inline void add_finite_term(nh_terms *terms, const nh_summation *rules,
-                                   const nh_treatment *treatment, double alpha, double a, double b)
+static INLINED void add_finite_term(nh_terms *terms, const nh_summation *rules,
+                                    const nh_treatment *treatment, double alpha, double a, double b)
 {
     const factor first = factor_of(a, treatment, alpha, rules);
     const factor second = factor_of(b, treatment, alpha, rules);
@@ -106,8 +109,8 @@ static inline void add_finite_term(nh_terms *terms, const nh_summation *rules,
     terms->lowest_factor_bit = lower(terms->lowest_factor_bit, lower(a_bit, b_bit));
 }
 
-static inline double operand_at(const nh_summation *rules, const nh_feeds *feeds, int k,
-                                int64_t term)
+static INLINED double operand_at(const nh_summation *rules, const nh_feeds *feeds, int k,
+                                 int64_t term)
 {
     if (k == NH_NO_OPERAND)
         return 1;

@@ -52,9 +52,23 @@ long double nh_usual_rounding(const nh_summation *rules, const nh_sum_bound *bou
     return rounding_for(0, rules, bound, terms, addend);
 }
 
+/* The partial sums wander by about S / sqrt(k), for a sum of magnitudes S, on their way to the
+ * total T. Roundings agree only as far as the terms have one sign, which T / S measures. */
+long double nh_oblivious_rounding(const nh_summation *rules, const nh_terms *terms,
+                                  const nh_terms *addend)
+{
+    const long double count = (long double)(terms->nonzero + addend->nonzero);
+    const long double size = fabs(rules->alpha) * terms->aligned + addend->aligned;
+    const long double total = fabsl(rules->alpha * terms->total + addend->total);
+    return size > 0
+               ? rules->unit * (4 * (size + sqrtl(count) * total) + count * total * total / size)
+               : 0;
+}
+
 static void count_residue(nh_histogram *histogram, long double places)
 {
-    const unsigned bin = (unsigned)((places - floorl(places)) * NH_FINE_BINS) % NH_FINE_BINS;
+    const unsigned bin =
+        (unsigned)llrintl((places - llrintl(places)) * NH_FINE_BINS) % NH_FINE_BINS;
     histogram->count++;
     histogram->fine_squares += 2.0 * histogram->fine[bin]++ + 1;
     histogram->coarse_squares += 2.0 * histogram->coarse[bin * NH_COARSE_BINS / NH_FINE_BINS]++ + 1;

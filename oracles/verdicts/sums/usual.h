@@ -25,6 +25,10 @@ typedef struct {
 long double nh_usual_rounding(const nh_summation *rules, const nh_sum_bound *bound,
                               const nh_terms *terms, const nh_terms *addend);
 
+/* What is likely in an order that takes no notice of the terms' signs. It is for guesses only. */
+long double nh_oblivious_rounding(const nh_summation *rules, const nh_terms *terms,
+                                  const nh_terms *addend);
+
 /* For the terms as they are, which takes another look at each. It is never less. */
 long double nh_usual_rounding_of_terms(nh_residues *residues, const nh_summation *rules,
                                        const nh_sum_bound *bound, const nh_terms *terms,
