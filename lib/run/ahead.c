@@ -35,7 +35,7 @@ static bool is_ready(const nh_trace *trace, const nh_step *step)
 {
     for (int k = 0; k < step->operand_count; k++) {
         const nh_step *storage = step->operands[k]->storage;
-        if (!nh_trace_record(trace, storage)->is_done)
+        if (!nh_trace_record(trace, storage)->has_result)
             return false;
     }
     return nh_step_is_judged(step) && !nh_trace_record(trace, step)->early &&
@@ -106,6 +106,12 @@ static nh_status run_group(group *members, nh_trace *trace, nh_backend *backend,
     backend->driver->run_shared(
         backend, &(nh_shared_calls){calls, replies, members->count, watch_member, members});
     atomic_fetch_add(&members->watch->changes, 1);
+    /* In its turn a step gets this same result, so the next ones may read it already. */
+    for (int i = 1; i < members->count; i++) {
+        nh_record *record = &trace->records[members->steps[i]->index];
+        record->result = nh_array_tensor(&calls[i].result);
+        record->has_result = replies[i].status == NH_OK;
+    }
     return NH_OK;
 }
 

@@ -200,7 +200,7 @@ static nh_status run_steps(nh_trace *trace, const nh_runner *runner, bool inputs
         if ((nh_step_op(step)->form == NH_INPUT) != inputs)
             continue;
         NH_TRY(nh_locate(run_step(trace, step, runner, err), step->loc, err));
-        trace->records[i].is_done = true;
+        trace->records[i].has_result = true;
     }
     return NH_OK;
 }

@@ -51,7 +51,7 @@ typedef struct {
     nh_rerun rerun;
     const char *refusal;   /* why the backend skipped the step, if it said */
     const nh_early *early; /* the backend's answer, if it gave that ahead of the step's turn */
-    bool is_done;
+    bool has_result;
 } nh_record;
 
 typedef struct {

@@ -17,7 +17,8 @@ static bool is_pending(const nh_job *job)
  * a finding even where an error is allowed, since only a finding gets the worker replaced. */
 static void note_if_lost(nh_device *device, nh_reply *failure)
 {
-    device->is_lost = nh_cuda_check(cudaDeviceSynchronize(), "the wait", NULL) != NH_OK;
+    nh_error ignored;
+    device->is_lost = nh_cuda_check(cudaDeviceSynchronize(), "the wait", &ignored) != NH_OK;
     if (device->is_lost) {
         failure->status = NH_BACKEND_FAILED;
         failure->fault = NH_FAULT_ERROR;

@@ -16,6 +16,15 @@ static int64_t stride_from_end(const nh_stack *stack, int axis)
     return layout->strides[layout->shape.rank - axis];
 }
 
+/* The step's shape rule has found that it broadcasts. */
+static nh_layout stretched(const nh_layout *layout, const nh_shape *shape)
+{
+    nh_layout view;
+    nh_error impossible;
+    nh_view_expand(&view, layout, shape, &impossible);
+    return view;
+}
+
 static nh_stack stack_of(const nh_array *array, int k, nh_shape batch)
 {
     nh_layout own = array->layout;
@@ -27,8 +36,7 @@ static nh_stack stack_of(const nh_array *array, int k, nh_shape batch)
     batch.dims[batch.rank++] = -1;
     batch.dims[batch.rank++] = -1;
     nh_stack stack = {*array, operand_names[k]};
-    /* The step's shape rule has found that it broadcasts. */
-    nh_view_expand(&stack.array.layout, &own, &batch, NULL);
+    stack.array.layout = stretched(&own, &batch);
     return stack;
 }
 
@@ -135,10 +143,9 @@ nh_status nh_place_operand(nh_placed *out, nh_job *job, int k, nh_error *err)
 
 void nh_preload(const nh_job *job, const nh_placed *to, int k)
 {
-    nh_array stretched = job->call->operands[k];
-    nh_view_expand(&stretched.layout, &job->call->operands[k].layout,
-                   &job->call->result.layout.shape, NULL);
-    copy_into(job, to, job->m, job->n, &stretched);
+    nh_array operand = job->call->operands[k];
+    operand.layout = stretched(&operand.layout, &job->call->result.layout.shape);
+    copy_into(job, to, job->m, job->n, &operand);
 }
 
 int nh_padded(int size)
