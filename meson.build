@@ -81,6 +81,13 @@ subdir('bench/faults')
 check = dependency('check', required: get_option('tests'))
 if check.found()
   subdir('tests')
+  # These load the cuda module, so they too are built beside it.
+  gpu_programs = {}
+  foreach name : has_cuda ? ['probe', 'routines'] : []
+    gpu_programs += {name: executable('nanhound-gpu-' + name, 'tests/gpu' / name + '.c',
+      dependencies: [gpu_rig_dep, cuda_headers, cuda_libraries])}
+  endforeach
+  subdir('tests/gpu')
 endif
 
 install_subdir('docs', install_dir: get_option('datadir') / 'nanhound')

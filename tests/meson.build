@@ -21,6 +21,9 @@ subdir('survey')
 subdir('ops')
 subdir('events')
 subdir('remedies')
+if has_cuda
+  subdir('cuda')
+endif
 
 foreach path : check_suites
   test(fs.name(path),

@@ -7,7 +7,6 @@ foreach name, arguments : {
   'why': files('test_why.py'),
   'campaigns': files('test_fuzz.py'),
   'fuzz-cpu': [files('test_real_backends.py'), 'Cpu'],
-  'fuzz-cuda': [files('test_real_backends.py'), 'Cuda'],
   'fuzz-models': [files('test_real_backends.py'), 'Models'],
   'fuzz-netlib': [files('test_real_backends.py'), 'Netlib'],
   'fuzz-openblas': [files('test_real_backends.py'), 'OpenBlas'],

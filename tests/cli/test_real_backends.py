@@ -38,11 +38,6 @@ class Models(BackendTest):
                 )
 
 
-class Cuda(BackendTest):
-    def test_campaign(self):
-        self.fuzz("cuda", 4000)
-
-
 class Netlib(BackendTest):
     def test_campaign(self):
         self.fuzz(f"blas:{os.environ['NETLIB_BLAS']}", 4000)
