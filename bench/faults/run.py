@@ -16,7 +16,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-POLL_SECONDS = 0.02
+POLL_SECONDS = 0.05
 
 
 @dataclass
@@ -58,23 +58,31 @@ def watch(campaign: subprocess.Popen, folder: Path, options: argparse.Namespace)
         if found_at is None and stored(folder, "violation"):
             found_at = spent
         if spent >= (options.limit if found_at is None else found_at + options.linger):
-            return found_at
+            break
         time.sleep(POLL_SECONDS)
-    sys.exit(f"the campaign ended by itself, with status {campaign.returncode}")
+    return found_at
 
 
 def run_trial(fault: str, seed: int, options: argparse.Namespace) -> Trial:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, "campaign")
-        command = [options.nanhound, "fuzz", "-b", f"blas:{options.library.resolve()}"]
+        command = [options.nanhound.resolve(), "fuzz", "-b", f"blas:{options.library.resolve()}"]
         command += ["--out", folder, "--seed", str(seed), "--feedback", options.feedback]
-        command += ["--time", f"{options.limit * 30}s"]  # wall time, which a busy machine stretches
+        command += ["--time", f"{options.limit * 50}s"]  # wall time, which a busy machine stretches
         environment = {**os.environ, "NH_BENCH_FAULT": fault}
-        with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL) as campaign:
+        log = Path(scratch, "log")
+        with (
+            log.open("w") as output,
+            subprocess.Popen(command, env=environment, stdout=output, stderr=output) as campaign,
+        ):
             try:
                 seconds = watch(campaign, folder, options)
+                if campaign.returncode is not None:
+                    sys.exit(f"the campaign ended by itself:\n{log.read_text()}")
             finally:
                 campaign.terminate()
+        if seconds is None and stored(folder, "violation"):
+            seconds = options.limit  # it was being reduced, and is stored as at the end of --time
         programs = json.loads((folder / "campaign.json").read_text())["programs"]
         return Trial(seconds, programs, stored(folder, "violation", "suspect"))
 

@@ -69,7 +69,7 @@ nh_theme nh_draw_theme(nh_random *random, nh_dtype dtype)
     static const nh_theme weighted[] = {
         NH_THEME_ORDINARY,   NH_THEME_ORDINARY,   NH_THEME_RANGE,       NH_THEME_RANGE,
         NH_THEME_RANGE,      NH_THEME_UNRELATED,  NH_THEME_UNRELATED,   NH_THEME_UNRELATED,
-        NH_THEME_EXACT,      NH_THEME_EXACT,      NH_THEME_EXACT,       NH_THEME_EXACT,
+        NH_THEME_EXACT,      NH_THEME_EXACT,      NH_THEME_EXACT,       NH_THEME_EXACT_WIDE,
         NH_THEME_EXACT_WIDE, NH_THEME_EXACT_WIDE, NH_THEME_EXACT_SPARSE};
     return nh_is_float(dtype) ? NH_RANDOM_PICK(random, weighted) : NH_THEME_UNRELATED;
 }

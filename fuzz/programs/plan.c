@@ -36,7 +36,8 @@ nh_step_plan nh_plan_step(nh_choice choice, const nh_program *program, nh_reach 
             nh_random_between(random, !nh_random_one_in(random, EMPTY_ODDS), MOST_BATCH);
     if (nh_is_float(choice.dtype) && nh_plan_cost(&plan) > NH_MOST_KEPT_COST &&
         nh_random_one_in(random, 2))
-        plan.theme = NH_THEME_EXACT; /* what is peculiar to a large size is seldom about values */
+        plan.theme =
+            NH_THEME_EXACT_WIDE; /* so rare a step should show both lost terms and lost bits */
     return plan;
 }
 

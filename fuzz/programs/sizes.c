@@ -65,7 +65,7 @@ static proportion draw_proportion(nh_random *random, int count)
     static const int weights[][PROPORTION_COUNT] = {
         {2, 4, 2, 6, 2, 0, 16}, /* for one size */
         {2, 3, 5, 6, 4, 0, 12}, /* two */
-        {1, 1, 3, 9, 7, 4,  7}, /* more */
+        {1, 1, 2, 8, 6, 4, 10}, /* more */
     };
     /* clang-format on */
     const int *row = weights[(count > 1) + (count > 2)];
