@@ -77,6 +77,22 @@ static bool is_too_loose(const nh_op_info *op, int k, nh_estimate operand)
     return isinf(operand.error) || (!is_linear && operand.error > fabs(operand.value) / 4);
 }
 
+/* Two equal estimates may well be of one element, whose errors add up in any run. */
+static double error_brought(const nh_ideal *ideal, const nh_step *step, double *x,
+                            const double *errors, double y)
+{
+    const bool adds_up = nh_ideal_is_strict(ideal) || (x[0] == x[1] && errors[0] == errors[1]);
+    const double slack = nh_ideal_is_strict(ideal) ? 2 : 1; /* for terms of the second order */
+    double error = 0;
+    for (int k = 0; k < step->operand_count; k++) {
+        if (errors[k] == 0)
+            continue;
+        const double moved = slack * sensitivity(nh_step_op(step)->map, x, k, errors[k], y);
+        error = adds_up || error == 0 ? error + moved : hypot(error, moved);
+    }
+    return error;
+}
+
 static nh_estimate estimate_map(const nh_ideal *ideal, const nh_feeds *feeds)
 {
     const nh_step *step = feeds->in->step;
@@ -104,20 +120,12 @@ static nh_estimate estimate_map(const nh_ideal *ideal, const nh_feeds *feeds)
         return nh_estimate_multiply((nh_estimate){x[0], errors[0]}, (nh_estimate){x[1], errors[1]});
     if (is_loose)
         return nh_estimate_unbounded(y);
-    const bool adds_up = nh_ideal_is_strict(ideal) || (x[0] == x[1] && errors[0] == errors[1]);
-    const double slack = nh_ideal_is_strict(ideal) ? 2 : 1; /* for terms of the second order */
-    double error = 0;
-    bool is_from_exact = true;
-    for (int k = 0; k < step->operand_count; k++) {
-        const double moved = errors[k] > 0 ? slack * sensitivity(op->map, x, k, errors[k], y) : 0;
-        error = adds_up || error == 0 ? error + moved : hypot(error, moved);
-        is_from_exact = is_from_exact && errors[k] == 0;
-    }
+    const double error = error_brought(ideal, step, x, errors, y);
     if (!isfinite(y))
         return has_special && error == 0 ? (nh_estimate){y, 0} : NH_ESTIMATE_UNKNOWN;
     const bool is_true_zero =
         y == 0 && error == 0 &&
-        (has_zero || has_special || (is_from_exact && (op->traits & NH_ADDS)));
+        (has_zero || has_special || (errors[0] + errors[1] == 0 && (op->traits & NH_ADDS)));
     if (never_rounds || is_true_zero)
         return (nh_estimate){y, error};
     return (nh_estimate){y, error + fabs(y) * relative_error + 4 * DBL_TRUE_MIN};

@@ -26,7 +26,9 @@ k = 3
 class Why(CommandTest):
     def answers(self, text, *questions, backend="ref"):
         asked = [word for question in questions for word in ("--why", question)]
-        return self.record(0, "run", "-e", text, "-b", backend, *asked)["cases"][0]["runs"][-1]["why"]
+        return self.record(0, "run", "-e", text, "-b", backend, *asked)["cases"][0]["runs"][-1][
+            "why"
+        ]
 
     def test_each_element_is_followed_to_its_origin(self):
         rows = [
@@ -83,7 +85,9 @@ class Why(CommandTest):
             ("", "takes a name or an element"),
         ]:
             with self.subTest(question):
-                self.assertIn(words, self.said(2, "run", "-e", CASE, "-b", "ref", "--why", question))
+                self.assertIn(
+                    words, self.said(2, "run", "-e", CASE, "-b", "ref", "--why", question)
+                )
 
     def test_events_past_a_thousand_of_a_cause_are_counted(self):
         text = "x = tensor([-1, -2.0])\n" + "".join(f"y{i} = log(x)\n" for i in range(1200))

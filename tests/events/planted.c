@@ -141,22 +141,31 @@ static bool is_in_story(const nh_events *events, int64_t element, int64_t wanted
     return false;
 }
 
-/* Any other number in its place may spoil the element too, as when a sum turns negative under a
- * root. The NaN or the Inf is then not to blame. */
-static bool is_spoilt_by_finite_numbers(const draft *program, const run *plain, int64_t element)
+/* By element: whether an unbroken line of NaNs and Infs leads to it from the seed. This reads only
+ * which elements feed which, and nothing of blame. */
+static const bool *find_unbroken(const run *it, int64_t seed)
 {
-    static const char *const numbers[] = {"-100.0", "-20.0", "-5.0", "0.0", "5.0", "20.0", "100.0"};
-    for (int i = 0; i < NH_COUNT(numbers); i++) {
-        run other;
-        run_with(&other, program, numbers[i]);
-        if (is_spoilt(&other, plain, element))
-            return true;
+    const nh_trace *trace = &it->outcome.trace;
+    bool *is_reached = NULL;
+    NH_MUST(NH_NEW(is_reached, trace->program->element_count, &nh_test_arena, &nh_test_error));
+    is_reached[seed] = true;
+    for (int64_t element = seed + 1; element < trace->program->element_count; element++) {
+        const nh_step *step = nh_program_maker(trace->program, element);
+        if (isfinite(value_of(it, element)) || !nh_op_computes(nh_step_op(step)))
+            continue;
+        nh_operands in;
+        nh_trace_operands(&in, trace, step);
+        const nh_feeds feeds = nh_feeds_of(&in, element - step->first_element);
+        for (nh_feed_cursor at = {0}; nh_trace_next_feed(&at, trace, &feeds);)
+            is_reached[element] |= is_reached[at.element];
     }
-    return false;
+    return is_reached;
 }
 
+/* The planted number can also vanish into a finite value, which spoils an element later, as when a
+ * sum turns negative under a root. A chain follows that only as far as docs/events.md says. */
 typedef struct {
-    long traced, excused;
+    long direct, indirect, untraced;
 } tally;
 
 static void check_program(tally *total, const draft *program, const char *number)
@@ -171,6 +180,7 @@ static void check_program(tally *total, const draft *program, const char *number
     int64_t seed = 0;
     while (!is_spoilt(&planted, &plain, seed))
         seed++;
+    const bool *is_direct = find_unbroken(&planted, seed);
     for (int i = 0; i < steps->count; i++) {
         nh_snapshot output;
         if (!steps->steps[i]->is_output)
@@ -180,12 +190,12 @@ static void check_program(tally *total, const draft *program, const char *number
             const int64_t element = nh_snapshot_element(&output, index);
             if (!is_spoilt(&planted, &plain, element))
                 continue;
-            if (is_on_chain(events, element, seed) && events->harms[seed] &&
-                (has_own_specials || is_in_story(events, element, seed)))
-                total->traced++;
-            else if (is_spoilt_by_finite_numbers(program, &plain, element))
-                total->excused++;
-            else
+            const bool is_traced = is_on_chain(events, element, seed) && events->harms[seed];
+            total->direct += is_direct[element];
+            total->indirect += !is_direct[element];
+            total->untraced += !is_traced;
+            if (is_direct[element] &&
+                !(is_traced && (has_own_specials || is_in_story(events, element, seed))))
                 ck_abort_msg("%s[%d, %d] is not traced to the %s in\n%s", steps->steps[i]->name,
                              index / SIDE, index % SIDE, number, planted.text);
         }
@@ -204,10 +214,11 @@ START_TEST(a_planted_special_is_traced_from_all_that_it_spoils)
         check_program(&total, &program, NH_RANDOM_PICK(&random, numbers));
         nh_arena_rewind(&nh_test_arena, (nh_arena_mark){0});
     }
-    printf("%ld programs: %ld spoilt elements traced, %ld spoilt by finite numbers too\n", count,
-           total.traced, total.excused);
-    ck_assert_int_gt(total.traced, count);
-    ck_assert_int_lt(total.excused, total.traced / 100);
+    printf(
+        "%ld programs: %ld elements spoilt directly; %ld by way of finite values, %ld untraced\n",
+        count, total.direct, total.indirect, total.untraced);
+    ck_assert_int_gt(total.direct, count);
+    ck_assert_int_lt(total.untraced, total.indirect / 2);
 }
 END_TEST
 
