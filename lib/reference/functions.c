@@ -22,7 +22,39 @@ FUNCTION(log1p);
 FUNCTION(sin);
 FUNCTION(cos);
 FUNCTION(tanh);
-FUNCTION(erf);
+
+/* MPFR 4.2 aborts if the first two terms of its series cancel in over 1,024 bits, as they do at
+ * sqrt(3) in the ideal run. There erf(x) = 1 - gamma(1/2, x^2) / sqrt(pi) serves, with guard bits
+ * that keep it within the ideal run's allowance for one rounding. No dtype comes so near. */
+static int erf_exact(mpfr_ptr y, const mpfr_srcptr *x, mpfr_rnd_t rounding)
+{
+    MPFR_DECL_INIT(square, 900);
+    if (mpfr_get_prec(x[0]) <= DBL_MANT_DIG + 64 || !mpfr_regular_p(x[0]))
+        return mpfr_erf(y, x[0], rounding);
+    mpfr_sqr(square, x[0], MPFR_RNDN);
+    if (mpfr_cmp_ui(square, 3) != 0)
+        return mpfr_erf(y, x[0], rounding);
+    mpfr_t part;
+    mpfr_t other;
+    mpfr_inits2(mpfr_get_prec(y) + 64, part, other, (mpfr_ptr)NULL);
+    mpfr_sqr(part, x[0], MPFR_RNDN);
+    mpfr_set_d(other, 0.5, MPFR_RNDN);
+    mpfr_gamma_inc(part, other, part, MPFR_RNDN);
+    mpfr_const_pi(other, MPFR_RNDN);
+    mpfr_sqrt(other, other, MPFR_RNDN);
+    mpfr_div(part, part, other, MPFR_RNDN);
+    mpfr_ui_sub(part, 1, part, MPFR_RNDN);
+    const int ternary = mpfr_copysign(y, part, x[0], rounding);
+    mpfr_clears(part, other, (mpfr_ptr)NULL);
+    return ternary;
+}
+
+static double erf_real(const double *x)
+{
+    return erf(x[0]);
+}
+
+const nh_map nh_map_erf = {.exact = erf_exact, .real = erf_real};
 
 /* MPFR gives +Inf for -0, where IEEE 754 and PyTorch give -Inf. */
 static int rsqrt_exact(mpfr_ptr y, const mpfr_srcptr *x, mpfr_rnd_t rounding)

@@ -59,6 +59,8 @@ static const struct { const char *why, *text; } cases[] = {
     {"only part of a whole zero is inherited", "t = cast(tensor([0.5, 1]), i32); y = t * 0; expect first zero at t because truncation"},
     {"a right sum of huge terms is precise", "y = sum(tensor([1e30, 1, -1e30])); expect no imprecise"},
     {"a loss that f64 would share", "x = tensor([1e30]); y = (x + 1) - x + 5; expect y traces to y because cancellation"},
+    {"erf where MPFR's own series aborts", "x = sqrt(tensor([3], f64)); y = erf(x) + erf(-x); z = (erf(x) + 1e-30) - erf(x)\n"
+        "expect first zero at z because cancellation; expect no imprecise"},
     {"a finite mask loses values too small for f64", "p = softmax(tensor([0, -1e9]), dim=0); expect first zero at p[1] because underflow; expect clean"},
     {"the log of a masked probability leads to the mask", "m = tensor([0, -inf]); p = softmax(ones([2]) + m, dim=0); y = log(p)\n"
         "expect y[1] traces to m because input"},
