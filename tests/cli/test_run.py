@@ -173,6 +173,16 @@ class Faults(CommandTest):
                 self.assertEqual(finding["id"], f"blas-{name}")
                 self.assertIn(explanation, finding["explanation"])
 
+    def test_a_suspect_is_explained_and_fails_only_if_asked(self):
+        program = "y = randn([4, 4096]) @ randn([4096, 4], seed=1)"
+        (finding,) = self.findings(1, "tf32", program, "--fail-on", "suspect")
+        self.assertEqual(finding["verdict"], "suspect")
+        arguments = ("run", "-e", program, "-b", TEST_BLAS, "--html", "page.html")
+        said = self.said(0, *arguments, habits="tf32")
+        for text in (said, (self.folder / "page.html").read_text()):
+            for words in ("suspect", finding["usual"], finding["pattern"], "truncated to TF32"):
+                self.assertIn(words, text)
+
     def test_a_mode_set_on_load_has_one_id_whatever_runs(self):
         findings = self.findings(1, "round_up_at_once", f"{PRODUCT}\nz = ones([2], f64) * 2")
         self.assertEqual(violations(findings), ["blas-changed-mode-on-load"] * 2)

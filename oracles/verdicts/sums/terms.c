@@ -134,12 +134,53 @@ long double nh_term_at(const nh_summation *rules, const nh_feeds *feeds, int64_t
            operand_at(rules, feeds, rules->sum->cofactor, term);
 }
 
+/* Whether factors of at most f32 are summed as they stand, in no more than f32. */
+static bool is_plain(const nh_summation *rules, const nh_feeds *feeds)
+{
+    return feeds->in->step->converted[rules->sum->factor] != NH_F64 &&
+           rules->accumulator.precision <= FLT_MANT_DIG && rules->alpha == 1 && !rules->truncates &&
+           !rules->factors.is_cut && !rules->contract->flushes && !rules->habits->cuts_inputs_to;
+}
+
+/* The common case, at several times the speed. Its products are exact in f64, and its sums as good
+ * for f32 as long double's are for f64. It gives up on a NaN or an Inf. */
+static bool gather_plainly(nh_terms *terms, const nh_summation *rules, const nh_feeds *feeds)
+{
+    const nh_sum *sum = rules->sum;
+    const int64_t end = nh_terms_end(rules, feeds);
+    double sizes[2] = {0, 0};
+    int64_t nonzero = 0;
+    int lowest_bit = NH_NO_BITS;
+    for (int64_t term = 0; term < end; term++) {
+        double product = nh_feeds_value(feeds, sum->factor, term).real;
+        if (sum->cofactor != NH_NO_OPERAND)
+            product *= nh_feeds_value(feeds, sum->cofactor, term).real;
+        sizes[0] += (fabs(product) + product) / 2;
+        sizes[1] += (fabs(product) - product) / 2;
+        nonzero += product != 0;
+        lowest_bit = lower(lowest_bit, nh_lowest_bit(product));
+    }
+    const double size = sizes[0] + sizes[1];
+    *terms = nh_no_terms;
+    terms->count = end;
+    terms->nonzero = nonzero;
+    terms->sizes[0] = sum->absolute ? size : sizes[0];
+    terms->sizes[1] = sum->absolute ? 0 : sizes[1];
+    terms->total = terms->sizes[0] - terms->sizes[1];
+    terms->aligned = size;
+    terms->lowest_bit = lowest_bit;
+    return isfinite(size);
+}
+
 void nh_terms_gather(nh_terms *terms, const nh_summation *rules, const nh_feeds *feeds)
 {
     const nh_sum *sum = rules->sum;
     const int64_t end = nh_terms_end(rules, feeds);
-    const bool goes_on = feeds->in->walk.running_stride != 0 && terms->count > 0 &&
-                         terms->count <= end && terms->origin == feeds->origins[sum->factor];
+    const bool is_running = feeds->in->walk.running_stride != 0;
+    if (!is_running && is_plain(rules, feeds) && gather_plainly(terms, rules, feeds))
+        return;
+    const bool goes_on = is_running && terms->count > 0 && terms->count <= end &&
+                         terms->origin == feeds->origins[sum->factor];
     nh_terms all = goes_on ? *terms : nh_no_terms;
     for (; all.count < end; all.count++) {
         const double a = operand_at(rules, feeds, sum->factor, all.count);
