@@ -115,6 +115,7 @@ static const row contracts[] = {
     {"ftz: a tie among subnormals",   "cpu,ftz", "y = amax(tensor([0x1p-149, 0x1p-140], f32))", 0x1p-149, OK},
     {"ftz: its position",             "cpu,ftz", "y = argmax(tensor([0, 0x1p-140], f32))", 0, DIVERGES("flush-to-zero")},
     {"ftz: beta, and so c",           "cpu,ftz", GEMM("2", "3", "nan", "beta=1e-310"), 6, DIVERGES("flush-to-zero")},
+    {"ftz: but alpha = 0 still holds", "cpu,ftz", GEMM("nan", "3", "1", "alpha=0, beta=1e-310"), NAN, VIOLATES("zero-alpha-read")},
     {"fastmath: a quotient, 2 ULPs",  "cpu,fastmath", THIRD, 0x1.55555ap-2, OK},
     {"fastmath: 3 ULPs",              "cpu,fastmath", THIRD, 0x1.55555cp-2, VIOLATES("wrong-value")},
     {"fastmath: not in f64",          "cpu,fastmath", "y = tensor([1], f64) / 3", 0x1.5555555555556p-2, VIOLATES("wrong-value")},

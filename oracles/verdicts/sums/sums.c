@@ -193,20 +193,20 @@ static void allow_terms(site *at, const nh_terms *terms, nh_allowance allowance)
 static void allow_sum(site at, const nh_summation *rules, nh_allowance allowance)
 {
     const nh_contract *contract = rules->contract;
-    const bool is_as_given = allowance == NH_BY_ROUNDING;
+    const bool has_vanished = rules->alpha == 0 && at.rules->alpha != 0;
     const bool is_zeroed = rules->alpha == 0 && (rules->sum->zero_scale_ignores ||
-                                                 contract->axpy_ignores_zero || !is_as_given);
+                                                 contract->axpy_ignores_zero || has_vanished);
     at.rules = rules;
     at.addend = nh_terms_of_addend(rules, at.feeds);
-    if (is_zeroed && is_as_given)
+    if (is_zeroed && allowance == NH_BY_ROUNDING)
         allowance = NH_BY_ZERO_SCALE;
     if (is_zeroed)
         allow_terms(&at, &nh_no_terms, allowance);
-    if (!is_zeroed || contract->may_read_zeroed || !is_as_given) {
+    if (!is_zeroed || contract->may_read_zeroed || has_vanished) {
         nh_terms_gather(&at.enveloper->terms, rules, at.feeds);
         allow_terms(&at, &at.enveloper->terms, allowance);
     }
-    if (!is_as_given && rules->beta == 0 && nh_feeds_read(at.feeds, rules->sum->addend) &&
+    if (rules->beta == 0 && nh_feeds_read(at.feeds, rules->sum->addend) &&
         !isfinite(nh_feeds_real(at.feeds, rules->sum->addend, 0)))
         nh_envelope_allow(at.out, NAN, NAN, allowance);
 }
