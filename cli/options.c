@@ -95,12 +95,12 @@ static nh_status take_got(nh_options *out, const option_row *row, const char *va
 static nh_status take_contract(nh_options *out, const option_row *row, const char *value,
                                nh_error *err)
 {
-    nh_spec spec;
+    nh_spec spec = {.family = NH_FAMILY_CHECK};
     if (out->contract)
         return nh_fail(err, NH_BAD_VALUE, "--%s is given twice; join its options with commas",
                        row->name);
     out->contract = value;
-    return nh_spec_of_check(&spec, value, err);
+    return nh_spec_add_options(&spec, value, err);
 }
 
 static nh_status take_binding(nh_options *out, const option_row *row, const char *value,

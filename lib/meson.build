@@ -26,6 +26,9 @@ core = static_library('nanhound-core',
   'backends/models/tensor_core.c',
   'backends/repro/calls.c',
   'backends/repro/scaffold.c',
+  'backends/declared/calls.c',
+  'backends/declared/parse.c',
+  'backends/plugin.c',
   'backends/spec.c',
   'base/arena.c',
   'base/error.c',
@@ -82,7 +85,7 @@ library = shared_library('nanhound',
   version: meson.project_version(),
   soversion: 0,
   install: true)
-install_headers('include/nanhound.h')
+install_headers('include/nanhound.h', 'include/nanhound_plugin.h')
 import('pkgconfig').generate(
   name: 'nanhound',
   description: 'A correctly rounded reference tensor library',

@@ -164,12 +164,12 @@ static json_t *record_result(const checking *it)
 static nh_status check_case(json_t *record, json_t *backends, checking *it, nh_error *err)
 {
     const nh_check_request *request = it->request;
-    nh_spec spec;
+    nh_spec spec = {.family = NH_FAMILY_CHECK};
     nh_backend backend;
     json_t *run = NULL;
     NH_TRY(nh_case_decode(&it->text, nh_word_of(request->formula), it->arena, err));
     json_object_set_new(record, "source", nh_json_text(it->text));
-    NH_TRY(nh_spec_of_check(&spec, request->contract ? request->contract : "", err));
+    NH_TRY(nh_spec_add_options(&spec, request->contract ? request->contract : "", err));
     NH_TRY(nh_shelf_open(&it->shelf, request->files, request->file_count, it->arena, err));
     NH_TRY(nh_shelf_load(&it->got, &it->shelf, nh_word_of(request->got), err));
     NH_TRY(build_program(it, err));

@@ -40,12 +40,16 @@ static bool try_plan(nh_program *program, const nh_generator *generator, const n
     return false;
 }
 
+enum { DECLARED_WEIGHT = 18 }; /* that of a matmul in floats */
+
 /* A share of the time. The more operands an op has, the more ways there are to call it. Products of
  * matrices have kernels by rank, layout and size besides, and most faults are in floats. */
 static int weight_of(nh_choice choice)
 {
     const nh_op_info *op = &nh_ops[choice.op];
     int operands = 0;
+    if (choice.declaration)
+        return DECLARED_WEIGHT;
     for (const nh_parameter *parameter = op->parameters; parameter->name; parameter++)
         operands += nh_parameter_is_operand(parameter);
     const bool is_product = op->form == NH_SUM && (op->traits & NH_MULTIPLIES);
@@ -75,6 +79,22 @@ static void add_choice(nh_generator *generator, nh_choice choice)
     generator->weights[count] = weight_of(choice) + (count ? generator->weights[count - 1] : 0);
 }
 
+/* Returns whether the backend declares a kernel for the op. */
+static bool add_declared_choices(nh_generator *generator, nh_op op)
+{
+    const nh_backend *backend = generator->backend;
+    bool is_declared = op == NH_OP_FUSED;
+    for (int i = 0; backend && i < backend->declaration_count; i++) {
+        const nh_declaration *declaration = &backend->declarations[i];
+        is_declared |= declaration->plain_op == op;
+        for (int dtype = 0; declaration->plain_op == op && dtype < NH_DTYPE_COUNT; dtype++) {
+            if (declaration->dtypes[dtype] && generator->scope.dtypes[dtype])
+                add_choice(generator, (nh_choice){op, (nh_dtype)dtype, declaration});
+        }
+    }
+    return is_declared;
+}
+
 nh_status nh_generator_init(nh_generator *generator, const nh_scope *scope,
                             const nh_backend *backend, nh_error *err)
 {
@@ -82,8 +102,10 @@ nh_status nh_generator_init(nh_generator *generator, const nh_scope *scope,
     nh_random random = {0};
     *generator = (nh_generator){.scope = *scope, .backend = backend};
     for (int op = 0; op < NH_OP_COUNT; op++) {
-        for (int dtype = 0; scope->ops[op] && dtype < NH_DTYPE_COUNT; dtype++) {
-            const nh_choice choice = {(nh_op)op, (nh_dtype)dtype};
+        if (!scope->ops[op] || add_declared_choices(generator, (nh_op)op))
+            continue;
+        for (int dtype = 0; dtype < NH_DTYPE_COUNT; dtype++) {
+            const nh_choice choice = {(nh_op)op, (nh_dtype)dtype, NULL};
             if (scope->dtypes[dtype] && is_run(generator, choice, &random, &arena))
                 add_choice(generator, choice);
         }

@@ -6,12 +6,14 @@
 #include "fuzz/programs/step.h"
 #include "lib/backends/backend.h"
 
+enum { NH_MOST_CHOICES = (NH_OP_COUNT + NH_MAX_DECLARATIONS) * NH_DTYPE_COUNT };
+
 typedef struct {
     nh_scope scope;
     const nh_backend *backend; /* if NULL, every op counts as supported */
     int64_t age;               /* the programs that the campaign has run; sizes grow with it */
-    nh_choice choices[NH_OP_COUNT * NH_DTYPE_COUNT]; /* within the scope, and run by the backend */
-    int weights[NH_OP_COUNT * NH_DTYPE_COUNT];       /* of each choice and all before it */
+    nh_choice choices[NH_MOST_CHOICES]; /* within the scope, and run by the backend */
+    int weights[NH_MOST_CHOICES];       /* of each choice and all before it */
     int choice_count;
 } nh_generator;
 

@@ -1,5 +1,6 @@
 program_sources = files(
   'cost.c',
+  'declared.c',
   'families.c',
   'feedback.c',
   'generate.c',

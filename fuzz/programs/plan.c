@@ -1,5 +1,7 @@
 #include "fuzz/programs/plan.h"
 
+#include "fuzz/programs/declared.h"
+
 #include "fuzz/programs/cost.h"
 
 enum { MOST_CHAINED = 256, SIGNATURE_DRAWS = 4, BATCH_ODDS = 12, MOST_BATCH = 3, EMPTY_ODDS = 16 };
@@ -20,6 +22,10 @@ nh_step_plan nh_plan_step(nh_choice choice, const nh_program *program, nh_reach 
                           nh_random *random)
 {
     nh_step_plan plan = {choice, .theme = nh_draw_theme(random, choice.dtype)};
+    if (choice.declaration) {
+        plan.instance = nh_draw_instance(choice, reach, random);
+        return plan;
+    }
     const nh_step *earlier =
         nh_random_one_in(random, 2) ? NULL : latest_result(program, choice.dtype);
     for (int draws = earlier ? SIGNATURE_DRAWS : 1; draws > 0 && !plan.earlier; draws--) {
@@ -44,6 +50,8 @@ nh_step_plan nh_plan_step(nh_choice choice, const nh_program *program, nh_reach 
 /* An empty batch is no saving: an operand may lack that axis. */
 double nh_plan_cost(const nh_step_plan *plan)
 {
+    if (plan->choice.declaration)
+        return nh_declared_cost(plan);
     const int64_t batches = nh_shape_count(&plan->batch);
     return (double)(batches ? batches : 1) *
            nh_axes_cost(&plan->axes, plan->signature, &nh_ops[plan->choice.op],

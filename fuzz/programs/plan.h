@@ -4,10 +4,12 @@
 
 #include "fuzz/programs/palette.h"
 #include "fuzz/programs/signature.h"
+#include "lib/backends/declared/declaration.h"
 
 typedef struct {
     nh_op op;
-    nh_dtype dtype; /* of the main operand */
+    nh_dtype dtype;                    /* of the main operand */
+    const nh_declaration *declaration; /* of a user's kernel, or NULL */
 } nh_choice;
 
 typedef struct {
@@ -17,6 +19,7 @@ typedef struct {
     nh_axes axes;
     nh_shape batch;
     const nh_step *earlier; /* the result that is the main operand, or NULL for a new input */
+    nh_instance instance;   /* of a declared kernel, in place of the four above */
 } nh_step_plan;
 
 /* For a step to follow those of `program`. */

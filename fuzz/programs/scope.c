@@ -10,7 +10,7 @@ static const double most_bytes = 224 << 20;
 
 static bool is_fuzzed(int op)
 {
-    return nh_op_computes(&nh_ops[op]) && nh_op_is_called(&nh_ops[op]);
+    return op == NH_OP_FUSED || (nh_op_computes(&nh_ops[op]) && nh_op_is_called(&nh_ops[op]));
 }
 
 static nh_status allow_op(nh_scope *scope, const char *name, nh_error *err)
@@ -75,8 +75,8 @@ int nh_count_ops(const nh_program *program)
 bool nh_operand_is_condition(const nh_step *step, int k)
 {
     const nh_op_info *op = nh_step_op(step);
-    return step->operands[k]->dtype == NH_BOOL &&
-           ((k == 0 && op->map && op->map->branches) || op->parameters[k].optional);
+    return step->operands[k]->dtype == NH_BOOL && ((k == 0 && op->map && op->map->branches) ||
+                                                   !op->parameters || op->parameters[k].optional);
 }
 
 /* A condition, a comparison or a position has its dtype whatever the scope says. */

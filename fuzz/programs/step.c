@@ -1,5 +1,6 @@
 #include "fuzz/programs/step.h"
 
+#include "fuzz/programs/declared.h"
 #include "fuzz/programs/inputs.h"
 #include "lib/reference/kernels.h"
 
@@ -175,6 +176,8 @@ nh_status nh_draw_step(nh_program *program, const nh_step_plan *plan, const nh_s
                        nh_random *random, nh_error *err)
 {
     const nh_choice choice = plan->choice;
+    if (choice.declaration)
+        return nh_draw_declared_step(program, plan, random, err);
     attempt it = {
         scope, program, random, err, plan, choice.dtype, &nh_ops[choice.op], .draft.op = choice.op};
     const nh_step *step = NULL;

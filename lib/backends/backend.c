@@ -58,6 +58,8 @@ nh_status nh_backend_open(nh_backend *backend, const nh_spec *spec, nh_error *er
     const nh_driver *driver = spec->family == NH_FAMILY_BLAS ? &nh_blas_driver : &nh_cpu_driver;
     if (spec->family == NH_FAMILY_MODEL)
         driver = &nh_model_driver;
+    if (spec->family == NH_FAMILY_PLUGIN)
+        driver = &nh_plugin_driver;
     if (spec->family == NH_FAMILY_CUDA)
         NH_TRY(load_cuda(&driver, err));
     return nh_backend_open_driver(backend, spec, driver, err);
@@ -69,6 +71,43 @@ void nh_backend_close(nh_backend *backend)
         backend->driver->close(backend);
     nh_stage_clear(&backend->stage);
     nh_arena_clear(&backend->arena);
+}
+
+nh_status nh_backend_declare(nh_backend *backend, const nh_declaration_text *text,
+                             const void *kernel, nh_error *err)
+{
+    if (*backend->spec.only.text && strcmp(backend->spec.only.text, text->name) != 0)
+        return NH_OK;
+    if (backend->declaration_count == NH_MAX_DECLARATIONS)
+        return nh_fail(err, NH_UNAVAILABLE, "it declares more than %d kernels; only= picks one",
+                       NH_MAX_DECLARATIONS);
+    NH_TRY(NH_GROW(backend->declarations, backend->declaration_count, &backend->arena, err));
+    nh_declaration *declaration = &backend->declarations[backend->declaration_count++];
+    if (nh_declaration_parse(declaration, text, &backend->arena, err) != NH_OK)
+        return NH_UNAVAILABLE;
+    declaration->kernel = kernel;
+    return NH_OK;
+}
+
+const nh_declaration *nh_backend_declaration_of(const nh_backend *backend, const nh_step *step)
+{
+    for (int i = 0; i < backend->declaration_count; i++) {
+        if (nh_declaration_takes(&backend->declarations[i], step))
+            return &backend->declarations[i];
+    }
+    return NULL;
+}
+
+nh_status nh_backend_take_contract(nh_backend *backend, const char *options, nh_error *err)
+{
+    nh_spec merged = {.family = backend->spec.family};
+    nh_error cause;
+    if (nh_spec_add_options(&merged, options ? options : "", &cause) != NH_OK ||
+        nh_spec_add_options(&merged, backend->spec.options.text, &cause) != NH_OK)
+        return nh_fail(err, NH_UNAVAILABLE, "its contract is wrong: %s", cause.message);
+    backend->contract = merged.contract;
+    nh_contract_add_anywhere(&backend->contract);
+    return NH_OK;
 }
 
 nh_status nh_reply_deliver(const nh_reply *reply, nh_backend *backend, nh_error *err)

@@ -3,6 +3,7 @@
 #ifndef NH_BACKENDS_BACKEND_H
 #define NH_BACKENDS_BACKEND_H
 
+#include "lib/backends/declared/declaration.h"
 #include "lib/backends/guards/slots.h"
 #include "lib/backends/spec.h"
 #include "lib/program/program.h"
@@ -81,6 +82,8 @@ struct nh_backend {
     const char *const *variables; /* of the environment that can change a result; NULL ends them */
     nh_exported *exports;
     int export_count;
+    nh_declaration *declarations; /* of the user's own kernels */
+    int declaration_count;
     bool works_in_place; /* it touches a call's arrays where they lie, and not `memory` whole */
     const nh_driver *driver;
     void *state;
@@ -99,12 +102,24 @@ nh_status nh_backend_open_driver(nh_backend *backend, const nh_spec *spec, const
 
 void nh_backend_close(nh_backend *backend);
 
+/* For a driver's `open`: adds a kernel, unless the option only= names another. A wrong declaration
+ * makes the backend unavailable. */
+nh_status nh_backend_declare(nh_backend *backend, const nh_declaration_text *text,
+                             const void *kernel, nh_error *err);
+
+/* The first that takes the step, or NULL. */
+const nh_declaration *nh_backend_declaration_of(const nh_backend *backend, const nh_step *step);
+
+/* For a user's kernels: the contract of a result from anywhere, with the options that their author
+ * gives, which may be NULL, and over those the command line's. */
+nh_status nh_backend_take_contract(nh_backend *backend, const char *options, nh_error *err);
+
 /* Reports a reply as `run` would have. */
 nh_status nh_reply_deliver(const nh_reply *reply, nh_backend *backend, nh_error *err);
 
 /* The host's processor. */
 nh_label nh_host_label(void);
 
-extern const nh_driver nh_cpu_driver, nh_blas_driver, nh_model_driver;
+extern const nh_driver nh_cpu_driver, nh_blas_driver, nh_model_driver, nh_plugin_driver;
 
 #endif

@@ -7,7 +7,7 @@ const char *const nh_default_backends[NH_DEFAULT_BACKEND_COUNT] = {"cpu", "openb
 
 const char *nh_family_name(nh_family family)
 {
-    static const char *const names[] = {"ref", "cpu", "blas", "cuda", "model", "check"};
+    static const char *const names[] = {"ref", "cpu", "blas", "cuda", "model", "plugin", "check"};
     return names[family];
 }
 
@@ -62,6 +62,12 @@ static bool set_ulps(nh_spec *spec, nh_word value)
     return read_count(&spec->contract.ulps, value, 0);
 }
 
+static bool set_only(nh_spec *spec, nh_word value)
+{
+    spec->only = nh_word_label(value);
+    return true;
+}
+
 static bool set_core(nh_spec *spec, nh_word value)
 {
     spec->core = nh_word_label(value);
@@ -113,7 +119,8 @@ static bool set_fast_accumulation(nh_spec *spec, nh_word value)
 enum {
     BLAS = 1 << NH_FAMILY_BLAS,
     CUDA = 1 << NH_FAMILY_CUDA,
-    CHECK = 1 << NH_FAMILY_CHECK,
+    DECLARING = 1 << NH_FAMILY_PLUGIN,
+    USERS = DECLARING | 1 << NH_FAMILY_CHECK,
     JUDGED = ~(1 << NH_FAMILY_REF)
 };
 
@@ -134,8 +141,9 @@ static const struct {
     {"ilp64", NULL, BLAS, set_ilp64},
     {"prefix", "the text before each symbol", BLAS, set_prefix},
     {"suffix", "the text after each symbol", BLAS, set_suffix},
-    {"pedantic", NULL, CUDA | CHECK, set_pedantic},
-    {"reduced", NULL, CUDA | CHECK, set_reduced_precision},
+    {"only", "the name of a kernel", DECLARING, set_only},
+    {"pedantic", NULL, CUDA | USERS, set_pedantic},
+    {"reduced", NULL, CUDA | USERS, set_reduced_precision},
     {"fastaccum", NULL, CUDA, set_fast_accumulation},
 };
 
@@ -173,7 +181,8 @@ static nh_status take_library(nh_spec *spec, nh_word argument, nh_error *err)
 {
     if (argument.length == 0)
         return nh_fail(err, NH_BAD_VALUE,
-                       "the backend blas needs a library, as in blas:/path/to/libblas.so");
+                       "the backend %s needs a library, as in %s:/path/to/library.so",
+                       nh_family_name(spec->family), nh_family_name(spec->family));
     return nh_path_format(&spec->library, err, "%.*s", (int)argument.length, argument.start);
 }
 
@@ -211,6 +220,7 @@ static const struct {
     {"blas", NH_FAMILY_BLAS, true, take_library},
     {"cuda", NH_FAMILY_CUDA, true, take_device},
     {"model", NH_FAMILY_MODEL, true, take_generation},
+    {"plugin", NH_FAMILY_PLUGIN, true, take_library},
 };
 
 static nh_status parse_name(nh_spec *spec, nh_word name, nh_word argument, nh_error *err)
@@ -228,7 +238,8 @@ static nh_status parse_name(nh_spec *spec, nh_word name, nh_word argument, nh_er
     }
     nh_error_set(err, (nh_loc){0}, "unknown backend '%s'", nh_word_label(name).text);
     nh_suggestion_report(&suggestion, err);
-    nh_error_append(err, "\nthe backends are ref, cpu, openblas, blas:PATH, cuda and model:GPU");
+    nh_error_append(
+        err, "\nthe backends are ref, cpu, openblas, blas:PATH, cuda, model:GPU and plugin:PATH");
     return NH_BAD_VALUE;
 }
 
@@ -247,6 +258,17 @@ static nh_status check_modes(const nh_spec *spec, nh_error *err)
     return NH_OK;
 }
 
+nh_status nh_spec_add_options(nh_spec *spec, const char *text, nh_error *err)
+{
+    for (bool has_more = *text != '\0'; has_more; text++) {
+        const nh_word option = {text, strcspn(text, ",")};
+        NH_TRY(parse_option(spec, option, err));
+        text += option.length;
+        has_more = *text == ',';
+    }
+    return check_modes(spec, err);
+}
+
 nh_status nh_spec_parse(nh_spec *out, const char *text, nh_error *err)
 {
     *out = (nh_spec){0};
@@ -262,21 +284,8 @@ nh_status nh_spec_parse(nh_spec *out, const char *text, nh_error *err)
         argument.length = (size_t)(rest - argument.start);
     }
     NH_TRY(parse_name(out, name, argument, err));
-    while (*rest == ',') {
-        const nh_word option = {rest + 1, strcspn(rest + 1, ",")};
-        NH_TRY(parse_option(out, option, err));
-        rest = option.start + option.length;
-    }
-    return check_modes(out, err);
-}
-
-nh_status nh_spec_of_check(nh_spec *out, const char *text, nh_error *err)
-{
-    *out = (nh_spec){.family = NH_FAMILY_CHECK};
-    while (*text) {
-        const nh_word option = {text, strcspn(text, ",")};
-        NH_TRY(parse_option(out, option, err));
-        text += option.length + (text[option.length] == ',');
-    }
-    return check_modes(out, err);
+    if (strcmp(rest, ",") == 0)
+        return parse_option(out, nh_word_of(""), err);
+    out->options = nh_label_format("%s", rest + (*rest == ','));
+    return nh_spec_add_options(out, rest + (*rest == ','), err);
 }

@@ -12,15 +12,18 @@ typedef enum {
     NH_FAMILY_BLAS,
     NH_FAMILY_CUDA,
     NH_FAMILY_MODEL,
+    NH_FAMILY_PLUGIN,
     NH_FAMILY_CHECK, /* a saved result */
 } nh_family;
 
 typedef struct {
     nh_family family;
     nh_contract contract; /* only what the options say; ulps is 0 unless ulps_of_result */
+    nh_label options;     /* as they were written */
+    nh_path library;      /* of a BLAS or a plugin */
+    nh_label only;        /* the one declared kernel to use, or "" for all */
 
     /* Of a BLAS. */
-    nh_path library;
     nh_label core, prefix, suffix;
     int threads; /* 0 leaves it to the library */
     bool ilp64;
@@ -36,8 +39,8 @@ typedef struct {
 /* Needs nothing installed: whether the backend is available shows only when it is opened. */
 nh_status nh_spec_parse(nh_spec *out, const char *text, nh_error *err);
 
-/* For a saved result, with these options of a contract, separated by commas. */
-nh_status nh_spec_of_check(nh_spec *out, const char *text, nh_error *err);
+/* `text` has options as they follow a backend's name, without the first comma. */
+nh_status nh_spec_add_options(nh_spec *spec, const char *text, nh_error *err);
 
 /* The first word of a finding's ID. Every BLAS library shares one. */
 const char *nh_family_name(nh_family family);

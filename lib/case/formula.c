@@ -36,6 +36,28 @@ void nh_formula_print(FILE *stream, const char *text)
     }
 }
 
+static void pass_breaks(nh_lexer *lexer)
+{
+    while (lexer->token.type == NH_TOKEN_BREAK)
+        nh_lexer_advance(lexer);
+}
+
+bool nh_formulas_are_same(const char *a, const char *b)
+{
+    nh_lexer first = nh_lexer_start(a);
+    nh_lexer second = nh_lexer_start(b);
+    for (;; nh_lexer_advance(&first), nh_lexer_advance(&second)) {
+        pass_breaks(&first);
+        pass_breaks(&second);
+        const nh_word word = first.token.text;
+        if (first.token.type == NH_TOKEN_END || second.token.type == NH_TOKEN_END)
+            return first.token.type == second.token.type;
+        if (word.length != second.token.text.length ||
+            memcmp(word.start, second.token.text.start, word.length) != 0)
+            return false;
+    }
+}
+
 /* A tensor enters through a view of all of it, which the formula's name for it can be given to. */
 static nh_status bind_operand(nh_parser *parser, const char *name, const nh_step *operand)
 {

@@ -12,6 +12,9 @@ bool nh_is_identifier(nh_word word);
 /* The formula as the inside of a string in double quotes: on one line, and without comments. */
 void nh_formula_print(FILE *stream, const char *text);
 
+/* But for spaces, comments and the marks between statements. */
+bool nh_formulas_are_same(const char *a, const char *b);
+
 typedef nh_status nh_name_visitor(void *context, nh_word name, nh_loc loc, nh_error *err);
 
 /* Visits each use of a name that may be an operand: one that the formula reads and has not bound.
