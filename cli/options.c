@@ -250,7 +250,7 @@ static const option_row rows[] = {
     {"fail-on",    0,   "LIST",    "verdicts and kinds of event that fail it too", .take = take_list},
     {"timeout",    0,   "TIME",    "for one small backend call (default: 5s)", .take = take_timeout},
     {"max-memory", 0,   "SIZE",    "the cap on one run of one case (default: 4G)", .take = take_memory},
-    {"time",       0,   "TIME",    "how long to go on (default: 1m, unless --runs is given)", take_time, .setting = "time"},
+    {"time",       0,   "TIME",    "how long to go on (default: about 1m, unless --runs is given)", take_time, .setting = "time"},
     {"runs",       0,   "N",       "how many programs to run on each backend", take_integer, "runs", 1, INT64_MAX},
     {"jobs",       0,   "N",       "processes for each backend (default: 1)", take_integer, "jobs", 1, 1024},
     {"seed",       0,   "N",       "the seed (default: a new one)", take_integer, "seed", 0, INT64_MAX},

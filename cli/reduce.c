@@ -1,4 +1,5 @@
 /* nanhound reduce */
+#include <math.h>
 #include <unistd.h>
 
 #include "cli/commands.h"
@@ -7,8 +8,6 @@
 #include "cli/paths.h"
 #include "fuzz/reduce/case.h"
 #include "reports/terminal.h"
-
-enum { DEFAULT_SECONDS = 60 };
 
 /* out.case keeps its large inputs in out.safetensors. That is never a file which is there already,
  * since the case that is being reduced may well load it. */
@@ -43,7 +42,7 @@ static nh_status reduce_case(json_t **record, nh_options *options, nh_panel *pan
         .text = options->texts.count ? options->texts.items[0] : NULL,
         .finding = options->finding,
         .tensors = may_load ? tensors.text : NULL,
-        .seconds = time ? json_number_value(time) : DEFAULT_SECONDS,
+        .seconds = time ? json_number_value(time) : INFINITY,
         .is_interrupted = nh_catch_interrupts()};
     NH_TRY(nh_panel_init(panel, options->backends.items, options->backends.count, options->limits,
                          err));

@@ -52,7 +52,7 @@ static void seek_remedy(json_t *run, const json_t *reference, nh_seat *seat, nh_
 }
 
 static nh_status run_seat(json_t *record, nh_seat *seat, const nh_case *parsed, const char *folder,
-                          json_t *questions, nh_error *err)
+                          const nh_suite *suite, nh_error *err)
 {
     json_t *description = seat->worker.description;
     bool is_wanted = seat->standing != NH_SEAT_INVITED;
@@ -70,14 +70,15 @@ static nh_status run_seat(json_t *record, nh_seat *seat, const nh_case *parsed, 
     if (!is_wanted || !nh_worker_is_available(&seat->worker))
         return NH_OK;
 
-    const nh_request request = {.text = nh_json_string(record, "source"),
-                                .depth = seat->standing == NH_SEAT_REFERENCE ? NH_FOR_REMEDIES
-                                                                             : NH_FOR_EVENTS,
-                                .folder = folder,
-                                .questions = questions};
+    const nh_request request = {
+        .text = nh_json_string(record, "source"),
+        .depth = seat->standing == NH_SEAT_REFERENCE && !suite->skips_remedies ? NH_FOR_REMEDIES
+                                                                               : NH_FOR_EVENTS,
+        .folder = folder,
+        .questions = suite->questions};
     json_t *run = NULL;
     NH_TRY(nh_worker_examine(&run, &seat->worker, &request, err));
-    if (seat->standing != NH_SEAT_REFERENCE)
+    if (seat->standing != NH_SEAT_REFERENCE && !suite->skips_remedies)
         seek_remedy(run, json_array_get(json_object_get(record, "runs"), 0), seat, request);
     move_member(record, run, "expectations");
     move_member(record, run, "printed");
@@ -135,7 +136,7 @@ static nh_status run_case(json_t *record, const nh_suite *suite, const char *pat
             NH_TRY(nh_panel_seat(&seat, panel, parsed.expectations[i].backend, err));
     }
     for (int i = 0; i < panel->count; i++)
-        NH_TRY(run_seat(record, panel->seats[i], &parsed, folder.text, suite->questions, err));
+        NH_TRY(run_seat(record, panel->seats[i], &parsed, folder.text, suite, err));
     return NH_OK;
 }
 

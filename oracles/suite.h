@@ -9,6 +9,7 @@ typedef struct {
     nh_panel *panel;
     nh_gate *gate;
     json_t *questions; /* of --why: an array of strings, or NULL */
+    bool skips_remedies;
     json_t *cases;
     nh_exit exit;
 } nh_suite;

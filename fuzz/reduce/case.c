@@ -8,6 +8,9 @@
 #include "oracles/records/records.h"
 #include "oracles/suite.h"
 
+/* As in nh_property, for a reduction that has no time set. */
+static const double usual_effort = 60;
+
 typedef struct {
     const json_t *record; /* a finding or an event */
     const char *backend;
@@ -85,7 +88,7 @@ static nh_status reduce(json_t *record, const nh_reduction *task, const json_t *
                               .id = is_finding ? nh_json_string(kept.record, "id") : NULL,
                               .event = kept.record,
                               .is_hang = nh_json_is(kept.record, "oracle", "hang"),
-                              .effort = INFINITY,
+                              .effort = isinf(task->seconds) ? usual_effort : INFINITY,
                               .deadline = nh_now() + task->seconds,
                               .is_wanted = is_wanted,
                               .context = (void *)task};
@@ -97,18 +100,17 @@ static nh_status reduce(json_t *record, const nh_reduction *task, const json_t *
     if (!repro.record)
         return nh_fail(err, NH_BAD_VALUE, "\"%s\" showed once, and not again in a fresh process",
                        nh_json_string(kept.record, "title"));
-    const bool is_whole = nh_now() < quarry.deadline && !*task->is_interrupted;
     json_object_update_new(record, json_pack("{s:s, s:o, s:s, s:o, s:o, s:b}", "backend",
                                              kept.backend, is_finding ? "finding" : "event",
                                              repro.record, "case", repro.text, "before",
                                              record_size(nh_reduced_size(&parsed.program)), "after",
-                                             record_size(repro), "finished", is_whole));
+                                             record_size(repro), "finished", !repro.is_cut_short));
     return NH_OK;
 }
 
 json_t *nh_case_reduce(const nh_reduction *task, nh_panel *panel, nh_gate *gate)
 {
-    nh_suite suite = {.panel = panel, .gate = gate};
+    nh_suite suite = {.panel = panel, .gate = gate, .skips_remedies = true};
     const json_t *examined = nh_suite_run(&suite, task->path ? task->path : "<text>", task->text);
     json_t *record = json_pack("{s:i, s:s, s:O}", "format", NH_RECORD_FORMAT, "version", NH_VERSION,
                                "path", json_object_get(examined, "path"));

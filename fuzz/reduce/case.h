@@ -11,7 +11,7 @@ typedef struct {
     const char *text;    /* the case itself */
     const char *finding; /* the ID to keep; NULL takes the worst finding, or else the lead event */
     const char *tensors; /* as in nh_quarry_reduce */
-    double seconds;
+    double seconds;      /* may be infinite */
     const volatile sig_atomic_t *is_interrupted; /* the best so far is then the result */
 } nh_reduction;
 

@@ -5,18 +5,20 @@
 
 #include "fuzz/reduce/reduce.h"
 
+enum { NH_FAILURES_KEPT = 4096 };
+
 typedef struct {
-    const nh_property *property;
-    double effort_left;
+    nh_property *property;
     nh_program best;
     nh_arena homes[2]; /* of `best`, in turn */
     nh_arena scratch;
-    nh_error refusal; /* a candidate that cannot be built is simply not taken */
+    uint64_t failures[NH_FAILURES_KEPT]; /* hashes of texts that lack the property */
+    nh_error refusal;                    /* a candidate that cannot be built is simply not taken */
 } nh_reducer;
 
 static inline bool nh_reducer_goes_on(const nh_reducer *self)
 {
-    return self->effort_left > 0;
+    return self->property->effort > 0;
 }
 
 /* Takes a candidate if it was `built` and has the property. Either way, `scratch` is emptied. */

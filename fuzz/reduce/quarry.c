@@ -184,14 +184,16 @@ static nh_status reduce_and_confirm(nh_reduced *out, hunt *self, const nh_progra
 {
     const nh_quarry *quarry = &self->quarry;
     const bool ends_process = quarry->id && !nh_json_is(self->seen, "oracle", "envelope");
-    const nh_property property = {test, self, quarry->effort,
-                                  quarry->needs_fresh || ends_process ? process_seconds
-                                                                      : request_seconds};
+    nh_property property = {test, self, quarry->effort,
+                            quarry->needs_fresh || ends_process ? process_seconds
+                                                                : request_seconds};
     const nh_step *culprit =
         quarry->id ? program->steps[nh_json_integer(self->seen, "step")] : NULL;
     nh_program reduced;
     NH_TRY(nh_reduce(&reduced, program, culprit, &property, self->arena, err));
-    return confirm_as_repro(out, self, &reduced, err);
+    NH_TRY(confirm_as_repro(out, self, &reduced, err));
+    out->is_cut_short = property.effort <= 0;
+    return NH_OK;
 }
 
 /* The quickest way is for one process to serve many tests, with no repeats. A fault that an earlier
@@ -203,14 +205,17 @@ nh_status nh_quarry_reduce(nh_reduced *out, const nh_quarry *quarry, const nh_pr
     static const struct {
         bool needs_fresh, skips_repeats;
     } ways[] = {{false, true}, {true, true}, {false, false}, {true, false}};
+    const bool needs_repeats = nh_json_is(seen, "oracle", "repeat");
     const char *text = NULL;
-    NH_TRY(nh_program_text(&text, program, NH_HEXADECIMAL, arena, err));
     out->record = NULL;
     for (int i = 0; i < NH_COUNT(ways) && !out->record; i++) {
         hunt self = {*quarry, seen, tensors, arena, ways[i].skips_repeats};
         self.quarry.needs_fresh = ways[i].needs_fresh;
-        nh_worker_retire(quarry->worker);
-        if (ways[i].needs_fresh < quarry->needs_fresh || test(text, &self) != NH_HOLDS)
+        if (ways[i].needs_fresh < quarry->needs_fresh || (needs_repeats && ways[i].skips_repeats))
+            continue;
+        if (ways[i].needs_fresh && !text)
+            NH_TRY(nh_program_text(&text, program, NH_HEXADECIMAL, arena, err));
+        if (ways[i].needs_fresh && test(text, &self) != NH_HOLDS) /* too dear to try in vain */
             continue;
         NH_TRY(reduce_and_confirm(out, &self, program, err));
         if (quarry->is_hang) /* each confirmation costs a whole timeout */

@@ -29,6 +29,7 @@ typedef struct {
     json_t *record;   /* of the quarry in that case, confirmed; NULL if it could not be */
     int steps;        /* that compute */
     int64_t elements;
+    bool is_cut_short;
 } nh_reduced;
 
 /* Reduces the program in which `seen` is the quarry's record. Large inputs go to the file at the
@@ -36,7 +37,7 @@ typedef struct {
 nh_status nh_quarry_reduce(nh_reduced *out, const nh_quarry *quarry, const nh_program *program,
                            const json_t *seen, const char *tensors, nh_arena *arena, nh_error *err);
 
-/* Without `text` and `record`. */
+/* Only `steps` and `elements`. */
 nh_reduced nh_reduced_size(const nh_program *program);
 
 #endif

@@ -1,5 +1,7 @@
 #include "fuzz/reduce/reduce.h"
 
+#include <math.h>
+
 #include "fuzz/programs/resize.h"
 #include "fuzz/reduce/passes.h"
 #include "lib/case/case.h"
@@ -8,7 +10,7 @@
 static const double seconds_per_term = 3e-8, seconds_per_character = 5e-8;
 
 /* Above these, sizes are cut or steps are dropped in bulk before anything else is tried. */
-static const double large_work = 1e6;
+static const double large_work = 5e4;
 enum { MANY_STEPS = 64 };
 
 /* More elements than this read better as randn(...) than as a list. */
@@ -45,15 +47,20 @@ static nh_status adopt(nh_reducer *self, const nh_program *program, nh_error *er
 
 static bool has_property(nh_reducer *self, const nh_program *candidate)
 {
-    const nh_property *property = self->property;
+    nh_property *property = self->property;
     const char *text = NULL;
     if (nh_program_text(&text, candidate, NH_HEXADECIMAL, &self->scratch, &self->refusal) != NH_OK)
         return false;
-    self->effort_left -= property->overhead + candidate->work * seconds_per_term +
-                         (double)strlen(text) * seconds_per_character;
+    const uint64_t hash = nh_hash(text, strlen(text));
+    if (self->failures[hash % NH_FAILURES_KEPT] == hash)
+        return false;
+    property->effort -= property->overhead + candidate->work * seconds_per_term +
+                        (double)strlen(text) * seconds_per_character;
     const nh_answer answer = property->test(text, property->context);
     if (answer == NH_GIVE_UP)
-        self->effort_left = 0;
+        property->effort = 0;
+    if (answer == NH_LACKS)
+        self->failures[hash % NH_FAILURES_KEPT] = hash;
     return answer == NH_HOLDS;
 }
 
@@ -83,19 +90,30 @@ static bool try_either_end(nh_reducer *self, int step, int axis, int64_t size)
     return try_size(self, step, axis, size, false) || try_size(self, step, axis, size, true);
 }
 
-/* Small sizes are tried first, since they are cheap and a fault of a tile's tail comes and goes
- * with the size. Then either end is cut by as much as works. */
-static bool shrink_axis(nh_reducer *self, int step, int axis)
+enum { FEW = 5 };
+
+/* Small sizes are cheap to try. A fault of a tile's tail comes and goes with the size, so the first
+ * few are all tried, and the others leave the remainder that the size has. */
+static void try_small_sizes(nh_reducer *self, int step, int axis, int64_t before)
 {
-    enum { FEW = 5 };
-    const int64_t before = nh_step_shape(self->best.steps[step])->dims[axis];
     for (int64_t size = 1; size < before && size <= FEW; size++) {
         if (try_either_end(self, step, axis, size))
-            return true;
+            return;
     }
-    int64_t size = before;
-    for (int64_t cut = size > FEW ? INT64_C(1) << (63 - __builtin_clzll((uint64_t)size)) : 0;
-         cut > 0 && nh_reducer_goes_on(self);) {
+    for (int64_t tile = 16; 16 * tile < before; tile *= 4) {
+        if (try_either_end(self, step, axis, tile + before % tile))
+            return;
+    }
+}
+
+/* Cuts either end by as much as works; with `is_coarse`, by no less than a quarter. */
+static bool shrink_axis(nh_reducer *self, int step, int axis, bool is_coarse)
+{
+    const int64_t before = nh_step_shape(self->best.steps[step])->dims[axis];
+    try_small_sizes(self, step, axis, before);
+    int64_t size = nh_step_shape(self->best.steps[step])->dims[axis];
+    for (int64_t cut = size > FEW ? INT64_C(1) << ilogb((double)size) : 0;
+         cut > (is_coarse ? size / 4 : 0) && nh_reducer_goes_on(self);) {
         if (size - cut > FEW && try_either_end(self, step, axis, size - cut))
             size -= cut;
         else
@@ -105,7 +123,7 @@ static bool shrink_axis(nh_reducer *self, int step, int axis)
 }
 
 /* Every size comes from an input, an expansion or a slice, or is bound to one that does. */
-static bool shrink_shapes(nh_reducer *self)
+static bool shrink_shapes(nh_reducer *self, bool is_coarse)
 {
     bool has_shrunk = false;
     for (int i = self->best.count - 1; i >= 0 && nh_reducer_goes_on(self); i--) {
@@ -114,19 +132,18 @@ static bool shrink_shapes(nh_reducer *self)
                                    step->op == NH_OP_INDEX;
         const int rank = has_own_shape && !step->is_inner ? nh_step_shape(step)->rank : 0;
         for (int axis = 0; axis < rank; axis++)
-            has_shrunk |= shrink_axis(self, i, axis);
+            has_shrunk |= shrink_axis(self, i, axis, is_coarse);
     }
     return has_shrunk;
 }
 
 static bool shrink_structure(nh_reducer *self)
 {
-    bool has_shrunk = self->best.work > large_work && shrink_shapes(self);
-    has_shrunk |= self->best.count > MANY_STEPS && nh_drop_steps(self);
+    bool has_shrunk = self->best.count > MANY_STEPS && nh_drop_steps(self);
     has_shrunk |= nh_cut_steps(self);
     has_shrunk |= nh_drop_steps(self);
     has_shrunk |= nh_bypass_steps(self);
-    return shrink_shapes(self) || has_shrunk;
+    return shrink_shapes(self, false) || has_shrunk;
 }
 
 /* A seeded input's values move when its shape changes, and a listed one's stay. So listing is tried
@@ -135,15 +152,20 @@ static nh_status list_seeded_inputs(nh_reducer *self, nh_arena *arena, nh_error 
 {
     nh_program seeded;
     nh_program listed;
+    if (!nh_reducer_goes_on(self))
+        return NH_OK;
     NH_TRY(nh_program_rewrite(&seeded, &self->best, own_data, NULL, arena, err));
     const nh_status built =
         nh_program_rewrite(&listed, &seeded, nh_list_input, self, &self->scratch, &self->refusal);
     bool differs = false;
     for (int i = 0; built == NH_OK && i < seeded.count; i++)
         differs |= listed.steps[i]->op != seeded.steps[i]->op;
-    if (!nh_reducer_offer(self, differs ? built : NH_BAD_VALUE, &listed))
+    if (differs) /* the values are the same, so there is nothing to test */
+        NH_TRY(adopt(self, &listed, err));
+    nh_arena_rewind(&self->scratch, (nh_arena_mark){0});
+    if (!differs)
         return NH_OK;
-    while (shrink_shapes(self)) {
+    while (shrink_shapes(self, self->best.work > large_work)) {
     }
     const int64_t left = self->best.element_count;
     return left > MOST_READABLE && left > seeded.element_count / 2 ? adopt(self, &seeded, err)
@@ -162,10 +184,14 @@ static nh_status reduce(nh_reducer *self, const nh_program *program, const nh_st
         nh_reducer_offer(
             self, nh_program_rewrite(&candidate, &slice, nh_list_input, NULL, &self->scratch, err),
             &candidate);
+    if (self->best.work > large_work && self->best.count <= MANY_STEPS)
+        shrink_shapes(self, true);
+    if (self->best.work > large_work && self->best.count <= MANY_STEPS)
+        NH_TRY(list_seeded_inputs(self, arena, err));
     while (shrink_structure(self)) {
     }
     if (nh_fill_inputs(self))
-        shrink_shapes(self);
+        shrink_shapes(self, false);
     NH_TRY(list_seeded_inputs(self, arena, err));
     while (nh_simplify_values(self) && shrink_structure(self)) {
     }
@@ -174,10 +200,10 @@ static nh_status reduce(nh_reducer *self, const nh_program *program, const nh_st
 }
 
 nh_status nh_reduce(nh_program *out, const nh_program *program, const nh_step *culprit,
-                    const nh_property *property, nh_arena *arena, nh_error *err)
+                    nh_property *property, nh_arena *arena, nh_error *err)
 {
     const nh_arena empty = {.cap = arena->cap};
-    nh_reducer self = {property, property->effort, .homes = {empty, empty}, .scratch = empty};
+    nh_reducer self = {property, .homes = {empty, empty}, .scratch = empty};
     nh_status status = reduce(&self, program, culprit, arena, err);
     if (status == NH_OK)
         status = nh_program_rewrite(out, &self.best, own_data, NULL, arena, err);

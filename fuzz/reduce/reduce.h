@@ -12,7 +12,7 @@ typedef struct {
 
     /* In seconds as estimated from each candidate's size, so that the clock has no say and a
      * reduction repeats exactly. */
-    double effort;
+    double effort;   /* what is left is written back; 0 or less if it ran out */
     double overhead; /* of a test, whatever its size */
 } nh_property;
 
@@ -20,6 +20,6 @@ typedef struct {
  * known.
  */
 nh_status nh_reduce(nh_program *out, const nh_program *program, const nh_step *culprit,
-                    const nh_property *property, nh_arena *arena, nh_error *err);
+                    nh_property *property, nh_arena *arena, nh_error *err);
 
 #endif

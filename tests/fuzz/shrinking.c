@@ -118,6 +118,18 @@ START_TEST(a_size_stops_at_its_threshold)
 }
 END_TEST
 
+static bool has_a_tail_of_7(const char *text)
+{
+    return nh_shape_count(&last_of(&nh_test_parse(text)->program)->access.terms) % 16 == 7;
+}
+
+START_TEST(a_size_keeps_its_remainder)
+{
+    const nh_step *total = last_of(reduced("y = sum(randn([100007]))", has_a_tail_of_7, INFINITY));
+    ck_assert_int_eq(nh_shape_count(&total->access.terms), 7);
+}
+END_TEST
+
 START_TEST(a_view_stays_if_it_matters)
 {
     const nh_program *program = reduced("y = -exp(randn([9]))[::-1]", reads_backwards, INFINITY);
@@ -138,6 +150,7 @@ void nh_add_tests(TCase *tests)
     NH_ADD_TABLE(tests, a_size_changes_with_all_that_must_match_it, resizings);
     tcase_add_test(tests, one_bad_element_is_all_that_is_left);
     tcase_add_test(tests, a_size_stops_at_its_threshold);
+    tcase_add_test(tests, a_size_keeps_its_remainder);
     tcase_add_test(tests, a_view_stays_if_it_matters);
     tcase_add_test(tests, with_no_effort_the_program_comes_back_whole);
 }
