@@ -1,7 +1,7 @@
 #include "lib/run/ideal_sums.h"
 
 /* Neighbouring elements are summed together, so that a matrix is read along its rows. */
-enum { LANES = 16, FEWEST_TERMS = 4 };
+enum { LANES = 128, FEWEST_TERMS = 4 };
 
 /* Applies the scales, the addend and the finish to the total of the terms. */
 static nh_estimate finish(const nh_ideal *ideal, const nh_feeds *feeds, nh_estimate total)
@@ -44,64 +44,61 @@ nh_estimate nh_ideal_sum(const nh_ideal *ideal, const nh_feeds *feeds)
 }
 
 typedef struct {
+    int count;
+    nh_feeds feeds[LANES];
+    int64_t origins[NH_MAX_OPERANDS][LANES]; /* those of `feeds`, side by side */
     double total[LANES];
     double rounded[LANES]; /* the sum of the sizes of all that was rounded */
     double brought[LANES]; /* the sum of the terms' own errors, or of their squares */
 } lanes;
 
-/* What operand k gives to one term of each lane. */
-static void gather(double *restrict values, double *restrict errors, const nh_ideal *ideal,
-                   const nh_feeds *feeds, int k, int64_t term)
+static void start_lanes(lanes *sums, const nh_operands *in, int64_t first)
 {
-    for (int lane = 0; k == NH_NO_OPERAND && lane < LANES; lane++) {
-        values[lane] = 1;
-        errors[lane] = 0;
-    }
-    if (k == NH_NO_OPERAND)
-        return;
-    const nh_operands *in = feeds->in;
-    const nh_snapshot operand = nh_trace_record(ideal->trace, in->step)->operands[k];
-    const int64_t offset = nh_loop_offset(&in->walk.terms, k, term);
-    for (int lane = 0; lane < LANES; lane++) {
-        const nh_estimate *estimate =
-            nh_ideal_at(ideal, nh_snapshot_element(&operand, feeds[lane].origins[k] + offset));
-        values[lane] = estimate->value;
-        errors[lane] = estimate->error;
+    const int64_t left = in->walk.elements.count - first;
+    sums->count = left < LANES ? (int)left : LANES;
+    for (int lane = 0; lane < sums->count; lane++) {
+        sums->feeds[lane] = nh_feeds_of(in, first + lane);
+        for (int k = 0; k < in->step->operand_count; k++)
+            sums->origins[k][lane] = sums->feeds[lane].origins[k];
+        sums->total[lane] = sums->rounded[lane] = sums->brought[lane] = 0;
     }
 }
 
-static lanes sum_lanes(const nh_ideal *ideal, const nh_feeds *feeds)
+static void add_term(lanes *sums, const nh_ideal *ideal, const nh_operands *in, int64_t term)
 {
-    const nh_sum *sum = nh_step_op(feeds->in->step)->sum;
+    const nh_sum *sum = nh_step_op(in->step)->sum;
     const bool is_strict = nh_ideal_is_strict(ideal);
-    lanes sums = {{0}, {0}, {0}};
-    for (int64_t term = 0; term < feeds->term_count; term++) {
-        double a[LANES], a_error[LANES], b[LANES], b_error[LANES];
-        gather(a, a_error, ideal, feeds, sum->factor, term);
-        gather(b, b_error, ideal, feeds, sum->cofactor, term);
-        for (int lane = 0; lane < LANES; lane++) {
-            const double product = a[lane] * b[lane];
-            const double error =
-                a_error[lane] * (fabs(b[lane]) + b_error[lane]) + b_error[lane] * fabs(a[lane]);
-            sums.total[lane] += product;
-            sums.rounded[lane] += fabs(product) + fabs(sums.total[lane]);
-            sums.brought[lane] += error * (is_strict ? 1 : error);
-        }
+    const bool is_product = sum->cofactor != NH_NO_OPERAND;
+    const int j = sum->factor;
+    const int k = is_product ? sum->cofactor : j;
+    const nh_snapshot *operands = nh_trace_record(ideal->trace, in->step)->operands;
+    const int64_t j_offset = nh_loop_offset(&in->walk.terms, j, term);
+    const int64_t k_offset = nh_loop_offset(&in->walk.terms, k, term);
+    for (int lane = 0; lane < sums->count; lane++) {
+        const nh_estimate a = *nh_ideal_at(
+            ideal, nh_snapshot_element(&operands[j], sums->origins[j][lane] + j_offset));
+        const nh_estimate b =
+            is_product ? *nh_ideal_at(ideal, nh_snapshot_element(&operands[k],
+                                                                 sums->origins[k][lane] + k_offset))
+                       : (nh_estimate){1, 0};
+        const double product = a.value * b.value;
+        const double error = a.error * (fabs(b.value) + b.error) + b.error * fabs(a.value);
+        sums->total[lane] += product;
+        sums->rounded[lane] += fabs(product) + fabs(sums->total[lane]);
+        sums->brought[lane] += error * (is_strict ? 1 : error);
     }
-    return sums;
 }
 
 /* With something above 2^-400 rounded, the spare half of DBL_EPSILON covers all that underflowed,
  * in a product or in the square of an error. A NaN or an overflow makes the error NaN or Inf. */
-static nh_estimate lane_estimate(const nh_ideal *ideal, const nh_feeds *feeds, const lanes *sums,
-                                 int lane)
+static nh_estimate lane_estimate(const nh_ideal *ideal, const lanes *sums, int lane)
 {
     const double brought =
         nh_ideal_is_strict(ideal) ? sums->brought[lane] : sqrt(sums->brought[lane]);
     const double error = brought + sums->rounded[lane] * DBL_EPSILON;
     if (!isfinite(error) || sums->rounded[lane] < 0x1p-400)
         return NH_ESTIMATE_UNKNOWN;
-    return finish(ideal, feeds, (nh_estimate){sums->total[lane], error});
+    return finish(ideal, &sums->feeds[lane], (nh_estimate){sums->total[lane], error});
 }
 
 bool nh_ideal_quick_sums(nh_ideal *ideal, const nh_operands *in)
@@ -112,20 +109,19 @@ bool nh_ideal_quick_sums(nh_ideal *ideal, const nh_operands *in)
     if (!sum || sum->absolute || in->walk.running_stride || in->walk.terms.count < FEWEST_TERMS ||
         step->dtype == NH_BOOL)
         return false;
-    if (count < LANES / 4 && nh_ideal_is_strict(ideal)) /* too many idle lanes, and nothing won */
+    const nh_feeds any = nh_feeds_of(in, 0);
+    if (!nh_feeds_read(&any, sum->factor)) /* a zero scale, which is one for all elements */
         return false;
     for (int64_t first = 0; first < count; first += LANES) {
-        nh_feeds feeds[LANES];
-        for (int lane = 0; lane < LANES; lane++)
-            feeds[lane] = nh_feeds_of(in, first + lane < count ? first + lane : first);
-        if (!nh_feeds_read(feeds, sum->factor))
-            return false;
-        const lanes sums = sum_lanes(ideal, feeds);
-        for (int lane = 0; lane < LANES && first + lane < count; lane++) {
+        lanes sums;
+        start_lanes(&sums, in, first);
+        for (int64_t term = 0; term < in->walk.terms.count; term++)
+            add_term(&sums, ideal, in, term);
+        for (int lane = 0; lane < sums.count; lane++) {
             const int64_t element = step->first_element + first + lane;
             *nh_ideal_at(ideal, element) = nh_trace_is_undefined(ideal->trace, element)
                                                ? NH_ESTIMATE_UNKNOWN
-                                               : lane_estimate(ideal, &feeds[lane], &sums, lane);
+                                               : lane_estimate(ideal, &sums, lane);
         }
     }
     return true;
