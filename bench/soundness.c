@@ -107,7 +107,8 @@ static void print_tally(const tally *all)
             totals[verdict] += all->by_op[op][verdict];
             steps += all->by_op[op][verdict];
         }
-        if (steps == 0 || (op + 1 < NH_OP_COUNT && strcmp(nh_ops[op].name, nh_ops[op + 1].name) == 0))
+        if (steps == 0 ||
+            (op + 1 < NH_OP_COUNT && strcmp(nh_ops[op].name, nh_ops[op + 1].name) == 0))
             continue;
         print_row(nh_ops[op].name, line);
         memset(line, 0, sizeof line);

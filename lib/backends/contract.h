@@ -38,8 +38,8 @@ typedef struct {
     bool outer_skips_zero; /* outer adds to zeros, and may leave out a product with a zero */
     bool inverts_blocks;   /* a triangular solve may multiply by inverted blocks */
     bool saturates_fp8;    /* a product that overflows e5m2 may give its largest value */
-    /* Nothing is promised of a product with no terms, a NaN or an Inf times the scalar 0, or the
-     * norm of both an Inf and a NaN. */
+    /* Nothing is promised of a product with no terms, one of i8 that overflows i32, a NaN or an Inf
+     * times the scalar 0, or the norm of both an Inf and a NaN. */
     bool leaves_edges_open;
 } nh_contract;
 

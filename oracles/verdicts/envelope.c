@@ -155,6 +155,8 @@ void nh_envelope_of(nh_envelope *out, nh_enveloper *enveloper, int64_t index, lo
         nh_envelope_of_product(out, &feeds, enveloper->contract);
     } else if (form == NH_SUM && is_real) {
         nh_envelope_of_sum(out, enveloper, &feeds);
+    } else if (form == NH_SUM) {
+        nh_envelope_of_integer_sum(out, &feeds, enveloper->contract, reference);
     } else if (form == NH_PICK && is_real) {
         nh_envelope_of_pick(out, &feeds, enveloper->contract, reference);
     } else {

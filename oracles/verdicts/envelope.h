@@ -41,13 +41,13 @@ enum { NH_MAX_SPANS = 16 };
 /* A value is explained by the first span that holds it. */
 typedef struct {
     int count;
-    nh_span spans[NH_MAX_SPANS];
     bool inconclusive; /* too wide for a value inside it to mean anything */
+    bool nan_is_usual;
+    nh_span spans[NH_MAX_SPANS];
     /* What a sum could come to if nothing on the way left the accumulator's range. */
     long double in_range_low, in_range_high;
     /* What the contract gives in practice. A legal value beyond this is suspect. */
     long double usual_low, usual_high;
-    bool nan_is_usual;
 } nh_envelope;
 
 void nh_envelope_allow(nh_envelope *envelope, long double low, long double high,
@@ -101,6 +101,8 @@ void nh_envelope_of(nh_envelope *out, nh_enveloper *enveloper, int64_t index,
 /* The parts of nh_envelope_of, by form. */
 void nh_envelope_of_map(nh_envelope *out, const nh_enveloper *enveloper, const nh_feeds *feeds);
 void nh_envelope_of_sum(nh_envelope *out, nh_enveloper *enveloper, const nh_feeds *feeds);
+void nh_envelope_of_integer_sum(nh_envelope *out, const nh_feeds *feeds,
+                                const nh_contract *contract, long double reference);
 void nh_envelope_of_pick(nh_envelope *out, const nh_feeds *feeds, const nh_contract *contract,
                          long double reference);
 

@@ -290,6 +290,8 @@ static const row nvidia_rules[] = {
     {"exp: 3 ULPs",                   "cuda", EXP_1, 0x1.5bf0aep1, VIOLATES("wrong-value")},
     {"alpha = 0 may read",            "cuda", GEMM("nan", "1", "5", "alpha=0"), NAN, DIVERGES("zero-scale")},
     {"k = 0 is open",                 "cuda", EMPTY_GEMM("beta=2"), 5, DIVERGES("unspecified")},
+    {"so is an overflow of i32",      "cuda", "y = gemm(tensor([-1], i8), tensor([1], i8), tensor(-2147483648, i32))", INT32_MIN, DIVERGES("unspecified")},
+    {"but nothing short of it",       "cuda", "y = gemm(tensor([-1], i8), tensor([1], i8), tensor(-2147483646, i32))", INT32_MIN, VIOLATES(NULL)},
     {"scal's 0 * NaN is open",        "cuda", "y = full([1], nan) * 0.0", 0, DIVERGES("unspecified")},
     {"but no other",                  "cuda", "y = full([1], nan) * zeros([1])", 0, VIOLATES("skipped-zero")},
     {"a norm of Inf and NaN is open", "cuda", "y = norm(tensor([inf, nan], f32))", INFINITY, DIVERGES("unspecified")},

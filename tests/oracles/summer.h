@@ -25,6 +25,6 @@ typedef struct {
 } nh_manner;
 
 /* `name` gives its contract. There is one such backend at a time. */
-nh_backend *nh_summer_open(const char *name, const nh_manner *manner);
+nh_backend *nh_summer_open(const char *name, const nh_manner *chosen);
 
 #endif
