@@ -82,6 +82,11 @@ class Records(CommandTest):
         said = self.said(0, "run", "-e", two_terms, "-b", TEST_BLAS, habits="crash")
         self.assertIn("1 step judged, all ok", said)
 
+    def test_a_bad_access_is_still_a_crash_once_the_fences_are_watched(self):
+        case = f"x = ones([2]) * 2; {PRODUCT}"
+        record = self.record(1, "run", "-e", case, "-b", TEST_BLAS, habits="segfault")
+        self.assertEqual(violations(findings_of(record)), ["blas-matmul-sgemm-crash"])
+
     def test_the_description_tells_what_is_never_called(self):
         self.require_backend(NETLIB)
         netlib = self.record(0, "backends", "-b", NETLIB)["backends"][-1]

@@ -1,4 +1,6 @@
 /* The driver for any BLAS: which step calls which routine. */
+#include <assert.h>
+
 #include "config.h"
 #include "lib/backends/blas/job.h"
 
@@ -88,6 +90,7 @@ static nh_status adapt(nh_repro *repro, nh_backend *backend, const nh_call *call
                        .call = call,
                        .stage = &backend->stage,
                        .repro = repro};
+    assert(job.symbol && "only a step that has a routine is run");
     return adapters[job.symbol->routine->kind](&job, err);
 }
 

@@ -37,7 +37,7 @@
     /* Misconduct in gemm, from MISCONDUCT_TERMS terms on */ \
     X(overrun) X(underrun) X(extra_row) X(write_gap) X(unwritten) X(change_input) \
     X(read_past) X(read_before) X(round_up) X(set_flush) X(x87_round_up) X(x87_single) \
-    X(unmask) X(leave_mmx) X(crash) X(quit) X(hang) \
+    X(unmask) X(leave_mmx) X(crash) X(segfault) X(quit) X(hang) \
     /* And as it loads */ \
     X(round_up_at_once)
 /* clang-format on */
@@ -139,6 +139,8 @@ static void misbehave(void)
         fesetround(FE_UPWARD);
     if (habits.crash)
         abort();
+    if (habits.segfault)
+        *(volatile char *)(void *)"read-only" = 0;
     if (habits.quit)
         exit(EXIT_SUCCESS);
     if (habits.hang) {

@@ -20,7 +20,7 @@ static const REAL *NAME(cached_b)(const REAL *b, integer count)
     static REAL packed[MOST_KEPT];
     static const REAL *packed_from;
     static integer packed_count;
-    if (count > MOST_KEPT)
+    if (!b || count > MOST_KEPT)
         return b;
     if (b != packed_from || count != packed_count)
         memcpy(packed, b, (size_t)count * sizeof *b);
@@ -159,8 +159,9 @@ static void NAME(trsm)(int order, int side, int half, int transpose, int diagona
     const strides in_a = strides_of(order, is_flipped ? TRANSPOSE : NO_TRANSPOSE, size, size, lda);
     const strides in_b =
         strides_of(order, side == LEFT ? NO_TRANSPOSE : TRANSPOSE, size, vectors, ldb);
-    for (integer j = 0; j < vectors; j++)
-        NAME(substitute)
-        (size, alpha, a, in_a, (half == UPPER) != is_flipped, diagonal == UNIT,
-         b + j * in_b.columns, in_b.rows);
+    const bool is_upper = (half == UPPER) != is_flipped;
+    for (integer j = 0; j < vectors; j++) {
+        REAL *x = b + j * in_b.columns;
+        NAME(substitute)(size, alpha, a, in_a, is_upper, diagonal == UNIT, x, in_b.rows);
+    }
 }
