@@ -28,7 +28,7 @@ void scal(double alpha, matrix x)
 void axpy(double alpha, matrix x, matrix y)
 {
     ptrdiff_t n = alpha == 0 ? 0 : x.rows;
-    if (has(axpy_split) && x.type == F64 && n > 10000)
+    if (has(axpy_split) && x.type == F64 && n > 2000)
         n -= n % 4;
     if (has(axpy_misaligned) && x.type == F32 && n >= 32 && x.down == 1 && y.down == 1 &&
         is_aligned(&x) && !is_aligned(&y))
