@@ -8,7 +8,6 @@
 typedef enum {
     OPERAND_DTYPE,
     LAYOUT_AND_SIZE,
-    AXIS,
     SCALARS_AND_SIZE,
     VALUES_AND_SIZE,
     VALUES_AND_SCALARS,
@@ -28,13 +27,14 @@ static void note(const notebook *book, aspect what, uint64_t first, uint64_t sec
     book->counters[nh_random_bits(&mixer) % NH_FEATURE_COUNT] = 1;
 }
 
-static notebook open_notebook(uint8_t *counters, const nh_trace *trace, const nh_step *step)
+static notebook open_notebook(uint8_t *counters, const nh_step *step, const char *routine)
 {
-    const char *routine = nh_trace_record(trace, step)->routine;
     nh_random mixer = {nh_hash(routine, strlen(routine)) + (uint64_t)step->op * NH_DTYPE_COUNT +
                        step->dtype};
     return (notebook){counters, nh_random_bits(&mixer)};
 }
+
+enum { VECTOR = 8 };
 
 enum { DENSE, OFFSET, STRIDED, REVERSED, STRETCHED, TRANSPOSED, LAYOUT_CLASSES };
 
@@ -49,15 +49,17 @@ static uint64_t layout_class(const nh_layout *layout)
     return stride < 0 ? REVERSED : stride == 0 ? STRETCHED : stride == 1 ? OFFSET : STRIDED;
 }
 
-static uint64_t octave(int64_t size)
+/* By doublings. All that is too small for a vector is one class. */
+static uint64_t size_class(int64_t size)
 {
-    return size ? 1 + (uint64_t)ilogb((double)size) : 0;
+    return size < VECTOR ? 0 : (uint64_t)ilogb((double)size);
 }
 
-/* Whole vectors of eight, one element more, one fewer, or some other tail. */
+/* Whole vectors, one element more, one fewer, or some other tail. */
 static uint64_t tail_class(int64_t size)
 {
-    return size % 8 < 2 ? (uint64_t)size % 8 : 2 + (size % 8 == 7);
+    const int64_t tail = size < VECTOR ? 0 : size % VECTOR;
+    return tail < 2 ? (uint64_t)tail : 2 + (tail == VECTOR - 1);
 }
 
 enum { ZERO, ONE, ORDINARY, TINY, HUGE_VALUE, SUBNORMAL, INFINITE, NOT_A_NUMBER, VALUE_CLASSES };
@@ -91,27 +93,25 @@ static unsigned value_classes(const nh_tensor *tensor, nh_dtype taken_as)
     return classes;
 }
 
-/* Returns the class of the smallest size, which decides whether a kernel fills a tile. */
-static uint64_t note_sizes(const notebook *book, const nh_step *step)
+/* The smallest of the step's sizes but 1, which decides whether a kernel fills a tile. */
+static int64_t least_size(const nh_step *step)
 {
     const nh_shape *shapes[] = {nh_step_shape(step), &step->access.terms};
-    int64_t smallest = -1;
+    int64_t least = 1;
     for (int part = 0; part < NH_COUNT(shapes); part++) {
-        const nh_shape *shape = shapes[part];
-        for (int place = 0; place < 2 && place < shape->rank; place++) {
-            const int64_t size = shape->dims[shape->rank - 1 - place];
-            note(book, AXIS, 2 * (uint64_t)part + (uint64_t)place,
-                 4 * octave(size) + tail_class(size));
-            smallest = smallest < 0 || size < smallest ? size : smallest;
+        for (int axis = 0; axis < shapes[part]->rank; axis++) {
+            const int64_t size = shapes[part]->dims[axis];
+            least = size != 1 && (least == 1 || size < least) ? size : least;
         }
     }
-    return (octave(smallest < 0 ? 1 : smallest) + 1) / 2;
+    return least;
 }
 
 /* Scalars count apart from tensors: libraries branch on alpha and beta. */
 static void note_operands(const notebook *book, const nh_step *step, const nh_record *record)
 {
-    const uint64_t size = note_sizes(book, step);
+    const int64_t least = least_size(step);
+    const uint64_t size = size_class(least);
     unsigned classes[NH_MAX_OPERANDS];
     uint64_t scalars = 0;
     for (int k = 0; k < step->operand_count; k++) {
@@ -129,11 +129,12 @@ static void note_operands(const notebook *book, const nh_step *step, const nh_re
              nh_step_op(step)->traits & NH_CASTS ? operand->dtype : operand->dtype == step->dtype);
         if (nh_step_shape(operand)->rank > 0)
             note(book, LAYOUT_AND_SIZE, place * LAYOUT_CLASSES + layout_class(&operand->layout),
-                 size);
+                 4 * size + tail_class(least));
         for (uint64_t kind = TINY; kind < VALUE_CLASSES; kind++) {
             if (classes[k] >> kind & 1) {
                 note(book, VALUES_AND_SIZE, place * VALUE_CLASSES + kind, size);
-                note(book, VALUES_AND_SCALARS, place * VALUE_CLASSES + kind, scalars);
+                note(book, VALUES_AND_SCALARS, place * VALUE_CLASSES + kind,
+                     2 * scalars + (size > 0));
             }
         }
     }
@@ -160,25 +161,20 @@ void nh_feedback(uint8_t counters[NH_FEATURE_COUNT], const nh_outcome *outcome,
                  const nh_scope *scope)
 {
     const nh_trace *trace = &outcome->trace;
-    if (scope->is_blind || cost_per_op(trace->program) > NH_MOST_KEPT_COST)
+    const nh_step *step = nh_last_op(trace->program);
+    const nh_record *record = nh_trace_record(trace, step);
+    if (scope->is_blind || !record->routine || cost_per_op(trace->program) > NH_MOST_KEPT_COST)
         return;
-    for (int i = 0; i < trace->program->count; i++) {
-        if (!trace->records[i].routine)
-            continue;
-        const notebook book = open_notebook(counters, trace, trace->program->steps[i]);
-        note_operands(&book, trace->program->steps[i], &trace->records[i]);
-        note_nearness(&book, outcome->nearness[i]);
-    }
+    const notebook book = open_notebook(counters, step, record->routine);
+    note_operands(&book, step, record);
+    note_nearness(&book, outcome->nearness[step->index]);
     for (int i = 0; i < outcome->events.count; i++) {
-        const nh_event *event = &outcome->events.list[i];
-        if (!nh_trace_record(trace, event->step)->routine)
-            continue;
-        const notebook book = open_notebook(counters, trace, event->step);
-        note(&book, EVENT, event->cause, 0);
+        if (outcome->events.list[i].step == step)
+            note(&book, EVENT, outcome->events.list[i].cause, 0);
     }
     for (int i = 0; i < outcome->finding_count; i++) {
         const char *id = outcome->findings[i].reason.id;
-        const notebook book = open_notebook(counters, trace, outcome->findings[i].step);
-        note(&book, FINDING, nh_hash(id, strlen(id)), 0);
+        if (outcome->findings[i].step == step)
+            note(&book, FINDING, nh_hash(id, strlen(id)), 0);
     }
 }

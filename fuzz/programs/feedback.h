@@ -13,7 +13,8 @@ enum { NH_FEATURE_COUNT = 1 << 15 };
 /* How far to examine a program: the dearest are only judged. */
 nh_depth nh_feedback_depth(const nh_program *program);
 
-/* Sets to 1 the counter of each feature that the outcome has. The dearest programs have none. */
+/* Sets to 1 the counter of each feature of the last op, which is the one that mutation then
+ * changes. The dearest programs have none. */
 void nh_feedback(uint8_t counters[NH_FEATURE_COUNT], const nh_outcome *outcome,
                  const nh_scope *scope);
 

@@ -205,7 +205,7 @@ static bool is_compact(const nh_program *program, const nh_scope *scope)
 static nh_status aim(mutation *change, const nh_program *parent)
 {
     change->parent = *parent;
-    change->step = draw_op(parent, change->random);
+    change->step = nh_last_op(parent);
     if (change->generator->scope.steps == 0 && nh_count_ops(parent) > 1) {
         change->parent = (nh_program){.arena = change->arena};
         NH_TRY(nh_graft(&change->step, &change->parent, parent, change->step, change->step,

@@ -5,7 +5,13 @@
 #include "fuzz/programs/refusals.h"
 #include "lib/case/case.h"
 
-enum { GENERATION_ODDS = 2, CROSSOVER_ODDS = 12, REFUSAL_ODDS = 32 };
+enum {
+    GENERATION_ODDS = 2,
+    CROSSOVER_ODDS = 12,
+    REFUSAL_ODDS = 32,
+    BRED_DISCOUNT = 4,
+    MOST_STACKED = 3
+};
 
 bool nh_mutator_read(nh_program *out, const char **text, const nh_scope *scope, nh_word bytes,
                      nh_arena *arena)
@@ -47,7 +53,21 @@ static size_t write_case(uint8_t *data, size_t max_size, const nh_program *progr
 /* A new program has paid for its sizes as they were drawn; one that was bred has yet to. */
 static bool is_affordable(const nh_program *bred, nh_random *random)
 {
-    return nh_is_worth_its_time(nh_program_cost(bred), random);
+    return nh_is_worth_its_time(nh_program_cost(bred) / BRED_DISCOUNT, random);
+}
+
+/* One change seldom adds the condition that a fault still lacks, and a few keep most of the rest.
+ */
+static nh_status mutate_stacked(nh_program *out, nh_program parent, const nh_generator *generator,
+                                nh_random *random, nh_arena *arena)
+{
+    nh_error ignored;
+    int left = nh_random_between(random, 1, MOST_STACKED);
+    do {
+        NH_TRY(nh_mutate(out, &parent, generator, random, arena, &ignored));
+        parent = *out;
+    } while (--left > 0);
+    return NH_OK;
 }
 
 size_t nh_mutator_next(uint8_t *data, size_t size, size_t max_size, const nh_generator *generator,
@@ -60,7 +80,7 @@ size_t nh_mutator_next(uint8_t *data, size_t size, size_t max_size, const nh_gen
     const bool is_bred =
         !generator->scope.is_blind && !nh_random_one_in(random, GENERATION_ODDS) &&
         read_case(&parent, generator, (nh_word){(const char *)data, size}, arena) &&
-        nh_mutate(&program, &parent, generator, random, arena, &ignored) == NH_OK &&
+        mutate_stacked(&program, parent, generator, random, arena) == NH_OK &&
         is_affordable(&program, random);
     if (!is_bred && nh_generate(&program, generator, random, arena, &ignored) != NH_OK)
         return size;

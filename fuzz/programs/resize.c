@@ -71,10 +71,23 @@ static int partner_axis(const nh_step *step, int k, int axis)
     return step->access.running_stride ? axis : step->access.follows[k][axis];
 }
 
+/* A source that fills the whole storage grows as fast as that does. */
+static void join_write(const resizing *sets, const nh_step *write)
+{
+    const nh_step *storage = write->target->storage;
+    const nh_step *source = write->operands[0];
+    const bool fills = nh_shape_equal(nh_step_shape(source), nh_step_shape(storage));
+    for (int axis = 0; axis < nh_step_shape(write)->rank; axis++) {
+        join(sets, node_of(write->target, axis), node_of(write, axis));
+        if (fills && axis < nh_step_shape(source)->rank)
+            sets->steps[node_of(source, axis)] = sets->steps[node_of(storage, axis)];
+    }
+}
+
 static void join_operands(const resizing *sets, const nh_step *step)
 {
-    for (int axis = 0; step->target && axis < nh_step_shape(step)->rank; axis++)
-        join(sets, node_of(step->target, axis), node_of(step, axis));
+    if (step->target)
+        join_write(sets, step);
     for (int k = 0; k < step->operand_count; k++) {
         const nh_shape *shape = nh_step_shape(step->operands[k]);
         for (int axis = 0; axis < shape->rank; axis++) {

@@ -72,6 +72,14 @@ int nh_count_ops(const nh_program *program)
     return count;
 }
 
+const nh_step *nh_last_op(const nh_program *program)
+{
+    int i = program->count - 1;
+    while (!nh_step_is_judged(program->steps[i]))
+        i--;
+    return program->steps[i];
+}
+
 bool nh_operand_is_condition(const nh_step *step, int k)
 {
     const nh_op_info *op = nh_step_op(step);

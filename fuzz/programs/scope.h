@@ -21,6 +21,9 @@ nh_status nh_scope_read(nh_scope *out, const json_t *settings, nh_error *err);
 /* The steps that a backend could be asked to run. */
 int nh_count_ops(const nh_program *program);
 
+/* Of a program that has one. */
+const nh_step *nh_last_op(const nh_program *program);
+
 /* Whether operand k only chooses among values, as where's first does, or a mask. */
 bool nh_operand_is_condition(const nh_step *step, int k);
 
