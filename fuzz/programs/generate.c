@@ -40,7 +40,7 @@ static bool try_plan(nh_program *program, const nh_generator *generator, const n
     return false;
 }
 
-enum { DECLARED_WEIGHT = 18 }; /* that of a matmul in floats */
+enum { DECLARED_WEIGHT = 30 }; /* that of a matmul in floats */
 
 /* A share of the time. The more operands an op has, the more ways there are to call it. Products of
  * matrices have kernels by rank, layout and size besides, and most faults are in floats. */

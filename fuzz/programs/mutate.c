@@ -201,7 +201,8 @@ static bool is_compact(const nh_program *program, const nh_scope *scope)
            program->counted_steps <= MOST_STEPS_PER_OP * ops;
 }
 
-/* The ops that do not feed the one to be changed would only run again as they did, so they go. */
+/* The ops that do not feed the last, which is to be changed, would only run again as they did, so
+ * they go. */
 static nh_status aim(mutation *change, const nh_program *parent)
 {
     change->parent = *parent;

@@ -1,8 +1,7 @@
 #include "fuzz/programs/plan.h"
 
-#include "fuzz/programs/declared.h"
-
 #include "fuzz/programs/cost.h"
+#include "fuzz/programs/declared.h"
 
 enum { MOST_CHAINED = 256, SIGNATURE_DRAWS = 4, BATCH_ODDS = 12, MOST_BATCH = 3, EMPTY_ODDS = 16 };
 

@@ -1,5 +1,6 @@
 /* Generated and mutated programs are valid, within their scope, and varied. */
 #include "fuzz/programs/mutate.h"
+#include "fuzz/programs/resize.h"
 #include "oracles/examine.h"
 #include "tests/support/support.h"
 
@@ -106,6 +107,19 @@ START_TEST(a_parent_outside_the_scope_is_replaced)
 }
 END_TEST
 
+START_TEST(resizing_follows_a_write_into_a_strided_input)
+{
+    const nh_program *before =
+        &nh_test_parse("x = zeros([8]); x[...] = input([8], i64, low=1, high=3); v = x[::2]\n"
+                       "v[-1] = nan; y = v @ ones([4])")
+             ->program;
+    nh_program after;
+    NH_MUST(nh_program_resize(&after, before, nh_last_op(before)->operands[0], 0, 7, false,
+                              &nh_test_arena, &nh_test_error));
+    ck_assert_int_eq(nh_step_work(nh_last_op(&after)), 7);
+}
+END_TEST
+
 typedef struct {
     bool ops[NH_OP_COUNT], dtypes[NH_DTYPE_COUNT];
     int mixed_dtypes, broadcast, reversed, empty, chained;
@@ -158,8 +172,9 @@ START_TEST(programs_mix_dtypes_broadcast_overflow_and_divide_by_zero)
         NH_MUST(nh_generate(&program, &generator, &random, &nh_test_arena, &nh_test_error));
         count_program(&seen, &program);
     }
-    for (int op = 0; op < NH_OP_COUNT; op++)
-        ck_assert_msg(seen.ops[op] == generator.scope.ops[op], "%s", nh_ops[op].name);
+    for (int op = 0; op < NH_OP_COUNT; op++) /* only a backend can declare a fused one */
+        ck_assert_msg(seen.ops[op] == (generator.scope.ops[op] && op != NH_OP_FUSED), "%s",
+                      nh_ops[op].name);
     for (int dtype = 0; dtype < NH_DTYPE_COUNT; dtype++)
         ck_assert_msg(seen.dtypes[dtype], "%s", nh_dtypes[dtype].name);
     ck_assert(seen.mixed_dtypes && seen.broadcast && seen.reversed && seen.empty && seen.chained);
@@ -176,5 +191,6 @@ void nh_add_tests(TCase *tests)
 {
     NH_ADD_TABLE(tests, a_program_and_its_descendants_keep_to_the_scope, promises);
     tcase_add_test(tests, a_parent_outside_the_scope_is_replaced);
+    tcase_add_test(tests, resizing_follows_a_write_into_a_strided_input);
     tcase_add_test(tests, programs_mix_dtypes_broadcast_overflow_and_divide_by_zero);
 }
