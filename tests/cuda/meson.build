@@ -10,6 +10,7 @@ double_dep = declare_dependency(
   link_with: [
     cuda_host,
     static_library('nanhound-test-cuda-double',
+      'double/functions.c',
       'double/gemm.c',
       'double/handle.c',
       'double/level1.c',
@@ -20,7 +21,7 @@ double_dep = declare_dependency(
       'in_place.c',
       dependencies: [core_dep, cuda_headers]),
   ],
-  link_args: '-Wl,--wrap=nh_backend_open',
+  link_args: '-Wl,--wrap=nh_backend_open,--wrap=tanh,--undefined=__wrap_tanh',
   dependencies: [core_dep, cuda_headers])
 
 # The GPU's own tests run here too, so they are known to work before they meet one.
