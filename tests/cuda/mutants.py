@@ -1,6 +1,7 @@
 """Mistakes in the backend's host code, each of which the GPU suite must catch on the double.
 
-`mutants.py write NAME SOURCE OUTPUT` makes the mistake; `mutants.py check NAME SUITE` runs the suite.
+`mutants.py write NAME SOURCE OUTPUT` makes the mistake.
+`mutants.py check NAME SUITE` runs the suite.
 """
 
 import subprocess
