@@ -108,6 +108,7 @@ static const struct {
     /* Either half of this sum overflows f16, which only the option reduced lets cuBLAS show. */
     {"cublasGemmEx",
      "a = full([1, 4096], 64, f16); a[0, 2048:] = -64; y = a @ ones([4096, 1], f16)"},
+    {"cublasGemmEx", "a = ones([1, 1], i8); y = gemm(a, a, full([1, 1], 2147483647, i32))"},
     {"cublasGemmStridedBatchedEx", "y = randn([3, 4, 5], f64) @ randn([3, 5, 2], f64, seed=1)"},
     {"cublasSgemv", VECTORS(f32) "y = reshape(x, [10, 30]) @ v[::10]"},
     {"cublasDgemv", VECTORS(f64) "y = gemm(v[:10], reshape(x, [10, 30]), v[::-10], beta=3)"},
