@@ -69,9 +69,10 @@ static void count_residue(nh_histogram *histogram, long double places)
 {
     const unsigned bin =
         (unsigned)llrintl((places - llrintl(places)) * NH_FINE_BINS) % NH_FINE_BINS;
+    const unsigned coarse_bin = bin / (NH_FINE_BINS / NH_COARSE_BINS);
     histogram->count++;
     histogram->fine_squares += 2.0 * histogram->fine[bin]++ + 1;
-    histogram->coarse_squares += 2.0 * histogram->coarse[bin * NH_COARSE_BINS / NH_FINE_BINS]++ + 1;
+    histogram->coarse_squares += 2.0 * histogram->coarse[coarse_bin]++ + 1;
 }
 
 static double spread_of(const nh_histogram *histogram)
