@@ -176,14 +176,19 @@ static nh_status take_message(nh_job *job, const json_t *message, nh_error *err)
 }
 
 /* Of the call in progress, which the process may be changing as we read. */
-static nh_label fatality_id(const nh_job *job, nh_fault fault)
+static nh_label routine_of(const nh_job *job)
 {
     const nh_watch *watch = job->process.watch;
+    return nh_label_format("%.*s", (int)sizeof watch->routine, watch->routine);
+}
+
+static nh_label fatality_id(const nh_job *job, nh_fault fault)
+{
     nh_spec spec;
     nh_error impossible; /* the worker started from this name */
     nh_spec_parse(&spec, backend_of(job), &impossible);
-    return nh_fault_id(fault, spec.family, (nh_op)(watch->op % NH_OP_COUNT),
-                       nh_label_format("%.*s", (int)sizeof watch->routine, watch->routine).text);
+    return nh_fault_id(fault, spec.family, (nh_op)(job->process.watch->op % NH_OP_COUNT),
+                       routine_of(job).text);
 }
 
 /* A routine that is known to hang gets little time: each wait only teaches which calls to spare. */
@@ -200,12 +205,27 @@ static bool is_hung(nh_job *job)
     return nh_process_is_hung(&job->process, nh_worker_patience(worker, patience));
 }
 
+/* The process could not count its last call. */
+static void count_fatal_call(nh_job *job)
+{
+    count(job, "judged", 1);
+    nh_json_add(job->triage->worker->description, "judged", 1);
+    nh_json_add(nh_json_child(entry_of(job), "routines"), routine_of(job).text, 1);
+}
+
+/* A suspicion that was interrupted before its test ended is neither a hang nor a slow call. */
 static nh_status take_fatality(nh_job *job, int step, bool is_hang, nh_error *err)
 {
+    const nh_triage *triage = job->triage;
     const nh_label id = fatality_id(job, is_hang ? NH_FAULT_HANG : NH_FAULT_CRASH);
     NH_TRY(take_sighting(job, (nh_sighting){id.text, "violation", is_hang, .step = step}, err));
-    const bool was_slow = is_hang && !nh_triage_is_settled(job->triage, id.text);
-    if (was_slow)
+    const bool is_settled = nh_triage_is_settled(triage, id.text);
+    const bool was_slow = is_hang && !is_settled;
+    if (is_settled)
+        count_fatal_call(job);
+    else if (is_hang && !triage->is_wanted(triage->context))
+        nh_triage_count(triage, id.text, 1);
+    else if (is_hang)
         count(job, "slow_calls", 1);
     if (!was_slow || job->has_slow_calls)
         nh_perils_learn(&state_of(job)->legacy.perils, job->process.watch);

@@ -8,7 +8,7 @@
 enum { POLL_MILLISECONDS = 20, LOAD_SECONDS = 120, EXIT_SECONDS = 5 };
 
 /* For a routine's first call, once the backend has answered another. */
-enum { LEAST_FIRST_CALL_SECONDS = 10, FIRST_CALL_TIMEOUTS = 4 };
+enum { LEAST_FIRST_CALL_SECONDS = 10, FIRST_CALL_TIMEOUTS = 3 };
 
 const char *nh_worker_name(const nh_worker *worker)
 {
