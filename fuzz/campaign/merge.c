@@ -158,14 +158,14 @@ nh_status nh_merge_folder(nh_store *total, const char *folder, nh_error *err)
     return status;
 }
 
-/* Shards that start together all write the same file, so they need no lock. */
 static nh_status claim_for_shards(nh_store *top, nh_error *err)
 {
     nh_path path;
     json_t *existing = NULL;
     NH_TRY(nh_store_check_folder(top->folder, err));
-    NH_TRY(nh_folder_create(top->folder, err));
     NH_TRY(nh_path_format(&path, err, "%s/campaign.json", top->folder));
+    if (access(path.text, F_OK) != 0) /* so no campaign holds the lock for long */
+        NH_TRY(nh_store_lock(top, true, err));
     if (access(path.text, F_OK) != 0) {
         array_in(top->campaign, "sources");
         return nh_json_save(path.text, top->campaign, err);

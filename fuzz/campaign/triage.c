@@ -6,10 +6,11 @@
 #include "fuzz/reduce/quarry.h"
 #include "lib/base/clock.h"
 #include "lib/case/case.h"
+#include "oracles/gate.h"
 
 /* A violation is worth more of a campaign's time than a divergence. A little is spent even past the
  * campaign's end, since an unreduced program tells its reader little. */
-static const double least_seconds = 0.2;
+static const double lesser_overtime = 0.2, violation_overtime = 1.5;
 static const double lesser_effort = 0.3, violation_effort = 10;
 
 /* On a case that joins earlier programs, so that the worker stays as small as a harness. */
@@ -138,8 +139,10 @@ static nh_status reduce_and_store(bool *is_stored, const nh_triage *triage, cons
     nh_quarry quarry =
         quarry_for(triage, nh_json_string(seen, "id"), nh_json_is(seen, "oracle", "hang"));
     quarry.needs_fresh = found->has_earlier_programs;
-    quarry.effort = nh_json_is(seen, "verdict", "violation") ? violation_effort : lesser_effort;
-    quarry.deadline = fmax(triage->deadline, nh_now() + least_seconds);
+    const bool is_grave = nh_verdict_of(seen) >= NH_VERDICT_SUSPECT;
+    quarry.effort = is_grave ? violation_effort : lesser_effort;
+    quarry.deadline =
+        fmax(triage->deadline, nh_now() + (is_grave ? violation_overtime : lesser_overtime));
     nh_path tensors;
     nh_reduced repro;
     NH_TRY(nh_findings_draft(&tensors, triage->store, NH_REPRO_TENSORS, err));

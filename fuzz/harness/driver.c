@@ -1,5 +1,5 @@
 /* A main for a harness where the compiler has no libFuzzer. It replays the files that it is given.
- * With none, it runs the harness's mutator blind: no feedback, and no corpus. */
+ * With none, it runs the harness's mutator blind, each program made from the one before. */
 #include <stdlib.h>
 #include <sys/stat.h>
 

@@ -74,6 +74,11 @@ class Report(CampaignTest):
         self.assertEqual(self.contents("a"), before)
         self.said(0, "report", "a", "b", "--known", HERE / "format-1/sample.known")
 
+    def test_a_directory_of_shards_of_format_1_still_opens(self):
+        for number, name in enumerate("ab"):
+            shutil.copytree(self.folder / name, self.folder / f"out/shards/{number}-of-2")
+        self.assertEqual(self.record(1, "report", "out")["programs"], 120)
+
     def test_a_finding_is_fixed_only_if_it_is_everywhere(self):
         self.change(f"a/findings/{NAME}/finding.json", fixed=True)
         self.assertIn(f"b/findings/{NAME}/repro.case", self.said(1, "report", "a", "b"))

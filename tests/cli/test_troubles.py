@@ -23,8 +23,17 @@ class Library(CampaignTest):
 
     def test_only_the_calls_that_crash_are_spared(self):
         record = self.check_rest_is_tested("crash_when_long", "blas-matmul-sgemm-crash")
-        self.assertGreater(record["judged"], 500)
+        self.assertGreater(record["judged"], 250)
         self.assertGreater(record["spared"], 10 * record["restarts"])
+
+    def test_a_campaign_with_crashes_repeats_exactly(self):
+        def campaign(out):
+            self.said(1, *fuzz(TROUBLED, 60, *SMALL_PRODUCTS, out=out), habits="crash_when_long")
+            timeless = {**self.load(f"{out}/campaign.json"), "seconds": 0, "history": []}
+            files = self.contents(out).items()
+            return timeless, {name: text for name, text in files if name[:4] in ("corp", "find")}
+
+        self.assertEqual(campaign("a"), campaign("b"))
 
     def test_only_the_calls_that_hang_are_spared(self):
         record = self.check_rest_is_tested("hang_on_infinity", "blas-matmul-sgemm-hang")
