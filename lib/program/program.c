@@ -89,6 +89,7 @@ static nh_status derive(nh_step *step, const nh_program *program, nh_error *err)
     step->index = program->count;
     step->first_element = program->element_count;
     step->access = (nh_access){0};
+    step->inner_work = op->form == NH_COMPOSITE ? step->inner_work : 0;
     step->operand_count = nh_count_operands(step);
     assert(op->form == NH_INPUT || step->operands[0]);
     step->storage = step->operands[0] && op->form == NH_VIEW ? step->operands[0]->storage : step;
@@ -135,7 +136,9 @@ static nh_status append_reshape(const nh_step **out, nh_program *program, nh_ste
 static nh_status append_composite(const nh_step **out, nh_program *program, nh_step draft,
                                   nh_error *err)
 {
+    const double work_before = program->work;
     NH_TRY(nh_composite_expand(&draft, program, err));
+    draft.inner_work = program->work - work_before;
     return append(out, program, &draft, err);
 }
 

@@ -68,6 +68,7 @@ struct nh_step {
     const nh_step *body; /* of a composite: the last of its inner steps */
     int first_inner; /* the index of the first of them; in one of them, of its outermost composite's
                       */
+    double inner_work;     /* of a composite's inner steps together */
     int64_t first_element; /* every element that a program makes has a number, in step order */
 };
 
@@ -109,7 +110,14 @@ int nh_count_operands(const nh_step *step);
 /* How many elements the step makes: none for a view or an observation. */
 int64_t nh_step_element_count(const nh_step *step);
 
+/* The elements that it reads or makes, each term counted. */
 double nh_step_work(const nh_step *step);
+
+/* What a backend has to do for it: that, and the work of its definition. */
+static inline double nh_call_work(const nh_step *step)
+{
+    return nh_step_work(step) + step->inner_work;
+}
 
 /* Whether a backend is asked to run the step. Inputs, views and writes are the runner's. */
 bool nh_step_is_judged(const nh_step *step);

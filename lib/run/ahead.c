@@ -27,7 +27,7 @@ static bool is_small(const nh_step *step)
         if (nh_layout_extent(&step->operands[k]->layout).count > MOST_WORK)
             return false;
     }
-    return nh_step_work(step) <= MOST_WORK;
+    return nh_call_work(step) <= MOST_WORK;
 }
 
 /* Only an integer can become undefined, and a step that gives nothing else is never offered. */

@@ -20,7 +20,7 @@ static bool is_affordable(const nh_step *step)
     int64_t elements = nh_step_element_count(step);
     for (int k = 0; k < step->operand_count; k++)
         elements += nh_layout_extent(&step->operands[k]->layout).count;
-    return elements <= MOST_ELEMENTS && nh_step_work(step) <= MOST_WORK;
+    return elements <= MOST_ELEMENTS && nh_call_work(step) <= MOST_WORK;
 }
 
 static nh_status note_fault(const subject *it, nh_fault fault, const char *detail, nh_error *err)

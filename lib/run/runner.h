@@ -20,7 +20,7 @@ typedef struct {
 static inline void nh_watch_name(nh_watch *watch, const nh_step *step, const char *routine)
 {
     watch->step = step->index;
-    watch->work = nh_step_work(step);
+    watch->work = nh_call_work(step);
     watch->is_decoy = false;
     watch->op = step->op;
     strncpy(watch->routine, routine, sizeof watch->routine - 1);
