@@ -98,7 +98,8 @@ def summarise(trials: list[Trial], limit: float) -> str:
     seconds = [limit if t.seconds is None else t.seconds for t in trials]
     found = [t for t in trials if t.seconds is not None]
     return (
-        f"{len(found)} of {len(trials)} found; CPU seconds: median {statistics.median(seconds):.2f}, "
+        f"{len(found)} of {len(trials)} found; "
+        f"CPU seconds: median {statistics.median(seconds):.2f}, "
         f"mean {statistics.mean(seconds):.2f}, worst {max(seconds):.2f}; "
         f"{sum(len(t.alarms) for t in found) / max(len(found), 1):.2f} findings each"
     )

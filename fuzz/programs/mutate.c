@@ -64,10 +64,14 @@ static nh_status edit_operand(nh_step *draft, const nh_step *original, nh_progra
     return nh_add_input(operand, program, &plan, random, err);
 }
 
+static nh_status rewrite(nh_program *out, mutation *change, nh_edit *edit)
+{
+    return nh_program_rewrite(out, &change->parent, edit, change, change->arena, change->err);
+}
+
 static nh_status redraw_operand(nh_program *out, mutation *change)
 {
-    return nh_program_rewrite(out, &change->parent, edit_operand, change, change->arena,
-                              change->err);
+    return rewrite(out, change, edit_operand);
 }
 
 /* The same kind of values in other places, or one listed value changed. */
@@ -91,8 +95,7 @@ static nh_status edit_values(nh_step *draft, const nh_step *original, nh_program
 
 static nh_status redraw_values(nh_program *out, mutation *change)
 {
-    return nh_program_rewrite(out, &change->parent, edit_values, change, change->arena,
-                              change->err);
+    return rewrite(out, change, edit_values);
 }
 
 /* Every input of the first dtype takes the second, so that products keep equal dtypes. */
@@ -127,7 +130,7 @@ static nh_status change_dtype(nh_program *out, mutation *change)
 
 static nh_status append_step(nh_program *out, mutation *change)
 {
-    NH_TRY(nh_program_rewrite(out, &change->parent, NULL, NULL, change->arena, change->err));
+    NH_TRY(rewrite(out, change, NULL));
     return nh_generate_step(out, change->generator, change->random, change->err);
 }
 
@@ -164,15 +167,14 @@ static nh_status edit_from_donor(nh_step *draft, const nh_step *original, nh_pro
 
 static nh_status take_operand(nh_program *out, mutation *change)
 {
-    return nh_program_rewrite(out, &change->parent, edit_from_donor, change, change->arena,
-                              change->err);
+    return rewrite(out, change, edit_from_donor);
 }
 
 /* One call after another is what shows a library that keeps state. */
 static nh_status take_step(nh_program *out, mutation *change)
 {
     const nh_step *taken = draw_op(change->donor, change->random);
-    NH_TRY(nh_program_rewrite(out, &change->parent, NULL, NULL, change->arena, change->err));
+    NH_TRY(rewrite(out, change, NULL));
     return nh_graft(&taken, out, change->donor, taken, taken, change->err);
 }
 

@@ -41,12 +41,12 @@ static size_t write_case(uint8_t *data, size_t max_size, const nh_program *progr
     nh_error ignored;
     if (nh_program_text(&text, program, NH_HEXADECIMAL, program->arena, &ignored) != NH_OK)
         return 0;
-    const size_t length = strlen(text);
-    const size_t size = length + strlen(ending);
+    const nh_word parts[] = {nh_word_of(text), nh_word_of(ending)};
+    const size_t size = parts[0].length + parts[1].length;
     if (size > max_size)
         return 0;
-    memcpy(data, text, length);
-    memcpy(data + length, ending, size - length);
+    memcpy(data, parts[0].start, parts[0].length);
+    memcpy(data + parts[0].length, parts[1].start, parts[1].length);
     return size;
 }
 

@@ -16,8 +16,8 @@ typedef enum {
 /* It suits any dtype: the ends are brought within the range of the input that takes it. */
 typedef struct {
     nh_fill fill;
-    double low, high;
     nh_style style;
+    double low, high;
 } nh_palette;
 
 nh_palette nh_draw_palette(nh_random *random, nh_dtype dtype);

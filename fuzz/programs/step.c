@@ -125,6 +125,16 @@ static nh_status add_main_operand(attempt *it, int k, int count)
     return add_input(it, k, it->dtype, shape);
 }
 
+/* The operand that gets a special value, or -1. Now and then the other factor of a product becomes
+ * mostly zeros, so that a NaN or an Inf meets one. */
+static int draw_marked_place(attempt *it, int count)
+{
+    const int marked = one_in(it, 2) ? nh_random_between(it->random, 0, count - 1) : -1;
+    if ((marked == 0 || marked == 1) && (it->op->traits & NH_MULTIPLIES) && one_in(it, 4))
+        it->palettes[!marked] = (nh_palette){NH_FILL_SPARSE, .high = 1};
+    return marked;
+}
+
 static nh_status add_tensors(attempt *it, int count)
 {
     const nh_step **operands = it->draft.operands;
@@ -133,6 +143,7 @@ static nh_status add_tensors(attempt *it, int count)
     const nh_shape first = nh_axes_shape(&it->plan->axes, it->plan->signature->operands[0]);
     nh_draw_palettes(it->palettes, count, it->plan->theme, it->dtype,
                      first.rank ? first.dims[first.rank - 1] : 1, it->random);
+    const int marked = draw_marked_place(it, count);
     it->is_dense = one_in(it, 3);
     operands[main] = earlier;
     if (!earlier)
@@ -143,9 +154,9 @@ static nh_status add_tensors(attempt *it, int count)
             NH_TRY(letters ? add_spelt_operand(it, k, letters)
                            : add_further_operand(it, k, operands[main]));
     }
-    const nh_step *marked = operands[nh_random_between(it->random, 0, count - 1)];
-    if (marked && marked != earlier && marked->op != NH_OP_LITERAL && one_in(it, 2))
-        return nh_plant_special(it->program, marked, it->random, it->err);
+    const nh_step *target = marked < 0 ? NULL : operands[marked];
+    if (target && target != earlier && target->op != NH_OP_LITERAL)
+        return nh_plant_special(it->program, target, it->random, it->err);
     return NH_OK;
 }
 
