@@ -66,14 +66,14 @@ START_TEST(a_large_program_is_a_short_case)
     it.generator.age = NH_FULL_AGE;
     for (int i = 0; i < 6000; i++) {
         const char *text = NULL;
-        if (nh_step_work(next(&it)) < 1e6)
+        if (nh_step_work(next(&it)) < 1e5)
             continue;
         large++;
         NH_MUST(
             nh_program_text(&text, &it.program, NH_HEXADECIMAL, &nh_test_arena, &nh_test_error));
         ck_assert_uint_lt(strlen(text), 3000);
     }
-    ck_assert_msg(large > 5 && large < 100, "%d", large);
+    ck_assert_msg(large > 20 && large < 300, "%d", large);
 }
 END_TEST
 
