@@ -152,6 +152,8 @@ static const row explanations[] = {
 static const row blas_rules[] = {
     {"alpha = 0 ignores a",           BLAS, GEMM("nan", "1", "5", "alpha=0, beta=2"), 10, OK},
     {"and must",                      BLAS, GEMM("nan", "1", "5", "alpha=0, beta=2"), NAN, VIOLATES("zero-alpha-read")},
+    {"though ftz could give that NaN", BLAS, GEMM("0", "nan", "1e-310", "alpha=0, beta=inf"), NAN, VIOLATES("zero-alpha-read")},
+    {"a flushed c is no such read",   BLAS, GEMM("3", "1e30", "1e-310", "alpha=0, beta=0.3"), 0, VIOLATES("flushed")},
     {"in axpy too",                   BLAS, "y = add(full([1], 5.0), full([1], nan), alpha=0)", 5, DIVERGES("zero-scale")},
     {"and must there",                BLAS, "y = add(full([1], 5.0), full([1], nan), alpha=0)", NAN, VIOLATES("zero-alpha-read")},
     {"but only in a BLAS",            "cpu", "y = add(full([1], 5.0), full([1], nan), alpha=0)", 5, VIOLATES(NULL)},

@@ -53,8 +53,9 @@ static long double underflow_of(const nh_summation *rules, const nh_terms *terms
 {
     if (nh_sum_is_scaled(rules))
         return 0;
-    return rules->tiny * ((long double)terms->nonzero * (fabs(alpha) + 2) + terms->larger_factors +
-                          2 * (long double)addend->nonzero);
+    const long double in_terms =
+        alpha == 0 ? 0 : (long double)terms->nonzero * (fabs(alpha) + 2) + terms->larger_factors;
+    return rules->tiny * (in_terms + 2 * (long double)addend->nonzero);
 }
 
 /* n roundings of relative size u compound to at most g = nu / (1 - nu) of the sum of magnitudes. */
