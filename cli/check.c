@@ -29,20 +29,21 @@ static nh_exit check(nh_options *options)
         .got = options->got,
         .contract = options->contract,
         .memory_cap = options->limits.memory_cap,
+.wants_evidence = options->html != NULL,
     };
     json_t *record = nh_check(&request, &options->gate);
     const nh_console console = nh_console_for(options);
     const nh_console errors = nh_console_of(stderr);
     nh_terminal_check(&console, record);
     nh_terminal_case_error(&errors, json_array_get(json_object_get(record, "cases"), 0));
-    return nh_finish_suite(options, record);
+    return nh_publish(options, NH_OF_CHECK, record);
 }
 
 const nh_command nh_check_command = {
     "check",
     "FORMULA FILE... --got NAME [--contract OPTIONS]",
     "Says whether a saved tensor is a right answer for a formula of other saved tensors.",
-    (const char *const[]){"got", "bind", "contract", "json", "html", "known", "fail-on",
+    (const char *const[]){"got", "bind", "contract", "json", "html", "junit", "known", "fail-on",
                           "max-memory", NULL},
     check,
 };

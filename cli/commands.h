@@ -4,6 +4,7 @@
 
 #include "cli/options.h"
 #include "reports/console.h"
+#include "reports/report.h"
 
 extern const nh_command nh_run_command, nh_fuzz_command, nh_reduce_command, nh_report_command,
     nh_check_command, nh_scan_command, nh_diff_command, nh_backends_command;
@@ -14,7 +15,8 @@ nh_exit nh_complain(const nh_error *err);
 /* Standard output, unless a file is being written there. */
 nh_console nh_console_for(const nh_options *options);
 
-/* Writes the files that the options ask for, frees the record, and returns its exit status. */
-nh_exit nh_finish_suite(const nh_options *options, json_t *record);
+/* Writes the files that the options ask for, and under GitHub Actions the annotations. Frees the
+ * record, and returns its exit status. */
+nh_exit nh_publish(const nh_options *options, nh_report_kind kind, json_t *record);
 
 #endif

@@ -9,7 +9,6 @@
 #include "fuzz/campaign/campaign.h"
 #include "lib/base/clock.h"
 #include "lib/base/random.h"
-#include "reports/html.h"
 #include "reports/phrases.h"
 #include "reports/terminal.h"
 
@@ -19,6 +18,7 @@ enum { DEFAULT_SECONDS = 60, FIRST_LOG_SECONDS = 2, MOST_LOG_SECONDS = 300 };
 typedef struct {
     bool is_watched;
     double start, next_line;
+    char *const *arguments; /* for the report at the end */
 } progress;
 
 static void show_progress(const json_t *campaign, const json_t *findings, void *context)
@@ -34,11 +34,12 @@ static void show_progress(const json_t *campaign, const json_t *findings, void *
     }
 }
 
-static nh_status write_report(const json_t *record, const char *folder, nh_error *err)
+static nh_status write_report(const json_t *record, const char *folder, void *context, nh_error *err)
 {
+    const progress *self = context;
     nh_path report;
     NH_TRY(nh_path_format(&report, err, "%s/report.html", folder));
-    return nh_html_campaign(report.text, record, err);
+    return nh_report_html(report.text, &(nh_report){NH_OF_CAMPAIGN, record, self->arguments}, err);
 }
 
 static void complete_settings(const nh_options *options)
@@ -64,7 +65,7 @@ static nh_status run_campaign(json_t **record, nh_options *options, nh_panel *pa
               "more\n",
               stderr);
     complete_settings(options);
-    progress shown = {nh_is_watched(stderr), nh_now(), FIRST_LOG_SECONDS};
+    progress shown = {nh_is_watched(stderr), nh_now(), FIRST_LOG_SECONDS, options->arguments};
     const nh_campaign campaign = {
         options->out, options->settings, nh_catch_interrupts(), show_progress,
         &shown,       write_report};
@@ -87,14 +88,12 @@ static nh_exit fuzz(nh_options *options)
     nh_panel_clear(&panel);
     if (record)
         nh_terminal_campaign(&console, record);
-    if (status == NH_OK) {
-        nh_terminal_campaign_files(&console, record);
-        status = options->json ? nh_json_save(options->json, record, &err) : NH_OK;
+    if (status != NH_OK) {
+        json_decref(record);
+        return nh_complain(&err);
     }
-    const nh_exit exit =
-        status == NH_OK ? (nh_exit)nh_json_integer(record, "exit") : nh_complain(&err);
-    json_decref(record);
-    return exit;
+    nh_terminal_campaign_files(&console, record);
+    return nh_publish(options, NH_OF_CAMPAIGN, record);
 }
 
 const nh_command nh_fuzz_command = {
@@ -102,7 +101,7 @@ const nh_command nh_fuzz_command = {
     "[-b BACKEND]... --out DIR [--time 10m]",
     "Judges backends on generated programs, and keeps each finding with a small case.",
     (const char *const[]){"backend", "out", "time", "runs", "jobs", "seed", "shard", "ops",
-                          "dtypes", "max-dim", "steps", "feedback", "timeout", "json", "known",
+                          "dtypes", "max-dim", "steps", "feedback", "timeout", "json", "junit", "known",
                           "fail-on", NULL},
     fuzz,
 };

@@ -7,6 +7,7 @@ cli_sources = files(
   'options.c',
   'outputs.c',
   'paths.c',
+  'publish.c',
   'reduce.c',
   'report.c',
   'run.c',

@@ -121,6 +121,8 @@ static nh_status take_path(nh_options *out, const option_row *row, const char *v
         out->json = value;
     else if (strcmp(row->name, "html") == 0)
         out->html = value;
+    else if (strcmp(row->name, "junit") == 0)
+        out->junit = value;
     else if (strcmp(row->name, "output") == 0)
         out->output = value;
     else if (strcmp(row->name, "repro-c") == 0)
@@ -242,6 +244,7 @@ static const option_row rows[] = {
     {"contract",   0,   "OPTIONS", "what the kernel may do, such as inputs=tf32,ftz", .take = take_contract},
     {"json",       0,   "FILE",    "write the results as JSON; - is standard output", .take = take_path},
     {"html",       0,   "FILE",    "write a report", .take = take_path},
+    {"junit",      0,   "FILE",    "write the results as JUnit XML", .take = take_path},
     {"out",        0,   "DIR",     "the campaign's directory; the same one resumes", .take = take_path},
     {"output",     'o', "FILE",    "the file to write", .take = take_path},
     {"repro-c",    0,   "FILE",    "write a BLAS violation as a stand-alone C program", .take = take_path},
@@ -310,7 +313,7 @@ nh_status nh_options_parse(nh_options *out, const nh_command *command, int argc,
     nh_label letters = {"-:h"};
     int count = 1;
     *out =
-        (nh_options){.limits = NH_DEFAULT_LIMITS, .settings = json_object(), .arena.cap = SIZE_MAX};
+        (nh_options){.arguments = argv, .limits = NH_DEFAULT_LIMITS, .settings = json_object(), .arena.cap = SIZE_MAX};
     for (int i = 0; i < NH_COUNT(rows); i++) {
         if (!takes(command, &rows[i]))
             continue;

@@ -11,12 +11,13 @@ typedef struct {
 } nh_words;
 
 typedef struct {
+    char *const *arguments; /* all of them, from the command's name on */
     nh_words operands; /* the arguments that are not options */
     nh_words backends;
     nh_words texts;    /* of -e */
     nh_words known;    /* the paths of --known */
     json_t *questions; /* of --why; NULL for none */
-    const char *json, *html, *out, *output, *repro_c;
+    const char *json, *html, *junit, *out, *output, *repro_c;
     const char *finding; /* its ID */
     const char *got, *contract;
     nh_words bindings;

@@ -95,6 +95,7 @@ static nh_status check_output(const char *option, const char *path, const nh_opt
 nh_status nh_outputs_check(const nh_options *options, nh_error *err)
 {
     NH_TRY(check_output("json", options->json, options, err));
+    NH_TRY(check_output("junit", options->junit, options, err));
     return check_output(options->output ? "output" : "html", options->html, options, err);
 }
 

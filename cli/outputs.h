@@ -1,4 +1,4 @@
-/* What --json and --html may replace. A forgotten file name, as in `run --json *.case`, makes the
+/* What --json, --junit and --html may replace. A forgotten file name, as in `run --json *.case`, makes the
  * next argument the output, and that must not cost the user a file. */
 #ifndef NH_CLI_OUTPUTS_H
 #define NH_CLI_OUTPUTS_H

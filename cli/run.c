@@ -2,7 +2,6 @@
 #include "cli/commands.h"
 #include "cli/paths.h"
 #include "oracles/suite.h"
-#include "reports/html.h"
 #include "reports/terminal.h"
 
 static nh_status find_cases(nh_words *paths, nh_options *options, nh_error *err)
@@ -21,7 +20,7 @@ static json_t *run_cases(nh_options *options, nh_panel *panel, const nh_words *p
     const nh_console console = nh_console_for(options);
     const nh_console errors = nh_console_of(stderr);
     const int count = paths->count + options->texts.count;
-    nh_suite suite = {.panel = panel, .gate = &options->gate, .questions = options->questions};
+    nh_suite suite = {.panel = panel, .gate = &options->gate, .questions = options->questions, .wants_evidence = options->html != NULL};
     for (int i = 0; i < count; i++) {
         const json_t *record =
             i < paths->count
@@ -38,18 +37,6 @@ static json_t *run_cases(nh_options *options, nh_panel *panel, const nh_words *p
     return record;
 }
 
-nh_exit nh_finish_suite(const nh_options *options, json_t *record)
-{
-    nh_error err;
-    nh_exit exit = (nh_exit)nh_json_integer(record, "exit");
-    if (options->json && nh_json_save(options->json, record, &err) != NH_OK)
-        exit = nh_complain(&err);
-    if (options->html && nh_html_suite(options->html, record, &err) != NH_OK)
-        exit = nh_complain(&err);
-    json_decref(record);
-    return exit;
-}
-
 static nh_exit run(nh_options *options)
 {
     nh_words paths = {0};
@@ -63,14 +50,14 @@ static nh_exit run(nh_options *options)
     }
     json_t *record = run_cases(options, &panel, &paths);
     nh_panel_clear(&panel);
-    return nh_finish_suite(options, record);
+    return nh_publish(options, NH_OF_RUN, record);
 }
 
 const nh_command nh_run_command = {
     "run",
     "CASE|DIR... | -e TEXT [-b BACKEND]... [--why ELEMENT]...",
     "Runs cases on the reference and on backends, and explains what went wrong.",
-    (const char *const[]){"backend", "eval", "why", "json", "html", "known", "fail-on", "timeout",
+    (const char *const[]){"backend", "eval", "why", "json", "html", "junit", "known", "fail-on", "timeout",
                           "max-memory", NULL},
     run,
 };

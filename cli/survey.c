@@ -11,6 +11,7 @@ typedef struct {
     const char *const *failures; /* what --fail-on may name; NULL ends them */
     nh_status (*make_record)(json_t **out, nh_options *options, nh_survey *survey, nh_error *err);
     void (*say)(const nh_console *console, const nh_console *errors, const json_t *record);
+    nh_report_kind report;
 } survey_kind;
 
 /* A condition that this command can never meet would pass for a check. */
@@ -48,7 +49,7 @@ static nh_status make_record(json_t **out, nh_options *options, const survey_kin
     NH_TRY(check_failures(options, kind, err));
     const bool is_watched = nh_is_watched(stderr);
     double due = nh_now() + 0.25;
-    nh_survey survey = {&options->gate, .progress = {is_watched ? show_progress : NULL, &due}};
+    nh_survey survey = {&options->gate, .progress = {is_watched ? show_progress : NULL, &due}, .wants_evidence = options->html != NULL};
     const nh_status status = kind->make_record(out, options, &survey, err);
     if (is_watched)
         nh_say_progress(stderr, "");
@@ -64,11 +65,7 @@ static nh_exit run_survey(nh_options *options, const survey_kind *kind)
     const nh_console console = nh_console_for(options);
     const nh_console errors = nh_console_of(stderr);
     kind->say(&console, &errors, record);
-    nh_exit exit = (nh_exit)nh_json_integer(record, "exit");
-    if (options->json && nh_json_save(options->json, record, &err) != NH_OK)
-        exit = nh_complain(&err);
-    json_decref(record);
-    return exit;
+    return nh_publish(options, kind->report, record);
 }
 
 static nh_status scan_operands(json_t **out, nh_options *options, nh_survey *survey, nh_error *err)
@@ -89,7 +86,7 @@ static nh_status scan_operands(json_t **out, nh_options *options, nh_survey *sur
 static nh_exit scan(nh_options *options)
 {
     const survey_kind kind = {"scan", (const char *const[]){"nan", "inf", "zero", NULL},
-                              scan_operands, nh_terminal_scan};
+                              scan_operands, nh_terminal_scan, NH_OF_SCAN};
     return run_survey(options, &kind);
 }
 
@@ -129,7 +126,7 @@ static nh_exit diff(nh_options *options)
 {
     const survey_kind kind = {"diff",
                               (const char *const[]){"nan", "inf", "zero", "divergence", NULL},
-                              diff_operands, nh_terminal_diff};
+                              diff_operands, nh_terminal_diff, NH_OF_DIFF};
     return run_survey(options, &kind);
 }
 
@@ -137,7 +134,7 @@ const nh_command nh_scan_command = {
     "scan",
     "FILE|DIR... [--fail-on nan,inf,zero]",
     "Counts NaN, Inf and zeros in each tensor, and what a cast to f16, bf16 or fp8 would lose.",
-    (const char *const[]){"json", "fail-on", NULL},
+    (const char *const[]){"json", "html", "junit", "fail-on", NULL},
     scan,
 };
 
@@ -145,6 +142,6 @@ const nh_command nh_diff_command = {
     "diff",
     "A B [--fail-on nan,inf,zero,divergence]",
     "Finds where two dumps first part, and measures each tensor by class and in ULPs.",
-    (const char *const[]){"json", "fail-on", NULL},
+    (const char *const[]){"json", "html", "junit", "fail-on", NULL},
     diff,
 };

@@ -5,6 +5,7 @@
 #include "config.h"
 #include "lib/case/formula.h"
 #include "lib/files/shelf.h"
+#include "oracles/evidence/evidence.h"
 #include "oracles/records/records.h"
 
 static const char backend_name[] = "check";
@@ -144,6 +145,8 @@ static nh_status judge(json_t **run, checking *it, nh_backend *backend, nh_error
                        "every element of the formula's result is undefined, so any would be right");
     outcome.tally[NH_VERDICT_SKIPPED] = 0; /* copies that the formula needs, and no one saved */
     *run = nh_record_run(&outcome, backend_name);
+    if (it->request->wants_evidence)
+        nh_evidence_add(*run, &outcome);
     NH_JSON_EACH(finding, *run, "findings") {
         json_object_del(finding, "routine");
     }

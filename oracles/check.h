@@ -14,6 +14,7 @@ typedef struct {
     const char *got;
     const char *contract; /* its options; may be NULL */
     size_t memory_cap;
+    bool wants_evidence;
 } nh_check_request;
 
 /* A record like that of `nanhound run`, with one case. What could not be checked has an `error`

@@ -43,6 +43,7 @@ static void seek_remedy(json_t *run, const json_t *reference, nh_seat *seat, nh_
     json_t *again = NULL;
     nh_error ignored;
     request.depth = NH_FOR_REMEDIES;
+    request.wants_evidence = false;
     if (!lead || nh_json_is(lead, "cause", "backend") || is_same_event(lead, lead_of(reference)) ||
         nh_worker_examine(&again, &seat->worker, &request, &ignored) != NH_OK)
         return;
@@ -75,7 +76,8 @@ static nh_status run_seat(json_t *record, nh_seat *seat, const nh_case *parsed, 
         .depth = seat->standing == NH_SEAT_REFERENCE && !suite->skips_remedies ? NH_FOR_REMEDIES
                                                                                : NH_FOR_EVENTS,
         .folder = folder,
-        .questions = suite->questions};
+        .questions = suite->questions,
+.wants_evidence = suite->wants_evidence};
     json_t *run = NULL;
     NH_TRY(nh_worker_examine(&run, &seat->worker, &request, err));
     if (seat->standing != NH_SEAT_REFERENCE && !suite->skips_remedies)

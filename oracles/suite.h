@@ -10,6 +10,7 @@ typedef struct {
     nh_gate *gate;
     json_t *questions; /* of --why: an array of strings, or NULL */
     bool skips_remedies;
+    bool wants_evidence;
     json_t *cases;
     nh_exit exit;
 } nh_suite;

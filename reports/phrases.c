@@ -1,6 +1,7 @@
 #include "reports/phrases.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -231,40 +232,39 @@ nh_label nh_list_phrase(const json_t *words)
     return label;
 }
 
-static void put_quoted(FILE *stream, const char *word)
+bool nh_is_model(const char *backend)
 {
-    static const char plain[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@";
-    if (*word && word[strspn(word, plain)] == '\0') {
-        fputs(word, stream);
-        return;
-    }
-    fputc('\'', stream);
-    for (; *word; word++) {
-        if (*word == '\'')
-            fputs("'\\'", stream);
-        fputc(*word, stream);
-    }
-    fputc('\'', stream);
+    return strncmp(backend, "model:", strlen("model:")) == 0;
 }
 
-char *nh_repro_command(const json_t *campaign, const json_t *finding)
+json_t *nh_sentence(const char *format, ...)
 {
-    char *command = NULL;
-    size_t length = 0;
-    FILE *stream = open_memstream(&command, &length);
-    if (!stream)
-        return NULL;
-    const char *folder =
-        nh_json_string(json_object_get(finding, "folder") ? finding : campaign, "folder");
-    fprintf(stream, "nanhound run %s", *folder == '-' ? "./" : "");
-    put_quoted(stream, folder);
-    fputs("/findings/", stream);
-    put_quoted(stream, nh_json_string(finding, "id"));
-    fputs("/repro.case -b ", stream);
-    put_quoted(stream, nh_json_string(finding, "backend"));
-    fclose(stream);
-    return command;
+    char *text = NULL;
+    va_list args;
+    va_start(args, format);
+    const int length = vasprintf(&text, format, args);
+    va_end(args);
+    if (length < 0)
+        return json_string("");
+    json_t *sentence = nh_json_text(text);
+    free(text);
+    return sentence;
+}
+
+void nh_put_markup_text(FILE *stream, const char *text)
+{
+    for (const char *end = text + strlen(text); text < end;) {
+        const size_t size = nh_utf8_length(text, (size_t)(end - text));
+        const bool is_noncharacter = strncmp(text, "\xEF\xBF", 2) == 0 && size == 3 &&
+                                     (unsigned char)text[2] >= 0xBE;
+        if (!size || is_noncharacter || nh_control_length(text, (size_t)(end - text)))
+            fputs("&#xFFFD;", stream);
+        else if (strchr("&<>\"'\n", *text))
+            fprintf(stream, "&#%d;", *text);
+        else
+            fwrite(text, 1, size, stream);
+        text += size ? size : 1;
+    }
 }
 
 size_t nh_control_length(const char *text, size_t available)

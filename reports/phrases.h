@@ -54,8 +54,14 @@ nh_label nh_mishaps_phrase(const json_t *campaign);
 /* An array of strings, with commas between them. */
 nh_label nh_list_phrase(const json_t *words);
 
-/* The command that replays a finding, quoted for a shell. The caller frees it. */
-char *nh_repro_command(const json_t *campaign, const json_t *finding);
+/* Whether a backend's name is that of a model, which no report may pass off as a GPU. */
+bool nh_is_model(const char *backend);
+
+/* A string of any length, in which what is not UTF-8 is replaced. */
+json_t *nh_sentence(const char *format, ...) NH_PRINTF(1);
+
+/* Writes text so that it stays text in HTML or XML, inside an element or a quoted attribute. */
+void nh_put_markup_text(FILE *stream, const char *text);
 
 /* How many bytes at `text` are a control character, or one that turns the direction of text; 0 if
  * none. A report shows those as U+FFFD. */

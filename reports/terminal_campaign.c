@@ -1,7 +1,6 @@
 /* Campaigns and reductions in the terminal. */
-#include <stdlib.h>
-
 #include "reports/phrases.h"
+#include "reports/shell.h"
 #include "reports/terminal.h"
 #include "reports/terminal_parts.h"
 
@@ -23,7 +22,7 @@ static void say_warnings(const nh_console *console, const json_t *campaign)
 
 static void say_finding(const nh_console *console, const json_t *campaign, const json_t *finding)
 {
-    char *command = nh_repro_command(campaign, finding);
+    json_t *command = nh_repro_command(campaign, finding);
     nh_say(console, nh_finding_tone(finding), "%s on %s:", nh_finding_label(finding).text,
            nh_json_string(finding, "backend"));
     nh_say(console, NH_STRONG, " %s", nh_json_string(finding, "title"));
@@ -31,10 +30,10 @@ static void say_finding(const nh_console *console, const json_t *campaign, const
            nh_counted(nh_json_integer(finding, "count"), "time").text);
     if (nh_json_flag(finding, "fails"))
         nh_say_evidence(console, finding);
-    nh_say(console, NH_FAINT, "  %s\n", command ? command : nh_json_string(finding, "id"));
+    nh_say(console, NH_FAINT, "  %s\n", json_string_value(command));
     if (nh_json_flag(finding, "fails") && json_object_get(finding, "c_file"))
         nh_say(console, NH_FAINT, "  in plain C: %s\n", nh_json_string(finding, "c_file"));
-    free(command);
+    json_decref(command);
 }
 
 static void say_findings(const nh_console *console, const json_t *campaign)

@@ -9,7 +9,8 @@
 #include "oracles/gate.h"
 
 static const char record_file[] = "finding.json";
-static const char *const repro_files[] = {NH_REPRO_TENSORS, NH_REPRO_C, NH_REPRO_CASE};
+static const char *const repro_files[] = {NH_REPRO_TENSORS, NH_REPRO_C, NH_REPRO_EVIDENCE,
+                                          NH_REPRO_CASE};
 
 nh_status nh_finding_path(nh_path *out, const nh_store *store, const json_t *finding,
                           const char *file, nh_error *err)
@@ -145,6 +146,15 @@ static nh_status publish_draft(const nh_store *store, const json_t *finding, nh_
     return save(store, finding, err);
 }
 
+/* Indented, it would be mostly spaces. */
+static nh_status save_evidence(const char *path, const json_t *evidence, nh_error *err)
+{
+    nh_output output;
+    NH_TRY(nh_output_open(&output, path, err));
+    json_dumpf(evidence, output.stream, JSON_COMPACT);
+    return nh_output_close(&output, err);
+}
+
 nh_status nh_findings_add(nh_store *store, json_t *finding, const char *repro, nh_error *err)
 {
     nh_path path;
@@ -152,6 +162,11 @@ nh_status nh_findings_add(nh_store *store, json_t *finding, const char *repro, n
         NH_TRY(path_in_draft(&path, store, NH_REPRO_C, err));
         NH_TRY(nh_file_write(path.text, nh_json_string(finding, "c_program"), err));
         json_object_del(finding, "c_program");
+    }
+    if (json_object_get(finding, "evidence")) {
+        NH_TRY(path_in_draft(&path, store, NH_REPRO_EVIDENCE, err));
+        NH_TRY(save_evidence(path.text, json_object_get(finding, "evidence"), err));
+        json_object_del(finding, "evidence");
     }
     NH_TRY(path_in_draft(&path, store, NH_REPRO_CASE, err));
     NH_TRY(nh_file_write(path.text, repro, err));

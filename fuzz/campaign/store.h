@@ -12,6 +12,7 @@ enum { NH_CAMPAIGN_FORMAT = 1 };
 #define NH_REPRO_CASE "repro.case"
 #define NH_REPRO_TENSORS "repro.safetensors"
 #define NH_REPRO_C "repro.c"
+#define NH_REPRO_EVIDENCE "evidence.json"
 
 typedef struct {
     const char *folder;

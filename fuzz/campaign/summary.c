@@ -1,6 +1,13 @@
 #include "fuzz/campaign/summary.h"
 
+#include <sys/stat.h>
+
+#include "fuzz/campaign/findings.h"
 #include "fuzz/harness/ledger.h"
+#include "oracles/evidence/evidence.h"
+
+/* A page has room for no more than this, though for any amount of small evidence. */
+enum { MOST_EVIDENCE_BYTES = 8 << 20, SMALL_EVIDENCE_BYTES = 4 << 10 };
 
 nh_status nh_summary_check_gate(const nh_gate *gate, nh_error *err)
 {
@@ -36,6 +43,30 @@ static void name_uncalled(json_t *backend)
     json_decref(kinds);
 }
 
+/* A finding stands without its evidence, so one that cannot be read is only a warning. */
+static void add_evidence(json_t *record, const nh_store *store)
+{
+    int64_t bytes = 0;
+    json_object_set_new(record, "evidence", nh_evidence_of_ops());
+    NH_JSON_EACH(finding, record, "findings") {
+        nh_path path;
+        nh_error problem;
+        struct stat file;
+        json_t *evidence = NULL;
+        if (nh_finding_path(&path, store, finding, NH_REPRO_EVIDENCE, &problem) != NH_OK ||
+            stat(path.text, &file) != 0 ||
+            (file.st_size > SMALL_EVIDENCE_BYTES && bytes + file.st_size > MOST_EVIDENCE_BYTES))
+            continue;
+        bytes += file.st_size;
+        if (nh_json_load(&evidence, path.text, NH_EVIDENCE_FORMAT, &problem) == NH_OK) {
+            json_object_set_new(finding, "evidence", evidence);
+            continue;
+        }
+        nh_error_append(&problem, "; the finding is shown without its figures");
+        json_array_append_new(json_object_get(record, "warnings"), nh_json_text(problem.message));
+    }
+}
+
 /* A fixed finding fails nothing, and its line in a known file is named as one that can go. */
 json_t *nh_summary_record(const nh_store *store, nh_gate *gate)
 {
@@ -54,6 +85,7 @@ json_t *nh_summary_record(const nh_store *store, nh_gate *gate)
     NH_JSON_EACH(backend, record, "backends") {
         name_uncalled(backend);
     }
+    add_evidence(record, store);
     nh_exit exit = fails ? NH_EXIT_FAILED : NH_EXIT_FINE;
     if (nh_json_integer(record, "judged") == 0)
         exit = nh_exit_worse(exit, NH_EXIT_NOT_JUDGED);

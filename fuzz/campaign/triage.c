@@ -138,6 +138,7 @@ static nh_status reduce_and_store(bool *is_stored, const nh_triage *triage, cons
     const json_t *seen = found->finding;
     nh_quarry quarry =
         quarry_for(triage, nh_json_string(seen, "id"), nh_json_is(seen, "oracle", "hang"));
+    quarry.wants_evidence = true;
     quarry.needs_fresh = found->has_earlier_programs;
     const bool is_grave = nh_verdict_of(seen) >= NH_VERDICT_SUSPECT;
     quarry.effort = is_grave ? violation_effort : lesser_effort;

@@ -95,7 +95,10 @@ json_t *nh_quarry_run(const nh_quarry *quarry, const char *text, const char *fol
  * only tells which step to watch, so it may be short. */
 static json_t *confirm(const nh_quarry *quarry, const char *text, const char *folder)
 {
-    nh_request request = {.text = text, .folder = folder, .has_hung = quarry->is_hang};
+    nh_request request = {.text = text,
+                          .folder = folder,
+                          .has_hung = quarry->is_hang,
+                          .wants_evidence = quarry->wants_evidence};
     if (quarry->is_hang) {
         json_t *first = find_in(nh_quarry_run(quarry, text, folder), quarry);
         if (!first)

@@ -9,7 +9,8 @@ typedef struct {
     const char *id;      /* of the finding; or NULL, and */
     const json_t *event; /* the lead event of a run */
     bool is_hang;
-    bool needs_fresh; /* it depends on earlier calls, so no process may serve twice */
+    bool wants_evidence; /* in the record that confirms it */
+    bool needs_fresh;    /* it depends on earlier calls, so no process may serve twice */
 
     double effort;   /* as in nh_property */
     double deadline; /* for reducing, by nh_now */

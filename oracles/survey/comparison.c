@@ -56,6 +56,14 @@ static uint64_t distance(int64_t a, int64_t b)
     return a > b ? (uint64_t)a - (uint64_t)b : (uint64_t)b - (uint64_t)a;
 }
 
+uint64_t nh_ulps_between(nh_dtype unit, long double a, long double b)
+{
+    if (!nh_is_float(unit))
+        return (uint64_t)fminl(roundl(fabsl(a - b)), (long double)UINT64_MAX);
+    const ruler scale = ruler_of(&nh_dtypes[unit].format);
+    return distance(ordinal(&scale, (double)a), ordinal(&scale, (double)b));
+}
+
 static void count_in(nh_differences *differences, nh_element_pair pair)
 {
     if (differences->count++ == 0)

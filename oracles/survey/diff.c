@@ -2,6 +2,7 @@
 
 #include "oracles/survey/comparison.h"
 #include "oracles/survey/fields.h"
+#include "oracles/survey/pictures.h"
 
 enum { A, B, SIDES };
 
@@ -10,6 +11,7 @@ typedef struct {
     nh_diff_side *sides;
     json_t *record;
     bool has_compared;
+    int drawn;
     nh_blocks blocks[SIDES];
     nh_arena arena;
 } differ;
@@ -131,6 +133,11 @@ static void add_pair(differ *diff, pairing pair)
     json_array_append_new(json_object_get(diff->record, "tensors"), tensor);
     if (!nh_json_is(tensor, "status", "same") && !nh_json_is(tensor, "status", "error"))
         nh_survey_found(diff->record, diff->survey, "divergence");
+    if (diff->survey->wants_evidence && nh_json_is(tensor, "status", "different"))
+        nh_survey_draw(tensor, &diff->drawn,
+                       &(nh_survey_subject){&diff->sides[A].dump, pair.entry[A], &diff->blocks[A]},
+                       &(nh_survey_subject){&diff->sides[B].dump, pair.entry[B], &diff->blocks[B]},
+                       &diff->arena);
     const bool parts =
         nh_json_is(tensor, "status", "different") || nh_json_is(tensor, "status", "shape");
     if (parts && !json_object_get(diff->record, "first_tensor"))

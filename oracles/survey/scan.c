@@ -1,10 +1,12 @@
 #include "oracles/survey/census.h"
 #include "oracles/survey/fields.h"
+#include "oracles/survey/pictures.h"
 
 typedef struct {
     const nh_survey *survey;
     json_t *record;
     bool has_checked;
+    int drawn;
     nh_bands bands;
     nh_blocks blocks;
     nh_arena arena;
@@ -96,6 +98,10 @@ static json_t *scan_tensor(scanner *scan, nh_dump *dump, const nh_dump_entry *en
         nh_survey_found(scan->record, scan->survey, "inf");
     if (nh_json_flag(tensor, "all_zero"))
         nh_survey_found(scan->record, scan->survey, "zero");
+    if (scan->survey->wants_evidence &&
+        (json_object_get(tensor, "first_nan") || json_object_get(tensor, "first_inf")))
+        nh_survey_draw(tensor, &scan->drawn, NULL, &(nh_survey_subject){dump, entry, &scan->blocks},
+                       &scan->arena);
     return tensor;
 }
 

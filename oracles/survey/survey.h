@@ -18,6 +18,7 @@ typedef struct {
     nh_progress progress;
     const char *const *not_read; /* files in other formats that the folders held */
     int not_read_count;
+    bool wants_evidence;
 } nh_survey;
 
 nh_status nh_survey_scan(json_t **out, const nh_survey *survey, const char *const *paths, int count,

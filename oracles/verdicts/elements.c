@@ -153,6 +153,13 @@ nh_status nh_judge_elements(nh_finding *out, nh_subject *subject, const nh_trace
     return NH_OK;
 }
 
+nh_verdict nh_element_verdict(const nh_subject *subject, nh_enveloper *enveloper, int64_t index)
+{
+    ruling element;
+    judge_element(&element, subject, enveloper, index);
+    return element.verdict;
+}
+
 static bool element_fits(const nh_hypothesis *hypothesis, const nh_subject *subject,
                          nh_enveloper *enveloper, int64_t index)
 {

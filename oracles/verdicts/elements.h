@@ -34,6 +34,9 @@ nh_status nh_judge_elements(nh_finding *out, nh_subject *subject, const nh_trace
                             const nh_step *step, const nh_tensor *result,
                             const nh_contract *contract, nh_error *err);
 
+/* The verdict on one element. */
+nh_verdict nh_element_verdict(const nh_subject *subject, nh_enveloper *enveloper, int64_t index);
+
 /* A backend other than the one that was promised. */
 typedef struct {
     nh_contract contract;

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "config.h"
+#include "oracles/evidence/evidence.h"
 #include "oracles/records/chains.h"
 #include "oracles/records/records.h"
 #include "oracles/worker/process.h"
@@ -74,6 +75,8 @@ static nh_status answer(json_t **out, server *self, const json_t *request, nh_er
         NH_TRY(nh_record_expectations(&expectations, &parsed, &outcome,
                                       self->backend ? self->name : NULL, err));
     *out = nh_record_run(&outcome, self->name);
+    if (nh_json_flag(request, "wants_evidence"))
+        nh_evidence_add(*out, &outcome);
     if (expectations)
         json_object_set_new(*out, "expectations", expectations);
     if (!self->backend)

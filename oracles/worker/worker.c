@@ -192,6 +192,8 @@ nh_status nh_worker_examine(json_t **run, nh_worker *worker, const nh_request *r
                   nh_json_path(request->folder), "depth", request->depth, "memory_cap",
                   (json_int_t)worker->limits.memory_cap, "skips_repeats", request->skips_repeats,
                   "fatalities");
+    if (request->wants_evidence)
+        json_object_set_new(message, "wants_evidence", json_true());
     if (request->questions)
         json_object_set(message, "questions", request->questions);
     nh_status status = obtain_reply(run, &(exchange){worker, request, message, INT_MIN}, err);

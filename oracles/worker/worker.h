@@ -33,6 +33,7 @@ typedef struct {
     const char *folder; /* as in nh_parse_options */
     json_t *questions;  /* for `why`: an array of strings, or NULL */
     bool skips_repeats; /* as in nh_runner */
+    bool wants_evidence;
 
     /* A call that passes the timeout is a hang only if it does so again in a fresh process that has
      * answered a small call. A hasty request takes the first time for proof, and one whose

@@ -1,0 +1,73 @@
+/* Which dtypes each op can give, found by asking its row. A campaign's table then tells a cell that
+ * was not tested from one that cannot exist. */
+#include "oracles/evidence/evidence.h"
+
+static bool takes(const nh_op_info *op, nh_parameter_kind kind)
+{
+    const nh_parameter *parameter = op->parameters;
+    while (parameter->name && parameter->kind != kind)
+        parameter++;
+    return parameter->name != NULL;
+}
+
+static nh_status add_square(const nh_step **out, nh_program *program, nh_dtype dtype, nh_error *err)
+{
+    const nh_step draft = {.op = NH_OP_EMPTY,
+                           .args = {.shape = {2, {2, 2}}, .dtype = dtype, .has_dtype = true}};
+    return nh_program_add(out, program, &draft, err);
+}
+
+/* The op on square operands of `dtype`, the first of `first`, with numbers for its scales. */
+static nh_status add_call(const nh_step **out, nh_program *program, nh_op op, nh_dtype first,
+                          nh_dtype dtype, nh_error *err)
+{
+    const nh_op_info *row = &nh_ops[op];
+    nh_step draft = {.op = op, .args = {.shape = {1, {0}}, .dtype = dtype}};
+    draft.args.has_dtype = row->traits & NH_CASTS;
+    if (!takes(row, NH_TAKES_DIM) && !takes(row, NH_TAKES_DIMS))
+        draft.args.shape.rank = 0;
+    int count = 0;
+    for (const nh_parameter *parameter = row->parameters; parameter->name; parameter++) {
+        if (parameter->kind == NH_TAKES_SCALE)
+            NH_TRY(nh_program_add_literal(&draft.operands[count++], program, nh_integer_number(1),
+                                          err));
+        else if (parameter->kind == NH_TAKES_OPERAND && (!parameter->optional || count == 0)) {
+            NH_TRY(add_square(&draft.operands[count], program, count ? dtype : first, err));
+            count++;
+        }
+    }
+    return nh_program_add(out, program, &draft, err);
+}
+
+/* One bit for each. The first operand is tried as a condition too. */
+static unsigned dtypes_of(nh_op op)
+{
+    unsigned dtypes = 0;
+    nh_arena arena = {.cap = NH_DEFAULT_MEMORY_CAP};
+    for (int turn = 0; turn < 2 * NH_DTYPE_COUNT; turn++) {
+        const nh_dtype dtype = (nh_dtype)(turn / 2);
+        nh_program program = {.arena = &arena};
+        const nh_step *step = NULL;
+        nh_error refusal;
+        if (add_call(&step, &program, op, turn % 2 ? NH_BOOL : dtype, dtype, &refusal) == NH_OK)
+            dtypes |= 1U << step->dtype;
+        nh_arena_rewind(&arena, (nh_arena_mark){0});
+    }
+    nh_arena_clear(&arena);
+    return dtypes;
+}
+
+json_t *nh_evidence_of_ops(void)
+{
+    json_t *ops = json_object();
+    json_t *names = json_array();
+    for (int dtype = 0; dtype < NH_DTYPE_COUNT; dtype++)
+        json_array_append_new(names, json_string(nh_dtypes[dtype].name));
+    for (int op = 0; op < NH_OP_COUNT; op++) {
+        const bool is_asked = nh_op_computes(&nh_ops[op]) && nh_op_is_called(&nh_ops[op]);
+        for (unsigned rest = is_asked ? dtypes_of((nh_op)op) : 0; rest; rest &= rest - 1)
+            json_object_set_new(nh_json_child(ops, nh_ops[op].name),
+                                nh_dtypes[__builtin_ctz(rest)].name, json_true());
+    }
+    return json_pack("{s:i, s:o, s:o}", "format", NH_EVIDENCE_FORMAT, "dtypes", names, "ops", ops);
+}

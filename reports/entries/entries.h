@@ -1,0 +1,43 @@
+/* Entries: the things that a record has to tell, all in one form, worst first. The page, the JUnit
+ * file and the annotations are each made from these.
+ *
+ *   label            a verdict, a kind of event, "error", "expectation", ...
+ *   standing         "failing", "new", "known", "fixed" or "note"
+ *   title, headline  what went wrong; the headline names the backend too
+ *   what, blame      the values that show it, and whose fault it is
+ *   path, source, line, column, command      where, and how to see it again
+ *   backend, id, seen, case                  `case` is the number of a run's case
+ *   finding, event, expectations, tensor     the record that it tells of
+ *   evidence         for the figures, if there is any */
+#ifndef NH_REPORTS_ENTRIES_H
+#define NH_REPORTS_ENTRIES_H
+
+#include "reports/report.h"
+
+/* An array. One of them is failing if the record's exit status is not 0. */
+json_t *nh_entries_of(const nh_report *report);
+
+static inline bool nh_entry_fails(const json_t *entry)
+{
+    return nh_json_is(entry, "standing", "failing");
+}
+
+/* Whether it tells that something could not be judged, and not that it was wrong. */
+static inline bool nh_entry_is_error(const json_t *entry)
+{
+    return nh_json_is(entry, "label", "error");
+}
+
+/* The parts of nh_entries_of. Each adds to `entries`, and returns what it added. */
+json_t *nh_entry_add(json_t *entries, const char *label, const char *standing, json_t *title);
+json_t *nh_entry_add_finding(json_t *entries, json_t *finding, const char *backend);
+json_t *nh_entry_add_event(json_t *entries, json_t *event, const char *backend, bool fails);
+
+void nh_entries_add_cases(json_t *entries, const nh_report *report);
+void nh_entries_add_scan(json_t *entries, const nh_report *report);
+void nh_entries_add_diff(json_t *entries, const nh_report *report);
+
+/* Sets a member to a copy of `text`. */
+void nh_entry_set(json_t *entry, const char *key, const char *text);
+
+#endif

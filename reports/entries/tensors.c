@@ -1,0 +1,151 @@
+/* The entries of `scan` and `diff`: one for each tensor that has something the matter. */
+#include "reports/tensors.h"
+
+#include "reports/entries/entries.h"
+#include "reports/phrases.h"
+#include "reports/shell.h"
+
+enum { DIGITS = 9 };
+
+static bool fails_on(const json_t *record, const char *kind)
+{
+    NH_JSON_EACH(word, record, "failed_on") {
+        if (nh_word_is(nh_word_of(json_string_value(word)), kind))
+            return true;
+    }
+    return false;
+}
+
+static bool fails_by_count(const json_t *record, const json_t *tensor, const char *kind)
+{
+    return nh_json_integer(tensor, kind) > 0 && fails_on(record, kind);
+}
+
+static json_t *add_tensor(json_t *entries, json_t *tensor, const char *label, bool fails,
+                          json_t *title)
+{
+    json_t *entry = nh_entry_add(entries, label, fails ? "failing" : "new", title);
+    json_object_set(entry, "tensor", tensor);
+    json_object_set(entry, "evidence", json_object_get(tensor, "evidence"));
+    return entry;
+}
+
+static void add_unread(json_t *entries, const json_t *part, const char *name)
+{
+    if (!json_object_get(part, "error"))
+        return;
+    json_t *entry = nh_entry_add(entries, "error", "failing",
+                                 nh_sentence("%s could not be read", nh_name_phrase(name).text));
+    json_object_set(entry, "what", json_object_get(part, "error"));
+}
+
+static nh_label first_element(const json_t *tensor, const char *key)
+{
+    return nh_element_phrase(tensor, json_object_get(json_object_get(tensor, key), "index"));
+}
+
+static void add_scanned(json_t *entries, const json_t *record, const json_t *file, json_t *tensor)
+{
+    const nh_label name = nh_name_phrase(nh_json_string(tensor, "name"));
+    const bool has_nan = nh_json_integer(tensor, "nan") > 0;
+    const bool is_zero = nh_json_flag(tensor, "all_zero");
+    if (!has_nan && !is_zero && nh_json_integer(tensor, "inf") == 0)
+        return;
+    const bool fails = fails_by_count(record, tensor, "nan") ||
+                       fails_by_count(record, tensor, "inf") ||
+                       (is_zero && fails_on(record, "zero"));
+    json_t *entry = add_tensor(
+        entries, tensor, is_zero ? "zero" : has_nan ? "nan" : "inf", fails,
+        is_zero ? nh_sentence("%s is all zeros", name.text)
+                : nh_sentence("%s holds %s, first at %s", name.text, has_nan ? "NaN" : "Inf",
+                              first_element(tensor, has_nan ? "first_nan" : "first_inf").text));
+    json_t *path = nh_shell_path(nh_json_string(file, "path"));
+    json_object_set_new(entry, "what",
+                        nh_sentence("%s has %s NaN, %s Inf and %s among its %s",
+                                    nh_type_phrase(tensor).text,
+                                    nh_grouped_member(tensor, "nan").text,
+                                    nh_grouped_member(tensor, "inf").text,
+                                    nh_counted(nh_json_integer(tensor, "zero"), "zero").text,
+                                    nh_counted(nh_json_integer(tensor, "elements"), "element").text));
+    nh_entry_set(entry, "blame", "Whatever wrote the file. The values are stored that way.");
+    json_object_set_new(entry, "command",
+                        nh_shell_command((const char *const[]){"scan", json_string_value(path), NULL}));
+    json_object_set_new(entry, "path", path);
+}
+
+void nh_entries_add_scan(json_t *entries, const nh_report *report)
+{
+    NH_JSON_EACH(file, report->record, "files") {
+        add_unread(entries, file, nh_json_string(file, "path"));
+        NH_JSON_EACH(tensor, file, "tensors") {
+            add_unread(entries, tensor, nh_json_string(tensor, "name"));
+            add_scanned(entries, report->record, file, tensor);
+        }
+    }
+}
+
+static json_t *difference_in_values(const json_t *tensor)
+{
+    const json_t *first = json_object_get(tensor, "first_different");
+    if (!first)
+        return nh_sentence("A has %s, and B has %s",
+                           json_object_get(tensor, "type_a")
+                               ? nh_type_phrase(json_object_get(tensor, "type_a")).text
+                               : "no such tensor",
+                           json_object_get(tensor, "type_b")
+                               ? nh_type_phrase(json_object_get(tensor, "type_b")).text
+                               : "no such tensor");
+    return nh_sentence("the first is %s, which is %s in A and %s in B",
+                       first_element(tensor, "first_different").text,
+                       nh_value_phrase(json_object_get(first, "a"), DIGITS).text,
+                       nh_value_phrase(json_object_get(first, "b"), DIGITS).text);
+}
+
+static json_t *difference_title(const json_t *tensor)
+{
+    const nh_label name = nh_name_phrase(nh_json_string(tensor, "name"));
+    if (nh_json_is(tensor, "status", "different"))
+        return nh_sentence("%s differs in %s of %s", name.text,
+                           nh_grouped_member(tensor, "different").text,
+                           nh_counted(nh_json_integer(tensor, "elements"), "element").text);
+    return nh_sentence("%s %s", name.text,
+                       nh_json_is(tensor, "status", "shape")    ? "differs in shape"
+                       : nh_json_is(tensor, "status", "only_a") ? "is only in A"
+                                                                : "is only in B");
+}
+
+static void add_different(json_t *entries, const json_t *record, json_t *tensor)
+{
+    static const char *const classes[] = {"zero", "inf", "nan"};
+    const char *label = "differs";
+    bool fails = fails_on(record, "divergence");
+    for (int i = 0; i < NH_COUNT(classes); i++) {
+        label = nh_json_integer(tensor, classes[i]) > 0 ? classes[i] : label;
+        fails |= fails_by_count(record, tensor, classes[i]);
+    }
+    json_t *entry = add_tensor(entries, tensor, label, fails, difference_title(tensor));
+    json_t *a = nh_shell_path(nh_json_string(record, "path_a"));
+    json_t *b = nh_shell_path(nh_json_string(record, "path_b"));
+    if (json_equal(json_object_get(tensor, "name"), json_object_get(record, "first_tensor")))
+        json_object_set_new(entry, "headline",
+                            nh_sentence("A and B first part here: %s", nh_json_string(entry, "title")));
+    json_object_set_new(entry, "what", difference_in_values(tensor));
+    nh_entry_set(entry, "blame",
+                 "Two dumps cannot say which is right. nanhound check can, given the op's inputs.");
+    json_object_set_new(entry, "path",
+                        nh_sentence("A is %s, and B is %s", json_string_value(a), json_string_value(b)));
+    json_object_set_new(entry, "command",
+                        nh_shell_command((const char *const[]){"diff", json_string_value(a),
+                                                               json_string_value(b), NULL}));
+    json_decref(a);
+    json_decref(b);
+}
+
+void nh_entries_add_diff(json_t *entries, const nh_report *report)
+{
+    NH_JSON_EACH(tensor, report->record, "tensors") {
+        add_unread(entries, tensor, nh_json_string(tensor, "name"));
+        if (!nh_json_is(tensor, "status", "same") && !nh_json_is(tensor, "status", "error"))
+            add_different(entries, report->record, tensor);
+    }
+}

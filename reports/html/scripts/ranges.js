@@ -1,0 +1,78 @@
+// The magnitudes at each step, against what its dtype holds.
+
+// The ideal run's range, where it passes the dtype's limits; for a typed number, its own.
+function excessOf(step) {
+  const { least, max } = limitsOf(step.dtype);
+  const range = step.op === "number" ? step.range : step.ideal;
+  return range && (range[0] < least / 2 || range[1] > max) ? range : undefined;
+}
+
+// In powers of ten: the values with a margin, and the limits of the narrow floats among the dtypes.
+function decadesOf(steps) {
+  const powers = steps.flatMap((step) => {
+    const { least, max } = limitsOf(step.dtype);
+    const limits = FLOATS[step.dtype] && max < 1e6 ? [least, max] : [];
+    const values = [...(step.range ?? []), ...(excessOf(step) ?? [])];
+    return [...values, ...limits].map(Math.log10);
+  });
+  return [Math.floor(Math.min(-1, ...powers)) - 2, Math.ceil(Math.max(1, ...powers)) + 2];
+}
+
+function drawAxis([low, high], place, height, width) {
+  const stride = [1, 2, 4, 5, 10, 20, 50, 100, 200].find((n) => (high - low) / n <= width / 58) ?? 200;
+  const ticks = [];
+  for (let power = Math.ceil((low + 1) / stride) * stride; power < high; power += stride) {
+    const x = place(power);
+    ticks.push(
+      svg("line", { class: "gridline", x1: x, x2: x, y1: TOP - 6, y2: height }),
+      svg("text", { class: "tick", x, y: 10, "text-anchor": "middle" }, power ? `1e${power}` : "1"));
+  }
+  return ticks;
+}
+
+function drawRange(step, y, place, [left, right]) {
+  const bar = (name, [low, high], height) => {
+    const [start, end] = [low, high].map((value) => place(Math.log10(value)));
+    const width = Math.max(end - start, 5);
+    return svg("rect", { class: name, x: (start + end - width) / 2, y: y + (NODE - height) / 2, width, height, rx: 2 });
+  };
+  const { least, normal, max } = limitsOf(step.dtype);
+  const excess = excessOf(step);
+  const isNumber = step.op === "number";
+  const values = step.range ? [...new Set(step.range.map(brief))].join(" to ") : "";
+  const remark = !step.counts ? "no new values" : !step.range && step.counts[4] ? "zeros" : "";
+  const alarms = alarmsOf(step).slice(0, 2);
+  return svg("g", {},
+    svg("title", {}, `${step.name}: ${values || "no finite value but 0"}`,
+      excess && !isNumber && `, ideally ${excess.map(brief).join(" to ")}`,
+      `. ${step.dtype} holds ${brief(least)} to ${brief(max)}`),
+    svg("text", { x: 0, y: y + 17 }, shorten(step.name, Math.floor(left / 7.3) - 1)),
+    step.counts && [least < normal && bar("subnormal", [least, normal], 18), bar("limits", [normal, max], 18)],
+    excess && bar("beyond", excess, 8),
+    step.range && !(isNumber && excess) && bar("computed", step.range, 8),
+    remark && svg("text", { class: "faint", x: left + 6, y: y + 17 }, remark),
+    alarms.map((alarm, i) => svg("text", { class: "alarm", x: right + 8, y: y + 23 - alarms.length * 6 + i * 12 }, alarm)));
+}
+
+function rangeKey(name, text) {
+  return [drawing(22, 10, {}, svg("rect", { class: name, x: 1, y: 1, width: 20, height: 8, rx: 2 })), text];
+}
+
+function rangesFigure({ steps }, width) {
+  const longest = (texts) => Math.max(0, ...texts.map((text) => text.length));
+  const left = Math.min(width / 4, 7.3 * longest(steps.map((step) => step.name)) + 10);
+  const right = width - 6.8 * longest(steps.flatMap(alarmsOf)) - 10;
+  const height = TOP + steps.length * ROW - 8;
+  const [low, high] = decadesOf(steps);
+  const place = (power) => left + (right - left) * clamp((power - low) / (high - low), 0, 1);
+  return html("figure", { class: "ranges" },
+    heading("Magnitudes at each step"),
+    drawing(width, height, { role: "group", "aria-label": "The range of magnitudes at each step" },
+      drawAxis([low, high], place, height, right - left),
+      steps.map((step, row) => drawRange(step, TOP + row * ROW, place, [left, right]))),
+    legend(
+      rangeKey("computed", "values"),
+      steps.some(excessOf) && rangeKey("beyond", "true values that do not fit"),
+      rangeKey("limits", "the dtype's range"),
+      rangeKey("subnormal", "subnormal")));
+}

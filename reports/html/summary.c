@@ -1,0 +1,200 @@
+/* The top of the page: the verdict in a sentence, the counts, the backends and what was left out. */
+
+#include "reports/html/parts.h"
+#include "reports/phrases.h"
+
+enum { MOST_NOTES = 50 };
+
+static void add_count(json_t *page, int64_t count, const char *one, const char *many)
+{
+    json_array_append_new(nh_page_array(page, "counts"),
+                          json_pack("{s:I, s:s}", "count", (json_int_t)count, "noun",
+                                    count == 1 ? one : many));
+}
+
+static int64_t sum_of(const json_t *record, const char *array, const char *key)
+{
+    int64_t sum = 0;
+    NH_JSON_EACH(item, record, array) {
+        const json_t *value = json_object_get(item, key);
+        sum += json_is_array(value) ? (int64_t)json_array_size(value)
+                                    : json_integer_value(value) + json_is_true(value);
+    }
+    return sum;
+}
+
+static int64_t size_of(const json_t *record, const char *array)
+{
+    return (int64_t)json_array_size(json_object_get(record, array));
+}
+
+static int64_t count_tensors(const json_t *record)
+{
+    return size_of(record, "tensors") + sum_of(record, "files", "tensors");
+}
+
+static void add_counts(json_t *page, const nh_report *report)
+{
+    static const char *const nouns[][3] = {{"failing", "failing", "failing"},
+                                           {"new", "new, not failing", "new, not failing"},
+                                           {"note", "event", "events"},
+                                           {"known", "known", "known"},
+                                           {"fixed", "fixed", "fixed"}};
+    const json_t *record = report->record;
+    NH_JSON_EACH(group, page, "groups") {
+        for (int i = 0; i < NH_COUNT(nouns); i++) {
+            if (nh_json_is(group, "standing", nouns[i][0]) && size_of(page, "cards") > 1)
+                add_count(page, nh_json_integer(group, "count"), nouns[i][1], nouns[i][2]);
+        }
+    }
+    if (size_of(record, "cases") > 1)
+        add_count(page, sum_of(record, "cases", "passed"), "case passed", "cases passed");
+    if (report->kind == NH_OF_CAMPAIGN)
+        add_count(page, nh_json_integer(record, "programs"), "program", "programs");
+    if (report->kind == NH_OF_SCAN || report->kind == NH_OF_DIFF) {
+        add_count(page, count_tensors(record), "tensor", "tensors");
+        return;
+    }
+    if (report->kind == NH_OF_CHECK)
+        return;
+    add_count(page, sum_of(record, "backends", "judged"), "step judged", "steps judged");
+    add_count(page, sum_of(record, "backends", "skipped"), "step skipped", "steps skipped");
+}
+
+/* For a page whose first card is not the news. */
+static json_t *calm_headline(const nh_report *report)
+{
+    const json_t *record = report->record;
+    const nh_label tensors = nh_counted(count_tensors(record), "tensor");
+    if (report->kind == NH_OF_SCAN)
+        return nh_sentence("No NaN or Inf in %s", tensors.text);
+    if (report->kind == NH_OF_DIFF)
+        return nh_sentence("A and B agree in %s", tensors.text);
+    if (report->kind == NH_OF_CAMPAIGN)
+        return nh_sentence("No new violation in %s",
+                           nh_counted(nh_json_integer(record, "judged"), "judged step").text);
+    return nh_sentence("%s", nh_suite_phrase(record).text);
+}
+
+/* The card to answer with: what fails or is suspect; else a lone case's event, or a tensor. */
+static json_t *card_to_lead(const json_t *page, const json_t *record)
+{
+    json_t *first = json_array_get(json_object_get(page, "cards"), 0);
+    if (nh_entry_fails(first) || json_object_get(first, "tensor") ||
+        (nh_json_is(first, "label", "suspect") && nh_json_is(first, "standing", "new")))
+        return first;
+    if (size_of(record, "cases") != 1)
+        return NULL;
+    NH_JSON_EACH(card, page, "cards") {
+        if (json_object_get(card, "event"))
+            return card;
+    }
+    return first;
+}
+
+static void add_environment(json_t *row, const json_t *backend)
+{
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach(json_object_get(backend, "environment"), name, value) {
+        if (json_is_string(value))
+            json_array_append_new(nh_page_array(row, "variables"),
+                                  nh_sentence("%s=%s", name, json_string_value(value)));
+    }
+}
+
+static void add_backends(json_t *page, const json_t *record)
+{
+    NH_JSON_EACH(backend, record, "backends") {
+        if (nh_json_is(backend, "name", "ref") || !json_is_object(backend))
+            continue;
+        json_t *row = json_copy(backend);
+        json_object_set_new(row, "is_model",
+                            json_boolean(nh_is_model(nh_json_string(backend, "name"))));
+        json_object_set_new(row, "is_counted", json_boolean(json_object_get(backend, "judged")));
+        add_environment(row, backend);
+        json_array_append_new(nh_page_array(page, "backends"), row);
+    }
+}
+
+/* Notes are kept as keys, so that each is made once. */
+static void add_note(json_t *notes, json_t *sentence)
+{
+    json_object_set_new(notes, json_string_value(sentence), sentence);
+}
+
+static void note_skips(json_t *notes, const json_t *record)
+{
+    NH_JSON_EACH(run, record, "runs") {
+        NH_JSON_EACH(refusal, run, "refusals") {
+            add_note(notes, nh_sentence("%s skipped %s: %s", nh_json_string(run, "backend"),
+                                        nh_json_string(refusal, "op"),
+                                        nh_json_string(refusal, "reason")));
+        }
+    }
+    NH_JSON_EACH(expectation, record, "expectations") {
+        if (nh_json_is(expectation, "status", "skipped"))
+            add_note(notes, nh_sentence("Expectations on %s were skipped: it %s",
+                                        nh_json_string(expectation, "backend"),
+                                        nh_json_string(expectation, "message")));
+    }
+}
+
+static void note_words(json_t *notes, const json_t *record, const char *key, const char *before)
+{
+    NH_JSON_EACH(word, record, key) {
+        if (json_is_string(word))
+            add_note(notes, nh_sentence("%s%s", before, json_string_value(word)));
+    }
+}
+
+static void add_notes(json_t *page, const json_t *record)
+{
+    json_t *notes = json_object();
+    json_t *list = json_array();
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach(json_object_get(record, "unconfirmed"), key, value) {
+        add_note(notes, nh_sentence("%s showed %s, and did not replay in a fresh process", key,
+                                    nh_counted(json_integer_value(value), "time").text));
+    }
+    note_words(notes, record, "not_read", "Not read, being in another format: ");
+    note_words(notes, record, "known_unseen", "Known, but not seen this time: ");
+    if (*nh_mishaps_phrase(record).text)
+        add_note(notes, nh_sentence("%s", nh_mishaps_phrase(record).text));
+    if (nh_json_is(record, "order", "name"))
+        add_note(notes, json_string("The tensors are in the order of their names, which may not "
+                                    "be the order in which they were computed"));
+    NH_JSON_EACH(item, record, "cases") {
+        note_skips(notes, item);
+    }
+    json_object_foreach(notes, key, value) {
+        json_array_append(list, value);
+    }
+    nh_page_add_list(page, "notes", list, MOST_NOTES);
+    json_decref(list);
+    json_decref(notes);
+}
+
+void nh_page_add_summary(json_t *page, const nh_report *report)
+{
+    static const char *const outcomes[] = {"Passed", "Failed", "Bad input", "Not judged"};
+    const int64_t exit = nh_json_integer(report->record, "exit");
+    json_t *lead = card_to_lead(page, report->record);
+    const json_t *failing = json_array_get(json_object_get(page, "groups"), 0);
+    nh_entry_set(page, "outcome", outcomes[exit & 3]);
+    nh_entry_set(page, "tone",
+                 exit ? "bad" : lead && !nh_json_is(lead, "label", "clean") ? "warn" : "good");
+    json_object_set(page, "lead", lead);
+    json_object_set_new(page, "headline",
+                        lead ? json_incref(json_object_get(lead, "headline"))
+                             : calm_headline(report));
+    NH_JSON_EACH(card, page, "cards") {
+        json_object_set_new(card, "is_open", json_boolean(card == lead));
+    }
+    if (nh_entry_fails(lead))
+        nh_json_add(page, "other_failures", nh_json_integer(failing, "count") - 1);
+    add_counts(page, report);
+    add_backends(page, report->record);
+    add_notes(page, report->record);
+}
