@@ -29,7 +29,7 @@ static nh_exit check(nh_options *options)
         .got = options->got,
         .contract = options->contract,
         .memory_cap = options->limits.memory_cap,
-.wants_evidence = options->html != NULL,
+        .wants_evidence = options->html != NULL,
     };
     json_t *record = nh_check(&request, &options->gate);
     const nh_console console = nh_console_for(options);

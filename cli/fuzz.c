@@ -34,7 +34,8 @@ static void show_progress(const json_t *campaign, const json_t *findings, void *
     }
 }
 
-static nh_status write_report(const json_t *record, const char *folder, void *context, nh_error *err)
+static nh_status write_report(const json_t *record, const char *folder, void *context,
+                              nh_error *err)
 {
     const progress *self = context;
     nh_path report;
@@ -101,7 +102,7 @@ const nh_command nh_fuzz_command = {
     "[-b BACKEND]... --out DIR [--time 10m]",
     "Judges backends on generated programs, and keeps each finding with a small case.",
     (const char *const[]){"backend", "out", "time", "runs", "jobs", "seed", "shard", "ops",
-                          "dtypes", "max-dim", "steps", "feedback", "timeout", "json", "junit", "known",
-                          "fail-on", NULL},
+                          "dtypes", "max-dim", "steps", "feedback", "timeout", "json", "junit",
+                          "known", "fail-on", NULL},
     fuzz,
 };

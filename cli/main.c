@@ -20,7 +20,7 @@ nh_console nh_console_for(const nh_options *options)
 {
     const bool is_taken = (options->json && strcmp(options->json, "-") == 0) ||
                           (options->html && strcmp(options->html, "-") == 0) ||
-(options->junit && strcmp(options->junit, "-") == 0);
+                          (options->junit && strcmp(options->junit, "-") == 0);
     return nh_console_of(is_taken ? stderr : stdout);
 }
 

@@ -312,8 +312,10 @@ nh_status nh_options_parse(nh_options *out, const nh_command *command, int argc,
     struct option table[NH_COUNT(rows) + 2] = {{"help", no_argument, NULL, 'h'}};
     nh_label letters = {"-:h"};
     int count = 1;
-    *out =
-        (nh_options){.arguments = argv, .limits = NH_DEFAULT_LIMITS, .settings = json_object(), .arena.cap = SIZE_MAX};
+    *out = (nh_options){.arguments = argv,
+                        .limits = NH_DEFAULT_LIMITS,
+                        .settings = json_object(),
+                        .arena.cap = SIZE_MAX};
     for (int i = 0; i < NH_COUNT(rows); i++) {
         if (!takes(command, &rows[i]))
             continue;

@@ -12,7 +12,7 @@ typedef struct {
 
 typedef struct {
     char *const *arguments; /* all of them, from the command's name on */
-    nh_words operands; /* the arguments that are not options */
+    nh_words operands;      /* the arguments that are not options */
     nh_words backends;
     nh_words texts;    /* of -e */
     nh_words known;    /* the paths of --known */

@@ -1,5 +1,5 @@
-/* What --json, --junit and --html may replace. A forgotten file name, as in `run --json *.case`, makes the
- * next argument the output, and that must not cost the user a file. */
+/* What --json, --junit and --html may replace. A forgotten file name, as in `run --json *.case`,
+ * makes the next argument the output, and that must not cost the user a file. */
 #ifndef NH_CLI_OUTPUTS_H
 #define NH_CLI_OUTPUTS_H
 

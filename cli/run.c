@@ -20,7 +20,10 @@ static json_t *run_cases(nh_options *options, nh_panel *panel, const nh_words *p
     const nh_console console = nh_console_for(options);
     const nh_console errors = nh_console_of(stderr);
     const int count = paths->count + options->texts.count;
-    nh_suite suite = {.panel = panel, .gate = &options->gate, .questions = options->questions, .wants_evidence = options->html != NULL};
+    nh_suite suite = {.panel = panel,
+                      .gate = &options->gate,
+                      .questions = options->questions,
+                      .wants_evidence = options->html != NULL};
     for (int i = 0; i < count; i++) {
         const json_t *record =
             i < paths->count
@@ -57,7 +60,7 @@ const nh_command nh_run_command = {
     "run",
     "CASE|DIR... | -e TEXT [-b BACKEND]... [--why ELEMENT]...",
     "Runs cases on the reference and on backends, and explains what went wrong.",
-    (const char *const[]){"backend", "eval", "why", "json", "html", "junit", "known", "fail-on", "timeout",
-                          "max-memory", NULL},
+    (const char *const[]){"backend", "eval", "why", "json", "html", "junit", "known", "fail-on",
+                          "timeout", "max-memory", NULL},
     run,
 };

@@ -49,7 +49,8 @@ static nh_status make_record(json_t **out, nh_options *options, const survey_kin
     NH_TRY(check_failures(options, kind, err));
     const bool is_watched = nh_is_watched(stderr);
     double due = nh_now() + 0.25;
-    nh_survey survey = {&options->gate, .progress = {is_watched ? show_progress : NULL, &due}, .wants_evidence = options->html != NULL};
+    nh_survey survey = {&options->gate, .progress = {is_watched ? show_progress : NULL, &due},
+                        .wants_evidence = options->html != NULL};
     const nh_status status = kind->make_record(out, options, &survey, err);
     if (is_watched)
         nh_say_progress(stderr, "");

@@ -77,7 +77,7 @@ static nh_status run_seat(json_t *record, nh_seat *seat, const nh_case *parsed, 
                                                                                : NH_FOR_EVENTS,
         .folder = folder,
         .questions = suite->questions,
-.wants_evidence = suite->wants_evidence};
+        .wants_evidence = suite->wants_evidence};
     json_t *run = NULL;
     NH_TRY(nh_worker_examine(&run, &seat->worker, &request, err));
     if (seat->standing != NH_SEAT_REFERENCE && !suite->skips_remedies)

@@ -90,7 +90,8 @@ void nh_report_annotations(FILE *stream, const nh_report *report)
             if (count++ < MOST_ANNOTATIONS)
                 annotate(stream, entry, expectation, nh_json_string(expectation, "message"));
         }
-        if (!json_object_get(entry, "expectations") && level_of(entry) && count++ < MOST_ANNOTATIONS)
+        if (!json_object_get(entry, "expectations") && level_of(entry) &&
+            count++ < MOST_ANNOTATIONS)
             annotate(stream, entry, entry, nh_json_string(entry, "what"));
     }
     json_decref(entries);

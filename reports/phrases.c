@@ -255,8 +255,8 @@ void nh_put_markup_text(FILE *stream, const char *text)
 {
     for (const char *end = text + strlen(text); text < end;) {
         const size_t size = nh_utf8_length(text, (size_t)(end - text));
-        const bool is_noncharacter = strncmp(text, "\xEF\xBF", 2) == 0 && size == 3 &&
-                                     (unsigned char)text[2] >= 0xBE;
+        const bool is_noncharacter =
+            strncmp(text, "\xEF\xBF", 2) == 0 && size == 3 && (unsigned char)text[2] >= 0xBE;
         if (!size || is_noncharacter || nh_control_length(text, (size_t)(end - text)))
             fputs("&#xFFFD;", stream);
         else if (strchr("&<>\"'\n", *text))

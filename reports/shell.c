@@ -78,7 +78,7 @@ json_t *nh_repro_path(const json_t *campaign, const json_t *finding)
     json_t *folder = nh_shell_path(
         nh_json_string(json_object_get(finding, "folder") ? finding : campaign, "folder"));
     json_t *path = nh_sentence("%s/findings/%s/repro.case", json_string_value(folder),
-                                nh_json_string(finding, "id"));
+                               nh_json_string(finding, "id"));
     json_decref(folder);
     return path;
 }

@@ -287,7 +287,8 @@ static nh_status conclude(json_t **record, const supervisor *self, const nh_pane
     }
     if (status == NH_OK) {
         *record = record_of(*self->shard.text ? &all_shards : &self->store, panel, gate);
-        status = self->campaign->write_report(*record, self->campaign->folder, self->campaign->context, err);
+        status = self->campaign->write_report(*record, self->campaign->folder,
+                                              self->campaign->context, err);
     }
     nh_store_clear(&all_shards);
     return status;

@@ -18,7 +18,8 @@ typedef struct {
     void *context;
 
     /* Called with the final record, while no other shard can be writing its own. */
-    nh_status (*write_report)(const json_t *record, const char *folder, void *context, nh_error *err);
+    nh_status (*write_report)(const json_t *record, const char *folder, void *context,
+                              nh_error *err);
 } nh_campaign;
 
 /* Starts or resumes it. The record is as from nh_store_record, with the gate's word on each finding

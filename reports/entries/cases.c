@@ -56,10 +56,10 @@ static void place_in_case(json_t *entry, const telling *self, const char *backen
 
 static void add_error(const telling *self, json_t *error)
 {
-    json_t *entry = nh_entry_add(self->entries, "error", "failing",
-                                 nh_sentence("%s could not be run", has_file(self->record)
-                                                 ? nh_json_string(self->record, "path")
-                                                 : "the case"));
+    json_t *entry = nh_entry_add(
+        self->entries, "error", "failing",
+        nh_sentence("%s could not be run",
+                    has_file(self->record) ? nh_json_string(self->record, "path") : "the case"));
     json_object_set(entry, "line", json_object_get(error, "line"));
     json_object_set(entry, "column", json_object_get(error, "column"));
     json_object_set(entry, "what", json_object_get(error, "message"));
@@ -78,9 +78,9 @@ static void add_expectations(const telling *self)
     if (first) {
         const nh_word line =
             nh_source_line(nh_json_string(self->record, "source"), nh_json_integer(first, "line"));
-        json_t *entry = nh_entry_add(self->entries, "expectation", "failing",
-                                     nh_sentence("a check failed: %s",
-                                                 nh_name_phrase(nh_word_label(line).text).text));
+        json_t *entry = nh_entry_add(
+            self->entries, "expectation", "failing",
+            nh_sentence("a check failed: %s", nh_name_phrase(nh_word_label(line).text).text));
         static const char *const keys[] = {"line", "column", "backend"};
         for (int i = 0; i < NH_COUNT(keys); i++)
             json_object_set(entry, keys[i], json_object_get(first, keys[i]));
@@ -161,9 +161,10 @@ static void add_skips(const telling *self)
     if (!run || strcmp(kind, "skipped") != 0)
         return;
     const char *backend = nh_json_string(run, "backend");
-    json_t *entry = nh_entry_add(self->entries, kind, "failing",
-                                 nh_sentence("%s skipped %s", backend,
-                                             nh_counted(nh_json_integer(run, "skipped"), "step").text));
+    json_t *entry =
+        nh_entry_add(self->entries, kind, "failing",
+                     nh_sentence("%s skipped %s", backend,
+                                 nh_counted(nh_json_integer(run, "skipped"), "step").text));
     nh_entry_set(entry, "backend", backend);
     place_in_case(entry, self, backend, kind);
 }

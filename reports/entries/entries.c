@@ -102,7 +102,8 @@ static json_t *blame_event(const json_t *event, const char *backend)
 
 json_t *nh_entry_add_event(json_t *entries, json_t *event, const char *backend, bool fails)
 {
-    const char *title = nh_json_string(event, json_object_get(event, "title") ? "title" : "sentence");
+    const char *title =
+        nh_json_string(event, json_object_get(event, "title") ? "title" : "sentence");
     json_t *entry = nh_entry_add(entries, nh_json_string(event, "kind"), fails ? "failing" : "note",
                                  nh_json_text(title));
     take_place(entry, event, backend);
@@ -168,9 +169,9 @@ static int place_in(const char *const *words, int count, const char *word)
 static json_t *sorted(json_t *entries)
 {
     static const char *const standings[] = {"failing", "new", "note", "known", "fixed"};
-    static const char *const labels[] = {"violation", "suspect",   "expectation", "error", "nan",
-                                         "undefined", "inf",       "zero",        "wrap",
-                                         "broadcast", "imprecise", "divergence"};
+    static const char *const labels[] = {"violation", "suspect",   "expectation", "error",
+                                         "nan",       "undefined", "inf",         "zero",
+                                         "wrap",      "broadcast", "imprecise",   "divergence"};
     json_t *buckets[NH_COUNT(standings)][NH_COUNT(labels) + 1] = {{NULL}};
     for (size_t i = 0; i < json_array_size(entries); i++) {
         json_t *entry = json_array_get(entries, i);

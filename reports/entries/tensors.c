@@ -55,21 +55,25 @@ static void add_scanned(json_t *entries, const json_t *record, const json_t *fil
                        fails_by_count(record, tensor, "inf") ||
                        (is_zero && fails_on(record, "zero"));
     json_t *entry = add_tensor(
-        entries, tensor, is_zero ? "zero" : has_nan ? "nan" : "inf", fails,
+        entries, tensor,
+        is_zero   ? "zero"
+        : has_nan ? "nan"
+                  : "inf",
+        fails,
         is_zero ? nh_sentence("%s is all zeros", name.text)
                 : nh_sentence("%s holds %s, first at %s", name.text, has_nan ? "NaN" : "Inf",
                               first_element(tensor, has_nan ? "first_nan" : "first_inf").text));
     json_t *path = nh_shell_path(nh_json_string(file, "path"));
-    json_object_set_new(entry, "what",
-                        nh_sentence("%s has %s NaN, %s Inf and %s among its %s",
-                                    nh_type_phrase(tensor).text,
-                                    nh_grouped_member(tensor, "nan").text,
-                                    nh_grouped_member(tensor, "inf").text,
-                                    nh_counted(nh_json_integer(tensor, "zero"), "zero").text,
-                                    nh_counted(nh_json_integer(tensor, "elements"), "element").text));
+    json_object_set_new(
+        entry, "what",
+        nh_sentence("%s has %s NaN, %s Inf and %s among its %s", nh_type_phrase(tensor).text,
+                    nh_grouped_member(tensor, "nan").text, nh_grouped_member(tensor, "inf").text,
+                    nh_counted(nh_json_integer(tensor, "zero"), "zero").text,
+                    nh_counted(nh_json_integer(tensor, "elements"), "element").text));
     nh_entry_set(entry, "blame", "Whatever wrote the file. The values are stored that way.");
-    json_object_set_new(entry, "command",
-                        nh_shell_command((const char *const[]){"scan", json_string_value(path), NULL}));
+    json_object_set_new(
+        entry, "command",
+        nh_shell_command((const char *const[]){"scan", json_string_value(path), NULL}));
     json_object_set_new(entry, "path", path);
 }
 
@@ -127,13 +131,15 @@ static void add_different(json_t *entries, const json_t *record, json_t *tensor)
     json_t *a = nh_shell_path(nh_json_string(record, "path_a"));
     json_t *b = nh_shell_path(nh_json_string(record, "path_b"));
     if (json_equal(json_object_get(tensor, "name"), json_object_get(record, "first_tensor")))
-        json_object_set_new(entry, "headline",
-                            nh_sentence("A and B first part here: %s", nh_json_string(entry, "title")));
+        json_object_set_new(
+            entry, "headline",
+            nh_sentence("A and B first part here: %s", nh_json_string(entry, "title")));
     json_object_set_new(entry, "what", difference_in_values(tensor));
     nh_entry_set(entry, "blame",
                  "Two dumps cannot say which is right. nanhound check can, given the op's inputs.");
-    json_object_set_new(entry, "path",
-                        nh_sentence("A is %s, and B is %s", json_string_value(a), json_string_value(b)));
+    json_object_set_new(
+        entry, "path",
+        nh_sentence("A is %s, and B is %s", json_string_value(a), json_string_value(b)));
     json_object_set_new(entry, "command",
                         nh_shell_command((const char *const[]){"diff", json_string_value(a),
                                                                json_string_value(b), NULL}));

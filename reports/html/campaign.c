@@ -47,9 +47,9 @@ static json_t *curve_of(const json_t *source, const char *key, double seconds, d
     NH_JSON_EACH(point, source, "history") {
         json_array_append_new(
             points,
-            nh_sentence("%.1f,%.1f",
-                        100 * json_number_value(json_object_get(point, "seconds")) / seconds,
-                        100 - 100 * json_number_value(json_object_get(point, key)) / fmax(most, 1)));
+            nh_sentence(
+                "%.1f,%.1f", 100 * json_number_value(json_object_get(point, "seconds")) / seconds,
+                100 - 100 * json_number_value(json_object_get(point, key)) / fmax(most, 1)));
     }
     return points;
 }
@@ -77,10 +77,10 @@ static void add_progress(json_t *page, const json_t *campaign)
             json_pack("{s:s, s:I, s:s}", "name", charts[i][1], "most",
                       (json_int_t)fmin(most, 0x1p62), "duration", duration_phrase(seconds).text);
         for (size_t k = 0; k < json_array_size(sources) && k < MOST_CURVES; k++)
-            json_array_append_new(nh_page_array(chart, "curves"),
-                                  json_pack("{s:o}", "points",
-                                            curve_of(json_array_get(sources, k), charts[i][0],
-                                                     seconds, most)));
+            json_array_append_new(
+                nh_page_array(chart, "curves"),
+                json_pack("{s:o}", "points",
+                          curve_of(json_array_get(sources, k), charts[i][0], seconds, most)));
         json_array_append_new(nh_page_array(page, "progress"), chart);
     }
     json_object_set_new(page, "is_merged", json_boolean(json_array_size(sources) > 1));
@@ -139,8 +139,9 @@ static void add_origins(json_t *page, const json_t *campaign, const char *kind)
     sort_member(part, "causes");
     NH_JSON_EACH(cause, part, "causes") {
         const double most = (double)nh_json_integer(json_array_get(cause_array, 0), "count");
-        json_object_set_new(cause, "share",
-                            json_real(100 * (double)nh_json_integer(cause, "count") / fmax(most, 1)));
+        json_object_set_new(
+            cause, "share",
+            json_real(100 * (double)nh_json_integer(cause, "count") / fmax(most, 1)));
         nh_entry_set(cause, "kind", kind);
         sort_member(cause, "ops");
         nh_page_add_list(cause, "leading", json_object_get(cause, "ops"), LEADING_OPS);

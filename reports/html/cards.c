@@ -18,11 +18,11 @@ enum {
 static json_t *new_anchor(json_t *taken, const json_t *entry)
 {
     const json_t *tensor = json_object_get(entry, "tensor");
-    nh_label anchor = json_object_get(entry, "id")
-                          ? nh_label_format("%.200s", nh_json_string(entry, "id"))
-                          : nh_label_format("%s-%.200s", nh_json_string(entry, "label"),
-                                            nh_json_string(tensor ? tensor : entry,
-                                                           tensor ? "name" : "path"));
+    nh_label anchor =
+        json_object_get(entry, "id")
+            ? nh_label_format("%.200s", nh_json_string(entry, "id"))
+            : nh_label_format("%s-%.200s", nh_json_string(entry, "label"),
+                              nh_json_string(tensor ? tensor : entry, tensor ? "name" : "path"));
     for (char *at = anchor.text; *at; at++)
         *at = isalnum((unsigned char)*at) || *at == '.' ? *at : (char)'-';
     nh_json_add(taken, anchor.text, 1);

@@ -35,7 +35,8 @@ static bool is_in_name(char byte)
 static const char *end_of_token(const char *token, const char *end)
 {
     const char *at = token + (token < end);
-    while (at < end && (is_in_name(*token) ? is_in_name(*at) : *at == *token || is_continuation(*at)))
+    while (at < end &&
+           (is_in_name(*token) ? is_in_name(*at) : *at == *token || is_continuation(*at)))
         at++;
     return at;
 }
@@ -71,10 +72,10 @@ void nh_card_add_source(json_t *card)
                                         : json_pack("{s:o}", "text", piece(at, at + text.length));
         nh_json_add(line, "number", number);
         nh_entry_set(line, "role",
-                     number == marked              ? "focus"
-                     : is_on_chain(card, number)   ? "chain"
+                     number == marked             ? "focus"
+                     : is_on_chain(card, number)  ? "chain"
                      : at[strspn(at, " ")] == '#' ? "comment"
-                                                   : "");
+                                                  : "");
         if (number == marked)
             json_object_set(card, "code", line);
         json_array_append_new(nh_page_array(card, "lines"), line);

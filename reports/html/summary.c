@@ -1,4 +1,5 @@
-/* The top of the page: the verdict in a sentence, the counts, the backends and what was left out. */
+/* The top of the page: the verdict in a sentence, the counts, the backends and what was left out.
+ */
 
 #include "reports/html/parts.h"
 #include "reports/phrases.h"
@@ -7,9 +8,9 @@ enum { MOST_NOTES = 50 };
 
 static void add_count(json_t *page, int64_t count, const char *one, const char *many)
 {
-    json_array_append_new(nh_page_array(page, "counts"),
-                          json_pack("{s:I, s:s}", "count", (json_int_t)count, "noun",
-                                    count == 1 ? one : many));
+    json_array_append_new(
+        nh_page_array(page, "counts"),
+        json_pack("{s:I, s:s}", "count", (json_int_t)count, "noun", count == 1 ? one : many));
 }
 
 static int64_t sum_of(const json_t *record, const char *array, const char *key)
@@ -127,9 +128,9 @@ static void note_skips(json_t *notes, const json_t *record)
 {
     NH_JSON_EACH(run, record, "runs") {
         NH_JSON_EACH(refusal, run, "refusals") {
-            add_note(notes, nh_sentence("%s skipped %s: %s", nh_json_string(run, "backend"),
-                                        nh_json_string(refusal, "op"),
-                                        nh_json_string(refusal, "reason")));
+            add_note(notes,
+                     nh_sentence("%s skipped %s: %s", nh_json_string(run, "backend"),
+                                 nh_json_string(refusal, "op"), nh_json_string(refusal, "reason")));
         }
     }
     NH_JSON_EACH(expectation, record, "expectations") {
@@ -184,7 +185,9 @@ void nh_page_add_summary(json_t *page, const nh_report *report)
     const json_t *failing = json_array_get(json_object_get(page, "groups"), 0);
     nh_entry_set(page, "outcome", outcomes[exit & 3]);
     nh_entry_set(page, "tone",
-                 exit ? "bad" : lead && !nh_json_is(lead, "label", "clean") ? "warn" : "good");
+                 exit                                          ? "bad"
+                 : lead && !nh_json_is(lead, "label", "clean") ? "warn"
+                                                               : "good");
     json_object_set(page, "lead", lead);
     json_object_set_new(page, "headline",
                         lead ? json_incref(json_object_get(lead, "headline"))

@@ -43,11 +43,13 @@ static json_t *scanned_row(json_t *tensor)
         const double low = place_on_bar(number_in(tensor, "smallest"));
         const double high =
             place_on_bar(fmax(fabs(number_in(tensor, "min")), fabs(number_in(tensor, "max"))));
-        json_object_set_new(row, "bar", json_pack("{s:f, s:f}", "start", low, "length", high - low));
+        json_object_set_new(row, "bar",
+                            json_pack("{s:f, s:f}", "start", low, "length", high - low));
     }
     for (int i = 0; i < NH_COUNT(casts); i++) {
         json_t *loss = json_object_get(json_object_get(tensor, "casts"), casts[i]);
-        json_array_append_new(nh_page_array(row, "casts"), loss ? json_incref(loss) : json_object());
+        json_array_append_new(nh_page_array(row, "casts"),
+                              loss ? json_incref(loss) : json_object());
     }
     return row;
 }
@@ -55,9 +57,9 @@ static json_t *scanned_row(json_t *tensor)
 static json_t *compared_row(json_t *tensor)
 {
     const json_t *ulps = json_object_get(tensor, "ulps");
-    json_t *row = row_of(tensor, json_object_get(tensor, nh_json_is(tensor, "status", "only_b")
-                                                             ? "type_b"
-                                                             : "type_a"));
+    json_t *row =
+        row_of(tensor, json_object_get(tensor, nh_json_is(tensor, "status", "only_b") ? "type_b"
+                                                                                      : "type_a"));
     if (number_in(ulps, "max") > 0) {
         set_value(row, "gap", json_object_get(tensor, "max_abs"));
         json_object_set_new(row, "share",

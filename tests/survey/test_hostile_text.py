@@ -20,11 +20,13 @@ CASE = f"x = zeros([2], f32)\ny = x / x  # </pre>{MARKUP}{CONTROLS}\n"
 class Page(HTMLParser):
     def __init__(self, path):
         super().__init__()
-        self.markup, self.text = set(), ""
+        self.markup, self.scripts, self.text = set(), [], ""
         self.feed(path.read_text(encoding="utf-8"))
 
     def handle_starttag(self, tag, attrs):
         self.markup |= {tag, *(name for name, _ in attrs)}
+        if tag == "script":
+            self.scripts.append(dict(attrs).get("type"))
 
     def handle_data(self, data):
         self.text += data
@@ -42,7 +44,8 @@ class HostileText(FolderTest):
     def assert_inert_page(self, name):
         page = Page(self.folder / name)
         self.assert_inert(page.text)
-        self.assertFalse(page.markup & {"script", "img", "onerror", "src"})
+        self.assertFalse(page.markup & {"img", "onerror", "src"})
+        self.assertEqual([kind for kind in page.scripts if kind != "application/json"], ["module"])
 
     def test_tensor_names_and_paths(self):
         a = {HOSTILE: tensor("f32", [NAN, 1e9]), "odd" + HOSTILE: tensor("u64", [1])}
@@ -51,7 +54,8 @@ class HostileText(FolderTest):
             self.write(HOSTILE + "b.safetensors", {HOSTILE: tensor("f32", [1, 1])}),
         ]
         for args in (["scan", paths[0]], ["scan", *paths], ["diff", *paths]):
-            result = self.nanhound(*args, exit=2)
+            result = self.nanhound(*args, "--html", "r.html", exit=2)
+            self.assert_inert_page("r.html")
             self.assert_inert_terminal(result.out)
             self.assert_inert_terminal(result.err)
         self.assertIn(HOSTILE, [t["name"] for t in result.record["tensors"]])
