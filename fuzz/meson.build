@@ -19,6 +19,7 @@ fuzz = static_library('nanhound-fuzz',
   'reduce/quarry.c',
   'reduce/reduce.c',
   'reduce/steps.c',
+  'reduce/twins.c',
   'reduce/values.c',
   program_sources,
   dependencies: oracles_dep)

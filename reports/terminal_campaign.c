@@ -30,6 +30,11 @@ static void say_finding(const nh_console *console, const json_t *campaign, const
            nh_counted(nh_json_integer(finding, "count"), "time").text);
     if (nh_json_flag(finding, "fails"))
         nh_say_evidence(console, finding);
+    const char *twin = NULL;
+    json_t *routine = NULL;
+    json_object_foreach(json_object_get(finding, "twins"), twin, routine) {
+        nh_say(console, NH_PLAIN, "  in another dtype too: %s\n", twin);
+    }
     nh_say(console, NH_FAINT, "  %s\n", json_string_value(command));
     if (nh_json_flag(finding, "fails") && json_object_get(finding, "c_file"))
         nh_say(console, NH_FAINT, "  in plain C: %s\n", nh_json_string(finding, "c_file"));

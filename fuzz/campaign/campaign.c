@@ -236,8 +236,9 @@ static nh_status prepare(supervisor *self, nh_panel *panel, nh_error *err)
         nh_worker *worker = &panel->seats[i]->worker;
         nh_worker_retire(worker);
         if (is_fuzzed(panel->seats[i]))
-            self->triages[self->triage_count++] = (nh_triage){
-                &self->store, worker, json_object(), json_object(), self->deadline, tick, self};
+            self->triages[self->triage_count++] =
+                (nh_triage){&self->store,         worker,         json_object(), json_object(),
+                            scope.dtypes[NH_F32], self->deadline, tick,          self};
     }
     return save(self, err);
 }

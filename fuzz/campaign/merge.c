@@ -85,6 +85,8 @@ static void merge_finding(nh_store *total, const nh_store *part, json_t *finding
     json_object_foreach(json_object_get(other, "counts"), backend, count) {
         nh_json_add(nh_json_child(kept, "counts"), backend, json_integer_value(count));
     }
+    if (json_object_get(other, "twins"))
+        json_object_update(nh_json_child(kept, "twins"), json_object_get(other, "twins"));
     json_object_set(total->findings, id, kept);
 }
 

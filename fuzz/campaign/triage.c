@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "fuzz/campaign/findings.h"
-#include "fuzz/reduce/quarry.h"
+#include "fuzz/reduce/twins.h"
 #include "lib/base/clock.h"
 #include "lib/case/case.h"
 #include "oracles/gate.h"
@@ -133,6 +133,60 @@ static nh_status store(const nh_triage *triage, const nh_reduced *repro, nh_erro
 }
 
 static nh_status reduce_and_store(bool *is_stored, const nh_triage *triage, const evidence *found,
+                                  nh_arena *arena, nh_error *err);
+
+/* Whether the stored repro of `twin`, in `dtype`, shows `finding`. */
+static bool leads_back(const nh_triage *triage, const nh_quarry *quarry, const json_t *twin,
+                       const json_t *finding, nh_dtype dtype, nh_arena *arena)
+{
+    const char *text = NULL;
+    nh_path folder;
+    nh_case parsed;
+    nh_case retyped;
+    nh_error ignored;
+    if (nh_finding_path(&folder, triage->store, twin, "", &ignored) != NH_OK ||
+        nh_finding_read_repro(&text, triage->store, twin, arena, &ignored) != NH_OK ||
+        nh_case_parse(&parsed, text, &(nh_parse_options){.folder = folder.text}, arena, &ignored) !=
+            NH_OK)
+        return false;
+    json_t *again = nh_twin_seek(&retyped, quarry, &parsed.program, dtype, finding, arena);
+    const bool is_same = nh_json_is(again, "id", nh_json_string(finding, "id"));
+    json_decref(again);
+    return is_same;
+}
+
+/* A finding with a twin in f32 is counted under that one's ID, whichever was seen first. So the
+ * twin is stored now if it is new. */
+static nh_status join_twin(bool *is_counted, const nh_triage *triage, const nh_quarry *quarry,
+                           const nh_reduced *repro, nh_arena *arena, nh_error *err)
+{
+    nh_case parsed;
+    evidence twin = {.has_earlier_programs = quarry->needs_fresh};
+    NH_TRY(nh_case_parse(&parsed, repro->text, &(nh_parse_options){0}, arena, err));
+    const nh_dtype dtype = nh_twin_dtype(&parsed.program);
+    if (dtype != NH_F32)
+        twin.finding =
+            nh_twin_seek(&twin.parsed, quarry, &parsed.program, NH_F32, repro->record, arena);
+    const char *id = nh_json_string(twin.finding, "id");
+    const bool is_other = twin.finding && strcmp(id, quarry->id) != 0;
+    nh_status status = NH_OK;
+    bool is_new = false;
+    if (is_other && !nh_finding_is_open(triage->store, id))
+        status = reduce_and_store(&is_new, triage, &twin, arena, err);
+    json_t *stored = json_object_get(triage->store->findings, id);
+    if (status == NH_OK && is_other && nh_finding_is_open(triage->store, id) &&
+        leads_back(triage, quarry, stored, repro->record, dtype, arena)) {
+        json_object_set_new(triage->aliases, quarry->id, json_string(id));
+        json_object_set(nh_json_child(stored, "twins"), quarry->id,
+                        json_object_get(repro->record, "routine"));
+        json_object_set(triage->store->changed, id, stored);
+        *is_counted = is_new;
+    }
+    json_decref(twin.finding);
+    return status;
+}
+
+static nh_status reduce_and_store(bool *is_stored, const nh_triage *triage, const evidence *found,
                                   nh_arena *arena, nh_error *err)
 {
     const json_t *seen = found->finding;
@@ -149,10 +203,15 @@ static nh_status reduce_and_store(bool *is_stored, const nh_triage *triage, cons
     NH_TRY(nh_findings_draft(&tensors, triage->store, NH_REPRO_TENSORS, err));
     NH_TRY(
         nh_quarry_reduce(&repro, &quarry, &found->parsed.program, seen, tensors.text, arena, err));
-    nh_status status = repro.has_tensors ? NH_OK : nh_file_remove(tensors.text, err);
-    if (status == NH_OK && repro.record)
+    nh_status status = NH_OK;
+    if (repro.record && !repro.has_tensors && triage->takes_f32)
+        status = join_twin(is_stored, triage, &quarry, &repro, arena, err);
+    if (status == NH_OK && !repro.has_tensors) /* which drops any tensors of an earlier try */
+        status = nh_findings_draft(&tensors, triage->store, NH_REPRO_TENSORS, err);
+    if (status == NH_OK && repro.record && !nh_triage_is_settled(triage, quarry.id)) {
         status = store(triage, &repro, err);
-    *is_stored = repro.record != NULL;
+        *is_stored = true;
+    }
     json_decref(repro.record);
     return status;
 }
@@ -164,10 +223,10 @@ static nh_status settle(bool *is_stored, const nh_triage *triage, const nh_sight
     evidence found = {0};
     nh_status status = gather(&found, triage, sighting, &arena, err);
     const char *id = nh_json_string(found.finding, "id");
-    if (status == NH_OK && found.finding && !nh_finding_is_open(triage->store, id))
+    if (status == NH_OK && found.finding && !nh_triage_is_settled(triage, id))
         status = reduce_and_store(is_stored, triage, &found, &arena, err);
-    if (strcmp(id, sighting->id) != 0 && nh_finding_is_open(triage->store, id))
-        json_object_set_new(triage->aliases, sighting->id, json_string(id));
+    if (strcmp(id, sighting->id) != 0 && nh_triage_is_settled(triage, id))
+        json_object_set_new(triage->aliases, sighting->id, json_string(finding_behind(triage, id)));
     json_decref(found.finding);
     nh_arena_clear(&arena);
     nh_worker_retire(triage->worker); /* it may be large, and is seldom needed */

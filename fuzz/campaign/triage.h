@@ -13,6 +13,7 @@ typedef struct {
     nh_worker *worker;
     json_t *sightings; /* by ID: how often one that is not open has been brought here */
     json_t *aliases;   /* by ID: the finding that it turned out to be */
+    bool takes_f32;    /* the campaign's scope does, so a finding may be stored as its twin */
     double deadline;   /* for reducing, by nh_now */
 
     /* As in nh_quarry. */

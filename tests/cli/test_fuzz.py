@@ -28,6 +28,13 @@ class Findings(CampaignTest):
         for name in violations(record["findings"]):
             self.check_repro(name, "tail_column")
 
+    def test_one_fault_in_two_dtypes_is_one_finding(self):
+        scope = ("--ops", "matmul", "--dtypes", "f32,f64", "--steps", 1, "--max-dim", 6)
+        record = self.record(1, *fuzz(TEST_BLAS, 200, *scope), habits="overrun")
+        self.assertEqual(violations(record["findings"]), ["blas-matmul-sgemm-out-of-bounds"])
+        twins = record["findings"][0]["twins"]
+        self.assertEqual(twins, {"blas-matmul-dgemm-out-of-bounds": "dgemm"})
+
     def test_a_campaign_outlives_its_crashes(self):
         name = "blas-matmul-sgemm-crash"
         record = self.record(1, *fuzz(TEST_BLAS, 150, *SMALL_PRODUCTS), habits="crash")
