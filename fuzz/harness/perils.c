@@ -1,10 +1,13 @@
 #include "fuzz/harness/perils.h"
 
 enum {
-    FIRST_CHECK_ODDS = 256,
-    CHECK_ODDS_GROWTH = 8,
-    LEAST_SAFE_TO_WIDEN = 16,
-    LEAST_FATAL_TO_WIDEN = 6,
+    FIRST_CHECK_ODDS = 64,
+    CHECK_ODDS_GROWTH = 4,
+
+    /* Widening with few safe calls to check it spares nearly all, so it waits until chance could
+     * not explain their absence. */
+    LEAST_SAFE_TO_WIDEN = 32,
+    LEAST_FATAL_TO_WIDEN = 24,
 
     /* A routine that still ends the process after so many lessons, and within so many calls, is
      * called ever less often: its ends follow no trait that we know. */
