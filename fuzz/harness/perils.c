@@ -6,13 +6,14 @@ enum {
 
     /* Widening with few safe calls to check it spares nearly all, so it waits until chance could
      * not explain their absence. */
-    LEAST_SAFE_TO_WIDEN = 32,
+    LEAST_SAFE_TO_WIDEN = 16,
     LEAST_FATAL_TO_WIDEN = 24,
 
     /* A routine that still ends the process after so many lessons, and within so many calls, is
-     * called ever less often: its ends follow no trait that we know. */
-    ENOUGH_LESSONS = 32,
+     * called ever less often: its ends follow no trait that we know. A long calm undoes that. */
+    ENOUGH_LESSONS = 48,
     BEARABLE_GAP = 20000,
+    LONG_CALM = 4 * BEARABLE_GAP,
 };
 static const int64_t most_odds = INT64_C(1) << 40;
 
@@ -95,6 +96,10 @@ static void note_survival(nh_perils *perils)
         peril->check_odds = FIRST_CHECK_ODDS;
         make_rules(peril);
     }
+    if (peril->odds > 1 && peril->calls - peril->calm_since > LONG_CALM) {
+        peril->odds /= 2;
+        peril->calm_since = peril->calls;
+    }
     perils->is_pending = false;
 }
 
@@ -136,10 +141,10 @@ void nh_perils_learn(nh_perils *perils, const nh_watch *watch)
         peril->fatal[peril->fatal_count++ % NH_FATAL_KEPT] = perils->pending;
         if (perils->is_check && peril->check_odds < most_odds)
             peril->check_odds *= CHECK_ODDS_GROWTH;
-        if (peril->fatal_count > ENOUGH_LESSONS && peril->odds < most_odds &&
-            peril->calls - peril->calls_at_last_end < BEARABLE_GAP)
+        if (!perils->is_check && peril->fatal_count > ENOUGH_LESSONS && peril->odds < most_odds &&
+            peril->calls - peril->calm_since < BEARABLE_GAP)
             peril->odds *= 2;
-        peril->calls_at_last_end = peril->calls;
+        peril->calm_since = peril->calls;
         make_rules(peril);
     }
     perils->is_pending = false;

@@ -25,9 +25,9 @@ typedef struct {
     nh_peril_rule rules[NH_MOST_RULES];
     int rule_count;
 
-    int64_t calls, calls_at_last_end, matches; /* made or spared */
-    int64_t check_odds; /* one in so many matching calls is made all the same */
-    int64_t odds;       /* the same for all other calls; 1 unless no rule explains the ends */
+    int64_t calls, calm_since, matches; /* made or spared */
+    int64_t check_odds;                 /* one in so many matching calls is made all the same */
+    int64_t odds; /* the same for all other calls; 1 unless no rule explains the ends */
 } nh_peril;
 
 /* Starts zeroed. */

@@ -17,7 +17,7 @@ class Library(CampaignTest):
         arguments = fuzz(TROUBLED, 1500, *SMALL_PRODUCTS, *HASTE)
         record = self.record(1, *arguments, habits=f"{trouble},wrong_at_three")
         self.assertEqual(violations(record["findings"]), [DROPPED, name])
-        self.assertLess(record["restarts"], 25)
+        self.assertLess(record["restarts"], 40)
         self.assertGreater(record["spared"], 0)
         return record
 
