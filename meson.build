@@ -46,6 +46,7 @@ subdir('oracles')
 subdir('fuzz')
 subdir('reports')
 subdir('cli')
+subdir('python')
 
 # These four are built in one folder, where the command finds the others before it is installed.
 nanhound = executable('nanhound', cli_sources,

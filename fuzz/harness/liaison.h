@@ -4,7 +4,7 @@
 
 #include "fuzz/harness/harness.h"
 #include "fuzz/harness/ledger.h"
-#include "oracles/worker/channel.h"
+#include "lib/base/channel.h"
 
 /* Starts zeroed. It is large. */
 typedef struct {

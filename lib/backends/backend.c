@@ -60,6 +60,8 @@ nh_status nh_backend_open(nh_backend *backend, const nh_spec *spec, nh_error *er
         driver = &nh_model_driver;
     if (spec->family == NH_FAMILY_PLUGIN)
         driver = &nh_plugin_driver;
+    if (spec->family >= NH_FAMILY_NUMPY && spec->family <= NH_FAMILY_PYTHON)
+        driver = &nh_python_driver;
     if (spec->family == NH_FAMILY_CUDA)
         NH_TRY(load_cuda(&driver, err));
     return nh_backend_open_driver(backend, spec, driver, err);

@@ -7,7 +7,7 @@ const char *const nh_default_backends[NH_DEFAULT_BACKEND_COUNT] = {"cpu", "openb
 
 const char *nh_family_name(nh_family family)
 {
-    static const char *const names[] = {"ref", "cpu", "blas", "cuda", "model", "plugin", "check"};
+    static const char *const names[] = {"ref", "cpu", "blas", "cuda", "model", "plugin", "numpy", "torch", "tensorflow", "python", "check"};
     return names[family];
 }
 
@@ -119,7 +119,7 @@ static bool set_fast_accumulation(nh_spec *spec, nh_word value)
 enum {
     BLAS = 1 << NH_FAMILY_BLAS,
     CUDA = 1 << NH_FAMILY_CUDA,
-    DECLARING = 1 << NH_FAMILY_PLUGIN,
+    DECLARING = 1 << NH_FAMILY_PLUGIN | 1 << NH_FAMILY_PYTHON,
     USERS = DECLARING | 1 << NH_FAMILY_CHECK,
     JUDGED = ~(1 << NH_FAMILY_REF)
 };
@@ -186,6 +186,22 @@ static nh_status take_library(nh_spec *spec, nh_word argument, nh_error *err)
     return nh_path_format(&spec->library, err, "%.*s", (int)argument.length, argument.start);
 }
 
+static nh_status take_file(nh_spec *spec, nh_word argument, nh_error *err)
+{
+    if (argument.length == 0)
+        return nh_fail(err, NH_BAD_VALUE, "the backend python needs a file, as in python:kernels.py");
+    return take_library(spec, argument, err);
+}
+
+static nh_status take_torch_device(nh_spec *spec, nh_word argument, nh_error *err)
+{
+    spec->on_gpu = nh_word_is(argument, "cuda");
+    if (spec->on_gpu || argument.length == 0 || nh_word_is(argument, "cpu"))
+        return NH_OK;
+    return nh_fail(err, NH_BAD_VALUE, "the backend torch runs on cpu or cuda, not '%s'",
+                   nh_word_label(argument).text);
+}
+
 static nh_status take_device(nh_spec *spec, nh_word argument, nh_error *err)
 {
     if (argument.length == 0 || read_count(&spec->device, argument, 0))
@@ -221,6 +237,10 @@ static const struct {
     {"cuda", NH_FAMILY_CUDA, true, take_device},
     {"model", NH_FAMILY_MODEL, true, take_generation},
     {"plugin", NH_FAMILY_PLUGIN, true, take_library},
+    {"numpy", NH_FAMILY_NUMPY, false, NULL},
+    {"torch", NH_FAMILY_TORCH, true, take_torch_device},
+    {"tensorflow", NH_FAMILY_TENSORFLOW, false, NULL},
+    {"python", NH_FAMILY_PYTHON, true, take_file},
 };
 
 static nh_status parse_name(nh_spec *spec, nh_word name, nh_word argument, nh_error *err)
@@ -239,7 +259,7 @@ static nh_status parse_name(nh_spec *spec, nh_word name, nh_word argument, nh_er
     nh_error_set(err, (nh_loc){0}, "unknown backend '%s'", nh_word_label(name).text);
     nh_suggestion_report(&suggestion, err);
     nh_error_append(
-        err, "\nthe backends are ref, cpu, openblas, blas:PATH, cuda, model:GPU and plugin:PATH");
+        err, "\nthe backends are ref, cpu, openblas, blas:PATH, cuda, model:GPU, numpy, torch, " "torch:cuda, tensorflow, python:FILE and plugin:PATH");
     return NH_BAD_VALUE;
 }
 

@@ -13,6 +13,10 @@ typedef enum {
     NH_FAMILY_CUDA,
     NH_FAMILY_MODEL,
     NH_FAMILY_PLUGIN,
+    NH_FAMILY_NUMPY,
+    NH_FAMILY_TORCH,
+    NH_FAMILY_TENSORFLOW,
+    NH_FAMILY_PYTHON,
     NH_FAMILY_CHECK, /* a saved result */
 } nh_family;
 
@@ -20,7 +24,7 @@ typedef struct {
     nh_family family;
     nh_contract contract; /* only what the options say; ulps is 0 unless ulps_of_result */
     nh_label options;     /* as they were written */
-    nh_path library;      /* of a BLAS or a plugin */
+    nh_path library;      /* of a BLAS or a plugin, or a Python file */
     nh_label only;        /* the one declared kernel to use, or "" for all */
 
     /* Of a BLAS. */
@@ -31,6 +35,8 @@ typedef struct {
     /* Of cuda. */
     int device;             /* cuda:N */
     bool fast_accumulation; /* fastaccum; an fp8 sum stays in the tensor cores from start to end */
+
+    bool on_gpu; /* torch:cuda */
 
     /* Of a model. */
     const nh_generation *generation;

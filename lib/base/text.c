@@ -141,3 +141,11 @@ uint64_t nh_hash(const void *bytes, size_t length)
         hash = (hash ^ ((const unsigned char *)bytes)[i]) * 0x100000001B3U;
     return hash;
 }
+
+nh_status nh_label_keep(const char **out, const nh_label *label, nh_arena *arena, nh_error *err)
+{
+    if (!*label->text)
+        return NH_OK;
+    *out = nh_arena_string(arena, label->text, strlen(label->text), err);
+    return *out ? NH_OK : NH_NO_MEMORY;
+}

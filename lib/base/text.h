@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "lib/base/error.h"
+#include "lib/base/arena.h"
 
 /* Returned by value, so that `f(x).text` can stand among the arguments of a printf. Text that
  * does not fit is cut. */
@@ -14,6 +14,9 @@ typedef struct {
 
 nh_label nh_label_format(const char *format, ...) NH_PRINTF(1);
 void nh_label_append(nh_label *label, const char *format, ...) NH_PRINTF(2);
+
+/* Copies a label into the arena. An empty one leaves `out` as it is. */
+nh_status nh_label_keep(const char **out, const nh_label *label, nh_arena *arena, nh_error *err);
 
 /* "1.5 GiB" */
 nh_label nh_bytes_label(double bytes);

@@ -85,16 +85,6 @@ static nh_status set_refusal(nh_record *record, const nh_error *refusal, nh_aren
     return record->refusal ? NH_OK : NH_NO_MEMORY;
 }
 
-static nh_status keep_arguments(nh_record *record, const nh_backend *backend, nh_arena *arena,
-                                nh_error *err)
-{
-    const char *arguments = backend->arguments.text;
-    if (!*arguments)
-        return NH_OK;
-    record->arguments = nh_arena_string(arena, arguments, strlen(arguments), err);
-    return record->arguments ? NH_OK : NH_NO_MEMORY;
-}
-
 nh_status nh_runner_call(const nh_runner *runner, const nh_call *call, const char *routine,
                          bool is_decoy, nh_error *refusal)
 {
@@ -126,7 +116,7 @@ static nh_status call_backend(nh_trace *trace, const nh_step *step, const nh_run
         *err = refusal;
         return status;
     }
-    NH_TRY(keep_arguments(record, runner->backend, trace->arena, err));
+    NH_TRY(nh_label_keep(&record->arguments, &runner->backend->arguments, trace->arena, err));
     if (fault != NH_NO_FAULT)
         NH_TRY(set_fault(record, fault, detail.text, trace->arena, err));
     else if (status == NH_UNSUPPORTED || (status != NH_OK && may_refuse))
@@ -135,6 +125,7 @@ static nh_status call_backend(nh_trace *trace, const nh_step *step, const nh_run
         NH_TRY(set_fault(record, NH_FAULT_ERROR, refusal.message, trace->arena, err));
     if (status != NH_OK)
         return NH_OK;
+    NH_TRY(nh_label_keep(&record->own_promotion, &runner->backend->own_promotion, trace->arena, err));
     NH_TRY(nh_stage_result(&record->result, &call, trace->arena, err));
     return fault == NH_NO_FAULT && !may_refuse ? nh_rerun_step(trace, step, runner, err) : NH_OK;
 }

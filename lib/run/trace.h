@@ -46,6 +46,7 @@ typedef struct {
     nh_tensor reference;   /* the reference's result for the same operands */
     const char *routine;   /* the backend's name for what it ran, or NULL if it ran nothing */
     const char *arguments; /* as the backend told them, or NULL */
+    const char *own_promotion; /* how the backend would have promoted, if otherwise */
     nh_fault fault;
     const char *fault_detail;
     nh_rerun rerun;

@@ -93,14 +93,6 @@ static nh_label explain(nh_finding *finding, const nh_subject *subject, const nh
     return found.text;
 }
 
-static nh_status keep_text(const char **out, nh_label label, nh_arena *arena, nh_error *err)
-{
-    if (!*label.text)
-        return NH_OK;
-    *out = nh_arena_string(arena, label.text, strlen(label.text), err);
-    return *out ? NH_OK : NH_NO_MEMORY;
-}
-
 static nh_status judge_result(nh_finding *out, const nh_trace *trace, const nh_step *step,
                               const nh_tensor *result, const nh_runner *runner, nh_error *err)
 {
@@ -113,22 +105,32 @@ static nh_status judge_result(nh_finding *out, const nh_trace *trace, const nh_s
     nh_subject subject;
     nh_label pattern = {""};
     nh_label explanation = {""};
-    NH_TRY(nh_judge_elements(out, &subject, trace, step, result, &runner->backend->contract, err));
+    const nh_backend *backend = runner->backend;
+    nh_contract contract = backend->contract;
+    if (backend->driver->add_leeway)
+        backend->driver->add_leeway(&contract, backend, step);
+    NH_TRY(nh_judge_elements(out, &subject, trace, step, result, &contract, err));
     if (subject.is_wrong) {
         NH_TRY(nh_pattern_of(&pattern, subject.is_wrong, nh_step_shape(step), trace->arena, err));
         explanation = explain(out, &subject, runner);
     }
     nh_arena_rewind(trace->arena, mark);
-    NH_TRY(keep_text(&out->pattern, pattern, trace->arena, err));
-    return keep_text(&out->reason.explanation, explanation, trace->arena, err);
+    NH_TRY(nh_label_keep(&out->pattern, &pattern, trace->arena, err));
+    return nh_label_keep(&out->reason.explanation, &explanation, trace->arena, err);
 }
 
 nh_status nh_judge(nh_finding *out, const nh_trace *trace, const nh_step *step,
                    const nh_runner *runner, nh_error *err)
 {
     const nh_record *record = nh_trace_record(trace, step);
-    if (record->routine && record->fault == NH_NO_FAULT)
-        return judge_result(out, trace, step, &record->result, runner, err);
+    if (record->routine && record->fault == NH_NO_FAULT) {
+        NH_TRY(judge_result(out, trace, step, &record->result, runner, err));
+        if (record->own_promotion && out->verdict <= NH_VERDICT_DIVERGENCE) {
+            *out = (nh_finding){.verdict = NH_VERDICT_DIVERGENCE, .step = step, .reason = nh_own_promotion};
+            out->reason.explanation = record->own_promotion;
+        }
+        return NH_OK;
+    }
     *out = (nh_finding){.verdict = NH_VERDICT_SKIPPED, .step = step};
     if (record->routine) {
         out->verdict = NH_VERDICT_VIOLATION;

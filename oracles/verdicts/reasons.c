@@ -8,6 +8,8 @@ const nh_reason nh_fault_reasons[NH_FAULT_COUNT] = {
     [NH_FAULT_CRASH]         = {"crash",         "crash", "crashes",                          NULL, NH_PER_ROUTINE},
     [NH_FAULT_HANG]          = {"hang",          "hang",  "hangs",                            NULL, NH_PER_ROUTINE},
     [NH_FAULT_ERROR]         = {"error",         "error", "fails on a valid call",            NULL, NH_PER_ROUTINE},
+    [NH_FAULT_WRONG_SHAPE]   = {"wrong-shape",   "shape", "returns a result of the wrong shape", NULL, NH_PER_ROUTINE},
+    [NH_FAULT_WRONG_DTYPE]   = {"wrong-dtype",   "dtype", "returns a result of the wrong dtype", NULL, NH_PER_ROUTINE},
     [NH_FAULT_OUT_OF_BOUNDS] = {"out-of-bounds", "guard", "writes out of bounds",             NULL, NH_PER_ROUTINE},
     [NH_FAULT_STRAY_READ]    = {"stray-read",    "guard", "reads out of bounds",              NULL, NH_PER_ROUTINE},
     [NH_FAULT_CHANGED_INPUT] = {"changed-input", "guard", "changes its input",                NULL, NH_PER_ROUTINE},
@@ -20,6 +22,7 @@ const nh_reason nh_unwritten     = {"unwritten",     "guard",    "leaves part of
 const nh_reason nh_lost_nan      = {"lost-nan",      "envelope", "returns a number where NaN is required", NULL, NH_PER_ROUTINE};
 const nh_reason nh_wrong_value   = {"wrong-value",   "envelope", "returns a value outside the envelope", "none of the usual causes", NH_PER_ROUTINE};
 const nh_reason nh_unusual_error = {"unusual-error", "envelope", "errs far more than its contract gives in practice", "none of the usual causes", NH_PER_KERNEL};
+const nh_reason nh_own_promotion = {"promotion",     "envelope", "has its own rules for promotion", NULL, NH_PER_BACKEND};
 const nh_reason nh_too_wide      = {"too-wide",      "envelope", "cannot be judged", "the contract sets no useful bound here, as for a sum too long for its accumulator", NH_PER_OP};
 /* clang-format on */
 

@@ -122,6 +122,7 @@ nh_ending nh_process_end(nh_process *process, double patience)
             kill(-process->pid, SIGKILL);
         nanosleep(&(struct timespec){.tv_nsec = 200000}, NULL);
     }
+    kill(-process->pid, SIGKILL); /* whatever its backend has started */
     process->pid = 0;
     const bool in_call = atomic_load(&process->watch->changes) % 2 == 1;
     return (nh_ending){

@@ -6,7 +6,7 @@
 #include <sys/types.h>
 
 #include "lib/run/runner.h"
-#include "oracles/worker/channel.h"
+#include "lib/base/channel.h"
 #include "oracles/worker/stopwatch.h"
 
 typedef struct {

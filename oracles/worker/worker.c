@@ -184,6 +184,15 @@ static nh_status obtain_reply(json_t **reply, exchange *self, nh_error *err)
     return NH_OK;
 }
 
+/* A backend that wrote astray or failed may have spoilt its own state. */
+static bool may_be_spoilt(const nh_worker *worker, const json_t *finding)
+{
+    if (nh_json_is(finding, "oracle", "error"))
+        return !nh_json_flag(worker->description, "survives_errors");
+    return !nh_json_is(finding, "oracle", "envelope") && !nh_json_is(finding, "oracle", "shape") &&
+           !nh_json_is(finding, "oracle", "dtype");
+}
+
 nh_status nh_worker_examine(json_t **run, nh_worker *worker, const nh_request *request,
                             nh_error *err)
 {
@@ -208,9 +217,8 @@ nh_status nh_worker_examine(json_t **run, nh_worker *worker, const nh_request *r
         json_decref(*run);
         *run = NULL;
     }
-    /* A backend that wrote astray or failed may have spoilt its own state. */
     NH_JSON_EACH(finding, *run, "findings") {
-        if (!nh_json_is(finding, "oracle", "envelope"))
+        if (may_be_spoilt(worker, finding))
             nh_worker_retire(worker);
     }
     return status;

@@ -1,4 +1,4 @@
-#include "oracles/worker/channel.h"
+#include "lib/base/channel.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -1,6 +1,6 @@
-/* Messages between a supervisor and its child: one JSON value to a line, over a socket. */
-#ifndef NH_WORKER_CHANNEL_H
-#define NH_WORKER_CHANNEL_H
+/* Messages between a process and its child: one JSON value to a line, over a socket. */
+#ifndef NH_BASE_CHANNEL_H
+#define NH_BASE_CHANNEL_H
 
 #include "lib/base/json.h"
 

@@ -1,0 +1,60 @@
+"""assert_correct: `nanhound check` on arrays in memory."""
+
+from __future__ import annotations
+
+import subprocess
+import tempfile
+from pathlib import Path
+
+from ._command import find_command
+from ._tensors import Tensor, read_tensor, save_tensors
+
+_FAILED, _BAD_INPUT = 1, 2
+
+
+def assert_correct(got: object, formula: str, /, *, contract: str = "", **operands: object) -> None:
+    """Asserts that `got` is a right answer for `formula`, as in (c, "a @ b", a=a, b=b).
+
+    `got` and the operands are NumPy or DLPack arrays on any device, and an operand may be a Python
+    number. `contract` has the options of `nanhound check --contract`, such as "inputs=tf32".
+
+    Raises AssertionError, with the explanation, if the result is wrong, suspect or cannot be
+    judged; TypeError for an operand that is no array; and ValueError for a wrong formula or
+    contract.
+    """
+    __tracebackhide__ = True  # pytest then shows the caller's line
+    result = "got"
+    while result in operands:
+        result += "_"
+    tensors = {result: read_tensor(got, result)}
+    numbers = []
+    for name, operand in operands.items():
+        if not name.isidentifier():
+            raise ValueError(f"{name!r} cannot be a name in a formula")
+        if type(operand) in (bool, int, float):
+            numbers.append(f"{name} = {operand!r}; ")
+        else:
+            tensors[name] = read_tensor(operand, name)
+    checked = _check("".join(numbers) + formula.strip(), tensors, result, contract)
+    if checked.returncode == _FAILED:
+        raise AssertionError(checked.stdout.rstrip())
+    if checked.returncode == _BAD_INPUT:
+        raise ValueError(checked.stderr.rstrip())
+    if checked.returncode != 0:
+        raise RuntimeError(f"nanhound ended with status {checked.returncode}: {checked.stderr}")
+
+
+def _check(
+    formula: str, tensors: dict[str, Tensor], result: str, contract: str
+) -> subprocess.CompletedProcess[str]:
+    options = [f"--got={result}", *([f"--contract={contract}"] if contract else [])]
+    with tempfile.TemporaryDirectory(prefix="nanhound-") as folder:
+        path = Path(folder, "operands.safetensors")
+        save_tensors(path, tensors)
+        return subprocess.run(
+            [find_command(), "check", *options, "--", formula, path],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+        )

@@ -1,0 +1,33 @@
+"""The nanhound command, which a wheel carries inside this package."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import signal
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+_PACKAGE = Path(__file__).resolve().parent
+
+
+def get_include() -> str:
+    """The folder of the wheel's nanhound_plugin.h, for a compiler's -I."""
+    return str(_PACKAGE / "include")
+
+
+def find_command() -> str:
+    carried = _PACKAGE / "nanhound"
+    found = str(carried) if carried.is_file() else shutil.which("nanhound")
+    if found is None:
+        raise FileNotFoundError(f"the nanhound command is neither in {_PACKAGE} nor on the PATH")
+    return found
+
+
+def main() -> NoReturn:
+    """Becomes the command, whose Python backends then use this environment's packages."""
+    os.environ.setdefault("NANHOUND_PYTHON", sys.executable)
+    for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(ignored_by_python, signal.SIG_DFL)
+    os.execv(find_command(), ["nanhound", *sys.argv[1:]])

@@ -1,0 +1,82 @@
+"""Reads an array through DLPack. NumPy's own reader lacks bf16 and fp8."""
+
+from __future__ import annotations
+
+import ctypes
+import itertools
+import math
+from typing import Any
+
+# A dtype by NumPy's name, a shape, and the elements in row-major order.
+Contents = tuple[str, tuple[int, ...], bytes]
+
+_CPU = 1
+_HOST_DEVICES = (_CPU, 3, 11)  # also the pinned memory of CUDA and of ROCm
+_SIZED_KINDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex"}
+_NAMED_KINDS = {6: "bool", 10: "float8_e4m3fn", 12: "float8_e5m2"}
+_VERSIONED_HEADER_BYTES = 32  # a version, a context, a deleter and flags come before the tensor
+
+
+class _DLTensor(ctypes.Structure):
+    _fields_ = (
+        ("data", ctypes.c_size_t),
+        ("device_type", ctypes.c_int32),
+        ("device_id", ctypes.c_int32),
+        ("ndim", ctypes.c_int32),
+        ("code", ctypes.c_uint8),
+        ("bits", ctypes.c_uint8),
+        ("lanes", ctypes.c_uint16),
+        ("shape", ctypes.POINTER(ctypes.c_int64)),
+        ("strides", ctypes.POINTER(ctypes.c_int64)),
+        ("byte_offset", ctypes.c_uint64),
+    )
+
+
+_capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
+    ("PyCapsule_GetName", ctypes.pythonapi)
+)
+_capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_size_t, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+
+
+def bytes_at(address: int, size: int) -> bytes:
+    return bytes((ctypes.c_char * size).from_address(address)) if size else b""
+
+
+def read(array: Any) -> Contents:
+    """The capsule is never marked as used, so its own destructor frees the tensor."""
+    capsule = _export(array)
+    name = _capsule_name(capsule)
+    header = _VERSIONED_HEADER_BYTES if name == b"dltensor_versioned" else 0
+    tensor = _DLTensor.from_address(_capsule_pointer(capsule, name) + header)
+    if tensor.device_type not in _HOST_DEVICES:
+        raise TypeError(f"a {type(array).__name__} did not copy itself to the host; pass a copy")
+    kind = _SIZED_KINDS.get(tensor.code, f"DLPack's code {tensor.code} of width ")
+    dtype = _NAMED_KINDS.get(tensor.code, f"{kind}{tensor.bits}")
+    lanes = f"x{tensor.lanes}" if tensor.lanes != 1 else ""
+    shape = tuple(tensor.shape[axis] for axis in range(tensor.ndim))
+    return dtype + lanes, shape, _gather(tensor, shape)
+
+
+def _export(array: Any) -> object:
+    is_on_host = array.__dlpack_device__()[0] in _HOST_DEVICES
+    try:
+        return array.__dlpack__(max_version=(1, 1), dl_device=None if is_on_host else (_CPU, 0))
+    except TypeError:  # before DLPack 1.0 there were no such arguments
+        return array.__dlpack__()
+
+
+def _gather(tensor: _DLTensor, shape: tuple[int, ...]) -> bytes:
+    """Copies the longest runs of elements that are contiguous."""
+    size = tensor.bits // 8
+    origin = tensor.data + tensor.byte_offset
+    if not tensor.strides or 0 in shape:
+        return bytes_at(origin, math.prod(shape) * size)
+    outer, run = len(shape), 1
+    while outer > 0 and (shape[outer - 1] == 1 or tensor.strides[outer - 1] == run):
+        outer -= 1
+        run *= shape[outer]
+    steps = [[i * tensor.strides[axis] * size for i in range(shape[axis])] for axis in range(outer)]
+    places = itertools.product(*steps)
+    return b"".join(ctypes.string_at(origin + sum(place), run * size) for place in places)

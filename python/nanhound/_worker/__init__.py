@@ -1,0 +1,1 @@
+"""The Python side of the backends numpy, torch, tensorflow and python:FILE."""

@@ -1,0 +1,140 @@
+"""NumPy."""
+
+from __future__ import annotations
+
+import functools
+import sys
+from typing import Any
+
+import numpy as np
+
+from .calls import Array, Call, Function, Layout, Number
+from .framework import SPELLINGS, Framework
+
+_SAME_NAMES = "floor_divide remainder fmod abs reciprocal sqrt maximum minimum where"
+_FUNCTIONS = "exp expm1 log log1p sin cos tanh"
+
+
+def _add(a: Array, b: Array, alpha: Number | None = None) -> Array:
+    if alpha is not None:
+        raise NotImplementedError("NumPy's add has no alpha")
+    return np.add(a, b)
+
+
+def _cast(x: Array, dtype: Any, saturate: bool = False) -> Array:
+    if saturate:
+        raise NotImplementedError("NumPy has no cast that saturates")
+    return np.asarray(x).astype(dtype)
+
+
+def _clamp(x: Array, min: Array = None, max: Array = None) -> Array:
+    return np.clip(x, min, max)
+
+
+def _matmul(a: Array, b: Array, out: Any = None) -> Array:
+    return np.matmul(a, b, dtype=out, casting="unsafe")
+
+
+def _cumsum(x: Array, dim: int, dtype: Any = None) -> Array:
+    return np.cumsum(x, dim, dtype).reshape(np.shape(x))
+
+
+def _reduction(function: Function) -> Function:
+    def reduce(x: Array, dim: Any = None, keepdim: bool = False, **options: Any) -> Array:
+        if "correction" in options:
+            options["ddof"] = options.pop("correction")
+        return function(x, axis=dim if np.ndim(x) else None, keepdims=keepdim, **options)
+
+    return reduce
+
+
+def _ops() -> dict[str, Function]:
+    ops = {name: getattr(np, name) for name in f"{_SAME_NAMES} {_FUNCTIONS}".split()}
+    for name in ("sum", "mean", "prod", "amax", "amin", "argmax"):
+        ops[name] = _reduction(getattr(np, name))
+    if vector_norm := getattr(np.linalg, "vector_norm", None):  # from NumPy 2.0
+        ops["norm"] = _reduction(vector_norm)
+        ops["asum"] = _reduction(functools.partial(vector_norm, ord=1))
+    return ops | {
+        "clone": np.copy,
+        "cast": _cast,
+        "add": _add,
+        "sub": np.subtract,
+        "mul": np.multiply,
+        "div": np.divide,
+        "neg": np.negative,
+        "clamp": _clamp,
+        "eq": np.equal,
+        "ne": np.not_equal,
+        "lt": np.less,
+        "le": np.less_equal,
+        "gt": np.greater,
+        "ge": np.greater_equal,
+        "pow": np.power,
+        "cumsum": _cumsum,
+        "matmul": _matmul,
+        "outer": np.outer,
+        "var": _reduction(functools.partial(np.var, ddof=1)),
+    }
+
+
+class NumPy(Framework):
+    """bf16 and fp8 are ml_dtypes', and are there only if something else has imported that."""
+
+    name = "NumPy"
+
+    def __init__(self) -> None:
+        self.version = f"NumPy {np.__version__}"
+        self.ops = _ops()
+        self.dtypes = {}
+        for name, spelling in SPELLINGS.items():
+            if name not in ("e4m3", "e5m2", "bf16") or "ml_dtypes" in sys.modules:
+                self.dtypes[name] = np.dtype(spelling)
+        np.seterr(all="ignore")
+
+    def view(self, memory: Any, layout: Layout) -> Array:
+        if layout.dtype not in self.dtypes:
+            raise NotImplementedError(f"NumPy has {layout.dtype} only after `import ml_dtypes`")
+        dtype = self.dtypes[layout.dtype]
+        if 0 in layout.shape:
+            return np.empty(layout.shape, dtype)
+        strides = [stride * dtype.itemsize for stride in layout.strides]
+        return np.ndarray(layout.shape, dtype, memory, layout.origin * dtype.itemsize, strides)
+
+    def convert(self, value: Array | Number, dtype: str) -> Array:
+        return np.asarray(value).astype(self.dtypes[dtype], copy=False)
+
+    def as_array(self, result: object) -> Array:
+        return np.asarray(result)
+
+    def store(self, memory: Any, layout: Layout, array: Array) -> None:
+        NumPy.view(self, memory, layout)[...] = array
+
+    def lacks(self, error: BaseException) -> bool:
+        has_no_loop = isinstance(error, TypeError) and "not supported for the input" in str(error)
+        return has_no_loop or super().lacks(error)
+
+    def run_op(self, call: Call, operands: list[Array]) -> tuple[Array, str]:
+        """What is judged is the op on operands that have been promoted as the reference's are."""
+        promoted = self.promote(call, operands)
+        result = self.as_array(self.apply(call, promoted))
+        if call.name == "clamp" and call.operands[0].promoted != call.result.dtype:
+            result = self.as_array(self.convert(result, call.result.dtype))  # a bound did not fit
+        if all(ours is theirs for ours, theirs in zip(promoted, operands)):
+            return result, ""
+        difference = self.own_promotion(call, operands, result)
+        return result, difference and f"{self.name}'s rules, by which it {difference}"
+
+    def own_promotion(self, call: Call, operands: list[Array], result: Array) -> str:
+        try:
+            own = self.as_array(self.apply(call, operands))
+        except Exception:
+            return "refuses these operands until they are cast"
+        if own.dtype != result.dtype:
+            return f"gives {self.dtype_name(own)}, and not {self.dtype_name(result)}"
+        is_same = (own == result) | ((own != own) & (result != result))
+        return "" if is_same.all() else "computes in another dtype, and gives other values"
+
+
+def load(device: str) -> Framework:
+    return NumPy()

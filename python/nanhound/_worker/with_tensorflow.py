@@ -1,0 +1,143 @@
+"""TensorFlow's eager ops on the CPU. Its tensors have no strides, so each operand is a copy."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from .calls import Array, Function, Layout, Number
+from .framework import Framework
+from .with_numpy import NumPy
+
+_SAME_NAMES = "abs reciprocal sqrt maximum minimum rsqrt pow exp expm1 log log1p sin cos tanh erf"
+
+# How it says that no kernel has the dtype, or the rank.
+_LACKING = (
+    "Could not find device for node",
+    "is not in the list of allowed values",
+    "Unhandled input dimensions",
+    "Invalid dtype",
+)
+
+
+def _refuse(option: object, what: str) -> None:
+    if option:
+        raise NotImplementedError(f"TensorFlow has no {what}")
+
+
+def _add(a: Array, b: Array, alpha: Number | None = None) -> Array:
+    _refuse(alpha is not None, "add with alpha")
+    return tf.raw_ops.AddV2(x=a, y=b)
+
+
+def _cast(x: Array, dtype: Any, saturate: bool = False) -> Array:
+    _refuse(saturate, "cast that saturates infinities")
+    return tf.cast(x, dtype)
+
+
+def _clamp(x: Array, min: Array = None, max: Array = None) -> Array:
+    _refuse(min is None or max is None, "clip_by_value with one bound")
+    shapes = [np.shape(it) for it in (x, min, max)]
+    _refuse(np.broadcast_shapes(*shapes) != shapes[0], "clip_by_value that stretches its input")
+    return tf.clip_by_value(x, min, max)
+
+
+def _matmul(a: Array, b: Array, out: Any = None) -> Array:
+    _refuse(a.ndim < 2 or b.ndim < 2, "matmul of vectors")
+    _refuse(out is not None and out != a.dtype, "matmul into another dtype")
+    return tf.linalg.matmul(a, b)
+
+
+def _reduction(function: Function) -> Function:
+    """`dtype` needs no passing on: the operand has been converted to it."""
+
+    def reduce(x: Array, dim: Any = None, keepdim: bool = False, dtype: Any = None) -> Array:
+        return function(x, axis=dim if np.ndim(x) else None, keepdims=keepdim)
+
+    return reduce
+
+
+def _along(function: Function) -> Function:
+    def apply(x: Array, dim: int, dtype: Any = None) -> Array:
+        return function(x, axis=dim) if np.ndim(x) else function(tf.reshape(x, [1]), axis=0)[0]
+
+    return apply
+
+
+def _argmax(x: Array, axis: int | None, keepdims: bool) -> Array:
+    if axis is None:
+        return tf.reshape(tf.argmax(tf.reshape(x, [-1])), [1] * np.ndim(x) if keepdims else [])
+    return tf.expand_dims(tf.argmax(x, axis), axis) if keepdims else tf.argmax(x, axis)
+
+
+def _ops() -> dict[str, Function]:
+    return {name: getattr(tf.math, name) for name in _SAME_NAMES.split()} | {
+        "cast": _cast,
+        "add": _add,
+        "sub": tf.subtract,
+        "mul": tf.multiply,
+        "div": tf.truediv,
+        "floor_divide": tf.math.floordiv,
+        "remainder": tf.math.floormod,
+        "fmod": tf.truncatemod,
+        "neg": tf.negative,
+        "relu": tf.nn.relu,
+        "clamp": _clamp,
+        "where": tf.where,
+        "eq": tf.equal,
+        "ne": tf.not_equal,
+        "lt": tf.less,
+        "le": tf.less_equal,
+        "gt": tf.greater,
+        "ge": tf.greater_equal,
+        "sigmoid": tf.sigmoid,
+        "sum": _reduction(tf.reduce_sum),
+        "mean": _reduction(tf.reduce_mean),
+        "prod": _reduction(tf.reduce_prod),
+        "norm": _reduction(tf.math.reduce_euclidean_norm),
+        "amax": _reduction(tf.reduce_max),
+        "amin": _reduction(tf.reduce_min),
+        "argmax": _reduction(_argmax),
+        "logsumexp": _reduction(tf.reduce_logsumexp),
+        "cumsum": _along(tf.cumsum),
+        "softmax": _along(tf.nn.softmax),
+        "log_softmax": _along(tf.nn.log_softmax),
+        "matmul": _matmul,
+        "solve_triangular": lambda a, b, upper: tf.linalg.triangular_solve(a, b, lower=not upper),
+        "gelu": tf.nn.gelu,
+        "silu": tf.nn.silu,
+    }
+
+
+class TensorFlow(NumPy):
+    """NumPy moves and converts the arrays, which keeps their subnormals."""
+
+    name = "TensorFlow"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.version = f"TensorFlow {tf.__version__}"
+        self.ops = _ops()
+        self.on_cpu = tf.device("/CPU:0")
+        self.on_cpu.__enter__()
+        tf.add(1.0, 1.0)  # its runtime is slow to start, and that is no call's time
+
+    def view(self, memory: Any, layout: Layout) -> Array:
+        return tf.constant(super().view(memory, layout).copy())
+
+    def convert(self, value: Array | Number, dtype: str) -> Array:
+        if tf.is_tensor(value) and self.dtype_name(value) == dtype:
+            return value
+        return tf.constant(super().convert(value, dtype))
+
+    def lacks(self, error: BaseException) -> bool:
+        return (
+            isinstance(error, (NotImplementedError, tf.errors.UnimplementedError))
+            or any(phrase in str(error) for phrase in _LACKING)
+        )
+
+
+def load(device: str) -> Framework:
+    return TensorFlow()

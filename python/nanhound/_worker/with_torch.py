@@ -1,0 +1,162 @@
+"""PyTorch. The case language has its names, its parameters and its rules for promotion."""
+
+from __future__ import annotations
+
+import functools
+import mmap
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+
+from .calls import Array, Call, Function, Layout, Number, Unavailable
+from .framework import SPELLINGS, Framework
+
+_SAME_NAMES = """
+    clone add sub mul div floor_divide remainder fmod neg abs reciprocal sqrt maximum minimum relu
+    clamp where eq ne lt le gt ge rsqrt pow exp expm1 log log1p sin cos tanh erf sigmoid cumsum
+    outer softmax log_softmax
+"""
+
+# The operands for which an op takes a Python number. Elsewhere one becomes a 0-d tensor.
+_TAKES_NUMBERS = {
+    **dict.fromkeys("add sub mul div floor_divide remainder pow where".split(), ("input", "other")),
+    **dict.fromkeys("fmod eq ne lt le gt ge".split(), ("other",)),
+    "clamp": ("min", "max"),
+}
+
+# PyTorch raises a plain RuntimeError for a kernel that it lacks, and for a number that it refuses.
+_LACKING = re.compile("not implemented for|cannot be converted to type .* without overflow")
+
+
+def _cast(x: Array, dtype: torch.dtype, saturate: bool = False) -> Array:
+    if saturate:
+        raise NotImplementedError("PyTorch has no cast that saturates")
+    return x.to(dtype)
+
+
+def _reduction(function: Function) -> Function:
+    """Not every op takes keepdim without dim, or goes without dim."""
+
+    def reduce(x: Array, dim: Any = None, keepdim: bool = False, **options: Any) -> Array:
+        if dim is not None:
+            return function(x, dim=dim, keepdim=keepdim, **options)
+        if function is torch.logsumexp:
+            options["dim"] = tuple(range(max(x.ndim, 1)))
+        total = function(x, **options)
+        return total.reshape([1] * x.ndim) if keepdim else total
+
+    return reduce
+
+
+def _matmul(a: Array, b: Array, out: torch.dtype | None = None) -> Array:
+    if out not in (None, a.dtype):
+        raise NotImplementedError("torch.matmul gives its operands' dtype")
+    return torch.matmul(a, b)
+
+
+def _gemm(a: Array, b: Array, c: Array, alpha: Number, beta: Number) -> Array:
+    function = {(2, 1): torch.addmv, (2, 2): torch.addmm, (3, 3): torch.baddbmm}.get((a.ndim, b.ndim))
+    if not function or c.dtype != a.dtype or a.shape[:-2] != b.shape[:-2]:
+        raise NotImplementedError("PyTorch has no such form of addmv, addmm or baddbmm")
+    return function(c, a, b, alpha=alpha, beta=beta)
+
+
+def _attention(q: Array, k: Array, v: Array, mask: Array = None, scale: Any = None) -> Array:
+    if mask is not None and mask.ndim < 2:
+        mask = mask.reshape(1, mask.numel())
+    return F.scaled_dot_product_attention(q, k, v, mask, scale=scale)
+
+
+def _ops() -> dict[str, Function]:
+    ops = {name: getattr(torch, name) for name in _SAME_NAMES.split()}
+    for name in ("sum", "mean", "prod", "amax", "amin", "argmax", "var", "logsumexp"):
+        ops[name] = _reduction(getattr(torch, name))
+    if hasattr(F, "rms_norm"):  # from PyTorch 2.4
+        ops["rms_norm"] = lambda x, **options: F.rms_norm(x, x.shape[-1:], **options)
+    return ops | {
+        "cast": _cast,
+        "norm": _reduction(torch.linalg.vector_norm),
+        "asum": _reduction(functools.partial(torch.linalg.vector_norm, ord=1)),
+        "matmul": _matmul,
+        "gemm": _gemm,
+        "solve_triangular": torch.linalg.solve_triangular,
+        "gelu": F.gelu,
+        "silu": F.silu,
+        "softplus": F.softplus,
+        "layer_norm": lambda x, **options: F.layer_norm(x, x.shape[-1:], **options),
+        "attention": _attention,
+    }
+
+
+class PyTorch(Framework):
+    def __init__(self, device: str) -> None:
+        self.device = torch.device(device)
+        self.version = f"PyTorch {torch.__version__}"
+        self.ops = _ops()
+        self.dtypes = {name: getattr(torch, it) for name, it in SPELLINGS.items() if hasattr(torch, it)}
+        if self.device.type == "cuda":
+            if not torch.cuda.is_available():
+                raise Unavailable(
+                    f"{self.version} finds no CUDA device; it needs an NVIDIA GPU, its driver and "
+                    "a build of PyTorch for CUDA"
+                )
+            self.gpu = torch.cuda.get_device_name(self.device)
+        torch.zeros(1, device=self.device)  # a device is slow to start, and that is no call's time
+
+    @contextmanager
+    def holding(self, memory: mmap.mmap, size: int) -> Iterator[Any]:
+        """The guards go to the device and back with the operands."""
+        host = torch.frombuffer(memory, dtype=torch.uint8, count=size)
+        placed = host.to(self.device)
+        yield placed
+        if placed is not host:
+            host.copy_(placed)
+
+    def view(self, memory: Any, layout: Layout) -> Array:
+        """PyTorch has no negative strides, so such an array is a flipped copy."""
+        dtype = self.dtypes[layout.dtype]
+        if 0 in layout.shape:
+            return torch.empty(layout.shape, dtype=dtype, device=self.device)
+        flipped = [axis for axis, stride in enumerate(layout.strides) if stride < 0]
+        first = layout.origin + sum((layout.shape[i] - 1) * layout.strides[i] for i in flipped)
+        strides = [abs(stride) for stride in layout.strides]
+        if not flipped:
+            return memory.view(dtype).as_strided(layout.shape, strides, first)
+        flippable = torch.uint8 if dtype.itemsize == 1 else dtype
+        stored = memory.view(flippable).as_strided(layout.shape, strides, first)
+        return stored.flip(flipped).view(dtype)
+
+    def convert(self, value: Array | Number, dtype: str) -> Array:
+        if not isinstance(value, torch.Tensor):
+            exact = torch.float64 if isinstance(value, float) else torch.int64
+            value = torch.tensor(value, dtype=exact, device=self.device)
+        return value.to(self.dtypes[dtype])
+
+    def as_array(self, result: object) -> Array:
+        return torch.as_tensor(result).detach()
+
+    def store(self, memory: Any, layout: Layout, array: Array) -> None:
+        self.view(memory, layout).copy_(array)
+
+    def lacks(self, error: BaseException) -> bool:
+        is_lacking = isinstance(error, RuntimeError) and _LACKING.search(str(error))
+        return bool(is_lacking) or super().lacks(error)
+
+    def run_op(self, call: Call, operands: list[Array]) -> tuple[Array, str]:
+        tensors = {it.name for it in call.operands if isinstance(it.value, Layout)}
+        takes_numbers = _TAKES_NUMBERS.get(call.name, ()) if tensors else ()
+        if call.name == "clamp" and tensors != {"input"}:
+            takes_numbers = ()  # its bounds are both numbers or both tensors
+        operands = [
+            value if it.name in {*tensors, *takes_numbers} else self.convert(value, it.promoted)
+            for value, it in zip(operands, call.operands)
+        ]
+        return self.apply(call, operands), ""
+
+
+def load(device: str) -> Framework:
+    return PyTorch(device)
