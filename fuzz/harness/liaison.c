@@ -61,7 +61,8 @@ void nh_liaison_note(nh_liaison *liaison, const nh_outcome *outcome, bool is_new
             nh_ledger_count_finding(&liaison->ledger, id.text);
         const nh_record *record = nh_trace_record(&outcome->trace, finding->step);
         state->wants_restart |=
-            record->fault == NH_FAULT_ERROR || record->rerun.fault == NH_FAULT_ERROR;
+            !outcome->trace.backend->survives_errors &&
+            (record->fault == NH_FAULT_ERROR || record->rerun.fault == NH_FAULT_ERROR);
     }
 }
 

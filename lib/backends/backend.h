@@ -87,14 +87,14 @@ struct nh_backend {
     int export_count;
     nh_declaration *declarations; /* of the user's own kernels */
     int declaration_count;
-    bool works_in_place; /* it touches a call's arrays where they lie, and not `memory` whole */
+    bool works_in_place;  /* it touches a call's arrays where they lie, and not `memory` whole */
     bool survives_errors; /* a call that fails leaves it fit for the next */
     const nh_driver *driver;
     void *state;
     nh_arena arena; /* for the driver; cleared on closing */
     nh_stage stage;
     nh_label arguments; /* of the last call, from a driver that cannot transcribe; may be empty */
-    nh_label own_promotion; /* how its rules would have treated the last call, if otherwise */
+    nh_label own_promotion;       /* how its rules would have treated the last call, if otherwise */
     const char *mode_set_on_load; /* as from nh_restore_float_modes */
 };
 
@@ -125,6 +125,7 @@ nh_status nh_reply_deliver(const nh_reply *reply, nh_backend *backend, nh_error 
 /* The host's processor. */
 nh_label nh_host_label(void);
 
-extern const nh_driver nh_cpu_driver, nh_blas_driver, nh_model_driver, nh_plugin_driver, nh_python_driver;
+extern const nh_driver nh_cpu_driver, nh_blas_driver, nh_model_driver, nh_plugin_driver,
+    nh_python_driver;
 
 #endif

@@ -7,7 +7,8 @@ const char *const nh_default_backends[NH_DEFAULT_BACKEND_COUNT] = {"cpu", "openb
 
 const char *nh_family_name(nh_family family)
 {
-    static const char *const names[] = {"ref", "cpu", "blas", "cuda", "model", "plugin", "numpy", "torch", "tensorflow", "python", "check"};
+    static const char *const names[] = {"ref",   "cpu",   "blas",       "cuda",   "model", "plugin",
+                                        "numpy", "torch", "tensorflow", "python", "check"};
     return names[family];
 }
 
@@ -189,7 +190,8 @@ static nh_status take_library(nh_spec *spec, nh_word argument, nh_error *err)
 static nh_status take_file(nh_spec *spec, nh_word argument, nh_error *err)
 {
     if (argument.length == 0)
-        return nh_fail(err, NH_BAD_VALUE, "the backend python needs a file, as in python:kernels.py");
+        return nh_fail(err, NH_BAD_VALUE,
+                       "the backend python needs a file, as in python:kernels.py");
     return take_library(spec, argument, err);
 }
 
@@ -259,7 +261,8 @@ static nh_status parse_name(nh_spec *spec, nh_word name, nh_word argument, nh_er
     nh_error_set(err, (nh_loc){0}, "unknown backend '%s'", nh_word_label(name).text);
     nh_suggestion_report(&suggestion, err);
     nh_error_append(
-        err, "\nthe backends are ref, cpu, openblas, blas:PATH, cuda, model:GPU, numpy, torch, " "torch:cuda, tensorflow, python:FILE and plugin:PATH");
+        err, "\nthe backends are ref, cpu, openblas, blas:PATH, cuda, model:GPU, numpy, torch, "
+             "torch:cuda, tensorflow, python:FILE and plugin:PATH");
     return NH_BAD_VALUE;
 }
 

@@ -125,7 +125,8 @@ static nh_status call_backend(nh_trace *trace, const nh_step *step, const nh_run
         NH_TRY(set_fault(record, NH_FAULT_ERROR, refusal.message, trace->arena, err));
     if (status != NH_OK)
         return NH_OK;
-    NH_TRY(nh_label_keep(&record->own_promotion, &runner->backend->own_promotion, trace->arena, err));
+    NH_TRY(
+        nh_label_keep(&record->own_promotion, &runner->backend->own_promotion, trace->arena, err));
     NH_TRY(nh_stage_result(&record->result, &call, trace->arena, err));
     return fault == NH_NO_FAULT && !may_refuse ? nh_rerun_step(trace, step, runner, err) : NH_OK;
 }

@@ -42,10 +42,10 @@ typedef struct nh_early nh_early;
 
 typedef struct {
     nh_snapshot *operands;
-    nh_tensor result;      /* what later steps read: the backend's, if it gave one */
-    nh_tensor reference;   /* the reference's result for the same operands */
-    const char *routine;   /* the backend's name for what it ran, or NULL if it ran nothing */
-    const char *arguments; /* as the backend told them, or NULL */
+    nh_tensor result;          /* what later steps read: the backend's, if it gave one */
+    nh_tensor reference;       /* the reference's result for the same operands */
+    const char *routine;       /* the backend's name for what it ran, or NULL if it ran nothing */
+    const char *arguments;     /* as the backend told them, or NULL */
     const char *own_promotion; /* how the backend would have promoted, if otherwise */
     nh_fault fault;
     const char *fault_detail;

@@ -126,7 +126,8 @@ nh_status nh_judge(nh_finding *out, const nh_trace *trace, const nh_step *step,
     if (record->routine && record->fault == NH_NO_FAULT) {
         NH_TRY(judge_result(out, trace, step, &record->result, runner, err));
         if (record->own_promotion && out->verdict <= NH_VERDICT_DIVERGENCE) {
-            *out = (nh_finding){.verdict = NH_VERDICT_DIVERGENCE, .step = step, .reason = nh_own_promotion};
+            *out = (nh_finding){
+                .verdict = NH_VERDICT_DIVERGENCE, .step = step, .reason = nh_own_promotion};
             out->reason.explanation = record->own_promotion;
         }
         return NH_OK;

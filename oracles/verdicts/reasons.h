@@ -37,7 +37,8 @@ typedef struct {
 
 /* The reasons that need no explaining. Each is known by the address of its id. */
 extern const nh_reason nh_fault_reasons[NH_FAULT_COUNT];
-extern const nh_reason nh_unwritten, nh_lost_nan, nh_wrong_value, nh_unusual_error, nh_own_promotion, nh_too_wide;
+extern const nh_reason nh_unwritten, nh_lost_nan, nh_wrong_value, nh_unusual_error,
+    nh_own_promotion, nh_too_wide;
 
 /* The same for the same cause, whatever the program, the library's path or any version. */
 nh_label nh_reason_id(const nh_reason *reason, nh_family family, nh_op op, const char *routine);

@@ -5,8 +5,8 @@
 
 #include <sys/types.h>
 
-#include "lib/run/runner.h"
 #include "lib/base/channel.h"
+#include "lib/run/runner.h"
 #include "oracles/worker/stopwatch.h"
 
 typedef struct {

@@ -24,9 +24,9 @@ static nh_status declare_kernels(nh_backend *backend, const json_t *greeting, nh
 {
     NH_JSON_EACH(kernel, greeting, "kernels") {
         const nh_declaration_text text = {
-            nh_json_string(kernel, "name"),   nh_json_string(kernel, "formula"),
+            nh_json_string(kernel, "name"),     nh_json_string(kernel, "formula"),
             nh_json_string(kernel, "operands"), text_or_null(kernel, "dtypes"),
-            text_or_null(kernel, "sizes"),    text_or_null(kernel, "layout")};
+            text_or_null(kernel, "sizes"),      text_or_null(kernel, "layout")};
         NH_TRY(nh_backend_declare(backend, &text, NULL, err));
     }
     return NH_OK;
@@ -122,7 +122,8 @@ static nh_status take_reply(nh_backend *backend, const json_t *reply, nh_error *
         backend->stage.fault = has_wrong_shape ? NH_FAULT_WRONG_SHAPE : NH_FAULT_WRONG_DTYPE;
         backend->stage.detail = nh_label_format("%s", message);
     }
-    return nh_fail(err, nh_json_is(reply, "outcome", "declined") ? NH_UNSUPPORTED : NH_BACKEND_FAILED,
+    return nh_fail(err,
+                   nh_json_is(reply, "outcome", "declined") ? NH_UNSUPPORTED : NH_BACKEND_FAILED,
                    "%s", message);
 }
 

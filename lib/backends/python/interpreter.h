@@ -7,7 +7,7 @@
 #include "lib/base/channel.h"
 
 typedef struct {
-    pid_t pid; /* 0 once it has ended */
+    pid_t pid;  /* 0 once it has ended */
     int ending; /* as from waitpid */
     nh_channel channel;
     int memory_file;

@@ -21,7 +21,9 @@ Message = dict[str, Any]
 class Backend:
     def __init__(self, name: str, argument: str, memory_file: int) -> None:
         self.file = UserFile(argument) if name == "python" else None
-        self.framework = self.file.framework if self.file else load_framework(name, argument or "cpu")
+        self.framework = (
+            self.file.framework if self.file else load_framework(name, argument or "cpu")
+        )
         self.memory_file = memory_file
         self.memory: mmap.mmap | None = None
         if not self.file:
@@ -59,7 +61,9 @@ class Backend:
         if not self.file:
             result, own_promotion = framework.run_op(call, operands)
         elif call.is_declared and self.file.writes_out(call):
-            self.file.kernels[call.name].function(*operands, out=framework.view(memory, call.result))
+            self.file.kernels[call.name].function(
+                *operands, out=framework.view(memory, call.result)
+            )
             return {"outcome": "done"}
         else:
             result = self.file.run(call, operands)

@@ -60,7 +60,9 @@ def _execute(path: Path) -> tuple[types.ModuleType, set[str]]:
     try:
         source = importlib.util.decode_source(path.read_bytes())
     except OSError as error:
-        reason = f"cannot read {path}: {error.strerror}; name a Python file, as in python:kernels.py"
+        reason = (
+            f"cannot read {path}: {error.strerror}; name a Python file, as in python:kernels.py"
+        )
         raise Unavailable(reason) from error
     path = path.resolve()
     name = path.stem if path.stem not in sys.modules and path.stem not in NAMES else "_kernels"

@@ -78,6 +78,17 @@ def _ops() -> dict[str, Function]:
     }
 
 
+def _wide_scalars(call: Call) -> list[int]:
+    """The 0-d operands that the reference keeps in f32. NumPy does not narrow them either."""
+    if call.name not in ("add", "sub", "mul", "div") or call.result.dtype not in ("f16", "bf16"):
+        return []
+    return [
+        k
+        for k, (_, promoted, value) in enumerate(call.operands)
+        if isinstance(value, Layout) and not value.shape and value.dtype != promoted
+    ]
+
+
 class NumPy(Framework):
     """bf16 and fp8 are ml_dtypes', and are there only if something else has imported that."""
 
@@ -117,9 +128,13 @@ class NumPy(Framework):
     def run_op(self, call: Call, operands: list[Array]) -> tuple[Array, str]:
         """What is judged is the op on operands that have been promoted as the reference's are."""
         promoted = self.promote(call, operands)
+        scalars = _wide_scalars(call)
+        if scalars:
+            sources = [operands[k] if k in scalars else it for k, it in enumerate(promoted)]
+            promoted = [self.convert(source, "f32") for source in sources]
         result = self.as_array(self.apply(call, promoted))
-        if call.name == "clamp" and call.operands[0].promoted != call.result.dtype:
-            result = self.as_array(self.convert(result, call.result.dtype))  # a bound did not fit
+        if scalars or (call.name == "clamp" and call.operands[0].promoted != call.result.dtype):
+            result = self.as_array(self.convert(result, call.result.dtype))
         if all(ours is theirs for ours, theirs in zip(promoted, operands)):
             return result, ""
         difference = self.own_promotion(call, operands, result)

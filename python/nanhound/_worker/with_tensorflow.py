@@ -133,9 +133,8 @@ class TensorFlow(NumPy):
         return tf.constant(super().convert(value, dtype))
 
     def lacks(self, error: BaseException) -> bool:
-        return (
-            isinstance(error, (NotImplementedError, tf.errors.UnimplementedError))
-            or any(phrase in str(error) for phrase in _LACKING)
+        return isinstance(error, (NotImplementedError, tf.errors.UnimplementedError)) or any(
+            phrase in str(error) for phrase in _LACKING
         )
 
 

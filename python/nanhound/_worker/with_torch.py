@@ -59,7 +59,9 @@ def _matmul(a: Array, b: Array, out: torch.dtype | None = None) -> Array:
 
 
 def _gemm(a: Array, b: Array, c: Array, alpha: Number, beta: Number) -> Array:
-    function = {(2, 1): torch.addmv, (2, 2): torch.addmm, (3, 3): torch.baddbmm}.get((a.ndim, b.ndim))
+    function = {(2, 1): torch.addmv, (2, 2): torch.addmm, (3, 3): torch.baddbmm}.get(
+        (a.ndim, b.ndim)
+    )
     if not function or c.dtype != a.dtype or a.shape[:-2] != b.shape[:-2]:
         raise NotImplementedError("PyTorch has no such form of addmv, addmm or baddbmm")
     return function(c, a, b, alpha=alpha, beta=beta)
@@ -97,7 +99,9 @@ class PyTorch(Framework):
         self.device = torch.device(device)
         self.version = f"PyTorch {torch.__version__}"
         self.ops = _ops()
-        self.dtypes = {name: getattr(torch, it) for name, it in SPELLINGS.items() if hasattr(torch, it)}
+        self.dtypes = {
+            name: getattr(torch, it) for name, it in SPELLINGS.items() if hasattr(torch, it)
+        }
         if self.device.type == "cuda":
             if not torch.cuda.is_available():
                 raise Unavailable(
