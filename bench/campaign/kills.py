@@ -58,12 +58,14 @@ def check_whole(path: Path) -> None:
     if path.suffix == ".safetensors":
         return
     text = path.read_text()
-    require(text.endswith("\n") or (not text and ".jsonl" in path.name), f"{path} is torn")
-    if ".jsonl" in path.name:
-        for line in text.splitlines():
-            json.loads(line)
-    elif ".json" in path.name:
-        json.loads(text)
+    if ".json" not in path.name:
+        require(text.endswith("\n"), f"{path} is torn")
+        return
+    try:
+        for value in text.splitlines() if ".jsonl" in path.name else [text]:
+            json.loads(value)
+    except json.JSONDecodeError:
+        require(False, f"{path} is torn")
 
 
 def inspect(out: Path) -> tuple[int, dict[str, int]]:
