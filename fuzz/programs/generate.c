@@ -40,7 +40,7 @@ static bool try_plan(nh_program *program, const nh_generator *generator, const n
     return false;
 }
 
-enum { DECLARED_WEIGHT = 30 }; /* that of a matmul in floats */
+enum { DECLARED_WEIGHT = 32 }; /* that of a matmul in floats */
 
 /* A share of the time. The more operands an op has, the more ways there are to call it. Products of
  * matrices have kernels by rank, layout and size besides, and most faults are in floats. */
@@ -53,7 +53,11 @@ static int weight_of(nh_choice choice)
     for (const nh_parameter *parameter = op->parameters; parameter->name; parameter++)
         operands += nh_parameter_is_operand(parameter);
     const bool is_product = op->form == NH_SUM && (op->traits & NH_MULTIPLIES);
-    return (1 + operands) * (is_product ? 5 : 1) * (nh_is_float(choice.dtype) ? 2 : 1);
+    return (2 + operands) *
+           (is_product                 ? 4
+            : nh_op_takes_triangle(op) ? 2
+                                       : 1) *
+           (nh_is_float(choice.dtype) ? 2 : 1);
 }
 
 /* Whether a backend takes an op does not depend on its size, so small ones tell. */

@@ -27,7 +27,7 @@ static int64_t draw_position(nh_random *random, int size)
 {
     const int near = nh_random_between(random, 0, (size < TAIL ? size : TAIL) - 1);
     const int any = nh_random_between(random, 0, size - 1);
-    const int positions[] = {0, -1, near, -1 - near, any, any, any};
+    const int positions[] = {0, -1, -1, near, -1 - near, any, any, any};
     return NH_RANDOM_PICK(random, positions);
 }
 
@@ -81,6 +81,16 @@ static nh_number within(nh_dtype dtype, double value)
                           : value >= (double)info->max ? info->max
                                                        : (int64_t)value;
     return (nh_number){dtype, {.integer = whole}};
+}
+
+nh_status nh_plant_extreme(nh_program *program, const nh_step *operand, bool is_finite,
+                           nh_random *random, nh_error *err)
+{
+    static const double extremes[] = {INFINITY, -INFINITY, NAN, NAN};
+    const double value = extremes[nh_random_between(random, 0, is_finite ? 1 : 3)];
+    const bool is_kept = !is_finite && nh_is_float(operand->dtype);
+    return plant(program, operand, ELEMENT,
+                 is_kept ? nh_real_number(value) : within(operand->dtype, value), random, err);
 }
 
 static nh_step seeded_between(nh_dtype dtype, const nh_shape *shape, double low, double high,

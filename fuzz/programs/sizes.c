@@ -64,7 +64,7 @@ static proportion draw_proportion(nh_random *random, int count)
     /* clang-format off */
     static const int weights[][PROPORTION_COUNT] = {
         {2, 4, 2, 6, 2, 0, 16}, /* for one size */
-        {2, 3, 5, 6, 4, 0, 12}, /* two */
+        {2, 2, 4, 4, 3, 7, 10}, /* two */
         {1, 1, 2, 8, 6, 4, 10}, /* more */
     };
     /* clang-format on */

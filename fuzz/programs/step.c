@@ -160,6 +160,45 @@ static nh_status add_tensors(attempt *it, int count)
     return NH_OK;
 }
 
+static bool is_typed_zero(const nh_step *operand)
+{
+    return operand->op == NH_OP_LITERAL &&
+           nh_scalar_real(operand->args.number.dtype, operand->args.number.value) == 0;
+}
+
+/* The operand that operand k multiplies, or -1. */
+static int scaled_by(const attempt *it, int k)
+{
+    const nh_sum *sum = it->op->sum;
+    if (!sum)
+        return it->op->traits & NH_MULTIPLIES && k < 2 ? !k : -1;
+    if (k == sum->scale)
+        return sum->cofactor != NH_NO_OPERAND && one_in(it, 2) ? sum->cofactor : sum->factor;
+    return k == sum->addend_scale ? sum->addend : -1;
+}
+
+static nh_status plant_extreme(attempt *it, int k, bool is_finite)
+{
+    const nh_step *operand = k < 0 ? NULL : it->draft.operands[k];
+    if (!operand || operand == it->plan->earlier || operand->op == NH_OP_LITERAL ||
+        one_in(it, is_finite ? 2 : 3))
+        return NH_OK;
+    return nh_plant_extreme(it->program, operand, is_finite, it->random, it->err);
+}
+
+/* Some results hang on one element, which must then be put where a kernel might miss it: a pick's,
+ * and that of a zero scalar, which only a NaN or an Inf can show to have been applied or not. */
+static nh_status plant_deciding_elements(attempt *it)
+{
+    if (it->op->form == NH_PICK)
+        return plant_extreme(it, 0, true);
+    for (int k = 0; k < nh_count_operands(&it->draft); k++) {
+        if (is_typed_zero(it->draft.operands[k]))
+            NH_TRY(plant_extreme(it, scaled_by(it, k), false));
+    }
+    return NH_OK;
+}
+
 static void draw_setting(attempt *it, const nh_parameter *parameter)
 {
     static const double numbers[] = {0, 1, 2, 0.125, 1e-5, 1e-12};
@@ -200,5 +239,6 @@ nh_status nh_draw_step(nh_program *program, const nh_step_plan *plan, const nh_s
         else
             draw_setting(&it, parameter);
     }
+    NH_TRY(plant_deciding_elements(&it));
     return nh_program_add(&step, program, &it.draft, err);
 }
