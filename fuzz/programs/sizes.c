@@ -3,7 +3,7 @@
 #include <math.h>
 
 enum { FIRST_WIDEST = 128, LAST_WIDEST = 1024, FIRST_LONGEST = 2048, LAST_LONGEST = 1 << 21 };
-enum { MOST_TINY = 4, MOST_SMALL = 32, LEAST_TILE = 8, EMPTY_ODDS = 16 };
+enum { MOST_TINY = 4, MOST_SMALL = 32, LEAST_TILE = 8, FEW_TILES = 40, EMPTY_ODDS = 16 };
 
 static int lesser(int a, int b)
 {
@@ -75,15 +75,17 @@ static proportion draw_proportion(nh_random *random, int count)
     return (proportion)kind;
 }
 
-/* The larger sizes need more of the time too, so the greater of two draws is taken. */
+/* The larger sizes need more of the time too, so the greater of two draws is taken. But a few
+ * tiles are cheap, and meet the most combinations of scalars, values and tails. */
 static int draw_side(nh_random *random, proportion kind, nh_reach reach)
 {
+    const bool is_few_tiles = nh_random_one_in(random, 5);
+    const int most = is_few_tiles ? lesser(FEW_TILES, reach.widest) : reach.widest;
     int side = 0;
     for (int draws = 0; draws < 2; draws++) {
-        const int size =
-            kind == ONE_LONG
-                ? draw_by_octave(random, FIRST_WIDEST, reach.longest)
-                : nh_random_between(random, lesser(LEAST_TILE, reach.widest), reach.widest);
+        const int size = kind == ONE_LONG
+                             ? draw_by_octave(random, FIRST_WIDEST, reach.longest)
+                             : nh_random_between(random, lesser(LEAST_TILE, most), most);
         side = size > side ? size : side;
     }
     return kind == PAST_EDGE ? draw_edge_near(random, side) : side;
