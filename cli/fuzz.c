@@ -5,6 +5,7 @@
 
 #include "cli/commands.h"
 #include "cli/interrupts.h"
+#include "cli/search.h"
 #include "config.h"
 #include "fuzz/campaign/campaign.h"
 #include "lib/base/clock.h"
@@ -54,22 +55,22 @@ static void complete_settings(const nh_options *options)
                                              "timeout", options->limits.timeout));
 }
 
-static nh_status run_campaign(json_t **record, nh_options *options, nh_panel *panel, nh_error *err)
+static nh_status run_campaign(json_t **record, nh_options *options, const nh_target *target,
+                              nh_panel *panel, nh_error *err)
 {
     if (!options->out)
         return nh_fail(err, NH_BAD_VALUE, "fuzz needs --out DIR, for the campaign's directory");
-    if (options->operands.count > 0)
-        return nh_fail(err, NH_BAD_VALUE, "fuzz takes only options, not '%s'",
-                       options->operands.items[0]);
-    if (strcmp(NH_FUZZING_ENGINE, "libFuzzer") != 0)
+    if (target)
+        NH_TRY(nh_search_settings(options, err));
+    if (!target && strcmp(NH_FUZZING_ENGINE, "libFuzzer") != 0)
         fputs("nanhound: built without libFuzzer, so the search is unguided; build with clang for "
               "more\n",
               stderr);
     complete_settings(options);
     progress shown = {nh_is_watched(stderr), nh_now(), FIRST_LOG_SECONDS, options->arguments};
     const nh_campaign campaign = {
-        options->out, options->settings, nh_catch_interrupts(), show_progress,
-        &shown,       write_report};
+        options->out, options->settings, nh_catch_interrupts(), show_progress, &shown, write_report,
+        target};
     NH_TRY(nh_panel_init(panel, options->backends.items, options->backends.count, options->limits,
                          err));
     const nh_status status = nh_campaign_run(record, &campaign, panel, &options->gate, err);
@@ -79,13 +80,13 @@ static nh_status run_campaign(json_t **record, nh_options *options, nh_panel *pa
 }
 
 /* If only the report could not be written, there is still a summary to show. */
-static nh_exit fuzz(nh_options *options)
+static nh_exit conduct(nh_options *options, const nh_target *target)
 {
     const nh_console console = nh_console_for(options);
     nh_panel panel = {0};
     json_t *record = NULL;
     nh_error err;
-    nh_status status = run_campaign(&record, options, &panel, &err);
+    nh_status status = run_campaign(&record, options, target, &panel, &err);
     nh_panel_clear(&panel);
     if (record)
         nh_terminal_campaign(&console, record);
@@ -97,10 +98,22 @@ static nh_exit fuzz(nh_options *options)
     return nh_publish(options, NH_OF_CAMPAIGN, record);
 }
 
+static nh_exit fuzz(nh_options *options)
+{
+    if (options->operands.count == 0)
+        return conduct(options, NULL);
+    nh_arena arena = {.cap = options->limits.memory_cap};
+    nh_target target;
+    const nh_exit exit =
+        nh_search_read(&target, options, &arena) ? conduct(options, &target) : NH_EXIT_BAD_INPUT;
+    nh_arena_clear(&arena);
+    return exit;
+}
+
 const nh_command nh_fuzz_command = {
     "fuzz",
-    "[-b BACKEND]... --out DIR [--time 10m]",
-    "Judges backends on generated programs, and keeps each finding with a small case.",
+    "[CASE] [-b BACKEND]... --out DIR [--time 10m]",
+    "Judges backends on generated programs, or searches CASE's input() ranges for a NaN.",
     (const char *const[]){"backend", "out", "time", "runs", "jobs", "seed", "shard", "ops",
                           "dtypes", "max-dim", "steps", "feedback", "timeout", "json", "junit",
                           "known", "fail-on", NULL},

@@ -11,4 +11,5 @@ cli_sources = files(
   'reduce.c',
   'report.c',
   'run.c',
+  'search.c',
   'survey.c')

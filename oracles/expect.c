@@ -192,7 +192,9 @@ nh_status nh_expectation_check(nh_expectation_result *out, const nh_expectation 
         out->holds = check_traces(&out->found, expectation, events, &chain);
         break;
     case NH_EXPECT_NO:
-        out->holds = check_none(&out->found, events, events->first[expectation->kind]);
+        out->holds = check_none(
+            &out->found, events,
+            (expectation->only_harmful ? events->first_harmful : events->first)[expectation->kind]);
         break;
     case NH_EXPECT_CLEAN:
         out->holds = check_none(&out->found, events, nh_events_lead(events));

@@ -70,6 +70,15 @@ bool nh_gate_fails_on(const nh_gate *gate, const char *name)
            nh_json_flag(gate->fail_on, name);
 }
 
+bool nh_gate_names_a_kind(const nh_gate *gate)
+{
+    for (int kind = 0; kind < NH_KIND_COUNT; kind++) {
+        if (nh_gate_fails_on(gate, nh_kind_names[kind]))
+            return true;
+    }
+    return false;
+}
+
 nh_verdict nh_verdict_of(const json_t *finding)
 {
     int verdict = NH_VERDICT_COUNT - 1;

@@ -30,6 +30,8 @@ nh_status nh_gate_fail_on(nh_gate *gate, nh_word name, nh_error *err);
 
 bool nh_gate_fails_on(const nh_gate *gate, const char *name);
 
+bool nh_gate_names_a_kind(const nh_gate *gate);
+
 /* A finding record's verdict; ok if it has none that is known. */
 nh_verdict nh_verdict_of(const json_t *finding);
 

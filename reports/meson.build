@@ -51,6 +51,7 @@ reports = static_library('nanhound-reports',
   'tensors.c',
   'terminal.c',
   'terminal_campaign.c',
+  'terminal_search.c',
   'why.c',
   assets,
   dependencies: core_dep)

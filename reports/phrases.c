@@ -73,8 +73,14 @@ nh_label nh_findings_phrase(const json_t *findings)
                             known == count && count > 1 ? "all" : nh_grouped(known).text);
     }
     int64_t fixed = 0;
-    for (size_t i = 0; i < json_array_size(findings); i++)
-        fixed += nh_json_flag(json_array_get(findings, i), "fixed");
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        const json_t *finding = json_array_get(findings, i);
+        fixed += nh_json_flag(finding, "fixed");
+        if (json_object_get(finding, "event") && !nh_json_flag(finding, "fixed"))
+            nh_label_append(&label, "%s%s%s", *label.text ? ", " : "",
+                            nh_json_string(finding, "id"),
+                            nh_json_flag(finding, "known") ? " (known)" : "");
+    }
     if (fixed > 0)
         nh_label_append(&label, "%s%s fixed", *label.text ? ", " : "", nh_grouped(fixed).text);
     return label;
@@ -169,10 +175,30 @@ nh_label nh_suite_phrase(const json_t *suite)
 
 nh_label nh_campaign_phrase(const json_t *campaign)
 {
+    if (json_object_get(campaign, "case"))
+        return nh_label_format("%s of the inputs tried, over %.1f s",
+                               nh_counted(nh_json_integer(campaign, "programs"), "choice").text,
+                               json_number_value(json_object_get(campaign, "seconds")));
     return nh_label_format("%s judged in %s, over %.1f s",
                            nh_counted(nh_json_integer(campaign, "judged"), "step").text,
                            nh_counted(nh_json_integer(campaign, "programs"), "program").text,
                            json_number_value(json_object_get(campaign, "seconds")));
+}
+
+nh_label nh_nothing_phrase(const json_t *campaign)
+{
+    const json_t *settings = json_object_get(campaign, "settings");
+    const size_t count = json_array_size(json_object_get(settings, "kinds"));
+    nh_label label = {"no "};
+    NH_JSON_EACH(kind, settings, "kinds") {
+        nh_label_append(&label, "%s%s",
+                        kind_index == 0          ? ""
+                        : kind_index + 1 < count ? ", "
+                                                 : " or ",
+                        json_is_string(kind) ? json_string_value(kind) : "");
+    }
+    nh_label_append(&label, count > 0 ? " found" : "findings");
+    return label;
 }
 
 nh_label nh_progress_phrase(const json_t *campaign, const json_t *findings_by_id)

@@ -42,6 +42,9 @@ nh_label nh_suite_phrase(const json_t *suite);
 /* "52,000 programs and 120,000 steps judged in 5.0 s" */
 nh_label nh_campaign_phrase(const json_t *campaign);
 
+/* "no findings", or for a search "no nan, inf or zero found" */
+nh_label nh_nothing_phrase(const json_t *campaign);
+
 /* "0:01:05  1,200 programs, 3,400 steps judged: 1 violation" */
 nh_label nh_progress_phrase(const json_t *campaign, const json_t *findings_by_id);
 

@@ -36,8 +36,8 @@ static void say_event_line(const nh_console *console, const char *prefix, const 
     nh_say(console, NH_PLAIN, "\n");
 }
 
-static void say_lead(const nh_console *console, const json_t *record, const json_t *lead,
-                     const char *label)
+void nh_say_lead(const nh_console *console, const json_t *record, const json_t *lead,
+                 const char *label)
 {
     nh_diagnostic diagnostic =
         diagnostic_in(record, lead, NH_DOUBTFUL, label, nh_json_string(lead, "title"));
@@ -93,7 +93,7 @@ static void say_events(const nh_console *console, const json_t *record, const js
 {
     const json_t *lead = nh_lead_event(run);
     if (lead)
-        say_lead(console, record, lead, "");
+        nh_say_lead(console, record, lead, "");
     const json_t *last = NULL;
     int64_t others = 0;
     int64_t harmless = 0;
@@ -284,8 +284,8 @@ void nh_terminal_case(const nh_console *console, const json_t *record, const jso
         say_findings(console, record, run, false);
         say_refusals(console, record, run);
         if (!is_brief && nh_run_leads_elsewhere(run, reference))
-            say_lead(console, record, nh_lead_event(run),
-                     nh_label_format("on %.200s", nh_json_string(run, "backend")).text);
+            nh_say_lead(console, record, nh_lead_event(run),
+                        nh_label_format("on %.200s", nh_json_string(run, "backend")).text);
         if (!is_brief)
             say_backend_events(console, run);
     }

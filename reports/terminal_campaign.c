@@ -30,6 +30,7 @@ static void say_finding(const nh_console *console, const json_t *campaign, const
            nh_counted(nh_json_integer(finding, "count"), "time").text);
     if (nh_json_flag(finding, "fails"))
         nh_say_evidence(console, finding);
+    nh_say_inputs(console, finding);
     const char *twin = NULL;
     json_t *routine = NULL;
     json_object_foreach(json_object_get(finding, "twins"), twin, routine) {
@@ -47,6 +48,8 @@ static void say_findings(const nh_console *console, const json_t *campaign)
         if (nh_json_flag(finding, "fixed")) {
             nh_say(console, NH_GOOD, "fixed:");
             nh_say(console, NH_PLAIN, " %s no longer replays\n", nh_json_string(finding, "id"));
+        } else if (json_object_get(finding, "event")) {
+            nh_say_search_finding(console, campaign, finding);
         } else if (nh_json_flag(finding, "fails") || nh_json_is(finding, "verdict", "violation") ||
                    nh_json_is(finding, "verdict", "suspect")) {
             say_finding(console, campaign, finding);
@@ -84,20 +87,24 @@ void nh_terminal_campaign(const nh_console *console, const json_t *campaign)
     say_findings(console, campaign);
     nh_say_absences(console, campaign, true);
     nh_say(console, nh_json_integer(campaign, "exit") ? NH_BAD : NH_GOOD, "%s: %s",
-           nh_campaign_phrase(campaign).text, *findings.text ? findings.text : "no findings");
+           nh_campaign_phrase(campaign).text,
+           *findings.text ? findings.text : nh_nothing_phrase(campaign).text);
     if (unconfirmed > 0)
         nh_say(console, NH_DOUBTFUL, "; %s unconfirmed", nh_grouped(unconfirmed).text);
     nh_say(console, NH_PLAIN, "\n");
+    if (json_object_get(campaign, "case") && nh_json_integer(campaign, "exit") != 1)
+        nh_say_nearest(console, campaign);
     say_reach(console, campaign);
 }
 
 void nh_terminal_campaign_files(const nh_console *console, const json_t *campaign)
 {
     const char *folder = nh_json_string(campaign, "folder");
-    nh_say(
-        console, NH_PLAIN, "%s of NaN, Inf or zero: %s/origins.jsonl\n",
-        nh_counted((int64_t)json_array_size(json_object_get(campaign, "origins")), "origin").text,
-        folder);
+    if (!json_object_get(campaign, "case"))
+        nh_say(console, NH_PLAIN, "%s of NaN, Inf or zero: %s/origins.jsonl\n",
+               nh_counted((int64_t)json_array_size(json_object_get(campaign, "origins")), "origin")
+                   .text,
+               folder);
     nh_say(console, NH_PLAIN, "report: %s/report.html\n", folder);
 }
 

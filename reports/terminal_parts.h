@@ -14,4 +14,14 @@ void nh_say_evidence(const nh_console *console, const json_t *finding);
 /* Backends that were asked for and did nothing, and known findings that did not show. */
 void nh_say_absences(const nh_console *console, const json_t *record, bool with_unavailable);
 
+/* An event with its chain and its remedy. `record` has the `path` and the `source`. */
+void nh_say_lead(const nh_console *console, const json_t *record, const json_t *lead,
+                 const char *label);
+
+/* terminal_search.c */
+void nh_say_inputs(const nh_console *console, const json_t *finding);
+void nh_say_search_finding(const nh_console *console, const json_t *campaign,
+                           const json_t *finding);
+void nh_say_nearest(const nh_console *console, const json_t *campaign);
+
 #endif

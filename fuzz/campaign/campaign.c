@@ -21,6 +21,8 @@ typedef struct {
     nh_label shard; /* "2-of-4", or empty */
     nh_path shard_folder;
     nh_store store;
+    nh_search search;
+    int first_seat;     /* the reference has a part only in a search */
     nh_triage *triages; /* one for each backend that is fuzzed */
     int triage_count;
     nh_job *jobs;
@@ -30,9 +32,36 @@ typedef struct {
     nh_arena arena;
 } supervisor;
 
-static bool is_fuzzed(const nh_seat *seat)
+/* `campaign` is what an earlier start, or another shard, has left. */
+static nh_status check_same_case(const supervisor *self, const json_t *campaign, nh_error *err)
 {
-    return seat->standing != NH_SEAT_REFERENCE && nh_worker_is_available(&seat->worker);
+    const nh_target *target = self->campaign->target;
+    const json_t *earlier = json_object_get(campaign, "case");
+    const char *folder = self->campaign->folder;
+    if (!earlier && target && json_object_get(campaign, "backends"))
+        return nh_fail(err, NH_BAD_FILE, "%s holds a campaign without a case; use another --out",
+                       folder);
+    if (earlier && !target)
+        return nh_fail(err, NH_BAD_FILE,
+                       "%s holds a search of %s; name that case, or use another --out", folder,
+                       nh_json_string(earlier, "path"));
+    if (earlier && !nh_json_is(earlier, "source", target->text))
+        return nh_fail(err, NH_BAD_FILE,
+                       "%s holds a search of another case (%s, as it was then); use another --out",
+                       folder, nh_json_string(earlier, "path"));
+    return NH_OK;
+}
+
+/* A shard that cannot be read now is met again when the shards are merged. */
+static nh_status check_other_shards(const supervisor *self, nh_error *err)
+{
+    nh_store others;
+    nh_error ignored;
+    nh_store_init(&others, self->campaign->folder);
+    nh_merge_folder(&others, self->campaign->folder, &ignored);
+    const nh_status status = check_same_case(self, others.campaign, err);
+    nh_store_clear(&others);
+    return status;
 }
 
 /* Findings and counts from other backends would be reported as if they were these backends'. */
@@ -40,8 +69,8 @@ static nh_status check_same_backends(const supervisor *self, const nh_panel *pan
 {
     const json_t *campaign = self->store.campaign;
     const size_t earlier = json_array_size(json_object_get(campaign, "backends"));
-    bool is_same = earlier == (size_t)panel->count - 1;
-    for (int i = 1; i < panel->count; i++)
+    bool is_same = earlier == (size_t)(panel->count - self->first_seat);
+    for (int i = self->first_seat; i < panel->count; i++)
         is_same =
             is_same && nh_store_find_backend(campaign, nh_worker_name(&panel->seats[i]->worker));
     if (is_same ||
@@ -61,7 +90,7 @@ static void describe(supervisor *self, const nh_panel *panel)
 {
     json_t *campaign = self->store.campaign;
     json_t *backends = json_array();
-    for (int i = 1; i < panel->count; i++) {
+    for (int i = self->first_seat; i < panel->count; i++) {
         const nh_worker *worker = &panel->seats[i]->worker;
         json_t *earlier = nh_store_find_backend(campaign, nh_worker_name(worker));
         json_t *entry = earlier ? json_incref(earlier) : json_object();
@@ -73,6 +102,11 @@ static void describe(supervisor *self, const nh_panel *panel)
                                                "engine", NH_FUZZING_ENGINE, "hardware",
                                                nh_json_text(nh_host_label().text), "settings",
                                                self->campaign->settings, "backends", backends));
+    const nh_target *target = self->campaign->target;
+    if (target)
+        json_object_set_new(
+            campaign, "case",
+            json_pack("{s:o, s:s}", "path", nh_json_text(target->path), "source", target->text));
 }
 
 static void count_seconds(supervisor *self)
@@ -82,6 +116,18 @@ static void count_seconds(supervisor *self)
     const double seconds = json_number_value(json_object_get(campaign, "seconds")) + passed;
     json_object_set_new(campaign, "seconds", json_real(round(seconds * 1000) / 1000));
     self->last_tick += passed;
+}
+
+/* One job's find ends a search, but with a number of runs no job depends on another's pace. */
+static void stop_after_find(supervisor *self)
+{
+    bool is_found = false;
+    for (int i = 0; i < self->job_count; i++)
+        is_found |= self->jobs[i].has_found && self->jobs[i].is_done;
+    for (nh_job *job = self->jobs; is_found && job < self->jobs + self->job_count; job++) {
+        if (job->runs_left < 0 && job->programs > 1)
+            nh_job_stop(job);
+    }
 }
 
 /* Also called throughout a reduction, so that the progress line lives and Ctrl-C is heard. */
@@ -142,7 +188,8 @@ static nh_status start_jobs_for(supervisor *self, const nh_triage *triage, nh_ra
     NH_TRY(NH_NEW(corpus, 1, &self->arena, err));
     NH_TRY(nh_path_format(corpus, err, "%s/corpus/%s%s%s", self->campaign->folder, slug.text,
                           *self->shard.text ? "." : "", self->shard.text));
-    NH_TRY(nh_folder_create(corpus->text, err));
+    if (!triage->search)
+        NH_TRY(nh_folder_create(corpus->text, err));
     nh_folder_sweep(corpus->text, "");
     for (int number = 0; number < each && (!runs || number < runs); number++) {
         nh_job *job = &self->jobs[self->job_count++];
@@ -202,6 +249,7 @@ static nh_status supervise(supervisor *self, nh_error *err)
         }
         if (running == 0)
             return NH_OK;
+        stop_after_find(self);
         nh_tally_note_progress(&self->store, false);
         if (nh_now() - self->last_save >= seconds_between_saves)
             NH_TRY(save(self, err));
@@ -219,6 +267,7 @@ static nh_status open_store(supervisor *self, nh_error *err)
     const int slash = (int)strcspn(shard, "/");
     self->shard = nh_label_format("%.*s-of-%s", slash, shard, shard + slash + 1);
     NH_TRY(nh_shards_join(&self->shard_folder, self->campaign->folder, self->shard.text, err));
+    NH_TRY(check_other_shards(self, err));
     return nh_store_open(&self->store, self->shard_folder.text, err);
 }
 
@@ -226,19 +275,28 @@ static nh_status prepare(supervisor *self, nh_panel *panel, nh_error *err)
 {
     nh_scope scope;
     NH_TRY(nh_scope_read(&scope, self->campaign->settings, err));
-    if (panel->count == 1)
-        return nh_fail(err, NH_BAD_VALUE, "the reference is not judged; name a backend to fuzz");
+    if (panel->count == self->first_seat)
+        return nh_fail(err, NH_BAD_VALUE,
+                       "the reference is not judged; name a backend to fuzz, or a case to search");
     NH_TRY(open_store(self, err));
+    NH_TRY(check_same_case(self, self->store.campaign, err));
     NH_TRY(check_same_backends(self, panel, err));
     describe(self, panel);
     NH_TRY(NH_NEW(self->triages, panel->count, &self->arena, err));
     for (int i = 0; i < panel->count; i++) {
         nh_worker *worker = &panel->seats[i]->worker;
         nh_worker_retire(worker);
-        if (is_fuzzed(panel->seats[i]))
+        if (i >= self->first_seat && nh_worker_is_available(worker))
             self->triages[self->triage_count++] =
-                (nh_triage){&self->store,         worker,         json_object(), json_object(),
-                            scope.dtypes[NH_F32], self->deadline, tick,          self};
+                (nh_triage){&self->store,
+                            worker,
+                            json_object(),
+                            json_object(),
+                            scope.dtypes[NH_F32],
+                            self->deadline,
+                            tick,
+                            self,
+                            .search = self->search.target ? &self->search : NULL};
     }
     return save(self, err);
 }
@@ -298,9 +356,12 @@ static nh_status conclude(json_t **record, const supervisor *self, const nh_pane
 nh_status nh_campaign_run(json_t **record, const nh_campaign *campaign, nh_panel *panel,
                           nh_gate *gate, nh_error *err)
 {
-    NH_TRY(nh_summary_check_gate(gate, err));
+    if (!campaign->target)
+        NH_TRY(nh_summary_check_gate(gate, err));
     const double time = json_number_value(json_object_get(campaign->settings, "time"));
     supervisor self = {.campaign = campaign,
+                       .search = {campaign->target, &panel->seats[0]->worker, gate},
+                       .first_seat = campaign->target ? 0 : 1,
                        .deadline = time > 0 ? nh_now() + time : INFINITY,
                        .last_tick = nh_now(),
                        .arena.cap = SIZE_MAX};
@@ -323,9 +384,11 @@ nh_status nh_campaigns_merge(json_t **record, const char *const *folders, int co
 {
     nh_store total;
     nh_store_init(&total, folders[0]);
-    nh_status status = nh_summary_check_gate(gate, err);
+    nh_status status = NH_OK;
     for (int i = 0; status == NH_OK && i < count; i++)
         status = nh_merge_folder(&total, folders[i], err);
+    if (status == NH_OK && !json_object_get(total.campaign, "case"))
+        status = nh_summary_check_gate(gate, err);
     if (status == NH_OK)
         *record = nh_summary_record(&total, gate);
     nh_store_clear(&total);

@@ -4,6 +4,7 @@
 
 #include <signal.h>
 
+#include "fuzz/search/target.h"
 #include "oracles/panel.h"
 
 typedef struct {
@@ -20,6 +21,9 @@ typedef struct {
     /* Called with the final record, while no other shard can be writing its own. */
     nh_status (*write_report)(const json_t *record, const char *folder, void *context,
                               nh_error *err);
+
+    /* If not NULL, the campaign searches this case's inputs, and generates no programs. */
+    const nh_target *target;
 } nh_campaign;
 
 /* Starts or resumes it. The record is as from nh_store_record, with the gate's word on each finding

@@ -36,7 +36,7 @@ static nh_status check_whole(const nh_store *store, const json_t *finding, const
 {
     nh_arena arena = {.cap = NH_DEFAULT_MEMORY_CAP};
     const char *repro = NULL;
-    if (nh_verdict_of(finding) <= NH_VERDICT_SKIPPED)
+    if (nh_verdict_of(finding) <= NH_VERDICT_SKIPPED && !nh_finding_is_event(finding))
         return nh_fail(err, NH_BAD_FILE, "%s is damaged: it has no verdict", path);
     const nh_status status = nh_finding_read_repro(&repro, store, finding, &arena, err);
     nh_arena_clear(&arena);

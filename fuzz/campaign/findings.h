@@ -28,6 +28,11 @@ nh_status nh_findings_import(nh_store *store, json_t *finding, nh_error *err);
 
 nh_status nh_findings_save(nh_store *store, nh_error *err);
 
+static inline bool nh_finding_is_event(const json_t *finding)
+{
+    return nh_json_is(finding, "oracle", NH_SEARCH_ORACLE);
+}
+
 /* Whether the finding is stored, and not marked as fixed. */
 bool nh_finding_is_open(const nh_store *store, const char *id);
 

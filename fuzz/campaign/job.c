@@ -4,8 +4,11 @@
 #include <unistd.h>
 
 #include "fuzz/campaign/findings.h"
+#include "fuzz/campaign/summary.h"
 #include "fuzz/campaign/tally.h"
-#include "fuzz/harness/harness.h"
+#include "fuzz/campaign/witness.h"
+#include "fuzz/harness/seeker.h"
+#include "fuzz/search/nearest.h"
 #include "lib/base/clock.h"
 
 enum {
@@ -61,6 +64,18 @@ static json_t *orders_for(const nh_job *job)
                      (json_int_t)nh_json_integer(entry_of(job), "programs"), "settled", settled);
 }
 
+static json_t *orders_to_search(nh_job *job)
+{
+    const nh_target *target = job->triage->search->target;
+    json_t *orders = orders_for(job);
+    json_object_update_new(orders, json_pack("{s:i, s:{s:s, s:o, s:I}}", "seed",
+                                             nh_random_between(&job->seeds, 1, INT_MAX - 1), "case",
+                                             "source", target->text, "folder",
+                                             nh_json_path(target->folder.text), "memory_cap",
+                                             (json_int_t)job->triage->worker->limits.memory_cap));
+    return orders;
+}
+
 /* libFuzzer's own watch for crashes, hangs and memory is off: ours knows which step was running. */
 nh_status nh_job_start(nh_job *job, nh_error *err)
 {
@@ -74,10 +89,12 @@ nh_status nh_job_start(nh_job *job, nh_error *err)
         "-handle_segv=0", "-handle_bus=0", "-handle_abrt=0", "-handle_ill=0", "-handle_fpe=0",
         "-handle_int=0", "-handle_term=0", "-handle_xfsz=0", "-exact_artifact_path=/dev/null", NULL};
     /* clang-format on */
+    const nh_search *search = job->triage->search;
+    const size_t shared_size = sizeof(nh_harness_state) +
+                               (search ? (size_t)search->target->space.size * sizeof(double) : 0);
     nh_process next;
     NH_TRY(nh_process_start(
-        &next, &(nh_launch){"nanhound-harness", arguments, sizeof(nh_harness_state), job->log.text},
-        err));
+        &next, &(nh_launch){"nanhound-harness", arguments, shared_size, job->log.text}, err));
     if (state_of(job))
         ((nh_harness_state *)next.watch)->legacy = state_of(job)->legacy;
     nh_process_clear(&job->process);
@@ -85,7 +102,7 @@ nh_status nh_job_start(nh_job *job, nh_error *err)
     job->programs = job->judged = job->skipped = job->spared = 0;
     job->progress = 0;
     nh_perils_forget_call(&state_of(job)->legacy.perils);
-    nh_channel_send(&job->process.channel, orders_for(job));
+    nh_channel_send(&job->process.channel, search ? orders_to_search(job) : orders_for(job));
     return NH_OK;
 }
 
@@ -157,10 +174,43 @@ static nh_status take_candidate(nh_job *job, const json_t *message, nh_error *er
     return NH_OK;
 }
 
+/* `is_stored` tells whether it replayed. */
+static nh_status take_claim(bool *fails, bool *is_stored, nh_job *job, nh_claim claim,
+                            nh_error *err)
+{
+    json_t *finding = NULL;
+    claim.point = nh_shared_point(state_of(job));
+    take_counts(job);
+    NH_TRY(nh_witness_claim(&finding, job->triage, &claim, err));
+    *is_stored = finding != NULL;
+    *fails = finding && nh_summary_fails(job->triage->search->gate, finding);
+    job->has_found |= *fails;
+    return NH_OK;
+}
+
+static nh_status take_found_point(nh_job *job, const json_t *message, nh_error *err)
+{
+    const nh_claim claim = {nh_json_string(message, "candidate"),
+                            .is_event = nh_json_flag(message, "is_event")};
+    bool fails = false;
+    bool is_stored = false;
+    NH_TRY(take_claim(&fails, &is_stored, job, claim, err));
+    if (job->stop_time > 0)
+        job->stop_time = nh_now();
+    nh_channel_send(&job->process.channel,
+                    json_pack("{s:b, s:b}", "settled", is_stored, "fails", fails));
+    return NH_OK;
+}
+
 static nh_status take_message(nh_job *job, const json_t *message, nh_error *err)
 {
     if (json_object_get(message, "candidate"))
-        return take_candidate(job, message, err);
+        return job->triage->search ? take_found_point(job, message, err)
+                                   : take_candidate(job, message, err);
+    if (json_object_get(message, "nearest")) {
+        nh_nearest_merge(job->triage->store->campaign, message);
+        trim_log(job);
+    }
     if (json_object_get(message, "failed"))
         return nh_fail(err, NH_BAD_FILE, "%s", nh_json_string(message, "failed"));
     if (json_object_get(message, "ledger"))
@@ -218,7 +268,14 @@ static nh_status take_fatality(nh_job *job, int step, bool is_hang, nh_error *er
 {
     const nh_triage *triage = job->triage;
     const nh_label id = fatality_id(job, is_hang ? NH_FAULT_HANG : NH_FAULT_CRASH);
-    NH_TRY(take_sighting(job, (nh_sighting){id.text, "violation", is_hang, .step = step}, err));
+    if (triage->search) {
+        /* The search would only come back to the same call, so a fault that replays ends it. */
+        bool fails = false;
+        NH_TRY(take_claim(&fails, &job->is_done, job,
+                          (nh_claim){id.text, false, is_hang, true, .step = step}, err));
+    } else {
+        NH_TRY(take_sighting(job, (nh_sighting){id.text, "violation", is_hang, .step = step}, err));
+    }
     const bool is_settled = nh_triage_is_settled(triage, id.text);
     const bool was_slow = is_hang && !is_settled;
     if (is_settled)
@@ -235,7 +292,7 @@ static nh_status take_fatality(nh_job *job, int step, bool is_hang, nh_error *er
 
 static nh_status go_on(nh_job *job, nh_error *err)
 {
-    job->is_done = job->stop_time > 0 || job->runs_left == 0;
+    job->is_done |= job->stop_time > 0 || job->runs_left == 0;
     if (job->is_done)
         return NH_OK;
     count(job, "restarts", 1);
@@ -249,6 +306,9 @@ static nh_status abandon_program(nh_job *job, const char *reason, nh_error *err)
     nh_error warning;
     state_of(job)->text[NH_FUZZ_MAX_TEXT] = '\0';
     count(job, "abandoned", 1);
+    if (job->triage->search)
+        return nh_fail(err, NH_BACKEND_FAILED, "the search on %s %s; its output is in %s",
+                       backend_of(job), reason, job->log.text);
     NH_TRY(nh_path_format(&path, err, "%s.abandoned.case", job->log.text));
     NH_TRY(nh_file_write(path.text, state_of(job)->text, err));
     nh_error_set(&warning, (nh_loc){0}, "the harness for %s %s; its latest program is in %s",

@@ -16,6 +16,7 @@ typedef struct {
 
     nh_process process;
     bool is_done;
+    bool has_found;       /* what a search is for */
     bool has_more;        /* it should be attended again at once */
     double stop_time;     /* when it was asked to end, or 0 */
     bool has_slow_calls;  /* what looked like a hang was not one */

@@ -7,6 +7,7 @@
 
 #include "fuzz/campaign/findings.h"
 #include "fuzz/campaign/tally.h"
+#include "fuzz/search/nearest.h"
 
 static json_t *array_in(json_t *object, const char *key)
 {
@@ -54,6 +55,16 @@ static void merge_backend(json_t *campaign, json_t *backend)
     }
 }
 
+/* Lines and distances mean something only within one case, so the first one's are kept. */
+static void merge_search(json_t *total, const json_t *part)
+{
+    if (!json_object_get(total, "case"))
+        json_object_set(total, "case", json_object_get(part, "case"));
+    if (nh_json_is(json_object_get(total, "case"), "source",
+                   nh_json_string(json_object_get(part, "case"), "source")))
+        nh_nearest_merge(total, part);
+}
+
 static void merge_campaign(json_t *total, const nh_store *part)
 {
     static const char *const keys[] = {"version", "engine", "hardware", "settings"};
@@ -61,6 +72,7 @@ static void merge_campaign(json_t *total, const nh_store *part)
                            json_number_value(json_object_get(part->campaign, "seconds"));
     json_object_set_new(total, "seconds", json_real(seconds));
     nh_tally_add(total, part->campaign);
+    merge_search(total, part->campaign);
     json_object_update_missing_new(total, copy_members(part->campaign, keys, NH_COUNT(keys)));
     NH_JSON_EACH(backend, part->campaign, "backends") {
         merge_backend(total, backend);

@@ -8,6 +8,9 @@
 
 enum { NH_CAMPAIGN_FORMAT = 1 };
 
+/* The `oracle` of a finding that is an event. Its `verdict` is the kind of that event. */
+#define NH_SEARCH_ORACLE "search"
+
 /* The files of a finding, beside its finding.json. Only the first is always there. */
 #define NH_REPRO_CASE "repro.case"
 #define NH_REPRO_TENSORS "repro.safetensors"

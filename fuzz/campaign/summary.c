@@ -67,6 +67,24 @@ static void add_evidence(json_t *record, const nh_store *store)
     }
 }
 
+static bool check_finding(nh_gate *gate, json_t *finding)
+{
+    const bool fails = nh_gate_check_finding(gate, finding);
+    if (!nh_finding_is_event(finding) || nh_gate_names_a_kind(gate) ||
+        nh_json_flag(finding, "known"))
+        return fails;
+    json_object_set_new(finding, "fails", json_true());
+    return true;
+}
+
+bool nh_summary_fails(nh_gate *gate, const json_t *finding)
+{
+    json_t *copy = json_copy((json_t *)finding);
+    const bool fails = check_finding(gate, copy);
+    json_decref(copy);
+    return fails;
+}
+
 /* A fixed finding fails nothing, and its line in a known file is named as one that can go. */
 json_t *nh_summary_record(const nh_store *store, nh_gate *gate)
 {
@@ -77,7 +95,7 @@ json_t *nh_summary_record(const nh_store *store, nh_gate *gate)
             json_object_update_new(finding,
                                    json_pack("{s:b, s:b}", "known", false, "fails", false));
         else
-            fails |= nh_gate_check_finding(gate, finding);
+            fails |= check_finding(gate, finding);
     }
     NH_JSON_EACH(origin, record, "origins") {
         fails |= nh_gate_fails_on(gate, nh_json_string(origin, "kind"));
@@ -87,7 +105,7 @@ json_t *nh_summary_record(const nh_store *store, nh_gate *gate)
     }
     add_evidence(record, store);
     nh_exit exit = fails ? NH_EXIT_FAILED : NH_EXIT_FINE;
-    if (nh_json_integer(record, "judged") == 0)
+    if (nh_json_integer(record, json_object_get(record, "case") ? "programs" : "judged") == 0)
         exit = nh_exit_worse(exit, NH_EXIT_NOT_JUDGED);
     json_object_set_new(record, "known_unseen", nh_gate_unseen(gate));
     json_object_set_new(record, "exit", json_integer(exit));

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "fuzz/campaign/findings.h"
+#include "fuzz/campaign/witness.h"
 #include "fuzz/reduce/twins.h"
 #include "lib/base/clock.h"
 #include "lib/case/case.h"
@@ -118,16 +119,15 @@ static json_t *finding_to_store(const nh_triage *triage, json_t *record)
 }
 
 /* If the disk will not take the finding, the error message keeps it. */
-static nh_status store(const nh_triage *triage, const nh_reduced *repro, nh_error *err)
+nh_status nh_triage_store(const nh_triage *triage, json_t *record, const char *repro, nh_error *err)
 {
-    json_t *finding = finding_to_store(triage, repro->record);
+    json_t *finding = finding_to_store(triage, record);
     const char *id = nh_json_string(finding, "id");
-    const nh_status status = nh_findings_add(triage->store, finding, repro->text, err);
+    const nh_status status = nh_findings_add(triage->store, finding, repro, err);
     if (status == NH_OK)
         json_object_del(json_object_get(triage->store->campaign, "unconfirmed"), id);
     else
-        nh_error_append(err, "\nthe finding %s could not be saved; its case is:\n%s", id,
-                        repro->text);
+        nh_error_append(err, "\nthe finding %s could not be saved; its case is:\n%s", id, repro);
     json_decref(finding);
     return status;
 }
@@ -209,7 +209,7 @@ static nh_status reduce_and_store(bool *is_stored, const nh_triage *triage, cons
     if (status == NH_OK && !repro.has_tensors) /* which drops any tensors of an earlier try */
         status = nh_findings_draft(&tensors, triage->store, NH_REPRO_TENSORS, err);
     if (status == NH_OK && repro.record && !nh_triage_is_settled(triage, quarry.id)) {
-        status = store(triage, &repro, err);
+        status = nh_triage_store(triage, repro.record, repro.text, err);
         *is_stored = true;
     }
     json_decref(repro.record);
@@ -254,6 +254,8 @@ nh_status nh_triage_sighting(const nh_triage *triage, const nh_sighting *sightin
 /* A changed fault is not a fixed one, so the repro must draw no finding as bad. */
 static bool is_clear(const json_t *run, const json_t *finding)
 {
+    if (nh_finding_is_event(finding))
+        return run && !nh_witness_recurs(run, finding);
     NH_JSON_EACH(other, run, "findings") {
         if (nh_json_is(other, "verdict", nh_json_string(finding, "verdict")) ||
             nh_json_is(other, "verdict", "violation"))
@@ -265,8 +267,8 @@ static bool is_clear(const json_t *run, const json_t *finding)
 /* A race shows only now and then, so one clear run is not enough. */
 bool nh_triage_is_fixed(const nh_triage *triage, const json_t *finding)
 {
-    const nh_quarry quarry =
-        quarry_for(triage, nh_json_string(finding, "id"), nh_json_is(finding, "oracle", "hang"));
+    const char *id = nh_finding_is_event(finding) ? NULL : nh_json_string(finding, "id");
+    const nh_quarry quarry = quarry_for(triage, id, nh_json_is(finding, "oracle", "hang"));
     nh_arena arena = {.cap = NH_DEFAULT_MEMORY_CAP};
     const char *text = NULL;
     nh_path folder;

@@ -5,7 +5,16 @@
 
 #include "fuzz/campaign/store.h"
 #include "fuzz/harness/history.h"
+#include "fuzz/search/target.h"
+#include "oracles/gate.h"
 #include "oracles/worker/worker.h"
+
+/* What a campaign that searches a case's inputs has besides. */
+typedef struct {
+    const nh_target *target;
+    nh_worker *reference;
+    nh_gate *gate;
+} nh_search;
 
 /* For one backend. */
 typedef struct {
@@ -19,6 +28,8 @@ typedef struct {
     /* As in nh_quarry. */
     bool (*is_wanted)(void *context);
     void *context;
+
+    const nh_search *search; /* or NULL */
 } nh_triage;
 
 typedef struct {
@@ -32,6 +43,10 @@ typedef struct {
 /* Counts the sighting. If it is of something new, that is first replayed, reduced and stored. A
  * hang that does not replay was only a slow call, and is not counted. */
 nh_status nh_triage_sighting(const nh_triage *triage, const nh_sighting *sighting, nh_error *err);
+
+/* Stores a confirmed finding's record, with the files that are in the store's draft. */
+nh_status nh_triage_store(const nh_triage *triage, json_t *record, const char *repro,
+                          nh_error *err);
 
 /* Counts sightings that come without a program. */
 void nh_triage_count(const nh_triage *triage, const char *id, int64_t count);

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "fuzz/harness/liaison.h"
+#include "fuzz/harness/seeker.h"
 #include "fuzz/programs/cost.h"
 #include "fuzz/programs/mutator.h"
 #include "lib/base/clock.h"
@@ -67,6 +67,18 @@ static nh_status open_backend(const char *name, const json_t *settings, nh_error
     return nh_generator_init(&self.generator, &scope, &self.backend, err);
 }
 
+/* A search steers itself, so it never returns to the engine. */
+static nh_status seek(nh_error *err)
+{
+    nh_spec spec;
+    NH_TRY(nh_spec_parse(&spec, nh_json_string(self.liaison.orders, "backend"), err));
+    const bool is_reference = spec.family == NH_FAMILY_REF;
+    if (!is_reference)
+        NH_TRY(nh_backend_open(&self.backend, &spec, err));
+    nh_seek(&self.liaison, is_reference ? NULL : &self.backend, err);
+    give_up("failed", err);
+}
+
 static nh_status start(bool is_supervised, nh_error *err)
 {
     if (!is_supervised) {
@@ -77,6 +89,8 @@ static nh_status start(bool is_supervised, nh_error *err)
     NH_TRY(nh_liaison_attach(&self.liaison, err));
     const json_t *orders = self.liaison.orders;
     self.state = self.liaison.state;
+    if (json_object_get(orders, "case"))
+        return seek(err);
     self.age_at_start = nh_json_integer(orders, "age");
     self.last_scan = nh_now();
     NH_TRY(nh_path_from_json(&folder, json_object_get(orders, "corpus"), err));

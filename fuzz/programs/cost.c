@@ -28,6 +28,5 @@ double nh_program_cost(const nh_program *program)
 
 bool nh_is_worth_its_time(double cost, nh_random *random)
 {
-    const double fraction = (double)(nh_random_bits(random) >> 11) * 0x1p-53;
-    return fraction * (NH_STEP_COST + cost) < NH_STEP_COST;
+    return nh_random_fraction(random) * (NH_STEP_COST + cost) < NH_STEP_COST;
 }

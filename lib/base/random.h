@@ -23,6 +23,18 @@ static inline int nh_random_between(nh_random *random, int low, int high)
     return low + (int)(nh_random_bits(random) % (uint64_t)(high - low + 1));
 }
 
+/* From 0 up to `count`, which is not 0. */
+static inline int64_t nh_random_below(nh_random *random, int64_t count)
+{
+    return (int64_t)(nh_random_bits(random) % (uint64_t)count);
+}
+
+/* In [0, 1). */
+static inline double nh_random_fraction(nh_random *random)
+{
+    return (double)(nh_random_bits(random) >> 11) * 0x1p-53;
+}
+
 static inline bool nh_random_one_in(nh_random *random, int odds)
 {
     return nh_random_between(random, 1, odds) == 1;

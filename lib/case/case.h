@@ -18,7 +18,7 @@ typedef enum {
     NH_EXPECT_TYPE,   /* left, dtype, shape */
     NH_EXPECT_FIRST,  /* kind, origin, causes, index */
     NH_EXPECT_TRACES, /* left, origin, causes */
-    NH_EXPECT_NO,     /* kind */
+    NH_EXPECT_NO,     /* kind, only_harmful */
     NH_EXPECT_CLEAN,
     NH_EXPECT_ERROR, /* wanted_refusal, refusal, refusal_message */
 } nh_expectation_type;
@@ -35,7 +35,7 @@ typedef struct {
     nh_kind kind;
     nh_assignment origin;
     nh_causes causes; /* any of these will do */
-    bool has_index;
+    bool has_index, only_harmful;
     nh_shape index;
     nh_status wanted_refusal, refusal; /* the second is NH_OK if the statement was accepted */
     const char *refusal_message;

@@ -181,7 +181,7 @@ static nh_status parse_backend(const char **out, nh_parser *parser)
     return NH_OK;
 }
 
-/* expectation = (first | "no" KIND | "clean" | error | claim) [ "on" STRING ] */
+/* expectation = (first | "no" ["harmful"] KIND | "clean" | error | claim) [ "on" STRING ] */
 nh_status nh_parse_expectation(nh_parser *parser, nh_loc loc)
 {
     nh_expectation expectation = {.loc = loc};
@@ -189,6 +189,7 @@ nh_status nh_parse_expectation(nh_parser *parser, nh_loc loc)
         NH_TRY(parse_first(&expectation, parser));
     } else if (accept_keyword(parser, "no")) {
         expectation.type = NH_EXPECT_NO;
+        expectation.only_harmful = accept_keyword(parser, "harmful");
         NH_TRY(parse_kind(&expectation.kind, parser));
     } else if (accept_keyword(parser, "clean")) {
         expectation.type = NH_EXPECT_CLEAN;

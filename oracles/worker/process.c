@@ -152,8 +152,9 @@ nh_status nh_process_attach(nh_channel *channel, void **shared, size_t shared_si
 {
     struct stat memory;
     *shared = MAP_FAILED;
-    if (fstat(SHARED_DESCRIPTOR, &memory) == 0 && (size_t)memory.st_size == shared_size)
-        *shared = mmap(NULL, shared_size, PROT_READ | PROT_WRITE, MAP_SHARED, SHARED_DESCRIPTOR, 0);
+    if (fstat(SHARED_DESCRIPTOR, &memory) == 0 && (size_t)memory.st_size >= shared_size)
+        *shared = mmap(NULL, (size_t)memory.st_size, PROT_READ | PROT_WRITE, MAP_SHARED,
+                       SHARED_DESCRIPTOR, 0);
     if (*shared == MAP_FAILED)
         return nh_fail(err, NH_UNAVAILABLE, "only the nanhound command starts this program");
     *channel = (nh_channel){.socket = CHANNEL_DESCRIPTOR};

@@ -45,7 +45,8 @@ nh_ending nh_process_end(nh_process *process, double patience);
 /* Ends the child, if there is one, and frees the rest. */
 void nh_process_clear(nh_process *process);
 
-/* In the child. Fails if it was not started by nh_process_start. */
+/* In the child, which gets all the shared memory, of `shared_size` or more. Fails if it was not
+ * started by nh_process_start. */
 nh_status nh_process_attach(nh_channel *channel, void **shared, size_t shared_size, nh_error *err);
 
 #endif

@@ -113,10 +113,23 @@ json_t *nh_entry_add_event(json_t *entries, json_t *event, const char *backend, 
     return entry;
 }
 
+static json_t *add_searched_event(json_t *entries, json_t *finding)
+{
+    json_t *entry = nh_entry_add_event(entries, json_object_get(finding, "event"),
+                                       nh_json_string(finding, "backend"), false);
+    nh_entry_set(entry, "standing", standing_of(finding));
+    json_object_set(entry, "id", json_object_get(finding, "id"));
+    json_object_set(entry, "evidence", json_object_get(finding, "evidence"));
+    return entry;
+}
+
 static void add_campaign(json_t *entries, const json_t *campaign)
 {
     NH_JSON_EACH(finding, campaign, "findings") {
-        json_t *entry = nh_entry_add_finding(entries, finding, nh_json_string(finding, "backend"));
+        json_t *entry =
+            json_object_get(finding, "event")
+                ? add_searched_event(entries, finding)
+                : nh_entry_add_finding(entries, finding, nh_json_string(finding, "backend"));
         json_object_set_new(entry, "path", nh_repro_path(campaign, finding));
         json_object_set_new(entry, "command", nh_repro_command(campaign, finding));
         json_object_set(entry, "source", json_object_get(finding, "repro"));

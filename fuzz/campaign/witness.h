@@ -1,0 +1,22 @@
+/* From a point at which a search saw something to a stored finding. As in any campaign, that counts
+ * only once its repro shows it in a fresh process. */
+#ifndef NH_FUZZ_CAMPAIGN_WITNESS_H
+#define NH_FUZZ_CAMPAIGN_WITNESS_H
+
+#include "fuzz/campaign/triage.h"
+
+typedef struct {
+    const char *id;
+    bool is_event, is_hang, is_fatal;
+    int step; /* in which a fatal one ended the harness */
+    const double *point;
+} nh_claim;
+
+/* Stores or counts it. `finding` is the store's record, or NULL if the claim did not replay. */
+nh_status nh_witness_claim(json_t **finding, const nh_triage *triage, const nh_claim *claim,
+                           nh_error *err);
+
+/* Whether a run's record has the event that a stored finding is about. */
+bool nh_witness_recurs(const json_t *run, const json_t *finding);
+
+#endif

@@ -1,0 +1,310 @@
+#include "fuzz/harness/seeker.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "fuzz/programs/cost.h"
+#include "fuzz/search/nearest.h"
+#include "fuzz/search/plain.h"
+#include "fuzz/search/steer.h"
+#include "fuzz/search/target.h"
+
+enum { RUNS_PER_JUDGING = 16, MOST_RUNS_PER_REPORT = 256, MOST_OFFERS = 3 };
+
+/* Shares of effort, as so many runs of a program of this cost, and within bounds. The search goes
+ * on for one after a milder kind of event, since a NaN or an Inf is often just behind it. */
+typedef struct {
+    double cost, least, most;
+} allowance;
+static const allowance for_reducing = {3e7, 40, 3000}, for_lingering = {6e7, 300, 20000};
+
+typedef struct {
+    nh_liaison *liaison;
+    nh_backend *backend;
+    nh_target target;
+    nh_edges edges;
+    nh_course course;
+    nh_kinds kinds; /* that are sought */
+    json_t *offers; /* by ID: how often; MOST_OFFERS once it has been stored */
+    json_t *nearest;
+    int64_t runs, next_report, last_run;
+    nh_arena lasting, scratch;
+    nh_outcome outcome;
+    nh_status status;
+    nh_error *err;
+
+    /* Of the candidate that is being reduced. */
+    nh_label id;
+    bool is_event, is_lead;
+} seeker;
+
+static int64_t runs_of(const seeker *self, allowance share)
+{
+    return (int64_t)fmin(fmax(share.cost / self->liaison->state->cost, share.least), share.most);
+}
+
+static bool is_listed(const seeker *self, const char *list, const char *name)
+{
+    NH_JSON_EACH(item, json_object_get(self->liaison->orders, "settings"), list) {
+        if (strcmp(json_string_value(item), name) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Any edge may lie on the way to a NaN: 0 / 0 starts with an underflow. */
+static unsigned types_for(nh_kinds kinds)
+{
+    const unsigned all = (1U << NH_EDGE_TYPE_COUNT) - 1;
+    return kinds == nh_kind_bit(NH_KIND_WRAP) ? 1U << NH_EDGE_OVERFLOW | 1U << NH_EDGE_SWITCH : all;
+}
+
+/* Most runs have only ordinary numbers, and are spared the ideal run. */
+static bool may_have_event(const seeker *self)
+{
+    const nh_trace *trace = &self->outcome.trace;
+    if (self->kinds & ~(NH_NOT_FINITE | nh_kind_bit(NH_KIND_ZERO)) || self->runs <= 1)
+        return true;
+    for (int s = 0; s < trace->program->count; s++) {
+        const nh_step *step = trace->program->steps[s];
+        const bool minds_zero = self->kinds & nh_kind_bit(NH_KIND_ZERO) &&
+                                nh_op_computes(nh_step_op(step)) && step->dtype != NH_BOOL &&
+                                !(nh_step_op(step)->traits & NH_SELECTS);
+        const int64_t count = step->is_inner ? 0 : nh_step_element_count(step);
+        for (int64_t i = 0; i < count; i++) {
+            const double value = nh_tensor_value(&trace->records[s].result, i);
+            if (!isfinite(value) || (value == 0 && minds_zero))
+                return true;
+        }
+    }
+    return false;
+}
+
+static nh_status examine(seeker *self, const double *point, bool judges)
+{
+    nh_harness_state *state = self->liaison->state;
+    const nh_program *program = &self->target.parsed.program;
+    const nh_runner runner = {self->backend, &state->watch, .skips_repeats = true};
+    nh_outcome *outcome = &self->outcome;
+    nh_point_copy(&self->target.space, nh_shared_point(state), point);
+    nh_space_load(&self->target.space, point);
+    nh_arena_rewind(&self->scratch, (nh_arena_mark){0});
+    atomic_fetch_add(&state->watch.changes, 2); /* a sign of life */
+    if (judges && self->backend)
+        return nh_examine(outcome, program, &runner, NH_FOR_EVENTS, &self->scratch, self->err);
+    *outcome = (nh_outcome){0};
+    NH_TRY(nh_run(&outcome->trace, program, &runner, &self->scratch, self->err));
+    return may_have_event(self) ? nh_events_find(&outcome->events, &outcome->trace, NULL, self->err)
+                                : NH_OK;
+}
+
+static nh_label id_of(const nh_event *event)
+{
+    const nh_cause_info *cause = &nh_cause_table[event->cause];
+    return nh_event_id(nh_kind_names[cause->kind], cause->name, nh_step_op(event->step)->name,
+                       event->step->name ? event->step->name : "");
+}
+
+/* A zero that the ideal run has too is not lost. */
+static bool is_sought(const seeker *self, const nh_event *event, const double *point)
+{
+    const nh_kind kind = nh_cause_table[event->cause].kind;
+    const bool is_mild = kind == NH_KIND_ZERO || kind == NH_KIND_IMPRECISE;
+    return !event->harmless && self->kinds & nh_kind_bit(kind) &&
+           event->cause != NH_ZERO_TIMES_ZERO && event->cause != NH_ZERO_EMPTY &&
+           !(is_mild && self->course.spares_tiny && nh_space_has_tiny(&self->target.space, point));
+}
+
+static const nh_step *spoilt_by(const nh_events *events, const nh_event *event)
+{
+    const nh_harm *harm = events->harms[event->step->first_element + event->index];
+    return harm ? harm->output : NULL;
+}
+
+/* The first event of the gravest kind that is still to be offered. A milder one on the way to the
+ * same output as one that is done with is taken for a part of that. */
+static const nh_event *pick_event(const seeker *self, const double *point)
+{
+    const nh_events *events = &self->outcome.events;
+    const nh_step *explained = NULL;
+    for (int rank = 0; rank < NH_KIND_COUNT; rank++) {
+        const nh_step *explained_before = explained;
+        for (const nh_event *it = events->list; it < events->list + events->count; it++) {
+            if (nh_cause_table[it->cause].kind != nh_kinds_gravest_first[rank] ||
+                !is_sought(self, it, point))
+                continue;
+            if (nh_json_integer(self->offers, id_of(it).text) >= MOST_OFFERS)
+                explained = spoilt_by(events, it);
+            else if (!explained_before || explained_before != spoilt_by(events, it))
+                return it;
+        }
+    }
+    return NULL;
+}
+
+static const nh_finding *pick_finding(nh_label *id, const seeker *self)
+{
+    const nh_outcome *outcome = &self->outcome;
+    for (const nh_finding *it = outcome->findings; it < outcome->findings + outcome->finding_count;
+         it++) {
+        *id = nh_finding_id(it, &outcome->trace, outcome->family);
+        if (is_listed(self, "verdicts", nh_verdict_names[it->verdict]) &&
+            nh_json_integer(self->offers, id->text) < MOST_OFFERS)
+            return it;
+    }
+    return NULL;
+}
+
+static bool still_shows(const double *point, void *context)
+{
+    seeker *self = context;
+    nh_label id;
+    if (self->liaison->state->stop || examine(self, point, !self->is_event) != NH_OK)
+        return false;
+    if (!self->is_event)
+        return pick_finding(&id, self) && strcmp(id.text, self->id.text) == 0;
+    const nh_event *event = pick_event(self, point);
+    return event && strcmp(id_of(event).text, self->id.text) == 0 &&
+           (!self->is_lead || event == nh_events_lead(&self->outcome.events));
+}
+
+/* Reduces the candidate, and waits for the supervisor to replay it. */
+static nh_status offer(bool *goes_on, seeker *self, const double *point)
+{
+    const nh_space *space = &self->target.space;
+    const nh_arena_mark mark = nh_arena_here(&self->lasting);
+    const nh_plain_test test = {still_shows, self, runs_of(self, for_reducing)};
+    double *plain = NULL;
+    NH_TRY(NH_NEW(plain, space->size, &self->lasting, self->err));
+    nh_point_copy(space, plain, point);
+    NH_TRY(nh_point_make_plain(plain, space, test, &self->lasting, self->err));
+    nh_point_copy(space, nh_shared_point(self->liaison->state), plain);
+    nh_arena_rewind(&self->lasting, mark);
+    nh_channel_send(&self->liaison->channel, json_pack("{s:s, s:b}", "candidate", self->id.text,
+                                                       "is_event", self->is_event));
+    json_t *reply = nh_channel_receive(&self->liaison->channel, -1);
+    nh_json_add(self->offers, self->id.text, nh_json_flag(reply, "settled") ? MOST_OFFERS : 1);
+    *goes_on = !nh_json_flag(reply, "fails");
+    json_decref(reply);
+    return examine(self, point, false);
+}
+
+static void end_after(seeker *self, int64_t runs)
+{
+    if (self->last_run == 0 || self->runs + runs < self->last_run)
+        self->last_run = self->runs + runs;
+}
+
+static nh_status offer_what_shows(seeker *self, const double *point)
+{
+    bool goes_on = true;
+    self->is_event = !pick_finding(&self->id, self);
+    if (!self->is_event)
+        NH_TRY(offer(&goes_on, self, point));
+    const nh_event *event = goes_on ? pick_event(self, point) : NULL;
+    if (event) {
+        const nh_kinds kind = nh_kind_bit(nh_cause_table[event->cause].kind);
+        self->id = id_of(event);
+        self->is_event = true;
+        self->is_lead = event == nh_events_lead(&self->outcome.events);
+        NH_TRY(offer(&goes_on, self, point));
+        if (!goes_on && !(kind & NH_GRAVE) && self->kinds & NH_GRAVE) {
+            self->kinds &= NH_GRAVE;
+            self->course.spares_tiny = false;
+            end_after(self, runs_of(self, for_lingering));
+            return NH_OK;
+        }
+    }
+    if (!goes_on)
+        end_after(self, 0);
+    return NH_OK;
+}
+
+/* It ends the process once the search is over. */
+static void report(seeker *self)
+{
+    nh_liaison *liaison = self->liaison;
+    const bool is_over = liaison->state->stop || self->runs == self->last_run;
+    if (!is_over && self->runs < self->next_report)
+        return;
+    self->next_report =
+        self->runs + (self->runs < MOST_RUNS_PER_REPORT ? self->runs : MOST_RUNS_PER_REPORT);
+    const bool is_heard =
+        nh_channel_send(&liaison->channel, json_pack("{s:O}", "nearest", self->nearest));
+    if (is_over || !is_heard)
+        _exit(EXIT_SUCCESS);
+}
+
+static nh_status try_point(seeker *self, const double *point)
+{
+    nh_harness_state *state = self->liaison->state;
+    const bool judges = self->runs % RUNS_PER_JUDGING == 0;
+    state->programs = ++self->runs;
+    NH_TRY(examine(self, point, judges));
+    state->judged += nh_outcome_judged(&self->outcome);
+    state->skipped += self->outcome.tally[NH_VERDICT_SKIPPED];
+    if (self->runs == 1)
+        NH_TRY(nh_edges_find(&self->edges, &self->target.space, &self->outcome.trace,
+                             &self->lasting, self->err));
+    const bool is_tiny = self->course.spares_tiny && nh_space_has_tiny(&self->target.space, point);
+    nh_nearest_note(self->nearest, &self->edges, is_tiny ? ~(1U << NH_EDGE_UNDERFLOW) : ~0U,
+                    &self->outcome.trace);
+    NH_TRY(offer_what_shows(self, point));
+    report(self);
+    return NH_OK;
+}
+
+static const nh_trace *run_point(const double *point, void *context)
+{
+    seeker *self = context;
+    self->status = try_point(self, point);
+    return self->status == NH_OK ? &self->outcome.trace : NULL;
+}
+
+/* The first point is the one that `nanhound run` takes. */
+static nh_status try_usual_point(seeker *self)
+{
+    const nh_space *space = &self->target.space;
+    double *point = NULL;
+    NH_TRY(NH_NEW(point, space->size, &self->lasting, self->err));
+    NH_EACH_RANGE(it, space) {
+        for (int64_t i = 0; i < it->count; i++)
+            point[it->first + i] =
+                nh_scalar_real(it->step->dtype, nh_typed_between(it->step, i).value);
+    }
+    return try_point(self, point);
+}
+
+nh_status nh_seek(nh_liaison *liaison, nh_backend *backend, nh_error *err)
+{
+    static seeker self; /* it is large, and its memory is the process's until that ends */
+    const json_t *orders = liaison->orders;
+    const json_t *settings = json_object_get(orders, "settings");
+    const json_t *given = json_object_get(orders, "case");
+    nh_random random = {(uint64_t)nh_json_integer(orders, "seed")};
+    self = (seeker){liaison,
+                    backend,
+                    .target.text = nh_json_string(given, "source"),
+                    .offers = json_object(),
+                    .nearest = json_object(),
+                    .last_run = liaison->runs,
+                    .lasting.cap = SIZE_MAX,
+                    .scratch.cap = (size_t)nh_json_integer(given, "memory_cap"),
+                    .err = err};
+    NH_TRY(nh_path_from_json(&self.target.folder, json_object_get(given, "folder"), err));
+    NH_TRY(nh_target_parse(&self.target, &self.lasting, err));
+    liaison->state->cost = nh_program_cost(&self.target.parsed.program);
+    for (int kind = 0; kind < NH_KIND_COUNT; kind++)
+        self.kinds |= is_listed(&self, "kinds", nh_kind_names[kind]) ? nh_kind_bit(kind) : 0;
+    const bool is_blind = json_is_false(json_object_get(settings, "feedback"));
+    self.course = (nh_course){&self.target.space,
+                              &self.edges,
+                              is_blind ? 0 : types_for(self.kinds),
+                              !nh_json_flag(settings, "tiny"),
+                              run_point,
+                              &self};
+    NH_TRY(try_usual_point(&self));
+    NH_TRY(nh_steer(&self.course, &random, &self.lasting, err));
+    return self.status;
+}
