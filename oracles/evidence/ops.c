@@ -10,20 +10,27 @@ static bool takes(const nh_op_info *op, nh_parameter_kind kind)
     return parameter->name != NULL;
 }
 
-static nh_status add_square(const nh_step **out, nh_program *program, nh_dtype dtype, nh_error *err)
+/* The ways in which an op is tried, one bit each. */
+enum { ON_VECTORS = 1, WITH_CONDITION = 2, WITH_DTYPE = 4, WAYS = 8 };
+
+static nh_status add_operand(const nh_step **out, nh_program *program, nh_dtype dtype, int way,
+                             nh_error *err)
 {
-    const nh_step draft = {.op = NH_OP_EMPTY,
-                           .args = {.shape = {2, {2, 2}}, .dtype = dtype, .has_dtype = true}};
+    const nh_step draft = {
+        .op = NH_OP_EMPTY,
+        .args = {.shape = {way & ON_VECTORS ? 1 : 2, {2, 2}}, .dtype = dtype, .has_dtype = true}};
     return nh_program_add(out, program, &draft, err);
 }
 
-/* The op on square operands of `dtype`, the first of `first`, with numbers for its scales. */
-static nh_status add_call(const nh_step **out, nh_program *program, nh_op op, nh_dtype first,
-                          nh_dtype dtype, nh_error *err)
+/* The op on operands of `dtype`, with numbers for its scales. */
+static nh_status add_call(const nh_step **out, nh_program *program, nh_op op, nh_dtype dtype,
+                          int way, nh_error *err)
 {
     const nh_op_info *row = &nh_ops[op];
     nh_step draft = {.op = op, .args = {.shape = {1, {0}}, .dtype = dtype}};
-    draft.args.has_dtype = row->traits & NH_CASTS;
+    draft.args.has_dtype =
+        takes(row, NH_TAKES_DTYPE) && ((way & WITH_DTYPE) || (row->traits & NH_CASTS));
+    const nh_dtype first = way & WITH_CONDITION ? NH_BOOL : dtype;
     if (!takes(row, NH_TAKES_DIM) && !takes(row, NH_TAKES_DIMS))
         draft.args.shape.rank = 0;
     int count = 0;
@@ -32,24 +39,24 @@ static nh_status add_call(const nh_step **out, nh_program *program, nh_op op, nh
             NH_TRY(nh_program_add_literal(&draft.operands[count++], program, nh_integer_number(1),
                                           err));
         else if (parameter->kind == NH_TAKES_OPERAND && (!parameter->optional || count == 0)) {
-            NH_TRY(add_square(&draft.operands[count], program, count ? dtype : first, err));
+            NH_TRY(add_operand(&draft.operands[count], program, count ? dtype : first, way, err));
             count++;
         }
     }
     return nh_program_add(out, program, &draft, err);
 }
 
-/* One bit for each. The first operand is tried as a condition too. */
+/* One bit for each. */
 static unsigned dtypes_of(nh_op op)
 {
     unsigned dtypes = 0;
     nh_arena arena = {.cap = NH_DEFAULT_MEMORY_CAP};
-    for (int turn = 0; turn < 2 * NH_DTYPE_COUNT; turn++) {
-        const nh_dtype dtype = (nh_dtype)(turn / 2);
+    for (int turn = 0; turn < WAYS * NH_DTYPE_COUNT; turn++) {
+        const nh_dtype dtype = (nh_dtype)(turn / WAYS);
         nh_program program = {.arena = &arena};
         const nh_step *step = NULL;
         nh_error refusal;
-        if (add_call(&step, &program, op, turn % 2 ? NH_BOOL : dtype, dtype, &refusal) == NH_OK)
+        if (add_call(&step, &program, op, dtype, turn % WAYS, &refusal) == NH_OK)
             dtypes |= 1U << step->dtype;
         nh_arena_rewind(&arena, (nh_arena_mark){0});
     }

@@ -16,12 +16,26 @@ static bool has_events(const nh_outline *outline)
     return outline->outcome->events.trace != NULL;
 }
 
+/* Such as the x.T in x.T @ y. */
+static bool is_passing_view(const nh_step *step)
+{
+    return step != step->storage && !step->is_named;
+}
+
+/* A number is worth a place in the graph only if the dtype that takes it cannot hold it. */
+static bool is_plain_number(const nh_outline *outline, const nh_step *step)
+{
+    return step->op == NH_OP_LITERAL &&
+           !nh_convert(outline->limits[step->index], step->args.number).flags;
+}
+
 /* The steps of a user's formula are shown where events were sought in them. */
 static bool is_shown(const nh_outline *outline, const nh_step *step)
 {
     const bool is_hidden =
         has_events(outline) ? outline->outcome->events.is_hidden[step->index] : step->is_inner;
-    return step == outline->focus || (step->role == NH_ROLE_PROGRAM && !is_hidden);
+    return step == outline->focus || (step->role == NH_ROLE_PROGRAM && !is_hidden &&
+                                      !is_passing_view(step) && !is_plain_number(outline, step));
 }
 
 static void add_source(int *sources, int source)
@@ -34,9 +48,12 @@ static void add_source(int *sources, int source)
     }
 }
 
-/* A step reads the latest write to its operand's storage, and through a view that view too. */
+/* A step reads the latest write to its operand's storage, and through a named view that view too.
+ */
 static void add_read(int *sources, const nh_step *operand, const int *last_writes)
 {
+    while (is_passing_view(operand))
+        operand = operand->operands[0];
     const int write = last_writes[operand->storage->index];
     if (write == 0 || operand != operand->storage)
         add_source(sources, operand->index);

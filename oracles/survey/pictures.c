@@ -69,6 +69,6 @@ void nh_survey_draw(json_t *tensor, int *drawn, const nh_survey_subject *expecte
     if (draw(&picture, expected, got, arena, &ignored) == NH_OK)
         json_object_set_new(
             tensor, "evidence",
-            nh_evidence_of_picture(nh_picture_record(&picture, "A", expected ? "B" : "Values")));
+            nh_evidence_of_picture(nh_picture_record(&picture, "A", expected ? "B" : "Value")));
     nh_arena_rewind(arena, mark);
 }

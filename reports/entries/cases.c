@@ -59,7 +59,7 @@ static void add_error(const telling *self, json_t *error)
     json_t *entry = nh_entry_add(
         self->entries, "error", "failing",
         nh_sentence("%s could not be run",
-                    has_file(self->record) ? nh_json_string(self->record, "path") : "the case"));
+                    has_file(self->record) ? nh_json_string(self->record, "path") : "The case"));
     json_object_set(entry, "line", json_object_get(error, "line"));
     json_object_set(entry, "column", json_object_get(error, "column"));
     json_object_set(entry, "what", json_object_get(error, "message"));
@@ -78,9 +78,9 @@ static void add_expectations(const telling *self)
     if (first) {
         const nh_word line =
             nh_source_line(nh_json_string(self->record, "source"), nh_json_integer(first, "line"));
-        json_t *entry = nh_entry_add(
-            self->entries, "expectation", "failing",
-            nh_sentence("a check failed: %s", nh_name_phrase(nh_word_label(line).text).text));
+        json_t *entry = nh_entry_add(self->entries, "expectation", "failing",
+                                     nh_sentence("An expectation failed: %s",
+                                                 nh_name_phrase(nh_word_label(line).text).text));
         static const char *const keys[] = {"line", "column", "backend"};
         for (int i = 0; i < NH_COUNT(keys); i++)
             json_object_set(entry, keys[i], json_object_get(first, keys[i]));
@@ -177,7 +177,7 @@ static void add_clean(const telling *self, json_t *run)
         self->entries, "clean", "note",
         result ? nh_sentence("%s is a right answer, in %s", nh_json_string(result, "name"),
                              nh_counted(nh_json_integer(result, "elements"), "element").text)
-               : json_string("no NaN, Inf or lost value reaches an output"));
+               : json_string("No NaN, Inf or lost value reaches an output"));
     json_object_set(entry, "evidence", json_object_get(run, "evidence"));
     json_object_set(entry, "run", run);
     place_in_case(entry, self, "ref", NULL);

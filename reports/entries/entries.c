@@ -42,26 +42,25 @@ static void blame_finding(json_t *entry, const json_t *finding, const char *back
     static const struct {
         const char *verdict, *headline, *before, *after;
     } wordings[] = {
-        {"violation", "is wrong", "",
+        {"violation", "is wrong", "The fault is in ",
          ". This is not rounding: no implementation within its contract could do it."},
-        {"suspect", "is suspect", "Probably ",
+        {"suspect", "is suspect", "The fault is probably in ",
          ". The worst case of rounding allows this error, but real rounding stays far below it."},
         {"divergence", "differs, legally", "No one's. What ",
          " does is allowed, but another implementation may answer otherwise."},
         {"inconclusive", "cannot be judged", "Unknown. Rounding allows so much here that ",
          " can be shown neither right nor wrong."}};
-    const nh_label who = nh_label_format(
-        nh_is_model(backend) ? "%s (a model, not a GPU)" : "%s",
-        strcmp(backend, "check") == 0 ? "the kernel" : nh_name_phrase(backend).text);
+    const bool is_check = strcmp(backend, "check") == 0;
+    const nh_label who = nh_label_format(nh_is_model(backend) ? "%s (a model, not a GPU)" : "%s",
+                                         is_check ? "the kernel" : nh_name_phrase(backend).text);
     for (int i = 0; i < NH_COUNT(wordings); i++) {
         if (!nh_json_is(finding, "verdict", wordings[i].verdict))
             continue;
         json_object_set_new(entry, "headline",
-                            nh_sentence("%s %s: %s", who.text, wordings[i].headline,
-                                        nh_json_string(finding, "title")));
+                            nh_sentence("%s %s: %s", is_check ? "The kernel" : who.text,
+                                        wordings[i].headline, nh_json_string(finding, "title")));
         json_object_set_new(entry, "blame",
-                            nh_sentence("%s%s%s%s", wordings[i].before, who.text,
-                                        *wordings[i].after == '.' ? "'s" : "", wordings[i].after));
+                            nh_sentence("%s%s%s", wordings[i].before, who.text, wordings[i].after));
     }
 }
 
@@ -166,7 +165,7 @@ static void add_last_reason(json_t *entries, const nh_report *report)
         return;
     json_t *entry = nh_entry_add(
         entries, exit == 1 ? "fail-on" : "error", "failing",
-        json_string(exit == 1 ? "something that --fail-on names was found" : "nothing was judged"));
+        json_string(exit == 1 ? "Something that --fail-on names was found" : "Nothing was judged"));
     json_object_set_new(entry, "command", nh_shell_command((const char *const *)report->arguments));
 }
 

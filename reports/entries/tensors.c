@@ -24,7 +24,7 @@ static bool fails_by_count(const json_t *record, const json_t *tensor, const cha
 static json_t *add_tensor(json_t *entries, json_t *tensor, const char *label, bool fails,
                           json_t *title)
 {
-    json_t *entry = nh_entry_add(entries, label, fails ? "failing" : "new", title);
+    json_t *entry = nh_entry_add(entries, label, fails ? "failing" : "note", title);
     json_object_set(entry, "tensor", tensor);
     json_object_set(entry, "evidence", json_object_get(tensor, "evidence"));
     return entry;
@@ -61,7 +61,7 @@ static void add_scanned(json_t *entries, const json_t *record, const json_t *fil
                   : "inf",
         fails,
         is_zero ? nh_sentence("%s is all zeros", name.text)
-                : nh_sentence("%s holds %s, first at %s", name.text, has_nan ? "NaN" : "Inf",
+                : nh_sentence("%s first appears at %s", has_nan ? "NaN" : "Inf",
                               first_element(tensor, has_nan ? "first_nan" : "first_inf").text));
     json_t *path = nh_shell_path(nh_json_string(file, "path"));
     json_object_set_new(
@@ -90,8 +90,12 @@ void nh_entries_add_scan(json_t *entries, const nh_report *report)
 
 static json_t *difference_in_values(const json_t *tensor)
 {
-    const json_t *first = json_object_get(tensor, "first_different");
-    if (!first)
+    static const char *const gravest_first[] = {"first_nan", "first_inf", "first_zero",
+                                                "first_different"};
+    const char *key = NULL;
+    for (int i = NH_COUNT(gravest_first) - 1; i >= 0; i--)
+        key = json_object_get(tensor, gravest_first[i]) ? gravest_first[i] : key;
+    if (!key)
         return nh_sentence("A has %s, and B has %s",
                            json_object_get(tensor, "type_a")
                                ? nh_type_phrase(json_object_get(tensor, "type_a")).text
@@ -99,8 +103,8 @@ static json_t *difference_in_values(const json_t *tensor)
                            json_object_get(tensor, "type_b")
                                ? nh_type_phrase(json_object_get(tensor, "type_b")).text
                                : "no such tensor");
-    return nh_sentence("the first is %s, which is %s in A and %s in B",
-                       first_element(tensor, "first_different").text,
+    const json_t *first = json_object_get(tensor, key);
+    return nh_sentence("%s is %s in A and %s in B", first_element(tensor, key).text,
                        nh_value_phrase(json_object_get(first, "a"), DIGITS).text,
                        nh_value_phrase(json_object_get(first, "b"), DIGITS).text);
 }

@@ -71,6 +71,12 @@ static void add_other_events(json_t *card)
 static void complete_card(json_t *card)
 {
     json_t *event = json_object_get(card, "event");
+    const json_t *finding = json_object_get(card, "finding");
+    /* Every divergence of an op has the same title. */
+    if (nh_json_is(card, "label", "divergence"))
+        json_object_set(card, "subtitle", json_object_get(finding, "explanation"));
+    if (nh_json_integer(finding, "elements") > 1)
+        json_object_set(card, "elements", json_object_get(finding, "elements"));
     nh_card_add_source(card);
     add_other_events(card);
     add_remedy(card, json_object_get(event, "remedy"));
@@ -86,7 +92,8 @@ static json_t *group_for(json_t *page, const char *standing)
     static const char *const headings[][3] = {
         {"failing", "Failing", "These fail the command."},
         {"new", "New, not failing", "Worth knowing, and not on a list of known findings."},
-        {"note", "In the programs", "A NaN, Inf or zero alone does not fail a run."},
+        {"note", "Not failing",
+         "A NaN, an Inf or a difference fails a command only with --fail-on."},
         {"known", "Known", "Listed in the file given to --known."},
         {"fixed", "Fixed", "Found earlier; their cases no longer show them."}};
     json_t *groups = nh_page_array(page, "groups");

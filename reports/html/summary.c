@@ -36,16 +36,16 @@ static int64_t count_tensors(const json_t *record)
 
 static void add_counts(json_t *page, const nh_report *report)
 {
-    static const char *const nouns[][3] = {{"failing", "failing", "failing"},
-                                           {"new", "new, not failing", "new, not failing"},
-                                           {"note", "event", "events"},
-                                           {"known", "known", "known"},
-                                           {"fixed", "fixed", "fixed"}};
+    static const char *const nouns[][2] = {{"failing", "failing"},
+                                           {"new", "new, not failing"},
+                                           {"note", "not failing"},
+                                           {"known", "known"},
+                                           {"fixed", "fixed"}};
     const json_t *record = report->record;
     NH_JSON_EACH(group, page, "groups") {
         for (int i = 0; i < NH_COUNT(nouns); i++) {
             if (nh_json_is(group, "standing", nouns[i][0]) && size_of(page, "cards") > 1)
-                add_count(page, nh_json_integer(group, "count"), nouns[i][1], nouns[i][2]);
+                add_count(page, nh_json_integer(group, "count"), nouns[i][1], nouns[i][1]);
         }
     }
     if (size_of(record, "cases") > 1)
@@ -189,6 +189,7 @@ void nh_page_add_summary(json_t *page, const nh_report *report)
                  : lead && !nh_json_is(lead, "label", "clean") ? "warn"
                                                                : "good");
     json_object_set(page, "lead", lead);
+    json_object_set_new(page, "is_warning", json_boolean(nh_json_is(page, "tone", "warn")));
     json_object_set_new(page, "headline",
                         lead ? json_incref(json_object_get(lead, "headline"))
                              : calm_headline(report));

@@ -8,9 +8,9 @@ function bitsCell(dtype, hex, otherHex = hex) {
   return html("td", { class: "bits" }, fields);
 }
 
-function valueRow(label, dtype, hex, { against, isResult, absent = "undefined" } = {}) {
+function valueRow(label, dtype, hex, { against, isResult, isBound, absent = "undefined" } = {}) {
   return html("tr", { class: isResult ? "result" : undefined },
-    html("th", { scope: "row" }, label, " ", html("small", {}, dtype)),
+    html("th", { scope: "row" }, label, " ", !isBound && html("small", {}, dtype)),
     html("td", {}, hex === null ? absent : decimalOf(dtype, hex)),
     hex === null ? html("td") : bitsCell(dtype, hex, against));
 }
@@ -19,8 +19,8 @@ function valueRow(label, dtype, hex, { against, isResult, absent = "undefined" }
 function spanRows(label, dtype, ends = []) {
   return ends.flatMap((hex, i) => {
     const first = i < 2 ? label : "or";
-    if (i % 2) return hex === ends[i - 1] ? [] : valueRow("to", dtype, hex);
-    return valueRow(hex === ends[i + 1] ? first : `${first} from`, dtype, hex);
+    if (i % 2) return hex === ends[i - 1] ? [] : valueRow("to", dtype, hex, { isBound: true });
+    return valueRow(hex === ends[i + 1] ? first : `${first} from`, dtype, hex, { isBound: true });
   });
 }
 
@@ -28,7 +28,7 @@ function elementNote(view, cell) {
   const size = product(view.block);
   return [
     cell.mark && MARKS[cell.mark][0],
-    view.expected && cell.ulps > 0 && `${counted(cell.ulps, "ULP")} apart`,
+    view.expected && cell.ulps > 0 && `${cell.ulps < 1e6 ? counted(cell.ulps, "ULP") : `${brief(cell.ulps)} ULPs`} apart`,
     size > 1 && `the gravest of up to ${grouped(size)} in this cell`,
     size > 1 && cell.marked > 1 && `${grouped(cell.marked)} of them marked`,
   ].filter(Boolean).join("; ");
@@ -47,7 +47,7 @@ function elementPanel(view, cell) {
       valueRow(got.caption, got.dtype, isUndefined ? null : cell.got, { isResult: true, against }),
       spanRows("Allowed", got.dtype, cell.allowed),
       String(cell.usual) !== String(cell.allowed) && spanRows("In practice", got.dtype, cell.usual)),
-    view.terms > 1 && html("small", {}, `The operands are those of the largest of its ${counted(view.terms, "term")}. `),
+    view.terms > 2 && html("small", {}, `Operands are listed by term, the largest of its ${counted(view.terms, "term")} first. `),
     FLOATS[got.dtype] && html("small", {}, "Bits: sign, exponent, fraction."),
   ];
 }

@@ -50,7 +50,7 @@ function drawNode(step, row, left, width, onPick) {
   const letters = Math.floor((width - 20) / 7.2);
   const name = shorten(step.name, 20);
   const op = step.name.startsWith(`${step.op}(`) ? "" : step.op;
-  const place = `${step.output ? "output, " : ""}line ${step.line}`;
+  const place = [step.output && "output", step.line && `line ${step.line}`].filter(Boolean).join(", ");
   const detail = shorten(` ${op} ${typeOf(step)}`.replace(/ +/g, " "), letters - name.length - place.length);
   const actions = onPick && {
     role: "button",

@@ -8,14 +8,18 @@ function excessOf(step) {
 }
 
 // In powers of ten: the values with a margin, and the limits of the narrow floats among the dtypes.
+// True values far beyond a limit run off the edge, so that they do not squeeze the rest.
 function decadesOf(steps) {
   const powers = steps.flatMap((step) => {
     const { least, max } = limitsOf(step.dtype);
     const limits = FLOATS[step.dtype] && max < 1e6 ? [least, max] : [];
-    const values = [...(step.range ?? []), ...(excessOf(step) ?? [])];
+    const held = step.op === "number" ? [] : step.range ?? [];
+    const values = [...held, ...(excessOf(step) ?? []).map((value) => clamp(value, least / 100, max * 100))];
     return [...values, ...limits].map(Math.log10);
   });
-  return [Math.floor(Math.min(-1, ...powers)) - 2, Math.ceil(Math.max(1, ...powers)) + 2];
+  const [low, high] = [Math.min(-1, ...powers), Math.max(1, ...powers)].map((power) => clamp(power, -330, 310));
+  const margin = steps.every((step) => limitsOf(step.dtype).max < 1e6) ? 0.5 : (high - low) / 3;
+  return [Math.floor(low - margin), Math.ceil(high + margin)];
 }
 
 function drawAxis([low, high], place, height, width) {
@@ -40,7 +44,11 @@ function drawRange(step, y, place, [left, right]) {
   const excess = excessOf(step);
   const isNumber = step.op === "number";
   const values = step.range ? [...new Set(step.range.map(brief))].join(" to ") : "";
-  const remark = !step.counts ? "no new values" : !step.range && step.counts[4] ? "zeros" : "";
+  const remark = !step.counts ? "no values of its own" : !step.range && step.counts[4] ? "zeros" : "";
+  // A limit that lies off the axis is given in figures.
+  const limit = (value, x, anchor) => step.counts && place(Math.log10(value)) === x &&
+    svg("text", { class: "limit", x: x + (x === left ? 4 : -4), y: y + 16.5, "text-anchor": anchor },
+      x === left ? `← ${brief(value)}` : `${brief(value)} →`);
   const alarms = alarmsOf(step).slice(0, 2);
   return svg("g", {},
     svg("title", {}, `${step.name}: ${values || "no finite value but 0"}`,
@@ -48,9 +56,11 @@ function drawRange(step, y, place, [left, right]) {
       `. ${step.dtype} holds ${brief(least)} to ${brief(max)}`),
     svg("text", { x: 0, y: y + 17 }, shorten(step.name, Math.floor(left / 7.3) - 1)),
     step.counts && [least < normal && bar("subnormal", [least, normal], 18), bar("limits", [normal, max], 18)],
+    limit(least, left, "start"),
+    limit(max, right, "end"),
     excess && bar("beyond", excess, 8),
     step.range && !(isNumber && excess) && bar("computed", step.range, 8),
-    remark && svg("text", { class: "faint", x: left + 6, y: y + 17 }, remark),
+    remark && svg("text", { class: "faint", x: (left + right) / 2, y: y + 17, "text-anchor": "middle" }, remark),
     alarms.map((alarm, i) => svg("text", { class: "alarm", x: right + 8, y: y + 23 - alarms.length * 6 + i * 12 }, alarm)));
 }
 

@@ -32,7 +32,7 @@ function valuePainter(view, cells) {
 }
 
 function distancePainter(cells) {
-  const high = Math.max(0, ...cells.map((cell) => cell.ulps ?? 0));
+  const high = Math.max(0, ...cells.map((cell) => (cell.mark ? 0 : cell.ulps ?? 0)));
   const paint = (cell) => {
     const text = cell.ulps === null ? "" : cell.ulps < 1e5 ? grouped(cell.ulps) : brief(cell.ulps);
     const isAlike = cell.ulps === 0 && (cell.mark === "nan" || cell.mark === "inf");
@@ -75,9 +75,9 @@ function sliceControls(view, grid, onMove) {
       const first = at[axis] * view.block[axis];
       const last = Math.min(first + view.block[axis], view.shape[axis]) - 1;
       input.value = at[axis];
-      output.value = `${first}${last > first ? ` to ${last}` : ""} of ${view.shape[axis]}`;
+      output.value = `at ${first}${last > first ? ` to ${last}` : ""}`;
     };
-    return { node: html("label", {}, `Axis ${axis}`, input, output), show };
+    return { node: html("label", {}, `Axis ${axis}, of size ${view.shape[axis]}`, input, output), show };
   });
 }
 
