@@ -1,21 +1,13 @@
 /* The last thing that a command does: its record goes to whoever asked for it. */
-#include <stdlib.h>
-
 #include "cli/commands.h"
 #include "oracles/evidence/evidence.h"
-
-static bool is_under_github_actions(void)
-{
-    const char *value = getenv("GITHUB_ACTIONS");
-    return value && strcmp(value, "true") == 0;
-}
 
 nh_exit nh_publish(const nh_options *options, nh_report_kind kind, json_t *record)
 {
     const nh_report report = {kind, record, options->arguments};
     nh_exit exit = (nh_exit)nh_json_integer(record, "exit");
     nh_error err;
-    if (is_under_github_actions())
+    if (nh_is_under_github_actions())
         nh_report_annotations(nh_console_for(options).stream, &report);
     if (options->html && nh_report_html(options->html, &report, &err) != NH_OK)
         exit = nh_complain(&err);

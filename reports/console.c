@@ -23,9 +23,25 @@ nh_console nh_console_of(FILE *stream)
     return (nh_console){stream, nh_is_watched(stream) && !(refusal && *refusal)};
 }
 
+bool nh_is_under_github_actions(void)
+{
+    const char *value = getenv("GITHUB_ACTIONS");
+    return value && strcmp(value, "true") == 0;
+}
+
+/* GitHub's runner obeys a line that starts with ::, or has ##[ anywhere. */
+static bool needs_backslash(const char *start, const char *at)
+{
+    const bool is_first = *at == ':' && at[1] == ':' && at == start + strspn(start, " \t");
+    const bool is_bracket = *at == '[' && at - start >= 2 && at[-1] == '#' && at[-2] == '#';
+    return (is_first || is_bracket) && nh_is_under_github_actions();
+}
+
 static void put_text(FILE *stream, const char *text, size_t length)
 {
-    for (const char *end = text + length; text < end;) {
+    for (const char *start = text, *end = text + length; text < end;) {
+        if (needs_backslash(start, text))
+            fputc('\\', stream);
         const size_t control = nh_control_length(text, (size_t)(end - text));
         const size_t size = nh_utf8_length(text, (size_t)(end - text));
         if (control || !size || *text == '\n')

@@ -14,6 +14,8 @@ typedef enum { NH_PLAIN, NH_STRONG, NH_FAINT, NH_BAD, NH_DOUBTFUL, NH_GOOD } nh_
 /* Whether the stream is a terminal that can redraw a line. */
 bool nh_is_watched(FILE *stream);
 
+bool nh_is_under_github_actions(void);
+
 /* In colour on a terminal, unless NO_COLOR is set. */
 nh_console nh_console_of(FILE *stream);
 

@@ -73,6 +73,11 @@ need_for_build() {
     fi
 }
 
+need_for_browser() {
+    need chromium 'Chromium, as chromium' has chromium
+    need fonts-dejavu-core 'a font for Chromium' compgen -G '/usr/share/fonts/*'
+}
+
 need_for_venv() {
     need python3-venv "Python's venv module" python3 -c 'import ensurepip, venv'
 }

@@ -6,7 +6,7 @@ support_dep = declare_dependency(
 python = find_program('python3')
 peer_python = get_option('peer_python') == '' ? python : find_program(get_option('peer_python'))
 known = files('../cases/openblas.known')
-script_env = {'NANHOUND': nanhound.full_path(), 'PYTHONDONTWRITEBYTECODE': '1'}
+script_env = {'NANHOUND': nanhound.full_path(), 'PYTHONDONTWRITEBYTECODE': '1', 'GITHUB_ACTIONS': ''}
 
 # Each folder adds its Check suites to this list, as paths from here without the ".c".
 check_suites = []
@@ -19,6 +19,7 @@ subdir('plugin')
 subdir('case')
 subdir('files')
 subdir('survey')
+subdir('reports')
 subdir('ops')
 subdir('events')
 subdir('remedies')

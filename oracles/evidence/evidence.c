@@ -16,8 +16,9 @@ json_t *nh_evidence_of_picture(json_t *picture)
     return new_evidence(json_pack("[o]", picture));
 }
 
-static nh_status mark_chain(nh_outline *outline, const nh_events *events, const nh_harm *harm,
-                            nh_error *err)
+/* `links` gets, by step, the index of one of its elements on the chain. */
+static nh_status mark_chain(nh_outline *outline, int64_t *links, const nh_events *events,
+                            const nh_harm *harm, nh_error *err)
 {
     const nh_program *program = events->trace->program;
     nh_snapshot output;
@@ -25,8 +26,11 @@ static nh_status mark_chain(nh_outline *outline, const nh_events *events, const 
     NH_TRY(nh_trace_read(&output, events->trace, harm->output, err));
     const nh_snapshot spoilt = {.first_element = nh_snapshot_element(&output, harm->index)};
     NH_TRY(nh_chain_from(&chain, events, &spoilt, err));
-    for (int64_t i = 0; i < chain.count; i++)
-        outline->on_chain[nh_program_maker(program, chain.elements[i])->index] = true;
+    for (int64_t i = chain.count - 1; i >= 0; i--) {
+        const nh_step *maker = nh_program_maker(program, chain.elements[i]);
+        outline->on_chain[maker->index] = true;
+        links[maker->index] = chain.elements[i] - maker->first_element;
+    }
     outline->on_chain[harm->output->index] = true;
     nh_outline_join_chain(outline);
     return NH_OK;
@@ -52,14 +56,17 @@ static nh_status show_event(json_t *evidence, const nh_outcome *outcome, nh_erro
     const nh_program *program = outcome->trace.program;
     const nh_harm *harm = events->harms[lead->step->first_element + lead->index];
     json_t *views = json_object_get(evidence, "views");
+    int64_t *links = NULL;
     nh_outline outline;
     NH_TRY(nh_outline_init(&outline, outcome, lead->step, err));
+    NH_TRY(NH_NEW(links, program->count, outcome->trace.arena, err));
     if (harm)
-        NH_TRY(mark_chain(&outline, events, harm, err));
+        NH_TRY(mark_chain(&outline, links, events, harm, err));
     NH_TRY(nh_view_add_events(views, events, lead->step, lead->index, NH_LARGE_PICTURE, err));
     for (int i = 0; i < program->count && json_array_size(views) <= MOST_OTHER_VIEWS; i++) {
         if (is_landmark(&outline, events, program->steps[i]))
-            NH_TRY(nh_view_add_events(views, events, program->steps[i], -1, NH_SMALL_PICTURE, err));
+            NH_TRY(nh_view_add_events(views, events, program->steps[i], links[i], NH_SMALL_PICTURE,
+                                      err));
     }
     nh_outline_record(evidence, &outline);
     return NH_OK;

@@ -11,7 +11,7 @@
 nh_status nh_view_add_verdicts(json_t *views, const nh_trace *trace, const nh_finding *finding,
                                nh_error *err);
 
-/* Appends the ideal run's result beside the trace's. The element `focus`, if any, stays in sight.
+/* Appends the ideal run's result beside the trace's. The element `focus` stays in sight.
  */
 nh_status nh_view_add_events(json_t *views, const nh_events *events, const nh_step *step,
                              int64_t focus, int64_t most_cells, nh_error *err);

@@ -112,23 +112,26 @@ json_t *nh_entry_add_event(json_t *entries, json_t *event, const char *backend, 
     return entry;
 }
 
-static json_t *add_searched_event(json_t *entries, json_t *finding)
+/* What `fuzz CASE` finds is an event, with the inputs that lead to it. */
+static json_t *add_found_event(json_t *entries, json_t *finding, const char *backend)
 {
-    json_t *entry = nh_entry_add_event(entries, json_object_get(finding, "event"),
-                                       nh_json_string(finding, "backend"), false);
+    static const char *const keys[] = {"id", "title", "evidence"};
+    json_t *entry = nh_entry_add_event(entries, json_object_get(finding, "event"), backend, false);
+    for (int i = 0; i < NH_COUNT(keys); i++)
+        json_object_set(entry, keys[i], json_object_get(finding, keys[i]));
+    nh_entry_set(entry, "headline", nh_json_string(finding, "title"));
     nh_entry_set(entry, "standing", standing_of(finding));
-    json_object_set(entry, "id", json_object_get(finding, "id"));
-    json_object_set(entry, "evidence", json_object_get(finding, "evidence"));
+    json_object_set(entry, "finding", finding);
     return entry;
 }
 
 static void add_campaign(json_t *entries, const json_t *campaign)
 {
     NH_JSON_EACH(finding, campaign, "findings") {
-        json_t *entry =
-            json_object_get(finding, "event")
-                ? add_searched_event(entries, finding)
-                : nh_entry_add_finding(entries, finding, nh_json_string(finding, "backend"));
+        const char *backend = nh_json_string(finding, "backend");
+        json_t *entry = json_object_get(finding, "event")
+                            ? add_found_event(entries, finding, backend)
+                            : nh_entry_add_finding(entries, finding, backend);
         json_object_set_new(entry, "path", nh_repro_path(campaign, finding));
         json_object_set_new(entry, "command", nh_repro_command(campaign, finding));
         json_object_set(entry, "source", json_object_get(finding, "repro"));

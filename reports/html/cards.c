@@ -77,6 +77,11 @@ static void complete_card(json_t *card)
         json_object_set(card, "subtitle", json_object_get(finding, "explanation"));
     if (nh_json_integer(finding, "elements") > 1)
         json_object_set(card, "elements", json_object_get(finding, "elements"));
+    const char *twin = NULL;
+    json_t *routine = NULL;
+    json_object_foreach(json_object_get(finding, "twins"), twin, routine) {
+        json_array_append_new(nh_page_array(card, "twins"), json_string(twin));
+    }
     nh_card_add_source(card);
     add_other_events(card);
     add_remedy(card, json_object_get(event, "remedy"));

@@ -50,13 +50,17 @@ static void add_counts(json_t *page, const nh_report *report)
     }
     if (size_of(record, "cases") > 1)
         add_count(page, sum_of(record, "cases", "passed"), "case passed", "cases passed");
-    if (report->kind == NH_OF_CAMPAIGN)
+    if (json_object_get(record, "case"))
+        add_count(page, nh_json_integer(record, "programs"), "set of inputs tried",
+                  "sets of inputs tried");
+    else if (report->kind == NH_OF_CAMPAIGN)
         add_count(page, nh_json_integer(record, "programs"), "program", "programs");
     if (report->kind == NH_OF_SCAN || report->kind == NH_OF_DIFF) {
         add_count(page, count_tensors(record), "tensor", "tensors");
         return;
     }
-    if (report->kind == NH_OF_CHECK)
+    if (report->kind == NH_OF_CHECK ||
+        sum_of(record, "backends", "judged") + sum_of(record, "backends", "skipped") == 0)
         return;
     add_count(page, sum_of(record, "backends", "judged"), "step judged", "steps judged");
     add_count(page, sum_of(record, "backends", "skipped"), "step skipped", "steps skipped");
@@ -71,6 +75,9 @@ static json_t *calm_headline(const nh_report *report)
         return nh_sentence("No NaN or Inf in %s", tensors.text);
     if (report->kind == NH_OF_DIFF)
         return nh_sentence("A and B agree in %s", tensors.text);
+    if (json_object_get(record, "case"))
+        return nh_sentence("Nothing new was found in %s of inputs, which is no proof",
+                           nh_counted(nh_json_integer(record, "programs"), "set").text);
     if (report->kind == NH_OF_CAMPAIGN)
         return nh_sentence("No new violation in %s",
                            nh_counted(nh_json_integer(record, "judged"), "judged step").text);

@@ -96,7 +96,12 @@ class Browser:
         return message["result"]
 
     def open(
-        self, page: Path, anchor: str = "", width: int = 1280, dark: bool = False, scripts: bool = True
+        self,
+        page: Path,
+        anchor: str = "",
+        width: int = 1280,
+        dark: bool = False,
+        scripts: bool = True,
     ) -> None:
         size = {"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False}
         scheme = {"name": "prefers-color-scheme", "value": "dark" if dark else "light"}
