@@ -32,7 +32,7 @@ static json_t *finding_in_values(const json_t *finding)
     const char *formula = nh_json_string(finding, "formula");
     if (!json_object_get(finding, "got"))
         return nh_sentence("%s", nh_json_string(finding, "explanation"));
-    return nh_sentence("%s%s%s came out as %s, where the correctly rounded result is %s",
+    return nh_sentence("%s%s%s came out as %s, where the exact reference gives %s",
                        nh_json_string(finding, "element"), *formula ? " = " : "", formula,
                        nh_json_string(finding, "got"), nh_json_string(finding, "reference"));
 }

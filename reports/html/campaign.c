@@ -47,9 +47,9 @@ static json_t *curve_of(const json_t *source, const char *key, double seconds, d
     NH_JSON_EACH(point, source, "history") {
         json_array_append_new(
             points,
-            nh_sentence(
-                "%.1f,%.1f", 100 * json_number_value(json_object_get(point, "seconds")) / seconds,
-                100 - 100 * json_number_value(json_object_get(point, key)) / fmax(most, 1)));
+            nh_sentence("%.1f,%.1f",
+                        100 * json_number_value(json_object_get(point, "seconds")) / seconds,
+                        100 - 100 * json_number_value(json_object_get(point, key)) / most));
     }
     return points;
 }
@@ -73,6 +73,8 @@ static void add_progress(json_t *page, const json_t *campaign)
     const double seconds = highest(sources, "seconds");
     for (int i = 0; i < NH_COUNT(charts) && seconds > 0; i++) {
         const double most = highest(sources, charts[i][0]);
+        if (most == 0)
+            continue;
         json_t *chart =
             json_pack("{s:s, s:I, s:s}", "name", charts[i][1], "most",
                       (json_int_t)fmin(most, 0x1p62), "duration", duration_phrase(seconds).text);

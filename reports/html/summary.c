@@ -42,6 +42,8 @@ static void add_counts(json_t *page, const nh_report *report)
                                            {"known", "known"},
                                            {"fixed", "fixed"}};
     const json_t *record = report->record;
+    const nh_label passed =
+        nh_label_format("of %s passed", nh_counted(size_of(record, "cases"), "case").text);
     NH_JSON_EACH(group, page, "groups") {
         for (int i = 0; i < NH_COUNT(nouns); i++) {
             if (nh_json_is(group, "standing", nouns[i][0]) && size_of(page, "cards") > 1)
@@ -49,7 +51,7 @@ static void add_counts(json_t *page, const nh_report *report)
         }
     }
     if (size_of(record, "cases") > 1)
-        add_count(page, sum_of(record, "cases", "passed"), "case passed", "cases passed");
+        add_count(page, sum_of(record, "cases", "passed"), passed.text, passed.text);
     if (json_object_get(record, "case"))
         add_count(page, nh_json_integer(record, "programs"), "set of inputs tried",
                   "sets of inputs tried");
@@ -190,7 +192,7 @@ void nh_page_add_summary(json_t *page, const nh_report *report)
     const int64_t exit = nh_json_integer(report->record, "exit");
     json_t *lead = card_to_lead(page, report->record);
     const json_t *failing = json_array_get(json_object_get(page, "groups"), 0);
-    nh_entry_set(page, "outcome", outcomes[exit & 3]);
+    nh_entry_set(page, "outcome", outcomes[exit && !nh_entry_is_error(lead) ? 1 : exit & 3]);
     nh_entry_set(page, "tone",
                  exit                                          ? "bad"
                  : lead && !nh_json_is(lead, "label", "clean") ? "warn"
@@ -201,7 +203,10 @@ void nh_page_add_summary(json_t *page, const nh_report *report)
                         lead ? json_incref(json_object_get(lead, "headline"))
                              : calm_headline(report));
     NH_JSON_EACH(card, page, "cards") {
-        json_object_set_new(card, "is_open", json_boolean(card == lead));
+        const bool explains_lead =
+            json_object_get(lead, "expectations") && json_object_get(card, "event") &&
+            json_equal(json_object_get(card, "case"), json_object_get(lead, "case"));
+        json_object_set_new(card, "is_open", json_boolean(card == lead || explains_lead));
     }
     if (nh_entry_fails(lead))
         nh_json_add(page, "other_failures", nh_json_integer(failing, "count") - 1);

@@ -23,7 +23,7 @@ function decadesOf(steps) {
 }
 
 function drawAxis([low, high], place, height, width) {
-  const stride = [1, 2, 4, 5, 10, 20, 50, 100, 200].find((n) => (high - low) / n <= width / 58) ?? 200;
+  const stride = [1, 2, 4, 5, 8, 10, 20, 50, 100, 200].find((n) => (high - low) / n <= width / 42) ?? 200;
   const ticks = [];
   for (let power = Math.ceil((low + 1) / stride) * stride; power < high; power += stride) {
     const x = place(power);
