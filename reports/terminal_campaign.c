@@ -49,7 +49,7 @@ static void say_findings(const nh_console *console, const json_t *campaign)
             nh_say(console, NH_GOOD, "fixed:");
             nh_say(console, NH_PLAIN, " %s no longer replays\n", nh_json_string(finding, "id"));
         } else if (json_object_get(finding, "event")) {
-            nh_say_search_finding(console, campaign, finding);
+            continue;
         } else if (nh_json_flag(finding, "fails") || nh_json_is(finding, "verdict", "violation") ||
                    nh_json_is(finding, "verdict", "suspect")) {
             say_finding(console, campaign, finding);
@@ -84,6 +84,7 @@ void nh_terminal_campaign(const nh_console *console, const json_t *campaign)
     const nh_label findings = nh_findings_phrase(json_object_get(campaign, "findings"));
     const int64_t unconfirmed = (int64_t)json_object_size(json_object_get(campaign, "unconfirmed"));
     say_warnings(console, campaign);
+    nh_say_searched_events(console, campaign);
     say_findings(console, campaign);
     nh_say_absences(console, campaign, true);
     nh_say(console, nh_json_integer(campaign, "exit") ? NH_BAD : NH_GOOD, "%s: %s",

@@ -20,8 +20,7 @@ void nh_say_lead(const nh_console *console, const json_t *record, const json_t *
 
 /* terminal_search.c */
 void nh_say_inputs(const nh_console *console, const json_t *finding);
-void nh_say_search_finding(const nh_console *console, const json_t *campaign,
-                           const json_t *finding);
+void nh_say_searched_events(const nh_console *console, const json_t *campaign);
 void nh_say_nearest(const nh_console *console, const json_t *campaign);
 
 #endif

@@ -354,6 +354,13 @@ static bool is_stalled(nh_job *job)
     return false;
 }
 
+/* A search may be about to tell of a find, which takes it two more runs of its case. */
+static double seconds_to_stop(const nh_job *job)
+{
+    return STOP_SECONDS +
+           (job->triage->search ? state_of(job)->cost * most_seconds_per_cost / 4 : 0);
+}
+
 /* One message at a time, so that the campaign can look at its clock between two reductions. */
 nh_status nh_job_attend(nh_job *job, nh_error *err)
 {
@@ -368,7 +375,7 @@ nh_status nh_job_attend(nh_job *job, nh_error *err)
     take_counts(job);
     if (process->channel.is_closed || is_hung(job))
         return take_ending(job, !process->channel.is_closed, err);
-    const bool is_late = job->stop_time > 0 && nh_now() - job->stop_time > STOP_SECONDS;
+    const bool is_late = job->stop_time > 0 && nh_now() - job->stop_time > seconds_to_stop(job);
     if (!is_late && !is_stalled(job))
         return NH_OK;
     nh_process_end(process, 0);

@@ -101,7 +101,8 @@ json_t *nh_summary_record(const nh_store *store, nh_gate *gate)
         fails |= nh_gate_fails_on(gate, nh_json_string(origin, "kind"));
     }
     NH_JSON_EACH(backend, record, "backends") {
-        name_uncalled(backend);
+        if (!json_object_get(record, "case"))
+            name_uncalled(backend);
     }
     add_evidence(record, store);
     nh_exit exit = fails ? NH_EXIT_FAILED : NH_EXIT_FINE;

@@ -88,7 +88,8 @@ static nh_status draft(hearing *self)
     NH_TRY(NH_NEW(point, space->size, &self->arena, self->err));
     nh_point_copy(space, point, self->claim->point);
     if (self->claim->is_fatal)
-        NH_TRY(nh_point_make_plain(point, space, (nh_plain_test){is_still_fatal, self, FATAL_TRIES},
+        NH_TRY(nh_point_make_plain(point, space,
+                                   (nh_plain_test){is_still_fatal, self, .tries = FATAL_TRIES},
                                    &self->arena, self->err));
     return write_repro(self, point);
 }
@@ -156,13 +157,15 @@ static nh_status hear(json_t **out, hearing *self, nh_worker *worker)
     return status;
 }
 
-/* An event that the reference has too is the case's own, whichever backend met it first. */
+/* An event that the reference has too, here or at other values, is the case's own. */
 static nh_status settle(json_t **finding, hearing *self)
 {
     nh_triage teller = *self->triage;
     json_t *record = NULL;
     NH_TRY(draft(self));
-    if (self->claim->is_event && teller.worker != teller.search->reference)
+    if (self->claim->is_event && nh_finding_is_open(teller.store, self->claim->id))
+        record = json_incref(json_object_get(teller.store->findings, self->claim->id));
+    else if (self->claim->is_event && teller.worker != teller.search->reference)
         NH_TRY(hear(&record, self, teller.search->reference));
     if (record)
         teller.worker = teller.search->reference;

@@ -7,17 +7,24 @@
 #include "fuzz/programs/cost.h"
 #include "fuzz/search/nearest.h"
 #include "fuzz/search/plain.h"
+#include "fuzz/search/slopes.h"
 #include "fuzz/search/steer.h"
 #include "fuzz/search/target.h"
 
 enum { RUNS_PER_JUDGING = 16, MOST_RUNS_PER_REPORT = 256, MOST_OFFERS = 3 };
 
-/* Shares of effort, as so many runs of a program of this cost, and within bounds. The search goes
- * on for one after a milder kind of event, since a NaN or an Inf is often just behind it. */
+/* Shares of effort, as so many runs of a program of this cost, and within bounds. */
 typedef struct {
     double cost, least, most;
 } allowance;
 static const allowance for_reducing = {3e7, 40, 3000}, for_lingering = {6e7, 300, 20000};
+static const double most_cost_to_linger = 2e7;
+
+typedef struct {
+    nh_label id;
+    bool is_event, is_lead;
+    double *point;
+} candidate;
 
 typedef struct {
     nh_liaison *liaison;
@@ -28,15 +35,15 @@ typedef struct {
     nh_kinds kinds; /* that are sought */
     json_t *offers; /* by ID: how often; MOST_OFFERS once it has been stored */
     json_t *nearest;
-    int64_t runs, next_report, last_run;
+    int64_t runs, next_report;
     nh_arena lasting, scratch;
     nh_outcome outcome;
     nh_status status;
     nh_error *err;
 
-    /* Of the candidate that is being reduced. */
-    nh_label id;
-    bool is_event, is_lead;
+    candidate latest, held;
+    int64_t held_until; /* in runs; 0 if none is held */
+    bool has_found;
 } seeker;
 
 static int64_t runs_of(const seeker *self, allowance share)
@@ -160,64 +167,88 @@ static bool still_shows(const double *point, void *context)
 {
     seeker *self = context;
     nh_label id;
-    if (self->liaison->state->stop || examine(self, point, !self->is_event) != NH_OK)
+    if (self->liaison->state->stop || examine(self, point, !self->latest.is_event) != NH_OK)
         return false;
-    if (!self->is_event)
-        return pick_finding(&id, self) && strcmp(id.text, self->id.text) == 0;
+    if (!self->latest.is_event)
+        return pick_finding(&id, self) && strcmp(id.text, self->latest.id.text) == 0;
     const nh_event *event = pick_event(self, point);
-    return event && strcmp(id_of(event).text, self->id.text) == 0 &&
-           (!self->is_lead || event == nh_events_lead(&self->outcome.events));
+    return event && strcmp(id_of(event).text, self->latest.id.text) == 0 &&
+           (!self->latest.is_lead || event == nh_events_lead(&self->outcome.events));
 }
 
-/* Reduces the candidate, and waits for the supervisor to replay it. */
-static nh_status offer(bool *goes_on, seeker *self, const double *point)
+/* Makes `plain` of `point`, at which the candidate shows, and leaves the outcome as it was.
+ * `event` is NULL for a backend's fault. */
+static nh_status reduce(double *plain, seeker *self, const double *point, const nh_event *event)
 {
     const nh_space *space = &self->target.space;
     const nh_arena_mark mark = nh_arena_here(&self->lasting);
-    const nh_plain_test test = {still_shows, self, runs_of(self, for_reducing)};
-    double *plain = NULL;
-    NH_TRY(NH_NEW(plain, space->size, &self->lasting, self->err));
+    nh_slopes slopes = {0};
+    if (event) {
+        NH_TRY(nh_slopes_init(&slopes, space, &self->lasting, self->err));
+        nh_slopes_add(&slopes, event->step->first_element + event->index, 0);
+        nh_slopes_spread(&slopes, &self->outcome.trace, event->step, false);
+    }
+    const nh_plain_test test = {still_shows, self, runs_of(self, for_reducing), slopes.matters};
     nh_point_copy(space, plain, point);
     NH_TRY(nh_point_make_plain(plain, space, test, &self->lasting, self->err));
-    nh_point_copy(space, nh_shared_point(self->liaison->state), plain);
     nh_arena_rewind(&self->lasting, mark);
-    nh_channel_send(&self->liaison->channel, json_pack("{s:s, s:b}", "candidate", self->id.text,
-                                                       "is_event", self->is_event));
-    json_t *reply = nh_channel_receive(&self->liaison->channel, -1);
-    nh_json_add(self->offers, self->id.text, nh_json_flag(reply, "settled") ? MOST_OFFERS : 1);
-    *goes_on = !nh_json_flag(reply, "fails");
-    json_decref(reply);
     return examine(self, point, false);
 }
 
-static void end_after(seeker *self, int64_t runs)
+/* Waits for the supervisor to replay it. A finding that fails ends the search. */
+static void offer(seeker *self, const candidate *it)
 {
-    if (self->last_run == 0 || self->runs + runs < self->last_run)
-        self->last_run = self->runs + runs;
+    nh_point_copy(&self->target.space, nh_shared_point(self->liaison->state), it->point);
+    nh_channel_send(&self->liaison->channel,
+                    json_pack("{s:s, s:b}", "candidate", it->id.text, "is_event", it->is_event));
+    json_t *reply = nh_channel_receive(&self->liaison->channel, -1);
+    nh_json_add(self->offers, it->id.text, nh_json_flag(reply, "settled") ? MOST_OFFERS : 1);
+    self->has_found |= nh_json_flag(reply, "fails");
+    json_decref(reply);
+}
+
+/* A NaN or an Inf often lies just behind a milder event, and says more. So that is held back for a
+ * while, unless runs are so slow that the end of the search might cut one short. */
+static bool holds_back(seeker *self, const nh_event *event)
+{
+    if (nh_kind_bit(nh_cause_table[event->cause].kind) & NH_GRAVE || !(self->kinds & NH_GRAVE) ||
+        self->liaison->state->cost > most_cost_to_linger)
+        return false;
+    double *spare = self->held.point;
+    self->held = self->latest;
+    self->latest.point = spare;
+    self->held_until = self->runs + runs_of(self, for_lingering);
+    self->course.spares_tiny = false;
+    self->kinds &= NH_GRAVE;
+    return true;
+}
+
+static void seek_all_kinds(seeker *self)
+{
+    const json_t *settings = json_object_get(self->liaison->orders, "settings");
+    self->held_until = 0;
+    self->course.spares_tiny = !nh_json_flag(settings, "tiny");
+    for (int kind = 0; kind < NH_KIND_COUNT; kind++)
+        self->kinds |= is_listed(self, "kinds", nh_kind_names[kind]) ? nh_kind_bit(kind) : 0;
 }
 
 static nh_status offer_what_shows(seeker *self, const double *point)
 {
-    bool goes_on = true;
-    self->is_event = !pick_finding(&self->id, self);
-    if (!self->is_event)
-        NH_TRY(offer(&goes_on, self, point));
-    const nh_event *event = goes_on ? pick_event(self, point) : NULL;
-    if (event) {
-        const nh_kinds kind = nh_kind_bit(nh_cause_table[event->cause].kind);
-        self->id = id_of(event);
-        self->is_event = true;
-        self->is_lead = event == nh_events_lead(&self->outcome.events);
-        NH_TRY(offer(&goes_on, self, point));
-        if (!goes_on && !(kind & NH_GRAVE) && self->kinds & NH_GRAVE) {
-            self->kinds &= NH_GRAVE;
-            self->course.spares_tiny = false;
-            end_after(self, runs_of(self, for_lingering));
-            return NH_OK;
-        }
+    candidate *it = &self->latest;
+    it->is_event = !pick_finding(&it->id, self);
+    if (!it->is_event) {
+        NH_TRY(reduce(it->point, self, point, NULL));
+        offer(self, it);
     }
-    if (!goes_on)
-        end_after(self, 0);
+    const nh_event *picked = self->has_found ? NULL : pick_event(self, point);
+    if (!picked)
+        return NH_OK;
+    const nh_event event = *picked;
+    *it = (candidate){id_of(picked), true, picked == nh_events_lead(&self->outcome.events),
+                      it->point};
+    NH_TRY(reduce(it->point, self, point, &event));
+    if (!holds_back(self, &event))
+        offer(self, it);
     return NH_OK;
 }
 
@@ -225,7 +256,12 @@ static nh_status offer_what_shows(seeker *self, const double *point)
 static void report(seeker *self)
 {
     nh_liaison *liaison = self->liaison;
-    const bool is_over = liaison->state->stop || self->runs == self->last_run;
+    const bool is_spent = liaison->state->stop || self->runs == liaison->runs;
+    if (self->held_until && !self->has_found && (is_spent || self->runs >= self->held_until)) {
+        offer(self, &self->held);
+        seek_all_kinds(self);
+    }
+    const bool is_over = is_spent || self->has_found;
     if (!is_over && self->runs < self->next_report)
         return;
     self->next_report =
@@ -263,7 +299,7 @@ static const nh_trace *run_point(const double *point, void *context)
 }
 
 /* The first point is the one that `nanhound run` takes. */
-static nh_status try_usual_point(seeker *self)
+static nh_status search(seeker *self, nh_random *random)
 {
     const nh_space *space = &self->target.space;
     double *point = NULL;
@@ -273,14 +309,15 @@ static nh_status try_usual_point(seeker *self)
             point[it->first + i] =
                 nh_scalar_real(it->step->dtype, nh_typed_between(it->step, i).value);
     }
-    return try_point(self, point);
+    NH_TRY(try_point(self, point));
+    NH_TRY(nh_steer(&self->course, point, random, &self->lasting, self->err));
+    return self->status;
 }
 
 nh_status nh_seek(nh_liaison *liaison, nh_backend *backend, nh_error *err)
 {
     static seeker self; /* it is large, and its memory is the process's until that ends */
     const json_t *orders = liaison->orders;
-    const json_t *settings = json_object_get(orders, "settings");
     const json_t *given = json_object_get(orders, "case");
     nh_random random = {(uint64_t)nh_json_integer(orders, "seed")};
     self = (seeker){liaison,
@@ -288,23 +325,17 @@ nh_status nh_seek(nh_liaison *liaison, nh_backend *backend, nh_error *err)
                     .target.text = nh_json_string(given, "source"),
                     .offers = json_object(),
                     .nearest = json_object(),
-                    .last_run = liaison->runs,
                     .lasting.cap = SIZE_MAX,
                     .scratch.cap = (size_t)nh_json_integer(given, "memory_cap"),
                     .err = err};
     NH_TRY(nh_path_from_json(&self.target.folder, json_object_get(given, "folder"), err));
     NH_TRY(nh_target_parse(&self.target, &self.lasting, err));
     liaison->state->cost = nh_program_cost(&self.target.parsed.program);
-    for (int kind = 0; kind < NH_KIND_COUNT; kind++)
-        self.kinds |= is_listed(&self, "kinds", nh_kind_names[kind]) ? nh_kind_bit(kind) : 0;
-    const bool is_blind = json_is_false(json_object_get(settings, "feedback"));
-    self.course = (nh_course){&self.target.space,
-                              &self.edges,
-                              is_blind ? 0 : types_for(self.kinds),
-                              !nh_json_flag(settings, "tiny"),
-                              run_point,
-                              &self};
-    NH_TRY(try_usual_point(&self));
-    NH_TRY(nh_steer(&self.course, &random, &self.lasting, err));
-    return self.status;
+    NH_TRY(NH_NEW(self.latest.point, self.target.space.size, &self.lasting, err));
+    NH_TRY(NH_NEW(self.held.point, self.target.space.size, &self.lasting, err));
+    self.course = (nh_course){&self.target.space, &self.edges, .run = run_point, .context = &self};
+    seek_all_kinds(&self);
+    if (!json_is_false(json_object_get(json_object_get(orders, "settings"), "feedback")))
+        self.course.types = types_for(self.kinds);
+    return search(&self, &random);
 }

@@ -116,11 +116,17 @@ void nh_mover_draw(nh_mover *mover, double *point)
     }
 }
 
-/* Keeps all of the chosen elements, those of one input, a random share, or a single one. */
-static bool thin_out(nh_mover *mover)
+typedef enum { ALL, ONE_INPUT, SHARE, SINGLE } portion;
+
+static portion any_portion(const nh_mover *mover)
 {
-    enum { ALL, ALL_AGAIN, ONE_INPUT, SHARE, SINGLE, WAYS };
-    const int64_t way = nh_random_below(mover->random, WAYS);
+    static const portion portions[] = {ALL, ALL, ONE_INPUT, SHARE, SINGLE};
+    return NH_RANDOM_PICK(mover->random, portions);
+}
+
+/* Keeps that portion of the chosen elements. False if there are none. */
+static bool thin_out(nh_mover *mover, portion way)
+{
     const int odds = 1 << nh_random_between(mover->random, 1, 4);
     int64_t count = 0;
     EACH_CHOSEN(range, i, mover)
@@ -137,8 +143,7 @@ static bool thin_out(nh_mover *mover)
         }
     }
     EACH_CHOSEN(range, i, mover) {
-        mover->is_chosen[i] = i == kept || way < ONE_INPUT ||
-                              (way == ONE_INPUT && range == its_range) ||
+        mover->is_chosen[i] = i == kept || way == ALL || (way == ONE_INPUT && range == its_range) ||
                               (way == SHARE && nh_random_one_in(mover->random, odds));
     }
     return true;
@@ -170,16 +175,31 @@ static void head_for_root(nh_mover *mover, long double need)
     }
 }
 
-bool nh_mover_head(nh_mover *mover, const double *from, long double need)
+static void choose_what_helps(nh_mover *mover, const double *from)
 {
-    enum { TO_ENDS, BY_BINADES, BY_ULPS, WAYS = 6 };
     nh_point_copy(mover->space, mover->origin, from);
     NH_EACH_RANGE(range, mover->space) {
         for (int64_t i = range->first; i < range->first + range->count; i++)
             mover->is_chosen[i] =
                 slope_at(mover, range, i) != 0 && from[i] != end_downhill(mover, range, i);
     }
-    if (!thin_out(mover))
+}
+
+bool nh_mover_head_straight(nh_mover *mover, const double *from, long double need, bool is_single)
+{
+    choose_what_helps(mover, from);
+    if (!thin_out(mover, is_single ? SINGLE : ALL))
+        return false;
+    mover->is_geometric = false;
+    head_for_root(mover, need);
+    return true;
+}
+
+bool nh_mover_head(nh_mover *mover, const double *from, long double need)
+{
+    enum { TO_ENDS, BY_BINADES, BY_ULPS, WAYS = 6 };
+    choose_what_helps(mover, from);
+    if (!thin_out(mover, any_portion(mover)))
         return false;
     const int64_t way = nh_random_below(mover->random, WAYS);
     mover->is_geometric = way == BY_BINADES;
@@ -216,7 +236,7 @@ static void choose_what_matters(nh_mover *mover)
         for (int64_t i = range->first; i < range->first + range->count; i++)
             mover->is_chosen[i] = mover->slopes->matters[element_of(range, i)];
     }
-    if (!thin_out(mover))
+    if (!thin_out(mover, any_portion(mover)))
         memset(mover->is_chosen, true, (size_t)mover->space->size);
 }
 

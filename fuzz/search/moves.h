@@ -26,6 +26,9 @@ void nh_mover_draw(nh_mover *mover, double *point);
 /* Picks a direction down the slopes, for a distance of `need` to go. False if there is none. */
 bool nh_mover_head(nh_mover *mover, const double *from, long double need);
 
+/* The same, always by Newton's step: of all the elements that can help, or of one alone. */
+bool nh_mover_head_straight(nh_mover *mover, const double *from, long double need, bool is_single);
+
 /* The point at `length` along that direction; 1 is the first guess. */
 void nh_mover_stride(const nh_mover *mover, double *point, double length);
 

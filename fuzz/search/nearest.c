@@ -16,6 +16,8 @@ static bool is_nearer(double distance, const json_t *kept)
 /* Some edges only lead the way: what they measure cannot itself go bad. */
 static bool is_told(const nh_edge *edge)
 {
+    if (edge->type == NH_EDGE_UNDERFLOW && !nh_is_float(edge->step->dtype))
+        return false;
     return edge->type < NH_EDGE_OVERFLOW || (edge->type < NH_EDGE_SWITCH && !edge->step->is_inner &&
                                              nh_step_op(edge->step)->error_class != NH_EXACT);
 }
@@ -55,6 +57,8 @@ static nh_label sentence_of(const nh_gauge *gauge, int64_t index, double distanc
         nh_label_append(&sentence, " %s at %g",
                         edge->type == NH_EDGE_POLE ? "its pole" : "the end of its domain",
                         edge->at);
+    if (edge->type == NH_EDGE_POLE && distance == 0 && !nh_is_float(edge->step->dtype))
+        nh_label_append(&sentence, "; in integers that is the kind undefined");
     return sentence;
 }
 

@@ -51,6 +51,19 @@ static bool fill_whole(reduction *self, const nh_input_range *range)
     return false;
 }
 
+static void fill_bystanders(reduction *self, const nh_input_range *range)
+{
+    const bool *matters = self->test.matters + range->step->first_element;
+    for (int rank = 0; rank < FILL_COUNT; rank++) {
+        for (int64_t i = 0; i < range->count; i++) {
+            if (!matters[i])
+                self->trial[range->first + i] = fill_of(self, range, rank);
+        }
+        if (attempt(self))
+            return;
+    }
+}
+
 /* Inputs that must agree, as in a - b, can change only together. */
 static void fill_together(reduction *self, int rank)
 {
@@ -122,6 +135,8 @@ nh_status nh_point_make_plain(double *point, const nh_space *space, nh_plain_tes
     reduction self = {space, test, .point = point};
     NH_TRY(NH_NEW(self.trial, space->size, arena, err));
     nh_point_copy(space, self.trial, point);
+    for (int i = 0; test.matters && i < space->count; i++)
+        fill_bystanders(&self, &space->ranges[i]);
     for (int rank = FILL_COUNT - 2; rank >= 0 && space->count > 1; rank--)
         fill_together(&self, rank);
     round_together(&self);
@@ -131,7 +146,6 @@ nh_status nh_point_make_plain(double *point, const nh_space *space, nh_plain_tes
     }
     round_together(&self);
     for (int i = 0; i < space->count; i++) {
-        fill_whole(&self, &space->ranges[i]);
         round_each(&self, &space->ranges[i]);
     }
     return NH_OK;

@@ -11,6 +11,8 @@ enum {
     RUNS_PER_PATIENCE = 12,
     MOST_STRIDES = 10,
     MOST_RETREATS = 4,
+    MOST_OPENINGS = 8,
+    OPENING_STEPS = 4,
 };
 
 typedef struct {
@@ -276,7 +278,28 @@ static void sample(searcher *self)
     self->is_over = !self->course->run(self->trial, self->course->context);
 }
 
-nh_status nh_steer(const nh_course *course, nh_random *random, nh_arena *arena, nh_error *err)
+/* A large case gets few runs, and its many elements put one close to most poles. So the search
+ * opens with a few of Newton's steps toward each. */
+static void open_at(searcher *self, const nh_edge *edge, const double *start)
+{
+    nh_gauge gauge;
+    self->goal.edge = edge;
+    nh_point_copy(self->course->space, self->trial, start);
+    if (!run_trial(&gauge, self))
+        return;
+    const int64_t nearest = nh_gauge_nearest(&self->nearest, &gauge);
+    self->goal =
+        (goal){edge, nearest, nearest + 1, edge->type == NH_EDGE_DOMAIN ? edge->inside : 0};
+    take_trial(self, &gauge);
+    for (int i = 0;
+         i < OPENING_STEPS && !has_arrived(self) &&
+         nh_mover_head_straight(&self->mover, self->point, self->standing.need, i % 2 == 1);
+         i++)
+        stride(self, 1);
+}
+
+nh_status nh_steer(const nh_course *course, const double *start, nh_random *random, nh_arena *arena,
+                   nh_error *err)
 {
     const nh_space *space = course->space;
     searcher self = {course, .random = random};
@@ -289,6 +312,14 @@ nh_status nh_steer(const nh_course *course, nh_random *random, nh_arena *arena, 
         self.memories[i].distance = INFINITY;
         if (space->size * course->edges->count <= MOST_KEPT_VALUES)
             NH_TRY(NH_NEW(self.memories[i].point, space->size, arena, err));
+    }
+    for (int i = 0, opened = 0; i < course->edges->count && opened < MOST_OPENINGS; i++) {
+        const nh_edge *edge = &course->edges->list[i];
+        if (edge->type <= NH_EDGE_POLE && !edge->step->is_inner &&
+            course->types & 1U << edge->type) {
+            open_at(&self, edge, start);
+            opened++;
+        }
     }
     while (!self.is_over) {
         const int edge = choose_edge(&self);

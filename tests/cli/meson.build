@@ -33,7 +33,7 @@ test('blas', python,
   suite: 'cli',
   timeout: 600)
 
-foreach name : ['reduce', 'shards', 'troubles']
+foreach name : ['reduce', 'search_case', 'shards', 'troubles']
   test(name, python,
     args: files('test_@0@.py'.format(name)),
     env: cli_env + {'TROUBLED_BLAS': troubled_blas.full_path()},

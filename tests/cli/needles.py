@@ -30,7 +30,7 @@ NEEDLES = [
     Needle(
         "one-equal-pair",
         "inf",
-        "a = input([40, 50], f32, low=1, high=2); b = input([40, 50], f32, low={1.99|2.01}, high=3); "
+        "a = input([20, 50], f32, low=1, high=2); b = input([20, 50], f32, low={1.99|2.01}, high=3); "
         "y = 1 / (a - b)",
     ),
     Needle(
@@ -46,8 +46,8 @@ NEEDLES = [
     Needle(
         "aligned-signs",
         "inf",
-        "a = input([1000], f16, low=-8, high=8); b = input([1000], f16, low=-8, high={8.25|8}); "
-        "y = {a @ (b * where(randn([1000]) > 0, 1, -1).half() * 1.02)|abs(a @ b) + 1}",
+        "a = input([1000], f16, low=-8, high=8); b = input([1000], f16, low=-{8.25|8}, high={8.25|8}); "
+        "y = abs(a @ (b * where(randn([1000]) > 0, 1, -1).half())) + 1",
     ),
     Needle(
         "log-of-softmax",
@@ -105,7 +105,7 @@ NEEDLES = [
         "cosine-past-one",
         "nan",
         "a = input([8], f32, low=1, high=2); b = input([8], f32, low=3, high=5); "
-        "c = a @ b / (norm(a) * norm(b)); s = sqrt({1 - c * c|clamp(1 - c * c, min=1e-12)})",
+        "c = a @ b / (norm(a) * norm(b)); s = sqrt({1|1.01} - c * c)",
     ),
     Needle(
         "singular-matrix",
@@ -119,10 +119,22 @@ NEEDLES = [
         "p = input([{24|16}], f32, low=0.01, high=1); y = prod(p)",
     ),
     Needle(
+        "constant-after-a-bias",
+        "nan",
+        "x = input([4, 16], f32, low=-3, high=3); y = layer_norm(x + randn([16]) / 2, eps={0|1e-5})",
+    ),
+    Needle(
+        "three-equations",
+        "nan",
+        "x = input([3], f32, low=-10, high=10); "
+        "d = (x[0] - 1.234) ** 2 + (x[0] * x[1] - 4.5) ** 2 + (sin(x[2]) - 0.3) ** 2; "
+        "y = sqrt(d {- 1e-8|+ 1})",
+    ),
+    Needle(
         "accumulator",
         "inf nan",
-        "a = input([1, 256], f16, low=-{17|15}, high={17|15}); "
-        "b = (where(randn([256, 1]) > 0, 16, -16)).half(); y = abs(matmul(a, b, out=f32)) + 1",
+        "a = input([1, 256], f16, low=14, high={16.25|15.5}); b = full([256, 1], 32, f16); "
+        "b[128:] = -32; y = abs(a @ b) + 1",
         "model:h100,acc=f16",
     ),
 ]
