@@ -176,8 +176,8 @@ nh_label nh_suite_phrase(const json_t *suite)
 nh_label nh_campaign_phrase(const json_t *campaign)
 {
     if (json_object_get(campaign, "case"))
-        return nh_label_format("%s of the inputs tried, over %.1f s",
-                               nh_counted(nh_json_integer(campaign, "programs"), "choice").text,
+        return nh_label_format("%s of inputs tried, over %.1f s",
+                               nh_counted(nh_json_integer(campaign, "programs"), "set").text,
                                json_number_value(json_object_get(campaign, "seconds")));
     return nh_label_format("%s judged in %s, over %.1f s",
                            nh_counted(nh_json_integer(campaign, "judged"), "step").text,

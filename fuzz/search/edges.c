@@ -86,7 +86,8 @@ static nh_status add_map_edges(const survey *self, const nh_step *step)
     return NH_OK;
 }
 
-/* A pick cannot overflow, but it is infinite once all its terms are, as in a row that is masked. */
+/* A pick cannot overflow, but it is infinite once all its terms are, as in a row that is masked.
+ * The steps inside a composite are too wide to underflow, but may cancel. */
 static nh_status add_result_edges(const survey *self, const nh_step *step)
 {
     const nh_op_info *op = nh_step_op(step);
@@ -99,7 +100,8 @@ static nh_status add_result_edges(const survey *self, const nh_step *step)
         NH_TRY(add(self, edge));
     edge.type = NH_EDGE_UNDERFLOW;
     edge.at = is_float ? nh_format_min_subnormal(&dtype->format) : 1;
-    return step->dtype != NH_BOOL && rounds && !step->is_inner ? add(self, edge) : NH_OK;
+    const bool can_vanish = rounds && (!step->is_inner || (op->map && op->traits & NH_ADDS));
+    return step->dtype != NH_BOOL && can_vanish ? add(self, edge) : NH_OK;
 }
 
 nh_status nh_edges_find(nh_edges *out, const nh_space *space, const nh_trace *trace,

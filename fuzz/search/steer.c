@@ -62,7 +62,8 @@ static long double shortfall(int *slope, const goal *aim, const nh_gauge *gauge,
     return is_true_zero && aim->end - aim->first == 1 ? INFINITY : -1;
 }
 
-/* With `slopes`, it also gives them the weights of the distance. */
+/* With `slopes`, it also gives them the weights of the distance. Many elements count by their
+ * squares, so that Newton's step moves each by what it lacks. */
 static standing measure(const goal *aim, const nh_gauge *gauge, nh_slopes *slopes)
 {
     standing total = {0, 0};
@@ -72,15 +73,19 @@ static standing measure(const goal *aim, const nh_gauge *gauge, nh_slopes *slope
         int slope = 0;
         const long double lack = shortfall(&slope, aim, gauge, at);
         is_reached &= lack < 0;
+        const long double weight = lack < 0                    ? 0
+                                   : aim->end - aim->first > 1 ? lack + DBL_TRUE_MIN
+                                                               : 1;
         if (slopes)
-            nh_slopes_add(slopes, at.element, lack < 0 ? 0 : slope);
+            nh_slopes_add(slopes, at.element, weight * slope);
         if (slopes && at.rival_element >= 0)
-            nh_slopes_add(slopes, at.rival_element, lack < 0 ? 0 : -slope);
+            nh_slopes_add(slopes, at.rival_element, -weight * slope);
         if (lack < 0)
             continue;
-        total.need += lack;
+        total.need += weight * lack;
         /* Beside the largest value of a dtype, a small one's progress would be rounded away. */
-        total.distance += aim->edge->type == NH_EDGE_OVERFLOW ? aim->side * at.value : lack;
+        total.distance +=
+            aim->edge->type == NH_EDGE_OVERFLOW ? aim->side * at.value : weight * lack;
     }
     if (is_reached || isnan(total.distance))
         total.distance = is_reached ? -INFINITY : INFINITY;
@@ -183,7 +188,8 @@ static void aim(searcher *self, const nh_gauge *gauge)
                        : -1;
     if (type == NH_EDGE_SWITCH && nh_random_one_in(self->random, 2))
         it->side = nh_random_one_in(self->random, 2) ? 1 : -1;
-    if (type >= NH_EDGE_UNDERFLOW && nh_random_one_in(self->random, 2)) {
+    if (type != NH_EDGE_OVERFLOW &&
+        nh_random_one_in(self->random, type >= NH_EDGE_UNDERFLOW ? 2 : 4)) {
         it->first = 0;
         it->end = gauge->count;
     }

@@ -168,22 +168,9 @@ static void add_settings(json_t *page, const json_t *campaign)
     }
 }
 
-static void add_nearest(json_t *page, const json_t *campaign)
-{
-    const char *edge = NULL;
-    json_t *place = NULL;
-    json_object_foreach(json_object_get(campaign, "nearest"), edge, place) {
-        json_array_append_new(nh_page_array(page, "nearest"),
-                              json_pack("{s:s, s:I, s:s}", "edge", edge, "line",
-                                        (json_int_t)nh_json_integer(place, "line"), "sentence",
-                                        nh_json_string(place, "sentence")));
-    }
-}
-
 void nh_page_add_campaign(json_t *page, const json_t *campaign)
 {
     add_families(page, campaign);
-    add_nearest(page, campaign);
     add_progress(page, campaign);
     add_origins(page, campaign, "nan");
     add_origins(page, campaign, "inf");

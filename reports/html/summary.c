@@ -80,9 +80,6 @@ static json_t *calm_headline(const nh_report *report)
     if (json_object_get(record, "case"))
         return nh_sentence("Nothing new was found in %s of inputs, which is no proof",
                            nh_counted(nh_json_integer(record, "programs"), "set").text);
-    if (json_object_get(record, "case"))
-        return nh_sentence("Nothing new in %s of the inputs, which is no proof",
-                           nh_counted(nh_json_integer(record, "programs"), "choice").text);
     if (report->kind == NH_OF_CAMPAIGN)
         return nh_sentence("No new violation in %s",
                            nh_counted(nh_json_integer(record, "judged"), "judged step").text);
