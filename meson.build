@@ -26,6 +26,9 @@ helper_dir = get_option('libexecdir') / 'nanhound'
 helpers_from_bindir = run_command('realpath', '--canonicalize-missing', '--no-symlinks',
   '--relative-to', get_option('prefix') / get_option('bindir'), get_option('prefix') / helper_dir,
   check: true).stdout().strip()
+if get_option('wheel')
+  helpers_from_bindir = '../..' # from nanhound/_native/bin to the package
+endif
 
 fuzzing_engine = get_option('fuzzing_engine').split()
 has_libfuzzer = cc.links('''
@@ -46,7 +49,6 @@ subdir('oracles')
 subdir('fuzz')
 subdir('reports')
 subdir('cli')
-subdir('python')
 
 # These four are built in one folder, where the command finds the others before it is installed.
 nanhound = executable('nanhound', cli_sources,
@@ -73,6 +75,7 @@ if has_cuda
 endif
 
 alias_target('command', nanhound, helpers)
+subdir('python')
 
 executable('nanhound-soundness', 'bench/soundness.c', dependencies: fuzz_dep)
 executable('example-dot', 'examples/dot.c', include_directories: includes, link_with: library)

@@ -1,10 +1,25 @@
-# The folder of the command's helpers is the package, so the Python backends need nothing from pip.
-install_subdir('nanhound',
-  install_dir: helper_dir,
-  strip_directory: true,
-  exclude_directories: ['__pycache__', '_worker/__pycache__'])
-
 # Before it is installed, the command finds its Python side through this link.
 run_command('ln', '--symbolic', '--force', '--no-target-directory',
   meson.current_source_dir() / 'nanhound' / '_worker', meson.project_build_root() / '_worker',
   check: true)
+
+# The folder of the command's helpers is the package, so the Python backends need nothing from pip.
+package_dir = helper_dir
+if get_option('wheel')
+  package_dir = import('python').find_installation(pure: false).get_install_dir() / 'nanhound'
+  alias_target('wheel', custom_target(
+    input: [nanhound, helpers],
+    output: '_native',
+    command: [find_program('../scripts/carry'), '@OUTPUT@', '@INPUT@'],
+    install: true,
+    install_dir: package_dir,
+    install_tag: 'wheel'))
+  install_data('../lib/include/nanhound_plugin.h',
+    install_dir: package_dir / 'include',
+    install_tag: 'wheel')
+endif
+install_subdir('nanhound',
+  install_dir: package_dir,
+  install_tag: get_option('wheel') ? 'wheel' : 'runtime',
+  strip_directory: true,
+  exclude_directories: ['__pycache__', '_worker/__pycache__'])

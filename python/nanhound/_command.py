@@ -18,7 +18,7 @@ def get_include() -> str:
 
 
 def find_command() -> str:
-    carried = _PACKAGE / "nanhound"
+    carried = _PACKAGE / "_native" / "bin" / "nanhound"
     found = str(carried) if carried.is_file() else shutil.which("nanhound")
     if found is None:
         raise FileNotFoundError(f"the nanhound command is neither in {_PACKAGE} nor on the PATH")
