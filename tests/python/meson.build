@@ -1,0 +1,22 @@
+python_env = cli_env + {
+  'NANHOUND_PYTHON': peer_python.full_path(),
+  'PYTHONPATH': ':'.join(meson.project_source_root() / 'tests' / 'cli',
+    meson.project_source_root() / 'python'),
+}
+
+foreach name, arguments : {
+  'unavailable': files('test_unavailable.py'),
+  'user-file': files('test_user_file.py'),
+  'assert-numpy': [files('test_assert_correct.py'), 'WithNumPy'],
+  'assert-torch': [files('test_assert_correct.py'), 'WithPyTorch'],
+  'numpy': [files('test_frameworks.py'), 'NumPy'],
+  'torch': [files('test_frameworks.py'), 'PyTorch'],
+  'tensorflow': [files('test_frameworks.py'), 'TensorFlow'],
+}
+  test(name, peer_python,
+    args: arguments,
+    env: python_env,
+    depends: [nanhound, helpers],
+    suite: 'python',
+    timeout: 900)
+endforeach

@@ -1,0 +1,19 @@
+"""Runs tests that need packages, and has Meson report them as skipped where those are absent."""
+
+import importlib.util
+import sys
+import unittest
+
+SKIPPED = 77
+
+
+def needs(*packages):
+    absent = [name for name in packages if not importlib.util.find_spec(name)]
+    return unittest.skipIf(absent, f"needs {absent}; scripts/test --with-frameworks installs them")
+
+
+def main():
+    result = unittest.main(exit=False, verbosity=2).result
+    if not result.wasSuccessful():
+        sys.exit(1)
+    sys.exit(SKIPPED if len(result.skipped) >= result.testsRun else 0)

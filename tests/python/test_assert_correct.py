@@ -1,0 +1,121 @@
+"""nanhound.assert_correct, on the results of real frameworks."""
+
+import os
+import re
+import unittest
+from pathlib import Path
+
+from nanhound import assert_correct
+from packages import main, needs
+
+MANUAL = Path(__file__).resolve().parents[2] / "docs" / "your-kernels.md"
+os.environ["PATH"] = os.path.dirname(os.environ["NANHOUND"]) + os.pathsep + os.environ["PATH"]
+
+
+class OnlyDLPack:
+    def __init__(self, array):
+        self.__dlpack__ = array.__dlpack__
+        self.__dlpack_device__ = array.__dlpack_device__
+
+
+class OnDevice(OnlyDLPack):
+    """It stands for an array on a GPU, and gives its elements only as a copy on the host."""
+
+    def __init__(self, array):
+        self.__dlpack__ = lambda dl_device, **options: {(1, 0): array}[dl_device].__dlpack__()
+        self.__dlpack_device__ = lambda: (2, 0)
+
+
+@needs("numpy")
+class WithNumPy(unittest.TestCase):
+    def setUp(self):
+        import numpy as np
+
+        self.np = np
+        self.a, self.b = np.random.default_rng(0).standard_normal((2, 6, 8), np.float32)
+
+    def test_any_layout_and_byte_order_is_read(self):
+        a = self.a
+        for view in [a.T, a[::-1, 1::2], a[:, 2:5], a[:0], a[1, 1, ...], a[:, None, 0]]:
+            for array in [view, view.astype(">f4"), OnlyDLPack(view), OnDevice(view)]:
+                assert_correct(-view.copy(), "-x", x=array)
+        assert_correct(a.sum(), "sum(x)", x=a)
+
+    def test_numbers_are_literals(self):
+        x = self.a.astype("f2")
+        assert_correct(x * -2, "x * s", x=x, s=-2)
+        assert_correct(x, "clamp(got, max=top)", got=x, top=float("inf"))
+
+    def test_a_wrong_result_fails_with_the_explanation(self):
+        a, b = self.a, self.b
+        for got, explanation in [
+            (a[:, :-1] @ b.T[:-1], "the last term left out"),
+            ((a @ b.T).astype("f8"), "wrong dtype"),
+            ((a @ b.T)[0], "wrong shape"),
+        ]:
+            with self.assertRaisesRegex(AssertionError, explanation):
+                assert_correct(got, "a @ b.T", a=a, b=b)
+
+    def test_bad_input_is_no_failed_assertion(self):
+        a = self.a
+        for error, message, formula, keywords in [
+            (ValueError, "unknown name 'c'", "a + c", {"a": a}),
+            (ValueError, "cannot multiply", "a @ a", {"a": a}),
+            (ValueError, "tf32", "-a", {"a": a, "contract": "tf32"}),
+            (TypeError, "a is a list", "-a", {"a": [1.0]}),
+            (TypeError, "complex64", "-a", {"a": OnlyDLPack(a.astype("c8"))}),
+        ]:
+            with self.subTest(message), self.assertRaisesRegex(error, message):
+                assert_correct(a, formula, **keywords)
+
+
+@needs("torch")
+class WithPyTorch(unittest.TestCase):
+    def setUp(self):
+        import torch
+
+        self.torch = torch
+        torch.manual_seed(0)
+        torch.set_num_threads(1)
+
+    def test_eight_dropped_keys_are_noticed(self):
+        torch = self.torch
+        attend = torch.nn.functional.scaled_dot_product_attention
+        for dtype, keys, verdict in [
+            (torch.float16, 200, "violation"),
+            (torch.bfloat16, 2048, "violation|suspect"),
+        ]:
+            q, k, v = (torch.randn(1, 1, rows, 64, dtype=dtype) for rows in (8, keys, keys))
+            assert_correct(attend(q, k, v), "attention(q, k, v)", q=q, k=k, v=v)
+            short = attend(q, k[..., :-8, :], v[..., :-8, :])
+            with self.assertRaisesRegex(AssertionError, verdict):
+                assert_correct(short, "attention(q, k, v)", q=q, k=k, v=v)
+
+    def test_tf32_is_named(self):
+        torch = self.torch
+        a, b = torch.randn(16, 4096), torch.randn(4096, 16)
+        cut_a, cut_b = (((x.view(torch.int32) + 4096) & -8192).view(torch.float32) for x in (a, b))
+        assert_correct(a @ b, "a @ b", a=a, b=b)
+        assert_correct(cut_a @ cut_b, "a @ b", a=a, b=b, contract="inputs=tf32")
+        with self.assertRaisesRegex(AssertionError, "rounded to TF32"):
+            assert_correct(cut_a @ cut_b, "a @ b", a=a, b=b)
+
+    def test_narrow_floats_views_and_gradients_are_read(self):
+        torch = self.torch
+        for dtype in [torch.bfloat16, torch.float8_e4m3fn, torch.float8_e5m2]:
+            x = torch.randn(4, 6, requires_grad=True).to(dtype).T[::2]
+            for array in [x, OnlyDLPack(x.detach())]:
+                assert_correct(x.float(), "cast(x, f32)", x=array)
+
+    def test_the_manuals_examples_pass(self):
+        examples = re.findall(r"```python test\n(.*?)```", MANUAL.read_text(), re.DOTALL)
+        names = {}
+        exec("".join(examples), names)
+        tests = [value for name, value in names.items() if name.startswith("test_")]
+        self.assertTrue(tests)
+        for test in tests:
+            test()
+
+
+if __name__ == "__main__":
+    main()
