@@ -232,8 +232,26 @@ static nh_status save(supervisor *self, nh_error *err)
     return nh_store_save(&self->store, err);
 }
 
+/* The time to fuzz starts once the backends have loaded, which takes a framework many seconds. */
+static void await_loading(supervisor *self)
+{
+    const double start = nh_now();
+    const double deadline = self->deadline;
+    self->deadline = INFINITY;
+    for (nh_job *job = self->jobs; job < self->jobs + self->job_count; job++) {
+        struct pollfd channel = {.fd = job->process.channel.socket, .events = POLLIN};
+        while (nh_job_is_loading(job) && tick(self) && nh_now() - start < NH_LOAD_SECONDS &&
+               poll(&channel, 1, 1) == 0)
+            continue;
+    }
+    self->deadline = deadline + (nh_now() - start);
+    for (int i = 0; i < self->triage_count; i++)
+        self->triages[i].deadline = self->deadline;
+}
+
 static nh_status supervise(supervisor *self, nh_error *err)
 {
+    await_loading(self);
     for (;;) {
         int running = 0;
         bool has_more = false;

@@ -341,6 +341,11 @@ static nh_status take_ending(nh_job *job, bool is_hang, nh_error *err)
     return go_on(job, err);
 }
 
+bool nh_job_is_loading(const nh_job *job)
+{
+    return !job->is_done && job->process.pid && !state_of(job)->has_loaded;
+}
+
 /* Whether our own analysis of one program, and no backend call, has long held the harness up. */
 static bool is_stalled(nh_job *job)
 {
@@ -348,7 +353,7 @@ static bool is_stalled(nh_job *job)
     const uint64_t progress = changes + (uint64_t)job->programs;
     if (progress == job->progress && changes % 2 == 0)
         return nh_stopwatch_read(&job->stalled, job->process.pid) >
-               STALL_SECONDS + state_of(job)->cost * most_seconds_per_cost;
+               (nh_job_is_loading(job) ? NH_LOAD_SECONDS : STALL_SECONDS) + state_of(job)->cost * most_seconds_per_cost;
     job->progress = progress;
     job->stalled = (nh_stopwatch){0};
     return false;

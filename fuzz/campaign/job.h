@@ -34,4 +34,6 @@ nh_status nh_job_attend(nh_job *job, nh_error *err);
 /* Asks the harness to end after its current program. If that takes long, it is cut short. */
 void nh_job_stop(nh_job *job);
 
+bool nh_job_is_loading(const nh_job *job);
+
 #endif

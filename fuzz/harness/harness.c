@@ -106,6 +106,8 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
     nh_json_exit_without_memory("nanhound-harness", EXIT_FAILURE);
     if (start(*argc > 1 && strcmp((*argv)[1], NH_SUPERVISED_FLAG) == 0, &err) != NH_OK)
         give_up("declined", &err);
+    if (self.state)
+        self.state->has_loaded = true;
     return 0;
 }
 

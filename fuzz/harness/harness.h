@@ -26,6 +26,7 @@ typedef struct {
 typedef struct {
     nh_watch watch;
     atomic_bool stop; /* set by the supervisor */
+    atomic_bool has_loaded; /* its backend */
 
     /* Of this process; replays of the corpus aside. The skipped steps include the spared ones. */
     atomic_llong programs, judged, skipped, spared;

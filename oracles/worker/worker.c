@@ -5,7 +5,7 @@
 #include "lib/base/clock.h"
 #include "oracles/records/records.h"
 
-enum { POLL_MILLISECONDS = 20, LOAD_SECONDS = 120, EXIT_SECONDS = 5 };
+enum { POLL_MILLISECONDS = 20, EXIT_SECONDS = 5 };
 
 /* For a routine's first call, once the backend has answered another. */
 enum { LEAST_FIRST_CALL_SECONDS = 10, FIRST_CALL_TIMEOUTS = 3 };
@@ -27,7 +27,7 @@ static nh_status launch(json_t **description, nh_process *process, const char *b
     const char *const arguments[] = {backend, NULL};
     NH_TRY(nh_process_start(
         process, &(nh_launch){"nanhound-worker", arguments, sizeof(nh_watch), NULL}, err));
-    const double deadline = nh_now() + LOAD_SECONDS;
+    const double deadline = nh_now() + NH_LOAD_SECONDS;
     *description = NULL;
     while (!*description && !process->channel.is_closed && nh_now() < deadline)
         *description = nh_channel_receive(&process->channel, POLL_MILLISECONDS);
@@ -36,7 +36,7 @@ static nh_status launch(json_t **description, nh_process *process, const char *b
             process->channel.is_closed
                 ? nh_label_format("while loading it, %s",
                                   nh_process_end(process, EXIT_SECONDS).description.text)
-                : nh_label_format("it did not load in %d s", LOAD_SECONDS);
+                : nh_label_format("it did not load in %d s", NH_LOAD_SECONDS);
         *description = nh_record_backend(backend, NULL, reason.text);
     }
     if (!nh_json_flag(*description, "available"))
@@ -135,7 +135,7 @@ static nh_status doubt_hang(exchange *self, int step, nh_error *err)
     bool is_hung = false;
     self->doubted = step;
     nh_worker_retire(self->worker);
-    NH_TRY(warm_up(&is_hung, self, "backend", fmax(patience, LOAD_SECONDS), err));
+    NH_TRY(warm_up(&is_hung, self, "backend", fmax(patience, NH_LOAD_SECONDS), err));
     NH_TRY(warm_up(&is_hung, self, "routine", patience, err));
     if (is_hung)
         add_fatality(self, step, NH_FAULT_HANG,

@@ -6,6 +6,9 @@
 #include "oracles/examine.h"
 #include "oracles/worker/process.h"
 
+/* For a backend to load, which for a framework means to be imported. */
+enum { NH_LOAD_SECONDS = 300 };
+
 typedef struct {
     double timeout; /* seconds for one small backend call */
     size_t memory_cap;

@@ -107,6 +107,7 @@ class WithPyTorch(unittest.TestCase):
             for array in [x, OnlyDLPack(x.detach())]:
                 assert_correct(x.float(), "cast(x, f32)", x=array)
 
+    @needs("pytest")
     def test_the_manuals_examples_pass(self):
         examples = re.findall(r"```python test\n(.*?)```", MANUAL.read_text(), re.DOTALL)
         names = {}

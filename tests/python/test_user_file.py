@@ -8,7 +8,8 @@ from command import CommandTest, findings_of
 from packages import main, needs
 
 HERE = Path(__file__).resolve().parent
-EXAMPLE = f"python:{HERE.parent.parent / 'examples' / 'kernels.py'}"
+ROOT = HERE.parent.parent
+EXAMPLE = f"python:{ROOT / 'examples' / 'kernels.py'}"
 UNRULY = f"python:{HERE / 'unruly.py'}"
 
 
@@ -73,7 +74,10 @@ class UserFile(CommandTest):
         self.said(status, "fuzz", "-b", backend, "--out", "out", *options)
         return self.folder / "out"
 
-    def test_the_example_stays_clean(self):
+    def test_the_manuals_example_stays_clean(self):
+        manual = (ROOT / "docs" / "your-kernels.md").read_text()
+        shown = manual.split("```python file\n")[1].split("```")[0]
+        self.assertIn(shown, (ROOT / "examples" / "kernels.py").read_text())
         campaign = json.loads((self.fuzz(0, EXAMPLE, 300) / "campaign.json").read_text())
         self.assertGreater(campaign["judged"], 200)
 

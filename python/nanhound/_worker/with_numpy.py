@@ -14,6 +14,9 @@ from .framework import SPELLINGS, Framework
 _SAME_NAMES = "floor_divide remainder fmod abs reciprocal sqrt maximum minimum where"
 _FUNCTIONS = "exp expm1 log log1p sin cos tanh"
 
+# How it says that no loop has the dtype, and a refusal that its manual states.
+_LACKING = ("not supported for the input types", "Integers to negative integer powers")
+
 
 def _add(a: Array, b: Array, alpha: Number | None = None) -> Array:
     if alpha is not None:
@@ -122,8 +125,7 @@ class NumPy(Framework):
         NumPy.view(self, memory, layout)[...] = array
 
     def lacks(self, error: BaseException) -> bool:
-        has_no_loop = isinstance(error, TypeError) and "not supported for the input" in str(error)
-        return has_no_loop or super().lacks(error)
+        return any(phrase in str(error) for phrase in _LACKING) or super().lacks(error)
 
     def run_op(self, call: Call, operands: list[Array]) -> tuple[Array, str]:
         """What is judged is the op on operands that have been promoted as the reference's are."""

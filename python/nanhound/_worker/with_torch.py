@@ -23,8 +23,9 @@ _SAME_NAMES = """
 
 # The operands for which an op takes a Python number. Elsewhere one becomes a 0-d tensor.
 _TAKES_NUMBERS = {
-    **dict.fromkeys("add sub mul div floor_divide remainder pow where".split(), ("input", "other")),
-    **dict.fromkeys("fmod eq ne lt le gt ge".split(), ("other",)),
+    **dict.fromkeys(("add", "sub", "mul", "div", "pow", "where"), ("input", "other")),
+    **dict.fromkeys(("floor_divide", "remainder"), ("input", "other")),
+    **dict.fromkeys(("fmod", "eq", "ne", "lt", "le", "gt", "ge"), ("other",)),
     "clamp": ("min", "max"),
 }
 

@@ -1,0 +1,87 @@
+"""The backends numpy, torch and tensorflow, on the real packages."""
+
+import json
+
+from command import CASES, CommandTest, findings_of
+from packages import main, needs
+
+KNOWN = ["--known", CASES / "frameworks.known"]
+
+
+class Framework(CommandTest):
+    backend = ""
+
+    def findings(self, text):
+        """The ID of each named step's finding, without the backend's name."""
+        record = self.record(0, "run", "-e", text, "-b", self.backend, *KNOWN)
+        self.assertEqual(record["cases"][0]["runs"][-1]["skipped"], text.count("lacking"))
+        return {it["name"]: it["id"].partition("-")[2] for it in findings_of(record)}
+
+    def check_campaign(self, runs):
+        options = ["--runs", runs, "--seed", 1, "--max-dim", 20, "--fail-on", "suspect", *KNOWN]
+        self.said(0, "fuzz", "-b", self.backend, "--out", "out", *options)
+        campaign = json.loads((self.folder / "out" / "campaign.json").read_text())
+        self.assertGreater(campaign["judged"], runs / 2)
+
+
+@needs("numpy")
+class NumPy(Framework):
+    backend = "numpy"
+
+    def test_its_own_promotion_is_a_divergence(self):
+        text = """
+same = ones([2], f16) * 2
+wider = ones([2], i32) + ones([2], f32)
+unsigned = sum(ones([2], u8))
+compared = full([2], 16777217, i64) == full([2], 16777216, f32)
+lacking = ones([2], bf16) * 2
+"""
+        self.assertEqual(
+            self.findings(text), dict.fromkeys(["wider", "unsigned", "compared"], "promotion")
+        )
+
+    def test_a_campaign_finds_only_known_faults(self):
+        self.check_campaign(3000)
+
+
+@needs("torch")
+class PyTorch(Framework):
+    backend = "torch"
+
+    def test_its_faults_and_divergences_are_told_apart(self):
+        text = """
+s = tensor(1e-8, f32); x = tensor([1000, 2000, 3000], f16)
+narrowed = s * x
+kept = x * s
+backwards = x[::-1] - x
+lost = fmod(full([17], 0x1p127, f32), full([17], 0.25, f32))
+lacking = solve_triangular(ones([1, 1], f16), ones([1, 1], f16), upper=True)
+"""
+        found = self.findings(text)
+        self.assertIn(found.pop("lost", None), ["fmod-wrong-value", None])  # only in vector code
+        self.assertEqual(found, {"narrowed": "mul-narrowed-scalar"})
+
+    def test_a_campaign_finds_only_known_faults(self):
+        self.check_campaign(2000)
+
+
+@needs("tensorflow")
+class TensorFlow(Framework):
+    backend = "tensorflow"
+
+    def test_its_flushing_and_its_refusal_to_promote_are_divergences(self):
+        text = """
+flushed = full([2], 1e-40, f32) * ones([2], f32)
+mixed = ones([2], i32) + ones([2], f32)
+lacking = ones([2]) @ ones([2])
+"""
+        self.assertEqual(
+            self.findings(text), {"flushed": "mul-flush-to-zero", "mixed": "promotion"}
+        )
+
+    def test_a_campaign_finds_only_known_faults(self):
+        self.check_campaign(1000)
+
+
+if __name__ == "__main__":
+    main()
