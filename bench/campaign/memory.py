@@ -40,16 +40,29 @@ def describe(samples: list[dict[str, float]], role: str) -> str:
     return f"{role} {statistics.median(sizes):4.0f} /{max(sizes):4.0f}"
 
 
+def age_campaign(command: list[str], out: str, programs: int) -> None:
+    """Starts it as if it had run that many programs, since sizes grow with their count."""
+    subprocess.run([*command, "--runs", "1"], capture_output=True, check=False)
+    path = Path(out) / "campaign.json"
+    campaign = json.loads(path.read_text())
+    for record in [campaign, *campaign["backends"]]:
+        record["programs"] = programs
+    path.write_text(json.dumps(campaign))
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("nanhound")
     parser.add_argument("--minutes", type=float, default=30)
     parser.add_argument("--periods", type=int, default=10)
+    parser.add_argument("--age", type=int, default=0, help="programs that count as run already")
     options, for_fuzz = parser.parse_known_args()
     environment = marked_environment()
     peaks: dict[str, float] = defaultdict(float)
     with tempfile.TemporaryDirectory() as out:
         command = [options.nanhound, "fuzz", "--out", out, "--time", f"{options.minutes}m"]
+        if options.age:
+            age_campaign(command + for_fuzz, out, options.age)
         with open(Path(out) / "output.txt", "w+") as output:
             process = subprocess.Popen(
                 command + for_fuzz, env=environment, stdout=output, stderr=output

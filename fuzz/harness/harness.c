@@ -5,6 +5,7 @@
  * aborts on a violation. libFuzzer's interface has no context argument, hence the one global. */
 #include "fuzz/harness/harness.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -99,10 +100,19 @@ static nh_status start(bool is_supervised, nh_error *err)
                         err);
 }
 
+/* Left to itself, glibc raises both limits to the largest block that it has freed, and then keeps
+ * what the largest program needed. */
+static void return_large_blocks(void)
+{
+    mallopt(M_MMAP_THRESHOLD, 2 << 20);
+    mallopt(M_TRIM_THRESHOLD, 16 << 20);
+}
+
 /* NOLINTNEXTLINE(readability-non-const-parameter): libFuzzer fixes the signature */
 int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
     nh_error err;
+    return_large_blocks();
     nh_json_exit_without_memory("nanhound-harness", EXIT_FAILURE);
     if (start(*argc > 1 && strcmp((*argv)[1], NH_SUPERVISED_FLAG) == 0, &err) != NH_OK)
         give_up("declined", &err);

@@ -6,7 +6,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { FENCE_BYTES = 16 << 20, SMALLEST_REGION = 1 << 20, OPENED_PAGE_FILL = 0xA5 };
+enum {
+    FENCE_BYTES = 16 << 20,
+    SMALLEST_REGION = 1 << 20,
+    MOST_KEPT = 4 << 20,
+    OPENED_PAGE_FILL = 0xA5
+};
 
 /* A signal handler has no context argument. */
 static struct {
@@ -29,9 +34,15 @@ void nh_region_clear(nh_region *region)
     *region = (nh_region){0};
 }
 
+/* One large call must not hold its memory for the rest of a campaign. */
+static bool is_oversized(const nh_region *region, size_t size)
+{
+    return region->capacity > MOST_KEPT && size < region->capacity / 2;
+}
+
 nh_status nh_region_reserve(nh_region *region, size_t size, nh_error *err)
 {
-    if (size <= region->capacity)
+    if (size <= region->capacity && !is_oversized(region, size))
         return NH_OK;
     nh_region_clear(region);
     const size_t capacity = (size / SMALLEST_REGION + 1) * SMALLEST_REGION;

@@ -15,7 +15,7 @@ typedef struct {
     char *volatile trespass; /* the first address in a fence that a watched call touched */
 } nh_region;
 
-/* Loses the contents if it has to grow. */
+/* May lose the contents. */
 nh_status nh_region_reserve(nh_region *region, size_t size, nh_error *err);
 void nh_region_clear(nh_region *region);
 
