@@ -93,6 +93,14 @@ NH_PORTABLE double integer_for_rounding(nh_dtype dtype, int64_t value)
     return (double)((value & ~0x7FFLL) | ((value & 0x7FF) ? 0x800 : 0));
 }
 
+/* A GPU's flushing builds also flush an f32 on its way to f64 or from it, and a bf16 is widened by
+ * way of f32. The host's own mode cannot be used for that, since it would flush f64 too. */
+NH_PORTABLE double as_converted(const nh_kernel *kernel, nh_dtype dtype, double value)
+{
+    const bool flushes = kernel->math != NH_MATH_STANDARD && (dtype == NH_F32 || dtype == NH_BF16);
+    return flushes && fabs(value) < FLT_MIN ? copysign(0.0, value) : value;
+}
+
 NH_OUT_OF_LINE double load_float(const nh_kernel *kernel, int k, int64_t at)
 {
     const nh_dtype from = kernel->stored[k];
@@ -102,7 +110,7 @@ NH_OUT_OF_LINE double load_float(const nh_kernel *kernel, int k, int64_t at)
     if (!holds_floats(from))
         return round_float(to,
                            integer_for_rounding(to, read_integer(from, kernel->operands[k], at)));
-    const double value = read_float(from, kernel->operands[k], at);
+    const double value = as_converted(kernel, from, read_float(from, kernel->operands[k], at));
     return from == to ? value : round_float(to, value);
 }
 
@@ -126,7 +134,8 @@ NH_OUT_OF_LINE void store_float(const nh_kernel *kernel, int64_t at, double valu
     else if (dtype == NH_F64)
         ((double *)kernel->result)[at] = value;
     else if (dtype == NH_F32)
-        ((float *)kernel->result)[at] = (float)value;
+        ((float *)kernel->result)[at] =
+            (float)as_converted(kernel, dtype, round_float(dtype, value));
     else if (dtype >= NH_F16)
         ((uint16_t *)kernel->result)[at] = narrow_bits(dtype, value);
     else
