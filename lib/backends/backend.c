@@ -112,6 +112,28 @@ nh_status nh_backend_take_contract(nh_backend *backend, const char *options, nh_
     return NH_OK;
 }
 
+/* A product runs with the accumulator that acc= names only if that is its result's dtype. */
+static void keep_modes_to_products(nh_contract *contract, const nh_step *step)
+{
+    const bool is_product = step->op == NH_OP_MATMUL || step->op == NH_OP_GEMM;
+    if (!is_product) {
+        contract->inputs = NULL;
+        contract->tensor_cores = false;
+    }
+    if (!is_product || contract->accumulator != &nh_dtypes[step->dtype].format)
+        contract->accumulator = NULL;
+}
+
+nh_contract nh_backend_contract_for(const nh_backend *backend, const nh_step *step)
+{
+    nh_contract contract = backend->contract;
+    if (contract.has_product_modes)
+        keep_modes_to_products(&contract, step);
+    if (backend->driver->add_leeway)
+        backend->driver->add_leeway(&contract, backend, step);
+    return contract;
+}
+
 nh_status nh_reply_deliver(const nh_reply *reply, nh_backend *backend, nh_error *err)
 {
     backend->arguments = reply->arguments;

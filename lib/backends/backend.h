@@ -119,6 +119,9 @@ const nh_declaration *nh_backend_declaration_of(const nh_backend *backend, const
  * gives, which may be NULL, and over those the command line's. */
 nh_status nh_backend_take_contract(nh_backend *backend, const char *options, nh_error *err);
 
+/* The contract that one step is judged by. */
+nh_contract nh_backend_contract_for(const nh_backend *backend, const nh_step *step);
+
 /* Reports a reply as `run` would have. */
 nh_status nh_reply_deliver(const nh_reply *reply, nh_backend *backend, nh_error *err);
 

@@ -82,9 +82,12 @@ void nh_contract_add_anywhere(nh_contract *contract)
 
 static nh_label sums_label(const nh_contract *contract)
 {
-    nh_label label = nh_label_format("sums in any order in %s",
-                                     contract->accumulator ? contract->accumulator->name
-                                                           : "the result's dtype, at least f32");
+    const nh_format *asked = contract->accumulator;
+    nh_label label = nh_label_format(
+        "sums in any order in %s",
+        asked && !contract->has_product_modes ? asked->name : "the result's dtype, at least f32");
+    if (contract->has_product_modes && asked == &nh_dtypes[NH_F16].format)
+        nh_label_append(&label, ", but in f16 for an f16 matmul");
     if (contract->pedantic)
         nh_label_append(&label, ", without tensor cores");
     else if (contract->tensor_cores)

@@ -28,6 +28,9 @@ typedef struct {
     int ulps;              /* ulp=; of a library function, in the result's dtype */
     bool ulps_of_result;   /* ulp= was given, and replaces `library` */
 
+    /* Tensor cores, acc= and inputs= serve matmul and gemm, and change no other op. */
+    bool has_product_modes;
+
     /* What the backend's documents say. */
     const nh_math_library *library; /* if NULL, library functions round correctly */
     bool tensor_cores;              /* products of narrow floats are summed with truncation */
@@ -39,7 +42,7 @@ typedef struct {
     bool inverts_blocks;   /* a triangular solve may multiply by inverted blocks */
     bool saturates_fp8;    /* a product that overflows e5m2 may give its largest value */
     /* Nothing is promised of a product with no terms, one of i8 that overflows i32, a NaN or an Inf
-     * times the scalar 0, or the norm of both an Inf and a NaN. */
+     * times the scalar 0, the norm of both an Inf and a NaN, or iamax of a NaN. */
     bool leaves_edges_open;
 } nh_contract;
 

@@ -72,14 +72,14 @@ nh_status nh_view_add_verdicts(json_t *views, const nh_trace *trace, const nh_fi
         nh_step_sole_op(trace->program, finding->step) ? finding->step->body : finding->step;
     const nh_tensor *result = &nh_trace_record(trace, finding->step)->result;
     const nh_tensor *reference = &nh_trace_record(trace, step)->reference;
-    const nh_contract *contract = &trace->backend->contract;
-    nh_subject subject = {.trace = trace, .result = result, .contract = contract};
-    nh_enveloper enveloper = {.in = &subject.in, .contract = contract, .result = result};
+    const nh_contract contract = nh_backend_contract_for(trace->backend, step);
+    nh_subject subject = {.trace = trace, .result = result, .contract = &contract};
+    nh_enveloper enveloper = {.in = &subject.in, .contract = &contract, .result = result};
     nh_picture picture = {.shape = result->shape, .is_pair = true, .unit = result->dtype};
     nh_trace_operands(&subject.in, trace, step);
     if (nh_step_op(step)->form == NH_SUM)
         NH_TRY(nh_operands_cache(&subject.in, trace->arena, err));
-    NH_TRY(nh_bounds_of_step(&enveloper.bounds, trace, step, contract, err));
+    NH_TRY(nh_bounds_of_step(&enveloper.bounds, trace, step, &contract, err));
     NH_TRY(nh_picture_init(&picture, NH_LARGE_PICTURE, trace->arena, err));
     for (int64_t turn = 0; turn < subject.in.walk.elements.count; turn++) {
         const int64_t i = nh_walk_element(&subject.in.walk, turn);

@@ -105,10 +105,7 @@ static nh_status judge_result(nh_finding *out, const nh_trace *trace, const nh_s
     nh_subject subject;
     nh_label pattern = {""};
     nh_label explanation = {""};
-    const nh_backend *backend = runner->backend;
-    nh_contract contract = backend->contract;
-    if (backend->driver->add_leeway)
-        backend->driver->add_leeway(&contract, backend, step);
+    const nh_contract contract = nh_backend_contract_for(runner->backend, step);
     NH_TRY(nh_judge_elements(out, &subject, trace, step, result, &contract, err));
     if (subject.is_wrong) {
         NH_TRY(nh_pattern_of(&pattern, subject.is_wrong, nh_step_shape(step), trace->arena, err));

@@ -37,6 +37,27 @@ START_TEST(an_option_selects_its_mode)
 }
 END_TEST
 
+/* A mode of the product must neither excuse another op nor ask more of it than it was told. */
+static const struct {
+    const char *options, *text;
+} other_ops[] = {
+    {",acc=f16", "y = sum(rand([4096]))"},
+    {",acc=f16", "y = sum(rand([4096], f16))"},
+    {",acc=f16", "y = softmax(randn([4096], f16), 0)"},
+    {",acc=f16", "x = rand([2, 4096]); y = x @ x.T"},
+    {",acc=f16", "x = rand([2, 4096], f16); y = matmul(x, x.T, out=f32)"},
+    {",acc=bf16", "y = norm(rand([4096]))"},
+    {",acc=f64", "y = cumsum(rand([4096]), 0)"},
+};
+
+START_TEST(a_mode_of_the_product_changes_no_other_op)
+{
+    const nh_outcome *outcome =
+        nh_gpu_examine(nh_gpu_open(other_ops[_i].options), other_ops[_i].text);
+    ck_assert_msg(outcome->tally[NH_VERDICT_OK] == 1, "%s", other_ops[_i].text);
+}
+END_TEST
+
 /* The double follows these variables, so a contract that ignored one would give a violation. */
 static const struct {
     const char *variable, *value, *options, *text;
@@ -133,6 +154,7 @@ END_TEST
 void nh_add_tests(TCase *tests)
 {
     NH_ADD_TABLE(tests, an_option_selects_its_mode, modes);
+    NH_ADD_TABLE(tests, a_mode_of_the_product_changes_no_other_op, other_ops);
     NH_ADD_TABLE(tests, the_environment_raises_no_false_alarm, environments);
     NH_ADD_TABLE(tests, what_a_gpu_lacks_is_skipped_with_the_reason, refusals);
     tcase_add_test(tests, a_number_picks_the_gpu);

@@ -81,6 +81,7 @@ static nh_status cuda_open(nh_backend *backend, nh_error *err)
     }
     backend->variables = nh_cuda_variables;
     nh_contract_add_nvidia(&backend->contract);
+    backend->contract.has_product_modes = true;
     nh_contract_add_environment(&backend->contract);
     return NH_OK;
 }

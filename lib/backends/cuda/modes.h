@@ -26,7 +26,7 @@ cublasMath_t nh_math_mode(const nh_spec *spec);
 /* Of a product that cuBLAS has. */
 nh_compute nh_compute_for(const nh_spec *spec, nh_dtype factors, nh_dtype result);
 
-/* Refuses a sum in `dtype` if cuBLAS lacks the accumulator that acc= asks for. */
+/* Refuses a product into `dtype` if cuBLAS lacks the accumulator that acc= asks for. */
 nh_status nh_check_accumulator(const nh_spec *spec, nh_dtype dtype, nh_error *err);
 
 /* Refuses a matrix routine on `dtype` if the environment has cuBLAS emulate that dtype. */

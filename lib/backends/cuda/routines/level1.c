@@ -24,7 +24,6 @@ static void start_from(nh_job *job, int k)
 
 static nh_status prepare_axpy(nh_job *job, nh_error *err)
 {
-    NH_TRY(nh_check_accumulator(job->device->spec, job->result.dtype, err));
     start_from(job, 0);
     return nh_place_vector(&job->a, job, 1, job->n, job->call->walk.elements.strides[1][0], err);
 }
@@ -73,7 +72,6 @@ static nh_status place_terms(nh_placed *out, nh_job *job, int k, nh_error *err)
 
 static nh_status prepare_sum(nh_job *job, nh_error *err)
 {
-    NH_TRY(nh_check_accumulator(job->device->spec, job->result.dtype, err));
     return place_terms(&job->a, job, 0, err);
 }
 

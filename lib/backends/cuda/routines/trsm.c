@@ -9,7 +9,6 @@ static nh_status prepare(nh_job *job, nh_error *err)
     nh_stack b;
     const nh_dtype dtype = job->result.dtype;
     NH_TRY(nh_check_emulation(dtype, err));
-    NH_TRY(nh_check_accumulator(job->device->spec, dtype, err));
     if (dtype == NH_F32 && nh_tf32_is_forced())
         return nh_fail(err, NH_UNSUPPORTED,
                        "NVIDIA_TF32_OVERRIDE is set, and no contract describes a solve in TF32");
