@@ -73,13 +73,21 @@ static nh_status add_input(attempt *it, int k, nh_dtype dtype, nh_shape shape)
         &it->draft.operands[k], it->program, &plan, it->random, it->err);
 }
 
+/* A product's second factor is often the other kind of fp8. */
+static nh_dtype draw_spelt_dtype(const attempt *it, int k)
+{
+    const nh_dtype other_fp8 = it->dtype == NH_E4M3 ? NH_E5M2 : NH_E4M3;
+    if (k > 0 && nh_is_fp8(it->dtype) && it->scope->dtypes[other_fp8] && one_in(it, 2))
+        return other_fp8;
+    return k > 0 && it->op->form == NH_MAP && one_in(it, 4) ? draw_any_dtype(it) : it->dtype;
+}
+
 /* One whose axes the signature spells out. A vector in a product has no batch of its own. */
 static nh_status add_spelt_operand(attempt *it, int k, const char *letters)
 {
     const nh_shape own = nh_axes_shape(&it->plan->axes, letters);
     const nh_shape batch = own.rank < 2 ? (nh_shape){0} : draw_stretchable(it, &it->plan->batch);
-    const bool is_mixed = k > 0 && it->op->form == NH_MAP && one_in(it, 4);
-    return add_input(it, k, is_mixed ? draw_any_dtype(it) : it->dtype, joined(batch, &own));
+    return add_input(it, k, draw_spelt_dtype(it, k), joined(batch, &own));
 }
 
 /* One that broadcasts: another operand of an elementwise op, a product's addend, or a mask. */
@@ -212,7 +220,7 @@ static void draw_setting(attempt *it, const nh_parameter *parameter)
             args->shape.dims[i] = nh_random_between(it->random, -1, rank > 0 ? rank - 1 : 0);
     } else if (parameter->kind == NH_TAKES_DTYPE) {
         args->dtype = parameter->optional ? draw_result_dtype(it) : draw_any_dtype(it);
-        args->has_dtype = !parameter->optional || args->dtype != it->dtype;
+        args->has_dtype = !parameter->optional || args->dtype != it->dtype || nh_is_fp8(it->dtype);
     } else if (parameter->kind == NH_TAKES_NUMBER) {
         args->number = nh_real_number(NH_RANDOM_PICK(it->random, numbers));
         args->has_number = true;

@@ -288,13 +288,16 @@ nh_status nh_dtype_position(nh_step *step, nh_error *err)
     return NH_OK;
 }
 
+/* The two kinds of fp8 may meet, as gradients and weights do, if the result's dtype is given. */
 static nh_status multiply_into(nh_step *step, nh_dtype result, nh_error *err)
 {
     const nh_dtype a = step->operands[0]->dtype;
     const nh_dtype b = step->operands[1]->dtype;
-    if (a != b)
-        return nh_fail(err, NH_BAD_DTYPE, "%s needs equal dtypes, not %s and %s; cast one of them",
-                       nh_step_op(step)->name, name_of(a), name_of(b));
+    const bool may_mix = nh_is_fp8(a) && nh_is_fp8(b);
+    if (a != b && !(may_mix && (step->args.has_dtype || step->op == NH_OP_GEMM)))
+        return nh_fail(err, NH_BAD_DTYPE, "%s needs equal dtypes, not %s and %s; %s",
+                       nh_step_op(step)->name, name_of(a), name_of(b),
+                       may_mix ? "give the result's with out=" : "cast one of them");
     if (a == NH_BOOL)
         return refuse(step, a, err);
     const bool eight_bit_into_f32 = nh_dtypes[a].size == 1 && result == NH_F32;
@@ -302,7 +305,9 @@ static nh_status multiply_into(nh_step *step, nh_dtype result, nh_error *err)
         return nh_fail(err, NH_BAD_DTYPE, "%s of %s cannot give %s; cast its operands first",
                        nh_step_op(step)->name, name_of(a), name_of(result));
     step->dtype = result;
-    step->converted[0] = step->converted[1] = category_of(a) == category_of(result) ? a : result;
+    for (int k = 0; k < 2; k++)
+        step->converted[k] =
+            category_of(a) == category_of(result) ? step->operands[k]->dtype : result;
     return NH_OK;
 }
 

@@ -44,7 +44,8 @@ static void allow_first_tie(nh_envelope *out, const nh_feeds *feeds, int64_t bes
     }
 }
 
-/* BLAS does not say what iamax does with a NaN. */
+/* BLAS does not say what iamax does with a NaN. A parallel search in which no comparison holds may
+ * even keep the position that it began with, which is no element's. */
 void nh_envelope_of_pick(nh_envelope *out, const nh_feeds *feeds, const nh_contract *contract,
                          long double reference)
 {
@@ -55,6 +56,8 @@ void nh_envelope_of_pick(nh_envelope *out, const nh_feeds *feeds, const nh_contr
             allow_other_values(out, feeds, reference);
     } else if (op->pick->absolute && isnan(nh_feeds_real(feeds, 0, (int64_t)reference))) {
         nh_envelope_allow(out, 0, (long double)feeds->term_count - 1, NH_BY_UNSPECIFIED);
+        if (contract->leaves_edges_open)
+            nh_envelope_allow(out, INT32_MIN - 1.0L, INT32_MAX, NH_BY_UNSPECIFIED);
     } else if (contract->flushes) {
         allow_first_tie(out, feeds, (int64_t)reference);
     }

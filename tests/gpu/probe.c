@@ -20,6 +20,7 @@ static const struct {
     {"nrm2 of [NaN, Inf]", "", "y = norm(tensor([nan, inf]))"},
     {"iamax of [1, NaN, 7], from 0", "", "y = iamax(tensor([1, nan, 7]))"},
     {"iamax of [NaN, 1, 7], from 0", "", "y = iamax(tensor([nan, 1, 7]))"},
+    {"iamax of [NaN, NaN], from 0", "", "y = iamax(tensor([nan, nan]))"},
     {"dot of [2^24, 1, -2^24, 1] with ones (1 in order, 2 by a strided tree)", "",
      "y = tensor([0x1p24, 1, -0x1p24, 1]) @ ones([4])"},
     {"trsm: 41 / 41 (below 1 by a reciprocal)", "",

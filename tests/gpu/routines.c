@@ -3,36 +3,45 @@
 
 /* Every legal combination of types, with the capability from which a GPU has it. */
 static const struct {
-    const char *options, *factors, *result;
+    const char *options, *factors[2], *result;
     int capability;
 } combinations[] = {
-    {"", "f64", "f64", 75},
-    {"", "f32", "f32", 75},
-    {"", "f16", "f16", 75},
-    {"", "f16", "f32", 75},
-    {"", "bf16", "bf16", 80},
-    {"", "bf16", "f32", 80},
-    {"", "i8", "i32", 75},
-    {"", "i8", "f32", 75},
-    {"", "e4m3", "f32", 89},
-    {"", "e4m3", "f16", 89},
-    {"", "e4m3", "bf16", 89},
-    {"", "e4m3", "e4m3", 89},
-    {",fastaccum", "e4m3", "f32", 89},
-    {",inputs=tf32", "f32", "f32", 80},
-    {",inputs=f16", "f32", "f32", 75},
-    {",inputs=bf16", "f32", "f32", 80},
-    {",acc=f16", "f16", "f16", 75},
-    {",reduced", "f16", "f16", 75},
-    {",reduced", "bf16", "bf16", 80},
-    {",pedantic", "f64", "f64", 75},
-    {",pedantic", "f32", "f32", 75},
-    {",pedantic", "f16", "f16", 75},
-    {",pedantic", "i8", "i32", 75},
-    {",pedantic,acc=f16", "f16", "f16", 75},
+    {"", {"f64", "f64"}, "f64", 75},
+    {"", {"f32", "f32"}, "f32", 75},
+    {"", {"f16", "f16"}, "f16", 75},
+    {"", {"f16", "f16"}, "f32", 75},
+    {"", {"bf16", "bf16"}, "bf16", 80},
+    {"", {"bf16", "bf16"}, "f32", 80},
+    {"", {"i8", "i8"}, "i32", 75},
+    {"", {"i8", "i8"}, "f32", 75},
+    {"", {"e4m3", "e4m3"}, "f32", 89},
+    {"", {"e4m3", "e4m3"}, "f16", 89},
+    {"", {"e4m3", "e4m3"}, "bf16", 89},
+    {"", {"e4m3", "e4m3"}, "e4m3", 89},
+    {"", {"e4m3", "e5m2"}, "f32", 89},
+    {"", {"e5m2", "e4m3"}, "bf16", 89},
+    {"", {"e5m2", "e4m3"}, "e5m2", 89},
+    {",fastaccum", {"e4m3", "e4m3"}, "f32", 89},
+    {",inputs=tf32", {"f32", "f32"}, "f32", 80},
+    {",inputs=f16", {"f32", "f32"}, "f32", 75},
+    {",inputs=bf16", {"f32", "f32"}, "f32", 80},
+    {",acc=f16", {"f16", "f16"}, "f16", 75},
+    {",reduced", {"f16", "f16"}, "f16", 75},
+    {",reduced", {"bf16", "bf16"}, "bf16", 80},
+    {",reduced", {"e4m3", "e4m3"}, "bf16", 89},
+    {",reduced", {"e4m3", "e4m3"}, "e4m3", 89},
+    {",pedantic", {"f64", "f64"}, "f64", 75},
+    {",pedantic", {"f32", "f32"}, "f32", 75},
+    {",pedantic", {"f16", "f16"}, "f16", 75},
+    {",pedantic", {"i8", "i8"}, "i32", 75},
+    {",pedantic,acc=f16", {"f16", "f16"}, "f16", 75},
 };
 
-/* Of p, which is 2 by 5 by 18, and q, which is 2 by 18 by 7. */
+#define TENSORS                                                                                    \
+    "p = cast(randn([2, 5, 18], f32, seed=1) * 2, %s)\n"                                           \
+    "q = cast(randn([2, 18, 7], f32, seed=2) * 2, %s)\n"
+
+/* Of those tensors, each made in its factor's dtype. */
 static const struct {
     const char *why, *a, *b;
 } layouts[] = {
@@ -69,20 +78,17 @@ static void assert_cublas_ran(const nh_outcome *outcome, const char *text)
 START_TEST(products_are_legal_in_every_layout)
 {
     nh_backend *backend = nh_gpu_open(combinations[_i].options);
-    const char *factors = combinations[_i].factors;
+    const char *const *factors = combinations[_i].factors;
     const char *result = combinations[_i].result;
     const char *scales = *result == 'i' ? "alpha=1, beta=1" : "alpha=0.5, beta=-2";
     for (int i = 0; i < NH_COUNT(layouts); i++) {
-        char text[512];
+        char text[1024];
         snprintf(text, sizeof text,
-                 "# cuda%s: %s\n"
-                 "p = cast(randn([2, 5, 18], f32, seed=1) * 2, %s)\n"
-                 "q = cast(randn([2, 18, 7], f32, seed=2) * 2, %s)\n"
-                 "a = %s; b = %s\n"
+                 "# cuda%s: %s\n" TENSORS "a = %s\n" TENSORS "b = %s\n"
                  "y = matmul(a, b, out=%s)\n"
                  "z = gemm(a, b, y, %s)\n",
-                 combinations[_i].options, layouts[i].why, factors, factors, layouts[i].a,
-                 layouts[i].b, result, scales);
+                 combinations[_i].options, layouts[i].why, factors[0], factors[0], layouts[i].a,
+                 factors[1], factors[1], layouts[i].b, result, scales);
         const nh_outcome *outcome = nh_gpu_examine(backend, text);
         nh_gpu_assert_legal(outcome, text);
         if (nh_gpu_capability(backend) >= combinations[_i].capability)
@@ -129,6 +135,7 @@ static const struct {
     {"cublasDasum", VECTORS(f64) "y = asum(reshape(x, [3, 100]))"},
     {"cublasIsamax", "y = iamax(tensor([1, -7, 7, 2], f32))"},
     {"cublasIsamax", "y = iamax(tensor([1, nan, 7, nan]))"},
+    {"cublasIsamax", "y = iamax(tensor([nan, nan]))"},
     {"cublasIdamax", VECTORS(f64) "y = iamax(x[::-3])"},
     {"cublasStrsm", TRIANGLE(f32) "y = solve_triangular(t[0], r[0], upper=True)"},
     {"cublasStrsm", TRIANGLE(f32) "y = solve_triangular(t[0].T, r, upper=True)"},
@@ -160,6 +167,7 @@ static const struct {
 } refusals[] = {
     {"", "a = ones([2, 2], e5m2); y = matmul(a, a, out=f32)", "two e5m2"},
     {"", "a = ones([2, 2], e4m3); y = matmul(a, a, out=f64)", "e4m3 into f64"},
+    {"", "a = ones([2, 2], e4m3); y = matmul(a, a, out=e5m2)", "e4m3 into e5m2"},
     {"", "a = ones([2, 2], f32); y = matmul(a, a, out=f16)", "f32 into f16"},
     {"", "a = ones([2, 2], f16); y = matmul(a, a, out=bf16)", "f16 into bf16"},
     {",acc=bf16", "a = ones([2, 2], bf16); y = a @ a", "accumulate bf16 in bf16"},

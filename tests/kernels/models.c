@@ -65,6 +65,10 @@ static const struct {
     {"terms under the floor are lost", "model:v100,acc=f16",
      "tensor([0x1p-13, 0x1p-22], f16) @ tensor([0x1p-12, 0x1p-22], f16)", 0},
     {"tf32 is rounded to nearest", "model:h100,inputs=tf32", "tensor([4099.]) @ ones([1])", 4100},
+    {"each kind of fp8 has its own subnormals", "model:h100",
+     "matmul(tensor([0x1p-9, 0x1p-6], e4m3), tensor([1, 0x1p-14], e5m2), out=f32)", 0x1p-9},
+    {"so e5m2 is normal where e4m3 is not", "model:h100",
+     "matmul(tensor([0x1p-9, 0x1p-14], e5m2), tensor([1, 0x1p-6], e4m3), out=f32)", 0x801p-20},
     {"subnormals are kept", "model:h100", "tensor(0x1p-126) / 2", 0x1p-127},
 };
 
@@ -75,6 +79,15 @@ START_TEST(a_model_gives_this_value)
     ck_assert_ptr_nonnull(record->routine);
     ck_assert_msg(got == values[_i].want || (isnan(got) && isnan(values[_i].want)), "%s: got %a",
                   values[_i].why, got);
+}
+END_TEST
+
+START_TEST(the_f16_accumulator_excuses_no_other_op)
+{
+    const nh_program *program = &nh_test_parse("y = sum(rand([4096], f16))")->program;
+    const nh_outcome *outcome =
+        nh_rig_examine(program, nh_rig_open("model:h100,acc=f16", "", NULL));
+    ck_assert_int_eq(outcome->tally[NH_VERDICT_OK], 1);
 }
 END_TEST
 
@@ -91,5 +104,6 @@ void nh_add_tests(TCase *tests)
 {
     NH_ADD_TABLE(tests, a_product_runs_on_tensor_cores_or_on_a_kernel_or_is_skipped, routes);
     NH_ADD_TABLE(tests, a_model_gives_this_value, values);
+    tcase_add_test(tests, the_f16_accumulator_excuses_no_other_op);
     NH_ADD_TABLE(tests, a_model_says_that_it_is_no_gpu, nh_generations);
 }

@@ -11,16 +11,18 @@ static nh_status model_open(nh_backend *backend, nh_error *err)
                                        backend->spec.generation->product);
     backend->hardware = nh_label_format("no GPU; modelled on %.200s", nh_host_label().text);
     nh_contract_add_nvidia(&backend->contract);
+    backend->contract.has_product_modes = true;
     backend->contract.library = &nh_glibc_math; /* the library functions that run are the host's */
     return NH_OK;
 }
 
-/* The format in which tensor cores would take the step's factors, or NULL if they have no part. */
-static const nh_format *factor_format(const nh_backend *backend, const nh_step *step)
+/* The format in which tensor cores would take factor k of the step, or NULL if they have no part.
+ */
+static const nh_format *factor_format(const nh_backend *backend, const nh_step *step, int k)
 {
     if ((step->op != NH_OP_MATMUL && step->op != NH_OP_GEMM) || step->dtype == NH_F64)
         return NULL;
-    const nh_dtype dtype = step->operands[0]->dtype;
+    const nh_dtype dtype = step->operands[k]->dtype;
     if (nh_is_half(dtype) || nh_is_fp8(dtype))
         return &nh_dtypes[dtype].format;
     const nh_format *cut = backend->contract.inputs;
@@ -29,7 +31,7 @@ static const nh_format *factor_format(const nh_backend *backend, const nh_step *
 
 static const char *model_routine(const nh_backend *backend, const nh_step *step)
 {
-    return factor_format(backend, step) ? "tensor-core" : nh_kernel_routine(step);
+    return factor_format(backend, step, 0) ? "tensor-core" : nh_kernel_routine(step);
 }
 
 static double element_of(const nh_matrix *matrix, int64_t row, int64_t column)
@@ -38,11 +40,11 @@ static double element_of(const nh_matrix *matrix, int64_t row, int64_t column)
     return nh_scalar_load(matrix->dtype, matrix->origin, at).real;
 }
 
-static double factor_of(const nh_tensor_core *core, const nh_matrix *matrix, int64_t row,
+static double factor_of(const nh_format *format, const nh_matrix *matrix, int64_t row,
                         int64_t column)
 {
     const double value = element_of(matrix, row, column);
-    return matrix->dtype == NH_F32 ? nh_round(core->factors, value).value.real : value;
+    return matrix->dtype == NH_F32 ? nh_round(format, value).value.real : value;
 }
 
 static double accumulate(const nh_tensor_core *core, double accumulator, const nh_product *product,
@@ -53,8 +55,8 @@ static double accumulate(const nh_tensor_core *core, double accumulator, const n
         double b[NH_LARGEST_BLOCK];
         int count = 0;
         for (; count < core->block && k < product->a.columns; count++, k++) {
-            a[count] = factor_of(core, &product->a, row, k);
-            b[count] = factor_of(core, &product->b, k, column);
+            a[count] = factor_of(core->factors[0], &product->a, row, k);
+            b[count] = factor_of(core->factors[1], &product->b, k, column);
         }
         accumulator = nh_tensor_core_add(core, accumulator, a, b, count);
     }
@@ -87,10 +89,10 @@ static void multiply(const nh_tensor_core *core, const nh_product *product)
     }
 }
 
-static nh_status run_on_tensor_cores(const nh_backend *backend, const nh_call *call,
-                                     const nh_format *factors, nh_error *err)
+static nh_status run_on_tensor_cores(const nh_backend *backend, const nh_call *call, nh_error *err)
 {
     const nh_step *step = call->step;
+    const nh_format *factors[] = {factor_format(backend, step, 0), factor_format(backend, step, 1)};
     const nh_format *f16 = &nh_dtypes[NH_F16].format;
     const bool in_f16 = backend->contract.accumulator == f16;
     nh_tensor_core core;
@@ -108,9 +110,8 @@ static nh_status run_on_tensor_cores(const nh_backend *backend, const nh_call *c
 
 static nh_status model_run(nh_backend *backend, const nh_call *call, nh_error *err)
 {
-    const nh_format *factors = factor_format(backend, call->step);
-    if (factors)
-        return run_on_tensor_cores(backend, call, factors, err);
+    if (factor_format(backend, call->step, 0))
+        return run_on_tensor_cores(backend, call, err);
     const nh_kernel kernel = nh_kernel_bind(call, call->memory, nh_kernel_math(&backend->contract));
     nh_kernel_run(&kernel);
     return NH_OK;

@@ -35,12 +35,14 @@ static int block_of(const nh_generation *generation, const nh_format *factors)
 }
 
 nh_status nh_tensor_core_init(nh_tensor_core *out, const nh_generation *generation,
-                              const nh_format *factors, const nh_format *accumulator, nh_error *err)
+                              const nh_format *const both[2], const nh_format *accumulator,
+                              nh_error *err)
 {
+    const nh_format *factors = both[0];
     const bool is_fp8 = is_format_of(factors, NH_E4M3) || is_format_of(factors, NH_E5M2);
     const bool in_f16 = is_format_of(accumulator, NH_F16);
     *out = (nh_tensor_core){
-        .factors = factors,
+        .factors = {both[0], both[1]},
         .accumulator = accumulator,
         .block = block_of(generation, factors),
         .fraction_bits = is_fp8 ? FP8_FRACTION_BITS : generation->fraction_bits,
@@ -76,8 +78,8 @@ static int largest_exponent(const nh_tensor_core *core, double accumulator, cons
         largest = larger(largest, exponent_in(core->accumulator, accumulator));
     for (int i = 0; i < count; i++) {
         if (a[i] != 0 && b[i] != 0)
-            largest = larger(largest,
-                             exponent_in(core->factors, a[i]) + exponent_in(core->factors, b[i]));
+            largest = larger(largest, exponent_in(core->factors[0], a[i]) +
+                                          exponent_in(core->factors[1], b[i]));
     }
     return largest;
 }

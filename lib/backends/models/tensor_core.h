@@ -20,16 +20,17 @@ typedef struct {
 
 extern const nh_generation nh_generations[NH_GENERATION_COUNT];
 
-/* A generation's arithmetic for one pair of formats. */
+/* A generation's arithmetic for one choice of formats. */
 typedef struct {
-    const nh_format *factors, *accumulator;
+    const nh_format *factors[2], *accumulator;
     int block, fraction_bits, floor;
     int kept_bits; /* of an f32 accumulator */
 } nh_tensor_core;
 
-/* Fails with NH_UNSUPPORTED, and the reason, for a pair that is not modelled. */
+/* Fails with NH_UNSUPPORTED, and the reason, for formats that are not modelled. The two factors
+ * differ only if both are fp8. */
 nh_status nh_tensor_core_init(nh_tensor_core *out, const nh_generation *generation,
-                              const nh_format *factors, const nh_format *accumulator,
+                              const nh_format *const both[2], const nh_format *accumulator,
                               nh_error *err);
 
 /* The accumulator after one block of `count` products. Each value is one that its format holds. */

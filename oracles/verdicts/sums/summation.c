@@ -64,8 +64,10 @@ static void use_tensor_cores(nh_summation *rules, bool is_fp8)
     rules->unit = ldexpl(1, 2 - core.precision) +
                   (rules->accumulator.precision < core.precision ? rules->unit : 0);
     rules->accumulator = narrowest(rules->accumulator, &core);
-    rules->factors.aligned_from = nh_format_min_normal(&rules->factors.cut);
-    rules->addend.aligned_from = nh_format_min_normal(&core);
+    for (int k = 0; k < 2; k++) {
+        rules->factors[k].aligned_from = nh_format_min_normal(&rules->factors[k].cut);
+        rules->addend[k].aligned_from = nh_format_min_normal(&core);
+    }
 }
 
 /* Nothing says into how many parts a sum is split, so each term may meet one more rounding. */
@@ -101,11 +103,14 @@ nh_summation nh_summation_of(const nh_feeds *feeds, const nh_contract *contract,
         .beta = scalar_of(feeds, sum->addend_scale, habits->takes_for_one & NH_BETA),
     };
     const nh_format *inputs = habits->cuts_inputs_to ? habits->cuts_inputs_to : contract->inputs;
-    rules.factors =
+    rules.factors[0] = rules.factors[1] =
         treatment_of(step, sum->factor, rules.is_product ? inputs : NULL, accumulator, contract);
+    if (rules.is_product)
+        rules.factors[1] = treatment_of(step, sum->cofactor, inputs, accumulator, contract);
     if (sum->addend != NH_NO_OPERAND)
-        rules.addend = treatment_of(step, sum->addend, NULL, accumulator, contract);
-    rules.has_narrow_factors = rules.is_product && rules.factors.cut.precision < FLT_MANT_DIG;
+        rules.addend[0] = rules.addend[1] =
+            treatment_of(step, sum->addend, NULL, accumulator, contract);
+    rules.has_narrow_factors = rules.is_product && rules.factors[0].cut.precision < FLT_MANT_DIG;
     if (rules.has_narrow_factors && contract->tensor_cores && !contract->pedantic &&
         accumulator->precision <= FLT_MANT_DIG)
         use_tensor_cores(&rules, nh_is_fp8(step->converted[sum->factor]));

@@ -19,8 +19,8 @@ typedef struct {
     const nh_contract *contract;
     const nh_habits *habits;
     const nh_sum *sum;
-    nh_treatment factors, addend;
-    nh_format scalars;     /* alpha and beta may be narrowed to this */
+    nh_treatment factors[2], addend[2]; /* of a and b, and of c and beta */
+    nh_format scalars;                  /* alpha and beta may be narrowed to this */
     nh_format accumulator; /* the least precision and range in which a partial sum may be kept */
     bool is_product;
     bool has_narrow_factors; /* of a product: they could go to a tensor core */

@@ -59,7 +59,7 @@ static INLINED factor factor_of(double value, const nh_treatment *treatment, dou
 
 /* A term with a NaN or an Inf. A factor that vanishes turns an Inf into NaN. */
 static void add_special_term(nh_terms *terms, const nh_summation *rules,
-                             const nh_treatment *treatment, double alpha, double a, double b)
+                             const nh_treatment *treatments, double alpha, double a, double b)
 {
     const double product = a * b;
     if (isnan(product) || alpha == 0) {
@@ -68,14 +68,16 @@ static void add_special_term(nh_terms *terms, const nh_summation *rules,
     }
     const double other = isfinite(a) ? a : b;
     terms->is_infinite[product < 0] = true;
-    terms->may_be_nan |= isfinite(other) && factor_of(other, treatment, alpha, rules).may_vanish;
+    terms->may_be_nan |=
+        isfinite(other) && factor_of(other, &treatments[!isfinite(a)], alpha, rules).may_vanish;
 }
 
 static INLINED void add_finite_term(nh_terms *terms, const nh_summation *rules,
-                                    const nh_treatment *treatment, double alpha, double a, double b)
+                                    const nh_treatment *treatments, double alpha, double a,
+                                    double b)
 {
-    const factor first = factor_of(a, treatment, alpha, rules);
-    const factor second = factor_of(b, treatment, alpha, rules);
+    const factor first = factor_of(a, &treatments[0], alpha, rules);
+    const factor second = factor_of(b, &treatments[1], alpha, rules);
     const bool is_negative = (a < 0) != (b < 0);
     const bool is_zero = a == 0 || b == 0;
     if (first.may_blow_up || second.may_blow_up) {
@@ -92,8 +94,8 @@ static INLINED void add_finite_term(nh_terms *terms, const nh_summation *rules,
     terms->nonzero++;
     terms->total += product;
     terms->sizes[is_negative] += most;
-    terms->aligned += rules->truncates ? (long double)fmax(first.most, treatment->aligned_from) *
-                                             fmax(second.most, treatment->aligned_from)
+    terms->aligned += rules->truncates ? (long double)fmax(first.most, treatments[0].aligned_from) *
+                                             fmax(second.most, treatments[1].aligned_from)
                                        : most;
     if (least < most) {
         terms->displaced[is_negative] += most - fabsl(product);
@@ -139,7 +141,7 @@ static bool is_plain(const nh_summation *rules, const nh_feeds *feeds)
 {
     return feeds->in->step->converted[rules->sum->factor] != NH_F64 &&
            rules->accumulator.precision <= FLT_MANT_DIG && rules->alpha == 1 && !rules->truncates &&
-           !rules->factors.is_cut && !rules->contract->flushes && !rules->habits->cuts_inputs_to;
+           !rules->factors[0].is_cut && !rules->contract->flushes && !rules->habits->cuts_inputs_to;
 }
 
 /* The common case, at several times the speed. Its products are exact in f64, and its sums as good
@@ -186,11 +188,11 @@ void nh_terms_gather(nh_terms *terms, const nh_summation *rules, const nh_feeds 
         const double a = operand_at(rules, feeds, sum->factor, all.count);
         const double b = operand_at(rules, feeds, sum->cofactor, all.count);
         if (isfinite(a) && isfinite(b))
-            add_finite_term(&all, rules, &rules->factors, rules->alpha, a, b);
+            add_finite_term(&all, rules, rules->factors, rules->alpha, a, b);
         else if (rules->habits->skips_zero_factors && (a == 0 || b == 0 || rules->alpha == 0))
             all.may_be_nan = true;
         else
-            add_special_term(&all, rules, &rules->factors, rules->alpha, a, b);
+            add_special_term(&all, rules, rules->factors, rules->alpha, a, b);
     }
     all.origin = feeds->origins[sum->factor];
     *terms = all;
@@ -204,8 +206,8 @@ nh_terms nh_terms_of_addend(const nh_summation *rules, const nh_feeds *feeds)
     const double c = nh_feeds_real(feeds, rules->sum->addend, 0);
     addend.count = 1;
     if (isfinite(c) && isfinite(rules->beta))
-        add_finite_term(&addend, rules, &rules->addend, 1, c, rules->beta);
+        add_finite_term(&addend, rules, rules->addend, 1, c, rules->beta);
     else
-        add_special_term(&addend, rules, &rules->addend, 1, c, rules->beta);
+        add_special_term(&addend, rules, rules->addend, 1, c, rules->beta);
     return addend;
 }

@@ -47,6 +47,7 @@ def _clamp(x: Array, min: Array = None, max: Array = None) -> Array:
 def _matmul(a: Array, b: Array, out: Any = None) -> Array:
     _refuse(a.ndim < 2 or b.ndim < 2, "matmul of vectors")
     _refuse(out is not None and out != a.dtype, "matmul into another dtype")
+    _refuse(a.dtype != b.dtype, "matmul of two dtypes")
     return tf.linalg.matmul(a, b)
 
 

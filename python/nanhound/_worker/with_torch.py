@@ -54,7 +54,7 @@ def _reduction(function: Function) -> Function:
 
 
 def _matmul(a: Array, b: Array, out: torch.dtype | None = None) -> Array:
-    if out not in (None, a.dtype):
+    if out not in (None, a.dtype) or b.dtype != a.dtype:
         raise NotImplementedError("torch.matmul gives its operands' dtype")
     return torch.matmul(a, b)
 
@@ -63,7 +63,7 @@ def _gemm(a: Array, b: Array, c: Array, alpha: Number, beta: Number) -> Array:
     function = {(2, 1): torch.addmv, (2, 2): torch.addmm, (3, 3): torch.baddbmm}.get(
         (a.ndim, b.ndim)
     )
-    if not function or c.dtype != a.dtype or a.shape[:-2] != b.shape[:-2]:
+    if not function or not a.dtype == b.dtype == c.dtype or a.shape[:-2] != b.shape[:-2]:
         raise NotImplementedError("PyTorch has no such form of addmv, addmm or baddbmm")
     return function(c, a, b, alpha=alpha, beta=beta)
 

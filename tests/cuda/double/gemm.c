@@ -118,6 +118,8 @@ static cublasStatus_t gemm(cublasHandle_t handle, nh_double_product product, con
     REQUIRE(algorithm == CUBLAS_GEMM_DEFAULT, "the algorithm leaves the arithmetic alone");
     if (types->factors == NH_BF16 && nh_double.capability < 80)
         return CUBLAS_STATUS_NOT_SUPPORTED;
+    if (types->result == NH_I32 && count > 1 && nh_double.is_contrary) /* as before CUDA 13.1 */
+        return CUBLAS_STATUS_NOT_SUPPORTED;
     nh_sheet scales[2];
     if (!nh_sheet_init_scalar(&scales[0], alpha, types->accumulator, handle->pointer_mode) ||
         !nh_sheet_init_scalar(&scales[1], beta, types->accumulator, handle->pointer_mode))

@@ -93,16 +93,20 @@ static double sum_of_magnitudes(const nh_sheet *x)
     return sum;
 }
 
-/* From 1, and the first of equals. What a NaN does is open: here it loses, or the last one wins. */
+/* From 1, and the first of equals. What a NaN does is open: here the last one wins, or each loses
+ * even to the position 0 that the search begins with. */
 static double farthest(const nh_sheet *x)
 {
-    int64_t best = 0;
-    for (int64_t i = 1; i < x->columns; i++) {
-        const double value = nh_sheet_get(x, 0, i);
-        if (fabs(value) > fabs(nh_sheet_get(x, 0, best)) || (isnan(value) && nh_double.is_contrary))
-            best = i;
+    int64_t position = 0;
+    double largest = -1;
+    for (int64_t i = 0; i < x->columns; i++) {
+        const double magnitude = fabs(nh_sheet_get(x, 0, i));
+        if (magnitude > largest || (isnan(magnitude) && !nh_double.is_contrary)) {
+            position = i + 1;
+            largest = magnitude;
+        }
     }
-    return x->columns ? (double)best + 1 : 0;
+    return (double)position;
 }
 
 /* With an increment that is not positive, each of these gives 0. */

@@ -148,8 +148,8 @@ static double partial_sum(const nh_double_product *product, int64_t row, int64_t
 static double element(const nh_double_product *product, int64_t row, int64_t column)
 {
     const nh_dtype wide = product->accumulator;
-    const int64_t half =
-        product->splits_in_output && nh_is_half(product->d.dtype) ? product->k / 2 : 0;
+    const bool narrows = nh_is_half(product->d.dtype) || nh_is_fp8(product->d.dtype);
+    const int64_t half = product->splits_in_output && narrows ? product->k / 2 : 0;
     double value = 0;
     if (product->beta != 0)
         value = nh_double_fma(wide, product->beta, nh_sheet_get(&product->c, row, column), -0.0);

@@ -7,11 +7,13 @@
 static nh_status check_support(const nh_job *job, nh_error *err)
 {
     const nh_dtype result = job->call->result.dtype;
-    if (job->call->operands[0].dtype == NH_E5M2)
+    const nh_dtype a = job->call->operands[0].dtype;
+    const nh_dtype b = job->call->operands[1].dtype;
+    if (a == NH_E5M2 && b == NH_E5M2)
         return nh_fail(err, NH_UNSUPPORTED, "cuBLASLt has no product of two e5m2 matrices");
-    if (result == NH_E5M2 || result == NH_F64)
-        return nh_fail(err, NH_UNSUPPORTED, "cuBLASLt has no product of e4m3 into %s",
-                       nh_dtypes[result].name);
+    if ((result == NH_E5M2 && a == b) || result == NH_F64)
+        return nh_fail(err, NH_UNSUPPORTED, "cuBLASLt has no product of %s and %s into %s",
+                       nh_dtypes[a].name, nh_dtypes[b].name, nh_dtypes[result].name);
     if (job->device->capability < NH_FP8_CAPABILITY)
         return nh_fail(err, NH_UNSUPPORTED, "fp8 products need sm_%d, and this GPU is sm_%d",
                        NH_FP8_CAPABILITY, job->device->capability);
@@ -29,7 +31,7 @@ static nh_status prepare(nh_job *job, nh_error *err)
     nh_stacks_of(&a, &b, job);
     NH_TRY(nh_job_check_loop(job, err));
     NH_TRY(nh_place_padded(job, &a, &b, err));
-    const nh_dtype addend = job->result.dtype == NH_E4M3 ? NH_BF16 : job->result.dtype;
+    const nh_dtype addend = nh_is_fp8(job->result.dtype) ? NH_BF16 : job->result.dtype;
     NH_TRY(nh_job_scratch(&job->c, job, "operand 3", addend, nh_padded(job->m), nh_padded(job->n),
                           err));
     if (nh_scales_of(job, NH_F32).reads_c)
@@ -61,12 +63,14 @@ static nh_status init_operation(cublasLtMatmulDesc_t out, const nh_spec *spec, n
     return nh_cublas_check(status, "making a cublasLtMatmulDesc", err);
 }
 
-static nh_status init_preference(cublasLtMatmulPreference_t out, const nh_spec *spec, nh_error *err)
+/* The option reduced allows partial sums in f16 or bf16, and never in fp8. */
+static nh_status init_preference(cublasLtMatmulPreference_t out, const nh_job *job, nh_error *err)
 {
     const uint64_t workspace = NH_WORKSPACE_BYTES;
-    const uint32_t schemes = spec->contract.splits_in_output
-                                 ? CUBLASLT_REDUCTION_SCHEME_MASK
-                                 : CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE;
+    const uint32_t schemes =
+        job->device->spec->contract.splits_in_output && nh_is_half(job->result.dtype)
+            ? CUBLASLT_REDUCTION_SCHEME_MASK
+            : CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE;
     cublasStatus_t status = cublasLtMatmulPreferenceInit(out);
     if (status == CUBLAS_STATUS_SUCCESS)
         status = cublasLtMatmulPreferenceSetAttribute(out, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
@@ -85,7 +89,7 @@ nh_status nh_lt_problem_init(nh_lt_problem *out, const nh_job *job, nh_error *er
     NH_TRY(init_layout(&out->b, &job->a, err));
     NH_TRY(init_layout(&out->c, &job->c, err));
     NH_TRY(init_layout(&out->d, &job->result, err));
-    return init_preference(&out->preference, job->device->spec, err);
+    return init_preference(&out->preference, job, err);
 }
 
 static nh_status choose_algorithm(cublasLtMatmulAlgo_t *out, const nh_job *job,

@@ -65,19 +65,30 @@ static nh_status launch(nh_job *job, nh_error *err)
                     c->leading, job->batches, compute.name);
     NH_TRY(nh_job_point_at(job, CUBLAS_POINTER_MODE_HOST, err));
     /* clang-format off */
-    const cublasStatus_t status = job->batches == 1
-        ? cublasGemmEx(job->device->cublas, transa, transb, m, n, k, &scales.alpha,
-              nh_job_address(job, a, 0), factors, a->leading,
-              nh_job_address(job, b, 0), factors, b->leading, &scales.beta,
-              nh_job_address(job, c, 0), nh_cuda_type(c->dtype), c->leading,
-              compute.type, CUBLAS_GEMM_DEFAULT)
-        : cublasGemmStridedBatchedEx(job->device->cublas, transa, transb, m, n, k, &scales.alpha,
-              nh_job_address(job, a, 0), factors, a->leading, a->stride,
-              nh_job_address(job, b, 0), factors, b->leading, b->stride, &scales.beta,
-              nh_job_address(job, c, 0), nh_cuda_type(c->dtype), c->leading, c->stride,
-              job->batches, compute.type, CUBLAS_GEMM_DEFAULT);
+    if (job->batches > 1) {
+        const cublasStatus_t status = cublasGemmStridedBatchedEx(
+            job->device->cublas, transa, transb, m, n, k, &scales.alpha,
+            nh_job_address(job, a, 0), factors, a->leading, a->stride,
+            nh_job_address(job, b, 0), factors, b->leading, b->stride, &scales.beta,
+            nh_job_address(job, c, 0), nh_cuda_type(c->dtype), c->leading, c->stride,
+            job->batches, compute.type, CUBLAS_GEMM_DEFAULT);
+        /* Until CUDA 13.1, cuBLAS may refuse a batch of int8 whose matrices it takes singly. */
+        if (status != CUBLAS_STATUS_NOT_SUPPORTED || a->dtype != NH_I8)
+            return nh_cublas_check(status, job->routine->name, err);
+        NH_TRY(nh_job_check_loop(job, err));
+        nh_label_append(&job->reply->arguments, "; refused, so each matrix went to cublasGemmEx");
+    }
+    for (int batch = 0; batch < job->batches; batch++) {
+        const cublasStatus_t status = cublasGemmEx(
+            job->device->cublas, transa, transb, m, n, k, &scales.alpha,
+            nh_job_address(job, a, batch), factors, a->leading,
+            nh_job_address(job, b, batch), factors, b->leading, &scales.beta,
+            nh_job_address(job, c, batch), nh_cuda_type(c->dtype), c->leading,
+            compute.type, CUBLAS_GEMM_DEFAULT);
+        NH_TRY(nh_cublas_check(status, "cublasGemmEx", err));
+    }
     /* clang-format on */
-    return nh_cublas_check(status, job->routine->name, err);
+    return NH_OK;
 }
 
 static void collect(const nh_job *job, const char *image)
