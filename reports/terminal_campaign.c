@@ -1,4 +1,6 @@
 /* Campaigns and reductions in the terminal. */
+#include <stdlib.h>
+
 #include "reports/phrases.h"
 #include "reports/shell.h"
 #include "reports/terminal.h"
@@ -64,6 +66,33 @@ static void say_findings(const nh_console *console, const json_t *campaign)
     }
 }
 
+static int most_first(const void *a, const void *b)
+{
+    const json_int_t first = json_integer_value(json_object_iter_value(*(void *const *)a));
+    const json_int_t second = json_integer_value(json_object_iter_value(*(void *const *)b));
+    return (first < second) - (first > second);
+}
+
+/* The commonest reasons for which a backend skipped steps. */
+static void say_refusals(const nh_console *console, const json_t *backend)
+{
+    enum { MOST_RANKED = 64, MOST_SAID = 5 };
+    json_t *refusals = json_object_get(backend, "refusals");
+    void *ranked[MOST_RANKED];
+    int count = 0;
+    for (void *it = json_object_iter(refusals); it && count < MOST_RANKED;
+         it = json_object_iter_next(refusals, it))
+        ranked[count++] = it;
+    qsort(ranked, (size_t)count, sizeof *ranked, most_first);
+    for (int i = 0; i < count && i < MOST_SAID; i++)
+        nh_say(console, NH_PLAIN, "%s skipped on %s: %s\n",
+               nh_counted(json_integer_value(json_object_iter_value(ranked[i])), "step").text,
+               nh_json_string(backend, "name"), json_object_iter_key(ranked[i]));
+    if (count > MOST_SAID)
+        nh_say(console, NH_PLAIN, "  campaign.json has %s\n",
+               nh_counted(count - MOST_SAID, "more reason").text);
+}
+
 /* What was tested, and what was not. */
 static void say_reach(const nh_console *console, const json_t *campaign)
 {
@@ -72,6 +101,7 @@ static void say_reach(const nh_console *console, const json_t *campaign)
     if (*nh_mishaps_phrase(campaign).text)
         nh_say(console, NH_PLAIN, "%s\n", nh_mishaps_phrase(campaign).text);
     NH_JSON_EACH(backend, campaign, "backends") {
+        say_refusals(console, backend);
         const nh_label kinds = nh_list_phrase(json_object_get(backend, "never_called"));
         if (*kinds.text)
             nh_say(console, NH_PLAIN, "exported by %s, and never called: %s\n",

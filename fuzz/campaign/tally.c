@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { MOST_POINTS = 200, DEEPEST_TALLY = 2 };
+enum { MOST_POINTS = 200, DEEPEST_TALLY = 2, MOST_REASONS = 64 };
 
 /* Whole numbers are counts. The other numbers in a tally are maxima. */
 static void add_member(json_t *total, const char *key, const json_t *part, int depth)
@@ -22,6 +22,18 @@ static void add_member(json_t *total, const char *key, const json_t *part, int d
     }
 }
 
+/* A backend may word each refusal anew, so only the first reasons are kept. */
+static void add_refusals(json_t *total, json_t *refusals)
+{
+    const char *reason = NULL;
+    json_t *count = NULL;
+    json_object_foreach(refusals, reason, count) {
+        json_t *kept = nh_json_child(total, "refusals");
+        if (json_object_size(kept) < MOST_REASONS || json_object_get(kept, reason))
+            nh_json_add(kept, reason, json_integer_value(count));
+    }
+}
+
 void nh_tally_add(json_t *total, const json_t *part)
 {
     static const char *const keys[] = {"programs",    "judged",   "skipped",    "spared",
@@ -30,6 +42,7 @@ void nh_tally_add(json_t *total, const json_t *part)
                                        "routines"};
     for (int i = 0; i < NH_COUNT(keys); i++)
         add_member(total, keys[i], json_object_get(part, keys[i]), 0);
+    add_refusals(total, json_object_get(part, "refusals"));
 }
 
 /* Points lie at least a hundredth of the programs apart, and each new finding has one. A full

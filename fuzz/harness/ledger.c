@@ -78,6 +78,8 @@ static void note_steps(nh_ledger *ledger, const nh_outcome *outcome)
     const nh_trace *trace = &outcome->trace;
     for (int i = 0; i < trace->program->count; i++) {
         const nh_step *step = trace->program->steps[i];
+        if (trace->records[i].refusal)
+            count_in(&ledger->refusals, trace->records[i].refusal);
         if (!trace->records[i].routine)
             continue;
         nh_op_tally *tally = &ledger->ops[step->op][step->dtype];
@@ -156,7 +158,8 @@ static void drain_op(json_t *tally, nh_ledger *ledger, int op, int dtype)
 json_t *nh_ledger_drain(nh_ledger *ledger)
 {
     json_t *origins = json_array();
-    json_t *tally = json_pack("{s:o*}", "routines", ledger->routines);
+    json_t *tally =
+        json_pack("{s:o*, s:o*}", "routines", ledger->routines, "refusals", ledger->refusals);
     json_t *families = json_object();
     for (int op = 0; op < NH_OP_COUNT; op++) {
         for (int dtype = 0; dtype < NH_DTYPE_COUNT; dtype++) {
@@ -169,7 +172,7 @@ json_t *nh_ledger_drain(nh_ledger *ledger)
         ledger->families[family] = 0;
     }
     json_t *findings = ledger->findings;
-    ledger->findings = ledger->routines = NULL;
+    ledger->findings = ledger->routines = ledger->refusals = NULL;
     return json_pack("{s:o, s:o*, s:o, s:{s:o}}", "origins", origins, "findings", findings, "tally",
                      tally, "totals", "families", families);
 }

@@ -22,7 +22,7 @@ typedef struct {
     nh_origin origins[NH_CAUSE_COUNT][NH_OP_COUNT][NH_DTYPE_COUNT];
     nh_op_tally ops[NH_OP_COUNT][NH_DTYPE_COUNT];
     int64_t families[NH_FUZZ_FAMILY_COUNT]; /* of programs */
-    json_t *findings, *routines;            /* counts by ID and by name */
+    json_t *findings, *routines, *refusals; /* counts by ID, by name and by reason */
 } nh_ledger;
 
 void nh_ledger_note(nh_ledger *ledger, const nh_outcome *outcome);

@@ -150,6 +150,16 @@ static void note_skips(json_t *notes, const json_t *record)
     }
 }
 
+static void note_campaign_skips(json_t *notes, const json_t *backend)
+{
+    const char *reason = NULL;
+    json_t *count = NULL;
+    json_object_foreach(json_object_get(backend, "refusals"), reason, count) {
+        add_note(notes, nh_sentence("%s skipped %s: %s", nh_json_string(backend, "name"),
+                                    nh_counted(json_integer_value(count), "step").text, reason));
+    }
+}
+
 static void note_words(json_t *notes, const json_t *record, const char *key, const char *before)
 {
     NH_JSON_EACH(word, record, key) {
@@ -177,6 +187,9 @@ static void add_notes(json_t *page, const json_t *record)
                                     "be the order in which they were computed"));
     NH_JSON_EACH(item, record, "cases") {
         note_skips(notes, item);
+    }
+    NH_JSON_EACH(backend, record, "backends") {
+        note_campaign_skips(notes, backend);
     }
     json_object_foreach(notes, key, value) {
         json_array_append(list, value);

@@ -32,6 +32,14 @@ class Double(CommandTest):
         run = self.record(0, "run", "-e", case, "-b", "double")["cases"][0]["runs"][1]
         self.assertEqual([(it["reason"], it["count"]) for it in run["refusals"]], [(reason, 2)])
 
+    def test_a_campaign_counts_its_skips_by_reason(self):
+        scope = ("--ops", "matmul", "--dtypes", "e5m2,f32", "--runs", "60", "--seed", "1")
+        said = self.said(0, "fuzz", "-b", "double", *scope, "--out", "out")
+        reason = "cuBLASLt has no product of two e5m2 matrices"
+        backend = json.loads((self.folder / "out/campaign.json").read_text())["backends"][0]
+        self.assertIn(f"{backend['refusals'][reason]} steps skipped on double: {reason}", said)
+        self.assertIn(reason, (self.folder / "out/report.html").read_text())
+
     def test_a_sticky_error_or_a_hang_costs_one_worker_and_makes_one_finding(self):
         (self.folder / "1.case").write_text(THREE_STEPS)
         (self.folder / "2.case").write_text("y = exp(ones([2]))")
