@@ -56,7 +56,9 @@ def main() -> None:
         ]
         found = sorted({it["id"] for record in records for it in record["findings"]})
         slowest = max(record["seconds"] for record in records)
-        print(f"{needle.name:26}{summarise(needle, records):30}{slowest:5.1f} s ", *found, flush=True)
+        print(
+            f"{needle.name:26}{summarise(needle, records):30}{slowest:5.1f} s ", *found, flush=True
+        )
 
 
 if __name__ == "__main__":

@@ -30,7 +30,8 @@ NEEDLES = [
     Needle(
         "one-equal-pair",
         "inf",
-        "a = input([20, 50], f32, low=1, high=2); b = input([20, 50], f32, low={1.99|2.01}, high=3); "
+        "a = input([20, 50], f32, low=1, high=2); "
+        "b = input([20, 50], f32, low={1.99|2.01}, high=3); "
         "y = 1 / (a - b)",
     ),
     Needle(
@@ -46,13 +47,15 @@ NEEDLES = [
     Needle(
         "aligned-signs",
         "inf",
-        "a = input([1000], f16, low=-8, high=8); b = input([1000], f16, low=-{8.25|8}, high={8.25|8}); "
+        "a = input([1000], f16, low=-8, high=8); "
+        "b = input([1000], f16, low=-{8.25|8}, high={8.25|8}); "
         "y = abs(a @ (b * where(randn([1000]) > 0, 1, -1).half())) + 1",
     ),
     Needle(
         "log-of-softmax",
         "inf",
-        "x = input([16], f32, low=-52, high=52); y = {log(softmax(x, dim=0))|log_softmax(x, dim=0) - 1}",
+        "x = input([16], f32, low=-52, high=52); "
+        "y = {log(softmax(x, dim=0))|log_softmax(x, dim=0) - 1}",
     ),
     Needle(
         "variance-by-subtraction",
@@ -98,8 +101,10 @@ NEEDLES = [
     Needle(
         "three-matmuls-deep",
         "inf",
-        "x = input([32], f16, low=-{26|1}, high={26|1}); h = relu(x @ randn([32, 32], f16, seed=1)); "
-        "g = relu(h @ randn([32, 32], f16, seed=2)); y = abs(g @ randn([32, 4], f16, seed=3)) * 8 + 1",
+        "x = input([32], f16, low=-{26|1}, high={26|1}); "
+        "h = relu(x @ randn([32, 32], f16, seed=1)); "
+        "g = relu(h @ randn([32, 32], f16, seed=2)); "
+        "y = abs(g @ randn([32, 4], f16, seed=3)) * 8 + 1",
     ),
     Needle(
         "cosine-past-one",
@@ -121,7 +126,8 @@ NEEDLES = [
     Needle(
         "constant-after-a-bias",
         "nan",
-        "x = input([4, 16], f32, low=-3, high=3); y = layer_norm(x + randn([16]) / 2, eps={0|1e-5})",
+        "x = input([4, 16], f32, low=-3, high=3); "
+        "y = layer_norm(x + randn([16]) / 2, eps={0|1e-5})",
     ),
     Needle(
         "three-equations",
@@ -134,7 +140,7 @@ NEEDLES = [
         "accumulator",
         "inf nan",
         "a = input([1, 256], f16, low=14, high={16.25|15.5}); b = full([256, 1], 32, f16); "
-        "b[128:] = -32; y = abs(a @ b) + 1",
+        "b[128:] = -32; y = abs(a @ b) + 30000",
         "model:h100,acc=f16",
     ),
 ]

@@ -32,7 +32,9 @@ class Needles(SearchTest):
         repros = []
         for needle in NEEDLES:
             with self.subTest(needle.name):
-                arguments = self.search(needle.text(), 8000, backend=needle.backend, out=needle.name)
+                arguments = self.search(
+                    needle.text(), 8000, backend=needle.backend, out=needle.name
+                )
                 if needle.backend != "ref":
                     arguments += ("--runs", 400)
                 finding = self.found(*arguments)
@@ -40,7 +42,9 @@ class Needles(SearchTest):
                 self.assertEqual(finding["backend"], needle.backend)
                 repros.append(f"{needle.name}/findings/{finding['id']}/repro.case")
         for case in self.record(1, "run", *repros, "-b", "ref")["cases"]:
-            self.assertEqual([it["status"] for it in case["expectations"]], ["failed"], case["path"])
+            self.assertEqual(
+                [it["status"] for it in case["expectations"]], ["failed"], case["path"]
+            )
 
     def test_no_twin_is_blamed(self):
         for needle in NEEDLES:
@@ -54,9 +58,9 @@ class Needles(SearchTest):
 
 class Repros(SearchTest):
     def test_only_the_inputs_change(self):
-        text = "# Mine.\nlimit = 5\nx = input([2, 2], f16,  # logits\n  low=2, high=limit * 3)\ny = exp(x)"
+        text = "# Mine.\nn = 5\nx = input([2, 2], f16,  # logits\n  low=2, high=n * 3)\ny = exp(x)"
         repro = self.found(*self.search(text, 500))["repro"].splitlines()
-        self.assertEqual(repro[:3], ["# Mine.", "limit = 5", "x = full([2, 2], 15, f16  # logits"])
+        self.assertEqual(repro[:3], ["# Mine.", "n = 5", "x = full([2, 2], 15, f16  # logits"])
         self.assertEqual(repro[3:], ["  )", "y = exp(x)", "expect no harmful inf"])
 
     def test_large_values_are_plain_and_within_the_range(self):
@@ -64,7 +68,9 @@ class Repros(SearchTest):
         finding = self.found(*self.search(text, 500))
         self.assertRegex(finding["inputs"][0]["values"], r"^all 2(\.5|, but [\d.]+ at \[\d+\])$")
         repro = self.folder / "out/findings" / finding["id"] / "repro.case"
-        repro.write_text(repro.read_text() + "expect (amin(x) >= 2) * (amax(x) <= 3) == tensor(True)")
+        repro.write_text(
+            repro.read_text() + "expect (amin(x) >= 2) * (amax(x) <= 3) == tensor(True)"
+        )
         (case,) = self.record(1, "run", repro, "-b", "ref")["cases"]
         self.assertEqual([it["status"] for it in case["expectations"]], ["failed", "passed"])
 
@@ -97,10 +103,14 @@ class Outcomes(SearchTest):
     def test_it_says_how_near_it_came(self):
         said = self.said(0, *self.search(MILD, 300))
         self.assertIn("no nan, inf or zero found", said)
-        self.assertIn("line 2: exp(...)[0] in y = exp(4) is 54.59815", re.sub(r"\[\d\]", "[0]", said))
+        self.assertIn(
+            "line 2: exp(...)[0] in y = exp(4) is 54.59815", re.sub(r"\[\d\]", "[0]", said)
+        )
         self.assertIn("no proof", said)
         pole = self.load("out/campaign.json")["nearest"]["pole"]
-        self.assertEqual((pole["op"], pole["line"], pole["value"], pole["limit"]), ("div", 2, "1", "0"))
+        self.assertEqual(
+            (pole["op"], pole["line"], pole["value"], pole["limit"]), ("div", 2, "1", "0")
+        )
         self.assertIn("from its pole", self.said(0, "report", "out", "-o", "all.html"))
         self.assertIn("from its pole", (self.folder / "all.html").read_text())
 
