@@ -44,33 +44,82 @@ static nh_sway sway_of_term(const nh_events *events, const nh_feeds *feeds,
     return isinf(events->ideal.estimates[at->element].value) ? NH_PINNED : NH_MISLED;
 }
 
+/* A where that turns down a NaN is a guard, however its condition is put. One with no NaN in either
+ * branch has merely been sent the wrong way. */
+static nh_sway sway_of_condition(const nh_feeds *feeds, nh_sway sway)
+{
+    const double if_true = nh_feeds_real(feeds, 1, 0);
+    const double if_false = nh_feeds_real(feeds, 2, 0);
+    return isnan(if_true) || isnan(if_false) || if_true == if_false ? NH_MASKED : sway;
+}
+
+/* Whether a select has passed over an Inf for another tensor's value, as a running maximum does
+ * with the -inf that it starts from. A clamp puts a number in the Inf's place instead. */
+static bool passes_over(const nh_feeds *feeds)
+{
+    const nh_step *step = feeds->in->step;
+    for (int k = 0; k < step->operand_count; k++) {
+        if (nh_feed_is_constant(feeds, &(nh_feed_cursor){.operand = k}))
+            return false;
+    }
+    return nh_step_op(step)->traits & NH_SELECTS;
+}
+
+/* The ideal run shows what an overflow changed, so one that changed nothing is followed no further
+ * than a mask. */
+static nh_sway sway_of_special(const nh_events *events, const nh_feeds *feeds,
+                               const nh_feed_cursor *at, double result)
+{
+    const nh_step *step = feeds->in->step;
+    const unsigned traits = nh_step_op(step)->traits;
+    const bool is_nan = events->kinds[at->element] & nh_kind_bit(NH_KIND_NAN);
+    const bool has_overflowed = isfinite(events->ideal.estimates[at->element].value);
+    if ((traits & (NH_SELECTS | NH_DISCRETE)) && nh_feed_is_constant(feeds, at))
+        return NH_NOT_SWAYED; /* the inf of clamp(x, max=inf) or of x < inf decides nothing */
+    if (step->dtype == NH_BOOL && (traits & NH_DISCRETE)) {
+        if (tests_for_specials(feeds))
+            return NH_MASKED;
+        if (is_nan || (has_overflowed && jumps_elsewhere(events, feeds, result)))
+            return NH_MISLED;
+    }
+    return has_overflowed || passes_over(feeds) ? NH_MASKED : NH_PINNED;
+}
+
+static nh_sway sway_by_form(const nh_events *events, const nh_feeds *feeds,
+                            const nh_feed_cursor *at, double result)
+{
+    const nh_op_info *op = nh_step_op(feeds->in->step);
+    const nh_kinds kinds = events->kinds[at->element];
+    const nh_sway sway = events->sways[at->element];
+    if ((op->traits & NH_DISCRETE) && (kinds & nh_kind_bit(NH_KIND_WRAP)) &&
+        jumps_elsewhere(events, feeds, result))
+        return NH_MISLED;
+    if (!(kinds & NH_NOT_FINITE) && !sway)
+        return NH_NOT_SWAYED;
+    if (op->form == NH_PICK)
+        return sway_of_term(events, feeds, at, result);
+    if (nh_feed_is_condition(feeds, at))
+        return sway_of_condition(feeds, sway);
+    return kinds & NH_NOT_FINITE ? sway_of_special(events, feeds, at, result) : sway;
+}
+
+/* What has come to zero is left out of every later sum. That is how a mask works, so from there on
+ * it counts as one. */
 nh_sway nh_sway_from(const nh_events *events, const nh_feeds *feeds, const nh_feed_cursor *at,
                      double result)
 {
     const nh_step *step = feeds->in->step;
-    const nh_op_info *op = nh_step_op(step);
-    const nh_kinds specials = events->kinds[at->element] & NH_NOT_FINITE;
-    const nh_sway sway = events->sways[at->element];
-    if ((op->traits & NH_DISCRETE) && (events->kinds[at->element] & nh_kind_bit(NH_KIND_WRAP)) &&
-        jumps_elsewhere(events, feeds, result))
-        return NH_MISLED;
-    if (!specials && !sway)
-        return NH_NOT_SWAYED;
-    if (op->form == NH_PICK)
-        return sway_of_term(events, feeds, at, result);
-    if (nh_feed_is_condition(feeds, at)) /* a where() is how NaNs are kept out */
-        return NH_PINNED;
-    if (!specials)
+    const nh_sway sway = sway_by_form(events, feeds, at, result);
+    if (sway != NH_PINNED)
         return sway;
-    if ((op->traits & (NH_SELECTS | NH_DISCRETE)) && nh_feed_is_constant(feeds, at))
-        return NH_NOT_SWAYED; /* the inf of clamp(x, max=inf) or of x < inf decides nothing */
-    const bool compares = step->dtype == NH_BOOL && (op->traits & NH_DISCRETE);
-    return compares && (specials & nh_kind_bit(NH_KIND_NAN)) && !tests_for_specials(feeds)
-               ? NH_MISLED
-               : NH_PINNED;
+    const bool is_zero =
+        nh_step_op(step)->sum
+            ? nh_feed_value(events->trace, feeds, at) * nh_feed_partner(feeds, at) == 0
+            : result == 0 && nh_is_float(step->dtype);
+    return is_zero ? NH_MASKED : NH_PINNED;
 }
 
-/* A mask pins some terms of a sum, and that leaves the sum free. */
+/* A mask decides some terms of a sum, and that leaves the sum free. */
 static bool has_free_term(const nh_events *events, const nh_feeds *feeds)
 {
     const nh_sum *sum = nh_step_op(feeds->in->step)->sum;
@@ -91,14 +140,14 @@ static nh_sway sway_of(const nh_events *events, const nh_operands *in, int64_t i
     const nh_feeds feeds = nh_feeds_of(in, index);
     const bool is_free = nh_step_op(in->step)->sum && in->walk.terms.count > 1 && value != 0 &&
                          has_free_term(events, &feeds);
-    if (is_free && !events->has_misled)
+    if (is_free && events->strongest_sway <= NH_MASKED)
         return NH_NOT_SWAYED;
     nh_sway strongest = NH_NOT_SWAYED;
     for (nh_feed_cursor at = {0}; nh_trace_next_feed(&at, events->trace, &feeds);) {
         const nh_sway sway = nh_sway_from(events, &feeds, &at, value);
         strongest = sway > strongest ? sway : strongest;
     }
-    return is_free && strongest == NH_PINNED ? NH_NOT_SWAYED : strongest;
+    return is_free && strongest == NH_MASKED ? NH_NOT_SWAYED : strongest;
 }
 
 void nh_find_sways(nh_events *events, const nh_operands *in)
@@ -107,6 +156,7 @@ void nh_find_sways(nh_events *events, const nh_operands *in)
         const int64_t element = in->step->first_element + i;
         if (!(events->kinds[element] & NH_GRAVE))
             events->sways[element] = (uint8_t)sway_of(events, in, i);
-        events->has_misled |= events->sways[element] == NH_MISLED;
+        if (events->sways[element] > events->strongest_sway)
+            events->strongest_sway = events->sways[element];
     }
 }

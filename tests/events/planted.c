@@ -218,7 +218,7 @@ START_TEST(a_planted_special_is_traced_from_all_that_it_spoils)
         "%ld programs: %ld elements spoilt directly; %ld by way of finite values, %ld untraced\n",
         count, total.direct, total.indirect, total.untraced);
     ck_assert_int_gt(total.direct, count);
-    ck_assert_int_lt(total.untraced, total.indirect / 2);
+    ck_assert_int_lt(total.untraced, total.indirect / 4);
 }
 END_TEST
 
