@@ -28,6 +28,9 @@ static const struct {
     {"it hides no value",     "read_past,skip_zero", "y = full([1, 3], nan) @ zeros([3, 1])", "skipped-zero", ""},
     {"trsm's other half",     "read_other_half", "y = solve_triangular(ones([2, 2]), ones([2, 1]), upper=True)", "", ""},
     {"a unit diagonal",       "read_unit_diagonal", "y = solve_triangular(ones([2, 2]), ones([2, 2]), upper=True)", "", ""},
+    {"ger's alpha",           "ger_ignores_alpha", "y = outer(tensor([1, 2.0]), tensor([3.0]))", "", ""},
+    {"ger's addend",          "ger_overwrites", "y = outer(tensor([1, 2.0]), tensor([3.0]))", "", ""},
+    {"trsm's alpha",          "trsm_ignores_alpha", "y = solve_triangular(ones([3, 3]), ones([3, 1]), upper=True)", "", ""},
     {"rounding",              "round_up",     PRODUCT,  "changed-mode", "the rounding mode"},
 #ifdef __x86_64__
     {"SSE's flush alone",     "set_flush",    PRODUCT,  "changed-mode", "flushed"},

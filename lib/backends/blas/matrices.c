@@ -1,9 +1,10 @@
 /* The routines on matrices, with one call for each matrix of a batch.
  *
  * A step leaves some arguments free, such as the order and the output's leading dimension. Dense
- * operands make the call that a C programmer would write. For views the free arguments follow from
+ * operands get the layout that a C programmer would write. For views the free arguments follow from
  * the strides and sizes alone, so that every path of a library is met and a case replays alike. */
 #include <inttypes.h>
+#include <math.h>
 
 #include "lib/backends/blas/job.h"
 
@@ -161,8 +162,50 @@ static nh_matrix vector_of(const nh_array *array)
                        1};
 }
 
-/* ger adds to its matrix. That starts as -0, the one value whose sum with any other is the other.
- * The gaps in y become its padding. */
+static double entry(const nh_matrix *matrix, int64_t row, int64_t column)
+{
+    return nh_scalar_load(matrix->dtype, matrix->origin,
+                          row * matrix->row_stride + column * matrix->column_stride)
+        .real;
+}
+
+static void set_entry(const nh_matrix *matrix, int64_t row, int64_t column, double value)
+{
+    nh_scalar_store(matrix->dtype, matrix->origin,
+                    row * matrix->row_stride + column * matrix->column_stride, (nh_scalar){value});
+}
+
+/* Whether each element has half its dtype's bits at most, and is far from the ends of the range.
+ * Then any product of two is exact, and so is twice that. */
+static bool multiplies_exactly(const nh_matrix *vector)
+{
+    const int bits = nh_dtypes[vector->dtype].format.precision / 2;
+    for (int64_t i = 0; i < vector->rows; i++) {
+        const double value = entry(vector, i, 0);
+        int exponent = 0;
+        const double digits = ldexp(frexp(value, &exponent), bits);
+        if (!isfinite(value) || digits != trunc(digits) || imaxabs(exponent) > 32)
+            return false;
+    }
+    return true;
+}
+
+/* ger adds to its matrix, and an outer product has neither an alpha nor an addend. Where no step of
+ * it can round, the product p is asked for as 2 p - p. Otherwise the matrix starts as -0, the one
+ * value whose sum with any other is the other. Returns alpha. */
+static double start_ger(const nh_matrix *a, const nh_matrix *x, const nh_matrix *y)
+{
+    const bool is_exact = multiplies_exactly(x) && multiplies_exactly(y);
+    for (int64_t i = 0; i < a->rows; i++) {
+        for (int64_t j = 0; j < a->columns; j++) {
+            const double product = is_exact ? entry(x, i, 0) * entry(y, j, 0) : 0;
+            set_entry(a, i, j, product != 0 ? -product : -0.0);
+        }
+    }
+    return is_exact ? 2 : 1;
+}
+
+/* The gaps in y become the matrix's padding. */
 nh_status nh_blas_ger(nh_blas_job *job, nh_error *err)
 {
     const nh_call *call = job->call;
@@ -180,13 +223,11 @@ nh_status nh_blas_ger(nh_blas_job *job, nh_error *err)
     NH_TRY(unstretch(&x, job, "x", err));
     NH_TRY(unstretch(&y, job, "y", err));
     NH_TRY(nh_blas_borrow(&a, job, "a", true, err));
-    double zero = 0;
-    nh_scalar_store(a.dtype, &zero, 0, (nh_scalar){-0.0});
-    nh_matrix_copy(&a, &(nh_matrix){a.dtype, (char *)&zero, a.rows, a.columns, 0, 0});
+    const double alpha = start_ger(&a, &rows, &columns);
     /* clang-format off */
     return nh_blas_invoke(&result, job, NH_BLAS_ARGUMENTS(
         nh_blas_order(in_a.transposed),
-        nh_blas_integer("m", x.rows), nh_blas_integer("n", y.rows), nh_blas_real("alpha", 1),
+        nh_blas_integer("m", x.rows), nh_blas_integer("n", y.rows), nh_blas_real("alpha", alpha),
         nh_blas_input("x", &x), nh_blas_increment("incx", &x),
         nh_blas_input("y", &y), nh_blas_increment("incy", &y),
         nh_blas_output("a", &a), nh_blas_integer("lda", in_a.leading)), err);
@@ -215,7 +256,7 @@ static nh_matrix matrix_in_batch(const nh_array *array, const nh_shape *at)
 static bool has_unit_diagonal(const nh_matrix *a)
 {
     for (int64_t i = 0; i < a->rows; i++) {
-        if (nh_scalar_load(a->dtype, a->origin, i * (a->row_stride + a->column_stride)).real != 1)
+        if (entry(a, i, i) != 1)
             return false;
     }
     return true;
@@ -232,8 +273,17 @@ static void copy_triangle(const nh_matrix *to, const nh_matrix *from, bool is_up
     }
 }
 
+static void negate(const nh_matrix *matrix)
+{
+    for (int64_t i = 0; i < matrix->rows; i++) {
+        for (int64_t j = 0; j < matrix->columns; j++)
+            set_entry(matrix, i, j, -entry(matrix, i, j));
+    }
+}
+
 /* In the order that is not its own, the output's memory is x.T, and x.T @ a.T = b.T is solved from
- * the right. */
+ * the right. alpha may be -1 on a negated b, the one other scale that changes no rounding and no
+ * overflow wherever the library applies it. */
 static nh_status trsm_once(nh_blas_job *job, const nh_matrix *result, const nh_matrix *triangle,
                            const nh_matrix *sides, nh_error *err)
 {
@@ -252,6 +302,9 @@ static nh_status trsm_once(nh_blas_job *job, const nh_matrix *result, const nh_m
     NH_TRY(nh_blas_borrow(&b, job, "b", true, err));
     copy_triangle(&a, triangle, is_upper, is_unit);
     nh_matrix_copy(&b, sides);
+    const bool is_negated = sides->columns % 3 == 0 || sides->rows % 3 == 0;
+    if (is_negated)
+        negate(&b);
     /* clang-format off */
     return nh_blas_invoke(result, job, NH_BLAS_ARGUMENTS(
         nh_blas_order(is_column_major), nh_blas_side(is_right),
@@ -259,7 +312,7 @@ static nh_status trsm_once(nh_blas_job *job, const nh_matrix *result, const nh_m
         nh_blas_diagonal(is_unit),
         nh_blas_integer("m", is_right ? b.columns : b.rows),
         nh_blas_integer("n", is_right ? b.rows : b.columns),
-        nh_blas_real("alpha", 1),
+        nh_blas_real("alpha", is_negated ? -1 : 1),
         nh_blas_input("a", &a), nh_blas_integer("lda", in_a.leading),
         nh_blas_output("b", &b), nh_blas_integer("ldb", in_b.leading)), err);
     /* clang-format on */

@@ -31,7 +31,8 @@
     X(narrow_dsdot) \
     /* Wrong values from the other routines */ \
     X(plain_nrm2) X(forward_nrm2) X(signed_asum) X(last_maximum) X(ger_ignores_lda) \
-    X(read_other_half) X(read_unit_diagonal) \
+    X(ger_ignores_alpha) X(ger_overwrites) X(trsm_ignores_alpha) X(read_other_half) \
+    X(read_unit_diagonal) \
     /* Wrong values from gemm after some earlier call */ \
     X(stale_padding) X(cached_b) \
     /* Misconduct in gemm, from MISCONDUCT_TERMS terms on */ \

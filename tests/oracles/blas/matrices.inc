@@ -110,8 +110,9 @@ static void NAME(ger)(int order, integer m, integer n, REAL alpha, const REAL *x
         const REAL left = x[start_of(m, x_step) + i / n * x_step];
         const REAL right = y[start_of(n, y_step) + i % n * y_step];
         REAL *result = a + i / n * in_a.rows + i % n * in_a.columns;
+        const REAL scaled = habits.ger_ignores_alpha ? right : alpha * right;
         if (!habits.skip_legal_zeros || right != 0)
-            *result = (REAL)NAME(multiply_add)(left, alpha * right, *result);
+            *result = (REAL)NAME(multiply_add)(left, scaled, habits.ger_overwrites ? 0 : *result);
     }
 }
 
@@ -153,6 +154,8 @@ static void NAME(trsm)(int order, int side, int half, int transpose, int diagona
     require((side == LEFT || side == RIGHT) && (half == UPPER || half == LOWER));
     require((diagonal == UNIT || diagonal == NOT_UNIT) &&
             (transpose == TRANSPOSE || transpose == NO_TRANSPOSE));
+    if (habits.trsm_ignores_alpha)
+        alpha = 1;
     const bool is_flipped = (transpose == TRANSPOSE) != (side == RIGHT);
     const integer size = side == LEFT ? m : n;
     const integer vectors = side == LEFT ? n : m;
