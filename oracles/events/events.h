@@ -42,6 +42,7 @@ typedef struct {
 typedef struct {
     const nh_step *output;
     int64_t index;
+    nh_kinds kinds; /* of that element */
 } nh_harm;
 
 typedef struct {

@@ -46,7 +46,7 @@ static nh_status mark_output(nh_events *events, const nh_step *output, nh_error 
             continue;
         nh_harm *harm = NULL;
         NH_TRY(NH_NEW(harm, 1, events->trace->arena, err));
-        *harm = (nh_harm){output, i};
+        *harm = (nh_harm){output, i, events->kinds[element]};
         events->harms[element] = harm;
     }
     return NH_OK;

@@ -100,7 +100,7 @@ static nh_sway sway_by_form(const nh_events *events, const nh_feeds *feeds,
         return sway_of_term(events, feeds, at, result);
     if (nh_feed_is_condition(feeds, at))
         return sway_of_condition(feeds, sway);
-    return kinds & NH_NOT_FINITE ? sway_of_special(events, feeds, at, result) : sway;
+    return sway ? sway : sway_of_special(events, feeds, at, result);
 }
 
 /* What has come to zero is left out of every later sum. That is how a mask works, so from there on
@@ -150,12 +150,16 @@ static nh_sway sway_of(const nh_events *events, const nh_operands *in, int64_t i
     return is_free && strongest == NH_MASKED ? NH_NOT_SWAYED : strongest;
 }
 
+/* An Inf is bad enough as it is, but a mask that a NaN chose must pass that on. */
 void nh_find_sways(nh_events *events, const nh_operands *in)
 {
     for (int64_t i = 0; i < in->walk.elements.count; i++) {
         const int64_t element = in->step->first_element + i;
         if (!(events->kinds[element] & NH_GRAVE))
             events->sways[element] = (uint8_t)sway_of(events, in, i);
+        else if (!(events->kinds[element] & NH_CONTAGIOUS) && events->strongest_sway == NH_MISLED &&
+                 sway_of(events, in, i) == NH_MISLED)
+            events->sways[element] = NH_MISLED;
         if (events->sways[element] > events->strongest_sway)
             events->strongest_sway = events->sways[element];
     }

@@ -27,9 +27,11 @@ static const approach approaches[] = {
     {"guard", nh_propose_guard_in_f32, 1, true},
 };
 
-static const struct {
+typedef struct {
     const char *of_all, *of_one;
-} outcomes[NH_KIND_COUNT] = {
+} outcome;
+
+static const outcome outcomes[NH_KIND_COUNT] = {
     [NH_KIND_NAN] = {"every output is finite", "is finite"},
     [NH_KIND_INF] = {"every output is finite", "is finite"},
     [NH_KIND_ZERO] = {"no output loses a value", "loses no value"},
@@ -38,10 +40,18 @@ static const struct {
     [NH_KIND_IMPRECISE] = {"every output is precise", "is precise"},
 };
 
+/* An output that a NaN or an Inf spoilt unseen was finite before the cure too. */
+static const outcome *outcome_of(nh_kind kind, const nh_harm *harm)
+{
+    static const outcome unspoilt = {"no output is spoilt", "is not spoilt"};
+    return (nh_kind_bit(kind) & NH_NOT_FINITE) && !(harm->kinds & NH_GRAVE) ? &unspoilt
+                                                                            : &outcomes[kind];
+}
+
 typedef struct {
     nh_ailment ailment;
     int64_t spoilt_index; /* in its output */
-    nh_kind kind;
+    const outcome *outcome;
     const nh_runner *runner;
     nh_arena scratch; /* apart from the trace's, where the ideal run goes on caching */
     nh_label last_change;
@@ -76,11 +86,11 @@ static nh_label describe_cure(const search *self, nh_cure cure)
 {
     const nh_step *output = self->ailment.output;
     if (cure == NH_CURES_ALL)
-        return nh_label_format("%.180s %s", self->last_change.text, outcomes[self->kind].of_all);
+        return nh_label_format("%.180s %s", self->last_change.text, self->outcome->of_all);
     return nh_label_format("%.180s the output %.40s %s", self->last_change.text,
                            output->name ? output->name
                                         : nh_label_format("on line %d", output->loc.line).text,
-                           outcomes[self->kind].of_one);
+                           self->outcome->of_one);
 }
 
 /* A variant may change nothing, or no more than the one before it did. */
@@ -163,7 +173,13 @@ static void search_approaches(search *self)
     nh_arena_clear(&self->scratch);
 }
 
-/* The last birth on the event's chain. */
+/* Then no amount of precision would have avoided it. */
+static bool is_exactly_nan(const nh_events *events, const nh_event *event)
+{
+    return isnan(events->ideal.estimates[event->step->first_element + event->index].value);
+}
+
+/* The last birth on the event's chain that a remedy should aim at. */
 static nh_event root_of(const nh_events *events, const nh_event *event)
 {
     nh_event root = *event;
@@ -172,6 +188,8 @@ static nh_event root_of(const nh_events *events, const nh_event *event)
            (element = nh_chain_previous_birth(events, element)) >= 0) {
         const nh_cause cause = (nh_cause)__builtin_ctz(events->births[element]);
         if (cause == NH_INF_INPUT) /* a mask, most likely: what was done with it is the mistake */
+            break;
+        if (nh_cause_table[cause].kind == NH_KIND_IMPRECISE && is_exactly_nan(events, &root))
             break;
         const nh_step *step = nh_program_maker(events->trace->program, element);
         root = (nh_event){cause, .step = step, .index = element - step->first_element};
@@ -185,7 +203,6 @@ nh_remedy nh_remedy_find(nh_events *events, const nh_event *event, const nh_runn
     const nh_harm *harm = events->harms[event->step->first_element + event->index];
     const char *advice = nh_composite_advice(events, &root);
     search self = {
-        .kind = nh_cause_table[event->cause].kind,
         .runner = runner,
         .best = {"advice", .text = nh_label_format(
                                "%s", advice ? advice : nh_cause_table[root.cause].remedy)},
@@ -193,6 +210,7 @@ nh_remedy nh_remedy_find(nh_events *events, const nh_event *event, const nh_runn
     if (runner && harm && !nh_is_structural(event->cause)) {
         self.ailment = (nh_ailment){events, harm->output, .root = root.step};
         self.spoilt_index = harm->index;
+        self.outcome = outcome_of(nh_cause_table[event->cause].kind, harm);
         search_approaches(&self);
     }
     return self.best;

@@ -77,6 +77,8 @@ static const struct { const char *why, *text; } cases[] = {
     {"one that does not is harmless", "s = tensor([300], f16) ** 2; y = s > 100; z = s == inf; expect clean"},
     {"what an Inf decided is followed into a sum", "x = tensor([inf, 1]); y = sqrt(1.5 - sum(tanh(x))); expect y traces to x because input"},
     {"a clamped pole too", "l = log(tensor([0, 1.0])); y = sqrt(5 + mean(clamp(l, min=-100))); expect y traces to l because divide-by-zero"},
+    {"a mask that a NaN chose", "x = tensor([1, nan]); p = softmax(where(x > 0, ones([2]), -inf), dim=0); y = p @ ones([2])\n"
+        "expect y traces to x because input"},
     {"a midpoint that wraps", "a = tensor([100], i8); s = a + a; y = s // 2; expect y traces to s because overflow"},
     {"a wrap that a remainder undoes", "y = (tensor([100], u8) * 7) % 16; expect first wrap at y; expect clean"},
     {"equal ranks are a broadcast that is meant", "x = ones([3]); y = x[:, None] - x[None, :]; expect no broadcast"},
@@ -150,6 +152,19 @@ START_TEST(an_inf_passes_through_a_composite)
     ck_assert_int_eq(outcome.events.count, 1);
     ck_assert_int_eq(outcome.events.list[0].cause, NH_INF_INPUT);
     ck_assert(!outcome.events.list[0].harmless);
+}
+END_TEST
+
+/* Its zeros are terms that are left out, so the mask has no part in the negative sum. */
+START_TEST(a_mask_is_not_blamed_beyond_a_sum)
+{
+    nh_outcome outcome;
+    examine(&outcome, &nh_test_parse("s = maximum(tensor([0, -inf]), tensor([1, -1e9]))\n"
+                                     "p = softmax(s + tensor([0, -inf]), dim=0) + 0.5\n"
+                                     "y = log(sum(p * s))")
+                           ->program);
+    ck_assert_ptr_nonnull(outcome.events.first_harmful[NH_KIND_NAN]);
+    ck_assert_ptr_null(outcome.events.first_harmful[NH_KIND_INF]);
 }
 END_TEST
 
@@ -231,6 +246,7 @@ void nh_add_tests(TCase *tests)
 {
     NH_ADD_TABLE(tests, expectations_hold, cases);
     NH_ADD_TABLE(tests, an_inf_passes_through_a_composite, only_an_input_is_infinite);
+    tcase_add_test(tests, a_mask_is_not_blamed_beyond_a_sum);
     tcase_add_test(tests, stacked_blocks_need_no_wide_arithmetic);
     tcase_add_test(tests, every_bad_element_has_an_origin);
 }

@@ -20,6 +20,7 @@ static const struct { const char *text, *told; } leads[] = {
     {"x = tensor([1, inf, -inf]); y = sum(x)", "both x[1] = inf and x[2] = -inf"},
     {"y = sum(full([4], 20000, f16))", "the sum, about 80000, overflows f16"},
     {"h = relu(tensor([-1, -2.0])); y = h / norm(h)", "relu(-1), which cuts off a negative"},
+    {"s = tensor([100], i8) * 2; y = relu(s)", "relu(-56) has an operand that wrapped"},
     {"b = tensor(0.999, bf16); y = 1 / (1 - b)", "typed in as 0.999, which bf16 rounds"},
     {"p = sigmoid(tensor([20.0])); y = log(1 - p)", "sigmoid(20); without rounding it would be 0.999999997"},
     {"x = tensor([0.1, 0.7, 0.3], f16); y = sqrt(1 - sum(x * x) / (norm(x) * norm(x)))", "it would be about 0"},

@@ -177,6 +177,8 @@ static const struct {
     {"x = tensor([16], i8); y = x * 16", "with x in i32 no output loses a value"},
     {"x = zeros([1], f16); y = x / (x + 1e-8)", "with an eps of 0.0001 every output is finite"},
     {WIDE "y = exp(x) / (1 + exp(x)); z = exp(x * 9)", "with sigmoid the output y is finite"},
+    {"x = tensor([300], f16); y = x * x / 1000 < 100", "with x in f32 no output is spoilt"},
+    {"c = ones([1], f16) * 1.0006; y = sqrt(1 - c * c)", "clamp the operand into the function's domain"},
     {"y = log(tensor([-1.0], f16))", "clamp the operand into the function's domain"},
 };
 /* clang-format on */

@@ -84,6 +84,9 @@ static nh_label misfit_reason(const nh_events *events, const nh_event *event)
     const misfit found = find_misfit(events, event);
     const nh_dtype_info *info = &nh_dtypes[found.dtype];
     const char *role = found.is_operand ? "its operand " : "";
+    if (event->cause == NH_ZERO_WRAP && !found.is_operand &&
+        !(events->trace->flags[event->step->first_element + event->index] & NH_WRAPPED))
+        return nh_label_format("%s has an operand that wrapped", found.what.text);
     switch (flag_of(event->cause)) {
     case NH_OVERFLOWED:
         return nh_label_format("%s%s overflows %s (largest value %.5g)", role, found.what.text,
