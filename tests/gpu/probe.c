@@ -123,6 +123,7 @@ START_TEST(ask_cublas_itself)
     float values[] = {2, 3, 5, 7, 11, 13};
     arguments in = {0};
     void *memory = NULL;
+    nh_gpu_start_watchdog();
     ck_assert_int_eq(cublasCreate(&in.cublas), CUBLAS_STATUS_SUCCESS);
     ck_assert_int_eq(cudaMalloc(&memory, sizeof values), cudaSuccess);
     ck_assert_int_eq(cudaMemcpy(memory, values, sizeof values, cudaMemcpyHostToDevice),

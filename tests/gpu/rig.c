@@ -1,15 +1,27 @@
 #include "tests/gpu/rig.h"
 
+#include <signal.h>
 #include <stdlib.h>
+#include <unistd.h>
+
+enum { MOST_SECONDS = 300 };
 
 static void release(void *backend)
 {
     nh_backend_close(backend);
 }
 
+/* No supervisor watches these tests, and a hung kernel must not cost a node's other results. */
+void nh_gpu_start_watchdog(void)
+{
+    signal(SIGALRM, SIG_DFL);
+    alarm(MOST_SECONDS);
+}
+
 nh_status nh_gpu_try_open(nh_backend **out, const char *suffix)
 {
     nh_spec spec;
+    nh_gpu_start_watchdog();
     NH_MUST(NH_NEW(*out, 1, &nh_test_arena, &nh_test_error));
     NH_MUST(nh_spec_parse(&spec, nh_label_format("cuda%s", suffix).text, &nh_test_error));
     NH_TRY(nh_backend_open(*out, &spec, &nh_test_error));

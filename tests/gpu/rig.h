@@ -20,4 +20,7 @@ const nh_record *nh_gpu_last_record(const nh_outcome *outcome);
 /* Fails the test on any finding but a divergence. */
 void nh_gpu_assert_legal(const nh_outcome *outcome, const char *text);
 
+/* Ends the test if it hangs. Opening a backend does this too. */
+void nh_gpu_start_watchdog(void);
+
 #endif
