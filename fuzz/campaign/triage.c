@@ -221,6 +221,9 @@ static nh_status settle(bool *is_stored, const nh_triage *triage, const nh_sight
 {
     nh_arena arena = {.cap = NH_DEFAULT_MEMORY_CAP};
     evidence found = {0};
+    /* What fails no run is not worth the seconds that each fresh import of a framework takes. */
+    triage->worker->may_be_used =
+        strcmp(sighting->verdict, "violation") != 0 && strcmp(sighting->verdict, "suspect") != 0;
     nh_status status = gather(&found, triage, sighting, &arena, err);
     const char *id = nh_json_string(found.finding, "id");
     if (status == NH_OK && found.finding && !nh_triage_is_settled(triage, id))
@@ -230,6 +233,7 @@ static nh_status settle(bool *is_stored, const nh_triage *triage, const nh_sight
     json_decref(found.finding);
     nh_arena_clear(&arena);
     nh_worker_retire(triage->worker); /* it may be large, and is seldom needed */
+    triage->worker->may_be_used = false;
     return status;
 }
 

@@ -89,6 +89,7 @@ struct nh_backend {
     int declaration_count;
     bool works_in_place;  /* it touches a call's arrays where they lie, and not `memory` whole */
     bool survives_errors; /* a call that fails leaves it fit for the next */
+    bool is_slow_to_load;
     const nh_driver *driver;
     void *state;
     nh_arena arena; /* for the driver; cleared on closing */

@@ -33,11 +33,13 @@ typedef struct {
 
     /* What the backend's documents say. */
     const nh_math_library *library; /* if NULL, library functions round correctly */
-    bool tensor_cores;              /* products of narrow floats are summed with truncation */
-    bool axpy_ignores_zero;         /* add with alpha=0 must not read its second operand */
-    bool may_read_zeroed;           /* what alpha=0 scales may be read all the same */
-    bool extends_f64;               /* an f64 sum or product may be rounded to long double first */
-    bool scales_norms;              /* no square in a norm may overflow or underflow */
+    int rounded_ulps; /* by which an op that should round correctly may miss, in f32 or f64 */
+    bool leaves_nan_position_open; /* argmax may pass over a NaN */
+    bool tensor_cores;             /* products of narrow floats are summed with truncation */
+    bool axpy_ignores_zero;        /* add with alpha=0 must not read its second operand */
+    bool may_read_zeroed;          /* what alpha=0 scales may be read all the same */
+    bool extends_f64;              /* an f64 sum or product may be rounded to long double first */
+    bool scales_norms;             /* no square in a norm may overflow or underflow */
     bool outer_skips_zero; /* outer adds to zeros, and may leave out a product with a zero */
     bool inverts_blocks;   /* a triangular solve may multiply by inverted blocks */
     bool saturates_fp8;    /* a product that overflows e5m2 may give its largest value */

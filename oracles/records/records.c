@@ -247,6 +247,8 @@ json_t *nh_record_backend(const char *name, const nh_backend *backend, const cha
     set_text(record, "hardware", backend->hardware.text);
     if (backend->variables)
         json_object_set_new(record, "environment", record_environment(backend->variables));
+    if (backend->is_slow_to_load)
+        json_object_set_new(record, "slow_to_load", json_true());
     if (backend->survives_errors)
         json_object_set_new(record, "survives_errors", json_true());
     nh_record_exports(record, backend);

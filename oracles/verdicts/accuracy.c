@@ -65,7 +65,7 @@ long double nh_accuracy_absolute(const nh_contract *contract, nh_op op, nh_dtype
 static int library_ulps(const nh_contract *contract, nh_op op, nh_dtype working)
 {
     if (nh_ops[op].error_class != NH_LIBRARY)
-        return 0;
+        return contract->rounded_ulps;
     if (contract->ulps_of_result || !contract->library)
         return contract->ulps;
     return working == NH_F64 ? contract->library->ulps[op].f64 : contract->library->ulps[op].f32;

@@ -73,8 +73,8 @@ static void allow_results(const site *at, const nh_scalar *x, nh_allowance allow
     const nh_step *step = at->step;
     const nh_op_info *op = nh_step_op(step);
     allow_value(at, nh_reference_map(step, x, step->dtype).value, allowance);
-    const bool may_be_fast =
-        at->contract->fast_math && op->error_class == NH_ROUNDED && !(op->traits & NH_CASTS);
+    const bool may_be_fast = (at->contract->fast_math || at->contract->rounded_ulps > 0) &&
+                             op->error_class == NH_ROUNDED && !(op->traits & NH_CASTS);
     if (nh_is_float(step->dtype) && (op->error_class == NH_LIBRARY || may_be_fast))
         allow_inaccurate(at, x, allowance);
     if (op->error_class != NH_ROUNDED || nh_working_dtype(step->dtype) == step->dtype)
@@ -98,7 +98,7 @@ static bool is_subnormal(nh_dtype dtype, double value)
 }
 
 /* A floored quotient and its remainder start from fmod's remainder, and are corrected if that has
- * the wrong sign. Flushed, it has none. */
+ * the wrong sign. Flushed, it has none, and may be returned as it is. */
 static void allow_flushed_remainder(const site *at, const nh_scalar *x)
 {
     const nh_step *step = at->step;
@@ -109,6 +109,8 @@ static void allow_flushed_remainder(const site *at, const nh_scalar *x)
     const long double value =
         map == &nh_map_remainder ? 0 : truncl((long double)x[0].real / x[1].real);
     nh_envelope_allow_rounded(at->out, value, value, NH_BY_FLUSH, step->dtype, at->contract);
+    if (map == &nh_map_remainder)
+        allow_value(at, (nh_scalar){.real = fmod(x[0].real, x[1].real)}, NH_BY_FLUSH);
 }
 
 /* Any of the operands that are subnormal, as stored or as converted, may be read as zero. An op

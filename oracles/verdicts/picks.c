@@ -54,7 +54,8 @@ void nh_envelope_of_pick(nh_envelope *out, const nh_feeds *feeds, const nh_contr
     if (op->traits & NH_SELECTS) {
         if (contract->flushes)
             allow_other_values(out, feeds, reference);
-    } else if (op->pick->absolute && isnan(nh_feeds_real(feeds, 0, (int64_t)reference))) {
+    } else if ((op->pick->absolute || contract->leaves_nan_position_open) &&
+               isnan(nh_feeds_real(feeds, 0, (int64_t)reference))) {
         nh_envelope_allow(out, 0, (long double)feeds->term_count - 1, NH_BY_UNSPECIFIED);
         if (contract->leaves_edges_open)
             nh_envelope_allow(out, INT32_MIN - 1.0L, INT32_MAX, NH_BY_UNSPECIFIED);

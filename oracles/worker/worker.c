@@ -87,6 +87,7 @@ static nh_status ask(json_t **reply, const exchange *self, double timeout, nh_er
     nh_process *process = &self->worker->process;
     *reply = NULL;
     NH_TRY(ensure_running(self->worker, err));
+    self->worker->is_used = true;
     nh_channel_send(&process->channel, json_incref(self->message));
     while (!(*reply = nh_channel_receive(&process->channel, POLL_MILLISECONDS)) &&
            !process->channel.is_closed && !nh_process_is_hung(process, timeout)) {
@@ -134,7 +135,7 @@ static nh_status doubt_hang(exchange *self, int step, nh_error *err)
         fmax(LEAST_FIRST_CALL_SECONDS, FIRST_CALL_TIMEOUTS * self->worker->limits.timeout);
     bool is_hung = false;
     self->doubted = step;
-    nh_worker_retire(self->worker);
+    nh_process_clear(&self->worker->process);
     NH_TRY(warm_up(&is_hung, self, "backend", fmax(patience, NH_LOAD_SECONDS), err));
     NH_TRY(warm_up(&is_hung, self, "routine", patience, err));
     if (is_hung)
@@ -219,14 +220,16 @@ nh_status nh_worker_examine(json_t **run, nh_worker *worker, const nh_request *r
     }
     NH_JSON_EACH(finding, *run, "findings") {
         if (may_be_spoilt(worker, finding))
-            nh_worker_retire(worker);
+            nh_process_clear(&worker->process);
     }
     return status;
 }
 
 void nh_worker_retire(nh_worker *worker)
 {
-    nh_process_clear(&worker->process);
+    const bool will_do = !worker->is_used || worker->may_be_used;
+    if (!will_do || !nh_json_flag(worker->description, "slow_to_load"))
+        nh_process_clear(&worker->process);
 }
 
 void nh_worker_clear(nh_worker *worker)

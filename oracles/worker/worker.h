@@ -21,6 +21,8 @@ typedef struct {
     nh_limits limits;
     nh_process process;
     double slow_start; /* the longest that a first call has been seen to take, in seconds */
+    bool is_used;      /* its process has been sent a case */
+    bool may_be_used;  /* for now, a used process will do if the backend is slow to load */
 } nh_worker;
 
 /* Fails only for a bad spec or a broken installation: an unavailable backend is described as such.
@@ -64,7 +66,7 @@ static inline double nh_hasty_timeout(double timeout)
 /* What a small call may take: the timeout, and more for a backend that is slow to start. */
 double nh_worker_patience(const nh_worker *worker, double timeout);
 
-/* Makes the next examination start in a fresh process. */
+/* Makes the next examination start in a fresh process, but see `may_be_used`. */
 void nh_worker_retire(nh_worker *worker);
 
 void nh_worker_clear(nh_worker *worker);

@@ -1,5 +1,6 @@
 python_env = cli_env + {
   'NANHOUND_PYTHON': peer_python.full_path(),
+  'PYTHONDONTWRITEBYTECODE': '', # or each start would compile a framework anew
   'PYTHONPATH': ':'.join(meson.project_source_root() / 'tests' / 'cli',
     meson.project_source_root() / 'python'),
 }

@@ -53,11 +53,13 @@ class PyTorch(Framework):
 s = tensor(1e-8, f32); x = tensor([1000, 2000, 3000], f16)
 narrowed = s * x
 kept = x * s
+masked = attention(x[None], x[None], zeros([1, 1], f16), mask=tensor(False))
 backwards = x[::-1] - x
 lost = fmod(full([17], 0x1p127, f32), full([17], 0.25, f32))
 lacking = solve_triangular(ones([1, 1], f16), ones([1, 1], f16), upper=True)
 """
         found = self.findings(text)
+        self.assertIn(found.pop("masked"), ["attention-unspecified", "attention-rounding"])
         self.assertIn(found.pop("lost", None), ["fmod-wrong-value", None])  # only in vector code
         self.assertEqual(found, {"narrowed": "mul-narrowed-scalar"})
 
@@ -73,6 +75,7 @@ class TensorFlow(Framework):
         text = """
 flushed = full([2], 1e-40, f32) * ones([2], f32)
 mixed = ones([2], i32) + ones([2], f32)
+scalar = -tensor(1, bf16)
 lacking = ones([2]) @ ones([2])
 """
         self.assertEqual(

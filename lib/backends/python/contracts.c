@@ -1,3 +1,6 @@
+/* None of the three promises an accuracy or an accumulator. So each gets what a vector library
+ * promises, and beyond that only what its documents say of one op, or what follows from an op being
+ * several kernels. A NaN for a number, or an answer with no right digit, is never allowed. */
 #include "lib/backends/python/contracts.h"
 
 void nh_framework_contract(nh_contract *contract, const nh_spec *spec)
@@ -12,22 +15,60 @@ void nh_framework_contract(nh_contract *contract, const nh_spec *spec)
     contract->flushes |= spec->family == NH_FAMILY_TENSORFLOW;
 }
 
-/* Whether the op may keep its partial results in the result's dtype, and not in f32. */
-static bool stays_narrow(nh_family family, nh_op op)
+/* In a half type, where a function is a few roundings to that type. */
+enum { HALF_ULPS = 4 };
+
+/* Partial results may be kept in the result's dtype, and not in f32. */
+static void allow_narrow_steps(nh_contract *contract, const nh_step *step)
 {
-    if (family == NH_FAMILY_TORCH)
-        return op == NH_OP_PROD || op == NH_OP_LOGSUMEXP || op == NH_OP_LOG_SOFTMAX;
-    return true;
+    if (!nh_is_half(step->dtype))
+        return;
+    contract->unfused = true;
+    if (!contract->accumulator)
+        contract->accumulator = &nh_dtypes[step->dtype].format;
+    if (!contract->ulps_of_result)
+        contract->ulps = HALF_ULPS;
+    contract->ulps_of_result = true;
+}
+
+/* NumPy's manual makes a reduction's dtype its accumulator's too. */
+static void add_numpy_leeway(nh_contract *contract, const nh_step *step)
+{
+    if (nh_step_op(step)->form != NH_MAP && step->op != NH_OP_MATMUL)
+        allow_narrow_steps(contract, step);
+}
+
+/* On a CPU sqrt is MKL's, which promises 1 ULP, and bf16 may go through oneDNN, which flushes. */
+static void add_torch_leeway(nh_contract *contract, const nh_step *step, bool on_gpu)
+{
+    const nh_op op = step->op;
+    const bool is_addmv = op == NH_OP_GEMM && nh_step_shape(step->operands[1])->rank == 1;
+    if (is_addmv || op == NH_OP_PROD || op == NH_OP_LOGSUMEXP || op == NH_OP_LOG_SOFTMAX ||
+        op == NH_OP_POW)
+        allow_narrow_steps(contract, step);
+    if (on_gpu)
+        return;
+    if (op == NH_OP_SQRT)
+        contract->rounded_ulps = 1;
+    if (op == NH_OP_GELU || op == NH_OP_MATMUL || op == NH_OP_GEMM || op == NH_OP_ATTENTION)
+        contract->flushes |= step->dtype == NH_BF16;
+}
+
+/* Eigen rounds every step of a half type, and refines estimates of reciprocals and roots. */
+static void add_tensorflow_leeway(nh_contract *contract, const nh_step *step)
+{
+    allow_narrow_steps(contract, step);
+    contract->leaves_nan_position_open = true;
+    if (step->op == NH_OP_SQRT || step->op == NH_OP_RECIPROCAL)
+        contract->rounded_ulps = 4;
 }
 
 void nh_framework_leeway(nh_contract *contract, const nh_backend *backend, const nh_step *step)
 {
-    const nh_family family = backend->spec.family;
-    if (family == NH_FAMILY_PYTHON)
-        return;
-    if (nh_is_half(step->dtype) && stays_narrow(family, step->op)) {
-        contract->unfused = true;
-        if (!contract->accumulator)
-            contract->accumulator = &nh_dtypes[step->dtype].format;
-    }
+    if (backend->spec.family == NH_FAMILY_NUMPY)
+        add_numpy_leeway(contract, step);
+    if (backend->spec.family == NH_FAMILY_TORCH)
+        add_torch_leeway(contract, step, backend->spec.on_gpu);
+    if (backend->spec.family == NH_FAMILY_TENSORFLOW)
+        add_tensorflow_leeway(contract, step);
 }

@@ -68,6 +68,7 @@ static nh_status start(nh_backend *backend, python *self, nh_error *err)
                        *spec->only.text ? " " : "", spec->only.text);
     backend->version = nh_label_format("%s", nh_json_string(greeting, "version"));
     backend->variables = variables;
+    backend->is_slow_to_load = true;
     backend->survives_errors = !text_or_null(greeting, "gpu");
     if (text_or_null(greeting, "gpu"))
         backend->hardware = nh_label_format("%s", nh_json_string(greeting, "gpu"));

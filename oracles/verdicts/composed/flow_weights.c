@@ -46,7 +46,7 @@ double nh_weights_reach(const nh_weights *weights, const nh_flow *flow, const nh
         const int64_t i = nh_feeds_index(feeds, 0, term);
         const double value = v[nh_feeds_index(feeds, 1, term)];
         const double error = (p[i] * unit > tiny ? p[i] * unit : p[i] < tiny ? p[i] : tiny) * value;
-        if (!isfinite(error))
+        if (!isfinite(error) || isnan(p[i]))
             continue;
         total += p[i] * value;
         worst += fabs(error);

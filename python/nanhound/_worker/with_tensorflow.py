@@ -27,6 +27,17 @@ def _refuse(option: object, what: str) -> None:
         raise NotImplementedError(f"TensorFlow has no {what}")
 
 
+def _to_numpy(value: Any) -> Array:
+    """NumPy cannot take a 0-d bf16 tensor itself."""
+    return np.asarray(value.numpy() if tf.is_tensor(value) else value)
+
+
+def _floor_divide(a: Array, b: Array) -> Array:
+    """Of floats its manual defines floordiv as floor(a / b), which rounds before it floors."""
+    _refuse(tf.convert_to_tensor(a).dtype.is_floating, "exact floor division of floats")
+    return tf.math.floordiv(a, b)
+
+
 def _add(a: Array, b: Array, alpha: Number | None = None) -> Array:
     _refuse(alpha is not None, "add with alpha")
     return tf.raw_ops.AddV2(x=a, y=b)
@@ -41,6 +52,7 @@ def _clamp(x: Array, min: Array = None, max: Array = None) -> Array:
     _refuse(min is None or max is None, "clip_by_value with one bound")
     shapes = [np.shape(it) for it in (x, min, max)]
     _refuse(np.broadcast_shapes(*shapes) != shapes[0], "clip_by_value that stretches its input")
+    _refuse(np.any(_to_numpy(tf.greater(min, max))), "clip_by_value with min above max")
     return tf.clip_by_value(x, min, max)
 
 
@@ -80,7 +92,7 @@ def _ops() -> dict[str, Function]:
         "sub": tf.subtract,
         "mul": tf.multiply,
         "div": tf.truediv,
-        "floor_divide": tf.math.floordiv,
+        "floor_divide": _floor_divide,
         "remainder": tf.math.floormod,
         "fmod": tf.truncatemod,
         "neg": tf.negative,
@@ -131,7 +143,10 @@ class TensorFlow(NumPy):
     def convert(self, value: Array | Number, dtype: str) -> Array:
         if tf.is_tensor(value) and self.dtype_name(value) == dtype:
             return value
-        return tf.constant(super().convert(value, dtype))
+        return tf.constant(super().convert(_to_numpy(value), dtype))
+
+    def as_array(self, result: object) -> Array:
+        return _to_numpy(result)
 
     def lacks(self, error: BaseException) -> bool:
         return isinstance(error, (NotImplementedError, tf.errors.UnimplementedError)) or any(

@@ -43,6 +43,8 @@ def _reduction(function: Function) -> Function:
     """Not every op takes keepdim without dim, or goes without dim."""
 
     def reduce(x: Array, dim: Any = None, keepdim: bool = False, **options: Any) -> Array:
+        if function is torch.mean:  # it may average before it narrows to the dtype
+            x = x.to(options.pop("dtype", x.dtype))
         if dim is not None:
             return function(x, dim=dim, keepdim=keepdim, **options)
         if function is torch.logsumexp:
