@@ -42,9 +42,12 @@ static void add_numpy_leeway(nh_contract *contract, const nh_step *step)
 static void add_torch_leeway(nh_contract *contract, const nh_step *step, bool on_gpu)
 {
     const nh_op op = step->op;
+    static const bool is_narrow[NH_OP_COUNT] = {
+        [NH_OP_ADD_SCALED] = true, [NH_OP_FLOOR_DIVIDE] = true, [NH_OP_RSQRT] = true,
+        [NH_OP_POW] = true,        [NH_OP_PROD] = true,         [NH_OP_LOGSUMEXP] = true,
+        [NH_OP_LOG_SOFTMAX] = true};
     const bool is_addmv = op == NH_OP_GEMM && nh_step_shape(step->operands[1])->rank == 1;
-    if (is_addmv || op == NH_OP_PROD || op == NH_OP_LOGSUMEXP || op == NH_OP_LOG_SOFTMAX ||
-        op == NH_OP_POW)
+    if (is_narrow[op] || is_addmv)
         allow_narrow_steps(contract, step);
     if (on_gpu)
         return;

@@ -35,7 +35,9 @@ def _clamp(x: Array, min: Array = None, max: Array = None) -> Array:
 
 
 def _matmul(a: Array, b: Array, out: Any = None) -> Array:
-    return np.matmul(a, b, dtype=out, casting="unsafe")
+    if out is not None and not np.can_cast(a.dtype, out):
+        raise NotImplementedError("NumPy's matmul would narrow its operands to that dtype")
+    return np.matmul(a, b, dtype=out)
 
 
 def _cumsum(x: Array, dim: int, dtype: Any = None) -> Array:

@@ -13,12 +13,13 @@ from .with_numpy import NumPy
 
 _SAME_NAMES = "abs reciprocal sqrt maximum minimum rsqrt pow exp expm1 log log1p sin cos tanh erf"
 
-# How it says that no kernel has the dtype, or the rank.
+# How it says that no kernel has the dtype, or the rank; and a refusal that it shares with NumPy.
 _LACKING = (
     "Could not find device for node",
     "is not in the list of allowed values",
     "Unhandled input dimensions",
     "Invalid dtype",
+    "Integers to negative integer powers",
 )
 
 
