@@ -9,9 +9,8 @@ enum { MOST_LISTED = 4, MOST_LISTED_IN_STYLE = 48, COMBS = 3, MOST_SEED = 9999, 
 /* How much of a tensor one write covers. */
 typedef enum { ELEMENT, LINE, COMB } coverage;
 
-static nh_status add_write(nh_program *program, const nh_step *whole,
-                           const nh_subscript *subscripts, int count, const nh_step *source,
-                           nh_error *err)
+nh_status nh_add_write(nh_program *program, const nh_step *whole, const nh_subscript *subscripts,
+                       int count, const nh_step *source, nh_error *err)
 {
     const nh_step view = {.op = NH_OP_INDEX,
                           .operands = {whole},
@@ -52,7 +51,7 @@ static nh_status plant(nh_program *program, const nh_step *tensor, coverage cove
     }
     const nh_step *literal = NULL;
     NH_TRY(nh_program_add_literal(&literal, program, nh_as_typed(value), err));
-    return add_write(program, tensor, at, shape->rank ? shape->rank : 1, literal, err);
+    return nh_add_write(program, tensor, at, shape->rank ? shape->rank : 1, literal, err);
 }
 
 /* A second value of the same size makes a tie, or an Inf - Inf. */
@@ -153,7 +152,7 @@ static nh_status add_seeded(const nh_step **out, nh_program *program, const nh_i
     const nh_step *integers = NULL;
     NH_TRY(nh_program_add(out, program, &zeros, err));
     NH_TRY(nh_program_add(&integers, program, &draft, err));
-    return add_write(program, *out, &everything, 1, integers, err);
+    return nh_add_write(program, *out, &everything, 1, integers, err);
 }
 
 static nh_status add_base(const nh_step **out, nh_program *program, const nh_input_plan *plan,
@@ -213,5 +212,5 @@ nh_status nh_add_dominant_matrix(const nh_step **out, nh_program *program,
     const nh_step *values = NULL;
     NH_TRY(nh_program_add(&flat, program, &flatten, err));
     NH_TRY(nh_program_add(&values, program, &draft, err));
-    return add_write(program, flat, diagonal, 1, values, err);
+    return nh_add_write(program, flat, diagonal, 1, values, err);
 }

@@ -30,4 +30,8 @@ nh_status nh_plant_special(nh_program *program, const nh_step *operand, nh_rando
 nh_status nh_plant_extreme(nh_program *program, const nh_step *operand, bool is_finite,
                            nh_random *random, nh_error *err);
 
+/* whole[subscripts] = source. The program keeps the subscripts. */
+nh_status nh_add_write(nh_program *program, const nh_step *whole, const nh_subscript *subscripts,
+                       int count, const nh_step *source, nh_error *err);
+
 #endif

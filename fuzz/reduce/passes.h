@@ -32,6 +32,7 @@ bool nh_bypass_steps(nh_reducer *self);
 /* values.c */
 bool nh_fill_inputs(nh_reducer *self);
 bool nh_simplify_values(nh_reducer *self);
+void nh_shorten_lists(nh_reducer *self);
 
 /* An edit that lists the elements of a loaded input; and with any context, of a computed one. */
 nh_status nh_list_input(nh_step *draft, const nh_step *original, nh_program *program, void *context,

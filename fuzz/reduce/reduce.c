@@ -196,6 +196,7 @@ static nh_status reduce(nh_reducer *self, const nh_program *program, const nh_st
     while (nh_simplify_values(self) && shrink_structure(self)) {
     }
     nh_fill_inputs(self);
+    nh_shorten_lists(self);
     return NH_OK;
 }
 

@@ -2,6 +2,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "fuzz/programs/inputs.h"
+#include "fuzz/programs/values.h"
 #include "fuzz/reduce/passes.h"
 #include "lib/program/rewrite.h"
 
@@ -173,4 +175,77 @@ bool nh_fill_inputs(nh_reducer *self)
                       try_edit(self, fill, &(filling){i, first});
     }
     return has_filled;
+}
+
+enum { LEAST_SPARSE = 16, MOST_EXCEPTIONS = 8, ELEMENTS_PER_EXCEPTION = 8 };
+
+/* A listed input as full(...), and a write for each element that differs. */
+typedef struct {
+    filling usual;
+    const nh_step *input;
+    int64_t exceptions[MOST_EXCEPTIONS];
+    int exception_count;
+    bool is_due; /* the full(...) is the new program's last step */
+} sparse_form;
+
+static bool is_same_number(nh_number a, nh_number b)
+{
+    return a.dtype == b.dtype && a.value.integer == b.value.integer;
+}
+
+/* Boyer and Moore's vote finds the value that most elements have, if there is one. */
+static bool find_sparse_form(sparse_form *out, const nh_step *input)
+{
+    const nh_number *numbers = input->args.numbers;
+    const int64_t count = nh_step_element_count(input);
+    *out = (sparse_form){.usual.step = input->index, .input = input};
+    for (int64_t i = 0, lead = 0; i < count; i++) {
+        if (lead == 0)
+            out->usual.number = numbers[i];
+        lead += is_same_number(numbers[i], out->usual.number) ? 1 : -1;
+    }
+    for (int64_t i = 0; i < count; i++) {
+        if (is_same_number(numbers[i], out->usual.number))
+            continue;
+        if (out->exception_count == MOST_EXCEPTIONS)
+            return false;
+        out->exceptions[out->exception_count++] = i;
+    }
+    return count >= LEAST_SPARSE && count / ELEMENTS_PER_EXCEPTION >= out->exception_count;
+}
+
+static nh_status write_element(nh_program *program, const nh_step *tensor, int64_t index,
+                               nh_number value, nh_error *err)
+{
+    const nh_shape at = nh_shape_coordinates(nh_step_shape(tensor), index);
+    const nh_step *literal = NULL;
+    nh_subscript *positions = NULL;
+    NH_TRY(NH_NEW(positions, at.rank, program->arena, err));
+    for (int axis = 0; axis < at.rank; axis++)
+        positions[axis] = (nh_subscript){NH_POSITION, .start = at.dims[axis]};
+    NH_TRY(nh_program_add_literal(&literal, program, nh_as_typed(value), err));
+    return nh_add_write(program, tensor, positions, at.rank, literal, err);
+}
+
+static nh_status make_sparse(nh_step *draft, const nh_step *original, nh_program *program,
+                             void *context, nh_error *err)
+{
+    sparse_form *form = context;
+    const nh_step *full = form->is_due ? program->steps[program->count - 1] : NULL;
+    for (int i = 0; full && i < form->exception_count; i++)
+        NH_TRY(write_element(program, full, form->exceptions[i],
+                             form->input->args.numbers[form->exceptions[i]], err));
+    form->is_due = original->index == form->usual.step;
+    return fill(draft, original, program, &form->usual, err);
+}
+
+/* From the last step back, since the writes move those after them. */
+void nh_shorten_lists(nh_reducer *self)
+{
+    for (int i = self->best.count - 1; i >= 0; i--) {
+        const nh_step *step = self->best.steps[i];
+        sparse_form form;
+        if (!step->is_inner && step->op == NH_OP_TENSOR && find_sparse_form(&form, step))
+            try_edit(self, make_sparse, &form);
+    }
 }

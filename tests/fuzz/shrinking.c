@@ -138,6 +138,20 @@ START_TEST(a_view_stays_if_it_matters)
 }
 END_TEST
 
+static bool has_a_nan_among_many(const char *text)
+{
+    return nh_step_element_count(last_of(&nh_test_parse(text)->program)) >= 40 &&
+           ends_with_nan(text);
+}
+
+START_TEST(a_list_that_is_mostly_one_value_is_not_spelt_out)
+{
+    const char *text = text_of(
+        reduced("x = randn([40]); x[17] = inf; y = sin(x)", has_a_nan_among_many, INFINITY));
+    ck_assert_msg(strstr(text, "full([40], 0") && strstr(text, "[17] = inf"), "%s", text);
+}
+END_TEST
+
 START_TEST(with_no_effort_the_program_comes_back_whole)
 {
     ck_assert_str_eq(text_of(reduced(one_bad_element, ends_with_nan, 0)),
@@ -152,5 +166,6 @@ void nh_add_tests(TCase *tests)
     tcase_add_test(tests, a_size_stops_at_its_threshold);
     tcase_add_test(tests, a_size_keeps_its_remainder);
     tcase_add_test(tests, a_view_stays_if_it_matters);
+    tcase_add_test(tests, a_list_that_is_mostly_one_value_is_not_spelt_out);
     tcase_add_test(tests, with_no_effort_the_program_comes_back_whole);
 }
