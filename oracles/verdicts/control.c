@@ -2,33 +2,37 @@
 
 #include <math.h>
 
+#include "lib/reference/kernels.h"
+
 /* Floats from 1 to 2 with every bit in use lie in each function's domain, never cancel, and show
- * any loss of precision. */
-static nh_scalar ordinary_value(nh_dtype dtype, nh_random *random)
+ * any loss of precision. An op that takes magnitudes gets their negatives, or one that it failed to
+ * take would not show. */
+static nh_scalar ordinary_value(nh_dtype dtype, double sign, nh_random *random)
 {
     if (!nh_is_float(dtype))
         return (nh_scalar){.integer = dtype == NH_BOOL ? nh_random_between(random, 0, 1)
                                                        : nh_random_between(random, 1, 11)};
     const double fraction = (double)(nh_random_bits(random) >> 12) * DBL_EPSILON;
-    return nh_round(&nh_dtypes[dtype].format, 1 + fraction).value;
+    return nh_round(&nh_dtypes[dtype].format, sign * (1 + fraction)).value;
 }
 
 /* A scalar such as 0 or 1 chooses the code that runs, so it stays unless it is extreme. */
-static nh_number ordinary_scalar(nh_number given, nh_dtype converted)
+static nh_number ordinary_scalar(nh_number given, nh_dtype converted, double sign)
 {
     const double magnitude = fabs(nh_scalar_real(converted, nh_convert(converted, given).value));
     if (!nh_is_float(given.dtype) || magnitude == 0 || (magnitude >= 0x1p-8 && magnitude <= 0x1p8))
         return given;
-    return (nh_number){given.dtype, {.real = 1.5}};
+    return (nh_number){given.dtype, {.real = sign * 1.5}};
 }
 
 /* Adds `operand`'s views over new storage, which holds `scalar` if that is given. */
 static nh_status add_operand(const nh_step **out, nh_program *program, const nh_step *operand,
-                             const nh_number *scalar, nh_random *random, nh_error *err)
+                             const nh_number *scalar, double sign, nh_random *random, nh_error *err)
 {
     if (nh_step_op(operand)->form == NH_VIEW) {
         nh_step view = {.op = operand->op, .args = operand->args};
-        NH_TRY(add_operand(&view.operands[0], program, operand->operands[0], scalar, random, err));
+        NH_TRY(add_operand(&view.operands[0], program, operand->operands[0], scalar, sign, random,
+                           err));
         return nh_program_add(out, program, &view, err);
     }
     if (scalar && operand->op == NH_OP_LITERAL)
@@ -40,7 +44,7 @@ static nh_status add_operand(const nh_step **out, nh_program *program, const nh_
     NH_TRY(nh_array_new(&values, dtype, shape, program->arena, err));
     for (int64_t i = 0; i < count; i++)
         nh_scalar_store(dtype, values.data, i,
-                        scalar ? scalar->value : ordinary_value(dtype, random));
+                        scalar ? scalar->value : ordinary_value(dtype, sign, random));
     const nh_step input = {.op = NH_OP_LOAD,
                            .args = {.shape = *shape, .dtype = dtype, .data = values.data}};
     return nh_program_add(out, program, &input, err);
@@ -52,15 +56,17 @@ nh_status nh_control_run(nh_trace *out, const nh_trace *trace, const nh_step *st
     nh_program *program = NULL;
     NH_TRY(NH_NEW(program, 1, trace->arena, err));
     *program = (nh_program){.arena = trace->arena};
+    const nh_sum *sum = nh_step_op(step)->sum;
+    const double sign = sum && sum->absolute ? -1 : 1;
     nh_step draft = {.op = step->op, .args = step->args};
     for (int k = 0; k < step->operand_count; k++) {
         const nh_tensor *given = &nh_trace_record(trace, step)->operands[k].tensor;
         const bool is_scalar = given->shape.rank == 0;
         const nh_number scalar =
-            is_scalar ? ordinary_scalar(nh_tensor_number(given, 0), step->converted[k])
+            is_scalar ? ordinary_scalar(nh_tensor_number(given, 0), step->converted[k], sign)
                       : (nh_number){0};
         NH_TRY(add_operand(&draft.operands[k], program, step->operands[k],
-                           is_scalar ? &scalar : NULL, random, err));
+                           is_scalar ? &scalar : NULL, sign, random, err));
     }
     const nh_step *copy = NULL;
     NH_TRY(nh_program_add(&copy, program, &draft, err));

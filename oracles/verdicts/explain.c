@@ -45,7 +45,7 @@ static const named_fault faults_of_values[] = {
 
 static const named_fault unset_memory = {
     REASON("read-unset-memory", "returns a NaN that its operands do not give",
-           "a read of memory that holds no operand", NH_PER_KERNEL),
+           "a read of memory that holds no operand", NH_PER_PRODUCT),
     .habits = {.reads_unset_memory = true}};
 
 static const named_fault omitted_scalars[] = {
@@ -57,7 +57,7 @@ static const named_fault omitted_scalars[] = {
      .habits = {.takes_for_one = NH_ALPHA}},
 };
 
-static const nh_reason dropped_terms = REASON("dropped-terms", "leaves terms out of its sum", NULL, NH_PER_KERNEL);
+static const nh_reason dropped_terms = REASON("dropped-terms", "leaves terms out of its sum", NULL, NH_PER_PRODUCT);
 /* clang-format on */
 
 static bool try_fault(nh_explanation *out, const named_fault *fault, const nh_subject *subject)

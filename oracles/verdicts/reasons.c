@@ -41,7 +41,9 @@ nh_label nh_reason_id(const nh_reason *reason, nh_family family, nh_op op, const
         nh_label_append(
             &id, "-%s",
             nh_ops[is_product && reason->grouping != NH_PER_OP ? NH_OP_MATMUL : op].name);
-    if (reason->grouping == NH_PER_ROUTINE && !is_own_kernel(routine))
+    const bool is_per_routine =
+        reason->grouping == NH_PER_ROUTINE || (reason->grouping == NH_PER_PRODUCT && is_product);
+    if (is_per_routine && !is_own_kernel(routine))
         nh_label_append(&id, "-%s", routine);
     nh_label_append(&id, "-%s", reason->id);
     return id;

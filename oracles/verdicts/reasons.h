@@ -22,7 +22,8 @@ extern const char *const nh_verdict_names[NH_VERDICT_COUNT];
 typedef enum {
     NH_PER_OP,
     NH_PER_KERNEL,  /* the same, but matmul and gemm are one */
-    NH_PER_ROUTINE, /* the same, for each routine: the reason alone points at no one fault */
+    NH_PER_PRODUCT, /* the same, but a library's dot, gemv and gemm each have loops of their own */
+    NH_PER_ROUTINE, /* for each routine of any op: the reason alone points at no one fault */
     NH_PER_BACKEND,
 } nh_grouping;
 

@@ -78,7 +78,7 @@ class Reduce(CommandTest):
         text = "y = ones([3, 3]) @ ones([3, 3]); z = ones([2, 9]) @ ones([9, 2])"
         arguments = ("reduce", "-e", text, "-b", TROUBLED)
         habits, crash = "wrong_at_three,crash_when_long", "blas-matmul-sgemm-crash"
-        (self.folder / "known").write_text("blas-matmul-dropped-terms\n")
+        (self.folder / "known").write_text("blas-matmul-sgemm-dropped-terms\n")
         for choice in (("--finding", crash), ("--known", "known")):
             record = self.record(1, *arguments, *choice, habits=habits)
             self.assertEqual((record["finding"]["id"], record["after"]["elements"]), (crash, 8))

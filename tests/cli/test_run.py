@@ -151,12 +151,12 @@ class Faults(CommandTest):
         random = "y = randn([4, 64]) @ randn([64, 4], seed=1)"
         dsdot = "x = tensor([4097], f32); y = matmul(x, x, out=f64)"
         for habit, program, name, explanation in [
-            ("drop_last", PRODUCT, "matmul-dropped-terms", "the last term left out"),
+            ("drop_last", PRODUCT, "matmul-sgemm-dropped-terms", "the last term left out"),
             ("tail_column", wide, "matmul-sgemm-wrong-value", "none of the usual causes"),
             ("tf32", random, "matmul-narrowed-inputs", "inputs truncated to TF32"),
             ("flush", "y = full([2], 1e-40) @ ones([2])", "matmul-flushed", "subnormals"),
             ("skip_zero", SKIPPED_ZERO, "matmul-skipped-zero", "0 * NaN"),
-            ("read_c", PRODUCT, "matmul-read-unset-memory", "holds no operand"),
+            ("read_c", PRODUCT, "matmul-sgemm-read-unset-memory", "holds no operand"),
             ("read_zeroed", zeroed, "gemm-zero-alpha-read", "alpha = 0"),
             ("narrow_dsdot", dsdot, "matmul-dsdot-wrong-value", "rounded to f32"),
             ("overrun", PRODUCT, "matmul-sgemm-out-of-bounds", "past the end of c"),

@@ -89,12 +89,12 @@ END_TEST
 static const struct {
     const char *habit, *id;
 } wrong_ones[] = {
-    {"drop_last", "blas-matmul-dropped-terms"},
+    {"drop_last", "blas-matmul-sgemm-dropped-terms"},
     {"tail_column", "blas-matmul-dgemm-wrong-value"},
     {"tf32", "blas-matmul-narrowed-inputs"},
     {"flush", "blas-matmul-flushed"},
     {"skip_zero", "blas-matmul-skipped-zero"},
-    {"read_c", "blas-matmul-read-unset-memory"},
+    {"read_c", "blas-matmul-sgemm-read-unset-memory"},
     {"read_zeroed", "blas-gemm-zero-alpha-read"},
     {"narrow_dsdot", "blas-matmul-dsdot-wrong-value"},
     {"overrun", "blas-matmul-sgemm-out-of-bounds"},

@@ -59,8 +59,23 @@ static const struct {
     {"skip_zero", "gemm", "blas-gemm-skipped-zero"},
     {"read_zeroed", "gemm", "blas-gemm-zero-alpha-read"},
     {"plain_nrm2", "norm", "blas-norm-unscaled"},
+    {"signed_asum", "asum", "blas-asum-wrong-value"},
     {"forward_nrm2", "norm", "blas-norm-dropped-terms"},
 };
+
+/* The test BLAS has each fault in all of an op's routines. */
+static nh_label without_routine(nh_label id)
+{
+    static const char *const routines[] = {"-sdot",  "-ddot",  "-dsdot",  "-sgemv", "-dgemv",
+                                           "-sgemm", "-dgemm", "-sbgemm", "-sasum", "-dasum"};
+    for (int i = 0; i < NH_COUNT(routines); i++) {
+        const char *at = strstr(id.text, routines[i]);
+        if (at)
+            return nh_label_format("%.*s%s", (int)(at - id.text), id.text,
+                                   at + strlen(routines[i]));
+    }
+    return id;
+}
 
 /* The generator's NaNs, Infs and subnormals give each fault many faces. */
 START_TEST(one_fault_has_one_id)
@@ -76,7 +91,7 @@ START_TEST(one_fault_has_one_id)
         NH_MUST(nh_generate(&program, &generator, &random, &nh_test_arena, &nh_test_error));
         const nh_label id = nh_rig_finding(nh_rig_examine(&program, backend), NH_VERDICT_VIOLATION);
         violations += *id.text != '\0';
-        if (*id.text && strcmp(id.text, faults[_i].id) != 0)
+        if (*id.text && strcmp(without_routine(id).text, faults[_i].id) != 0)
             ck_abort_msg("%s, program %d: %s", faults[_i].habit, i, id.text);
     }
     ck_assert_int_gt(violations, 0);
@@ -98,10 +113,26 @@ START_TEST(two_faults_have_two_ids)
 }
 END_TEST
 
+/* A known tail in one product must not excuse another's. */
+START_TEST(each_product_has_its_own_id_for_a_loop_s_fault)
+{
+    nh_backend *backend = nh_rig_open("blas:cblas.so", "drop_last", NULL);
+    const nh_case *dot = nh_test_parse("y = randn([3]) @ randn([3])");
+    const nh_case *gemv = nh_test_parse("y = randn([2, 3]) @ randn([3])");
+    ck_assert_str_eq(
+        nh_rig_finding(nh_rig_examine(&dot->program, backend), NH_VERDICT_VIOLATION).text,
+        "blas-matmul-sdot-dropped-terms");
+    ck_assert_str_eq(
+        nh_rig_finding(nh_rig_examine(&gemv->program, backend), NH_VERDICT_VIOLATION).text,
+        "blas-matmul-sgemv-dropped-terms");
+}
+END_TEST
+
 void nh_add_tests(TCase *tests)
 {
     NH_ADD_TABLE(tests, the_wrong_elements_are_described, patterns);
     tcase_add_test(tests, a_finding_has_its_pattern);
     NH_ADD_TABLE(tests, one_fault_has_one_id, faults);
     tcase_add_test(tests, two_faults_have_two_ids);
+    tcase_add_test(tests, each_product_has_its_own_id_for_a_loop_s_fault);
 }
