@@ -8,6 +8,7 @@
 #include "fuzz/campaign/findings.h"
 #include "fuzz/campaign/job.h"
 #include "fuzz/campaign/merge.h"
+#include "fuzz/campaign/pending.h"
 #include "fuzz/campaign/summary.h"
 #include "fuzz/campaign/tally.h"
 #include "fuzz/programs/scope.h"
@@ -167,6 +168,35 @@ static void replay_findings(supervisor *self)
     }
 }
 
+static nh_status finish_pending(supervisor *self, nh_error *err)
+{
+    json_t *cases = nh_pending_read(&self->store);
+    nh_status status = NH_OK;
+    const char *id = NULL;
+    json_t *text = NULL;
+    json_object_foreach(cases, id, text) {
+        for (int i = 0; status == NH_OK && i < self->triage_count; i++)
+            status = nh_triage_resume(&self->triages[i], id, json_string_value(text), err);
+    }
+    json_decref(cases);
+    return status;
+}
+
+static void warn_of_pending(supervisor *self)
+{
+    json_t *cases = nh_pending_read(&self->store);
+    const char *id = NULL;
+    json_t *text = NULL;
+    json_object_foreach(cases, id, text) {
+        nh_error warning;
+        nh_error_set(&warning, (nh_loc){0},
+                     "the campaign ended while %s was being confirmed; resume it to finish that",
+                     id);
+        nh_store_warn(&self->store, warning.message);
+    }
+    json_decref(cases);
+}
+
 /* A backend's name as a folder's: itself if it is a plain word, and otherwise with a hash. */
 static nh_label slug_of(const char *backend)
 {
@@ -323,13 +353,16 @@ static nh_status prepare(supervisor *self, nh_panel *panel, nh_error *err)
 static nh_status run(supervisor *self, nh_error *err)
 {
     replay_findings(self);
-    nh_status status = start_jobs(self, err);
+    nh_status status = finish_pending(self, err);
+    if (status == NH_OK)
+        status = start_jobs(self, err);
     if (status == NH_OK)
         status = supervise(self, err);
     for (int i = 0; i < self->job_count; i++) {
         nh_job_stop(&self->jobs[i]);
         nh_process_clear(&self->jobs[i].process);
     }
+    warn_of_pending(self);
     count_seconds(self);
     nh_tally_note_progress(&self->store, true);
     nh_error later;

@@ -263,7 +263,7 @@ static void count_fatal_call(nh_job *job)
     nh_json_add(nh_json_child(entry_of(job), "routines"), routine_of(job).text, 1);
 }
 
-/* A suspicion that was interrupted before its test ended is neither a hang nor a slow call. */
+/* A suspicion whose test was cut short is neither a hang nor a slow call. */
 static nh_status take_fatality(nh_job *job, int step, bool is_hang, nh_error *err)
 {
     const nh_triage *triage = job->triage;
@@ -280,7 +280,7 @@ static nh_status take_fatality(nh_job *job, int step, bool is_hang, nh_error *er
     const bool was_slow = is_hang && !is_settled;
     if (is_settled)
         count_fatal_call(job);
-    else if (is_hang && !triage->is_wanted(triage->context))
+    else if (is_hang && nh_triage_is_cut_short(triage))
         nh_triage_count(triage, id.text, 1);
     else if (is_hang)
         count(job, "slow_calls", 1);

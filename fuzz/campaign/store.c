@@ -76,8 +76,8 @@ static bool holds(const char *folder, const char *name)
 
 nh_status nh_store_check_folder(const char *folder, nh_error *err)
 {
-    static const char *const names[] = {"report.html", "origins.jsonl", "findings",
-                                        "corpus",      "logs",          "shards"};
+    static const char *const names[] = {"report.html", "origins.jsonl", "findings", "corpus",
+                                        "logs",        "pending",       "shards"};
     for (int i = 0; i < NH_COUNT(names); i++) {
         if (holds(folder, names[i]) && !holds(folder, "campaign.json"))
             return nh_fail(err, NH_BAD_FILE,

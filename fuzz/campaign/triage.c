@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "fuzz/campaign/findings.h"
+#include "fuzz/campaign/pending.h"
 #include "fuzz/campaign/witness.h"
 #include "fuzz/reduce/twins.h"
 #include "lib/base/clock.h"
@@ -36,6 +37,11 @@ void nh_triage_count(const nh_triage *triage, const char *id, int64_t count)
                       count);
 }
 
+bool nh_triage_is_cut_short(const nh_triage *triage)
+{
+    return nh_now() > triage->deadline || !triage->is_wanted(triage->context);
+}
+
 static nh_quarry quarry_for(const nh_triage *triage, const char *id, bool is_hang)
 {
     return (nh_quarry){.worker = triage->worker,
@@ -47,6 +53,7 @@ static nh_quarry quarry_for(const nh_triage *triage, const char *id, bool is_han
 
 /* A case in which a fresh process shows the fault. */
 typedef struct {
+    const char *text;
     nh_case parsed;
     json_t *finding; /* or NULL */
     bool has_earlier_programs;
@@ -89,9 +96,10 @@ static nh_status gather(evidence *out, const nh_triage *triage, const nh_sightin
         nh_worker_retire(triage->worker);
         json_t *run = nh_quarry_run(&quarry, text, NULL);
         out->finding = finding_at(run, sighting, out->parsed.program.count - steps_from_end);
+        out->text = text;
         out->has_earlier_programs = earlier > 0;
         json_decref(run);
-        is_all |= nh_now() > triage->deadline || !triage->is_wanted(triage->context);
+        is_all |= nh_triage_is_cut_short(triage);
     }
     return NH_OK;
 }
@@ -186,6 +194,19 @@ static nh_status join_twin(bool *is_counted, const nh_triage *triage, const nh_q
     return status;
 }
 
+static bool has_open_violation(const nh_store *store)
+{
+    const char *id = NULL;
+    json_t *finding = NULL;
+    json_object_foreach(store->findings, id, finding) {
+        if (nh_verdict_of(finding) == NH_VERDICT_VIOLATION && nh_finding_is_open(store, id))
+            return true;
+    }
+    return false;
+}
+
+/* Proving a hang takes whole timeouts. Past the campaign's end they are spent only on its first
+ * violation, without which it would pass for clean. */
 static nh_status reduce_and_store(bool *is_stored, const nh_triage *triage, const evidence *found,
                                   nh_arena *arena, nh_error *err)
 {
@@ -198,6 +219,8 @@ static nh_status reduce_and_store(bool *is_stored, const nh_triage *triage, cons
     quarry.effort = is_grave ? violation_effort : lesser_effort;
     quarry.deadline =
         fmax(triage->deadline, nh_now() + (is_grave ? violation_overtime : lesser_overtime));
+    if (quarry.is_hang && has_open_violation(triage->store))
+        quarry.cutoff = triage->deadline + violation_overtime;
     nh_path tensors;
     nh_reduced repro;
     NH_TRY(nh_findings_draft(&tensors, triage->store, NH_REPRO_TENSORS, err));
@@ -216,6 +239,52 @@ static nh_status reduce_and_store(bool *is_stored, const nh_triage *triage, cons
     return status;
 }
 
+static void drop_if_decided(const nh_triage *triage, const char *id)
+{
+    if (nh_triage_is_settled(triage, id) || !nh_triage_is_cut_short(triage))
+        nh_pending_drop(triage->store, id);
+}
+
+static nh_status pursue(bool *is_stored, const nh_triage *triage, const evidence *found,
+                        nh_arena *arena, nh_error *err)
+{
+    const char *id = nh_json_string(found->finding, "id");
+    if (!found->finding || nh_triage_is_settled(triage, id))
+        return NH_OK;
+    if (nh_verdict_of(found->finding) == NH_VERDICT_VIOLATION)
+        nh_pending_keep(triage->store, id, found->text);
+    NH_TRY(reduce_and_store(is_stored, triage, found, arena, err));
+    drop_if_decided(triage, id);
+    return NH_OK;
+}
+
+static bool is_of_hang(const char *id)
+{
+    const char *last = strrchr(id, '-');
+    return last && strcmp(last + 1, nh_fault_reasons[NH_FAULT_HANG].id) == 0;
+}
+
+nh_status nh_triage_resume(const nh_triage *triage, const char *id, const char *text, nh_error *err)
+{
+    nh_arena arena = {.cap = NH_DEFAULT_MEMORY_CAP};
+    evidence found = {.text = text};
+    nh_error damage; /* a case that cannot be run shows nothing */
+    bool is_stored = false;
+    if (!nh_triage_is_settled(triage, id) && !nh_triage_is_cut_short(triage) &&
+        nh_case_parse(&found.parsed, text, &(nh_parse_options){0}, &arena, &damage) == NH_OK) {
+        const nh_quarry quarry = quarry_for(triage, id, is_of_hang(id));
+        nh_worker_retire(triage->worker);
+        found.finding = nh_quarry_seek(&quarry, text);
+    }
+    const nh_status status = pursue(&is_stored, triage, &found, &arena, err);
+    if (!found.finding)
+        drop_if_decided(triage, id);
+    json_decref(found.finding);
+    nh_arena_clear(&arena);
+    nh_worker_retire(triage->worker);
+    return status;
+}
+
 static nh_status settle(bool *is_stored, const nh_triage *triage, const nh_sighting *sighting,
                         nh_error *err)
 {
@@ -226,8 +295,8 @@ static nh_status settle(bool *is_stored, const nh_triage *triage, const nh_sight
         strcmp(sighting->verdict, "violation") != 0 && strcmp(sighting->verdict, "suspect") != 0;
     nh_status status = gather(&found, triage, sighting, &arena, err);
     const char *id = nh_json_string(found.finding, "id");
-    if (status == NH_OK && found.finding && !nh_triage_is_settled(triage, id))
-        status = reduce_and_store(is_stored, triage, &found, &arena, err);
+    if (status == NH_OK)
+        status = pursue(is_stored, triage, &found, &arena, err);
     if (strcmp(id, sighting->id) != 0 && nh_triage_is_settled(triage, id))
         json_object_set_new(triage->aliases, sighting->id, json_string(finding_behind(triage, id)));
     json_decref(found.finding);

@@ -44,6 +44,13 @@ typedef struct {
  * hang that does not replay was only a slow call, and is not counted. */
 nh_status nh_triage_sighting(const nh_triage *triage, const nh_sighting *sighting, nh_error *err);
 
+/* Takes up a case that an earlier start left pending. */
+nh_status nh_triage_resume(const nh_triage *triage, const char *id, const char *text,
+                           nh_error *err);
+
+/* Whether the campaign is past its end or interrupted, so that a test may have been given up. */
+bool nh_triage_is_cut_short(const nh_triage *triage);
+
 /* Stores a confirmed finding's record, with the files that are in the store's draft. */
 nh_status nh_triage_store(const nh_triage *triage, json_t *record, const char *repro,
                           nh_error *err);

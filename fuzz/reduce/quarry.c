@@ -91,6 +91,11 @@ json_t *nh_quarry_run(const nh_quarry *quarry, const char *text, const char *fol
     return examine_in_haste(&(vigil){quarry, INFINITY, .grace = last_seconds}, text, folder);
 }
 
+json_t *nh_quarry_seek(const nh_quarry *quarry, const char *text)
+{
+    return find_in(nh_quarry_run(quarry, text, NULL), quarry);
+}
+
 /* The quarry's record in a fresh process, as `nanhound run` would give it. A hang's first timeout
  * only tells which step to watch, so it may be short. */
 static json_t *confirm(const nh_quarry *quarry, const char *text, const char *folder)
@@ -107,7 +112,8 @@ static json_t *confirm(const nh_quarry *quarry, const char *text, const char *fo
         json_decref(first);
     }
     nh_worker_retire(quarry->worker);
-    return find_in(examine(&(vigil){quarry, INFINITY, .grace = last_seconds}, request), quarry);
+    vigil watch = {quarry, quarry->cutoff > 0 ? quarry->cutoff : INFINITY, .grace = last_seconds};
+    return find_in(examine(&watch, request), quarry);
 }
 
 nh_reduced nh_reduced_size(const nh_program *program)
@@ -117,7 +123,10 @@ nh_reduced nh_reduced_size(const nh_program *program)
         const nh_step *step = program->steps[i];
         if (step->is_inner || step->role != NH_ROLE_PROGRAM)
             continue;
-        size.steps += nh_op_computes(nh_step_op(step));
+        const bool sets_element =
+            step->op == NH_OP_ASSIGN && step->operands[0]->op == NH_OP_LITERAL;
+        size.steps += nh_op_computes(nh_step_op(step)) && !sets_element;
+        size.elements -= sets_element; /* its literal, which takes an element's place */
         size.elements += nh_step_op(step)->form == NH_INPUT ? nh_step_element_count(step) : 0;
     }
     return size;

@@ -14,6 +14,7 @@ typedef struct {
 
     double effort;   /* as in nh_property */
     double deadline; /* for reducing, by nh_now */
+    double cutoff;   /* for confirming, likewise; 0 for none */
 
     /* May be NULL. Asked many times a second. False ends a reduction at once, and gives its
      * confirmation a second more. */
@@ -23,6 +24,9 @@ typedef struct {
 
 /* The record of a run of `text`, or NULL. Calls are timed in haste, so a hang is not yet proved. */
 json_t *nh_quarry_run(const nh_quarry *quarry, const char *text, const char *folder);
+
+/* The quarry's own record in such a run, or NULL. */
+json_t *nh_quarry_seek(const nh_quarry *quarry, const char *text);
 
 typedef struct {
     const char *text;

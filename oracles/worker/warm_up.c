@@ -2,6 +2,12 @@
 
 #include "lib/case/case.h"
 
+/* matmul and gemm may well call one routine, and so hang alike. */
+static bool may_share_code(const nh_step *probe, const nh_step *step)
+{
+    return probe->op == step->op || (probe->op == NH_OP_MATMUL && step->op == NH_OP_GEMM);
+}
+
 nh_status nh_warm_up_backend(const nh_runner *runner, const nh_step *step, nh_arena *arena,
                              nh_error *err)
 {
@@ -12,7 +18,7 @@ nh_status nh_warm_up_backend(const nh_runner *runner, const nh_step *step, nh_ar
         nh_trace trace;
         NH_TRY(nh_case_parse(&parsed, texts[i], &(nh_parse_options){0}, arena, err));
         const nh_step *last = parsed.program.steps[parsed.program.count - 1];
-        if (last->op != step->op && runner->backend->driver->routine(runner->backend, last))
+        if (!may_share_code(last, step) && runner->backend->driver->routine(runner->backend, last))
             return nh_run(&trace, &parsed.program, runner, arena, err);
     }
     return NH_OK;

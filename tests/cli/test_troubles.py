@@ -1,29 +1,33 @@
 """A campaign in trouble: a library that crashes, hangs or remembers, and a disk that refuses."""
 
+import json
 import os
 import subprocess
+import time
 import unittest
 
 from campaigns import QUIET, SMALL_PRODUCTS, CampaignTest, fuzz
 from command import NANHOUND, findings_of, violations
 
 TROUBLED = f"blas:{os.path.abspath(os.environ['TROUBLED_BLAS'])}"
-DROPPED = "blas-matmul-dropped-terms"
+DROPPED = "blas-matmul-sgemm-dropped-terms"
+HANG = "blas-matmul-sgemm-hang"
 HASTE = ("--timeout", "100ms")
 
 
 class Library(CampaignTest):
-    def check_rest_is_tested(self, trouble, name):
-        arguments = fuzz(TROUBLED, 1500, *SMALL_PRODUCTS, *HASTE)
+    def check_rest_is_tested(self, trouble, name, *options):
+        """A busy machine may make any call look slow, which costs a restart too."""
+        arguments = fuzz(TROUBLED, 1500, *SMALL_PRODUCTS, *options)
         record = self.record(1, *arguments, habits=f"{trouble},wrong_at_three")
-        self.assertEqual(violations(record["findings"]), [DROPPED, name])
-        self.assertLess(record["restarts"], 40)
+        self.assertEqual(violations(record["findings"]), sorted([DROPPED, name]))
+        self.assertLess(record["restarts"] - record.get("slow_calls", 0), 30)
         self.assertGreater(record["spared"], 0)
         return record
 
     def test_only_the_calls_that_crash_are_spared(self):
         record = self.check_rest_is_tested("crash_when_long", "blas-matmul-sgemm-crash")
-        self.assertGreater(record["judged"], 250)
+        self.assertGreater(record["judged"], 500)
         self.assertGreater(record["spared"], 10 * record["restarts"])
 
     def test_a_campaign_with_crashes_repeats_exactly(self):
@@ -36,8 +40,33 @@ class Library(CampaignTest):
         self.assertEqual(campaign("a"), campaign("b"))
 
     def test_only_the_calls_that_hang_are_spared(self):
-        record = self.check_rest_is_tested("hang_on_infinity", "blas-matmul-sgemm-hang")
+        record = self.check_rest_is_tested("hang_on_infinity", HANG, *HASTE)
         self.assertGreater(record["judged"], 1300)
+
+    def test_a_violation_that_a_kill_cut_short_is_stored_at_the_next_start(self):
+        arguments = fuzz(TROUBLED, 10**6, *SMALL_PRODUCTS, "--timeout", "2s")
+        process = self.start(*arguments, habits="hang_on_infinity")
+        while process.poll() is None and not list(self.folder.glob(f"out/*/{HANG}*")):
+            time.sleep(0.01)
+        process.kill()
+        process.communicate()
+        record = self.record(1, *fuzz(TROUBLED, 1, *SMALL_PRODUCTS, *HASTE), habits="hang_on_infinity")
+        self.assertEqual(violations(record["findings"]), [HANG])
+        self.assertFalse((self.folder / "out/pending").exists())
+
+    def test_a_further_hang_does_not_hold_up_the_end(self):
+        habits = "wrong_at_three,hang_on_infinity"
+        self.said(1, *fuzz(TROUBLED, 100, *SMALL_PRODUCTS), habits="wrong_at_three")
+        pending = self.folder / f"out/pending/{HANG}.case"
+        pending.parent.mkdir()
+        pending.write_text("y = full([1, 1], inf) @ ones([1, 1])")
+        arguments = fuzz(TROUBLED, 1, *SMALL_PRODUCTS, "--time", "500ms", "--timeout", "10s")
+        record = json.loads(self.start(*arguments, "--json", "-", habits=habits).communicate()[0])
+        self.assertEqual(violations(record["findings"]), [DROPPED])
+        self.assertIn(f"ended while {HANG} was being confirmed", record["warnings"][0])
+
+        self.said(0, *fuzz(TROUBLED, 1, *SMALL_PRODUCTS))
+        self.assertFalse(pending.exists(), "a mended library leaves nothing pending")
 
     def test_a_slow_first_call_is_no_hang(self):
         product = "y = ones([3, 3]) @ ones([3, 3])"
@@ -59,7 +88,7 @@ class Library(CampaignTest):
 
 class Disk(CampaignTest):
     def confined(self, script):
-        """Runs a script with mounts of its own, in which $FUZZ starts a campaign in disk/out."""
+        """Runs a script with mounts of its own, in which `fuzz` starts a campaign in disk/out."""
         (self.folder / "disk").mkdir()
         mount = "mount -t tmpfs -o size=2m none disk"
         command = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
