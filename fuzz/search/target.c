@@ -208,7 +208,20 @@ nh_status nh_target_repro(const char **out, const nh_target *target, const doubl
                : nh_file_remove(tensors, err);
 }
 
-/* "0.3", "all 1", "all 1, but 0.3 at [4, 17]", "1, -1, 2, ..." */
+/* The first few elements may be none of those that matter. */
+static void append_extremes(nh_label *label, const nh_tensor *tensor)
+{
+    int64_t least = 0;
+    int64_t most = 0;
+    for (int64_t i = 1; i < nh_shape_count(&tensor->shape); i++) {
+        least = nh_tensor_value(tensor, i) < nh_tensor_value(tensor, least) ? i : least;
+        most = nh_tensor_value(tensor, i) > nh_tensor_value(tensor, most) ? i : most;
+    }
+    nh_label_append(label, ", ... (from %s to %s)", nh_element_label(tensor, least).text,
+                    nh_element_label(tensor, most).text);
+}
+
+/* "0.3", "all 1", "all 1, but 0.3 at [4, 17]", "1, -1, 2, ... (from -1 to 9)" */
 static nh_label values_label(const nh_tensor *tensor)
 {
     const int64_t count = nh_shape_count(&tensor->shape);
@@ -218,7 +231,8 @@ static nh_label values_label(const nh_tensor *tensor)
     if (count == 1 || others > MOST_EXCEPTIONS || (others > 0 && count <= MOST_SHOWN)) {
         for (int64_t i = 0; i < count && i < MOST_SHOWN; i++)
             nh_label_append(&label, "%s%s", i ? ", " : "", nh_element_label(tensor, i).text);
-        nh_label_append(&label, "%s", count > MOST_SHOWN ? ", ..." : "");
+        if (count > MOST_SHOWN)
+            append_extremes(&label, tensor);
         return label;
     }
     label = nh_label_format("all %s", nh_element_label(tensor, usual).text);

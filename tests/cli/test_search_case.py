@@ -63,6 +63,12 @@ class Repros(SearchTest):
         self.assertEqual(repro[:3], ["# Mine.", "n = 5", "x = full([2, 2], 15, f16  # logits"])
         self.assertEqual(repro[3:], ["  )", "y = exp(x)", "expect no harmful inf"])
 
+    def test_values_that_are_cut_short_give_their_range(self):
+        text = "x = input([24], f32, low=1, high=9)\n"
+        text += "y = sqrt(amax(x[:12]) - amin(x[12:]) + 7.5)"
+        (shown,) = self.found(*self.search(text, 8000))["inputs"]
+        self.assertRegex(shown["values"], r", \.\.\. \(from 1 to [89][\d.]*\)$")
+
     def test_large_values_are_plain_and_within_the_range(self):
         text = "x = input([600], f32, low=2, high=3)\ny = 1 / (x - 2.5 - arange(600) / 7000)\n"
         finding = self.found(*self.search(text, 500))
