@@ -59,15 +59,14 @@ static const struct {
     {"skip_zero", "gemm", "blas-gemm-skipped-zero"},
     {"read_zeroed", "gemm", "blas-gemm-zero-alpha-read"},
     {"plain_nrm2", "norm", "blas-norm-unscaled"},
-    {"signed_asum", "asum", "blas-asum-wrong-value"},
     {"forward_nrm2", "norm", "blas-norm-dropped-terms"},
 };
 
 /* The test BLAS has each fault in all of an op's routines. */
 static nh_label without_routine(nh_label id)
 {
-    static const char *const routines[] = {"-sdot",  "-ddot",  "-dsdot",  "-sgemv", "-dgemv",
-                                           "-sgemm", "-dgemm", "-sbgemm", "-sasum", "-dasum"};
+    static const char *const routines[] = {"-sdot",  "-ddot",  "-dsdot", "-sgemv",
+                                           "-dgemv", "-sgemm", "-dgemm", "-sbgemm"};
     for (int i = 0; i < NH_COUNT(routines); i++) {
         const char *at = strstr(id.text, routines[i]);
         if (at)
@@ -128,11 +127,22 @@ START_TEST(each_product_has_its_own_id_for_a_loop_s_fault)
 }
 END_TEST
 
+START_TEST(a_lost_magnitude_does_not_pass_for_flushing)
+{
+    nh_backend *backend = nh_rig_open("blas:cblas.so", "signed_asum", NULL);
+    const nh_case *tiny = nh_test_parse("y = asum(full([5], -1e-44))");
+    ck_assert_str_eq(
+        nh_rig_finding(nh_rig_examine(&tiny->program, backend), NH_VERDICT_VIOLATION).text,
+        "blas-asum-sasum-wrong-value");
+}
+END_TEST
+
 void nh_add_tests(TCase *tests)
 {
     NH_ADD_TABLE(tests, the_wrong_elements_are_described, patterns);
     tcase_add_test(tests, a_finding_has_its_pattern);
     NH_ADD_TABLE(tests, one_fault_has_one_id, faults);
     tcase_add_test(tests, two_faults_have_two_ids);
+    tcase_add_test(tests, a_lost_magnitude_does_not_pass_for_flushing);
     tcase_add_test(tests, each_product_has_its_own_id_for_a_loop_s_fault);
 }
