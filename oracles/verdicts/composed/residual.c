@@ -60,11 +60,12 @@ static nh_range as_factor(const system_at *it, nh_range range)
 }
 
 /* What later rows may have used in place of the unknown as it was stored. A wider accumulator may
- * have kept more of it, and a NaN that was only spread to it says nothing. */
-static nh_range as_used(const system_at *it, int64_t row)
+ * have kept more of it, and a NaN that may only have been spread to it says nothing. */
+static nh_range as_used(const system_at *it, int64_t row, const nh_range *legal)
 {
     const double value = nh_tensor_value(&it->record->result, unknown_index(it, row));
-    if (isnan(value) && !isnan(nh_tensor_value(&it->record->reference, unknown_index(it, row))))
+    const double reference = nh_tensor_value(&it->record->reference, unknown_index(it, row));
+    if (isnan(value) && (!isnan(reference) || nh_range_has_numbers(legal)))
         return nh_any_value;
     nh_range range = nh_range_of(value);
     const double tiny = it->contract->flushes ? nh_format_min_normal(it->stored)
@@ -119,10 +120,12 @@ static bool bound_column(nh_bounds *out, const system_at *it, nh_range *used)
     for (int64_t row = 0; row < it->size; row++) {
         const int64_t index = unknown_index(it, row);
         out[index] = bound_unknown(it, used, row);
-        has_special |= (is_finite_so_far && !nh_range_is_finite(&out[index].legal)) ||
-                       !isfinite(nh_tensor_value(&it->record->reference, index)) ||
-                       !isfinite(coefficient(it, row, row));
-        used[row] = as_used(it, row);
+        has_special |=
+            (is_finite_so_far && !nh_range_is_finite(&out[index].legal)) ||
+            !isfinite(nh_tensor_value(&it->record->reference, index)) ||
+            !isfinite(coefficient(it, row, row)) ||
+            fabs(coefficient(it, row, row)) * it->accumulator->max < 1; /* 1 / it overflows */
+        used[row] = as_used(it, row, &out[index].legal);
         is_finite_so_far &= isfinite(nh_tensor_value(&it->record->result, index)) != 0;
     }
     return has_special;
