@@ -111,6 +111,18 @@ static nh_bounds bound_unknown(const system_at *it, const nh_range *used, int64_
                        .is_too_wide = false};
 }
 
+/* Whether a row's sum or its diagonal's reciprocal can overflow. It goes by the reference's
+ * unknowns, since a NaN that spreads back overwrites the backend's. */
+static bool may_overflow(const system_at *it, int64_t row)
+{
+    long double total = fabs(right_side(it, row));
+    for (int64_t known = 0; known < row; known++)
+        total += fabsl((long double)coefficient(it, row, known) *
+                       nh_tensor_value(&it->record->reference, unknown_index(it, known)));
+    return total > it->accumulator->max ||
+           fabs(coefficient(it, row, row)) * it->accumulator->max < 1;
+}
+
 /* Returns whether something in the column is or may be other than finite, through no fault of the
  * backend's. */
 static bool bound_column(nh_bounds *out, const system_at *it, nh_range *used)
@@ -120,11 +132,9 @@ static bool bound_column(nh_bounds *out, const system_at *it, nh_range *used)
     for (int64_t row = 0; row < it->size; row++) {
         const int64_t index = unknown_index(it, row);
         out[index] = bound_unknown(it, used, row);
-        has_special |=
-            (is_finite_so_far && !nh_range_is_finite(&out[index].legal)) ||
-            !isfinite(nh_tensor_value(&it->record->reference, index)) ||
-            !isfinite(coefficient(it, row, row)) ||
-            fabs(coefficient(it, row, row)) * it->accumulator->max < 1; /* 1 / it overflows */
+        has_special |= (is_finite_so_far && !nh_range_is_finite(&out[index].legal)) ||
+                       !isfinite(nh_tensor_value(&it->record->reference, index)) ||
+                       !isfinite(coefficient(it, row, row)) || may_overflow(it, row);
         used[row] = as_used(it, row, &out[index].legal);
         is_finite_so_far &= isfinite(nh_tensor_value(&it->record->result, index)) != 0;
     }
