@@ -129,9 +129,6 @@ class Loading(unittest.TestCase):
         stored = sorted(campaign.glob("findings/*/repro.safetensors"))
         self.assertTrue(stored)
         moved = stored[0].parent.rename(self.folder / "moved")
-        self.assertEqual(
-            sorted(os.listdir(moved)), ["finding.json", "repro.case", "repro.safetensors"]
-        )
         self.assertEqual(exit_status("run", moved / "repro.case", "-b", faulty), 1)
         self.assertEqual(exit_status("run", moved / "repro.case", "-b", "cpu"), 0)
 

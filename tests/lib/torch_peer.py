@@ -146,6 +146,32 @@ def a_fully_masked_row_of_attention_is_nan(probe, outcome):
     return None
 
 
+def gemm_takes_both_kinds_of_fp8(probe, outcome):
+    """As cuBLASLt does. PyTorch has that product under another name."""
+    if probe.op != "gemm" or not refused(outcome, "same dtype, but got Float8.* and Float8"):
+        return None
+
+    def call(a, b, c, **scales):
+        return torch.addmm(c.float(), a.float(), b.float(), **scales).to(c.dtype)
+
+    return run_torch(probe, gemm=call)
+
+
+def a_bound_of_clamp_never_wraps(probe, outcome):
+    """One outside an integer dtype is refused if it would bind. PyTorch 2.13 wraps some in u8."""
+    given = re.search(r"clamp\(t_([iu]\d+), (?:min=|max=)?-?\d+(?:, -?\d+)?\)", probe.text)
+    if not given:
+        return None
+    limits = torch.iinfo(DTYPES[given[1]])
+
+    def call(x, min=limits.min, max=limits.max):
+        if min > limits.max or max < limits.min:
+            return Refusal("value", "")
+        return x.long().clamp(min, max).to(x.dtype)
+
+    return run_torch(probe, clamp=call)
+
+
 DIFFERENCES = [
     a_number_may_stand_for_any_operand,
     every_reduction_may_leave_out_dim,
@@ -156,6 +182,8 @@ DIFFERENCES = [
     where_takes_no_u8_condition,
     solve_triangular_needs_equal_dtypes,
     a_fully_masked_row_of_attention_is_nan,
+    gemm_takes_both_kinds_of_fp8,
+    a_bound_of_clamp_never_wraps,
 ]
 
 

@@ -29,7 +29,7 @@ class Reports(FolderTest):
         text = "y = tensor([1e8, 1, -1e8], f32) @ ones([3])"
         out = self.nanhound("run", "-e", text, "-b", "cpu").out
         self.assertIn("divergence on cpu", out.splitlines()[0])
-        self.assertIn("<text>: clean\n", out)
+        self.assertIn("<text>: clean on the reference\n", out)
 
     def test_a_campaigns_summary_counts_what_did_not_replay(self):
         args = ["fuzz", "-b", "cpu", "--runs", "20", "--seed", "1", "--ops", "add", "--out", "out"]
