@@ -172,6 +172,14 @@ def a_bound_of_clamp_never_wraps(probe, outcome):
     return run_torch(probe, clamp=call)
 
 
+def a_number_may_fill_an_expanded_view(probe, outcome):
+    """No order of writing can change the result. PyTorch 2.13 allows it only as fill_."""
+    filled = re.fullmatch(r"(.*); (y\[.*\]) = (\d+)", probe.text)
+    if filled and refused(outcome, "single memory"):
+        return run_torch(probe, "{}; {}.fill_({})".format(*filled.groups()))
+    return None
+
+
 DIFFERENCES = [
     a_number_may_stand_for_any_operand,
     every_reduction_may_leave_out_dim,
@@ -184,6 +192,7 @@ DIFFERENCES = [
     a_fully_masked_row_of_attention_is_nan,
     gemm_takes_both_kinds_of_fp8,
     a_bound_of_clamp_never_wraps,
+    a_number_may_fill_an_expanded_view,
 ]
 
 
