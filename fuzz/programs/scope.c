@@ -10,7 +10,7 @@ static const double most_bytes = 224 << 20;
 
 static bool is_fuzzed(int op)
 {
-    return op == NH_OP_FUSED || (nh_op_computes(&nh_ops[op]) && nh_op_is_called(&nh_ops[op]));
+    return op == NH_OP_FUSED || nh_op_has_kernels(&nh_ops[op]);
 }
 
 static nh_status allow_op(nh_scope *scope, const char *name, nh_error *err)

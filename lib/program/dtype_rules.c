@@ -147,6 +147,20 @@ nh_status nh_dtype_cast(nh_step *step, nh_error *err)
     return NH_OK;
 }
 
+/* A formula defines what is right, and a recording only tells what happened. */
+nh_status nh_dtype_recorded(nh_step *step, nh_error *err)
+{
+    const char *name = nh_step_op(step)->name;
+    if (step->is_inner)
+        return nh_fail(err, NH_BAD_VALUE, "%s cannot be part of a formula", name);
+    for (int k = 0; k < step->operand_count; k++)
+        step->converted[k] = step->operands[k]->dtype;
+    step->dtype = step->args.has_dtype ? step->args.dtype : step->operands[0]->dtype;
+    if (!nh_is_float(step->dtype))
+        return nh_fail(err, NH_BAD_DTYPE, "%s gives a float, not %s", name, name_of(step->dtype));
+    return NH_OK;
+}
+
 nh_status nh_dtype_promoted(nh_step *step, nh_error *err)
 {
     nh_dtype dtype = NH_BOOL;

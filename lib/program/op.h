@@ -47,7 +47,8 @@ enum {
     NH_MASKS_TO_ZERO = 1 << 9, /* where -Inf makes its formula NaN, some libraries give 0 */
     NH_WRAPS = 1 << 10,        /* it starts over at each multiple of its second operand */
     NH_TESTS_EQUALITY = 1 << 11,
-    NH_RAISES = 1 << 12, /* a negative first operand needs a whole second one */
+    NH_RAISES = 1 << 12,      /* a negative first operand needs a whole second one */
+    NH_IS_RECORDED = 1 << 13, /* its result is its setting, and no backend is asked for it */
 };
 
 typedef enum {
@@ -113,6 +114,12 @@ static inline bool nh_op_computes(const nh_op_info *op)
 static inline bool nh_op_is_called(const nh_op_info *op)
 {
     return op->parameters && !(op->traits & NH_NOT_CALLED);
+}
+
+/* Whether a backend can have a kernel for it, and the fuzzer a use. */
+static inline bool nh_op_has_kernels(const nh_op_info *op)
+{
+    return nh_op_computes(op) && nh_op_is_called(op) && !(op->traits & NH_IS_RECORDED);
 }
 
 static inline bool nh_parameter_is_operand(const nh_parameter *parameter)

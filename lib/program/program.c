@@ -32,7 +32,7 @@ double nh_step_work(const nh_step *step)
 bool nh_step_is_judged(const nh_step *step)
 {
     return nh_op_computes(nh_step_op(step)) && !step->target && !step->is_inner &&
-           step->role != NH_ROLE_EXPECTED;
+           step->role != NH_ROLE_EXPECTED && !(nh_step_op(step)->traits & NH_IS_RECORDED);
 }
 
 const nh_step *nh_step_sole_op(const nh_program *program, const nh_step *step)

@@ -12,7 +12,7 @@ nh_rule nh_dtype_given, nh_dtype_typed_in, nh_dtype_counted, nh_dtype_random, nh
     nh_dtype_assign, nh_dtype_cast, nh_dtype_promoted, nh_dtype_scaled, nh_dtype_numeric,
     nh_dtype_not_bool, nh_dtype_floating, nh_dtype_power, nh_dtype_bounded, nh_dtype_where,
     nh_dtype_compared, nh_dtype_total, nh_dtype_mean, nh_dtype_position, nh_dtype_matmul,
-    nh_dtype_gemm;
+    nh_dtype_gemm, nh_dtype_recorded;
 
 /* Each fills `err` with both shapes aligned and, if there is one, the indexing that would make
  * them meet. `spare` is the number of trailing dimensions that take no part in the broadcast. */

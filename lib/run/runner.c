@@ -60,6 +60,18 @@ static nh_status compute_reference(nh_trace *trace, const nh_step *step, nh_erro
     return NH_OK;
 }
 
+/* The recorded value stands where a backend's would, beside the reference's. */
+static nh_status take_recorded(nh_trace *trace, const nh_step *step, nh_error *err)
+{
+    nh_array values;
+    NH_TRY(nh_array_new(&values, step->dtype, nh_step_shape(step), trace->arena, err));
+    const nh_scalar value = nh_convert(step->dtype, step->args.number).value;
+    for (int64_t i = 0; i < nh_step_element_count(step); i++)
+        nh_scalar_store(step->dtype, values.data, i, value);
+    trace->records[step->index].result = nh_array_tensor(&values);
+    return NH_OK;
+}
+
 static int64_t count_undefined(const nh_trace *trace, const nh_step *step)
 {
     const int64_t count = nh_step_element_count(step);
@@ -175,6 +187,8 @@ static nh_status run_step(nh_trace *trace, const nh_step *step, const nh_runner 
     trace->has_undefined |= undefined > 0;
     if (step->target)
         return nh_trace_write(trace, step, err);
+    if (step->op == NH_OP_RECORDED)
+        return take_recorded(trace, step, err);
     if (runner->backend && nh_step_is_judged(step))
         NH_TRY(offer_to_backend(trace, step, runner, undefined, err));
     const nh_step *sole = nh_step_sole_op(trace->program, step);

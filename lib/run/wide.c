@@ -29,6 +29,19 @@ static nh_ball **ball_of(const nh_wide *wide, int64_t element)
     return &wide->balls[element - wide->first];
 }
 
+/* Nothing is known of an opaque step but its result. A zero from a zero is taken to be that zero,
+ * and so is lost if that one is. */
+static bool is_beyond_knowing(const nh_trace *trace, const nh_step *step, int64_t index)
+{
+    if (step->op != NH_OP_OPAQUE)
+        return false;
+    nh_operands in;
+    nh_trace_operands(&in, trace, step);
+    const nh_feeds feeds = nh_feeds_of(&in, index);
+    return nh_feeds_real(&feeds, 0, 0) != 0 ||
+           nh_tensor_value(&nh_trace_record(trace, step)->result, index) != 0;
+}
+
 bool nh_wide_is_given(nh_number *out, const nh_wide *wide, const nh_step *step, int64_t index)
 {
     const nh_trace *trace = wide->trace;
@@ -37,7 +50,7 @@ bool nh_wide_is_given(nh_number *out, const nh_wide *wide, const nh_step *step, 
     const nh_op_info *op = nh_step_op(step);
     const unsigned flags = trace->flags[step->first_element + index];
     if (op->form != NH_INPUT && !is_entry && !(op->traits & NH_DISCRETE) &&
-        step->dtype != NH_BOOL && !(flags & NH_UNDEFINED))
+        step->dtype != NH_BOOL && !(flags & NH_UNDEFINED) && !is_beyond_knowing(trace, step, index))
         return false;
     const bool was_lost = op->form == NH_INPUT && flags != 0 && !(flags & NH_UNDEFINED);
     *out = was_lost ? op->typed(step, index)

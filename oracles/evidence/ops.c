@@ -71,7 +71,7 @@ json_t *nh_evidence_of_ops(void)
     for (int dtype = 0; dtype < NH_DTYPE_COUNT; dtype++)
         json_array_append_new(names, json_string(nh_dtypes[dtype].name));
     for (int op = 0; op < NH_OP_COUNT; op++) {
-        const bool is_asked = nh_op_computes(&nh_ops[op]) && nh_op_is_called(&nh_ops[op]);
+        const bool is_asked = nh_op_has_kernels(&nh_ops[op]);
         for (unsigned rest = is_asked ? dtypes_of((nh_op)op) : 0; rest; rest &= rest - 1)
             json_object_set_new(nh_json_child(ops, nh_ops[op].name),
                                 nh_dtypes[__builtin_ctz(rest)].name, json_true());

@@ -215,7 +215,7 @@ END_TEST
 START_TEST(every_op_has_a_kernel)
 {
     for (int op = 0; op < NH_OP_COUNT; op++) {
-        if (nh_op_computes(&nh_ops[op]) && nh_op_is_called(&nh_ops[op]))
+        if (nh_op_has_kernels(&nh_ops[op]))
             ck_assert_msg(nh_kernel_routine(&(nh_step){.op = (nh_op)op}), "%s", nh_ops[op].name);
     }
 }

@@ -95,6 +95,11 @@ static nh_label map_account(const subject *it)
         return nh_label_format("%s = %s, cast to %s", operand_name(it, 0).text,
                                nh_element_formula(trace, step, it->link->index).text,
                                nh_dtypes[step->dtype].name);
+    if (step->op == NH_OP_OPAQUE)
+        return nh_label_format("an op that nanhound lacks gave that, from %s",
+                               operand_name(it, it->link->leads.first.operand == 1).text);
+    if (step->op == NH_OP_RECORDED)
+        return (nh_label){"as it was recorded"};
     if (op->map == &nh_map_copy)
         return nh_label_format("a copy of %s", operand_name(it, 0).text);
     if (op->map->branches)

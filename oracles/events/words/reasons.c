@@ -181,6 +181,8 @@ static nh_label departure_reason(const nh_events *events, const nh_event *event)
                                              nh_tensor_value(&record->reference, event->index));
     const nh_label operand = nh_scalar_label(how.operand.dtype, how.operand.value);
     const nh_kind kind = nh_cause_table[event->cause].kind;
+    if (step->op == NH_OP_RECORDED)
+        return (nh_label){"the recording has that"};
     if ((nh_causes_named(nh_word_of("backend")) & nh_cause_bit(event->cause)) ||
         (!how.way && kind != NH_KIND_NAN &&
          !isfinite(nh_tensor_value(&record->reference, event->index))))
@@ -238,6 +240,9 @@ static nh_label cause_reason(const nh_events *events, const nh_event *event)
     const nh_label whole = whole_of(step);
     const char *what = *formula.text ? formula.text : whole.text;
     switch (event->cause) {
+    case NH_NAN_BACKEND:
+    case NH_INF_BACKEND:
+        return (nh_label){"an op that nanhound lacks gave that"};
     case NH_NAN_INPUT:
     case NH_INF_INPUT:
         return nh_label_format("it %s",
