@@ -125,8 +125,8 @@ static void say_backend_events(const nh_console *console, const json_t *run)
     int count = 0;
     NH_JSON_EACH(event, run, "events") {
         if (nh_json_flag(event, "backend_only") && !nh_json_flag(event, "harmless") &&
-            !nh_json_is(event, "cause", "backend") && count < MOST_OTHER_EVENTS &&
-            !is_told(event, nh_lead_event(run))) {
+            !nh_json_is(event, "cause", "backend") && !nh_json_is(event, "op", "recorded") &&
+            count < MOST_OTHER_EVENTS && !is_told(event, nh_lead_event(run))) {
             say_event_line(console, prefix.text, event);
             count++;
         }

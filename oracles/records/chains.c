@@ -3,6 +3,7 @@
 #include "oracles/events/chain.h"
 #include "oracles/events/wording.h"
 #include "oracles/events/words/accounts.h"
+#include "oracles/events/words/reasons.h"
 #include "oracles/records/records.h"
 
 enum {
@@ -86,7 +87,9 @@ static void append_records(json_t *chain, const nh_events *events, const nh_link
     for (nh_causes rest = causes; rest; rest &= rest - 1) {
         const nh_event event = {(nh_cause)__builtin_ctz(rest), .step = link->step,
                                 .index = link->index};
-        append_link(chain, nh_record_birth(events, &event), events, link);
+        json_t *record = nh_record_birth(events, &event);
+        json_object_set_new(record, "reason", nh_json_text(nh_event_reason(events, &event).text));
+        append_link(chain, record, events, link);
     }
 }
 
