@@ -81,6 +81,7 @@ executable('nanhound-soundness', 'bench/soundness.c', dependencies: fuzz_dep)
 executable('example-dot', 'examples/dot.c', include_directories: includes, link_with: library)
 
 subdir('bench/faults')
+subdir('bench/speed')
 
 check = dependency('check', required: get_option('tests'))
 if check.found()

@@ -1,0 +1,44 @@
+"""Tensor files of any size, written without NumPy."""
+
+import array
+import functools
+import json
+import random
+import struct
+from pathlib import Path
+
+PERIOD = 1 << 20  # elements, after which a file's values repeat
+
+
+@functools.cache
+def normal_values(noise: float) -> bytes:
+    """The same normal f32 values each time, but for a relative `noise`."""
+    value, error = random.Random(1).gauss, random.Random(2).gauss
+    return array.array("f", (value(0, 1) * error(1, noise) for _ in range(PERIOD))).tobytes()
+
+
+def write(path: Path, header: bytes, elements: int, noise: float) -> Path:
+    with path.open("wb") as file:
+        file.write(header)
+        for start in range(0, elements, PERIOD):
+            file.write(normal_values(noise)[: 4 * (elements - start)])
+    return path
+
+
+def npy(path: Path, elements: int, noise: float = 0) -> Path:
+    text = repr({"descr": "<f4", "fortran_order": False, "shape": (elements,)}).ljust(117) + "\n"
+    header = b"\x93NUMPY\1\0" + struct.pack("<H", len(text)) + text.encode()
+    return write(path, header, elements, noise)
+
+
+def safetensors(path: Path, tensors: int, elements: int, noise: float = 0) -> Path:
+    entries = {
+        f"layers.{i}.weight": {
+            "dtype": "F32",
+            "shape": [elements],
+            "data_offsets": [4 * elements * i, 4 * elements * (i + 1)],
+        }
+        for i in range(tensors)
+    }
+    text = json.dumps(entries).encode()
+    return write(path, struct.pack("<Q", len(text)) + text, tensors * elements, noise)

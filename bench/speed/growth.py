@@ -1,0 +1,46 @@
+"""Time and memory at ten times the size."""
+
+import dataclasses
+from collections.abc import Iterator
+
+import files
+from products import factors
+from survey import ELEMENTS, ROUNDING_NOISE
+from table import TIMES_AS_LONG, Row, Target, duration, race
+
+from bench import Bench
+
+TENSORS = 2000
+TENFOLD = Target(TIMES_AS_LONG, at_most=10)
+
+
+def large_product(bench: Bench) -> Row:
+    work, target = "Judging a 2048-cubed f32 product", Target("MiB", at_most=1024)
+    judged = dataclasses.replace(bench, rounds=1).stopwatch("judge", factors(2048), "a @ b")
+    if not judged:
+        return Row(work, "", target, None, "OpenBLAS is absent")
+    return Row(work, "", target, judged["peak_mib"], f"in {duration(judged['cpu_seconds'])}")
+
+
+def surveys(bench: Bench, what: str, write) -> Iterator[Row]:
+    """`write(name, scale, noise)` makes a file of `scale` times the usual size."""
+    pairs = [[write(f"a{it}", it, 0), write(f"b{it}", it, ROUNDING_NOISE)] for it in (1, 10)]
+    for command, count in ("scan", 1), ("diff", 2):
+        small, large = (bench.best([bench.nanhound, command, *pair[:count]]) for pair in pairs)
+        work = f"`{command}` of {what}"
+        yield race(work, "a tenth of them", TENFOLD, large.cpu_seconds, small.cpu_seconds)
+        detail = f"{small.peak_mib:.3g} MiB for a tenth"
+        yield Row(work, "", Target("MiB", at_most=100), large.peak_mib, detail)
+
+
+def rows(bench: Bench) -> Iterator[Row]:
+    def one_tensor(name: str, scale: int, noise: float):
+        return files.npy(bench.scratch / f"{name}.npy", scale * ELEMENTS // 10, noise)
+
+    def many_tensors(name: str, scale: int, noise: float):
+        path = bench.scratch / f"{name}.safetensors"
+        return files.safetensors(path, scale * TENSORS, 1024, noise)
+
+    yield large_product(bench)
+    yield from surveys(bench, f"{ELEMENTS:,} elements", one_tensor)
+    yield from surveys(bench, f"{10 * TENSORS:,} tensors", many_tensors)

@@ -1,0 +1,84 @@
+"""The peers' side of each race, in a process of its own: peers.py JOB ROUNDS ARGUMENT..."""
+
+import array
+import ctypes
+import json
+import random
+import sys
+import time
+
+from bench import ABSENT
+
+ROW_MAJOR, NOT_TRANSPOSED = 101, 111
+
+
+def best_of(rounds: int, work) -> dict:
+    times = []
+    for _ in range(rounds):
+        start = time.process_time()
+        work()
+        times.append(time.process_time() - start)
+    return {"cpu_seconds": min(times)}
+
+
+def dgemm(rounds: int, size: str) -> dict:
+    try:
+        blas = ctypes.CDLL("libopenblas.so.0")
+    except OSError as error:
+        raise ImportError from error
+    n = int(size)
+    matrices = [array.array("d", (random.random() for _ in range(n * n))) for _ in range(3)]
+    a, b, c = (ctypes.c_void_p(matrix.buffer_info()[0]) for matrix in matrices)
+    one, zero = ctypes.c_double(1), ctypes.c_double(0)
+    arguments = ROW_MAJOR, NOT_TRANSPOSED, NOT_TRANSPOSED, n, n, n, one, a, n, b, n, zero, c, n
+    blas.openblas_get_corename.restype = ctypes.c_char_p
+    timed = best_of(3 * rounds, lambda: blas.cblas_dgemm(*arguments))
+    return {**timed, "kernel": blas.openblas_get_corename().decode()}
+
+
+def read(rounds: int, path: str) -> dict:
+    def read_through(buffer: bytearray) -> None:
+        with open(path, "rb", buffering=0) as file:
+            while file.readinto(buffer):
+                pass
+
+    buffers = [bytearray(kib << 10) for kib in (64, 256, 1024)]
+    timings = [best_of(rounds, lambda it=it: read_through(it)) for it in buffers]
+    return min(timings, key=lambda timed: timed["cpu_seconds"])
+
+
+def counts(rounds: int, path: str) -> dict:
+    """What scan reports, by comparisons, which are quicker than casts."""
+    import numpy as np
+
+    # For f16, bf16, e4m3 and e5m2: where a cast stops giving zero, a subnormal, a finite value.
+    edges = [2**-25, 2**-14, 65520, 2**-134, 2**-126, 3.39e38]
+    edges += [2**-10, 2**-6, 464, 2**-17, 2**-14, 61440]
+
+    def count() -> list:
+        x = np.load(path, mmap_mode="r")
+        size = np.abs(x)
+        classes = np.isnan(x), x == np.inf, x == -np.inf, x == 0, size < 2**-126
+        found = [np.count_nonzero(it) for it in classes]
+        found += [np.count_nonzero(size < edge) for edge in edges]
+        return [*found, np.nanmin(x), np.nanmax(x), size.min(where=size > 0, initial=np.inf)]
+
+    return best_of(min(rounds, 3), count)
+
+
+def allclose(rounds: int, *paths: str) -> dict:
+    import numpy as np
+
+    def compare() -> None:
+        np.testing.assert_allclose(*(np.load(path, mmap_mode="r") for path in paths), rtol=1e-5)
+
+    return best_of(min(rounds, 3), compare)
+
+
+JOBS = {job.__name__: job for job in (dgemm, read, counts, allclose)}
+
+if __name__ == "__main__":
+    try:
+        print(json.dumps(JOBS[sys.argv[1]](int(sys.argv[2]), *sys.argv[3:])))
+    except ImportError:
+        sys.exit(ABSENT)

@@ -1,0 +1,50 @@
+#!/usr/bin/env python3
+"""Times nanhound beside its peers, and prints the table of docs/performance.md.
+
+Usage: bench/speed/run.py BUILD [--peer-python PYTHON] [--rounds N] [GROUP...]
+"""
+
+import argparse
+import importlib
+import sys
+import tempfile
+from pathlib import Path
+
+import table
+
+from bench import Bench
+
+# Each is a module beside this one, whose rows(bench) yields table.Row.
+GROUPS = [
+    "products",
+    "functions",
+    "survey",
+    "growth",
+]
+
+
+def processor() -> str:
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    names = [line.split(":")[1].strip() for line in lines if line.startswith("model name")]
+    return f"{len(names)} x {names[0]}" if names else "unknown processor"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path)
+    parser.add_argument("groups", nargs="*", help=f"any of {', '.join(GROUPS)}; all by default")
+    parser.add_argument("--peer-python", default=sys.executable, help="has NumPy and PyTorch")
+    parser.add_argument("--rounds", type=int, default=7, help="of which the best counts")
+    given = parser.parse_intermixed_args()
+    if unknown := set(given.groups) - set(GROUPS):
+        parser.error(f"no such group: {', '.join(sorted(unknown))}")
+    print(f"{processor()}; the best of {given.rounds} rounds\n\n{table.heading()}", flush=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(given.build.resolve(), given.peer_python, Path(scratch), given.rounds)
+        for group in given.groups or GROUPS:
+            for row in importlib.import_module(group).rows(bench):
+                print(table.row_line(row), flush=True)
+
+
+if __name__ == "__main__":
+    main()
