@@ -34,6 +34,8 @@ nh_status nh_examine(nh_outcome *out, const nh_program *program, const nh_runner
     NH_TRY(nh_run(&out->trace, program, runner, arena, err));
     if (backend)
         NH_TRY(judge_steps(out, violated, runner, err));
+    if (depth == NH_FOR_BIRTHS)
+        NH_TRY(nh_events_find_births(&out->events, &out->trace, violated, err));
     if (depth >= NH_FOR_EVENTS) {
         NH_TRY(nh_events_find(&out->events, &out->trace, violated, err));
         out->lead = nh_events_lead(&out->events);

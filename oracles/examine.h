@@ -7,8 +7,8 @@
 #include "oracles/remedies/remedy.h"
 #include "oracles/verdicts/judge.h"
 
-/* Each does what the one before does, and more. */
-typedef enum { NH_FOR_VERDICTS, NH_FOR_EVENTS, NH_FOR_REMEDIES } nh_depth;
+/* Each does what the one before does, and more. Births are events with no chains followed. */
+typedef enum { NH_FOR_VERDICTS, NH_FOR_BIRTHS, NH_FOR_EVENTS, NH_FOR_REMEDIES } nh_depth;
 
 /* Points into itself, so it is not copied. */
 typedef struct {

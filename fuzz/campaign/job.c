@@ -150,9 +150,11 @@ static void take_ledger(nh_job *job, const json_t *ledger)
     trim_log(job);
 }
 
-static nh_status take_sighting(nh_job *job, nh_sighting sighting, nh_error *err)
+static nh_status take_sighting(nh_job *job, nh_sighting sighting, int step, nh_error *err)
 {
     nh_harness_state *state = state_of(job);
+    for (int i = 0; i < state->op_count && i < NH_FUZZ_MAX_STEPS; i++)
+        sighting.later_ops += state->op_steps[i] > step;
     state->text[NH_FUZZ_MAX_TEXT] = '\0';
     sighting.text = state->text;
     sighting.history = &state->history;
@@ -163,10 +165,8 @@ static nh_status take_sighting(nh_job *job, nh_sighting sighting, nh_error *err)
 static nh_status take_candidate(nh_job *job, const json_t *message, nh_error *err)
 {
     const char *id = nh_json_string(message, "candidate");
-    NH_TRY(take_sighting(job,
-                         (nh_sighting){id, nh_json_string(message, "verdict"),
-                                       .step = (int)nh_json_integer(message, "step")},
-                         err));
+    NH_TRY(take_sighting(job, (nh_sighting){id, .verdict = nh_json_string(message, "verdict")},
+                         (int)nh_json_integer(message, "step"), err));
     if (job->stop_time > 0)
         job->stop_time = nh_now();
     nh_channel_send(&job->process.channel,
@@ -274,7 +274,8 @@ static nh_status take_fatality(nh_job *job, int step, bool is_hang, nh_error *er
         NH_TRY(take_claim(&fails, &job->is_done, job,
                           (nh_claim){id.text, false, is_hang, true, .step = step}, err));
     } else {
-        NH_TRY(take_sighting(job, (nh_sighting){id.text, "violation", is_hang, .step = step}, err));
+        NH_TRY(
+            take_sighting(job, (nh_sighting){id.text, "violation", .is_hang = is_hang}, step, err));
     }
     const bool is_settled = nh_triage_is_settled(triage, id.text);
     const bool was_slow = is_hang && !is_settled;
@@ -353,7 +354,8 @@ static bool is_stalled(nh_job *job)
     const uint64_t progress = changes + (uint64_t)job->programs;
     if (progress == job->progress && changes % 2 == 0)
         return nh_stopwatch_read(&job->stalled, job->process.pid) >
-               (nh_job_is_loading(job) ? NH_LOAD_SECONDS : STALL_SECONDS) + state_of(job)->cost * most_seconds_per_cost;
+               (nh_job_is_loading(job) ? NH_LOAD_SECONDS : STALL_SECONDS) +
+                   state_of(job)->cost * most_seconds_per_cost;
     job->progress = progress;
     job->stalled = (nh_stopwatch){0};
     return false;

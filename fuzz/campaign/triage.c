@@ -73,13 +73,21 @@ static json_t *finding_at(const json_t *run, const nh_sighting *sighting, int st
     return NULL;
 }
 
+/* The index of the op that has so many after it, or -1. */
+static int step_before(const nh_program *program, int later_ops)
+{
+    int i = program->count - 1;
+    while (i >= 0 && !(nh_step_is_judged(program->steps[i]) && later_ops-- == 0))
+        i--;
+    return i;
+}
+
 /* The program is tried alone, and then after more and more of those that came before it. */
 static nh_status gather(evidence *out, const nh_triage *triage, const nh_sighting *sighting,
                         nh_arena *arena, nh_error *err)
 {
     const nh_quarry quarry = quarry_for(triage, sighting->id, sighting->is_hang);
     const nh_arena_mark mark = nh_arena_here(arena);
-    int steps_from_end = 0;
     bool is_all = false;
     for (int earlier = 0; !out->finding && !is_all;
          earlier = earlier ? earlier * HISTORY_GROWTH : 1) {
@@ -91,11 +99,10 @@ static nh_status gather(evidence *out, const nh_triage *triage, const nh_sightin
         if (nh_case_parse(&out->parsed, text, &(nh_parse_options){0}, arena, &too_large) != NH_OK ||
             (earlier > 0 && out->parsed.program.bytes > most_joined_bytes))
             break;
-        if (earlier == 0)
-            steps_from_end = out->parsed.program.count - sighting->step;
         nh_worker_retire(triage->worker);
         json_t *run = nh_quarry_run(&quarry, text, NULL);
-        out->finding = finding_at(run, sighting, out->parsed.program.count - steps_from_end);
+        out->finding =
+            finding_at(run, sighting, step_before(&out->parsed.program, sighting->later_ops));
         out->text = text;
         out->has_earlier_programs = earlier > 0;
         json_decref(run);

@@ -35,7 +35,8 @@ typedef struct {
 typedef struct {
     const char *id, *verdict;
     bool is_hang;
-    int step;
+    /* After the one at fault. A step's index would not do: literals and views move in the text. */
+    int later_ops;
     const char *text;
     const nh_history *history; /* of the process, before `text` */
 } nh_sighting;

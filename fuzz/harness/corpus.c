@@ -111,30 +111,31 @@ static nh_status save(nh_corpus *corpus, int feature, nh_word text, nh_error *er
     return nh_output_close(&output, err);
 }
 
-/* From `feature` on. Few counters are set, so memchr is much the quickest way there. */
-static int next_unowned(const uint8_t *counters, const nh_corpus_memory *memory, int feature)
+/* The lowest, or NH_FEATURE_COUNT if there is none. */
+static int first_unowned(const nh_features *features, const nh_corpus_memory *memory)
 {
-    const uint8_t *at = counters + feature;
-    while ((at = memchr(at, 1, (size_t)(counters + NH_FEATURE_COUNT - at))) &&
-           memory->owners[at - counters])
-        at++;
-    return at ? (int)(at - counters) : -1;
+    int first = NH_FEATURE_COUNT;
+    for (int i = 0; i < features->count; i++) {
+        if (!memory->owners[features->list[i]] && features->list[i] < first)
+            first = features->list[i];
+    }
+    return first;
 }
 
-nh_status nh_corpus_offer(uint8_t counters[NH_FEATURE_COUNT], nh_corpus *corpus, nh_word text,
-                          bool saves, nh_error *err)
+nh_status nh_corpus_offer(bool *is_kept, nh_corpus *corpus, nh_word text,
+                          const nh_features *features, bool saves, nh_error *err)
 {
     nh_corpus_memory *memory = corpus->memory;
-    const int first = next_unowned(counters, memory, 0);
-    if (first < 0)
+    const int first = first_unowned(features, memory);
+    *is_kept =
+        first < NH_FEATURE_COUNT && memory->bytes + (int64_t)text.length <= NH_CORPUS_MOST_BYTES;
+    if (!*is_kept)
         return NH_OK;
-    if (memory->bytes + (int64_t)text.length > NH_CORPUS_MOST_BYTES) {
-        memset(counters, 0, NH_FEATURE_COUNT);
-        return NH_OK;
-    }
     const uint32_t hash = hash_of(text);
-    for (int i = first; i >= 0; i = next_unowned(counters, memory, i + 1))
-        memory->owners[i] = hash;
+    for (int i = 0; i < features->count; i++) {
+        uint32_t *owner = &memory->owners[features->list[i]];
+        *owner = *owner ? *owner : hash;
+    }
     mark(memory, hash);
     memory->bytes += (int64_t)text.length;
     return saves ? save(corpus, first, text, err) : NH_OK;

@@ -43,9 +43,9 @@ nh_status nh_corpus_take(nh_word *out, nh_corpus *corpus, nh_arena *arena, nh_er
 /* If the entry has been run before, sets the counters that it owns, in place of another run. */
 bool nh_corpus_recall(uint8_t counters[NH_FEATURE_COUNT], nh_corpus *corpus, nh_word text);
 
-/* Gives the text the features among `counters` that have no owner, and with `saves` writes it if
- * there were any. A full corpus clears the counters instead, so that libFuzzer's stays as small. */
-nh_status nh_corpus_offer(uint8_t counters[NH_FEATURE_COUNT], nh_corpus *corpus, nh_word text,
-                          bool saves, nh_error *err);
+/* Unless the corpus is full, gives the text those of its features that have no owner. If there
+ * were any it `is_kept`, and with `saves` written. */
+nh_status nh_corpus_offer(bool *is_kept, nh_corpus *corpus, nh_word text,
+                          const nh_features *features, bool saves, nh_error *err);
 
 #endif

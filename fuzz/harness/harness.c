@@ -1,6 +1,10 @@
 /* nanhound-harness: the libFuzzer process of a campaign. Its inputs are cases, and its mutator
  * makes only valid ones. It holds one backend, calls it directly and judges it.
  *
+ * libFuzzer chooses the parents and keeps the corpus, but one of its rounds costs more than a small
+ * program. So in a campaign the mutator runs a whole brood itself, and stops at a program with a
+ * new feature. It returns the last, and the test function then only shows libFuzzer its features.
+ *
  * Started by hand it is a plain libFuzzer target for the backend in NANHOUND_BACKEND, or cpu, and
  * aborts on a violation. libFuzzer's interface has no context argument, hence the one global. */
 #include "fuzz/harness/harness.h"
@@ -10,11 +14,16 @@
 #include <unistd.h>
 
 #include "fuzz/harness/seeker.h"
+#include "fuzz/programs/brood.h"
 #include "fuzz/programs/cost.h"
-#include "fuzz/programs/mutator.h"
 #include "lib/base/clock.h"
 
-enum { MEMORY_CAP = 256 << 20, PROGRAMS_PER_REPEAT = 16, SECONDS_BETWEEN_SCANS = 20 };
+enum {
+    MEMORY_CAP = 256 << 20,
+    PROGRAMS_PER_REPEAT = 16,
+    BROOD_SIZE = 32,
+    SECONDS_BETWEEN_SCANS = 20
+};
 
 /* A program of this cost may well be cut short by the campaign's end. */
 static const double long_cost = 5e6;
@@ -27,12 +36,13 @@ static struct {
     nh_generator generator;
     nh_arena arena;
     int64_t age_at_start, programs;
+    nh_features features; /* of the latest program; in a campaign, none unless the corpus kept it */
 
     /* The rest is for a campaign. */
     nh_harness_state *state; /* NULL without one */
     nh_liaison liaison;
     nh_corpus corpus;
-    enum { FROM_ENGINE, FROM_MUTATOR, FROM_CORPUS } source; /* of the next input */
+    enum { FROM_ENGINE, FROM_MUTATOR, FROM_CORPUS } source; /* of the current input */
     bool has_spared;                                        /* a call of the current program */
     double last_scan;
 } self = {.arena.cap = MEMORY_CAP};
@@ -152,33 +162,6 @@ static size_t feed_entry(uint8_t *data, size_t max_size)
     return 0;
 }
 
-static nh_random begin_program(unsigned seed)
-{
-    self.source = FROM_MUTATOR;
-    self.generator.age = self.age_at_start + self.programs;
-    return (nh_random){seed + ((uint64_t)self.programs << 32)};
-}
-
-size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
-{
-    const size_t fed = feed_entry(data, max_size);
-    if (fed > 0)
-        return fed;
-    nh_random random = begin_program(seed);
-    return nh_mutator_next(data, size, max_size, &self.generator, &random, &self.arena);
-}
-
-size_t LLVMFuzzerCustomCrossOver(const uint8_t *parent, size_t parent_size, const uint8_t *donor,
-                                 size_t donor_size, uint8_t *data, size_t max_size, unsigned seed)
-{
-    if (self.state && nh_corpus_has_waiting(&self.corpus))
-        return 0;
-    nh_random random = begin_program(seed);
-    return nh_mutator_cross(data, max_size, (nh_word){(const char *)parent, parent_size},
-                            (nh_word){(const char *)donor, donor_size}, &self.generator, &random,
-                            &self.arena);
-}
-
 /* A repeat's decoy cannot be spared, so a routine that has ended a process gets no repeats. */
 static bool spares(void *context, const nh_step *step, const nh_record *record)
 {
@@ -198,78 +181,153 @@ static nh_runner next_runner(void)
 }
 
 /* It fails only for want of memory, and the next program may well fit. */
-static bool examine(nh_outcome *out, const nh_program *program, const nh_runner *runner)
+static bool examine(nh_outcome *out, const nh_program *program, double cost,
+                    const nh_runner *runner)
 {
     nh_error ignored;
-    if (nh_examine(out, program, runner, nh_feedback_depth(program), &self.arena, &ignored) !=
+    if (nh_examine(out, program, runner, nh_feedback_depth(program, cost), &self.arena, &ignored) !=
         NH_OK)
         return false;
-    nh_feedback(counters, out, &self.generator.scope);
+    nh_features_of(&self.features, out, cost, &self.generator.scope);
     return true;
 }
 
-static void test_alone(const nh_program *program, const char *text)
+static void test_alone(const nh_specimen *specimen)
 {
     nh_outcome outcome;
     self.programs++;
     const nh_runner runner = next_runner();
-    if (!examine(&outcome, program, &runner))
+    if (!examine(&outcome, &specimen->program, nh_program_cost(&specimen->program), &runner))
         return;
     for (int i = 0; i < outcome.finding_count; i++) {
         if (outcome.findings[i].verdict != NH_VERDICT_VIOLATION)
             continue;
         fprintf(stderr, "nanhound-harness: violation %s in this case:\n%s",
-                nh_finding_id(&outcome.findings[i], &outcome.trace, outcome.family).text, text);
+                nh_finding_id(&outcome.findings[i], &outcome.trace, outcome.family).text,
+                specimen->text.start);
         abort();
     }
 }
 
-/* The text lies where the supervisor can find it after a crash. A program with a spared call stays
- * out of the history, since a worker would make that call. */
-static void test_in_campaign(const nh_program *program, const char *text, nh_word input)
+/* For the supervisor to find after a crash. */
+static void exhibit(const nh_specimen *specimen)
+{
+    nh_harness_state *state = self.state;
+    const nh_program *program = &specimen->program;
+    state->cost = nh_program_cost(program);
+    if (state->cost > long_cost)
+        nh_liaison_report(&self.liaison, true);
+    memcpy(state->text, specimen->text.start, specimen->text.length + 1);
+    state->op_count = 0;
+    for (int i = 0; i < program->count; i++) {
+        if (nh_step_is_judged(program->steps[i]))
+            state->op_steps[state->op_count++] = i;
+    }
+}
+
+/* `input` is the case as libFuzzer knows it. A program with a spared call stays out of the history,
+ * since a worker would make that call. */
+static void test_in_campaign(const nh_specimen *specimen, nh_word input)
 {
     const bool is_new = self.source == FROM_MUTATOR;
     nh_outcome outcome;
     nh_error err;
-    self.state->cost = nh_program_cost(program);
-    if (self.state->cost > long_cost)
-        nh_liaison_report(&self.liaison, true);
-    memcpy(self.state->text, text, strlen(text) + 1);
+    bool is_kept = false;
+    exhibit(specimen);
     self.state->programs = self.programs += is_new;
     self.has_spared = false;
     nh_runner runner = next_runner();
     runner.watch = &self.state->watch;
     runner.spares = spares;
     runner.context = &runner;
-    if (!examine(&outcome, program, &runner))
+    if (!examine(&outcome, &specimen->program, self.state->cost, &runner))
         return;
     nh_liaison_note(&self.liaison, &outcome, is_new);
-    if (nh_corpus_offer(counters, &self.corpus, input, is_new, &err) != NH_OK) {
+    if (nh_corpus_offer(&is_kept, &self.corpus, input, &self.features, is_new, &err) != NH_OK) {
         nh_liaison_report(&self.liaison, true);
         give_up("failed", &err);
     }
+    if (!is_kept)
+        self.features.count = 0;
     if (!self.has_spared)
-        nh_history_add(&self.state->history, text);
+        nh_history_add(&self.state->history, specimen->text);
+}
+
+/* Leaves its last case in `data`, and returns the size of that, or 0 for none. */
+static size_t raise_brood(uint8_t *data, size_t max_size, const nh_brood *brood, nh_random *random)
+{
+    const bool is_single = !self.state || nh_corpus_has_waiting(&self.corpus);
+    size_t size = 0;
+    self.source = FROM_MUTATOR;
+    for (int left = is_single ? 1 : BROOD_SIZE; left > 0 && self.features.count == 0; left--) {
+        nh_specimen child;
+        self.generator.age = self.age_at_start + self.programs;
+        if (!nh_brood_next(&child, brood, max_size, random))
+            continue;
+        size = child.text.length;
+        memcpy(data, child.text.start, size);
+        if (self.state) {
+            test_in_campaign(&child, child.text);
+            nh_liaison_report(&self.liaison, false);
+        }
+    }
+    return size;
+}
+
+static nh_random random_for(unsigned seed)
+{
+    return (nh_random){seed + ((uint64_t)self.programs << 32)};
+}
+
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
+{
+    const size_t fed = feed_entry(data, max_size);
+    if (fed > 0)
+        return fed;
+    nh_random random = random_for(seed);
+    const nh_brood brood =
+        nh_brood_of((nh_word){(const char *)data, size}, &self.generator, &self.arena);
+    const size_t written = raise_brood(data, max_size, &brood, &random);
+    return written ? written : size;
+}
+
+size_t LLVMFuzzerCustomCrossOver(const uint8_t *parent, size_t parent_size, const uint8_t *donor,
+                                 size_t donor_size, uint8_t *data, size_t max_size, unsigned seed)
+{
+    nh_random random = random_for(seed);
+    nh_brood brood;
+    if ((self.state && nh_corpus_has_waiting(&self.corpus)) ||
+        !nh_brood_of_pair(&brood, (nh_word){(const char *)parent, parent_size},
+                          (nh_word){(const char *)donor, donor_size}, &self.generator, &random,
+                          &self.arena))
+        return 0;
+    return raise_brood(data, max_size, &brood, &random);
+}
+
+static void test(nh_word input)
+{
+    nh_specimen specimen;
+    nh_arena_rewind(&self.arena, (nh_arena_mark){0});
+    if ((self.source == FROM_CORPUS && nh_corpus_recall(counters, &self.corpus, input)) ||
+        !nh_specimen_read(&specimen, input, &self.generator.scope, &self.arena))
+        return;
+    if (self.state)
+        test_in_campaign(&specimen, input);
+    else
+        test_alone(&specimen);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    const nh_word input = {(const char *)data, size};
-    const char *text = NULL;
-    nh_program program;
     memset(counters, 0, sizeof counters); /* not every engine does */
     if (self.state) {
         nh_liaison_report(&self.liaison, false);
         scan_for_entries();
     }
-    nh_arena_rewind(&self.arena, (nh_arena_mark){0});
-    if (!(self.source == FROM_CORPUS && nh_corpus_recall(counters, &self.corpus, input)) &&
-        nh_mutator_read(&program, &text, &self.generator.scope, input, &self.arena)) {
-        if (self.state)
-            test_in_campaign(&program, text, input);
-        else
-            test_alone(&program, text);
-    }
+    if (!self.state || self.source != FROM_MUTATOR)
+        test((nh_word){(const char *)data, size});
+    while (self.features.count > 0)
+        counters[self.features.list[--self.features.count]] = 1;
     counters[0] = 1; /* libFuzzer gives up if its first, empty input shows no feature */
     return 0;
 }

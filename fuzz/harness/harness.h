@@ -25,7 +25,7 @@ typedef struct {
 
 typedef struct {
     nh_watch watch;
-    atomic_bool stop; /* set by the supervisor */
+    atomic_bool stop;       /* set by the supervisor */
     atomic_bool has_loaded; /* its backend */
 
     /* Of this process; replays of the corpus aside. The skipped steps include the spared ones. */
@@ -34,7 +34,9 @@ typedef struct {
     bool wants_restart;              /* it ended because its backend may be spoilt */
     char text[NH_FUZZ_MAX_TEXT + 1]; /* of the program being run */
     double cost;                     /* of that program */
-    nh_history history;              /* of those before it */
+    int op_steps[NH_FUZZ_MAX_STEPS]; /* the index that each of its ops has in this process */
+    int op_count;
+    nh_history history; /* of those before it */
     nh_legacy legacy;
 } nh_harness_state;
 

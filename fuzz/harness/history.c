@@ -2,16 +2,16 @@
 
 #include <string.h>
 
-void nh_history_add(nh_history *history, const char *text)
+void nh_history_add(nh_history *history, nh_word text)
 {
-    const size_t size = strlen(text) + 1;
+    const size_t size = text.length + 1;
     if (history->length + size > NH_HISTORY_BYTES) {
         const char *middle = history->texts + history->length / 2;
         const char *kept = middle + strlen(middle) + 1;
         history->length -= (size_t)(kept - history->texts);
         memmove(history->texts, kept, history->length);
     }
-    memcpy(history->texts + history->length, text, size);
+    memcpy(history->texts + history->length, text.start, size);
     history->length += size;
 }
 

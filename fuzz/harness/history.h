@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "lib/base/arena.h"
+#include "lib/base/text.h"
 
 enum { NH_HISTORY_BYTES = 4 << 20 };
 
@@ -14,8 +14,9 @@ typedef struct {
     char texts[NH_HISTORY_BYTES]; /* oldest first, each with its terminator */
 } nh_history;
 
-/* `text` takes at most a quarter of the history. When that is full, its older half goes. */
-void nh_history_add(nh_history *history, const char *text);
+/* `text` is terminated, and takes at most a quarter of the history. When that is full, its older
+ * half goes. */
+void nh_history_add(nh_history *history, nh_word text);
 
 /* One case that runs the latest `count` programs and then `last`. If there are no more than that,
  * `is_all` is set. */

@@ -99,9 +99,7 @@ void nh_ledger_note(nh_ledger *ledger, const nh_outcome *outcome)
         ledger->families[family] += families >> family & 1;
     for (int i = 0; i < outcome->events.count; i++) {
         const nh_event *event = &outcome->events.list[i];
-        const bool repeats =
-            i > 0 && event[-1].step == event->step && event[-1].cause == event->cause;
-        if (!nh_ledger_logs(nh_cause_table[event->cause].kind) || repeats)
+        if (!nh_ledger_logs(nh_cause_table[event->cause].kind))
             continue;
         nh_origin *origin = &ledger->origins[event->cause][event->step->op][event->step->dtype];
         origin->count++;

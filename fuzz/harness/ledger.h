@@ -25,6 +25,7 @@ typedef struct {
     json_t *findings, *routines, *refusals; /* counts by ID, by name and by reason */
 } nh_ledger;
 
+/* The outcome goes no further than NH_FOR_BIRTHS, so a step has one event for each cause. */
 void nh_ledger_note(nh_ledger *ledger, const nh_outcome *outcome);
 
 void nh_ledger_count_finding(nh_ledger *ledger, const char *id);

@@ -1,5 +1,6 @@
 #include "fuzz/programs/feedback.h"
 
+#include <assert.h>
 #include <math.h>
 
 #include "fuzz/programs/cost.h"
@@ -17,21 +18,23 @@ typedef enum {
 } aspect;
 
 typedef struct {
-    uint8_t *counters;
+    nh_features *features;
     uint64_t call; /* a hash of the op, the routine and the dtype */
 } notebook;
 
 static void note(const notebook *book, aspect what, uint64_t first, uint64_t second)
 {
     nh_random mixer = {book->call + what + (first << 8) + (second << 32)};
-    book->counters[nh_random_bits(&mixer) % NH_FEATURE_COUNT] = 1;
+    nh_features *features = book->features;
+    assert(features->count < NH_COUNT(features->list));
+    features->list[features->count++] = (uint16_t)(nh_random_bits(&mixer) % NH_FEATURE_COUNT);
 }
 
-static notebook open_notebook(uint8_t *counters, const nh_step *step, const char *routine)
+static notebook open_notebook(nh_features *features, const nh_step *step, const char *routine)
 {
     nh_random mixer = {nh_hash(routine, strlen(routine)) + (uint64_t)step->op * NH_DTYPE_COUNT +
                        step->dtype};
-    return (notebook){counters, nh_random_bits(&mixer)};
+    return (notebook){features, nh_random_bits(&mixer)};
 }
 
 enum { VECTOR = 8 };
@@ -146,26 +149,26 @@ static void note_nearness(const notebook *book, double nearness)
     note(book, NEARNESS, (uint64_t)(8 * fmin(nearness, 1)), 0);
 }
 
-/* So that a long program is not taken for a large one. */
-static double cost_per_op(const nh_program *program)
+/* Costs count for each op, so that a long program is not taken for a large one. */
+static bool costs_more(const nh_program *program, double cost, double most)
 {
-    return nh_program_cost(program) / nh_count_ops(program);
+    return cost > most && cost > most * nh_count_ops(program);
 }
 
-nh_depth nh_feedback_depth(const nh_program *program)
+nh_depth nh_feedback_depth(const nh_program *program, double cost)
 {
-    return cost_per_op(program) > NH_MOST_STUDIED_COST ? NH_FOR_VERDICTS : NH_FOR_EVENTS;
+    return costs_more(program, cost, NH_MOST_STUDIED_COST) ? NH_FOR_VERDICTS : NH_FOR_BIRTHS;
 }
 
-void nh_feedback(uint8_t counters[NH_FEATURE_COUNT], const nh_outcome *outcome,
-                 const nh_scope *scope)
+void nh_features_of(nh_features *out, const nh_outcome *outcome, double cost, const nh_scope *scope)
 {
     const nh_trace *trace = &outcome->trace;
     const nh_step *step = nh_last_op(trace->program);
     const nh_record *record = nh_trace_record(trace, step);
-    if (scope->is_blind || !record->routine || cost_per_op(trace->program) > NH_MOST_KEPT_COST)
+    out->count = 0;
+    if (scope->is_blind || !record->routine || costs_more(trace->program, cost, NH_MOST_KEPT_COST))
         return;
-    const notebook book = open_notebook(counters, step, record->routine);
+    const notebook book = open_notebook(out, step, record->routine);
     note_operands(&book, step, record);
     note_nearness(&book, outcome->nearness[step->index]);
     for (int i = 0; i < outcome->events.count; i++) {

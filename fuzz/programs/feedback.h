@@ -10,12 +10,18 @@
 /* The corpus keeps about one program for each, so this bounds it. */
 enum { NH_FEATURE_COUNT = 1 << 15 };
 
-/* How far to examine a program: the dearest are only judged. */
-nh_depth nh_feedback_depth(const nh_program *program);
+/* Those of one program: a dozen for each operand, one for each event, and a few more. */
+typedef struct {
+    uint16_t list[12 * NH_MAX_OPERANDS + 2 * NH_CAUSE_COUNT + 3];
+    int count;
+} nh_features;
 
-/* Sets to 1 the counter of each feature of the last op, which is the one that mutation then
- * changes. The dearest programs have none. */
-void nh_feedback(uint8_t counters[NH_FEATURE_COUNT], const nh_outcome *outcome,
-                 const nh_scope *scope);
+/* How far to examine a program of that cost: the dearest are only judged. */
+nh_depth nh_feedback_depth(const nh_program *program, double cost);
+
+/* The features of the last op, which is the one that mutation then changes. The dearest programs
+ * have none. `cost` is the program's. */
+void nh_features_of(nh_features *out, const nh_outcome *outcome, double cost,
+                    const nh_scope *scope);
 
 #endif

@@ -1,4 +1,5 @@
 program_sources = files(
+  'brood.c',
   'cost.c',
   'declared.c',
   'families.c',
@@ -7,7 +8,6 @@ program_sources = files(
   'graft.c',
   'inputs.c',
   'mutate.c',
-  'mutator.c',
   'palette.c',
   'plan.c',
   'refusals.c',

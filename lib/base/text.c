@@ -44,11 +44,6 @@ nh_word nh_word_of(const char *text)
     return (nh_word){text, strlen(text)};
 }
 
-bool nh_word_is(nh_word word, const char *text)
-{
-    return strlen(text) == word.length && memcmp(word.start, text, word.length) == 0;
-}
-
 nh_label nh_word_label(nh_word word)
 {
     enum { LONGEST = 80 };

@@ -31,8 +31,16 @@ typedef struct {
 } nh_word;
 
 nh_word nh_word_of(const char *text);
-bool nh_word_is(nh_word word, const char *text);
 nh_label nh_word_label(nh_word word);
+
+/* Most comparisons fail at the first letter, so no library call pays. */
+static inline bool nh_word_is(nh_word word, const char *text)
+{
+    size_t same = 0;
+    while (same < word.length && text[same] && text[same] == word.start[same])
+        same++;
+    return same == word.length && !text[same];
+}
 
 /* Finds the known name nearest to a misspelt one: set `wrong`, then offer every known name. */
 typedef struct {

@@ -75,6 +75,10 @@ nh_status nh_case_decode(const char **out, nh_word bytes, nh_arena *arena, nh_er
     NH_TRY(NH_NEW(text, 3 * (int64_t)bytes.length + 1, arena, err));
     *out = text;
     for (const char *at = bytes.start, *end = at + bytes.length; at < end;) {
+        if (*at != '\r' && !(*at & 0x80)) {
+            *text++ = *at++;
+            continue;
+        }
         const size_t length = nh_utf8_length(at, (size_t)(end - at));
         if (length == 0)
             text = stpcpy(text, replacement);

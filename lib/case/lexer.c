@@ -13,7 +13,11 @@ static bool is_digit(char c)
 
 static bool starts_with(const char *text, const char *prefix)
 {
-    return strncmp(text, prefix, strlen(prefix)) == 0;
+    while (*prefix && *text == *prefix) {
+        text++;
+        prefix++;
+    }
+    return *prefix == '\0';
 }
 
 /* Text pasted from a page brings spaces that look plain or show nothing: U+00A0, U+2000 to U+200B,
@@ -198,12 +202,14 @@ static size_t scan_symbol(nh_lexer *lexer, const char *start)
         lexer->open_brackets++;
     else if (*start == ')' || *start == ']')
         lexer->open_brackets -= lexer->open_brackets > 0;
-    for (int i = 0; i < NH_COUNT(longer); i++) {
-        if (*start == *longer[i] && starts_with(start, longer[i]))
+    const bool may_be_longer = start[1] == '=' || start[1] == start[0];
+    for (int i = 0; may_be_longer && i < NH_COUNT(longer); i++) {
+        if (starts_with(start, longer[i]))
             return strlen(longer[i]);
     }
-    if (!strchr("()[],:.=+-*/%@<>~&|", *start))
-        set_bad(&lexer->token, stray_problem(start));
+    if (strchr("()[],:.=+-*/%@<>~&|", *start))
+        return 1;
+    set_bad(&lexer->token, stray_problem(start));
     const size_t length = nh_utf8_length(start, strnlen(start, 4));
     return length ? length : 1;
 }

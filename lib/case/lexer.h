@@ -52,7 +52,7 @@ bool nh_read_real(double *out, const char *text);
 /* Whether a name or a symbol is spelt `text`. */
 static inline bool nh_token_is(const nh_token *token, const char *text)
 {
-    return *token->text.start == *text && nh_word_is(token->text, text);
+    return nh_word_is(token->text, text);
 }
 
 #endif

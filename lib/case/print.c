@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "lib/base/put.h"
 #include "lib/case/formula.h"
 
 typedef struct {
@@ -18,10 +19,42 @@ typedef struct {
 /* A larger input is hard to read as text, and slow to parse. */
 enum { MOST_LISTED = 256 };
 
-static const char *sign_of_nan(nh_number number)
+/* The fuzzer prints every program that it runs, so the common forms do without printf. */
+static void put(const printer *out, const char *text)
 {
-    return nh_is_float(number.dtype) && isnan(number.value.real) && signbit(number.value.real) ? "-"
-                                                                                               : "";
+    nh_put_text(out->stream, text);
+}
+
+static void put_integer(const printer *out, int64_t value)
+{
+    nh_put_integer(out->stream, value);
+}
+
+static void put_shape(const printer *out, const nh_shape *shape)
+{
+    put(out, "[");
+    for (int axis = 0; axis < shape->rank; axis++) {
+        put(out, axis ? ", " : "");
+        put_integer(out, shape->dims[axis]);
+    }
+    put(out, "]");
+}
+
+/* With `needs_point`, a float is spelt so that it cannot be read as an integer. */
+static void put_number(const printer *out, nh_number number, bool needs_point)
+{
+    const bool is_float = nh_is_float(number.dtype);
+    if (!is_float && number.dtype != NH_BOOL) {
+        put_integer(out, number.value.integer);
+    } else if (is_float && isnan(number.value.real)) {
+        put(out, signbit(number.value.real) ? "-nan" : "nan");
+    } else if (is_float && out->notation == NH_HEXADECIMAL) {
+        nh_put_hexadecimal(out->stream, number.value.real);
+    } else {
+        const nh_label label = nh_scalar_label(number.dtype, number.value);
+        put(out, label.text);
+        put(out, needs_point && is_float && !strpbrk(label.text, ".en") ? ".0" : "");
+    }
 }
 
 /* `dtype` is what the number will be converted to: it decides how many digits are needed. A number
@@ -29,21 +62,13 @@ static const char *sign_of_nan(nh_number number)
 static void print_number(const printer *out, nh_number number, nh_dtype dtype)
 {
     const nh_flagged stored = nh_convert(dtype, number);
-    if (stored.flags == 0)
-        number = (nh_number){dtype, stored.value};
-    if (!nh_is_float(number.dtype) || !isfinite(number.value.real) || out->notation == NH_DECIMAL)
-        fprintf(out->stream, "%s%s", sign_of_nan(number),
-                nh_scalar_label(number.dtype, number.value).text);
-    else
-        fprintf(out->stream, "%a", number.value.real);
+    put_number(out, stored.flags ? number : (nh_number){dtype, stored.value}, false);
 }
 
-/* Here the spelling decides the dtype, so a float needs its point. */
+/* Here the spelling decides the dtype. */
 static void print_literal(const printer *out, nh_number number)
 {
-    const nh_label label = nh_scalar_label(number.dtype, number.value);
-    const bool looks_whole = nh_is_float(number.dtype) && !strpbrk(label.text, ".en");
-    fprintf(out->stream, "%s%s%s", sign_of_nan(number), label.text, looks_whole ? ".0" : "");
+    put_number(out, number, true);
 }
 
 /* With all of an f64's digits: input() rounds its ends inward, not to nearest. */
@@ -88,9 +113,15 @@ static void print_spelt_out(const printer *out, const nh_step *step, precedence 
     }
     --*out->room;
     const bool needs_brackets = precedence_of(out, step) < least;
-    fputs(needs_brackets ? "(" : "", out->stream);
+    put(out, needs_brackets ? "(" : "");
     print_value(out, step);
-    fputs(needs_brackets ? ")" : "", out->stream);
+    put(out, needs_brackets ? ")" : "");
+}
+
+static void print_numbered(const printer *out, const nh_step *step)
+{
+    put(out, nh_op_computes(nh_step_op(step->storage)) ? "y" : "x");
+    put_integer(out, out->numbers[step->index]);
 }
 
 /* `least` is how tightly the operand must bind to stand without brackets. */
@@ -99,10 +130,9 @@ static void print_bound(const printer *out, const nh_step *step, precedence leas
     if (step->op == NH_OP_LITERAL)
         print_literal(out, step->args.number);
     else if (out->numbers)
-        fprintf(out->stream, "%c%d", nh_op_computes(nh_step_op(step->storage)) ? 'y' : 'x',
-                out->numbers[step->index]);
+        print_numbered(out, step);
     else if (step->is_named)
-        fputs(step->name, out->stream);
+        put(out, step->name);
     else
         print_spelt_out(out, step, least);
 }
@@ -121,12 +151,12 @@ static void print_elements(const printer *out, const nh_step *step, int axis, in
     }
     const bool breaks = out->numbers && out->notation == NH_DECIMAL && axis + 1 < shape->rank &&
                         nh_shape_count(shape) > 12;
-    fputc('[', out->stream);
+    put(out, "[");
     for (int64_t i = 0; i < shape->dims[axis]; i++) {
-        fputs(i == 0 ? "" : breaks ? ",\n    " : ", ", out->stream);
+        put(out, i == 0 ? "" : breaks ? ",\n    " : ", ");
         print_elements(out, step, axis + 1, next);
     }
-    fputc(']', out->stream);
+    put(out, "]");
 }
 
 /* A file holds values as stored, so a typed number that its dtype would lose stays in the text. */
@@ -145,57 +175,63 @@ static bool goes_to_file(const printer *out, const nh_step *step)
 static void print_input(const printer *out, const nh_step *step)
 {
     const bool is_listed = step->op == NH_OP_TENSOR || step->op == NH_OP_LOAD;
-    const nh_label shape = nh_shape_label(nh_step_shape(step));
     int64_t next = 0;
     if (is_listed && nh_step_element_count(step) > 0) {
-        fputs("tensor(", out->stream);
+        put(out, "tensor(");
         print_elements(out, step, 0, &next);
     } else if (step->op == NH_OP_ARANGE) {
         fprintf(out->stream, "arange(%" PRId64, nh_step_element_count(step));
     } else {
-        fprintf(out->stream, "%s(%s", is_listed ? "zeros" : nh_step_op(step)->name, shape.text);
+        put(out, is_listed ? "zeros" : nh_step_op(step)->name);
+        put(out, "(");
+        put_shape(out, nh_step_shape(step));
     }
     if (step->op == NH_OP_FULL) {
-        fputs(", ", out->stream);
+        put(out, ", ");
         print_number(out, step->args.number, step->dtype);
     }
-    fprintf(out->stream, ", %s", nh_dtypes[step->dtype].name);
+    put(out, ", ");
+    put(out, nh_dtypes[step->dtype].name);
     if (step->op == NH_OP_INPUT) {
-        fputs(", low=", out->stream);
+        put(out, ", low=");
         print_literal(out, as_typed(step->args.number));
-        fputs(", high=", out->stream);
+        put(out, ", high=");
         print_literal(out, as_typed(step->args.high));
     }
-    if (step->op == NH_OP_RAND || step->op == NH_OP_RANDN || step->op == NH_OP_INPUT)
-        fprintf(out->stream, ", seed=%" PRId64, (int64_t)step->args.seed);
-    fputc(')', out->stream);
+    if (step->op == NH_OP_RAND || step->op == NH_OP_RANDN || step->op == NH_OP_INPUT) {
+        put(out, ", seed=");
+        put_integer(out, (int64_t)step->args.seed);
+    }
+    put(out, ")");
 }
 
 static void print_subscript(const printer *out, const nh_subscript *subscript)
 {
     if (subscript->kind == NH_NEW_AXIS || subscript->kind == NH_ELLIPSIS) {
-        fputs(subscript->kind == NH_NEW_AXIS ? "None" : "...", out->stream);
+        put(out, subscript->kind == NH_NEW_AXIS ? "None" : "...");
         return;
     }
     if (subscript->kind == NH_POSITION || subscript->has_start)
-        fprintf(out->stream, "%" PRId64, subscript->start);
+        put_integer(out, subscript->start);
     if (subscript->kind == NH_POSITION)
         return;
-    fputc(':', out->stream);
+    put(out, ":");
     if (subscript->has_stop)
-        fprintf(out->stream, "%" PRId64, subscript->stop);
-    if (subscript->step != 1)
-        fprintf(out->stream, ":%" PRId64, subscript->step);
+        put_integer(out, subscript->stop);
+    if (subscript->step != 1) {
+        put(out, ":");
+        put_integer(out, subscript->step);
+    }
 }
 
 static void print_index(const printer *out, const nh_step *step)
 {
     print_bound(out, step->operands[0], ATOM);
     for (int i = 0; i < step->args.subscript_count; i++) {
-        fputs(i ? ", " : "[", out->stream);
+        put(out, i ? ", " : "[");
         print_subscript(out, &step->args.subscripts[i]);
     }
-    fputc(']', out->stream);
+    put(out, "]");
 }
 
 static void print_setting(const printer *out, const nh_parameter *parameter, const nh_args *args)
@@ -205,10 +241,11 @@ static void print_setting(const printer *out, const nh_parameter *parameter, con
     if (kind == NH_TAKES_NUMBER && args->has_number) {
         fprintf(out->stream, ", %s=", parameter->name);
         print_literal(out, args->number);
+    } else if (kind == NH_TAKES_SHAPE) {
+        put(out, ", ");
+        put_shape(out, &args->shape);
     } else if (kind == NH_TAKES_UPPER)
-        fprintf(out->stream, ", upper=%s", args->upper ? "True" : "False");
-    else if (kind == NH_TAKES_SHAPE)
-        fprintf(out->stream, ", %s", nh_shape_label(&args->shape).text);
+        put(out, args->upper ? ", upper=True" : ", upper=False");
     else if (has_dims && args->shape.rank == 1)
         fprintf(out->stream, ", dim=%" PRId64, args->shape.dims[0]);
     else if (has_dims)
@@ -228,7 +265,8 @@ static void print_call(const printer *out, const nh_step *step)
     const nh_op_info *op = nh_step_op(step);
     const bool is_clamp = step->op >= NH_OP_CLAMP_MIN && step->op <= NH_OP_CLAMP;
     int k = 0;
-    fprintf(out->stream, "%s(", op->name);
+    put(out, op->name);
+    put(out, "(");
     for (const nh_parameter *parameter = op->parameters; parameter->name; parameter++) {
         if (!nh_parameter_is_operand(parameter)) {
             print_setting(out, parameter, &step->args);
@@ -236,12 +274,14 @@ static void print_call(const printer *out, const nh_step *step)
         }
         if (k == step->operand_count)
             continue;
-        fputs(k ? ", " : "", out->stream);
-        if (parameter->optional || (is_clamp && k > 0))
-            fprintf(out->stream, "%s=", parameter->name);
+        put(out, k ? ", " : "");
+        if (parameter->optional || (is_clamp && k > 0)) {
+            put(out, parameter->name);
+            put(out, "=");
+        }
         print_operand(out, step->operands[k++]);
     }
-    fputc(')', out->stream);
+    put(out, ")");
 }
 
 static bool is_transposition(const nh_step *step)
@@ -254,12 +294,12 @@ static void print_fused(const printer *out, const nh_step *step)
     const nh_formula *formula = step->args.formula;
     fprintf(out->stream, "fused(\"%s\", \"", formula->name);
     nh_formula_print(out->stream, formula->text);
-    fputc('"', out->stream);
+    put(out, "\"");
     for (int k = 0; k < step->operand_count; k++) {
         fprintf(out->stream, ", %s=", formula->parameters[k]);
         print_operand(out, step->operands[k]);
     }
-    fputc(')', out->stream);
+    put(out, ")");
 }
 
 static void print_value(const printer *out, const nh_step *step)
@@ -273,18 +313,20 @@ static void print_value(const printer *out, const nh_step *step)
         print_index(out, step);
     } else if (!out->numbers && is_transposition(step)) {
         print_bound(out, step->operands[0], ATOM);
-        fputs(".T", out->stream);
+        put(out, ".T");
     } else if (step->args.formula) {
         print_fused(out, step);
     } else if (own == SIGN) {
-        fputc('-', out->stream);
+        put(out, "-");
         print_bound(out, step->operands[0], POWER);
     } else if (own != ATOM) {
         /* Python needs no brackets in (a * b) @ c, but its readers do. */
         const bool chains = (own == SUM || own == PRODUCT) &&
                             (step->op == NH_OP_MATMUL) == (step->operands[0]->op == NH_OP_MATMUL);
         print_bound(out, step->operands[0], chains ? own : own + 1);
-        fprintf(out->stream, " %s ", nh_step_op(step)->symbol);
+        put(out, " ");
+        put(out, nh_step_op(step)->symbol);
+        put(out, " ");
         print_bound(out, step->operands[1], own + 1);
     } else {
         print_call(out, step);
@@ -306,7 +348,7 @@ static void print_write(const printer *out, const nh_step *step)
     if (step->args.compound)
         fprintf(out->stream, " %s= ", nh_step_op(source)->symbol);
     else
-        fputs(is_inline ? " = " : "[...] = ", out->stream);
+        put(out, is_inline ? " = " : "[...] = ");
     print_operand(out, step->args.compound ? source->operands[1] : source);
 }
 
@@ -353,10 +395,10 @@ static void print_steps(const printer *out, const nh_program *program)
             print_write(out, step);
         } else {
             print_operand(out, step);
-            fputs(" = ", out->stream);
+            put(out, " = ");
             print_value(out, step);
         }
-        fputc('\n', out->stream);
+        put(out, "\n");
     }
 }
 

@@ -69,6 +69,11 @@ static nh_status find_live_steps(bool **out, const nh_trace *trace, nh_error *er
     return NH_OK;
 }
 
+static bool is_harmless(const nh_events *events, nh_cause cause, int64_t element, bool is_live)
+{
+    return cause == NH_BROADCAST_OUTER ? !is_live : events->harms && !events->harms[element];
+}
+
 static nh_status list_step(nh_events *events, const nh_step *step, bool is_live, nh_error *err)
 {
     const int first = events->count;
@@ -77,7 +82,7 @@ static nh_status list_step(nh_events *events, const nh_step *step, bool is_live,
         const int64_t element = step->first_element + i;
         for (nh_causes rest = events->births[element]; rest; rest &= rest - 1) {
             const nh_cause cause = (nh_cause)__builtin_ctz(rest);
-            const bool harmless = cause == NH_BROADCAST_OUTER ? !is_live : !events->harms[element];
+            const bool harmless = is_harmless(events, cause, element, is_live);
             int at = first;
             while (at < events->count &&
                    (events->list[at].cause != cause || events->list[at].harmless != harmless))
@@ -92,7 +97,8 @@ static nh_status list_step(nh_events *events, const nh_step *step, bool is_live,
     return NH_OK;
 }
 
-nh_status nh_events_find(nh_events *out, const nh_trace *trace, const bool *violated, nh_error *err)
+static nh_status study_steps(nh_events *out, const nh_trace *trace, const bool *violated,
+                             nh_error *err)
 {
     const nh_program *program = trace->program;
     *out = (nh_events){.trace = trace};
@@ -101,8 +107,6 @@ nh_status nh_events_find(nh_events *out, const nh_trace *trace, const bool *viol
     NH_TRY(NH_NEW(out->kinds, program->element_count, trace->arena, err));
     NH_TRY(NH_NEW(out->sways, program->element_count, trace->arena, err));
     NH_TRY(NH_NEW(out->births, program->element_count, trace->arena, err));
-    NH_TRY(NH_NEW(out->harms, program->element_count, trace->arena, err));
-    NH_TRY(NH_NEW(out->is_visited, program->element_count, trace->arena, err));
     NH_TRY(NH_NEW(out->is_hidden, program->count, trace->arena, err));
     find_hidden_steps(out);
     find_precisions(out);
@@ -112,12 +116,16 @@ nh_status nh_events_find(nh_events *out, const nh_trace *trace, const bool *viol
             NH_TRY(
                 nh_locate(nh_find_births(out, step, violated && violated[i], err), step->loc, err));
     }
-    NH_TRY(nh_find_harm(out, err));
-    bool *live = NULL;
-    NH_TRY(find_live_steps(&live, trace, err));
+    return NH_OK;
+}
+
+/* Without `live`, every step is. */
+static nh_status list_events(nh_events *out, const bool *live, nh_error *err)
+{
+    const nh_program *program = out->trace->program;
     for (int i = 0; i < program->count; i++) {
         if (program->steps[i]->role <= NH_ROLE_PRINTED && !program->steps[i]->is_inner)
-            NH_TRY(list_step(out, program->steps[i], live[i], err));
+            NH_TRY(list_step(out, program->steps[i], !live || live[i], err));
     }
     for (int i = out->count - 1; i >= 0; i--) {
         const nh_kind kind = nh_cause_table[out->list[i].cause].kind;
@@ -125,6 +133,24 @@ nh_status nh_events_find(nh_events *out, const nh_trace *trace, const bool *viol
         out->first_harmful[kind] = out->list[i].harmless ? out->first_harmful[kind] : &out->list[i];
     }
     return NH_OK;
+}
+
+nh_status nh_events_find_births(nh_events *out, const nh_trace *trace, const bool *violated,
+                                nh_error *err)
+{
+    NH_TRY(study_steps(out, trace, violated, err));
+    return list_events(out, NULL, err);
+}
+
+nh_status nh_events_find(nh_events *out, const nh_trace *trace, const bool *violated, nh_error *err)
+{
+    bool *live = NULL;
+    NH_TRY(study_steps(out, trace, violated, err));
+    NH_TRY(NH_NEW(out->harms, trace->program->element_count, trace->arena, err));
+    NH_TRY(NH_NEW(out->is_visited, trace->program->element_count, trace->arena, err));
+    NH_TRY(nh_find_harm(out, err));
+    NH_TRY(find_live_steps(&live, trace, err));
+    return list_events(out, live, err);
 }
 
 const nh_event *nh_events_lead(const nh_events *events)

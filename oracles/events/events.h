@@ -70,6 +70,11 @@ typedef struct {
 nh_status nh_events_find(nh_events *out, const nh_trace *trace, const bool *violated,
                          nh_error *err);
 
+/* The same but for harm, which takes a walk along every chain: `harms` stays NULL, and no event is
+ * harmless. */
+nh_status nh_events_find_births(nh_events *out, const nh_trace *trace, const bool *violated,
+                                nh_error *err);
+
 /* The event to tell of first: the earliest harmful one of the gravest kind. NULL if all is well. */
 const nh_event *nh_events_lead(const nh_events *events);
 

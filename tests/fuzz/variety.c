@@ -2,9 +2,10 @@
  * and the feedback's features. */
 #include <math.h>
 
+#include "fuzz/programs/brood.h"
+#include "fuzz/programs/cost.h"
 #include "fuzz/programs/families.h"
 #include "fuzz/programs/feedback.h"
-#include "fuzz/programs/mutator.h"
 #include "fuzz/programs/refusals.h"
 #include "tests/oracles/rig.h"
 
@@ -79,29 +80,26 @@ END_TEST
 
 START_TEST(every_op_of_a_case_is_one_that_the_backend_runs)
 {
-    static uint8_t cases[2][NH_FUZZ_MAX_TEXT];
-    size_t sizes[2] = {0};
+    static char texts[2][NH_FUZZ_MAX_TEXT];
+    nh_word cases[] = {{texts[0], 0}, {texts[1], 0}};
     int crossed = 0;
     source it;
     nh_backend *backend = nh_rig_open("blas:cblas.so", "", NULL);
     nh_arena arena = {.cap = NH_DEFAULT_MEMORY_CAP};
     begin(&it, "{}", backend);
     for (int i = 0; i < 3000; i++) {
-        uint8_t child[8192];
         const int at = i % 2;
-        const nh_word parents[] = {{(char *)cases[0], sizes[0]}, {(char *)cases[1], sizes[1]}};
-        const size_t size = nh_mutator_cross(child, sizeof child, parents[at], parents[!at],
-                                             &it.generator, &it.random, &arena);
-        crossed += size > 0;
-        memcpy(cases[at], child, size);
-        sizes[at] = size ? size
-                         : nh_mutator_next(cases[at], sizes[at], NH_FUZZ_MAX_TEXT, &it.generator,
-                                           &it.random, &arena);
-        const char *text = "";
-        if (!nh_mutator_read(&it.program, &text, &it.generator.scope,
-                             (nh_word){(char *)cases[at], sizes[at]}, &arena) ||
-            !nh_generator_admits(&it.generator, &it.program))
-            ck_abort_msg("case %d:\n%.3000s", i, text);
+        nh_brood brood;
+        nh_specimen child;
+        if (!nh_brood_of_pair(&brood, cases[at], cases[!at], &it.generator, &it.random, &arena))
+            brood = nh_brood_of(cases[at], &it.generator, &arena);
+        if (!nh_brood_next(&child, &brood, NH_FUZZ_MAX_TEXT, &it.random))
+            continue;
+        crossed += brood.has_donor;
+        cases[at].length = (size_t)(stpcpy(texts[at], child.text.start) - texts[at]);
+        if (!nh_specimen_read(&child, cases[at], &it.generator.scope, &arena) ||
+            !nh_generator_admits(&it.generator, &child.program))
+            ck_abort_msg("case %d:\n%.3000s", i, texts[at]);
     }
     nh_arena_clear(&arena);
     ck_assert_int_gt(crossed, 50);
@@ -254,27 +252,78 @@ static const struct {
 };
 /* clang-format on */
 
+static nh_features features_of(const char *text, nh_backend *backend, bool is_blind)
+{
+    const nh_outcome *outcome = examine_text(text, backend);
+    nh_features features;
+    nh_features_of(&features, outcome, nh_program_cost(outcome->trace.program),
+                   &(nh_scope){.is_blind = is_blind});
+    return features;
+}
+
 START_TEST(a_program_is_new_if_its_class_is)
 {
-    static uint8_t seen[NH_FEATURE_COUNT];
-    static uint8_t both[NH_FEATURE_COUNT];
     nh_backend *backend = nh_rig_open("blas:cblas.so", "", NULL);
-    const nh_scope scope = {.is_blind = false};
-    memset(seen, 0, sizeof seen);
-    nh_feedback(seen, examine_text("y = add(full([9], 2.0), full([9], 3.0), alpha=2)", backend),
-                &scope);
-    memcpy(both, seen, sizeof both);
-    const nh_outcome *outcome = examine_text(variants[_i].text, backend);
-    nh_feedback(both, outcome, &(nh_scope){.is_blind = true});
-    ck_assert(memcmp(seen, both, sizeof both) == 0);
-    nh_feedback(both, outcome, &scope);
-    ck_assert_msg((memcmp(seen, both, sizeof both) != 0) == variants[_i].is_new, "%s",
-                  variants[_i].why);
+    const nh_features plain =
+        features_of("y = add(full([9], 2.0), full([9], 3.0), alpha=2)", backend, false);
+    const nh_features variant = features_of(variants[_i].text, backend, false);
+    bool is_seen[NH_FEATURE_COUNT] = {false};
+    bool is_new = false;
+    for (int i = 0; i < plain.count; i++)
+        is_seen[plain.list[i]] = true;
+    for (int i = 0; i < variant.count; i++)
+        is_new |= !is_seen[variant.list[i]];
+    ck_assert_msg(is_new == variants[_i].is_new, "%s", variants[_i].why);
+    ck_assert_int_eq(features_of(variants[_i].text, backend, true).count, 0);
+}
+END_TEST
+
+/* All that a campaign records of a program, in no way tied to the numbers of its steps. */
+static uint64_t digest_of(const nh_program *program, nh_backend *backend, nh_depth depth)
+{
+    nh_outcome outcome;
+    nh_causes causes[NH_OP_COUNT][NH_DTYPE_COUNT] = {{0}};
+    NH_MUST(nh_examine(&outcome, program, &(nh_runner){.backend = backend}, depth, &nh_test_arena,
+                       &nh_test_error));
+    for (int i = 0; i < outcome.events.count; i++) {
+        const nh_event *event = &outcome.events.list[i];
+        causes[event->step->op][event->step->dtype] |= nh_cause_bit(event->cause);
+    }
+    uint64_t digest = nh_hash(causes, sizeof causes) + nh_hash(outcome.tally, sizeof outcome.tally);
+    for (int i = 0; i < program->count; i++) {
+        const nh_tensor *result = &outcome.trace.records[i].result;
+        if (nh_step_is_judged(program->steps[i]))
+            digest = 31 * digest + nh_hash(result->data, nh_tensor_bytes(result)) +
+                     nh_hash(&outcome.nearness[i], sizeof(double));
+    }
+    return digest;
+}
+
+START_TEST(a_child_run_as_it_was_made_fares_as_its_case_does)
+{
+    static char parent[NH_FUZZ_MAX_TEXT];
+    source it;
+    nh_backend *backend = nh_rig_open("cpu", "", NULL);
+    nh_arena arena = {.cap = NH_DEFAULT_MEMORY_CAP};
+    begin(&it, "{\"max_dim\": 6}", backend);
+    const nh_arena_mark mark = nh_arena_here(&nh_test_arena);
+    for (int i = 0; i < 2000; i++) {
+        const nh_brood brood = nh_brood_of(nh_word_of(parent), &it.generator, &arena);
+        nh_specimen child;
+        nh_arena_rewind(&nh_test_arena, mark);
+        ck_assert(nh_brood_next(&child, &brood, sizeof parent - 1, &it.random));
+        memcpy(parent, child.text.start, child.text.length + 1);
+        if (digest_of(&child.program, backend, NH_FOR_BIRTHS) !=
+            digest_of(&nh_test_parse(parent)->program, backend, NH_FOR_EVENTS))
+            ck_abort_msg("case %d:\n%.3000s", i, parent);
+    }
+    nh_arena_clear(&arena);
 }
 END_TEST
 
 void nh_add_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_child_run_as_it_was_made_fares_as_its_case_does);
     NH_ADD_TABLE(tests, sizes_pass_the_last_edge_of_their_age_and_go_no_further, reaches);
     tcase_add_test(tests, a_large_program_is_a_short_case);
     tcase_add_test(tests, every_op_of_a_case_is_one_that_the_backend_runs);
