@@ -22,4 +22,5 @@ install_subdir('nanhound',
   install_dir: package_dir,
   install_tag: get_option('wheel') ? 'wheel' : 'runtime',
   strip_directory: true,
-  exclude_directories: ['__pycache__', '_worker/__pycache__'])
+  exclude_directories: ['__pycache__', '_worker/__pycache__', '_tracing/__pycache__',
+    '_tracing/pytorch/__pycache__', '_tracing/tensorflow/__pycache__'])

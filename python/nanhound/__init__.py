@@ -1,7 +1,9 @@
-"""Verdicts on tensor kernels with no tolerance to tune. The nanhound command does all judging."""
+"""Verdicts on tensor kernels, and the origins of NaNs. The nanhound command does all judging."""
 
 from ._check import assert_correct
 from ._command import get_include
+from ._error import NumericalError
 from ._kernel import kernel
+from ._watch import explain, watch
 
-__all__ = ["assert_correct", "get_include", "kernel"]
+__all__ = ["NumericalError", "assert_correct", "explain", "get_include", "kernel", "watch"]

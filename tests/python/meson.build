@@ -10,6 +10,8 @@ foreach name, arguments : {
   'user-file': files('test_user_file.py'),
   'assert-numpy': [files('test_assert_correct.py'), 'WithNumPy'],
   'assert-torch': [files('test_assert_correct.py'), 'WithPyTorch'],
+  'watch': files('test_watch.py'),
+  'explain': files('test_explain.py'),
   'numpy': [files('test_frameworks.py'), 'NumPy'],
   'torch': [files('test_frameworks.py'), 'PyTorch'],
   'tensorflow': [files('test_frameworks.py'), 'TensorFlow'],

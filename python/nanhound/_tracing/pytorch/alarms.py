@@ -1,0 +1,169 @@
+"""Asks about a bad value that has reached a place where it matters, and tells the user."""
+
+from __future__ import annotations
+
+import enum
+import logging
+import os
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+
+from ..._error import NumericalError
+from ..inquiry import Answer, ask
+from ..statements import behind
+from ..telling import error_of, headline
+from ..trace import Spot
+from .memory import View
+from .ops import Op
+
+_COMPILED = (
+    "this program has code from torch.compile, whose ops are hidden from nanhound.watch; "
+    'torch.compiler.set_stance("force_eager") shows them'
+)
+_WILD = 1e15  # no training leaves such a weight
+
+
+class Role(enum.Enum):
+    LOSS = enum.auto()  # no NaN or Inf is excused
+    GRADIENT = enum.auto()
+    PARAMETER = enum.auto()  # or an optimiser's state
+    OUTPUT = enum.auto()
+
+
+class Suspect(NamedTuple):
+    subject: str
+    view: View
+    spot: Spot
+
+
+def suspect_of(subject: str, view: View, of_zeros: bool = True) -> Suspect | None:
+    """It measures the values afresh, since not every write is seen."""
+    spot = view.worst()
+    origin = view.content.zero_origin
+    if not spot and of_zeros and origin and not origin.has_true_zeros:
+        spot = Spot(view, 0, 0.0)
+    return Suspect(subject, view, spot) if spot else None
+
+
+class Alarms:
+    def __init__(self, raises: bool, out: Path, history_bytes: int) -> None:
+        self.errors: list[NumericalError] = []
+        self._raises = raises
+        self._out = out
+        self._history_bytes = history_bytes
+        self._told: set[object] = set()
+        self._has_warned = False
+
+    def consider(self, role: Role, suspects: Sequence[Suspect], is_curable: bool = False) -> None:
+        """Gives one error at most. `is_curable` says that a GradScaler can still scale down."""
+        if role is not Role.LOSS or not self._raises:
+            suspects = [it for it in suspects if not it.view.content.is_excused]
+        not_finite = [it for it in suspects if it.spot.value != 0]
+        for it in not_finite:
+            it.view.content.is_excused = True
+        if not_finite:
+            suspect, answer = _best_explained(not_finite)
+            if not _is_excused(role, answer, is_curable):
+                self._tell(suspect, answer)
+            return
+        for suspect in suspects:
+            origin = suspect.view.content.zero_origin
+            if origin and not origin.has_true_zeros:
+                answer = ask(suspect.spot)
+                origin.has_true_zeros = True  # or else they are told of now, and not again
+                if answer.is_lost_zero():
+                    self._tell(suspect, answer)
+                    return
+
+    def warn_of_compiled_code(self) -> None:
+        if not self._has_warned and _has_compiled_code():
+            self._has_warned = True
+            warnings.warn(_COMPILED, RuntimeWarning, stacklevel=3)
+
+    def _tell(self, suspect: Suspect, answer: Answer) -> None:
+        first = answer.first()
+        op = first and first.statement.maker()
+        signature = (first.cause, op.name, op.place()) if first and op else suspect.subject
+        if signature in self._told and not self._raises:
+            return
+        self._told.add(signature)
+        title = headline(suspect.subject, suspect.spot)
+        error = error_of(answer, title, self._out / _rank_folder(), self._remarks(answer))
+        self.errors.append(error)
+        if self._raises:
+            raise error
+        logging.getLogger("nanhound").error("%s", error)
+
+    def _remarks(self, answer: Answer) -> list[str]:
+        remarks = [_COMPILED] if _has_compiled_code() else []
+        if answer.is_cut():
+            remarks.append(
+                f"the chain runs past the history of {self._history_bytes / 2**20:.3g} MiB, "
+                "so its root may lie further back; raise history_bytes"
+            )
+        root = answer.root()
+        wild = {
+            it.origin.name
+            for it in (behind(root.statement) if root else ())
+            if it.origin and it.origin.is_held and not abs(it.value or 0) < _WILD
+        }
+        for name in sorted(wild):
+            remarks.append(f"is {name} uninitialised, as torch.empty leaves it, or loaded so?")
+        return remarks
+
+
+def _best_explained(suspects: Sequence[Suspect]) -> tuple[Suspect, Answer]:
+    """The one that went bad first, unless history now reaches only to the one that did so last."""
+
+    def age(suspect: Suspect) -> int:
+        writer = suspect.view.content.writer
+        return writer[0].number if writer else -1
+
+    earliest, latest = min(suspects, key=age), max(suspects, key=age)
+    answer = ask(earliest.spot)
+    if answer.is_cut() and latest is not earliest:
+        other = ask(latest.spot)
+        if not other.is_cut():
+            return latest, other
+    return earliest, answer
+
+
+def _is_excused(role: Role, answer: Answer, is_curable: bool) -> bool:
+    if role is Role.LOSS:
+        return False
+    if role is Role.PARAMETER:
+        return answer.is_meant() and answer.last.value == -float("inf")
+    if is_curable and _may_come_of_scaling(answer):
+        return True
+    return role is Role.OUTPUT and answer.is_meant()
+
+
+def _may_come_of_scaling(answer: Answer) -> bool:
+    """What cannot be told from an overflow is left to the scaler, until its scale has run out."""
+    for step in answer.events():
+        op, origin = step.statement.op, step.statement.origin
+        if origin and origin.name in ("unseen", "given"):
+            return True
+        if isinstance(op, Op) and op.is_scaled and step.cause in ("overflow", "backend"):
+            return True
+    return answer.is_cut()
+
+
+def _has_compiled_code() -> bool:
+    """The counter and the stance are private, and may be absent."""
+    dynamo = vars(torch).get("_dynamo")
+    counters = getattr(getattr(dynamo, "utils", None), "counters", {})
+    stance = getattr(getattr(dynamo, "eval_frame", None), "_stance", None)
+    is_eager = getattr(stance, "stance", "") == "force_eager"
+    return bool(counters.get("stats", {}).get("unique_graphs")) and not is_eager
+
+
+def _rank_folder() -> str:
+    if torch.distributed.is_available() and torch.distributed.is_initialized():
+        return f"rank-{torch.distributed.get_rank()}"
+    rank = os.environ.get("RANK", "")
+    return f"rank-{rank}" if rank.isdecimal() else ""

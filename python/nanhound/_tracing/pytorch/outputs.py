@@ -1,0 +1,102 @@
+"""Finds the bad values that leave a program other than through training.
+
+As in a case, an output is a result that no later op reads. A number that is taken out of PyTorch is
+one too, and so is a NaN that decides an index.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+
+from .alarms import Role, Suspect, suspect_of
+from .memory import Content, View, is_finite
+from .ops import Op
+
+_MOST_UNREAD = 1024
+_DECIDERS = frozenset(("argmax", "argmin", "topk", "multinomial"))
+_ORDERINGS = frozenset(("lt", "le", "gt", "ge"))
+
+
+def _has_nan(view: View) -> bool:
+    return bool(view.content.extent and math.isnan(view.content.extent[0]))
+
+
+def _is_loss(op: Op, result: View) -> bool:
+    stem = op.schema.stem
+    is_named_so = "loss" in stem or "cross_entropy" in stem
+    return is_named_so and not result.shape and "backward" not in stem
+
+
+class Outputs:
+    def __init__(self) -> None:
+        self._unread: dict[Content, tuple[Op, View]] = {}
+        self._abandoned: list[tuple[Op, View]] = []
+
+    def taken_by(self, op: Op) -> Iterator[Suspect | None]:
+        """What an op that is about to run takes out of the program."""
+        if not op.operands:
+            return
+        view = op.operands[0]
+        extent = view.content.extent
+        is_bad = (extent and not is_finite(extent)) or view.content in self._unread
+        if op.schema.stem == "_local_scalar_dense" and is_bad:
+            yield suspect_of(f"the number taken at {op.place()}", view)
+        elif op.schema.stem in _DECIDERS and _has_nan(view):
+            suspect = suspect_of(f"the operand of {op.name} at {op.place()}", view)
+            yield suspect if suspect and math.isnan(suspect.spot.value or 0) else None
+
+    def note(self, op: Op, is_in_backward: bool) -> Iterator[tuple[Role, Suspect | None]]:
+        """Follows an op that has run, and gives what needs no more waiting for."""
+        for view in op.operands if self._unread else ():
+            if not (_has_nan(view) and _is_misled(op)):
+                self._unread.pop(view.content, None)
+        is_forward = op.site.phase == "forward" and not is_in_backward
+        for result in op.main_results() if is_forward and not op.is_source else ():
+            if result.content.is_excused:
+                continue
+            if result.witness and _is_loss(op, result):
+                yield Role.LOSS, suspect_of("the loss", result)
+            elif (result.witness or result.is_suspect_zero) and len(self._unread) < _MOST_UNREAD:
+                self._unread[result.content] = (op, result)
+        while self._abandoned:
+            yield Role.OUTPUT, _suspect(*self._abandoned.pop())
+
+    def taken_as_loss(self, roots: Iterable[View]) -> None:
+        for root in roots:
+            self._unread.pop(root.content, None)
+
+    def forgotten(self, op: Op) -> None:
+        """A result that is freed will never be read, and its origin is still in history now."""
+        for result in op.results:
+            if result.content in self._unread and result.content.storage() is None:
+                self._abandoned.append(self._unread.pop(result.content))
+
+    def remaining(self) -> Iterator[Suspect | None]:
+        """One for each line of the program, the gravest first."""
+        unread = [it for it in self._unread.values() if not _is_overwritten(it[1])]
+        self._unread.clear()
+        lines = set()
+        for op, result in sorted(unread, key=lambda it: (not _has_nan(it[1]), not it[1].witness)):
+            if op.site.lines not in lines:
+                lines.add(op.site.lines)
+                yield _suspect(op, result)
+
+    def clear(self) -> None:
+        self._unread.clear()
+        self._abandoned.clear()
+
+
+def _suspect(op: Op, result: View) -> Suspect | None:
+    return suspect_of(f"the result of {op.name} at {op.place()}", result)
+
+
+def _is_overwritten(result: View) -> bool:
+    return result.content.after is not None
+
+
+def _is_misled(op: Op) -> bool:
+    """Whether the op hides a NaN in a bool or an integer. A test such as abs(x) < inf does not."""
+    if op.results or op.schema.stem not in (*_ORDERINGS, "_to_copy"):
+        return False
+    return not any(isinstance(it, float) and math.isinf(it) for it in op.plain_arguments())

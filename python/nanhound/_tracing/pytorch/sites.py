@@ -1,0 +1,112 @@
+"""Where each op ran: its lines, its module and, for a gradient, its forward op."""
+
+from __future__ import annotations
+
+import collections
+import os
+import sys
+from collections.abc import Iterator
+from types import FrameType
+from typing import Any, NamedTuple
+
+import torch
+from torch.utils import checkpoint
+
+from ..._error import Place
+from ..frames import LineFinder, Lines, spell_line
+from ..trace import Origin
+
+_MOST_FORWARD_SITES = 100_000
+_MOST_ROOTS = 64
+_BACKWARD = torch.autograd.backward.__code__
+_MODULE_CALL = torch.nn.Module._call_impl.__code__
+
+
+class Site(NamedTuple):
+    lines: Lines
+    module: Any
+    phase: str
+    gradient_of: str = ""
+
+
+class Sites:
+    def __init__(self, model: Any) -> None:
+        self.is_in_backward = False
+        self.is_in_step = False
+        self._roots = {} if model is None else {id(model): model}
+        self._finder = LineFinder(os.path.dirname(torch.__file__))
+        self._forward: collections.OrderedDict[int, Site] = collections.OrderedDict()
+        # Both are private. Without them a gradient's link says that it has no forward line.
+        self._current_node = getattr(torch._C, "_current_autograd_node", lambda: None)
+        self._next_number = getattr(torch.autograd, "_get_sequence_nr", None)
+
+    def here(self) -> Site:
+        frame = sys._getframe(1)
+        node: Any = self._current_node()
+        is_in_backward = node is not None or self.is_in_backward
+        module, is_checkpointed = self._surroundings(frame)
+        # A checkpoint runs forward again, in the midst of the backward pass.
+        if is_in_backward and not is_checkpointed:
+            forward = hasattr(node, "_sequence_nr") and self._forward.get(node._sequence_nr())
+            if forward:
+                return Site(forward.lines, forward.module, "backward", node.name())
+            return Site(self._finder.lines(frame), None, "backward")
+        is_update = self.is_in_step and module is None and not torch.is_grad_enabled()
+        site = Site(self._finder.lines(frame), module, "optimiser" if is_update else "forward")
+        # An op's node is made just before the op runs, and so has the latest number.
+        if self._next_number:
+            self._forward.setdefault(self._next_number() - 1, site)
+            if len(self._forward) > _MOST_FORWARD_SITES:
+                self._forward.popitem(last=False)
+        return site
+
+    def _surroundings(self, frame: FrameType | None) -> tuple[Any, bool]:
+        """The innermost running module, and whether a checkpoint called it, within the innermost
+        backward pass. The outermost module is noted, since it names the others."""
+        innermost = outermost = None
+        is_checkpointed = False
+        while frame and frame.f_code is not _BACKWARD:
+            if frame.f_code is _MODULE_CALL:
+                innermost, outermost = innermost or frame, frame
+            is_checkpointed |= frame.f_code.co_filename == checkpoint.__file__
+            frame = frame.f_back
+        if not innermost or not outermost:
+            return None, is_checkpointed
+        root = outermost.f_locals["self"]
+        if len(self._roots) < _MOST_ROOTS:
+            self._roots.setdefault(id(root), root)
+        return innermost.f_locals["self"], is_checkpointed
+
+    def place(self, site: Site) -> Place:
+        module = ""
+        if site.module is not None:
+            names = (
+                n
+                for root in self._roots.values()
+                for n, it in root.named_modules()
+                if it is site.module
+            )
+            name, kind = next(names, ""), type(site.module).__name__
+            module = f"{name} ({kind})" if name else kind
+        innermost, users = map(spell_line, site.lines)
+        return Place(innermost, users, module, site.phase, site.gradient_of)
+
+    def name_of(self, parameter: Any) -> str:
+        names = (
+            f"the {role} {name}" for role, name, it in self._named_tensors() if it is parameter
+        )
+        return next(names, f"a tensor of shape {list(parameter.shape)}")
+
+    def describe(self, storage: Any) -> Origin:
+        """The origin of values that were there before the watch saw them written."""
+        for role, name, it in self._named_tensors():
+            if torch._C._has_storage(it) and it.untyped_storage() is storage:
+                return Origin(
+                    name, f"in the {role} {name} before any watched op wrote it", is_held=True
+                )
+        return Origin("given", "in a tensor that no watched op wrote, such as an input")
+
+    def _named_tensors(self) -> Iterator[tuple[str, str, Any]]:
+        for root in self._roots.values():
+            yield from (("parameter", name, it) for name, it in root.named_parameters())
+            yield from (("buffer", name, it) for name, it in root.named_buffers())
