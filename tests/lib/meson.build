@@ -13,5 +13,5 @@ test('torch_peer', peer_python,
   args: files('torch_peer.py'),
   env: script_env,
   depends: [nanhound, helpers],
-  suite: 'lib',
+  suite: 'frameworks',
   timeout: 600)

@@ -20,6 +20,6 @@ foreach name, arguments : {
     args: arguments,
     env: python_env,
     depends: [nanhound, helpers],
-    suite: 'python',
+    suite: name in ['unavailable', 'user-file', 'assert-numpy', 'numpy'] ? 'python' : 'frameworks',
     timeout: 900)
 endforeach
