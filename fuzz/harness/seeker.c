@@ -80,7 +80,7 @@ static bool may_have_event(const seeker *self)
                                 !(nh_step_op(step)->traits & NH_SELECTS);
         const int64_t count = step->is_inner ? 0 : nh_step_element_count(step);
         for (int64_t i = 0; i < count; i++) {
-            const double value = nh_tensor_value(&trace->records[s].result, i);
+            const double value = nh_tensor_real(&trace->records[s].result, i);
             if (!isfinite(value) || (value == 0 && minds_zero))
                 return true;
         }

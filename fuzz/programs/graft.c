@@ -1,18 +1,33 @@
 #include "fuzz/programs/graft.h"
 
-/* Adds to `kept` what its steps depend on among the first `end`, and appends them all. */
-static nh_status append_needed(const nh_step ***copies, nh_program *program,
-                               const nh_program *donor, bool *kept, int end, nh_error *err)
+/* Adds to `kept` what its steps depend on among the first `end`. */
+static void keep_needed(bool *kept, const nh_program *program, int end)
 {
     for (int i = end - 1; i >= 0; i--) {
-        const nh_step *step = donor->steps[i];
+        const nh_step *step = program->steps[i];
         if (step->target && kept[step->target->storage->index])
             kept[i] = kept[step->target->index] = true;
         for (int k = 0; kept[i] && k < step->operand_count; k++)
             kept[step->operands[k]->index] = kept[step->operands[k]->storage->index] = true;
     }
+}
+
+/* An empty program shares the donor's steps up to the first that is not kept. */
+static nh_status append_needed(const nh_step ***copies, nh_program *program,
+                               const nh_program *donor, bool *kept, int end, nh_error *err)
+{
+    int shared = 0;
+    keep_needed(kept, donor, end);
     NH_TRY(NH_NEW(*copies, end, program->arena, err));
-    for (int i = 0; i < end; i++) {
+    if (program->count == 0) {
+        int leading = 0;
+        while (leading < end && kept[leading])
+            leading++;
+        NH_TRY(nh_program_share(program, donor, leading, program->arena, err));
+        for (; shared < program->count; shared++)
+            (*copies)[shared] = program->steps[shared];
+    }
+    for (int i = shared; i < end; i++) {
         if (!kept[i])
             continue;
         nh_step draft = *donor->steps[i];

@@ -64,14 +64,15 @@ static nh_status edit_operand(nh_step *draft, const nh_step *original, nh_progra
     return nh_add_input(operand, program, &plan, random, err);
 }
 
-static nh_status rewrite(nh_program *out, mutation *change, nh_edit *edit)
+static nh_status rewrite_from(nh_program *out, mutation *change, int first, nh_edit *edit)
 {
-    return nh_program_rewrite(out, &change->parent, edit, change, change->arena, change->err);
+    return nh_program_rewrite_from(out, &change->parent, first, edit, change, change->arena,
+                                   change->err);
 }
 
 static nh_status redraw_operand(nh_program *out, mutation *change)
 {
-    return rewrite(out, change, edit_operand);
+    return rewrite_from(out, change, change->step->index, edit_operand);
 }
 
 /* The same kind of values in other places, or one listed value changed. */
@@ -95,7 +96,7 @@ static nh_status edit_values(nh_step *draft, const nh_step *original, nh_program
 
 static nh_status redraw_values(nh_program *out, mutation *change)
 {
-    return rewrite(out, change, edit_values);
+    return rewrite_from(out, change, 0, edit_values);
 }
 
 /* Every input of the first dtype takes the second, so that products keep equal dtypes. */
@@ -130,7 +131,9 @@ static nh_status change_dtype(nh_program *out, mutation *change)
 
 static nh_status append_step(nh_program *out, mutation *change)
 {
-    NH_TRY(rewrite(out, change, NULL));
+    if (change->generator->scope.steps)
+        return NH_BAD_VALUE; /* it has all that it may have */
+    NH_TRY(rewrite_from(out, change, change->parent.count, NULL));
     return nh_generate_step(out, change->generator, change->random, change->err);
 }
 
@@ -167,14 +170,14 @@ static nh_status edit_from_donor(nh_step *draft, const nh_step *original, nh_pro
 
 static nh_status take_operand(nh_program *out, mutation *change)
 {
-    return rewrite(out, change, edit_from_donor);
+    return rewrite_from(out, change, change->step->index, edit_from_donor);
 }
 
 /* One call after another is what shows a library that keeps state. */
 static nh_status take_step(nh_program *out, mutation *change)
 {
     const nh_step *taken = draw_op(change->donor, change->random);
-    NH_TRY(rewrite(out, change, NULL));
+    NH_TRY(rewrite_from(out, change, change->parent.count, NULL));
     return nh_graft(&taken, out, change->donor, taken, taken, change->err);
 }
 

@@ -162,6 +162,17 @@ static nh_status resize_step(nh_step *draft, const nh_step *original, nh_program
                                         : NH_OK;
 }
 
+static int first_resized(const resizing *change, const nh_program *program)
+{
+    for (int i = 0; i < program->count; i++) {
+        for (int axis = 0; axis < nh_step_shape(program->steps[i])->rank; axis++) {
+            if (set_of(change, node_of(program->steps[i], axis)) == change->changed)
+                return i;
+        }
+    }
+    return program->count;
+}
+
 nh_status nh_program_resize(nh_program *out, const nh_program *program, const nh_step *step,
                             int axis, int64_t size, bool keep_end, nh_arena *arena, nh_error *err)
 {
@@ -175,5 +186,6 @@ nh_status nh_program_resize(nh_program *out, const nh_program *program, const nh
         change.parents[node] = node;
     join_axes(&change, program, is_written);
     change.changed = set_of(&change, node_of(step, axis));
-    return nh_program_rewrite(out, program, resize_step, &change, arena, err);
+    return nh_program_rewrite_from(out, program, first_resized(&change, program), resize_step,
+                                   &change, arena, err);
 }

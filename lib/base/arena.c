@@ -49,31 +49,38 @@ static bool push_block(nh_arena *arena, size_t size)
     return true;
 }
 
-void *nh_arena_alloc(nh_arena *arena, int64_t count, size_t size, nh_error *err)
+/* Apart, so that the common path needs no room for a message. */
+__attribute__((cold, noinline)) static void *refuse(const char *before, size_t bytes,
+                                                    const char *after, nh_error *err)
+{
+    nh_error_set(err, (nh_loc){0}, "%s %s%s", before, nh_bytes_label((double)bytes).text, after);
+    return NULL;
+}
+
+void *nh_arena_reserve(nh_arena *arena, int64_t count, size_t size, nh_error *err)
 {
     const size_t alignment = alignof(max_align_t);
     size_t bytes = 0;
     if (count < 0 || __builtin_mul_overflow((size_t)count, size, &bytes) || bytes > PTRDIFF_MAX ||
-        bytes > arena->cap - arena->used) {
-        nh_error_set(err, (nh_loc){0},
-                     "this needs more memory than the cap of %s; --max-memory raises it",
-                     nh_bytes_label((double)arena->cap).text);
-        return NULL;
-    }
+        bytes > arena->cap - arena->used)
+        return refuse("this needs more memory than the cap of", arena->cap,
+                      "; --max-memory raises it", err);
     size_t start = (arena->block_used + alignment - 1) / alignment * alignment;
     if (!arena->block || start + bytes > arena->block->size) {
-        if (!push_block(arena, bytes)) {
-            nh_error_set(err, (nh_loc){0}, "the system has no memory for %s more",
-                         nh_bytes_label((double)bytes).text);
-            return NULL;
-        }
+        if (!push_block(arena, bytes))
+            return refuse("the system has no memory for", bytes, " more", err);
         start = 0;
     }
     arena->block_used = start + bytes;
     arena->used += bytes;
-    if (bytes <= SHARED_BLOCK_SIZE)
-        memset(arena->block->bytes + start, 0, bytes);
     return arena->block->bytes + start;
+}
+
+void *nh_arena_alloc(nh_arena *arena, int64_t count, size_t size, nh_error *err)
+{
+    void *memory = nh_arena_reserve(arena, count, size, err);
+    const size_t bytes = (size_t)count * size;
+    return memory && bytes <= SHARED_BLOCK_SIZE ? memset(memory, 0, bytes) : memory;
 }
 
 /* The capacity is never stored: it is the count rounded up to a power of two. */

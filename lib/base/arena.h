@@ -28,6 +28,9 @@ typedef struct {
 /* Zeroed and aligned for any type. NULL, with `err` filled, only on failure. */
 void *nh_arena_alloc(nh_arena *arena, int64_t count, size_t size, nh_error *err);
 
+/* The same but not zeroed, for a caller that fills all of it. */
+void *nh_arena_reserve(nh_arena *arena, int64_t count, size_t size, nh_error *err);
+
 /* Points `pointer` at `count` new objects of its type, and yields a status. */
 #define NH_NEW(pointer, count, arena, err)                                                         \
     (((pointer) = nh_arena_alloc(arena, count, sizeof(__typeof__(*(pointer))), err))               \

@@ -15,24 +15,12 @@ int nh_count_operands(const nh_step *step)
     return count;
 }
 
-int64_t nh_step_element_count(const nh_step *step)
-{
-    const nh_form form = nh_step_op(step)->form;
-    return form == NH_VIEW || form == NH_OBSERVE ? 0 : nh_shape_count(nh_step_shape(step));
-}
-
 double nh_step_work(const nh_step *step)
 {
     if (nh_step_op(step)->form == NH_VIEW)
         return 0;
     const int64_t terms = step->access.running_stride ? 1 : nh_shape_count(&step->access.terms);
     return (double)nh_shape_count(nh_step_shape(step)) * (double)(terms ? terms : 1);
-}
-
-bool nh_step_is_judged(const nh_step *step)
-{
-    return nh_op_computes(nh_step_op(step)) && !step->target && !step->is_inner &&
-           step->role != NH_ROLE_EXPECTED && !(nh_step_op(step)->traits & NH_IS_RECORDED);
 }
 
 const nh_step *nh_step_sole_op(const nh_program *program, const nh_step *step)
@@ -72,7 +60,7 @@ static nh_status check_limits(const nh_program *program, const nh_step *step, nh
 {
     if (program->counted_steps == NH_MAX_STEPS && counts_toward_limit(step))
         return nh_fail(err, NH_TOO_LARGE, "the program passes the limit of %d steps", NH_MAX_STEPS);
-    const double bytes = program->bytes + step_bytes(step);
+    const double bytes = program->bytes + step->bytes;
     if (bytes > (double)program->arena->cap)
         return nh_fail(err, NH_TOO_LARGE,
                        "with this %s the program needs about %s of memory, above the cap of %s; "
@@ -96,23 +84,44 @@ static nh_status derive(nh_step *step, const nh_program *program, nh_error *err)
     NH_TRY(op->dtype_rule(step, err));
     NH_TRY(op->shape_rule(step, err));
     NH_TRY(nh_shape_check(nh_step_shape(step), err));
+    const bool makes_none = op->form == NH_VIEW || op->form == NH_OBSERVE;
+    step->element_count = makes_none ? 0 : nh_shape_count(nh_step_shape(step));
+    step->bytes = step_bytes(step);
     return check_limits(program, step, err);
+}
+
+static nh_status enrol(nh_program *program, nh_step *step, nh_error *err)
+{
+    NH_TRY(NH_GROW(program->steps, program->count, program->arena, err));
+    program->steps[program->count++] = step;
+    program->counted_steps += counts_toward_limit(step);
+    program->element_count += step->element_count;
+    program->work += nh_step_work(step);
+    program->bytes += step->bytes;
+    return NH_OK;
 }
 
 static nh_status append(const nh_step **out, nh_program *program, const nh_step *draft,
                         nh_error *err)
 {
-    nh_step *step = NULL;
-    NH_TRY(NH_NEW(step, 1, program->arena, err));
+    nh_step *step = nh_arena_reserve(program->arena, 1, sizeof *step, err);
+    if (!step)
+        return NH_NO_MEMORY;
     *step = *draft;
     NH_TRY(derive(step, program, err));
-    NH_TRY(NH_GROW(program->steps, program->count, program->arena, err));
-    program->steps[program->count++] = step;
-    program->counted_steps += counts_toward_limit(step);
-    program->element_count += nh_step_element_count(step);
-    program->work += nh_step_work(step);
-    program->bytes += step_bytes(step);
+    NH_TRY(enrol(program, step, err));
     *out = step;
+    return NH_OK;
+}
+
+nh_status nh_program_share(nh_program *out, const nh_program *program, int count, nh_arena *arena,
+                           nh_error *err)
+{
+    *out = (nh_program){.arena = arena};
+    for (int i = 0;
+         i < count && program->steps[i]->role == NH_ROLE_PROGRAM && !program->steps[i]->is_inner;
+         i++)
+        NH_TRY(enrol(out, program->steps[i], err));
     return NH_OK;
 }
 
@@ -176,18 +185,18 @@ const nh_step *nh_program_maker(const nh_program *program, int64_t element)
 
 /* Appends an axis to a loop, or joins it to the last where every operand steps evenly over both:
  * a loop of one axis needs no division. */
-static void loop_push(nh_loop *loop, int64_t dim, const int64_t strides[NH_MAX_OPERANDS])
+static void loop_push(nh_loop *loop, int64_t dim, const int64_t *strides, int operands)
 {
     loop->count *= dim;
     if (dim <= 1)
         return;
     bool joins = loop->rank > 0;
-    for (int k = 0; joins && k < NH_MAX_OPERANDS; k++)
+    for (int k = 0; joins && k < operands; k++)
         joins = loop->strides[k][loop->rank - 1] == strides[k] * dim;
     if (!joins)
         loop->dims[loop->rank++] = 1;
     loop->dims[loop->rank - 1] *= dim;
-    for (int k = 0; k < NH_MAX_OPERANDS; k++)
+    for (int k = 0; k < operands; k++)
         loop->strides[k][loop->rank - 1] = strides[k];
 }
 
@@ -202,7 +211,9 @@ void nh_step_walk(nh_walk *out, const nh_step *step, const nh_layout *layouts)
     }
     *out = (nh_walk){{.count = 1}, {.count = 1}, step->access.running_stride};
     for (int axis = 0; axis < nh_step_shape(step)->rank; axis++)
-        loop_push(&out->elements, nh_step_shape(step)->dims[axis], strides[axis]);
+        loop_push(&out->elements, nh_step_shape(step)->dims[axis], strides[axis],
+                  step->operand_count);
     for (int axis = 0; axis < step->access.terms.rank; axis++)
-        loop_push(&out->terms, step->access.terms.dims[axis], strides[NH_TERM_AXIS + axis]);
+        loop_push(&out->terms, step->access.terms.dims[axis], strides[NH_TERM_AXIS + axis],
+                  step->operand_count);
 }

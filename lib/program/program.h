@@ -70,6 +70,8 @@ struct nh_step {
                       */
     double inner_work;     /* of a composite's inner steps together */
     int64_t first_element; /* every element that a program makes has a number, in step order */
+    int64_t element_count;
+    double bytes; /* its part of the program's */
 };
 
 /* Starts as (nh_program){.arena = arena}. Restoring an earlier copy undoes later additions. */
@@ -91,6 +93,11 @@ nh_status nh_program_add(const nh_step **out, nh_program *program, const nh_step
 nh_status nh_program_add_literal(const nh_step **out, nh_program *program, nh_number number,
                                  nh_error *err);
 
+/* Starts `out` with the first `count` steps of `program`, or those before its first composite,
+ * `print` or `expect`. They are not copied, so neither program's may be changed afterwards. */
+nh_status nh_program_share(nh_program *out, const nh_program *program, int count, nh_arena *arena,
+                           nh_error *err);
+
 /* The step that made an element. */
 const nh_step *nh_program_maker(const nh_program *program, int64_t element);
 
@@ -108,7 +115,10 @@ static inline const nh_shape *nh_step_shape(const nh_step *step)
 int nh_count_operands(const nh_step *step);
 
 /* How many elements the step makes: none for a view or an observation. */
-int64_t nh_step_element_count(const nh_step *step);
+static inline int64_t nh_step_element_count(const nh_step *step)
+{
+    return step->element_count;
+}
 
 /* The elements that it reads or makes, each term counted. */
 double nh_step_work(const nh_step *step);
@@ -120,7 +130,11 @@ static inline double nh_call_work(const nh_step *step)
 }
 
 /* Whether a backend is asked to run the step. Inputs, views and writes are the runner's. */
-bool nh_step_is_judged(const nh_step *step);
+static inline bool nh_step_is_judged(const nh_step *step)
+{
+    return nh_op_computes(nh_step_op(step)) && !step->target && !step->is_inner &&
+           step->role != NH_ROLE_EXPECTED && !(nh_step_op(step)->traits & NH_IS_RECORDED);
+}
 
 /* The one op of a fused step's formula, which is then judged as that op; otherwise NULL. */
 const nh_step *nh_step_sole_op(const nh_program *program, const nh_step *step);

@@ -1,11 +1,14 @@
 #include "lib/program/rewrite.h"
 
+/* `out` may start with steps that it shares. */
 static nh_status copy_steps(nh_program *out, const nh_program *program, const bool *kept,
                             nh_edit *edit, void *context, nh_error *err)
 {
     const nh_step **copies = NULL;
     NH_TRY(NH_NEW(copies, program->count, out->arena, err));
-    for (int i = 0; i < program->count; i++) {
+    for (int i = 0; i < out->count; i++)
+        copies[i] = out->steps[i];
+    for (int i = out->count; i < program->count; i++) {
         const nh_step *original = program->steps[i];
         if (!kept[i] || original->is_inner) /* its composite makes it again */
             continue;
@@ -28,11 +31,17 @@ static nh_status copy_steps(nh_program *out, const nh_program *program, const bo
 nh_status nh_program_rewrite(nh_program *out, const nh_program *program, nh_edit *edit,
                              void *context, nh_arena *arena, nh_error *err)
 {
+    return nh_program_rewrite_from(out, program, 0, edit, context, arena, err);
+}
+
+nh_status nh_program_rewrite_from(nh_program *out, const nh_program *program, int first,
+                                  nh_edit *edit, void *context, nh_arena *arena, nh_error *err)
+{
     bool *kept = NULL;
     NH_TRY(NH_NEW(kept, program->count, arena, err));
     for (int i = 0; i < program->count; i++)
         kept[i] = program->steps[i]->role <= NH_ROLE_PRINTED;
-    *out = (nh_program){.arena = arena};
+    NH_TRY(nh_program_share(out, program, first, arena, err));
     return copy_steps(out, program, kept, edit, context, err);
 }
 

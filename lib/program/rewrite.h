@@ -14,6 +14,10 @@ typedef nh_status nh_edit(nh_step *draft, const nh_step *original, nh_program *p
 nh_status nh_program_rewrite(nh_program *out, const nh_program *program, nh_edit *edit,
                              void *context, nh_arena *arena, nh_error *err);
 
+/* Quicker, for an edit that changes no step before number `first`: see nh_program_share. */
+nh_status nh_program_rewrite_from(nh_program *out, const nh_program *program, int first,
+                                  nh_edit *edit, void *context, nh_arena *arena, nh_error *err);
+
 /* By step: whether it is `last`, or one that the values of its operands depend on. */
 nh_status nh_program_upstream(bool **out, const nh_program *program, const nh_step *last,
                               nh_arena *arena, nh_error *err);

@@ -49,7 +49,7 @@ static nh_status settle_in_f64(computation *it, nh_error *err)
     }
     for (int64_t i = 0; i < nh_step_element_count(body); i++) {
         const nh_estimate estimate = *nh_ideal_at(&ideal, body->first_element + i);
-        const double value = nh_tensor_value(&nh_trace_record(it->trace, body)->result, i);
+        const double value = nh_tensor_real(&nh_trace_record(it->trace, body)->result, i);
         const bool is_same = value == estimate.value || (isnan(value) && isnan(estimate.value));
         if ((is_same && estimate.error == 0) ||
             (isfinite(value) &&

@@ -24,6 +24,16 @@ static inline bool nh_estimate_is_zero(nh_estimate x)
     return x.value == 0 && x.error == 0;
 }
 
+/* A likely error is no proof, so a value counts as not zero only this many times clear of it. */
+#define NH_ZERO_MARGIN 0x1p12
+
+/* Whether it is known to a relative `tolerance`, and known to be zero or not to be. */
+static inline bool nh_estimate_is_within(nh_estimate x, double tolerance)
+{
+    const double wanted = tolerance < 1 / NH_ZERO_MARGIN ? tolerance : 1 / NH_ZERO_MARGIN;
+    return x.error == 0 || x.error <= wanted * fabs(x.value);
+}
+
 static inline nh_estimate nh_estimate_multiply(nh_estimate a, nh_estimate b)
 {
     const double product = a.value * b.value;

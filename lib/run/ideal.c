@@ -5,8 +5,8 @@
 /* Covers the C library's functions as well as a single rounding. */
 static const double relative_error = 4 * DBL_EPSILON;
 
-/* A likely error is no proof, so a value counts as not zero only this many times clear of it. */
-static const double zero_margin = 0x1p12;
+/* Below this, a result may stand for one that f64 lost. */
+static const double least_plain = 0x1p-900;
 
 nh_status nh_ideal_init(nh_ideal *ideal, nh_wide wide, nh_error *err)
 {
@@ -93,11 +93,20 @@ static double error_brought(const nh_ideal *ideal, const nh_step *step, double *
     return error;
 }
 
+static bool never_rounds(const nh_op_info *op)
+{
+    return op->error_class == NH_EXACT || (op->traits & NH_CASTS);
+}
+
+static nh_estimate rounded(double y, double error)
+{
+    return (nh_estimate){y, error + fabs(y) * relative_error + 4 * DBL_TRUE_MIN};
+}
+
 static nh_estimate estimate_map(const nh_ideal *ideal, const nh_feeds *feeds)
 {
     const nh_step *step = feeds->in->step;
     const nh_op_info *op = nh_step_op(step);
-    const bool never_rounds = op->error_class == NH_EXACT || (op->traits & NH_CASTS);
     double x[NH_MAX_OPERANDS] = {0};
     double errors[NH_MAX_OPERANDS] = {0};
     bool is_loose = false;
@@ -126,9 +135,7 @@ static nh_estimate estimate_map(const nh_ideal *ideal, const nh_feeds *feeds)
     const bool is_true_zero =
         y == 0 && error == 0 &&
         (has_zero || has_special || (errors[0] + errors[1] == 0 && (op->traits & NH_ADDS)));
-    if (never_rounds || is_true_zero)
-        return (nh_estimate){y, error};
-    return (nh_estimate){y, error + fabs(y) * relative_error + 4 * DBL_TRUE_MIN};
+    return never_rounds(op) || is_true_zero ? (nh_estimate){y, error} : rounded(y, error);
 }
 
 static nh_estimate estimate_product(const nh_ideal *ideal, const nh_feeds *feeds)
@@ -177,7 +184,7 @@ static nh_estimate estimate_element(const nh_ideal *ideal, const nh_operands *in
 
 static bool is_clear_of_zero(nh_estimate x)
 {
-    return isfinite(x.value) && fabs(x.value) > x.error * zero_margin;
+    return isfinite(x.value) && fabs(x.value) > x.error * NH_ZERO_MARGIN;
 }
 
 /* Whether a function gave 0 only because f64 underflowed, as exp(-1e9) does. */
@@ -200,7 +207,7 @@ static bool is_vanishing(const nh_ideal *ideal, const nh_operands *in, int64_t i
     const nh_step *step = in->step;
     const nh_op_info *op = nh_step_op(step);
     const nh_estimate result = *nh_ideal_at(ideal, step->first_element + index);
-    if (nh_ideal_is_strict(ideal) || !(fabs(result.value) + result.error < 0x1p-900) ||
+    if (nh_ideal_is_strict(ideal) || !(fabs(result.value) + result.error < least_plain) ||
         result.error == 0 || is_clear_of_zero(result))
         return false;
     if (step->body)
@@ -217,29 +224,76 @@ static bool is_vanishing(const nh_ideal *ideal, const nh_operands *in, int64_t i
     return keeps_nonzero || underflows_f64(ideal, &feeds);
 }
 
+static void estimate_slowly(nh_ideal *ideal, const nh_operands *in, int64_t index)
+{
+    const int64_t element = in->step->first_element + index;
+    nh_estimate *estimate = nh_ideal_at(ideal, element);
+    *estimate = estimate_element(ideal, in, index);
+    if (!isfinite(estimate->error))
+        *estimate = nh_estimate_unbounded(estimate->value);
+    ideal->is_vanishing[element - ideal->wide.first] = is_vanishing(ideal, in, index);
+}
+
+/* Most maps of a small program read inputs, which are exact. If these and the result are finite and
+ * that is not tiny, all of estimate_map comes down to the op's own rounding. */
+static void estimate_maps(nh_ideal *ideal, const nh_operands *in)
+{
+    const nh_step *step = in->step;
+    const nh_op_info *op = nh_step_op(step);
+    const nh_snapshot *operands = nh_trace_record(ideal->trace, step)->operands;
+    const bool rounds = !never_rounds(op);
+    for (int64_t i = 0; i < nh_step_element_count(step); i++) {
+        double x[NH_MAX_OPERANDS];
+        bool is_plain = !nh_trace_is_undefined(ideal->trace, step->first_element + i);
+        for (int k = 0; k < step->operand_count; k++) {
+            const nh_estimate operand = *nh_ideal_at(
+                ideal, nh_snapshot_element(&operands[k], nh_loop_offset(&in->walk.elements, k, i)));
+            x[k] = operand.value;
+            is_plain = is_plain && operand.error == 0 && isfinite(operand.value);
+        }
+        const double y = is_plain ? op->map->real(x) : NAN;
+        if (isfinite(y) && (!rounds || fabs(y) > least_plain))
+            *nh_ideal_at(ideal, step->first_element + i) =
+                rounds ? rounded(y, 0) : (nh_estimate){y, 0};
+        else
+            estimate_slowly(ideal, in, i);
+    }
+}
+
 void nh_ideal_estimate(nh_ideal *ideal, const nh_operands *in)
 {
-    const int64_t count = nh_step_element_count(in->step);
-    const int64_t first = in->step->first_element;
-    const bool has_quick_sums = nh_ideal_quick_sums(ideal, in);
-    for (int64_t i = 0; i < count; i++) {
-        nh_estimate *estimate = nh_ideal_at(ideal, first + i);
-        if (has_quick_sums && isfinite(estimate->error))
-            continue;
-        *estimate = estimate_element(ideal, in, i);
-        if (!isfinite(estimate->error))
-            *estimate = nh_estimate_unbounded(estimate->value);
-        ideal->is_vanishing[first + i - ideal->wide.first] = is_vanishing(ideal, in, i);
+    const nh_step *step = in->step;
+    if (nh_step_op(step)->form == NH_MAP && nh_wide_computes(&ideal->wide, step)) {
+        estimate_maps(ideal, in);
+        return;
     }
+    const bool has_quick_sums = nh_ideal_quick_sums(ideal, in);
+    for (int64_t i = 0; i < nh_step_element_count(step); i++) {
+        if (!has_quick_sums || !isfinite(nh_ideal_at(ideal, step->first_element + i)->error))
+            estimate_slowly(ideal, in, i);
+    }
+}
+
+bool nh_ideal_take_input(nh_ideal *ideal, const nh_step *step)
+{
+    const nh_tensor stored = nh_trace_record(ideal->trace, step)->result;
+    const uint16_t *flags = ideal->trace->flags + step->first_element;
+    nh_estimate *estimates = nh_ideal_at(ideal, step->first_element);
+    const int64_t count = nh_step_element_count(step);
+    for (int64_t i = 0; i < count; i++) {
+        estimates[i] = of_number(nh_tensor_number(&stored, i));
+        if (flags[i] || !isfinite(estimates[i].value))
+            return false;
+    }
+    return true;
 }
 
 nh_status nh_ideal_value(long double *out, nh_ideal *ideal, int64_t element, double tolerance,
                          nh_error *err)
 {
     nh_estimate *estimate = nh_ideal_at(ideal, element);
-    const double wanted = fmin(tolerance, 1 / zero_margin);
     *out = estimate->value;
-    if (estimate->error == 0 || estimate->error <= wanted * fabs(estimate->value))
+    if (nh_estimate_is_within(*estimate, tolerance))
         return NH_OK;
     if (ideal->is_vanishing[element - ideal->wide.first]) {
         *out = LDBL_MIN;

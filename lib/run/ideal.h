@@ -45,6 +45,10 @@ static inline bool nh_ideal_is_strict(const nh_ideal *ideal)
 /* Estimates a step's elements. Steps are taken in order. */
 void nh_ideal_estimate(nh_ideal *ideal, const nh_operands *in);
 
+/* Quickly estimates an input whose elements are all finite and as they were typed. For any other it
+ * returns false, and nh_ideal_estimate is still due. */
+bool nh_ideal_take_input(nh_ideal *ideal, const nh_step *step);
+
 /* An element of an estimated step, to within a relative `tolerance`. It is zero if it lies within
  * its error bound of zero, and otherwise never is. */
 nh_status nh_ideal_value(long double *out, nh_ideal *ideal, int64_t element, double tolerance,

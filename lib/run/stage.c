@@ -14,9 +14,9 @@ static void scatter(const nh_array *array, const nh_tensor *values)
         memcpy(nh_array_origin(array), values->data, nh_tensor_bytes(values));
         return;
     }
+    nh_places places = {.layout = &array->layout};
     for (int64_t i = 0; i < count; i++)
-        nh_element_copy(array->dtype, array->data, nh_layout_place(&array->layout, i), values->data,
-                        i);
+        nh_element_copy(array->dtype, array->data, nh_places_next(&places), values->data, i);
 }
 
 static nh_status lay_out(nh_call *call, nh_stage *stage, const nh_step *step, nh_error *err)

@@ -11,7 +11,7 @@ nh_status nh_trace_init(nh_trace *trace, const nh_program *program, nh_arena *ar
 static bool makes(const nh_step *step, int64_t element)
 {
     return element >= step->first_element &&
-           element < step->first_element + nh_shape_count(nh_step_shape(step));
+           element < step->first_element + nh_step_element_count(step);
 }
 
 static nh_status gather(nh_snapshot *out, const nh_trace *trace, const nh_step *step, nh_error *err)
@@ -23,13 +23,16 @@ static nh_status gather(nh_snapshot *out, const nh_trace *trace, const nh_step *
     NH_TRY(nh_array_new(&copy, step->dtype, nh_step_shape(step), trace->arena, err));
     NH_TRY(NH_NEW(elements, count, trace->arena, err));
     const nh_step *maker = step->storage;
+    const void *made = nh_trace_record(trace, maker)->result.data;
+    nh_places places = {.layout = &step->layout};
     for (int64_t i = 0; i < count; i++) {
-        const int64_t place = nh_layout_place(&step->layout, i);
+        const int64_t place = nh_places_next(&places);
         elements[i] = holders ? holders[place] : maker->first_element + place;
-        if (holders && !makes(maker, elements[i]))
+        if (holders && !makes(maker, elements[i])) {
             maker = nh_program_maker(trace->program, elements[i]);
-        nh_element_copy(step->dtype, copy.data, i, nh_trace_record(trace, maker)->result.data,
-                        elements[i] - maker->first_element);
+            made = nh_trace_record(trace, maker)->result.data;
+        }
+        nh_element_copy(step->dtype, copy.data, i, made, elements[i] - maker->first_element);
     }
     *out = (nh_snapshot){.tensor = nh_array_tensor(&copy), .elements = elements};
     return NH_OK;
@@ -40,7 +43,7 @@ nh_status nh_trace_read(nh_snapshot *out, const nh_trace *trace, const nh_step *
     if (trace->holders[step->storage->index] || !nh_layout_is_dense(&step->layout))
         return gather(out, trace, step, err);
     const char *stored = nh_trace_record(trace, step->storage)->result.data;
-    const int64_t offset = nh_layout_extent(&step->layout).count ? step->layout.offset : 0;
+    const int64_t offset = nh_shape_count(nh_step_shape(step)) ? step->layout.offset : 0;
     *out = (nh_snapshot){
         .tensor = {step->dtype, *nh_step_shape(step),
                    stored + offset * nh_dtypes[step->dtype].size},
@@ -81,8 +84,9 @@ nh_status nh_trace_write(nh_trace *trace, const nh_step *assignment, nh_error *e
             (*holders)[place] = target->storage->first_element + place;
     }
     const int64_t count = nh_step_element_count(assignment);
+    nh_places written = {.layout = &target->layout};
     for (int64_t i = 0; i < count; i++)
-        (*holders)[nh_layout_place(&target->layout, i)] = assignment->first_element + i;
+        (*holders)[nh_places_next(&written)] = assignment->first_element + i;
     flag_overlaps(trace, assignment, *holders);
     return NH_OK;
 }

@@ -39,18 +39,29 @@ static bool is_beyond_knowing(const nh_trace *trace, const nh_step *step, int64_
     nh_trace_operands(&in, trace, step);
     const nh_feeds feeds = nh_feeds_of(&in, index);
     return nh_feeds_real(&feeds, 0, 0) != 0 ||
-           nh_tensor_value(&nh_trace_record(trace, step)->result, index) != 0;
+           nh_tensor_real(&nh_trace_record(trace, step)->result, index) != 0;
+}
+
+static bool is_all_given(const nh_wide *wide, const nh_step *step)
+{
+    const bool is_entry = wide->composite && step->operand_count > 0 &&
+                          step->operands[0]->index < wide->composite->first_inner;
+    const nh_op_info *op = nh_step_op(step);
+    return op->form == NH_INPUT || is_entry || (op->traits & NH_DISCRETE) || step->dtype == NH_BOOL;
+}
+
+bool nh_wide_computes(const nh_wide *wide, const nh_step *step)
+{
+    return !is_all_given(wide, step) && step->op != NH_OP_OPAQUE;
 }
 
 bool nh_wide_is_given(nh_number *out, const nh_wide *wide, const nh_step *step, int64_t index)
 {
     const nh_trace *trace = wide->trace;
-    const bool is_entry = wide->composite && step->operand_count > 0 &&
-                          step->operands[0]->index < wide->composite->first_inner;
     const nh_op_info *op = nh_step_op(step);
     const unsigned flags = trace->flags[step->first_element + index];
-    if (op->form != NH_INPUT && !is_entry && !(op->traits & NH_DISCRETE) &&
-        step->dtype != NH_BOOL && !(flags & NH_UNDEFINED) && !is_beyond_knowing(trace, step, index))
+    if (!is_all_given(wide, step) && !(flags & NH_UNDEFINED) &&
+        !is_beyond_knowing(trace, step, index))
         return false;
     const bool was_lost = op->form == NH_INPUT && flags != 0 && !(flags & NH_UNDEFINED);
     *out = was_lost ? op->typed(step, index)

@@ -33,4 +33,7 @@ nh_status nh_wide_evaluate(const nh_ball **out, nh_wide *wide, int64_t element, 
 /* Whether the ideal run takes an element as given, and does not compute it. */
 bool nh_wide_is_given(nh_number *out, const nh_wide *wide, const nh_step *step, int64_t index);
 
+/* Whether it computes all of a step's elements but the undefined ones. */
+bool nh_wide_computes(const nh_wide *wide, const nh_step *step);
+
 #endif

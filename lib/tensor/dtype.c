@@ -1,7 +1,6 @@
 #include "lib/tensor/dtype.h"
 
 #include <float.h>
-#include <math.h>
 
 /* clang-format off */
 const nh_dtype_info nh_dtypes[NH_DTYPE_COUNT] = {
@@ -55,14 +54,4 @@ nh_dtype nh_dtype_promote(nh_dtype a, nh_dtype b)
     if (low == NH_F16 && high == NH_BF16)
         return NH_F32;
     return high;
-}
-
-double nh_format_min_normal(const nh_format *format)
-{
-    return ldexp(1, format->min_exponent);
-}
-
-double nh_format_min_subnormal(const nh_format *format)
-{
-    return ldexp(1, format->min_exponent - format->precision + 1);
 }

@@ -2,7 +2,10 @@
 #ifndef NH_TENSOR_DTYPE_H
 #define NH_TENSOR_DTYPE_H
 
+#include <float.h>
+#include <math.h>
 #include <stdbool.h>
+#include <string.h>
 
 #include "lib/base/text.h"
 
@@ -59,7 +62,25 @@ void nh_dtype_suggest(nh_suggestion *suggestion);
 /* PyTorch's promote_types. Neither dtype is fp8 unless they are equal. */
 nh_dtype nh_dtype_promote(nh_dtype a, nh_dtype b);
 
-double nh_format_min_normal(const nh_format *format);
-double nh_format_min_subnormal(const nh_format *format);
+/* As ldexp, but with no call where 2^exponent is a normal f64. */
+static inline double nh_scaled(double value, int exponent)
+{
+    if (exponent < DBL_MIN_EXP - 1 || exponent >= DBL_MAX_EXP)
+        return ldexp(value, exponent);
+    const uint64_t bits = (uint64_t)(exponent + DBL_MAX_EXP - 1) << (DBL_MANT_DIG - 1);
+    double power = 0;
+    memcpy(&power, &bits, sizeof power);
+    return value * power;
+}
+
+static inline double nh_format_min_normal(const nh_format *format)
+{
+    return nh_scaled(1, format->min_exponent);
+}
+
+static inline double nh_format_min_subnormal(const nh_format *format)
+{
+    return nh_scaled(1, format->min_exponent - format->precision + 1);
+}
 
 #endif

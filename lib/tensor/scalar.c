@@ -45,29 +45,40 @@ nh_flagged nh_round_scaled(const nh_format *format, bool negative, uint64_t sign
         significand = shift_right_to_nearest_even(significand, unit - exponent);
         exponent = unit;
     }
-    const double magnitude = ldexp((double)significand, (int)exponent);
+    const double magnitude = nh_scaled((double)significand, (int)exponent);
     if (magnitude > format->max)
         return overflowed(format, negative);
     return real(negative ? -magnitude : magnitude, magnitude == 0 ? NH_UNDERFLOWED : 0);
 }
 
-nh_flagged nh_round(const nh_format *format, double value)
+/* Of a finite value that is not zero, as ilogb. */
+static int exponent_of(double value)
+{
+    uint64_t bits = 0;
+    memcpy(&bits, &value, sizeof bits);
+    const int field = (int)(bits << 1 >> DBL_MANT_DIG);
+    return field ? field - (DBL_MAX_EXP - 1) : ilogb(value);
+}
+
+nh_flagged nh_round_rest(const nh_format *format, double value)
 {
     if (isinf(value) && !format->has_inf)
         return overflowed(format, value < 0);
-    if (!isfinite(value) || value == 0 || format->precision == DBL_MANT_DIG)
+    if (!isfinite(value) || format->precision == DBL_MANT_DIG)
         return real(value, 0);
-    if (format->precision == FLT_MANT_DIG && fabs(value) >= FLT_MIN && fabs(value) <= FLT_MAX)
-        return real((float)value, 0);
-    int exponent = 0;
-    const double fraction = frexp(fabs(value), &exponent);
-    return nh_round_scaled(format, value < 0, (uint64_t)(fraction * 0x1p53), exponent - 53);
+    const int last_place = exponent_of(value) - (DBL_MANT_DIG - 1);
+    return nh_round_scaled(format, value < 0,
+                           (uint64_t)(int64_t)nh_scaled(fabs(value), -last_place), last_place);
 }
 
 nh_flagged nh_round_long(const nh_format *format, long double value)
 {
     if (!isfinite(value) || (long double)(double)value == value)
         return nh_round(format, (double)value);
+    if (format->precision == FLT_MANT_DIG && fabsl(value) >= FLT_MIN && fabsl(value) <= FLT_MAX)
+        return real((float)value, 0);
+    if (format->precision == DBL_MANT_DIG && fabsl(value) >= DBL_MIN && fabsl(value) <= DBL_MAX)
+        return real((double)value, 0);
     int exponent = 0;
     const long double scaled = frexpl(fabsl(value), &exponent) * 0x1p64L;
     const uint64_t significand = (uint64_t)scaled;
@@ -93,10 +104,8 @@ static nh_flagged truncate_real(nh_dtype to, double value)
     return integer((int64_t)whole, whole == 0 && value != 0 ? NH_TRUNCATED : 0);
 }
 
-nh_flagged nh_convert(nh_dtype to, nh_number from)
+nh_flagged nh_convert_rest(nh_dtype to, nh_number from)
 {
-    if (to == from.dtype)
-        return (nh_flagged){from.value, 0};
     if (to == NH_BOOL)
         return integer(nh_scalar_real(from.dtype, from.value) != 0, 0);
     if (nh_is_float(from.dtype))
@@ -105,6 +114,8 @@ nh_flagged nh_convert(nh_dtype to, nh_number from)
     const int64_t value = from.value.integer;
     if (!nh_is_float(to))
         return wrap_integer(to, value);
+    if (fabs((double)value) < 0x1p53)
+        return nh_round(&nh_dtypes[to].format, (double)value);
     return nh_round_scaled(&nh_dtypes[to].format, value < 0,
                            value < 0 ? -(uint64_t)value : (uint64_t)value, 0);
 }
@@ -122,10 +133,10 @@ nh_flagged nh_convert_saturating(nh_dtype to, nh_number from)
  * largest finite value is Inf where there is one, and any later code is NaN. */
 static unsigned magnitude_code(const nh_format *format, double magnitude)
 {
-    const int top = magnitude == 0 ? format->min_exponent : ilogb(magnitude);
+    const int top = magnitude == 0 ? format->min_exponent : exponent_of(magnitude);
     const int binade = top > format->min_exponent ? top : format->min_exponent;
     return ((unsigned)(binade - format->min_exponent) << (format->precision - 1)) +
-           (unsigned)ldexp(magnitude, format->precision - 1 - binade);
+           (unsigned)nh_scaled(magnitude, format->precision - 1 - binade);
 }
 
 static unsigned encode_narrow(const nh_dtype_info *info, double value)
@@ -145,14 +156,14 @@ static double decode_narrow(const nh_dtype_info *info, unsigned bits)
     const unsigned hidden_bit = 1U << (format->precision - 1);
     const unsigned fraction = bits & (hidden_bit - 1);
     const int field = (int)((bits & (sign_bit - 1)) >> (format->precision - 1));
-    double magnitude = ldexp(field ? hidden_bit + fraction : fraction,
-                             format->min_exponent - format->precision + (field ? field : 1));
+    double magnitude = nh_scaled(field ? hidden_bit + fraction : fraction,
+                                 format->min_exponent - format->precision + (field ? field : 1));
     if (magnitude > format->max)
         magnitude = format->has_inf && fraction == 0 ? INFINITY : NAN;
     return bits & sign_bit ? -magnitude : magnitude;
 }
 
-nh_scalar nh_scalar_load(nh_dtype dtype, const void *array, int64_t index)
+nh_scalar nh_scalar_load_rest(nh_dtype dtype, const void *array, int64_t index)
 {
     switch (dtype) {
     case NH_BOOL:
@@ -165,43 +176,25 @@ nh_scalar nh_scalar_load(nh_dtype dtype, const void *array, int64_t index)
         return (nh_scalar){.integer = ((const int16_t *)array)[index]};
     case NH_I32:
         return (nh_scalar){.integer = ((const int32_t *)array)[index]};
-    case NH_I64:
-        return (nh_scalar){.integer = ((const int64_t *)array)[index]};
     case NH_E4M3:
     case NH_E5M2:
         return (nh_scalar){decode_narrow(&nh_dtypes[dtype], ((const uint8_t *)array)[index])};
-    case NH_F16:
-    case NH_BF16:
+    default:
         return (nh_scalar){decode_narrow(&nh_dtypes[dtype], ((const uint16_t *)array)[index])};
-    case NH_F32:
-        return (nh_scalar){((const float *)array)[index]};
-    case NH_F64:
-        break;
     }
-    return (nh_scalar){((const double *)array)[index]};
 }
 
-void nh_scalar_store(nh_dtype dtype, void *array, int64_t index, nh_scalar value)
+void nh_scalar_store_rest(nh_dtype dtype, void *array, int64_t index, nh_scalar value)
 {
     const nh_dtype_info *info = &nh_dtypes[dtype];
-    if (dtype == NH_F64) {
-        ((double *)array)[index] = value.real;
-        return;
-    }
-    if (dtype == NH_F32) {
-        ((float *)array)[index] = (float)value.real;
-        return;
-    }
     const uint64_t bits =
         nh_is_float(dtype) ? encode_narrow(info, value.real) : (uint64_t)value.integer;
     if (info->size == 1)
         ((uint8_t *)array)[index] = (uint8_t)bits;
     else if (info->size == 2)
         ((uint16_t *)array)[index] = (uint16_t)bits;
-    else if (info->size == 4)
-        ((uint32_t *)array)[index] = (uint32_t)bits;
     else
-        ((uint64_t *)array)[index] = bits;
+        ((uint32_t *)array)[index] = (uint32_t)bits;
 }
 
 nh_label nh_scalar_label(nh_dtype dtype, nh_scalar value)

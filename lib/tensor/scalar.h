@@ -41,20 +41,55 @@ typedef struct {
 nh_flagged nh_round_scaled(const nh_format *format, bool negative, uint64_t significand,
                            long exponent);
 
+/* The four functions below run for every element of every step. Each does its common cases in line,
+ * and leaves the rest to one of these. */
+nh_flagged nh_round_rest(const nh_format *format, double value);
+nh_flagged nh_convert_rest(nh_dtype to, nh_number from);
+nh_scalar nh_scalar_load_rest(nh_dtype dtype, const void *array, int64_t index);
+void nh_scalar_store_rest(nh_dtype dtype, void *array, int64_t index, nh_scalar value);
+
 /* To nearest even. Zeros, infinities and NaN pass through, but Inf is NaN where there is none. */
-nh_flagged nh_round(const nh_format *format, double value);
-nh_flagged nh_round_long(const nh_format *format, long double value);
+static inline nh_flagged nh_round(const nh_format *format, double value)
+{
+    if (format->precision == FLT_MANT_DIG && fabs(value) >= FLT_MIN && fabs(value) <= FLT_MAX)
+        return (nh_flagged){{.real = (float)value}, 0};
+    return value == 0 ? (nh_flagged){{.real = value}, 0} : nh_round_rest(format, value);
+}
 
 /* A cast. Integers wrap, and floats are cut toward zero to become integers. */
-nh_flagged nh_convert(nh_dtype to, nh_number from);
+static inline nh_flagged nh_convert(nh_dtype to, nh_number from)
+{
+    return to == from.dtype ? (nh_flagged){from.value, 0} : nh_convert_rest(to, from);
+}
+
+static inline nh_scalar nh_scalar_load(nh_dtype dtype, const void *array, int64_t index)
+{
+    if (dtype == NH_F32)
+        return (nh_scalar){((const float *)array)[index]};
+    if (dtype == NH_F64)
+        return (nh_scalar){((const double *)array)[index]};
+    if (dtype == NH_I64)
+        return (nh_scalar){.integer = ((const int64_t *)array)[index]};
+    return nh_scalar_load_rest(dtype, array, index);
+}
+
+/* `value` must be one that the dtype holds. */
+static inline void nh_scalar_store(nh_dtype dtype, void *array, int64_t index, nh_scalar value)
+{
+    if (dtype == NH_F32)
+        ((float *)array)[index] = (float)value.real;
+    else if (dtype == NH_F64)
+        ((double *)array)[index] = value.real;
+    else if (dtype == NH_I64)
+        ((int64_t *)array)[index] = value.integer;
+    else
+        nh_scalar_store_rest(dtype, array, index, value);
+}
+
+nh_flagged nh_round_long(const nh_format *format, long double value);
 
 /* A cast to a float that gives its largest value in place of an overflow or an infinity. */
 nh_flagged nh_convert_saturating(nh_dtype to, nh_number from);
-
-nh_scalar nh_scalar_load(nh_dtype dtype, const void *array, int64_t index);
-
-/* `value` must be one that the dtype holds. */
-void nh_scalar_store(nh_dtype dtype, void *array, int64_t index, nh_scalar value);
 
 static inline long double nh_scalar_exact(nh_dtype dtype, nh_scalar value)
 {

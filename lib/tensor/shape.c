@@ -21,11 +21,10 @@ nh_status nh_shape_check(const nh_shape *shape, nh_error *err)
         if (dim < 0)
             return nh_fail(err, NH_BAD_SHAPE, "the shape %s has a negative size",
                            nh_shape_label(shape).text);
-        if (dim > NH_MAX_ELEMENTS / count)
+        if (__builtin_mul_overflow(count, dim ? dim : 1, &count) || count > NH_MAX_ELEMENTS)
             return nh_fail(err, NH_TOO_LARGE,
                            "the shape %s is too large: its size overflows the limit of 2^48",
                            nh_shape_label(shape).text);
-        count *= dim ? dim : 1;
     }
     return NH_OK;
 }
@@ -111,12 +110,10 @@ nh_layout nh_layout_dense(const nh_shape *shape)
 
 bool nh_layout_is_dense(const nh_layout *layout)
 {
-    if (nh_shape_count(&layout->shape) == 0)
-        return true;
     int64_t stride = 1;
     for (int axis = layout->shape.rank - 1; axis >= 0; axis--) {
         if (layout->shape.dims[axis] > 1 && layout->strides[axis] != stride)
-            return false;
+            return nh_shape_count(&layout->shape) == 0;
         stride *= layout->shape.dims[axis];
     }
     return true;

@@ -53,6 +53,26 @@ bool nh_layout_is_stretched(const nh_layout *layout);
 /* The place of the element at a row-major index. */
 int64_t nh_layout_place(const nh_layout *layout, int64_t index);
 
+/* Gives the places of all elements in row-major order, and divides only once for each row. It
+ * starts as (nh_places){.layout = layout}. */
+typedef struct {
+    const nh_layout *layout;
+    int64_t index, row_end, place, stride;
+} nh_places;
+
+static inline int64_t nh_places_next(nh_places *it)
+{
+    it->place += it->stride;
+    if (it->index == it->row_end) {
+        const int last = it->layout->shape.rank - 1;
+        it->place = nh_layout_place(it->layout, it->index);
+        it->stride = last < 0 ? 0 : it->layout->strides[last];
+        it->row_end += last < 0 ? 1 : it->layout->shape.dims[last];
+    }
+    it->index++;
+    return it->place;
+}
+
 /* The lowest place in use, and how many lie from there to the highest. */
 typedef struct {
     int64_t first, count;

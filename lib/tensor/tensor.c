@@ -10,7 +10,7 @@ nh_status nh_array_new(nh_array *out, nh_dtype dtype, const nh_shape *shape, nh_
 
 double nh_tensor_value(const nh_tensor *tensor, int64_t index)
 {
-    return nh_scalar_real(tensor->dtype, nh_scalar_load(tensor->dtype, tensor->data, index));
+    return nh_tensor_real(tensor, index);
 }
 
 nh_label nh_element_label(const nh_tensor *tensor, int64_t index)

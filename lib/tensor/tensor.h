@@ -36,6 +36,12 @@ static inline nh_number nh_tensor_number(const nh_tensor *tensor, int64_t index)
     return (nh_number){tensor->dtype, nh_scalar_load(tensor->dtype, tensor->data, index)};
 }
 
+/* nh_tensor_value, in line. */
+static inline double nh_tensor_real(const nh_tensor *tensor, int64_t index)
+{
+    return nh_scalar_real(tensor->dtype, nh_scalar_load(tensor->dtype, tensor->data, index));
+}
+
 static inline size_t nh_tensor_bytes(const nh_tensor *tensor)
 {
     return (size_t)nh_shape_count(&tensor->shape) * (size_t)nh_dtypes[tensor->dtype].size;

@@ -6,10 +6,13 @@
 #include "oracles/events/diagnose.h"
 #include "oracles/events/sway.h"
 
+/* Of the threshold: how closely the ideal value must be known. */
+static const double ideal_share = 1.0 / 16;
+
 typedef struct {
     nh_events *events;
     const nh_record *record;
-    nh_operands in;
+    const nh_operands *in;
     bool violated, overflows_inside;
     unsigned lossy; /* the operands, one bit each, that a conversion may harm */
     double threshold;
@@ -19,12 +22,12 @@ typedef struct {
 static unsigned conversion_flags(const step_study *study, const nh_feeds *feeds)
 {
     unsigned flags = 0;
-    for (int k = 0; k < study->in.step->operand_count; k++) {
+    for (int k = 0; k < study->in->step->operand_count; k++) {
         const int64_t end = study->lossy & (1U << k) ? nh_feeds_end(feeds, k) : 0;
         for (int64_t term = feeds->first_term; term < end; term++)
             flags |=
-                nh_convert(study->in.step->converted[k],
-                           nh_tensor_number(&study->in.tensors[k], nh_feeds_index(feeds, k, term)))
+                nh_convert(study->in->step->converted[k],
+                           nh_tensor_number(&study->in->tensors[k], nh_feeds_index(feeds, k, term)))
                     .flags;
     }
     return flags;
@@ -34,7 +37,7 @@ static unsigned conversion_flags(const step_study *study, const nh_feeds *feeds)
  * be, but study_element keeps the kind only if it comes from a real one. */
 static nh_status kinds_of(nh_kinds *out, step_study *study, const nh_symptoms *it, nh_error *err)
 {
-    const nh_step *step = study->in.step;
+    const nh_step *step = study->in->step;
     if (it->flags & NH_UNDEFINED) {
         *out = nh_kind_bit(NH_KIND_UNDEFINED);
         return NH_OK;
@@ -51,11 +54,12 @@ static nh_status kinds_of(nh_kinds *out, step_study *study, const nh_symptoms *i
                               study->threshold * fabs(estimate.value) + 16 * estimate.error;
     long double ideal = estimate.value;
     if (!is_far_off)
-        NH_TRY(nh_ideal_value(&ideal, &study->events->ideal, element, study->threshold / 16, err));
+        NH_TRY(nh_ideal_value(&ideal, &study->events->ideal, element,
+                              study->threshold * ideal_share, err));
     const bool differs =
         !(fabsl(it->value - ideal) <= study->threshold * fabsl(ideal)) || isinf(ideal);
     const bool drops_nan =
-        study->violated && isnan(nh_tensor_value(&study->record->reference, it->index));
+        study->violated && isnan(nh_tensor_real(&study->record->reference, it->index));
     *out = it->value == 0 && ideal != 0 && (!isnan(ideal) || drops_nan) ? nh_kind_bit(NH_KIND_ZERO)
                                                                         : 0;
     if (!nh_is_float(step->dtype) && (differs || (it->flags & NH_WRAPPED)))
@@ -68,7 +72,7 @@ static nh_status kinds_of(nh_kinds *out, step_study *study, const nh_symptoms *i
 static void find_inheritance(nh_symptoms *it, const step_study *study)
 {
     const nh_events *events = study->events;
-    nh_blame blame = nh_blame_of(events, &study->in, it->index);
+    nh_blame blame = nh_blame_of(events, study->in, it->index);
     nh_kinds from_outside = 0;
     while (nh_blame_next(&blame)) {
         it->inherited |= events->kinds[blame.at.element];
@@ -86,24 +90,24 @@ static void find_inheritance(nh_symptoms *it, const step_study *study)
         it->carried &=
             from_outside & nh_kind_bit((nh_kind)kind) ? ~nh_causes_of_kind((nh_kind)kind) : ~0U;
     it->feeds = blame.feeds;
-    it->reference = nh_tensor_value(&study->record->reference, it->index);
+    it->reference = nh_tensor_real(&study->record->reference, it->index);
 }
 
 static nh_status study_element(step_study *study, int64_t index, nh_error *err)
 {
     nh_events *events = study->events;
-    const nh_step *step = study->in.step;
+    const nh_step *step = study->in->step;
     const int64_t element = step->first_element + index;
     nh_symptoms it = {events->trace,
                       step,
                       study->violated,
                       index,
-                      nh_tensor_value(&study->record->result, index),
+                      nh_tensor_real(&study->record->result, index),
                       .flags = events->trace->flags[element],
                       .threshold = study->threshold,
                       .overflows_inside = study->overflows_inside};
     if (study->lossy && !(it.flags & NH_UNDEFINED)) {
-        it.feeds = nh_feeds_of(&study->in, index);
+        it.feeds = nh_feeds_of(study->in, index);
         const unsigned flags = conversion_flags(study, &it.feeds);
         events->births[element] = nh_conversion_births(flags, NH_F32);
         it.flags |= flags;
@@ -122,10 +126,10 @@ static nh_status study_element(step_study *study, int64_t index, nh_error *err)
 
 static bool is_all_true_zeros(const step_study *study)
 {
-    const nh_step *step = study->in.step;
-    for (int64_t i = 0; i < study->in.walk.elements.count; i++) {
+    const nh_step *step = study->in->step;
+    for (int64_t i = 0; i < study->in->walk.elements.count; i++) {
         if (study->events->kinds[step->first_element + i] ||
-            nh_tensor_value(&study->record->result, i) != 0)
+            nh_tensor_real(&study->record->result, i) != 0)
             return false;
     }
     return step->dtype != NH_BOOL && nh_op_computes(nh_step_op(step));
@@ -136,20 +140,20 @@ static bool is_all_true_zeros(const step_study *study)
 static void study_whole_zero(const step_study *study)
 {
     nh_events *events = study->events;
-    const nh_step *step = study->in.step;
+    const nh_step *step = study->in->step;
     const nh_op_info *op = nh_step_op(step);
-    const bool is_empty = op->sum && study->in.walk.terms.count == 0;
+    const bool is_empty = op->sum && study->in->walk.terms.count == 0;
     bool is_times_zero = true;
     bool is_inherited = false;
-    for (int64_t i = 0; i < study->in.walk.elements.count; i++) {
-        const nh_blame blame = nh_blame_of(events, &study->in, i);
+    for (int64_t i = 0; i < study->in->walk.elements.count; i++) {
+        const nh_blame blame = nh_blame_of(events, study->in, i);
         is_inherited = is_inherited || (blame.fed & nh_kind_bit(NH_KIND_ZERO));
         is_times_zero = is_times_zero && nh_has_only_zero_products(&blame.feeds);
     }
     if (!is_inherited && !is_empty && !is_times_zero)
         return;
-    for (int64_t i = 0; i < study->in.walk.elements.count; i++) {
-        if (!is_inherited || (nh_blame_of(events, &study->in, i).fed & nh_kind_bit(NH_KIND_ZERO)))
+    for (int64_t i = 0; i < study->in->walk.elements.count; i++) {
+        if (!is_inherited || (nh_blame_of(events, study->in, i).fed & nh_kind_bit(NH_KIND_ZERO)))
             events->kinds[step->first_element + i] = nh_kind_bit(NH_KIND_ZERO);
         if (!is_inherited)
             events->births[step->first_element + i] |=
@@ -183,24 +187,56 @@ static int64_t first_inner_element(const nh_program *program, const nh_step *ste
                                         : INT64_MAX;
 }
 
+/* The operands, one bit each, of which some element is harmed on its way into the op. */
+static unsigned find_lossy(const nh_operands *in)
+{
+    unsigned lossy = 0;
+    for (int k = 0; k < in->step->operand_count; k++) {
+        const nh_dtype converted = in->step->converted[k];
+        const nh_tensor *tensor = &in->tensors[k];
+        const int64_t count = converted == tensor->dtype ? 0 : nh_shape_count(&tensor->shape);
+        for (int64_t i = 0; i < count; i++)
+            lossy |= nh_convert(converted, nh_tensor_number(tensor, i)).flags ? 1U << k : 0;
+    }
+    return lossy;
+}
+
+/* Nearly every element is so near a finite ideal value that study_element would find nothing. Half
+ * the threshold leaves room for the rounding of this test. */
+static bool is_plainly_sound(const step_study *study, int64_t index)
+{
+    const int64_t element = study->in->step->first_element + index;
+    const nh_estimate ideal = study->events->ideal.estimates[element];
+    return !study->lossy && !study->events->trace->flags[element] && isfinite(ideal.value) &&
+           nh_estimate_is_within(ideal, study->threshold * ideal_share) &&
+           fabs(nh_tensor_real(&study->record->result, index) - ideal.value) <=
+               study->threshold / 2 * fabs(ideal.value);
+}
+
 nh_status nh_find_births(nh_events *events, const nh_step *step, bool violated, nh_error *err)
 {
-    step_study study = {events, nh_trace_record(events->trace, step), .violated = violated,
+    if (nh_step_op(step)->form == NH_INPUT && nh_ideal_take_input(&events->ideal, step))
+        return NH_OK;
+    nh_operands in;
+    nh_trace_operands(&in, events->trace, step);
+    step_study study = {events,
+                        nh_trace_record(events->trace, step),
+                        &in,
+                        violated,
+                        .lossy = find_lossy(&in),
                         .threshold = nh_events_threshold(events, step)};
     study.first_inner_element = first_inner_element(events->trace->program, step);
     study.overflows_inside = study.record->routine && nh_overflows_inside(events->trace, step);
-    nh_trace_operands(&study.in, events->trace, step);
-    for (int k = 0; k < step->operand_count; k++)
-        study.lossy |= (unsigned)(step->converted[k] != step->operands[k]->dtype) << k;
-    nh_ideal_estimate(&events->ideal, &study.in);
+    nh_ideal_estimate(&events->ideal, &in);
     const bool is_outer = is_outer_broadcast(step);
-    for (int64_t i = 0; i < study.in.walk.elements.count; i++) {
-        NH_TRY(study_element(&study, i, err));
+    for (int64_t i = 0; i < in.walk.elements.count; i++) {
+        if (!is_plainly_sound(&study, i))
+            NH_TRY(study_element(&study, i, err));
         if (is_outer)
             events->births[step->first_element + i] |= nh_cause_bit(NH_BROADCAST_OUTER);
     }
     if (events->has_specials && nh_op_computes(nh_step_op(step)))
-        nh_find_sways(events, &study.in);
+        nh_find_sways(events, &in);
     if (!step->is_inner && is_all_true_zeros(&study))
         study_whole_zero(&study);
     return NH_OK;

@@ -10,7 +10,7 @@ nh_blame nh_blame_of(const nh_events *events, const nh_operands *in, int64_t ind
         .events = events,
         .feeds = nh_feeds_of(in, index),
         .element = in->step->first_element + index,
-        .value = nh_tensor_value(&nh_trace_record(events->trace, in->step)->result, index),
+        .value = nh_tensor_real(&nh_trace_record(events->trace, in->step)->result, index),
     };
     for (nh_feed_cursor at = {0}; nh_trace_next_feed(&at, events->trace, &blame.feeds);) {
         blame.fed |= events->kinds[at.element];

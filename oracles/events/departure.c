@@ -68,7 +68,7 @@ bool nh_overflows_inside(const nh_trace *trace, const nh_step *step)
     for (int i = step->first_inner; step->body && i < step->index; i++) {
         const int64_t count = nh_step_element_count(trace->program->steps[i]);
         for (int64_t index = 0; index < count; index++) {
-            const double size = fabs(nh_tensor_value(&trace->records[i].result, index));
+            const double size = fabs(nh_tensor_real(&trace->records[i].result, index));
             if ((size > largest && isfinite(size)) ||
                 (trace->flags[trace->program->steps[i]->first_element + index] & NH_OVERFLOWED))
                 return true;

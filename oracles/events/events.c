@@ -19,8 +19,8 @@ bool nh_event_is_backends(const nh_events *events, const nh_event *event)
     const int64_t element = event->step->first_element + event->index;
     return (events->kinds[element] & nh_kind_bit(nh_cause_table[event->cause].kind)) &&
            !nh_trace_is_undefined(events->trace, element) &&
-           nh_departs(nh_tensor_value(&record->result, event->index),
-                      nh_tensor_value(&record->reference, event->index),
+           nh_departs(nh_tensor_real(&record->result, event->index),
+                      nh_tensor_real(&record->reference, event->index),
                       nh_events_threshold(events, event->step) / 2);
 }
 

@@ -5,12 +5,11 @@
 double nh_feed_value(const nh_trace *trace, const nh_feeds *feeds, const nh_feed_cursor *at)
 {
     if (feeds->in->step->body)
-        return nh_tensor_value(&nh_trace_record(trace, feeds->in->step->body)->result,
-                               feeds->index);
+        return nh_tensor_real(&nh_trace_record(trace, feeds->in->step->body)->result, feeds->index);
     if (at->operand == NH_NO_OPERAND)
-        return nh_tensor_value(&nh_trace_record(trace, feeds->in->step)->result, feeds->previous);
-    return nh_tensor_value(&feeds->in->tensors[at->operand],
-                           nh_feeds_index(feeds, at->operand, at->term));
+        return nh_tensor_real(&nh_trace_record(trace, feeds->in->step)->result, feeds->previous);
+    return nh_tensor_real(&feeds->in->tensors[at->operand],
+                          nh_feeds_index(feeds, at->operand, at->term));
 }
 
 double nh_feed_partner(const nh_feeds *feeds, const nh_feed_cursor *at)

@@ -24,7 +24,7 @@ static long double root_mean_square(const nh_tensor *tensor)
     const int64_t count = nh_shape_count(&tensor->shape);
     long double squares = 0;
     for (int64_t i = 0; i < count; i++) {
-        const long double value = nh_tensor_value(tensor, i);
+        const long double value = nh_tensor_real(tensor, i);
         squares += isfinite(value) ? value * value : 0;
     }
     return sqrtl(squares / (long double)count);
@@ -41,7 +41,7 @@ static nh_status mark_output(nh_events *events, const nh_step *output, nh_error 
         const int64_t element = nh_snapshot_element(&value, i);
         const nh_estimate ideal = events->ideal.estimates[element];
         const bool is_noise = !(events->kinds[element] & ~mild) &&
-                              fabs(nh_tensor_value(&value.tensor, i) - ideal.value) < noise;
+                              fabs(nh_tensor_real(&value.tensor, i) - ideal.value) < noise;
         if ((!events->kinds[element] || is_noise) && events->sways[element] != NH_MISLED)
             continue;
         nh_harm *harm = NULL;

@@ -30,7 +30,7 @@ static bool is_worth_a_branch(const nh_events *events, const nh_link *link, cons
 {
     const bool cancels =
         (nh_step_op(link->step)->traits & NH_ADDS) && nh_step_op(link->step)->form == NH_MAP &&
-        nh_tensor_value(&nh_trace_record(events->trace, link->step)->result, link->index) == 0;
+        nh_tensor_real(&nh_trace_record(events->trace, link->step)->result, link->index) == 0;
     if (nh_step_op(link->step)->sum && second->interest != NH_IS_TO_BLAME)
         return false;
     return link->depth < DEEPEST &&
@@ -128,7 +128,7 @@ static int gravity_of(const nh_events *events, const nh_snapshot *tensor, int64_
             (kind != NH_KIND_IMPRECISE || events->harms[element]))
             return 2 * (1 + NH_KIND_COUNT - rank) + (events->harms[element] != NULL);
     }
-    return nh_tensor_value(&tensor->tensor, index) == 0;
+    return nh_tensor_real(&tensor->tensor, index) == 0;
 }
 
 int64_t nh_story_subject(const nh_events *events, const nh_snapshot *tensor)

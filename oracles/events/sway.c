@@ -136,7 +136,7 @@ static bool has_free_term(const nh_events *events, const nh_feeds *feeds)
 
 static nh_sway sway_of(const nh_events *events, const nh_operands *in, int64_t index)
 {
-    const double value = nh_tensor_value(&nh_trace_record(events->trace, in->step)->result, index);
+    const double value = nh_tensor_real(&nh_trace_record(events->trace, in->step)->result, index);
     const nh_feeds feeds = nh_feeds_of(in, index);
     const bool is_free = nh_step_op(in->step)->sum && in->walk.terms.count > 1 && value != 0 &&
                          has_free_term(events, &feeds);
@@ -150,9 +150,28 @@ static nh_sway sway_of(const nh_events *events, const nh_operands *in, int64_t i
     return is_free && strongest == NH_MASKED ? NH_NOT_SWAYED : strongest;
 }
 
+/* Only a NaN, an Inf, a wrap or a swayed element can sway another. A composite and a running total
+ * are fed by more than their operands. */
+static bool may_be_swayed(const nh_events *events, const nh_step *step)
+{
+    const nh_kinds swaying = NH_NOT_FINITE | nh_kind_bit(NH_KIND_WRAP);
+    for (int k = 0; k < step->operand_count; k++) {
+        const nh_snapshot *operand = &nh_trace_record(events->trace, step)->operands[k];
+        const int64_t count = nh_shape_count(&operand->tensor.shape);
+        for (int64_t i = 0; i < count; i++) {
+            const int64_t element = nh_snapshot_element(operand, i);
+            if ((events->kinds[element] & swaying) || events->sways[element])
+                return true;
+        }
+    }
+    return step->body || step->access.running_stride;
+}
+
 /* An Inf is bad enough as it is, but a mask that a NaN chose must pass that on. */
 void nh_find_sways(nh_events *events, const nh_operands *in)
 {
+    if (!may_be_swayed(events, in->step))
+        return;
     for (int64_t i = 0; i < in->walk.elements.count; i++) {
         const int64_t element = in->step->first_element + i;
         if (!(events->kinds[element] & NH_GRAVE))

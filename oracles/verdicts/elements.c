@@ -126,18 +126,30 @@ static nh_status mark_wrong(nh_subject *subject, int64_t index, nh_error *err)
     return NH_OK;
 }
 
+/* Whether judge_element would pass every element without an envelope. */
+static bool is_plainly_right(const nh_tensor *result, const nh_trace *trace, const nh_step *step)
+{
+    const nh_tensor *reference = &nh_trace_record(trace, step)->reference;
+    if (memcmp(result->data, reference->data, nh_tensor_bytes(result)) != 0)
+        return false;
+    for (int64_t i = 0; nh_step_op(step)->form == NH_SUM && i < nh_step_element_count(step); i++) {
+        if (!isfinite(nh_tensor_real(result, i)))
+            return false;
+    }
+    return true;
+}
+
 nh_status nh_judge_elements(nh_finding *out, nh_subject *subject, const nh_trace *trace,
                             const nh_step *step, const nh_tensor *result,
                             const nh_contract *contract, nh_error *err)
 {
     *out = (nh_finding){.verdict = NH_VERDICT_OK, .step = step};
+    subject->is_wrong = NULL;
+    if (is_plainly_right(result, trace, step))
+        return NH_OK;
     *subject = (nh_subject){.trace = trace, .result = result, .contract = contract};
     nh_trace_operands(&subject->in, trace, step);
-    const nh_tensor *reference = &nh_trace_record(trace, step)->reference;
-    const bool is_sum = nh_step_op(step)->form == NH_SUM;
-    if (!is_sum && memcmp(result->data, reference->data, nh_tensor_bytes(result)) == 0)
-        return NH_OK;
-    if (is_sum)
+    if (nh_step_op(step)->form == NH_SUM)
         NH_TRY(nh_operands_cache(&subject->in, trace->arena, err));
     nh_enveloper enveloper = {.in = &subject->in, .contract = contract, .result = result};
     NH_TRY(nh_bounds_of_step(&enveloper.bounds, trace, step, contract, err));

@@ -29,7 +29,8 @@ typedef struct {
     int64_t wrong_count, first_wrong;
 } nh_subject;
 
-/* Fills in both, but for the finding's pattern and explanation. Memory is the trace's arena's. */
+/* Fills in both, but for the finding's pattern and explanation; of a subject with nothing wrong,
+ * perhaps only `is_wrong`. Memory is the trace's arena's. */
 nh_status nh_judge_elements(nh_finding *out, nh_subject *subject, const nh_trace *trace,
                             const nh_step *step, const nh_tensor *result,
                             const nh_contract *contract, nh_error *err);

@@ -119,8 +119,9 @@ static void accept_elements(const nh_slot *slot)
                (size_t)(count * size));
         return;
     }
+    nh_places places = {.layout = &array->layout};
     for (int64_t i = 0; i < count; i++) {
-        const int64_t place = nh_layout_place(&array->layout, i);
+        const int64_t place = nh_places_next(&places);
         nh_element_copy(array->dtype, pristine, place, array->data, place);
     }
 }
