@@ -53,25 +53,31 @@ nh_label nh_counted(int64_t count, const char *noun)
     return nh_label_format("%s %s%s", nh_grouped(count).text, noun, count == 1 ? "" : "s");
 }
 
+static void append_verdict(nh_label *label, const json_t *findings, const char *verdict,
+                           const char *plural)
+{
+    int64_t count = 0;
+    int64_t known = 0;
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        const json_t *finding = json_array_get(findings, i);
+        count += nh_json_is(finding, "verdict", verdict) && !nh_json_flag(finding, "fixed");
+        known += nh_json_is(finding, "verdict", verdict) && nh_json_flag(finding, "known");
+    }
+    if (count > 0)
+        nh_label_append(label, "%s%s %s%s", *label->text ? ", " : "", nh_grouped(count).text,
+                        verdict, count > 1 ? plural : "");
+    if (known > 0)
+        nh_label_append(label, " (%s known)",
+                        known == count && count > 1 ? "all" : nh_grouped(known).text);
+}
+
 nh_label nh_findings_phrase(const json_t *findings)
 {
-    static const char *const verdicts[] = {"violation", "suspect", "divergence", "inconclusive"};
     nh_label label = {""};
-    for (int v = 0; v < NH_COUNT(verdicts); v++) {
-        int64_t count = 0;
-        int64_t known = 0;
-        for (size_t i = 0; i < json_array_size(findings); i++) {
-            const json_t *finding = json_array_get(findings, i);
-            count += nh_json_is(finding, "verdict", verdicts[v]) && !nh_json_flag(finding, "fixed");
-            known += nh_json_is(finding, "verdict", verdicts[v]) && nh_json_flag(finding, "known");
-        }
-        if (count > 0)
-            nh_label_append(&label, "%s%s %s%s", *label.text ? ", " : "", nh_grouped(count).text,
-                            verdicts[v], count > 1 && v + 1 < NH_COUNT(verdicts) ? "s" : "");
-        if (known > 0)
-            nh_label_append(&label, " (%s known)",
-                            known == count && count > 1 ? "all" : nh_grouped(known).text);
-    }
+    append_verdict(&label, findings, "violation", "s");
+    append_verdict(&label, findings, "suspect", "s");
+    append_verdict(&label, findings, "divergence", "s");
+    append_verdict(&label, findings, "inconclusive", "");
     int64_t fixed = 0;
     for (size_t i = 0; i < json_array_size(findings); i++) {
         const json_t *finding = json_array_get(findings, i);

@@ -305,7 +305,7 @@ static void print_fused(const printer *out, const nh_step *step)
 static void print_value(const printer *out, const nh_step *step)
 {
     const precedence own = precedence_of(out, step);
-    if (goes_to_file(out, step)) {
+    if (out->numbers && goes_to_file(out, step)) {
         fprintf(out->stream, "load(\"%s\", \"x%d\")", out->file, out->numbers[step->index]);
     } else if (nh_step_op(step)->form == NH_INPUT) {
         print_input(out, step);

@@ -1,5 +1,7 @@
 #include "oracles/remedies/match.h"
 
+#include <assert.h>
+
 /* How far two expressions that are spelt out twice are compared. */
 enum { DEEPEST_COMPARISON = 6 };
 
@@ -162,6 +164,7 @@ static bool match_views(matcher *self, const nh_step *formula, nh_reading at)
 static bool lines_up(const nh_layout *view, const nh_step *reduction)
 {
     const nh_shape *whole = nh_step_shape(reduction->operands[0]);
+    assert(whole->rank <= NH_MAX_RANK);
     const unsigned axes = axes_of(reduction);
     bool fits = view->offset == 0 && nh_shape_stretches_to(&view->shape, whole);
     int64_t dense_stride = 1;

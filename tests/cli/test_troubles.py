@@ -50,7 +50,9 @@ class Library(CampaignTest):
             time.sleep(0.01)
         process.kill()
         process.communicate()
-        record = self.record(1, *fuzz(TROUBLED, 1, *SMALL_PRODUCTS, *HASTE), habits="hang_on_infinity")
+        record = self.record(
+            1, *fuzz(TROUBLED, 1, *SMALL_PRODUCTS, *HASTE), habits="hang_on_infinity"
+        )
         self.assertEqual(violations(record["findings"]), [HANG])
         self.assertFalse((self.folder / "out/pending").exists())
 

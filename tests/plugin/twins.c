@@ -135,7 +135,8 @@ static void *reached(const void *memory)
 
 static const char *allocate(void **memory, size_t bytes)
 {
-    *memory = (void *)((uintptr_t)malloc(bytes) + far_away); /* NOLINT(performance-no-int-to-ptr) */
+    const void *host = malloc(bytes);
+    *memory = (void *)((uintptr_t)host + far_away); /* NOLINT(performance-no-int-to-ptr) */
     return reached(*memory) ? NULL : "no memory";
 }
 

@@ -66,6 +66,19 @@ static void allow_magnitudes(nh_envelope *out, long double low, long double high
                               feeds->in->step->dtype, contract);
 }
 
+/* What follows if a partial product can overflow, or can vanish. */
+static void allow_extremes(nh_envelope *out, const factors *it, bool overflows, bool vanishes,
+                           const nh_feeds *feeds, const nh_contract *contract)
+{
+    if (overflows && !it->has_zero)
+        allow_magnitudes(out, INFINITY, INFINITY, it->is_negative, NH_BY_INTERMEDIATE, feeds,
+                         contract);
+    if (vanishes && !it->has_infinity)
+        nh_envelope_allow(out, 0, 0, NH_BY_INTERMEDIATE);
+    if ((overflows || it->has_infinity) && (vanishes || it->has_zero))
+        nh_envelope_allow(out, NAN, NAN, NH_BY_INTERMEDIATE);
+}
+
 /* k factors meet k - 1 roundings of relative size u, and k more if the accumulator cannot hold
  * them, which compound to at most g = nu / (1 - nu); none if all their bits fit. Where a partial
  * product can underflow, each rounding may lose `tiny`, which the large factors then scale. One
@@ -109,11 +122,5 @@ void nh_envelope_of_product(nh_envelope *out, const nh_feeds *feeds, const nh_co
                          NH_BY_INTERMEDIATE, feeds, contract);
         out->inconclusive = nu >= 0.5 || (lost >= size && size > nh_format_min_normal(format));
     }
-    if (overflows && !it.has_zero)
-        allow_magnitudes(out, INFINITY, INFINITY, it.is_negative, NH_BY_INTERMEDIATE, feeds,
-                         contract);
-    if (vanishes && !it.has_infinity)
-        nh_envelope_allow(out, 0, 0, NH_BY_INTERMEDIATE);
-    if ((overflows || it.has_infinity) && (vanishes || it.has_zero))
-        nh_envelope_allow(out, NAN, NAN, NH_BY_INTERMEDIATE);
+    allow_extremes(out, &it, overflows, vanishes, feeds, contract);
 }

@@ -76,11 +76,11 @@ static void add_corner(mapping *it, const double *x)
 }
 
 /* Whether the NaN that the op must give comes from nothing but masks. */
-static bool is_masked(const nh_range *const *x, int count)
+static bool is_masked(const nh_range *const *x)
 {
     bool inherits = false;
     bool meets_mask = false;
-    for (int k = 0; k < count; k++) {
+    for (int k = 0; k < NH_MAX_OPERANDS && x[k]; k++) {
         const bool is_nan = !nh_range_has_numbers(x[k]);
         if (is_nan && !x[k]->is_masked)
             return false;
@@ -111,7 +111,7 @@ static nh_range map_corners(nh_op op, const nh_range *const *x, const nh_contrac
         }
         add_corner(&it, corner);
     }
-    it.result.is_masked = !nh_range_has_numbers(&it.result) && is_masked(x, it.operand_count);
+    it.result.is_masked = !nh_range_has_numbers(&it.result) && is_masked(x);
     return it.result;
 }
 
