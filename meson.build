@@ -16,6 +16,7 @@ endif
 
 math = cc.find_library('m')
 dl = cc.find_library('dl')
+threads = dependency('threads')
 mpfr = dependency('mpfr', version: '>=4.0')
 ffi = dependency('libffi')
 libzip = dependency('libzip')
@@ -78,6 +79,7 @@ alias_target('command', nanhound, helpers)
 subdir('python')
 
 executable('nanhound-soundness', 'bench/soundness.c', dependencies: fuzz_dep)
+executable('nanhound-series', 'bench/series.c', dependencies: core_dep)
 executable('example-dot', 'examples/dot.c', include_directories: includes, link_with: library)
 
 subdir('bench/faults')

@@ -1,5 +1,19 @@
 subdir('case')
 subdir('files')
+subdir('parallel')
+
+reference_loops = files(
+  'reference/bulk/loops/block.c',
+  'reference/bulk/loops/floats.c',
+  'reference/bulk/loops/series.c')
+reference_loop_builds = []
+foreach name, args : vector_builds
+  reference_loop_builds += static_library('nanhound-reference-' + name, reference_loops,
+    c_args: ['-DNH_VECTORS=' + name, args, loop_args],
+    override_options: loop_options,
+    include_directories: includes,
+    pic: true)
+endforeach
 
 core = static_library('nanhound-core',
   case_sources,
@@ -41,6 +55,8 @@ core = static_library('nanhound-core',
   'base/json.c',
   'base/put.c',
   'base/text.c',
+  'parallel/threads.c',
+  'parallel/vectors.c',
   'program/cause.c',
   'program/composite.c',
   'program/definitions.c',
@@ -52,6 +68,10 @@ core = static_library('nanhound-core',
   'program/shape_rules.c',
   'reference/accumulator.c',
   'reference/arithmetic.c',
+  'reference/bulk/blocks.c',
+  'reference/bulk/destination.c',
+  'reference/bulk/functions.c',
+  'reference/bulk/products.c',
   'reference/functions.c',
   'reference/inputs.c',
   'reference/operands.c',
@@ -76,18 +96,19 @@ core = static_library('nanhound-core',
   'tensor/tensor.c',
   'tensor/view.c',
   include_directories: includes,
-  dependencies: [mpfr, ffi, jansson, libzip],
+  link_whole: reference_loop_builds,
+  dependencies: [mpfr, ffi, jansson, libzip, threads],
   pic: true)
 
 core_dep = declare_dependency(
   link_with: core,
   include_directories: includes,
-  dependencies: [mpfr, ffi, jansson, libzip, math, dl])
+  dependencies: [mpfr, ffi, jansson, libzip, math, dl, threads])
 
 # Everything but nanhound.h is hidden, so the internals stay free to change.
 library = shared_library('nanhound',
   link_whole: core,
-  dependencies: [mpfr, ffi, jansson, libzip, math, dl],
+  dependencies: [mpfr, ffi, jansson, libzip, math, dl, threads],
   version: meson.project_version(),
   soversion: 0,
   install: true)

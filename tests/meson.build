@@ -11,6 +11,7 @@ script_env = {'NANHOUND': nanhound.full_path(), 'PYTHONDONTWRITEBYTECODE': '1', 
 # Each folder adds its Check suites to this list, as paths from here without the ".c".
 check_suites = []
 subdir('lib')
+subdir('vectors')
 subdir('oracles')
 subdir('kernels')
 subdir('fuzz')

@@ -17,6 +17,7 @@
 #include "fuzz/programs/brood.h"
 #include "fuzz/programs/cost.h"
 #include "lib/base/clock.h"
+#include "lib/parallel/threads.h"
 
 enum {
     MEMORY_CAP = 256 << 20,
@@ -123,6 +124,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
     nh_error err;
     return_large_blocks();
+    nh_threads_limit(1); /* a campaign uses more cores by running more jobs */
     nh_json_exit_without_memory("nanhound-harness", EXIT_FAILURE);
     if (start(*argc > 1 && strcmp((*argv)[1], NH_SUPERVISED_FLAG) == 0, &err) != NH_OK)
         give_up("declined", &err);

@@ -3,8 +3,11 @@
 
 #include "lib/reference/kernels.h"
 
+#define SERIES(name) .series = {NH_LOOP_BUILDS(nh_series_##name)}
+#define NO_SERIES(name) .series = {NULL}
+
 /* For a function that MPFR and the C library both have. */
-#define FUNCTION(name)                                                                             \
+#define FUNCTION(name, filter)                                                                     \
     static int name##_exact(mpfr_ptr y, const mpfr_srcptr *x, mpfr_rnd_t rounding)                 \
     {                                                                                              \
         return mpfr_##name(y, x[0], rounding);                                                     \
@@ -13,15 +16,15 @@
     {                                                                                              \
         return (name)(x[0]);                                                                       \
     }                                                                                              \
-    const nh_map nh_map_##name = {.exact = name##_exact, .real = name##_real}
+    const nh_map nh_map_##name = {.exact = name##_exact, .real = name##_real, filter(name)}
 
-FUNCTION(exp);
-FUNCTION(expm1);
-FUNCTION(log);
-FUNCTION(log1p);
-FUNCTION(sin);
-FUNCTION(cos);
-FUNCTION(tanh);
+FUNCTION(exp, SERIES);
+FUNCTION(expm1, SERIES);
+FUNCTION(log, SERIES);
+FUNCTION(log1p, SERIES);
+FUNCTION(sin, NO_SERIES);
+FUNCTION(cos, NO_SERIES);
+FUNCTION(tanh, SERIES);
 
 /* MPFR 4.2 aborts if the first two terms of its series cancel in over 1,024 bits, as they do at
  * sqrt(3) in the ideal run. There erf(x) = 1 - gamma(1/2, x^2) / sqrt(pi) serves, with guard bits
@@ -67,7 +70,7 @@ static double rsqrt_real(const double *x)
     return 1 / sqrt(x[0]);
 }
 
-const nh_map nh_map_rsqrt = {.exact = rsqrt_exact, .real = rsqrt_real};
+const nh_map nh_map_rsqrt = {.exact = rsqrt_exact, .real = rsqrt_real, SERIES(rsqrt)};
 
 static int pow_exact(mpfr_ptr y, const mpfr_srcptr *x, mpfr_rnd_t rounding)
 {
@@ -148,4 +151,4 @@ static double sigmoid_real(const double *x)
     return (x[0] < 0 ? small : 1) / (1 + small);
 }
 
-const nh_map nh_map_sigmoid = {.exact = sigmoid_exact, .real = sigmoid_real};
+const nh_map nh_map_sigmoid = {.exact = sigmoid_exact, .real = sigmoid_real, SERIES(sigmoid)};

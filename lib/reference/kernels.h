@@ -7,6 +7,7 @@
 #include <mpfr.h>
 
 #include "lib/program/program.h"
+#include "lib/reference/bulk/loops/series.h"
 
 /* A function of one element from each operand. */
 struct nh_map {
@@ -23,6 +24,9 @@ struct nh_map {
 
     /* Reads the second operand where the first is not zero, and the third where it is. */
     bool branches;
+
+    /* May be NULL. An estimate of our own that decides most results of f32 or narrower. */
+    nh_series_loop *series[NH_VECTORS_COUNT];
 };
 
 enum { NH_NO_OPERAND = -1 };

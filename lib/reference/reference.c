@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "lib/reference/bulk/bulk.h"
+
 nh_flagged nh_round_mpfr(const nh_format *format, mpfr_srcptr cut, int ternary)
 {
     if (!mpfr_regular_p(cut)) {
@@ -46,8 +48,12 @@ static nh_flagged map_reals(const nh_step *step, const double *x, nh_dtype dtype
 {
     const nh_op_info *op = nh_step_op(step);
     const nh_format *format = &nh_dtypes[dtype].format;
-    if (!op->map->is_ieee)
-        return nh_reference_exactly(op->map, x, step->operand_count, format);
+    if (!op->map->is_ieee) {
+        nh_flagged decided;
+        return nh_series_decides(&decided, op->map, x[0], dtype)
+                   ? decided
+                   : nh_reference_exactly(op->map, x, step->operand_count, format);
+    }
     const double estimate = op->map->real(x);
     if (op->error_class == NH_EXACT)
         return nh_convert(dtype, nh_real_number(estimate));
@@ -69,7 +75,7 @@ nh_flagged nh_reference_map(const nh_step *step, const nh_scalar *x, nh_dtype dt
                                    : nh_convert(dtype, source);
     }
     if (nh_is_float(step->converted[0])) {
-        double reals[NH_MAX_OPERANDS];
+        double reals[NH_MAX_OPERANDS] = {0};
         for (int k = 0; k < step->operand_count; k++)
             reals[k] = x[k].real;
         return map_reals(step, reals, dtype);

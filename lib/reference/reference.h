@@ -5,6 +5,7 @@
 #ifndef NH_REFERENCE_REFERENCE_H
 #define NH_REFERENCE_REFERENCE_H
 
+#include "lib/reference/accumulator.h"
 #include "lib/reference/operands.h"
 
 /* Computes every element into `result`, which is dense, and its NH_OVERFLOWED and other flags
@@ -25,6 +26,9 @@ int64_t nh_reference_pick(const nh_feeds *feeds);
 nh_flagged nh_reference_product(const nh_feeds *feeds);
 
 void nh_reference_sums(nh_array *result, uint16_t *flags, const nh_operands *in);
+
+/* One element of a sum, with no filter. In a running total, `accumulator` holds the one before. */
+nh_flagged nh_reference_sum_exactly(nh_accumulator *accumulator, const nh_feeds *feeds);
 
 /* The precision of a value on its way to nh_round_mpfr. */
 enum { NH_ROUNDING_BITS = 64 };

@@ -1,7 +1,6 @@
 /* Sums of terms: reductions, running totals and matrix products. */
 #include <math.h>
 
-#include "lib/reference/accumulator.h"
 #include "lib/reference/reference.h"
 
 enum { NONE = NH_NO_OPERAND };
@@ -143,7 +142,7 @@ static void sign_zero(mpfr_ptr total, const nh_feeds *feeds)
         load(total, feeds, sum->factor);
 }
 
-static nh_flagged sum_exactly(nh_accumulator *accumulator, const nh_feeds *feeds)
+nh_flagged nh_reference_sum_exactly(nh_accumulator *accumulator, const nh_feeds *feeds)
 {
     MPFR_DECL_INIT(total, NH_ACCUMULATOR_BITS);
     accumulate(accumulator, feeds);
@@ -167,7 +166,7 @@ void nh_reference_sums(nh_array *result, uint16_t *flags, const nh_operands *in)
         const nh_feeds feeds = nh_feeds_of(in, i);
         nh_flagged element;
         if (!f64_can_decide || !estimate(&element, &feeds))
-            element = sum_exactly(&accumulator, &feeds);
+            element = nh_reference_sum_exactly(&accumulator, &feeds);
         nh_scalar_store(result->dtype, result->data, i, element.value);
         flags[i] = (uint16_t)element.flags;
     }

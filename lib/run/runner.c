@@ -1,5 +1,6 @@
 #include "lib/run/runner.h"
 
+#include "lib/reference/bulk/bulk.h"
 #include "lib/reference/reference.h"
 #include "lib/run/ahead.h"
 #include "lib/run/composite.h"
@@ -49,6 +50,10 @@ static nh_status compute_reference(nh_trace *trace, const nh_step *step, nh_erro
     nh_trace_operands(&in, trace, step);
     if (step->body) {
         NH_TRY(nh_composite_compute(&values, trace, step, err));
+    } else if (nh_bulk_function_serves(&in)) {
+        nh_bulk_function(&values, flags, &in);
+    } else if (nh_bulk_product_serves(&in)) {
+        NH_TRY(nh_bulk_product(&values, flags, &in, trace->arena, err));
     } else {
         NH_TRY(nh_operands_cache(&in, trace->arena, err));
         nh_reference_compute(&values, flags, &in);

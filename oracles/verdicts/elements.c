@@ -4,6 +4,7 @@
 
 #include "lib/run/stage.h"
 #include "oracles/verdicts/composed/composed.h"
+#include "oracles/verdicts/sums/screen.h"
 
 /* One element's verdict. The rest is set as far as the verdict needed it. */
 typedef struct {
@@ -149,12 +150,17 @@ nh_status nh_judge_elements(nh_finding *out, nh_subject *subject, const nh_trace
         return NH_OK;
     *subject = (nh_subject){.trace = trace, .result = result, .contract = contract};
     nh_trace_operands(&subject->in, trace, step);
-    if (nh_step_op(step)->form == NH_SUM)
+    const float *screened = NULL;
+    if (nh_step_op(step)->form == NH_SUM) {
         NH_TRY(nh_operands_cache(&subject->in, trace->arena, err));
+        NH_TRY(nh_screen_product(&screened, subject, err));
+    }
     nh_enveloper enveloper = {.in = &subject->in, .contract = contract, .result = result};
     NH_TRY(nh_bounds_of_step(&enveloper.bounds, trace, step, contract, err));
     for (int64_t turn = 0; turn < subject->in.walk.elements.count; turn++) {
         const int64_t index = nh_walk_element(&subject->in.walk, turn);
+        if (screened && screened[index] <= out->nearness)
+            continue;
         ruling element;
         judge_element(&element, subject, &enveloper, index);
         take_ruling(out, &element, index);

@@ -105,9 +105,6 @@ static void set_usual(const site *at, long double rounding)
     at->out->usual_high = isnan(usual.high) ? INFINITY : usual.high;
 }
 
-/* A tensor core's truncation leans one way, so it comes near the worst case, and nothing less is
- * asked of a product that could have run on one. A guess at how the factors were cut has to fit as
- * closely as independent roundings would, or it would explain anything. */
 static void narrow_to_usual(const site *at)
 {
     const nh_summation *rules = at->rules;
@@ -116,7 +113,7 @@ static void narrow_to_usual(const site *at)
         set_usual(at, nh_oblivious_rounding(rules, at->terms, &at->addend));
         return;
     }
-    if (rules->truncates || (rules->has_narrow_factors && !is_guess) || at->bound.is_unbounded)
+    if (!nh_has_usual_rounding(rules) || at->bound.is_unbounded)
         return;
     const long double independent = nh_usual_rounding(rules, &at->bound, at->terms, &at->addend);
     if (independent >= at->bound.rounding)

@@ -35,14 +35,19 @@ static long double addition_error(const nh_summation *rules, const nh_sum_bound 
     return rules->unit * largest * (rules->sum->finish == NH_FINISH_ROOT ? 4 : 1);
 }
 
+/* How many times one addition's error the sum of `count` of them can be. */
+static double additions_for(double spread, double count)
+{
+    return sqrt(12 * fmax(spread, count)) + count / NH_FINE_BINS;
+}
+
 /* The roundings that are not additions count in full. */
 static long double rounding_for(double spread, const nh_summation *rules, const nh_sum_bound *bound,
                                 const nh_terms *terms, const nh_terms *addend)
 {
     const double count = (double)(terms->count + addend->count);
     const long double size = fabs(rules->alpha) * terms->aligned + addend->aligned;
-    return addition_error(rules, bound, terms, addend) *
-               (sqrt(12 * fmax(spread, count)) + count / NH_FINE_BINS) +
+    return addition_error(rules, bound, terms, addend) * additions_for(spread, count) +
            bound->others * rules->unit * size;
 }
 
@@ -50,6 +55,13 @@ long double nh_usual_rounding(const nh_summation *rules, const nh_sum_bound *bou
                               const nh_terms *terms, const nh_terms *addend)
 {
     return rounding_for(0, rules, bound, terms, addend);
+}
+
+/* The terms of one sign are at least half of the sum of magnitudes, and half the last place of a
+ * number is at least half a unit of it. */
+double nh_least_usual_rounding(const nh_summation *rules, const nh_sum_bound *bound, int64_t count)
+{
+    return (double)(rules->unit * (additions_for(0, (double)count) / 4 + bound->others));
 }
 
 /* The partial sums wander by about S / sqrt(k), for a sum of magnitudes S, on their way to the

@@ -21,9 +21,20 @@ typedef struct {
     nh_histogram terms, steps;
 } nh_residues;
 
+/* A tensor core's truncation leans one way, so it comes near the worst case, and nothing less is
+ * asked of a product that could have run on one. A guess at how the factors were cut has to fit as
+ * closely as independent roundings would, or it would explain anything. */
+static inline bool nh_has_usual_rounding(const nh_summation *rules)
+{
+    return !rules->truncates && (!rules->has_narrow_factors || rules->habits->cuts_inputs_to);
+}
+
 /* For terms whose roundings are independent. */
 long double nh_usual_rounding(const nh_summation *rules, const nh_sum_bound *bound,
                               const nh_terms *terms, const nh_terms *addend);
+
+/* The least that this can be for `count` terms, as a share of the sum of their magnitudes. */
+double nh_least_usual_rounding(const nh_summation *rules, const nh_sum_bound *bound, int64_t count);
 
 /* What is likely in an order that takes no notice of the terms' signs. It is for guesses only. */
 long double nh_oblivious_rounding(const nh_summation *rules, const nh_terms *terms,

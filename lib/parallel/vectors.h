@@ -1,0 +1,45 @@
+/* Loops that are compiled once for each set of vector instructions, and chosen at run time.
+ *
+ * Such a loop is plain C in a `loops` folder. Its compiler may fuse a product into a sum, so its
+ * error bound must hold either way. */
+#ifndef NH_PARALLEL_VECTORS_H
+#define NH_PARALLEL_VECTORS_H
+
+typedef enum {
+    NH_VECTORS_NONE, /* no such loop is called, and every element takes the slow path */
+    NH_VECTORS_PORTABLE,
+    NH_VECTORS_AVX2,
+    NH_VECTORS_AVX512,
+    NH_VECTORS_COUNT
+} nh_vectors;
+
+extern const char *const nh_vectors_names[NH_VECTORS_COUNT];
+
+/* The widest that this processor has. */
+nh_vectors nh_vectors_supported(void);
+
+/* That, unless NANHOUND_VECTORS names a narrower one. */
+nh_vectors nh_vectors_in_use(void);
+
+/* For the rest of the process. The caller vouches that those loops can run. */
+void nh_vectors_use(nh_vectors vectors);
+
+/* NH_DECLARE_LOOP declares every build of a loop, given its function type, and NH_LOOP_BUILDS is
+ * the initializer of an array of them by nh_vectors. */
+#ifdef __x86_64__
+#define NH_DECLARE_LOOP(type, name) type name##_portable, name##_avx2, name##_avx512
+#define NH_LOOP_BUILDS(name) 0, name##_portable, name##_avx2, name##_avx512
+#else
+#define NH_DECLARE_LOOP(type, name) type name##_portable
+#define NH_LOOP_BUILDS(name) 0, name##_portable, 0, 0
+#endif
+
+/* The build of a loop that is in use. */
+#define NH_LOOP(name) ((__typeof__(name##_portable) *[]){NH_LOOP_BUILDS(name)}[nh_vectors_in_use()])
+
+/* In a loop's own file: its name in the build at hand, which Meson gives as NH_VECTORS. */
+#define NH_THIS_BUILD(name) NH_BUILD_NAMED(name, NH_VECTORS)
+#define NH_BUILD_NAMED(name, vectors) NH_BUILD_JOINED(name, vectors)
+#define NH_BUILD_JOINED(name, vectors) name##_##vectors
+
+#endif
