@@ -1,3 +1,12 @@
+survey_loops = files('survey/loops/census.c', 'survey/loops/comparison.c')
+survey_loop_builds = []
+foreach name, args : vector_builds
+  survey_loop_builds += static_library('nanhound-survey-' + name, survey_loops,
+    c_args: ['-DNH_VECTORS=' + name, args, loop_args],
+    override_options: loop_options,
+    include_directories: includes)
+endforeach
+
 oracles = static_library('nanhound-oracles',
   'check.c',
   'events/births.c',
@@ -82,6 +91,7 @@ oracles = static_library('nanhound-oracles',
   'worker/stopwatch.c',
   'worker/warm_up.c',
   'worker/worker.c',
+  link_whole: survey_loop_builds,
   dependencies: core_dep)
 
 oracles_dep = declare_dependency(link_with: oracles, dependencies: core_dep)

@@ -9,4 +9,5 @@ file_sources = files(
   'safetensors_write.c',
   'shelf.c',
   'stream.c',
-  'tensor_file.c')
+  'tensor_file.c',
+  'window.c')

@@ -5,10 +5,12 @@
 
 #include "lib/files/formats.h"
 #include "lib/files/fortran.h"
+#include "lib/files/window.h"
 
 enum {
     BLOCK_BYTES = 4 << 20,
-    SMALLEST_MAPPED = 64 << 10, /* a process may hold only so many mappings */
+    SMALLEST_MAPPED = 64 << 10,  /* a process may hold only so many mappings */
+    SMALLEST_WINDOWED = 1 << 20, /* less is as quickly copied */
 };
 
 struct nh_tensor_stream {
@@ -17,6 +19,7 @@ struct nh_tensor_stream {
     int64_t left; /* elements */
     nh_cursor cursor;
     nh_fortran_stream *fortran; /* NULL if the file's order is row-major */
+    nh_window *window;          /* NULL if the elements cannot be used where they lie */
 };
 
 static void swap_bytes(unsigned char *bytes, int64_t count, int size)
@@ -53,6 +56,15 @@ static nh_fortran_input fortran_input(const nh_stored_tensor *stored, nh_cursor 
                               BLOCK_BYTES / nh_dtypes[stored->dtype].size};
 }
 
+/* An archive's member is copied even if it is not compressed, since its CRC must be checked. */
+static bool can_be_mapped(const nh_stored_tensor *stored, int64_t smallest)
+{
+    const nh_tensor_source *source = stored->source;
+    return !source->bytes.archive && !source->big_endian && !needs_reordering(stored) &&
+           stored->dtype != NH_BOOL && source->start % nh_dtypes[stored->dtype].size == 0 &&
+           source->length >= smallest;
+}
+
 static nh_status check_readable(const nh_stored_tensor *stored, nh_error *err)
 {
     if (!stored->problem)
@@ -72,6 +84,8 @@ nh_status nh_tensor_stream_open(nh_tensor_stream **out, const nh_stored_tensor *
                                  .big_endian = source->big_endian,
                                  .left = nh_shape_count(&stored->shape)};
     NH_TRY(nh_cursor_open(&stream->cursor, &source->bytes, source->start, arena, err));
+    if (can_be_mapped(stored, SMALLEST_WINDOWED))
+        return nh_window_open(&stream->window, &source->bytes, arena, err);
     if (!needs_reordering(stored))
         return NH_OK;
     const nh_fortran_input input = fortran_input(stored, &stream->cursor);
@@ -92,13 +106,22 @@ nh_status nh_tensor_stream_read(void *out, nh_tensor_stream *stream, int64_t cou
     return NH_OK;
 }
 
-/* An archive's member is copied even if it is not compressed, since its CRC must be checked. */
-static bool can_be_mapped(const nh_stored_tensor *stored)
+nh_status nh_tensor_stream_borrow(const void **out, void *room, nh_tensor_stream *stream,
+                                  int64_t count, nh_error *err)
 {
-    const nh_tensor_source *source = stored->source;
-    return !source->bytes.archive && !source->big_endian && !needs_reordering(stored) &&
-           stored->dtype != NH_BOOL && source->start % nh_dtypes[stored->dtype].size == 0 &&
-           source->length >= SMALLEST_MAPPED;
+    assert(count >= 0 && count <= stream->left);
+    const int64_t length = count * nh_dtypes[stream->dtype].size;
+    const void *shown = NULL;
+    if (stream->window)
+        NH_TRY(count == 0
+                   ? nh_window_check(stream->window, err)
+                   : nh_window_show(&shown, stream->window, stream->cursor.position, length, err));
+    *out = shown ? shown : room;
+    if (!shown)
+        return nh_tensor_stream_read(room, stream, count, err);
+    stream->cursor.position += length;
+    stream->left -= count;
+    return NH_OK;
 }
 
 typedef struct {
@@ -149,7 +172,7 @@ nh_status nh_stored_tensor_load(nh_tensor *out, const nh_stored_tensor *stored, 
 {
     NH_TRY(check_readable(stored, err));
     *out = (nh_tensor){.dtype = stored->dtype, .shape = stored->shape};
-    if (can_be_mapped(stored))
+    if (can_be_mapped(stored, SMALLEST_MAPPED))
         NH_TRY(try_to_map(&out->data, stored->source, arena, err));
     if (out->data)
         return NH_OK;

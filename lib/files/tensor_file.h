@@ -43,6 +43,12 @@ nh_status nh_tensor_stream_open(nh_tensor_stream **out, const nh_stored_tensor *
  * element may be reported only with the last. */
 nh_status nh_tensor_stream_read(void *out, nh_tensor_stream *stream, int64_t count, nh_error *err);
 
+/* The same without a copy, where the file allows: points at the elements until the next call, in
+ * `room` if they had to be read. If the file shrinks under them, a later call fails, so the last
+ * must be one for no elements. */
+nh_status nh_tensor_stream_borrow(const void **out, void *room, nh_tensor_stream *stream,
+                                  int64_t count, nh_error *err);
+
 /* Writes a safetensors file, whole or not at all. The widest dtypes come first in it. */
 nh_status nh_safetensors_write(const char *path, const nh_named_tensor *tensors, int count,
                                nh_error *err);

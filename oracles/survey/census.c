@@ -3,7 +3,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "lib/parallel/bits.h"
 #include "oracles/survey/bits.h"
+#include "oracles/survey/loops/counts.h"
 
 const nh_dtype nh_cast_dtypes[NH_CAST_COUNT] = {NH_F16, NH_BF16, NH_E4M3, NH_E5M2};
 
@@ -55,6 +57,10 @@ void nh_bands_init(nh_bands *bands)
             bands->ends[count++] = least_normal((nh_dtype)dtype);
     }
     qsort(bands->ends, count, sizeof bands->ends[0], by_value);
+    for (bands->count = 0; bands->count < (int)count; bands->count++) {
+        const double end = nh_magnitude_from_bits(bands->ends[bands->count]);
+        bands->f32_ends[bands->count] = nh_f32_bits((float)end) + ((float)end < end);
+    }
     uint8_t band = 0;
     for (uint64_t binade = 0; binade << NH_FRACTION_BITS < NH_INF_BITS; binade++) {
         while (binade << NH_FRACTION_BITS >= bands->ends[band])
@@ -122,6 +128,77 @@ static void add_floats(nh_census *census, const nh_scalar *values, int64_t start
     census->zeros = census->in_band[0];
 }
 
+/* Where in a block that has one the first value lies whose magnitude's bits are within a range. */
+static int first_between(const float *values, uint32_t low, uint32_t high)
+{
+    int i = 0;
+    while ((nh_f32_bits(values[i]) & INT32_MAX) - low > high - low)
+        i++;
+    return i;
+}
+
+static void add_non_finite_f32s(nh_census *census, const nh_spread *spread, const float *values,
+                                int64_t start)
+{
+    if (spread->nan > 0 && census->nan == 0)
+        census->first_nan = start + first_between(values, NH_F32_INF_BITS + 1, INT32_MAX);
+    if (spread->positive_inf + spread->negative_inf > 0 &&
+        census->positive_inf + census->negative_inf == 0)
+        census->first_inf = start + first_between(values, NH_F32_INF_BITS, NH_F32_INF_BITS);
+    census->nan += spread->nan;
+    census->positive_inf += spread->positive_inf;
+    census->negative_inf += spread->negative_inf;
+}
+
+/* Zeros are equal, so as an end of the range the first one stands, whatever its sign. */
+static void add_range_of_f32s(nh_census *census, const nh_spread *spread, const float *values)
+{
+    if (spread->min < census->min.real)
+        census->min.real = spread->min != 0 ? spread->min : values[first_between(values, 0, 0)];
+    if (spread->max > census->max.real)
+        census->max.real = spread->max != 0 ? spread->max : values[first_between(values, 0, 0)];
+    if (spread->least < NH_F32_INF_BITS)
+        census->least_magnitude =
+            least_above_zero(census->least_magnitude, nh_magnitude_bits(nh_f32_of(spread->least)));
+}
+
+/* Only the zeros, and the ends within the block's own range, need counting: mostly a few. */
+static void add_bands_of_f32s(nh_census *census, const nh_spread *spread, const float *values,
+                              int count, int finite)
+{
+    const uint32_t *ends = census->bands->f32_ends;
+    const uint32_t most = nh_f32_bits(fmaxf(fabsf(spread->min), fabsf(spread->max)));
+    int bands[NH_MOST_BANDS] = {0};
+    uint32_t limits[NH_MOST_BANDS] = {ends[0]};
+    int limit_count = 1;
+    int last = 0; /* the band of the largest magnitude */
+    for (; ends[last] <= most; last++) {
+        if (ends[last] > spread->least) {
+            bands[limit_count] = last;
+            limits[limit_count++] = ends[last];
+        }
+    }
+    int below[NH_MOST_BANDS];
+    for (int k = 0; k < limit_count; k += NH_LIMITS_AT_ONCE)
+        NH_LOOP(nh_count_below)(below + k, values, count, limits + k);
+    for (int k = 0; k < limit_count; k++)
+        census->in_band[bands[k]] += below[k] - (k > 0 ? below[k - 1] : 0);
+    census->in_band[last] += finite - below[limit_count - 1];
+    census->zeros = census->in_band[0];
+}
+
+/* As add_floats, in vector loops. */
+static void add_f32s(nh_census *census, const float *values, int64_t start, int count)
+{
+    const nh_spread spread = NH_LOOP(nh_spread_of)(values, count);
+    const int finite = count - spread.nan - spread.positive_inf - spread.negative_inf;
+    add_non_finite_f32s(census, &spread, values, start);
+    if (finite == 0)
+        return;
+    add_range_of_f32s(census, &spread, values);
+    add_bands_of_f32s(census, &spread, values, count, finite);
+}
+
 static void add_integers(nh_census *census, const nh_scalar *values, int64_t count)
 {
     int64_t min = census->min.integer;
@@ -141,9 +218,14 @@ static void add_integers(nh_census *census, const nh_scalar *values, int64_t cou
     census->zeros += zeros;
 }
 
-void nh_census_add(nh_census *census, const nh_blocks *block)
+void nh_census_add(nh_census *census, nh_blocks *block)
 {
-    if (nh_is_float(census->dtype))
+    const float *floats = nh_blocks_floats(block);
+    if (!floats)
+        nh_blocks_widen(block);
+    if (floats)
+        add_f32s(census, floats, block->start, (int)block->count);
+    else if (nh_is_float(census->dtype))
         add_floats(census, block->values, block->start, block->count);
     else
         add_integers(census, block->values, block->count);

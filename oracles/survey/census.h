@@ -16,8 +16,10 @@ typedef struct {
     struct {
         uint64_t nonzero, normal, overflow; /* the least magnitude that a cast makes so */
     } casts[NH_CAST_COUNT];
-    uint64_t ends[NH_MOST_BANDS]; /* rising; a band holds what lies below its end */
-    uint8_t first[NH_BINADES];    /* the band of each binade's least magnitude */
+    uint64_t ends[NH_MOST_BANDS];     /* rising; a band holds what lies below its end */
+    uint32_t f32_ends[NH_MOST_BANDS]; /* the least f32 that reaches each, as its bits */
+    int count;
+    uint8_t first[NH_BINADES]; /* the band of each binade's least magnitude */
 } nh_bands;
 
 void nh_bands_init(nh_bands *bands);
@@ -34,8 +36,7 @@ typedef struct {
 
 nh_census nh_census_start(const nh_bands *bands, nh_dtype dtype);
 
-/* Takes a block that has been widened. */
-void nh_census_add(nh_census *census, const nh_blocks *block);
+void nh_census_add(nh_census *census, nh_blocks *block);
 
 int64_t nh_census_subnormals(const nh_census *census);
 

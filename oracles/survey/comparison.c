@@ -4,7 +4,7 @@
 
 #include "oracles/survey/bits.h"
 
-const uint64_t nh_ulp_buckets[NH_ULP_BUCKETS] = {1, 2, 4, 16, 256, 65536};
+const uint64_t nh_ulp_buckets[NH_ULP_BUCKETS] = {NH_ULP_BUCKET_STARTS};
 
 static nh_dtype unit_of(nh_dtype a, nh_dtype b)
 {
@@ -155,10 +155,46 @@ static void compare_mixed(nh_comparison *comparison, const nh_blocks *left, cons
     }
 }
 
+/* Whether a block has the first difference of some class, or may have the largest so far. */
+static bool has_news(const nh_comparison *comparison, const nh_disparity *block)
+{
+    return (block->all > 0 && comparison->all.count == 0) ||
+           (block->nan > 0 && comparison->nan.count == 0) ||
+           (block->inf > 0 && comparison->inf.count == 0) ||
+           (block->zero > 0 && comparison->zero.count == 0) ||
+           (block->zero_sign > 0 && comparison->zero_sign.count == 0) ||
+           block->max_ulps > comparison->max_ulps || !(block->gap_bound <= comparison->max_gap);
+}
+
+/* Nearly every block only adds to the counts, which a vector loop can take. False for any other. */
+static bool add_counts(nh_comparison *comparison, const nh_blocks *a, const nh_blocks *b)
+{
+    const float *left = nh_blocks_floats(a);
+    const float *right = nh_blocks_floats(b);
+    if (!left || !right)
+        return false;
+    const nh_disparity block =
+        NH_LOOP(nh_disparity_of)(left, right, (int)a->count, &nh_dtypes[comparison->unit].format);
+    if (has_news(comparison, &block))
+        return false;
+    comparison->all.count += block.all;
+    comparison->nan.count += block.nan;
+    comparison->inf.count += block.inf;
+    comparison->zero.count += block.zero;
+    comparison->zero_sign.count += block.zero_sign;
+    comparison->rounded += block.rounded;
+    for (int i = 0; i < NH_ULP_BUCKETS; i++)
+        comparison->histogram[i] +=
+            block.at_least[i] - (i + 1 < NH_ULP_BUCKETS ? block.at_least[i + 1] : 0);
+    return true;
+}
+
 void nh_comparison_add(nh_comparison *comparison, nh_blocks *a, nh_blocks *b)
 {
     if (a->dtype == b->dtype &&
         memcmp(a->bytes, b->bytes, (size_t)(a->count * nh_dtypes[a->dtype].size)) == 0)
+        return;
+    if (add_counts(comparison, a, b))
         return;
     nh_blocks_widen(a);
     nh_blocks_widen(b);

@@ -3,8 +3,7 @@
 #define NH_SURVEY_COMPARISON_H
 
 #include "oracles/survey/blocks.h"
-
-enum { NH_ULP_BUCKETS = 6 };
+#include "oracles/survey/loops/counts.h"
 
 /* The least distance in each bucket of the histogram. */
 extern const uint64_t nh_ulp_buckets[NH_ULP_BUCKETS];
@@ -39,7 +38,7 @@ nh_comparison nh_comparison_start(nh_dtype a, nh_dtype b);
  */
 uint64_t nh_ulps_between(nh_dtype unit, long double a, long double b);
 
-/* Takes the same block of each tensor, and widens them unless their bytes settle the matter. */
+/* Takes the same block of each tensor. */
 void nh_comparison_add(nh_comparison *comparison, nh_blocks *a, nh_blocks *b);
 
 #endif

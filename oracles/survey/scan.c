@@ -25,7 +25,6 @@ static nh_status take_census(nh_census *out, scanner *scan, nh_dump *dump,
         NH_TRY(nh_blocks_next(block, err));
         if (block->count == 0)
             return NH_OK;
-        nh_blocks_widen(block);
         nh_census_add(out, block);
         if (progress->show)
             progress->show(progress->context, entry->name, block->start + block->count,

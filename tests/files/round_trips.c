@@ -98,6 +98,67 @@ START_TEST(large_data_is_mapped_unless_it_is_unaligned)
 }
 END_TEST
 
+enum { BORROWED_COUNT = 3 << 20, BORROWED_AT_ONCE = 3000 };
+
+/* A stream of more than one window, in which each i32 is its own index. */
+static nh_tensor_stream *open_counting_stream(void)
+{
+    int32_t *indices = NULL;
+    nh_tensor_stream *stream = NULL;
+    NH_MUST(NH_NEW(indices, BORROWED_COUNT, arena, err));
+    for (int32_t i = 0; i < BORROWED_COUNT; i++)
+        indices[i] = i;
+    write_npy(nh_label_format("%-118s", NPY("'<i4'", "False", "(3145728,)")).text,
+              (nh_word){(const char *)indices, BORROWED_COUNT * sizeof *indices});
+    NH_MUST(nh_tensor_stream_open(&stream, open_file().tensors, arena, err));
+    return stream;
+}
+
+/* Borrows the elements from `first` on, and counts those that are not their own index. */
+static nh_status borrow_rest(int *wrong, nh_tensor_stream *stream, int first)
+{
+    int32_t room[BORROWED_AT_ONCE];
+    for (int count = 1; count > 0; first += count) {
+        const void *shown = NULL;
+        count =
+            BORROWED_COUNT - first < BORROWED_AT_ONCE ? BORROWED_COUNT - first : BORROWED_AT_ONCE;
+        NH_TRY(nh_tensor_stream_borrow(&shown, room, stream, count, err));
+        for (int i = 0; i < count; i++)
+            *wrong += ((const int32_t *)shown)[i] != first + i;
+    }
+    return NH_OK;
+}
+
+START_TEST(borrowed_elements_are_the_files)
+{
+    int wrong = 0;
+    NH_MUST(borrow_rest(&wrong, open_counting_stream(), 0));
+    ck_assert_int_eq(wrong, 0);
+}
+END_TEST
+
+static const struct {
+    const char *why;
+    off_t length;
+} shrinkings[] = {
+    {"within the window that is open", 1 << 20},
+    {"within a later one", 11 << 20},
+    {"within the last page, which raises no signal", 4 * BORROWED_COUNT + 127},
+};
+
+START_TEST(a_file_that_shrinks_while_it_is_borrowed_is_an_error)
+{
+    nh_tensor_stream *stream = open_counting_stream();
+    const void *shown = NULL;
+    int32_t room = 0;
+    int wrong = 0;
+    NH_MUST(nh_tensor_stream_borrow(&shown, &room, stream, 1, err));
+    ck_assert_int_eq(truncate(path.text, shrinkings[_i].length), 0);
+    ck_assert_msg(borrow_rest(&wrong, stream, 1) == NH_BAD_FILE, "%s", shrinkings[_i].why);
+    assert_mentions(err->message, "truncated");
+}
+END_TEST
+
 static const nh_named_tensor sample[] = {
     {"mask", {NH_BOOL, {1, {3}}, (const uint8_t[]){1, 0, 1}}},
     {"weight", {NH_F16, {2, {2, 2}}, (const uint16_t[]){0x3C00, 0xC000, 0x3800, 0x7C00}}},
@@ -240,6 +301,8 @@ void nh_add_tests(TCase *tests)
     tcase_add_test(tests, tensors_are_listed_in_the_order_of_their_data_with_their_problems);
     tcase_add_test(tests, a_header_length_is_not_taken_for_another_format);
     tcase_add_loop_test(tests, large_data_is_mapped_unless_it_is_unaligned, 0, 2);
+    tcase_add_test(tests, borrowed_elements_are_the_files);
+    NH_ADD_TABLE(tests, a_file_that_shrinks_while_it_is_borrowed_is_an_error, shrinkings);
     tcase_add_test(tests, the_stored_sample_is_what_we_write_and_read);
     NH_ADD_TABLE(tests, every_dtype_comes_back_as_it_was_written, nh_dtypes);
     NH_ADD_TABLE(tests, a_bad_name_keeps_the_old_file, bad_names);
