@@ -164,10 +164,10 @@ static bool match_views(matcher *self, const nh_step *formula, nh_reading at)
 static bool lines_up(const nh_layout *view, const nh_step *reduction)
 {
     const nh_shape *whole = nh_step_shape(reduction->operands[0]);
-    assert(whole->rank <= NH_MAX_RANK);
     const unsigned axes = axes_of(reduction);
     bool fits = view->offset == 0 && nh_shape_stretches_to(&view->shape, whole);
     int64_t dense_stride = 1;
+    assert(whole->rank >= 0 && whole->rank <= NH_MAX_RANK);
     for (int axis = whole->rank - 1; fits && axis >= 0; axis--) {
         const int own = axis - (whole->rank - view->shape.rank);
         const int64_t stride = own >= 0 && view->shape.dims[own] > 1 ? view->strides[own] : 0;

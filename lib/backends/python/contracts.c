@@ -47,7 +47,11 @@ static void add_torch_leeway(nh_contract *contract, const nh_step *step, bool on
         [NH_OP_POW] = true,        [NH_OP_PROD] = true,         [NH_OP_LOGSUMEXP] = true,
         [NH_OP_LOG_SOFTMAX] = true};
     const bool is_addmv = op == NH_OP_GEMM && nh_step_shape(step->operands[1])->rank == 1;
-    if (is_narrow[op] || is_addmv)
+    /* Along an outer dimension, softmax keeps its exponentials in the result. */
+    const int64_t dim = step->args.shape.dims[0];
+    const bool is_outer_softmax =
+        op == NH_OP_SOFTMAX && dim != -1 && dim < nh_step_shape(step)->rank - 1;
+    if (is_narrow[op] || is_addmv || is_outer_softmax)
         allow_narrow_steps(contract, step);
     if (on_gpu)
         return;

@@ -162,7 +162,13 @@ class PyTorch(Framework):
             value if it.name in {*tensors, *takes_numbers} else self.convert(value, it.promoted)
             for value, it in zip(operands, call.operands)
         ]
-        return self.apply(call, operands), ""
+        own = self.apply(call, operands)
+        if call.name != "floor_divide" or call.result.dtype not in ("f16", "bf16"):
+            return own, ""
+        # It keeps a scalar divisor in f32, which the reference does only for + - * and /.
+        result = self.apply(call, self.promote(call, operands))
+        is_same = ((own == result) | (own.isnan() & result.isnan())).all()
+        return result, "" if is_same else "PyTorch's rules, by which a scalar divisor stays in f32"
 
 
 def load(device: str) -> Framework:
