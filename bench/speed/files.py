@@ -18,10 +18,11 @@ def normal_values(noise: float) -> bytes:
 
 
 def write(path: Path, header: bytes, elements: int, noise: float) -> Path:
+    """The data goes in one write, as numpy.save's does."""
+    data = memoryview(normal_values(noise) * (elements // PERIOD + 1))
     with path.open("wb") as file:
         file.write(header)
-        for start in range(0, elements, PERIOD):
-            file.write(normal_values(noise)[: 4 * (elements - start)])
+        file.write(data[: 4 * elements])
     return path
 
 

@@ -1,14 +1,15 @@
 """Time and memory at ten times the size."""
 
 import dataclasses
+import os
 from collections.abc import Iterator
 
 import files
-from products import factors
+from products import SIZE, factors
 from survey import ELEMENTS, ROUNDING_NOISE
-from table import TIMES_AS_LONG, Row, Target, duration, race
+from table import TIMES_AS_FAST, TIMES_AS_LONG, Row, Target, duration, race
 
-from bench import Bench
+from bench import Bench, seconds
 
 TENSORS = 2000
 TENFOLD = Target(TIMES_AS_LONG, at_most=10)
@@ -20,6 +21,22 @@ def large_product(bench: Bench) -> Row:
     if not judged:
         return Row(work, "", target, None, "OpenBLAS is absent")
     return Row(work, "", target, judged["peak_mib"], f"in {duration(judged['cpu_seconds'])}")
+
+
+def on_two_cores(bench: Bench) -> Row:
+    work, beside, target = "f32 matmul, n = 1024, on two cores", "one core", Target(TIMES_AS_FAST)
+    if len(os.sched_getaffinity(0)) < 2:
+        return Row(work, beside, target, None, "there is only one")
+    two, one = (bench.stopwatch("reference", factors(1024), "a @ b", cores=it) for it in (2, 1))
+    return race(work, beside, target, two["wall_seconds"], one["wall_seconds"])
+
+
+def tenfold(bench: Bench, work: str, job: str, inputs, formula: str) -> Row:
+    """`inputs(scale)` is a case of `scale` times the usual size."""
+    large, small = (bench.stopwatch(job, inputs(scale), formula) for scale in (10, 1))
+    if not large:
+        return Row(work, "a tenth of them", TENFOLD, None, "OpenBLAS is absent")
+    return race(work, "a tenth of them", TENFOLD, seconds(large), seconds(small))
 
 
 def surveys(bench: Bench, what: str, write) -> Iterator[Row]:
@@ -42,5 +59,10 @@ def rows(bench: Bench) -> Iterator[Row]:
         return files.safetensors(path, scale * TENSORS, 1024, noise)
 
     yield large_product(bench)
+    yield on_two_cores(bench)
+    work = f"Judging a product of {10 * SIZE:,} rows"
+    yield tenfold(bench, work, "judge", lambda scale: factors(SIZE, scale * SIZE), "a @ b")
+    work = "exp of ten million values"
+    yield tenfold(bench, work, "reference", lambda scale: f"a = rand([{scale}000000])", "exp(a)")
     yield from surveys(bench, f"{ELEMENTS:,} elements", one_tensor)
     yield from surveys(bench, f"{10 * TENSORS:,} tensors", many_tensors)

@@ -32,7 +32,7 @@ def dgemm(rounds: int, size: str) -> dict:
     one, zero = ctypes.c_double(1), ctypes.c_double(0)
     arguments = ROW_MAJOR, NOT_TRANSPOSED, NOT_TRANSPOSED, n, n, n, one, a, n, b, n, zero, c, n
     blas.openblas_get_corename.restype = ctypes.c_char_p
-    timed = best_of(3 * rounds, lambda: blas.cblas_dgemm(*arguments))
+    timed = best_of(rounds, lambda: blas.cblas_dgemm(*arguments))
     return {**timed, "kernel": blas.openblas_get_corename().decode()}
 
 

@@ -1,5 +1,6 @@
 """The correctly rounded matrix product, and the verdict on OpenBLAS's, beside dgemm."""
 
+import dataclasses
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Optional
@@ -13,10 +14,20 @@ SIZE = 512
 # OpenBLAS falls back to a slow kernel on a processor newer than itself, so these are tried too.
 KERNELS_BY_FLAG = {"avx2": "Haswell", "avx512vl": "SkylakeX"}
 
+# Each changes the factors, so that the first filter decides nothing, or neither does.
+HALF = SIZE // 2
+CANCELLING = "a[:, 0] = 1e9; a[:, -1] = -1e9; b[0] *= 1e9; b[-1] = b[0]"
+SUMMING_TO_ZERO = f"a[:, {HALF}:] = a[:, :{HALF}]; b[{HALF}:] = -b[:{HALF}]"
+VARIANTS = {
+    "in bf16": "a = cast(a, bf16); b = cast(b, bf16)",
+    "with NaNs and Infs": "a[::7, 3] = nan; b[5, ::9] = inf",
+    "with every sum undecided in f64": CANCELLING,
+    "with every sum left to the long accumulator": SUMMING_TO_ZERO,
+}
 
-def factors(size: int, dtype: str = "f32") -> str:
-    shape = f"[{size}, {size}]"
-    return f"a = randn({shape}, {dtype}, seed=1); b = randn({shape}, {dtype}, seed=2)"
+
+def factors(size: int, rows: Optional[int] = None) -> str:
+    return f"a = randn([{rows or size}, {size}], seed=1); b = randn([{size}, {size}], seed=2)"
 
 
 def best_dgemm(bench: Bench) -> Optional[dict]:
@@ -29,20 +40,22 @@ def best_dgemm(bench: Bench) -> Optional[dict]:
 
 
 def rows(bench: Bench) -> Iterator[Row]:
-    dgemm = best_dgemm(bench)
+    brief = dataclasses.replace(bench, rounds=10 * bench.rounds)  # for what takes milliseconds
+    dgemm = best_dgemm(brief)
     beside = "OpenBLAS dgemm" + (f" ({dgemm['kernel']})" if dgemm else "")
 
-    def reference(work: str, inputs: str, target: Target) -> Row:
-        ours = seconds(bench.stopwatch("reference", inputs, "a @ b"))
-        return race(work, beside, target, ours, seconds(dgemm))
-
     work = f"Correctly rounded f32 matmul, n = {SIZE}"
-    yield reference(work, factors(SIZE), Target(TIMES_AS_LONG, at_most=1.5))
+    ours = brief.stopwatch("reference", factors(SIZE), "a @ b")
+    yield race(work, beside, Target(TIMES_AS_LONG, at_most=1.5), seconds(ours), seconds(dgemm))
 
     work = "Judging that product: reference, envelope, verdict"
     target = Target(TIMES_AS_LONG, at_most=4)
-    judged = bench.stopwatch("judge", factors(SIZE), "a @ b")
+    judged = brief.stopwatch("judge", factors(SIZE), "a @ b")
     if judged:
         yield race(work, beside, target, seconds(judged), seconds(dgemm))
     else:
         yield Row(work, beside, target, None, "OpenBLAS is absent")
+
+    for name, change in VARIANTS.items():
+        ours = seconds(bench.stopwatch("reference", f"{factors(SIZE)}; {change}", "a @ b"))
+        yield race(f"That matmul {name}", beside, Target(TIMES_AS_LONG), ours, seconds(dgemm))

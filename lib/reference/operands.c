@@ -1,5 +1,7 @@
 #include "lib/reference/operands.h"
 
+#include "lib/reference/bulk/loops/floats.h"
+
 static unsigned bit(int k)
 {
     return k == NH_NO_OPERAND ? 0 : 1U << k;
@@ -19,6 +21,23 @@ void nh_operands_init(nh_operands *in, const nh_step *step, const nh_tensor *ten
     nh_step_walk(&in->walk, step, layouts);
 }
 
+/* Decoding a narrow float by itself takes longer than all that a product then does with it. */
+static bool widen_all(nh_scalar *values, const nh_operands *in, int k, int64_t count)
+{
+    const nh_tensor *tensor = &in->tensors[k];
+    if (!nh_fits_f32(tensor->dtype) || tensor->dtype != in->step->converted[k] ||
+        nh_vectors_in_use() == NH_VECTORS_NONE)
+        return false;
+    for (int64_t first = 0; first < count; first += NH_LONGEST_RUN) {
+        const int length = nh_run_length(first, count);
+        float room[NH_LONGEST_RUN];
+        const float *floats = NH_LOOP(nh_widen)(room, tensor->dtype, tensor->data, first, length);
+        for (int i = 0; i < length; i++)
+            values[first + i].real = floats[i];
+    }
+    return true;
+}
+
 nh_status nh_operands_cache(nh_operands *in, nh_arena *arena, nh_error *err)
 {
     for (int k = 0; k < in->step->operand_count; k++) {
@@ -27,8 +46,10 @@ nh_status nh_operands_cache(nh_operands *in, nh_arena *arena, nh_error *err)
             continue;
         nh_scalar *values = NULL;
         NH_TRY(NH_NEW(values, count, arena, err));
-        for (int64_t i = 0; i < count; i++)
-            values[i] = nh_operands_value(in, k, i);
+        if (!widen_all(values, in, k, count)) {
+            for (int64_t i = 0; i < count; i++)
+                values[i] = nh_operands_value(in, k, i);
+        }
         in->cache[k] = values;
     }
     return NH_OK;

@@ -23,7 +23,7 @@ static void settle_job(void *context, int thread, int64_t job)
     (void)thread;
     nh_destination_prepare(&it->out, start, end - start);
     for (int64_t first = start; first < end; first += NH_LONGEST_RUN) {
-        const int count = end - first < NH_LONGEST_RUN ? (int)(end - first) : NH_LONGEST_RUN;
+        const int count = nh_run_length(first, end);
         float room[NH_LONGEST_RUN];
         double estimates[NH_LONGEST_RUN];
         double errors[NH_LONGEST_RUN];

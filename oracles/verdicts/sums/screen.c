@@ -36,7 +36,7 @@ static int64_t pass_equal_elements(float *nearness, const nh_tensor *got,
     const int64_t count = nh_shape_count(&got->shape);
     int64_t different = 0;
     for (int64_t first = 0; first < count; first += NH_LONGEST_RUN) {
-        const int length = count - first < NH_LONGEST_RUN ? (int)(count - first) : NH_LONGEST_RUN;
+        const int length = nh_run_length(first, count);
         float rooms[2][NH_LONGEST_RUN];
         const float *a = NH_LOOP(nh_widen)(rooms[0], got->dtype, got->data, first, length);
         const float *b = NH_LOOP(nh_widen)(rooms[1], got->dtype, reference->data, first, length);
@@ -83,7 +83,7 @@ static bool has_zero(const nh_tensor *tensor)
     const int64_t count = nh_shape_count(&tensor->shape);
     int zeros = 0;
     for (int64_t first = 0; first < count && zeros == 0; first += NH_LONGEST_RUN) {
-        const int length = count - first < NH_LONGEST_RUN ? (int)(count - first) : NH_LONGEST_RUN;
+        const int length = nh_run_length(first, count);
         float room[NH_LONGEST_RUN];
         const float *values = NH_LOOP(nh_widen)(room, tensor->dtype, tensor->data, first, length);
         for (int i = 0; i < length; i++)

@@ -19,8 +19,7 @@ typedef struct {
 
 static slab slab_from(const nh_block *block, int64_t first)
 {
-    const int64_t left = block->terms - first;
-    return (slab){first, left < NH_SLAB_TERMS ? (int)left : NH_SLAB_TERMS};
+    return (slab){first, nh_run_length(first, block->terms)};
 }
 
 /* Zeros follow, up to a whole number of panels. */

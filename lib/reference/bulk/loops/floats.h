@@ -22,6 +22,12 @@ enum {
     NH_UNDECIDED = UINT16_MAX, /* in place of an element's flags */
 };
 
+/* Of the run that starts at `first`, among elements that stop at `end`. */
+static inline int nh_run_length(int64_t first, int64_t end)
+{
+    return end - first < NH_LONGEST_RUN ? (int)(end - first) : NH_LONGEST_RUN;
+}
+
 /* A result of f16, bf16 or f32, as nh_settle needs to know it. */
 typedef struct {
     void *data;
