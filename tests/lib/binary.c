@@ -225,8 +225,23 @@ START_TEST(integers_wrap_and_say_so)
 }
 END_TEST
 
+/* The scalar is an f32 that lies midway between two values of bf16. In f64 the sum would be just
+ * that tie, so it cannot be rounded by way of f64. */
+START_TEST(an_addend_too_small_for_f64_still_breaks_a_tie)
+{
+    nh_array a = new_array(NH_BF16, (nh_shape){1, {2}});
+    put(&a, 0, 0x1p-100);
+    put(&a, 1, -0x1p-100);
+    const computed above_even = compute("a + 0x1.01p0", &a, 1);
+    const computed below_even = compute("a + 0x1.03p0", &a, 1);
+    require(&above_even, 0, (nh_flagged){{0x1.02p0}, 0}, get(&a, 0), 0x1.01p0);
+    require(&below_even, 1, (nh_flagged){{0x1.02p0}, 0}, get(&a, 1), 0x1.03p0);
+}
+END_TEST
+
 void nh_add_tests(TCase *tests)
 {
+    tcase_add_test(tests, an_addend_too_small_for_f64_still_breaks_a_tie);
     NH_ADD_TABLE(tests, every_pair_of_float_edges_is_correctly_rounded, float_ops);
     NH_ADD_TABLE(tests, a_scalar_beside_half_precision_is_converted_as_specified, float_ops);
     NH_ADD_TABLE(tests, integers_wrap_and_say_so, integer_ops);
