@@ -46,13 +46,17 @@ nh_step_plan nh_plan_step(nh_choice choice, const nh_program *program, nh_reach 
     return plan;
 }
 
-/* An empty batch is no saving: an operand may lack that axis. */
+/* An empty batch is no saving: an operand may lack that axis. No estimate in f64 can settle a
+ * composite in f64, so all of that is computed in MPFR too. */
 double nh_plan_cost(const nh_step_plan *plan)
 {
+    enum { MPFR_SURCHARGE = 3 };
     if (plan->choice.declaration)
         return nh_declared_cost(plan);
+    const nh_op_info *op = &nh_ops[plan->choice.op];
     const int64_t batches = nh_shape_count(&plan->batch);
-    return (double)(batches ? batches : 1) *
-           nh_axes_cost(&plan->axes, plan->signature, &nh_ops[plan->choice.op],
+    const bool needs_mpfr = op->form == NH_COMPOSITE && plan->choice.dtype == NH_F64;
+    return (double)(batches ? batches : 1) * (needs_mpfr ? MPFR_SURCHARGE : 1) *
+           nh_axes_cost(&plan->axes, plan->signature, op,
                         nh_theme_is_exact(plan->theme) && !plan->earlier);
 }

@@ -1,5 +1,6 @@
 #include "fuzz/programs/step.h"
 
+#include "fuzz/programs/cost.h"
 #include "fuzz/programs/declared.h"
 #include "fuzz/programs/inputs.h"
 #include "lib/reference/kernels.h"
@@ -64,11 +65,18 @@ static nh_status add_literal(attempt *it, int k)
                                   it->err);
 }
 
+/* An ill-conditioned system takes the reference thousands of bits, and many times its estimated
+ * cost, so a large one is rare. */
+static bool draw_any_condition(const attempt *it)
+{
+    return one_in(it, nh_plan_cost(it->plan) > NH_MOST_KEPT_COST ? 32 : 4);
+}
+
 static nh_status add_input(attempt *it, int k, nh_dtype dtype, nh_shape shape)
 {
     const nh_input_plan plan = {dtype, shape, it->palettes[k], it->is_dense};
     const bool is_conditioned =
-        k == 0 && shape.rank == 2 && nh_op_takes_triangle(it->op) && !one_in(it, 4);
+        k == 0 && shape.rank == 2 && nh_op_takes_triangle(it->op) && !draw_any_condition(it);
     return (is_conditioned ? nh_add_dominant_matrix : nh_add_input)(
         &it->draft.operands[k], it->program, &plan, it->random, it->err);
 }

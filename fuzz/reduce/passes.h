@@ -26,6 +26,7 @@ bool nh_reducer_offer(nh_reducer *self, nh_status built, const nh_program *candi
 
 /* steps.c */
 bool nh_drop_steps(nh_reducer *self);
+void nh_drop_writes(nh_reducer *self);
 bool nh_cut_steps(nh_reducer *self);
 bool nh_bypass_steps(nh_reducer *self);
 

@@ -137,9 +137,15 @@ static bool shrink_shapes(nh_reducer *self, bool is_coarse)
     return has_shrunk;
 }
 
+/* A composite counts as one, however many steps define it. */
+static bool has_many_steps(const nh_reducer *self)
+{
+    return self->best.counted_steps > MANY_STEPS;
+}
+
 static bool shrink_structure(nh_reducer *self)
 {
-    bool has_shrunk = self->best.count > MANY_STEPS && nh_drop_steps(self);
+    bool has_shrunk = has_many_steps(self) && nh_drop_steps(self);
     has_shrunk |= nh_cut_steps(self);
     has_shrunk |= nh_drop_steps(self);
     has_shrunk |= nh_bypass_steps(self);
@@ -172,6 +178,23 @@ static nh_status list_seeded_inputs(nh_reducer *self, nh_arena *arena, nh_error 
                                                                    : NH_OK;
 }
 
+static bool is_large_and_short(const nh_reducer *self)
+{
+    return self->best.work > large_work && !has_many_steps(self);
+}
+
+/* What stays large has a fault that needs its size, and then seldom needs its values. Without them
+ * a case is short, its sums are exact, and a cut from either end is the same case. */
+static nh_status shrink_in_bulk(nh_reducer *self, nh_arena *arena, nh_error *err)
+{
+    shrink_shapes(self, true);
+    if (!is_large_and_short(self))
+        return NH_OK;
+    nh_drop_writes(self);
+    nh_fill_inputs(self);
+    return list_seeded_inputs(self, arena, err);
+}
+
 static nh_status reduce(nh_reducer *self, const nh_program *program, const nh_step *culprit,
                         nh_arena *arena, nh_error *err)
 {
@@ -184,10 +207,8 @@ static nh_status reduce(nh_reducer *self, const nh_program *program, const nh_st
         nh_reducer_offer(
             self, nh_program_rewrite(&candidate, &slice, nh_list_input, NULL, &self->scratch, err),
             &candidate);
-    if (self->best.work > large_work && self->best.count <= MANY_STEPS)
-        shrink_shapes(self, true);
-    if (self->best.work > large_work && self->best.count <= MANY_STEPS)
-        NH_TRY(list_seeded_inputs(self, arena, err));
+    if (is_large_and_short(self))
+        NH_TRY(shrink_in_bulk(self, arena, err));
     while (shrink_structure(self)) {
     }
     if (nh_fill_inputs(self))

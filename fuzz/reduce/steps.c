@@ -153,6 +153,16 @@ bool nh_drop_steps(nh_reducer *self)
     return has_dropped;
 }
 
+void nh_drop_writes(nh_reducer *self)
+{
+    for (int from_end = 1; from_end <= self->best.count && nh_reducer_goes_on(self);) {
+        const nh_step *step = self->best.steps[self->best.count - from_end];
+        if (!step->target ||
+            !try_surgery(self, &(surgery){.first = step->index, .end = step->index + 1}))
+            from_end++;
+    }
+}
+
 static bool is_worth_cutting(const nh_trace *trace, const nh_step *step)
 {
     const bool is_written = trace->holders && trace->holders[step->index];
