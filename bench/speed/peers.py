@@ -1,6 +1,7 @@
 """The peers' side of each race, in a process of its own: peers.py JOB ROUNDS ARGUMENT..."""
 
 import array
+import contextlib
 import ctypes
 import json
 import random
@@ -75,7 +76,36 @@ def allclose(rounds: int, *paths: str) -> dict:
     return best_of(min(rounds, 3), compare)
 
 
-JOBS = {job.__name__: job for job in (dgemm, read, counts, allclose)}
+def programs(rounds: int, count: str, steps: str) -> dict:
+    """A fuzzer as one would write it for PyTorch. Its operands are dense and ordinary, which is the
+    quickest case: assert_close seldom has a message to write."""
+    import torch
+
+    def operands_of(op, latest, draw: random.Random) -> list:
+        rows, columns, width = (draw.randint(1, 8) for _ in range(3))
+        first = latest if latest is not None and draw.random() < 0.5 else torch.randn(rows, columns)
+        if op is torch.exp:
+            return [first]
+        return [first, torch.randn((first.shape[1], width) if op is torch.matmul else first.shape)]
+
+    @torch.inference_mode()
+    def fuzz() -> None:
+        draw = random.Random(1)
+        for _ in range(int(count)):
+            latest = None
+            for op in draw.choices(ops, k=int(steps)):
+                operands = operands_of(op, latest, draw)
+                latest = op(*operands)
+                twin = op(*(operand.double() for operand in operands))
+                with contextlib.suppress(AssertionError):
+                    torch.testing.assert_close(latest, twin.float(), equal_nan=True)
+
+    ops = [torch.add, torch.mul, torch.div, torch.exp, torch.matmul]
+    torch.set_num_threads(1)
+    return best_of(min(rounds, 3), fuzz)
+
+
+JOBS = {job.__name__: job for job in (dgemm, read, counts, allclose, programs)}
 
 if __name__ == "__main__":
     try:

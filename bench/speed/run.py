@@ -19,7 +19,9 @@ GROUPS = [
     "products",
     "functions",
     "survey",
+    "fuzzing",
     "growth",
+    "lengths",
 ]
 
 

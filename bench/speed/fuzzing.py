@@ -1,0 +1,66 @@
+"""The fuzzer's rate, alone and in two jobs, and the start of a command."""
+
+import os
+import shutil
+from collections.abc import Iterator
+
+from table import TIMES_AS_FAST, Row, Target, race
+
+from bench import Bench, Usage, seconds
+
+SCOPE = ["-b", "cpu", "--ops", "add,mul,div,exp,matmul", "--dtypes", "f32", "--max-dim", "8"]
+STEPS = 4
+PROGRAMS, PEER_PROGRAMS = 50_000, 3000
+MOST_ROUNDS = 3
+SMALL_CASE = "g = tensor([0, 1e-4, 0.5], f16); step = g / (sqrt(g * g) + 1e-8)"
+
+
+def campaigns(bench: Bench, programs: int, steps: int = STEPS, jobs: int = 1) -> list[Usage]:
+    """One for each round, from an empty corpus to the report."""
+    folder = bench.scratch / "campaign"
+    options = ["--steps", steps, "--runs", programs, "--jobs", jobs, "--seed", 1, "--out", folder]
+    rounds = []
+    for _ in range(min(bench.rounds, MOST_ROUNDS)):
+        rounds.append(bench.run([bench.nanhound, "fuzz", *SCOPE, *options], cores=jobs))
+        shutil.rmtree(folder)
+    return rounds
+
+
+def rate(bench: Bench, alone: Usage) -> Row:
+    work, beside = "Fuzzing `cpu`, four small steps", "a PyTorch loop"
+    target = Target(TIMES_AS_FAST, at_least=30)
+    ours = PROGRAMS / alone.cpu_seconds
+    peer = seconds(bench.peer("programs", PEER_PROGRAMS, STEPS))
+    if peer is None:
+        return Row(work, beside, target, None, f"{ours:,.0f} programs/s; the peer is absent")
+    theirs = PEER_PROGRAMS / peer
+    return Row(work, beside, target, ours / theirs, f"{ours:,.0f} and {theirs:,.0f} programs/s")
+
+
+def two_jobs(bench: Bench, alone: list[Usage]) -> Row:
+    work, beside = "`fuzz --jobs 2`, by the clock", "one job"
+    target = Target(TIMES_AS_FAST, at_least=1.8)
+    if len(os.sched_getaffinity(0)) < 2:
+        return Row(work, beside, target, None, "there is only one core")
+    paired = campaigns(bench, PROGRAMS, jobs=2)
+    times = [min(usage.wall_seconds for usage in rounds) for rounds in (paired, alone)]
+    return race(work, beside, target, *times)
+
+
+def start(bench: Bench) -> Row:
+    ours = bench.best([bench.nanhound, "run", "-e", SMALL_CASE])
+    theirs = bench.best([bench.peer_python, "-c", "import torch"], statuses=(0, 1))
+    return race(
+        "`run` of a small case, on the default backends",
+        '`python -c "import torch"`',
+        Target(TIMES_AS_FAST, at_least=30),
+        ours.cpu_seconds,
+        None if theirs.status else theirs.cpu_seconds,
+    )
+
+
+def rows(bench: Bench) -> Iterator[Row]:
+    alone = campaigns(bench, PROGRAMS)
+    yield rate(bench, min(alone))
+    yield two_jobs(bench, alone)
+    yield start(bench)
