@@ -15,12 +15,13 @@ int nh_count_operands(const nh_step *step)
     return count;
 }
 
-double nh_step_work(const nh_step *step)
+void nh_step_measure(nh_step *step)
 {
-    if (nh_step_op(step)->form == NH_VIEW)
-        return 0;
+    const nh_form form = nh_step_op(step)->form;
+    const int64_t count = form == NH_VIEW ? 0 : nh_shape_count(nh_step_shape(step));
     const int64_t terms = step->access.running_stride ? 1 : nh_shape_count(&step->access.terms);
-    return (double)nh_shape_count(nh_step_shape(step)) * (double)(terms ? terms : 1);
+    step->element_count = form == NH_OBSERVE ? 0 : count;
+    step->work = (double)count * (double)(terms ? terms : 1);
 }
 
 const nh_step *nh_step_sole_op(const nh_program *program, const nh_step *step)
@@ -84,19 +85,29 @@ static nh_status derive(nh_step *step, const nh_program *program, nh_error *err)
     NH_TRY(op->dtype_rule(step, err));
     NH_TRY(op->shape_rule(step, err));
     NH_TRY(nh_shape_check(nh_step_shape(step), err));
-    const bool makes_none = op->form == NH_VIEW || op->form == NH_OBSERVE;
-    step->element_count = makes_none ? 0 : nh_shape_count(nh_step_shape(step));
+    nh_step_measure(step);
     step->bytes = step_bytes(step);
     return check_limits(program, step, err);
 }
 
+/* There is room for a power of two of steps, and at first for all of a usual fuzzed program. */
+static nh_status make_room(nh_program *program, nh_error *err)
+{
+    enum { FIRST_ROOM = 64 };
+    if (!program->steps)
+        return NH_NEW(program->steps, FIRST_ROOM, program->arena, err);
+    return program->count < FIRST_ROOM
+               ? NH_OK
+               : NH_GROW(program->steps, program->count, program->arena, err);
+}
+
 static nh_status enrol(nh_program *program, nh_step *step, nh_error *err)
 {
-    NH_TRY(NH_GROW(program->steps, program->count, program->arena, err));
+    NH_TRY(make_room(program, err));
     program->steps[program->count++] = step;
     program->counted_steps += counts_toward_limit(step);
     program->element_count += step->element_count;
-    program->work += nh_step_work(step);
+    program->work += step->work;
     program->bytes += step->bytes;
     return NH_OK;
 }

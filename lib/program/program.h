@@ -71,7 +71,7 @@ struct nh_step {
     double inner_work;     /* of a composite's inner steps together */
     int64_t first_element; /* every element that a program makes has a number, in step order */
     int64_t element_count;
-    double bytes; /* its part of the program's */
+    double work, bytes; /* its parts of the program's */
 };
 
 /* Starts as (nh_program){.arena = arena}. Restoring an earlier copy undoes later additions. */
@@ -114,6 +114,9 @@ static inline const nh_shape *nh_step_shape(const nh_step *step)
 /* Of a draft, before `operand_count` is derived. */
 int nh_count_operands(const nh_step *step);
 
+/* Derives `element_count` and `work` from the layout and the access. */
+void nh_step_measure(nh_step *step);
+
 /* How many elements the step makes: none for a view or an observation. */
 static inline int64_t nh_step_element_count(const nh_step *step)
 {
@@ -121,7 +124,10 @@ static inline int64_t nh_step_element_count(const nh_step *step)
 }
 
 /* The elements that it reads or makes, each term counted. */
-double nh_step_work(const nh_step *step);
+static inline double nh_step_work(const nh_step *step)
+{
+    return step->work;
+}
 
 /* What a backend has to do for it: that, and the work of its definition. */
 static inline double nh_call_work(const nh_step *step)

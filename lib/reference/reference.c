@@ -44,6 +44,14 @@ nh_flagged nh_reference_exactly(const nh_map *map, const double *x, int count,
     return nh_round_mpfr(format, cut, ternary);
 }
 
+/* A sum, product or quotient of two f32s stays within f64's range, and rounding it to 53 bits,
+ * which is more than 2 * 24 + 2, cannot change its rounding to f32. */
+static bool may_round_twice(const nh_step *step, nh_dtype dtype)
+{
+    return (nh_step_op(step)->traits & (NH_ADDS | NH_MULTIPLIES)) && dtype == NH_F32 &&
+           step->converted[0] != NH_F64 && step->converted[1] != NH_F64;
+}
+
 static nh_flagged map_reals(const nh_step *step, const double *x, nh_dtype dtype)
 {
     const nh_op_info *op = nh_step_op(step);
@@ -57,6 +65,8 @@ static nh_flagged map_reals(const nh_step *step, const double *x, nh_dtype dtype
     const double estimate = op->map->real(x);
     if (op->error_class == NH_EXACT)
         return nh_convert(dtype, nh_real_number(estimate));
+    if (!isnan(estimate) && may_round_twice(step, dtype))
+        return nh_round(format, estimate);
     nh_flagged rounded = {{estimate}, 0};
     if (isnan(estimate) || (dtype == NH_F64 && isnormal(estimate)) ||
         nh_round_estimate(&rounded, format, estimate, fabs(estimate) * DBL_EPSILON))
@@ -113,22 +123,33 @@ static nh_flagged compute_element(const nh_feeds *feeds)
     const nh_step *step = feeds->in->step;
     if (nh_step_op(step)->form == NH_PRODUCT)
         return nh_reference_product(feeds);
-    if (nh_step_op(step)->form == NH_PICK) {
-        const int64_t term = nh_reference_pick(feeds);
-        if (nh_step_op(step)->traits & NH_SELECTS)
-            return (nh_flagged){nh_feeds_value(feeds, 0, term), 0};
-        return (nh_flagged){{.integer = term}, 0};
-    }
+    const int64_t term = nh_reference_pick(feeds);
+    if (nh_step_op(step)->traits & NH_SELECTS)
+        return (nh_flagged){nh_feeds_value(feeds, 0, term), 0};
+    return (nh_flagged){{.integer = term}, 0};
+}
+
+static void compute_maps(nh_array *result, uint16_t *flags, const nh_operands *in)
+{
+    const nh_step *step = in->step;
     nh_scalar x[NH_MAX_OPERANDS] = {{0}};
-    for (int k = 0; k < step->operand_count; k++)
-        x[k] = nh_feeds_value(feeds, k, 0);
-    return nh_reference_map(step, x, step->dtype);
+    for (int64_t i = 0; i < in->walk.elements.count; i++) {
+        for (int k = 0; k < step->operand_count; k++)
+            x[k] = nh_operands_value(in, k, nh_loop_offset(&in->walk.elements, k, i));
+        const nh_flagged element = nh_reference_map(step, x, step->dtype);
+        nh_scalar_store(result->dtype, result->data, i, element.value);
+        flags[i] = (uint16_t)element.flags;
+    }
 }
 
 void nh_reference_compute(nh_array *result, uint16_t *flags, const nh_operands *in)
 {
     if (nh_step_op(in->step)->form == NH_SUM) {
         nh_reference_sums(result, flags, in);
+        return;
+    }
+    if (nh_step_op(in->step)->form == NH_MAP) {
+        compute_maps(result, flags, in);
         return;
     }
     for (int64_t i = 0; i < in->walk.elements.count; i++) {

@@ -57,8 +57,12 @@ static bool estimate(nh_flagged *out, const nh_feeds *feeds)
     } else if (sum->finish == NH_FINISH_ROOT) {
         total = magnitude = sqrt(total);
     }
-    return nh_round_estimate(out, &nh_dtypes[feeds->in->step->dtype].format, total,
-                             (double)(count + 4) * DBL_EPSILON * magnitude);
+    const nh_format *format = &nh_dtypes[feeds->in->step->dtype].format;
+    if (sum->addend == NONE && (magnitude == 0 || isinf(total))) { /* nothing was rounded */
+        *out = nh_round(format, total);
+        return true;
+    }
+    return nh_round_estimate(out, format, total, (double)(count + 4) * DBL_EPSILON * magnitude);
 }
 
 static void accumulate(nh_accumulator *total, const nh_feeds *feeds)

@@ -37,8 +37,8 @@ void nh_decoys_init(nh_decoys *out, const nh_step *step, const nh_backend *backe
     const nh_shape shape = enlarged(*nh_step_shape(step));
     *larger = *step;
     larger->layout = nh_layout_dense(&shape);
-    larger->element_count = nh_shape_count(&shape);
     larger->access.terms = enlarged(step->access.terms);
+    nh_step_measure(larger);
     for (int k = 0; k < step->operand_count; k++) {
         out->operands[k] = *step->operands[k];
         out->operands[k].layout = enlarged_layout(&step->operands[k]->layout);

@@ -64,7 +64,8 @@ static void start_lanes(lanes *sums, const nh_operands *in, int64_t first)
     }
 }
 
-static void add_term(lanes *sums, const nh_ideal *ideal, const nh_operands *in, int64_t term)
+static void add_term(lanes *restrict sums, const nh_ideal *ideal, const nh_operands *in,
+                     int64_t term)
 {
     const nh_sum *sum = nh_step_op(in->step)->sum;
     const bool is_strict = nh_ideal_is_strict(ideal);

@@ -14,20 +14,21 @@ static nh_status fill_input(nh_trace *trace, const nh_step *step, nh_error *err)
         record->result = (nh_tensor){step->dtype, *nh_step_shape(step), step->args.data};
         return NH_OK;
     }
-    nh_array values;
-    NH_TRY(nh_array_new(&values, step->dtype, nh_step_shape(step), trace->arena, err));
     const int64_t count = nh_step_element_count(step);
     const nh_dtype dtype = step->dtype;
+    void *values = nh_arena_reserve(trace->arena, count, (size_t)nh_dtypes[dtype].size, err);
+    if (!values)
+        return NH_NO_MEMORY;
     const nh_op_info *op = nh_step_op(step);
     uint16_t *flags = trace->flags + step->first_element;
     nh_flagged element = {.flags = NH_UNINITIALIZED};
     for (int64_t i = 0; i < count; i++) {
         if (op->typed && (i == 0 || op->typed != nh_typed_constant))
             element = nh_convert(dtype, op->typed(step, i));
-        nh_scalar_store(dtype, values.data, i, element.value);
+        nh_scalar_store(dtype, values, i, element.value);
         flags[i] = (uint16_t)element.flags;
     }
-    record->result = nh_array_tensor(&values);
+    record->result = (nh_tensor){dtype, *nh_step_shape(step), values};
     return NH_OK;
 }
 

@@ -102,6 +102,8 @@ void nh_trace_operands(nh_operands *out, const nh_trace *trace, const nh_step *s
 nh_status nh_trace_read_operands(nh_trace *trace, const nh_step *step, nh_error *err)
 {
     nh_record *record = &trace->records[step->index];
+    if (step->operand_count == 0)
+        return NH_OK;
     NH_TRY(NH_NEW(record->operands, step->operand_count, trace->arena, err));
     for (int k = 0; k < step->operand_count; k++)
         NH_TRY(nh_trace_read(&record->operands[k], trace, step->operands[k], err));

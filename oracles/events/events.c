@@ -119,12 +119,21 @@ static nh_status study_steps(nh_events *out, const nh_trace *trace, const bool *
     return NH_OK;
 }
 
+static bool has_births(const nh_events *events, const nh_step *step)
+{
+    nh_causes causes = 0;
+    for (int64_t i = 0; i < nh_step_element_count(step); i++)
+        causes |= events->births[step->first_element + i];
+    return causes != 0;
+}
+
 /* Without `live`, every step is. */
 static nh_status list_events(nh_events *out, const bool *live, nh_error *err)
 {
     const nh_program *program = out->trace->program;
     for (int i = 0; i < program->count; i++) {
-        if (program->steps[i]->role <= NH_ROLE_PRINTED && !program->steps[i]->is_inner)
+        if (program->steps[i]->role <= NH_ROLE_PRINTED && !program->steps[i]->is_inner &&
+            has_births(out, program->steps[i]))
             NH_TRY(list_step(out, program->steps[i], !live || live[i], err));
     }
     for (int i = out->count - 1; i >= 0; i--) {

@@ -127,6 +127,18 @@ static nh_status mark_wrong(nh_subject *subject, int64_t index, nh_error *err)
     return NH_OK;
 }
 
+/* Without a scale that lets an operand go unread, a sum must pass on its terms' NaN or Inf. */
+static bool passes_on_special(const nh_subject *at, int64_t index)
+{
+    const nh_step *step = at->in.step;
+    const nh_sum *sum = nh_step_op(step)->sum;
+    if (!sum || sum->scale != NH_NO_OPERAND || at->trace->flags[step->first_element + index])
+        return false;
+    const double got = nh_tensor_real(at->result, index);
+    const double reference = nh_tensor_real(&nh_trace_record(at->trace, step)->reference, index);
+    return isnan(got) ? isnan(reference) : isinf(got) && got == reference;
+}
+
 /* Whether judge_element would pass every element without an envelope. */
 static bool is_plainly_right(const nh_tensor *result, const nh_trace *trace, const nh_step *step)
 {
@@ -160,6 +172,8 @@ nh_status nh_judge_elements(nh_finding *out, nh_subject *subject, const nh_trace
     for (int64_t turn = 0; turn < subject->in.walk.elements.count; turn++) {
         const int64_t index = nh_walk_element(&subject->in.walk, turn);
         if (screened && screened[index] <= out->nearness)
+            continue;
+        if (passes_on_special(subject, index))
             continue;
         ruling element;
         judge_element(&element, subject, &enveloper, index);
