@@ -1,6 +1,7 @@
 """nanhound.explain, on TensorFlow itself."""
 
 import inspect
+from unittest import mock
 
 from nanhound import NumericalError, explain
 from packages import main, needs
@@ -76,6 +77,28 @@ class Explain(TracingTest):
     def test_a_result_lost_to_zero(self):
         error = self.error_of(lambda x: tf.reshape(x * x, [2, 1]), tf.constant([0, 1e-4], "half"))
         self.assert_names(error, "zero underflow", "zero underflow")
+
+    def test_an_eps_that_f16_cannot_hold(self):
+        error = self.error_of(lambda x: x / (x * x + 1e-8), tf.zeros(2, "half"))
+        self.assert_names(error, "nan zero-over-zero", "zero underflow")
+        self.assertIn("1e-08 underflows f16", error.root.sentence)
+
+    def test_the_chain_crosses_a_variable(self):
+        def update(weight):
+            weight.assign_sub(tf.math.log(weight))
+            weight.assign_add([1, 1])
+            return weight
+
+        error = self.error_of(update, tf.Variable([1.0, -2]))
+        self.assertEqual(error.first.sentence, "Log has nan: log(-2) has no real value")
+
+    def test_a_value_that_check_numerics_refuses(self):
+        error = self.error_of(lambda: tf.debugging.check_numerics(tf.sqrt(-1.0) * 2, "checked"))
+        self.assert_names(error, "nan domain", "nan domain")
+
+    def test_a_failure_to_explain_loses_no_alarm(self):
+        with mock.patch("subprocess.run", side_effect=OSError("no more processes")):
+            self.assertIn("the result is NaN", str(self.error_of(tf.sqrt, -1.0)))
 
     def test_what_does_no_harm_is_returned(self):
         def masked(x):

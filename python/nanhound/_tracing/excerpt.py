@@ -154,8 +154,18 @@ class _Writer:
         names = ", ".join(it.name for it in reads)
         text = f"opaque({names}, result={spell(value, dtype)}, dtype={dtype})"
         if exact is not None:
-            text = f"cast(opaque({names}, result={exact!r}, dtype=f64), {dtype})"
-        return Statement(self._name(op.name), dtype, value, text, reads, op)
+            text = f"cast(opaque({names}, result={exact:.8e}, dtype=f64), {dtype})"
+        remark = "" if culprits or exact is not None else self._wide_outcome(element, dtype)
+        return Statement(self._name(op.name), dtype, value, text, reads, op, remark=remark)
+
+    def _wide_outcome(self, element: Element, dtype: str) -> str:
+        """Tells an overflow inside an opaque op from operands that it has no answer for."""
+        wide = self._rerun_wide(element.op, element.result)
+        if wide is None or any(it.is_suspect_zero for it in element.op.operands):
+            return ""
+        if is_bad(wide[element.at]):
+            return "its operands are finite, and it does the same in f64"
+        return f"in f64 it gives {wide[element.at]:.5g}, so a step inside it is beyond {dtype}"
 
     def _misfit(self, element: Element, dtype: str, value: float) -> float | None:
         """An opaque op's result in f64, if the dtype's range is what spoilt it."""
@@ -229,7 +239,7 @@ def _suspects(spots: dict[tuple[int, int], Spot], result: float | None) -> set[t
     alike = set()
     if result == 0:
         whole = [key for key, it in floats.items() if it.tensor.is_suspect_zero]
-        alike = set(whole[:1]) or {key for key, it in floats.items() if it.value == 0}
+        alike = set(whole) or {key for key, it in floats.items() if it.value == 0}
         alike |= {key for key, it in floats.items() if alike and is_bad(it.value)}
     elif is_bad(result) and not is_nan(result):
         alike = {key for key, it in floats.items() if is_bad(it.value)}

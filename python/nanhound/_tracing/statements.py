@@ -36,6 +36,7 @@ class Statement:
     origin: Origin | None = None
     terms: Array | None = None
     writes: dict[int, Statement] = field(default_factory=dict)
+    remark: str = ""  # what a rerun of an opaque op showed
 
     def maker(self) -> Op | None:
         return self.origin.op if self.origin else self.op

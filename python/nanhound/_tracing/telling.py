@@ -6,6 +6,7 @@ import itertools
 import math
 import re
 import shlex
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -17,9 +18,9 @@ from .statements import Case
 from .trace import Spot
 
 _NOUNS = {"nan": "NaN", "inf": "Inf", "zero": "zero"}
-_TERM_NAMES = re.compile(
-    r"\w+_\d+(\[\d+\])?( \* \w+_\d+(\[\d+\])?)? = "
-)  # which are the case's own
+# The names in a case mean nothing to the program's author.
+_TERM_NAMES = re.compile(r"\w+_\d+(\[\d+\])?( \* \w+_\d+(\[\d+\])?)? = ")
+_WIDENED_NAMES = re.compile(r"^with \w+_\d+((, | and )\w+)* in ")
 _CARRIERS_SHOWN = 3  # at each end of a run of links that only pass a value on
 
 
@@ -60,6 +61,20 @@ def error_of(answer: Answer, title: str, out: Path, remarks: list[str]) -> Numer
     return error
 
 
+def unexplained(
+    subject: str, spot: Spot, trouble: Exception, may_be_harmless: bool
+) -> NumericalError | None:
+    """For when the inquiry itself fails. What only a chain could show to be harmful, as lost zeros
+    are, gets a warning and no error."""
+    if may_be_harmless or not spot.value:
+        message = f"nanhound could not tell whether {subject} is sound: {trouble!r}"
+        warnings.warn(message, RuntimeWarning, stacklevel=1)
+        return None
+    error = NumericalError(f"{headline(subject, spot)}\nnanhound could not trace it: {trouble!r}")
+    error.__cause__ = trouble
+    return error
+
+
 def _worth_telling(chain: list[Step]) -> Iterator[Step]:
     """Every event, and one link for each other op. A vector that passes an element on is no op."""
     told = {step.statement for step in chain if step.kind or step.statement.is_stand_in()}
@@ -76,6 +91,7 @@ def _link(step: Step) -> Link:
         sentence = f"{step.value} is {origin.remark}"
     elif step.kind:
         sentence = f"{op.name if op else ''} has {step.value}: {_TERM_NAMES.sub('', step.reason)}"
+        sentence += f"; {step.statement.remark}" if step.statement.remark else ""
     else:
         sentence = f"{op.name if op else ''} gives {_value_of(step)}"
     name, place = (op.name, op.place()) if op else ("", None)
@@ -137,6 +153,6 @@ def _remedy_line(event: Any) -> str:
     """Untried advice is about the last cause on the chain, and two of those are the excerpt's."""
     remedy = event["remedy"]
     if remedy["tried"]:
-        return f"fix, tried on the case: {remedy['text']}"
+        return "fix, tried on the case: " + _WIDENED_NAMES.sub("with these ops in ", remedy["text"])
     cause = [event, *event.get("chain", [])][-1]["cause"]
     return "" if cause in ("backend", "times-zero") else f"fix, not tried: {remedy['text']}"

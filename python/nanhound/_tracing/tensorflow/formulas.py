@@ -10,6 +10,7 @@ import numpy as np
 from .. import feeds
 from ..trace import Formula, Tensor
 
+CONVERSION = "constant"  # the name given to making a tensor of a Python number
 MOVERS = frozenset(
     """Identity StopGradient Reshape ExpandDims Squeeze Transpose BroadcastTo Tile Slice
     StridedSlice StridedSliceGrad ConcatV2 Pack Unpack Split SplitV GatherV2 GatherNd Pad PadV2
@@ -60,6 +61,8 @@ def formula_of(
     name: str, x: list[Any], attributes: dict[str, Any], shape: tuple[int, ...], index: int
 ) -> Formula | None:
     place = feeds.coordinates(index, shape)
+    if name == CONVERSION:
+        return Formula(f"tensor({attributes['value']!r}, f64)")
     if name == "BiasAdd" and "NCHW" not in str(attributes.get("data_format")):
         name = "Add"
     if name in _ONE_STEP:

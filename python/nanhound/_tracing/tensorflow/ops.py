@@ -14,7 +14,7 @@ from ..._error import Place
 from ..feeds import Marks
 from ..frames import Lines, spell_line
 from ..trace import DTYPES, FLOATS, Array, Element, Formula, Origin, Spot, is_bad
-from .formulas import MOVERS, formula_of
+from .formulas import CONVERSION, MOVERS, formula_of
 
 _TYPE_ATTRIBUTES = ("T", "Tparams", "SrcT", "DstT")
 _TYPED = ("Fill", "ZerosLike", "OnesLike")
@@ -82,7 +82,7 @@ class Op:
         """None for an op that computed its result."""
         if self.name == "ReadVariableOp":
             return Origin("variable", "in a variable", self)
-        if self.name in _TYPED or not self.operands:
+        if self.name in _TYPED or not (self.operands or self.name == CONVERSION):
             return Origin(self.name, f"made by {self.name}", self, is_typed=self.name in _TYPED)
         return None
 
@@ -100,6 +100,8 @@ class Op:
         return marks.find(moved[index]) or filled
 
     def rerun_wide(self, result: int) -> Array | None:
+        if self.name == CONVERSION:
+            return np.full(math.prod(self.results[result].shape), self._attributes["value"])
         return self._rerun(
             result,
             lambda it: np.ones(it.shape) if it.is_suspect_zero else it.values().astype(np.float64),
