@@ -202,3 +202,91 @@ def inside_a_checkpoint():
 
     x = torch.zeros(3, requires_grad=True)
     torch.utils.checkpoint.checkpoint(length, x, use_reentrant=True).backward()
+
+
+@breaks("inf overflow", says=["it read uninitialised memory, from empty at"])
+def parameter_left_empty_with_finite_garbage():
+    stale = torch.empty(8)
+    stale.numpy()[:] = 1e30
+    weight = nn.Parameter(stale.clone())
+    weight.square().sum().backward()  # first
+
+
+@breaks("nan inf-minus-inf", "inf overflow", says=["70000 overflows f16"])
+def a_cast_in_inference_mode():
+    with torch.inference_mode():
+        narrowed = torch.tensor([[1.0, 7e4]]).to(torch.float16)  # root
+        return functional.linear(narrowed, torch.ones(2, 2).half()).softmax(-1)  # first
+
+
+@breaks("nan zero-over-zero", says=["in its gradient (SqrtBackward0)"])
+def gradient_from_autograd_grad():
+    x = torch.zeros(2, requires_grad=True)
+    roots = x.sqrt()  # first
+    return torch.autograd.grad((roots * 0).sum(), x)
+
+
+@breaks("zero over-inf", "inf overflow", says=["the gradient of", "wholly lost to zero"])
+def clipping_by_a_norm_that_overflows():
+    weight = nn.Parameter(torch.ones(400).half())
+    (weight * 6e4).float().sum().backward()
+    nn.utils.clip_grad_norm_([weight], 1.0)  # first root
+    torch.optim.SGD([weight]).step()
+
+
+@breaks("inf overflow", says=["a running statistic"])
+def running_variance_overflows():
+    nn.BatchNorm1d(3)(torch.randn(4, 3) * 1e21).isnan()  # first
+
+
+@breaks("nan backend", says=["so a step inside it is beyond f32"])
+def overflow_inside_attention():
+    q = torch.randn(1, 1, 4, 8) * 1e20
+    return functional.scaled_dot_product_attention(q, q, q)  # first
+
+
+@breaks("nan domain")
+def log_probabilities_as_a_target():
+    log_p = torch.randn(2, 3).log_softmax(1)
+    return functional.kl_div(log_p, log_p, reduction="batchmean")  # first
+
+
+@breaks("nan domain", says=["before the RuntimeError, the operand of binary_cross_entropy"])
+def an_op_refuses_a_nan():
+    p = torch.tensor([-1.0]).sqrt().sigmoid()  # first
+    functional.binary_cross_entropy(p, torch.ones(1))
+
+
+@breaks("nan domain", says=["before the ValueError"])
+def a_distribution_refuses_a_nan():
+    mean = torch.tensor([-1.0]).log()  # first
+    torch.distributions.Normal(mean, 1.0)
+
+
+@breaks("nan zero-over-zero", says=["before the _LinAlgError"])
+def a_factorisation_refuses_a_nan():
+    torch.linalg.cholesky(torch.zeros(2, 2) / 0)  # first
+
+
+@breaks("inf input", says=["the loss is Inf"])
+def an_unscaled_loss_after_a_scaled_one():
+    weight = nn.Parameter(torch.ones(()))
+    torch.amp.GradScaler("cpu").scale(weight * 2).backward()
+    (weight + torch.inf).backward()  # first
+
+
+@breaks("nan zero-times-inf", "inf input", says=["after the optimiser's step"])
+def a_mask_in_a_parameter_turns_nan():
+    bias = nn.Parameter(torch.tensor([0.0, 0.0]).masked_fill(torch.arange(2) > 0, -torch.inf))
+    optimizer = torch.optim.SGD([bias])
+    bias.softmax(0)[0].backward()
+    optimizer.step()
+    bias.data.mul_(0)  # first
+    optimizer.step()
+
+
+@breaks("nan domain")
+def a_dropped_nan_after_many_masks():
+    masks = [torch.ones(1) - torch.inf for _ in range(1100)]
+    torch.tensor([-1.0]).log()  # first
+    torch.cat(masks).exp().isnan()

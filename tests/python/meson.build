@@ -12,6 +12,8 @@ foreach name, arguments : {
   'assert-torch': [files('test_assert_correct.py'), 'WithPyTorch'],
   'watch': files('test_watch.py'),
   'explain': files('test_explain.py'),
+  'formulas-torch': [files('test_formulas.py'), 'PyTorch'],
+  'formulas-tensorflow': [files('test_formulas.py'), 'TensorFlow'],
   'numpy': [files('test_frameworks.py'), 'NumPy'],
   'torch': [files('test_frameworks.py'), 'PyTorch'],
   'tensorflow': [files('test_frameworks.py'), 'TensorFlow'],

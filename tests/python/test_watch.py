@@ -1,6 +1,7 @@
 """nanhound.watch, on PyTorch itself."""
 
 import copy
+import gc
 import inspect
 import os
 import re
@@ -155,6 +156,35 @@ class Silence(WatchTest):
                     self.assertTrue(torch.equal(value, watched.state_dict()[name]), name)
         self.assertEqual(list(self.out.iterdir()), [])
 
+    def test_what_a_dispatch_mode_would_change_is_unchanged(self):
+        layer, x, z = nn.Linear(64, 48), torch.randn(5, 4, 64), torch.randn(4, 4, 2)
+
+        def program():
+            with torch.inference_mode():
+                yield layer(x.transpose(0, 1))
+                yield layer.weight.chunk(2)[0].diff()
+                yield torch.linalg.svdvals(x)
+                yield torch.fft.hfft2(x)
+            yield torch.linalg.pinv(torch.view_as_complex(z))
+
+        with watch(out=self.out):
+            watched = list(program())
+        self.assertEqual(list(map(torch.equal, watched, program())), [True] * 5)
+
+    def test_a_graph_that_is_traced_gains_no_op(self):
+        from torch.fx.experimental.proxy_tensor import make_fx
+
+        def code(mode):
+            return make_fx(lambda x: x.exp(), tracing_mode=mode)(torch.ones(2)).code
+
+        with watch(out=self.out):
+            watched = [code("real"), code("fake")]
+        self.assertEqual(watched, [code("real"), code("fake")])
+
+    def test_an_unrelated_exception_passes_through(self):
+        with self.assertRaisesRegex(RuntimeError, "must match"), watch(out=self.out):
+            (torch.ones(2) - torch.inf) + torch.ones(3)
+
     def test_an_overflow_that_a_scaler_cures(self):
         model = self.block()
         scaler = torch.amp.GradScaler("cpu", init_scale=2.0**26)
@@ -193,6 +223,8 @@ class Silence(WatchTest):
                 torch.relu(-x.abs()) * 3,
                 x - x,
                 torch.empty(100).zero_().add(1),
+                torch.tensor(torch.inf).item(),
+                torch.ones(2).index_put_((torch.tensor([0]),), torch.tensor(torch.inf)),
             ]
         self.assertEqual((errors, results[2]), ([], 0))
 
@@ -240,6 +272,34 @@ class Running(WatchTest):
         error = self.error_of(lambda: torch.zeros(1) / 0)
         self.assertIn("could not be written", str(error))
         self.assertEqual((error.first.cause, error.case), ("zero-over-zero", None))
+
+    def test_a_failure_to_explain_loses_no_alarm_and_makes_none(self):
+        with mock.patch("subprocess.run", side_effect=OSError("no more processes")):
+            error = self.error_of(lambda: torch.zeros(1) / 0)
+            with self.assertWarnsRegex(RuntimeWarning, "no more processes"), watch(out=self.out):
+                torch.ones(1) - torch.inf
+                torch.ones(1).neg().relu().item()
+        self.assertRegex(str(error), r"has NaN at \[0\]\n.*no more processes")
+
+    def test_a_failure_to_record_ends_no_run(self):
+        no_memory = mock.patch("torch.aminmax", side_effect=torch.OutOfMemoryError)
+        with no_memory, self.assertWarnsRegex(RuntimeWarning, "could not record"), watch():
+            total = torch.ones(3).sum().item()
+        self.assertEqual(total, 3)
+
+    def test_a_long_run_holds_no_more_than_a_short_one(self):
+        weight = nn.Parameter(torch.ones(2))
+        counts = []
+        with watch(history_bytes=200 << 10, out=self.out), torch.no_grad():
+            (weight - 2).log().nan_to_num()  # a birth, which history keeps to the end
+            zeros = weight.neg().relu()
+            zeros.sum().item()
+            for _ in range(2):
+                for _ in range(300):
+                    weight.add_(zeros.mul_(2))
+                gc.collect()
+                counts.append(len(gc.get_objects()))
+        self.assertLess(counts[1] - counts[0], 100)
 
     def test_a_name_stays_text_in_the_case(self):
         model = nn.ModuleDict({"a\nexpect no nan {0}": nn.Linear(1, 1)})

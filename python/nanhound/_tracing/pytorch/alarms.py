@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import logging
+import math
 import os
 import warnings
 from collections.abc import Sequence
@@ -14,9 +15,9 @@ import torch
 
 from ..._error import NumericalError
 from ..inquiry import Answer, ask
-from ..statements import behind
-from ..telling import error_of, headline
-from ..trace import Spot
+from ..statements import Statement, behind
+from ..telling import error_of, headline, unexplained
+from ..trace import FLOATS, Spot
 from .memory import View
 from .ops import Op
 
@@ -24,7 +25,7 @@ _COMPILED = (
     "this program has code from torch.compile, whose ops are hidden from nanhound.watch; "
     'torch.compiler.set_stance("force_eager") shows them'
 )
-_WILD = 1e15  # no training leaves such a weight
+_TINY, _HUGE = 1e-30, 1e15  # no training leaves a weight beyond these
 
 
 class Role(enum.Enum):
@@ -32,6 +33,9 @@ class Role(enum.Enum):
     GRADIENT = enum.auto()
     PARAMETER = enum.auto()  # or an optimiser's state
     OUTPUT = enum.auto()
+
+
+_MAY_BE_MASKS = (Role.PARAMETER, Role.OUTPUT)
 
 
 class Suspect(NamedTuple):
@@ -62,41 +66,75 @@ class Alarms:
         """Gives one error at most. `is_curable` says that a GradScaler can still scale down."""
         if role is not Role.LOSS or not self._raises:
             suspects = [it for it in suspects if not it.view.content.is_excused]
+        if role in _MAY_BE_MASKS:
+            suspects = [it for it in suspects if not _is_known_mask(it)]
         not_finite = [it for it in suspects if it.spot.value != 0]
-        for it in not_finite:
-            it.view.content.is_excused = True
-        if not_finite:
-            suspect, answer = _best_explained(not_finite)
-            if not _is_excused(role, answer, is_curable):
-                self._tell(suspect, answer)
-            return
-        for suspect in suspects:
-            origin = suspect.view.content.zero_origin
-            if origin and not origin.has_true_zeros:
-                answer = ask(suspect.spot)
-                origin.has_true_zeros = True  # or else they are told of now, and not again
-                if answer.is_lost_zero():
-                    self._tell(suspect, answer)
-                    return
+        is_curable &= role is not Role.LOSS
+        try:
+            if not_finite:
+                error = self._error_of_not_finite(role, not_finite, is_curable)
+            else:
+                error = self._error_of_zeros(suspects)
+        except Exception as trouble:
+            error = self._unexplained(role, not_finite or suspects, is_curable, trouble)
+        if error:
+            self.errors.append(error)
+            if self._raises:
+                raise error
+            logging.getLogger("nanhound").error("%s", error)
 
     def warn_of_compiled_code(self) -> None:
         if not self._has_warned and _has_compiled_code():
             self._has_warned = True
             warnings.warn(_COMPILED, RuntimeWarning, stacklevel=3)
 
-    def _tell(self, suspect: Suspect, answer: Answer) -> None:
+    def _error_of_not_finite(
+        self, role: Role, suspects: list[Suspect], is_curable: bool
+    ) -> NumericalError | None:
+        while suspects:
+            suspect, answer = _best_explained(suspects)
+            if role in _MAY_BE_MASKS and suspect.spot.value == -math.inf and answer.is_meant():
+                suspect.view.content.is_mask = True
+            elif not (role is Role.OUTPUT and answer.is_meant()):
+                _excuse(suspects)
+                is_cured = is_curable and _may_come_of_scaling(answer)
+                return None if is_cured else self._error(suspect, answer)
+            suspects = [it for it in suspects if it is not suspect]
+        return None
+
+    def _error_of_zeros(self, suspects: Sequence[Suspect]) -> NumericalError | None:
+        for suspect in suspects:
+            origin = suspect.view.content.zero_origin
+            if origin and not origin.has_true_zeros:
+                origin.has_true_zeros = True  # or else they are told of now, and not again
+                answer = ask(suspect.spot)
+                if answer.is_lost_zero():
+                    return self._error(suspect, answer)
+        return None
+
+    def _error(self, suspect: Suspect, answer: Answer) -> NumericalError | None:
         first = answer.first()
         op = first and first.statement.maker()
         signature = (first.cause, op.name, op.place()) if first and op else suspect.subject
-        if signature in self._told and not self._raises:
-            return
-        self._told.add(signature)
+        if self._is_repeated(signature):
+            return None
         title = headline(suspect.subject, suspect.spot)
-        error = error_of(answer, title, self._out / _rank_folder(), self._remarks(answer))
-        self.errors.append(error)
-        if self._raises:
-            raise error
-        logging.getLogger("nanhound").error("%s", error)
+        return error_of(answer, title, self._out / _rank_folder(), self._remarks(answer))
+
+    def _unexplained(
+        self, role: Role, suspects: Sequence[Suspect], is_curable: bool, trouble: Exception
+    ) -> NumericalError | None:
+        _excuse(suspects)
+        suspect = min(suspects, key=lambda it: it.spot.value == -math.inf)
+        may_be_mask = role in _MAY_BE_MASKS and suspect.spot.value == -math.inf
+        if self._is_repeated(suspect.subject):
+            return None
+        return unexplained(suspect.subject, suspect.spot, trouble, is_curable or may_be_mask)
+
+    def _is_repeated(self, signature: object) -> bool:
+        is_known = signature in self._told
+        self._told.add(signature)
+        return is_known and not self._raises
 
     def _remarks(self, answer: Answer) -> list[str]:
         remarks = [_COMPILED] if _has_compiled_code() else []
@@ -106,14 +144,32 @@ class Alarms:
                 "so its root may lie further back; raise history_bytes"
             )
         root = answer.root()
-        wild = {
-            it.origin.name
-            for it in (behind(root.statement) if root else ())
-            if it.origin and it.origin.is_held and not abs(it.value or 0) < _WILD
-        }
-        for name in sorted(wild):
-            remarks.append(f"is {name} uninitialised, as torch.empty leaves it, or loaded so?")
-        return remarks
+        wild = [it for it in (behind(root.statement) if root else ()) if _is_wild(it)]
+        return remarks + sorted({remark for remark in map(_doubt_about, wild) if remark})
+
+
+def _is_wild(statement: Statement) -> bool:
+    """Stale memory also holds small integers, which read as subnormal floats."""
+    size = abs(statement.value or 0)
+    return statement.dtype in FLOATS and size != 0 and not _TINY < size < _HUGE
+
+
+def _doubt_about(statement: Statement) -> str:
+    origin, op = statement.origin, statement.maker()
+    if origin and origin.is_held:
+        return f"is {origin.name} uninitialised, as torch.empty leaves it, or loaded so?"
+    if isinstance(op, Op) and op.is_uninitialised:
+        return f"it read uninitialised memory, from {op.name} at {op.place()}"
+    return ""
+
+
+def _is_known_mask(suspect: Suspect) -> bool:
+    return suspect.view.content.is_mask and suspect.spot.value == -math.inf
+
+
+def _excuse(suspects: Sequence[Suspect]) -> None:
+    for it in suspects:
+        it.view.content.is_excused = True
 
 
 def _best_explained(suspects: Sequence[Suspect]) -> tuple[Suspect, Answer]:
@@ -130,16 +186,6 @@ def _best_explained(suspects: Sequence[Suspect]) -> tuple[Suspect, Answer]:
         if not other.is_cut():
             return latest, other
     return earliest, answer
-
-
-def _is_excused(role: Role, answer: Answer, is_curable: bool) -> bool:
-    if role is Role.LOSS:
-        return False
-    if role is Role.PARAMETER:
-        return answer.is_meant() and answer.last.value == -float("inf")
-    if is_curable and _may_come_of_scaling(answer):
-        return True
-    return role is Role.OUTPUT and answer.is_meant()
 
 
 def _may_come_of_scaling(answer: Answer) -> bool:

@@ -43,6 +43,11 @@ def _clamp(x: str, low: str | None = None, high: str | None = None) -> str:
     return f"clamp({x}, {', '.join(bounds)})"
 
 
+def _logit(x: str, eps: str | None) -> str:
+    held = x if eps is None else _clamp(x, eps, f"1 - {eps}")
+    return f"log({held} / (1 - {held}))"
+
+
 def _function(name: str) -> Callable[..., str]:
     return lambda x: f"{name}({x})"
 
@@ -72,8 +77,9 @@ _SEVERAL_STEPS: dict[str, Callable[..., str]] = {
     "log2": lambda x: f"log({x}) / {math.log(2)}",
     "log10": lambda x: f"log({x}) / {math.log(10)}",
     "exp2": lambda x: f"2 ** {x}",
-    "logit": lambda x, eps: f"log({x} / (1 - {x}))",
+    "logit": _logit,
     "atanh": lambda x: f"log((1 + {x}) / (1 - {x})) / 2",
+    "xlogy": lambda x, y: f"where({x} == 0, 0.0, {x} * log({y}))",
     "leaky_relu": lambda x, slope: f"where({x} > 0, {x}, {x} * {slope})",
     "tanh_backward": lambda grad, y: f"{grad} * (1 - {y} * {y})",
     "sigmoid_backward": lambda grad, y: f"{grad} * (1 - {y}) * {y}",
@@ -226,6 +232,14 @@ def _layer_norm(at: _At, x: View, shape: list[int], weight: Any, bias: Any, eps:
     return _affine(formula, weight, bias, at.flat % math.prod(shape))
 
 
+def _group_norm(at: _At, x: View, weight: Any, bias: Any, *rest: Any) -> Formula:
+    _, channels, area, groups, eps = rest
+    size = channels // groups * area
+    group = Feed(x, at.flat // size * size + np.arange(size))
+    formula = Formula(f"layer_norm({{0}}, eps={eps!r})[{{at}}]", [group], at=at.flat % size)
+    return _affine(formula, weight, bias, at.place[1])
+
+
 def _batch_norm(at: _At, x: View, weight: Any, bias: Any, *rest: Any) -> Formula:
     mean, variance, is_training, _, eps = rest
     channel = at.place[1]
@@ -238,6 +252,14 @@ def _batch_norm(at: _At, x: View, weight: Any, bias: Any, *rest: Any) -> Formula
 
 
 _REDUCTIONS = ("sum", "mean", "sum")  # by a loss's setting: none, mean, sum
+
+
+def _mse_loss(at: _At, x: View, target: View, how: int = 1) -> Formula | None:
+    if x.shape != target.shape:
+        return None
+    terms = np.arange(math.prod(x.shape)) if how else np.array([at.flat])
+    text = _REDUCTIONS[how] + "(({0} - {1}) ** 2)"
+    return Formula(text, [Feed(x, terms), Feed(target, terms)], is_wide=True)
 
 
 def _nll_loss(at: _At, x: View, target: View, weight: Any, how: int, skip: int) -> Formula | None:
@@ -273,7 +295,9 @@ _RULES: dict[str, Callable[..., Formula | None]] = {
     "_softmax_backward_data": _of_rows("{1}[{at}] * ({0}[{at}] - {0} @ {1})", 2),
     "_log_softmax_backward_data": _of_rows("{0}[{at}] - exp({1}[{at}]) * sum({0})", 2),
     "native_layer_norm": _layer_norm,
+    "native_group_norm": _group_norm,
     "native_batch_norm": _batch_norm,
     "cudnn_batch_norm": _batch_norm,
+    "mse_loss": _mse_loss,
     "nll_loss_forward": _nll_loss,
 }

@@ -68,12 +68,19 @@ class Content:
         self.depth: int = before.depth + 1 if before else 0
         self.extent: Extent | None = None  # of all of it; too wide after a partial write
         self.zero_origin: Op | None = None  # the op that first computed all these zeros
-        self.is_excused = False  # its bad values have been reported, or found harmless
+        self.is_excused = False  # its bad values have been reported, or left to a GradScaler
+        self.is_mask = False  # its only bad values are -inf, which the program put there
         self.keeper: Entry | None = None
 
-        self.after: Content | None = None
+        # Weak, or one old op that history keeps would hold every later state of a parameter.
+        self.after: weakref.ref[Content] | None = None
         self.overwritten = range(0)  # the bytes that the next write could change
         self.undo: weakref.ref[Any] | None = None  # a copy of them
+
+    def is_open_question(self) -> bool:
+        """Whether the bad values that it has may yet need an explanation."""
+        has_true_zeros = self.zero_origin is not None and self.zero_origin.has_true_zeros
+        return not (self.is_excused or self.is_mask or has_true_zeros)
 
 
 class View:
@@ -125,7 +132,10 @@ class View:
                 if changed.start <= span.start and span.stop <= changed.stop:
                     data = undos.pop()[1][span.start - changed.start : span.stop - changed.start]
                     break
-            content = content.after
+            later = content.after()
+            if later is None:
+                raise Gone
+            content = later
         else:
             data = bytes_of(content.storage(), span)
         data = data.clone() if undos else data
@@ -255,5 +265,6 @@ class Memory:
         storage, replaced = tensor.untyped_storage(), old.content
         is_partial = not old.covers_storage() and replaced.depth < _MOST_PARTIAL_WRITES
         replaced.overwritten = old.span()
-        replaced.after = self._latest[storage] = Content(storage, replaced if is_partial else None)
-        return View(tensor, replaced.after)
+        content = self._latest[storage] = Content(storage, replaced if is_partial else None)
+        replaced.after = weakref.ref(content)
+        return View(tensor, content)

@@ -23,7 +23,7 @@ class Op:
     def __init__(
         self, number: int, func: Any, schema: Schema, arguments: list[Any], site: Site, sites: Sites
     ) -> None:
-        """`arguments` has a View for each tensor."""
+        """`arguments` has a View for each tensor that is followed, else NotImplemented."""
         self.number = number
         self.name = schema.name
         self.schema = schema
@@ -38,6 +38,7 @@ class Op:
         self.holders = 0
         self.outline_length = 0  # of the line of ops with bad results that ends here
         self.is_scaled = False  # it ran in a backward pass whose loss a GradScaler had scaled
+        self._reads_unfollowed = any(it is NotImplemented for it in arguments[:1])
         self._func = func
         self._arguments: list[Any] | None = arguments
         self._sites = sites
@@ -46,9 +47,11 @@ class Op:
         return self._sites.place(self.site)
 
     def forget(self) -> None:
-        """An op with a bad result stays as an outline, which still leads to its operands."""
+        """An op with a bad result stays as an outline, which still leads to its operands, unless
+        nothing is left to ask about it."""
         self._arguments = None
-        if not 0 < self.outline_length < _LONGEST_OUTLINE:
+        is_open = any(it.content.is_open_question() for it in self.results)
+        if not (is_open and 0 < self.outline_length < _LONGEST_OUTLINE):
             self.operands = []
 
     @property
@@ -65,7 +68,12 @@ class Op:
             remark = "written out of the watch's sight, as by another rank or a custom kernel"
             return Origin("unseen", f"{remark}, after {self.name}", self)
         if self.schema.stem == "lift_fresh":
-            return Origin("data", "data from outside PyTorch", self)
+            if self.results[0].shape:
+                return Origin("data", "data from outside PyTorch", self)
+            return Origin("number", "a number from Python", self, is_typed=True)
+        if self.is_source and self._reads_unfollowed:
+            remark = f"made by {self.name} from a complex, sparse or other unfollowed tensor"
+            return Origin(self.name, remark, self)
         if self.is_source:
             stem = self.schema.stem.removeprefix("new_").removesuffix("_like")
             return Origin(self.name, f"made by {self.name}", self, is_typed=stem in _TYPED)
@@ -83,6 +91,10 @@ class Op:
     def main_results(self) -> list[View]:
         """Of the tensors that an op makes, the later ones serve its gradient or are statistics."""
         return [self.results[-self.made_count]] if self.made_count else self.results
+
+    def statistics(self) -> list[View]:
+        """The running mean and variance that a batch norm has updated."""
+        return self.results[: -self.made_count] if "batch_norm" in self.schema.stem else []
 
     def formula(self, result: int, index: int) -> Formula | Spot | Origin | None:
         arguments = self.plain_arguments()
@@ -112,8 +124,8 @@ class Op:
             return None
 
     def _rerun(self, result: int, stand_in: Callable[[View], Any]) -> Array | None:
-        """Runs the op on the host, on copies. Only PyTorch's own are known to do nothing else."""
-        if self._arguments is None or self.schema.is_random or not self.schema.stem:
+        """Runs the op on the host, on copies."""
+        if self._arguments is None or not self.schema.is_repeatable(self._arguments):
             return None
 
         def convert(it: Any) -> Any:

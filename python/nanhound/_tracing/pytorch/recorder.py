@@ -5,12 +5,15 @@ from __future__ import annotations
 import itertools
 import math
 import threading
+import warnings
 import weakref
+from collections.abc import Callable
 from typing import Any, Protocol
 
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._python_dispatch import TorchDispatchMode, _get_current_dispatch_mode_stack
 
+from .dispatch import is_composite, run_in_parts, run_whole
 from .history import History
 from .memory import Extent, Memory, View, bytes_of, is_finite, is_followed, measure
 from .ops import Op
@@ -59,31 +62,54 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         self, func: Any, types: Any, args: Any = (), kwargs: dict[str, Any] | None = None
     ) -> Any:
         kwargs = kwargs or {}
-        if not isinstance(func, torch._ops.OpOverload):
+        if not isinstance(func, torch._ops.OpOverload) or _is_tracing_a_graph():
             return func(*args, **kwargs)
         if any(it.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__ for it in types):
             return NotImplemented  # the subclass goes first, and its own ops come back here
+        if is_composite(func, args):
+            with self:
+                return run_in_parts(func, args, kwargs)
+        with self._lock:
+            pending = self._guarded(self._begin_all, func, args, kwargs)
+            for it in pending:
+                self._listener.before(it.op)
+        returned = run_whole(func, args, kwargs)
+        with self._lock:
+            if pending and self._guarded(self._finish_all, func, pending, returned):
+                for it in pending:
+                    self._listener.after(it.op)
+        return returned
+
+    def _guarded(
+        self, record: Callable[..., list[_Pending]], func: Any, *args: Any
+    ) -> list[_Pending]:
+        """A failure to record, as for want of memory, must not end the run that is watched."""
+        try:
+            return record(func, *args)
+        except Exception as trouble:
+            message = f"nanhound.watch could not record {func}: {trouble!r}"
+            warnings.warn(message, RuntimeWarning, stacklevel=1)
+            return []
+
+    def _begin_all(self, func: Any, args: Any, kwargs: dict[str, Any]) -> list[_Pending]:
         schema = schema_of(func)
         site = self._sites.here()
         if schema.is_ignored:
-            return func(*args, **kwargs)
-        with self._lock:
-            calls = _calls(schema, schema.bind(args, kwargs))
-            pending = [self._begin(func, schema, arguments, site) for arguments in calls]
-            self._copy_targets(pending)
-        returned = func(*args, **kwargs)
-        with self._lock:
-            is_split = schema.is_for_each and isinstance(returned, (list, tuple))
-            for k, it in enumerate(pending):
-                self._finish(it, returned[k] if is_split else returned)
-            self.history.trim()
-            for it in pending:
-                self._listener.after(it.op)
-        return returned
+            return []
+        calls = _calls(schema, schema.bind(args, kwargs))
+        pending = [self._begin(func, schema, arguments, site) for arguments in calls]
+        self._copy_targets(pending)
+        return pending
+
+    def _finish_all(self, func: Any, pending: list[_Pending], returned: Any) -> list[_Pending]:
+        is_split = schema_of(func).is_for_each and isinstance(returned, (list, tuple))
+        for k, it in enumerate(pending):
+            self._finish(it, returned[k] if is_split else returned)
+        self.history.trim()
+        return pending
 
     def _begin(self, func: Any, schema: Schema, arguments: list[Any], site: Site) -> _Pending:
         op = Op(next(self._numbers), func, schema, self._viewed(arguments), site, self._sites)
-        self._listener.before(op)
         return _Pending(op, [it for it in schema.targets(arguments) if _is_measured(it)])
 
     def _viewed(self, value: Any) -> Any:
@@ -136,6 +162,11 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
             self.history.keep_around(op)
 
 
+def _is_tracing_a_graph() -> bool:
+    """As torch.export does. Its tensors have no values, and a measurement would join the graph."""
+    return any(mode.is_infra_mode() for mode in _get_current_dispatch_mode_stack())
+
+
 def _is_measured(tensor: Any) -> bool:
     return is_followed(tensor) and bool(tensor.is_floating_point())
 
@@ -169,7 +200,8 @@ def _note_result(op: Op, result: View, tensor: Any) -> bool:
     if is_zero:
         alike = [it for it in sources if it.extent == (0, 0)]
         origins = [it.zero_origin for it in alike if it.zero_origin]
-        content.zero_origin = origins[0] if origins else None if alike or op.is_source else op
+        is_plain = alike or op.is_source or any(0 in view.shape for view in op.operands)
+        content.zero_origin = origins[0] if origins else None if is_plain else op
         if content.zero_origin is None:
             return False
     else:
@@ -178,6 +210,7 @@ def _note_result(op: Op, result: View, tensor: Any) -> bool:
     lengths = [it.writer[0].outline_length for it in alike if it.writer]
     op.outline_length = 1 + max(lengths, default=0)
     content.is_excused = any(it.is_excused for it in sources)
+    content.is_mask = bool(alike) and extent[1] < math.inf and all(it.is_mask for it in alike)
     return not alike and not content.is_excused
 
 

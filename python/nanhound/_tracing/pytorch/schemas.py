@@ -40,6 +40,11 @@ class Schema:
         keywords = zip(self.names[self.keyword_only :], arguments[self.keyword_only :])
         return func(*arguments[: self.keyword_only], **dict(keywords))
 
+    def is_repeatable(self, arguments: list[Any]) -> bool:
+        """Only PyTorch's own ops are known to have no other effect than drawing random numbers."""
+        has_no_dropout = "dropout_p" in self.names and not arguments[self.names.index("dropout_p")]
+        return bool(self.stem) and (has_no_dropout or not self.is_random)
+
     def targets(self, arguments: list[Any]) -> list[Any]:
         if self.name in _BATCH_NORMS and not arguments[self.names.index("training")]:
             return []

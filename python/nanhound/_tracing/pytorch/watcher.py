@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import threading
+import weakref
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,8 @@ from .schemas import tensors_in
 from .sites import Sites
 
 _running = threading.Lock()  # a watch wraps functions of PyTorch's, which all threads share
+# What PyTorch and its users raise when they meet a NaN.
+_REFUSALS = (RuntimeError, ValueError, AssertionError, FloatingPointError)
 
 
 class Watcher:
@@ -43,6 +46,9 @@ class Watcher:
             self._outputs = Outputs()
             self._recorder = Recorder(self._sites, self._history_bytes, self)
             self._scaler: Any = None
+            self._scaled_losses: weakref.WeakValueDictionary[int, Any] = (
+                weakref.WeakValueDictionary()
+            )
             self._leaves: dict[int, Any] = {}
             stack.callback(self._recorder.history.clear)
             self._attach(stack)
@@ -56,6 +62,8 @@ class Watcher:
                 self._alarms.warn_of_compiled_code()
                 for suspect in self._outputs.remaining():
                     self._consider(Role.OUTPUT, [suspect])
+            elif issubclass(kind, _REFUSALS):
+                self._consider(Role.OUTPUT, [self._outputs.behind_failure(kind)])
 
     def before(self, op: Op) -> None:
         op.is_scaled = self._scaler is not None and op.site.phase == "backward"
@@ -96,7 +104,10 @@ class Watcher:
         if scaler.is_enabled():
             self._check(Role.LOSS, (("the loss", it) for it in tensors_in(outputs)), False)
             self._scaler = scaler
-        return original(scaler, outputs)
+        scaled = original(scaler, outputs)
+        if scaler.is_enabled():
+            self._scaled_losses.update((id(it), it) for it in tensors_in(scaled))
+        return scaled
 
     def _backward(self, original: Any, tensors: Any, *args: Any, **kwargs: Any) -> Any:
         roots = list(tensors_in(tensors))
@@ -104,8 +115,8 @@ class Watcher:
         if self._sites.is_in_backward:  # a checkpoint's own pass, within the user's
             return original(tensors, *args, **kwargs)
         self._alarms.warn_of_compiled_code()
-        if self._scaler is None:
-            self._check(Role.LOSS, (("the loss", it) for it in roots if it.numel() == 1), False)
+        losses = [it for it in roots if it.numel() == 1 and id(it) not in self._scaled_losses]
+        self._check(Role.LOSS, (("the loss", it) for it in losses), False)
         self._outputs.taken_as_loss(
             self._recorder.memory.read(it) for it in roots if is_followed(it)
         )
@@ -121,8 +132,17 @@ class Watcher:
     def _gradient_of(self, leaf: Any) -> Callable[[], str]:
         return lambda: f"the gradient of {self._sites.name_of(leaf)}"
 
-    def _before_step(self, *_: Any) -> None:
-        self._sites.is_in_step |= self._is_watched_thread()
+    def _before_step(self, optimizer: Any, *_: Any) -> None:
+        if self._is_watched_thread():
+            self._check(Role.GRADIENT, self._zero_gradients(optimizer), True)
+            self._sites.is_in_step = True
+
+    def _zero_gradients(self, optimizer: Any) -> Iterator[tuple[Callable[[], str], Any]]:
+        """Clipping by a norm that has overflowed leaves these, after `backward` has passed them."""
+        for parameter in _parameters_of(optimizer):
+            gradient = parameter.grad
+            if is_followed(gradient) and self._recorder.memory.read(gradient).is_suspect_zero:
+                yield self._gradient_of(parameter), gradient
 
     def _after_step(self, optimizer: Any, *_: Any) -> None:
         if self._is_watched_thread():
@@ -133,12 +153,10 @@ class Watcher:
         def subject(prefix: str, parameter: Any) -> Callable[[], str]:
             return lambda: f"after the optimiser's step, {prefix}{self._sites.name_of(parameter)}"
 
-        for group in optimizer.param_groups:
-            for parameter in group["params"]:
-                if parameter.grad is not None:
-                    yield subject("", parameter), parameter
-                    for key, state in optimizer.state.get(parameter, {}).items():
-                        yield subject(f"the {key} of ", parameter), state
+        for parameter in _parameters_of(optimizer):
+            yield subject("", parameter), parameter
+            for key, state in optimizer.state.get(parameter, {}).items():
+                yield subject(f"the {key} of ", parameter), state
 
     def _check(self, role: Role, named: Iterable[tuple[Any, Any]], of_zeros: bool) -> None:
         """A name may be a function, since finding one takes a search of the model."""
@@ -163,6 +181,12 @@ class Watcher:
         except NumericalError:
             self._outputs.clear()  # they are most likely the same error, to one who catches this
             raise
+
+
+def _parameters_of(optimizer: Any) -> list[Any]:
+    """Those that its step updates."""
+    groups = optimizer.param_groups
+    return [it for group in groups for it in group["params"] if it.grad is not None]
 
 
 def _leaves_behind(roots: list[Any]) -> Iterator[Any]:
