@@ -78,6 +78,7 @@ void nh_contract_add_anywhere(nh_contract *contract)
     nh_contract_add_nvidia(contract);
     contract->library = &nh_vector_math;
     contract->extends_f64 = true;
+    contract->inverts_divisors = true;
 }
 
 static nh_label sums_label(const nh_contract *contract)

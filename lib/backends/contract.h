@@ -39,6 +39,7 @@ typedef struct {
     bool axpy_ignores_zero;        /* add with alpha=0 must not read its second operand */
     bool may_read_zeroed;          /* what alpha=0 scales may be read all the same */
     bool extends_f64;              /* an f64 sum or product may be rounded to long double first */
+    bool inverts_divisors;         /* a broadcast divisor may be inverted once, and multiplied by */
     bool scales_norms;             /* no square in a norm may overflow or underflow */
     bool outer_skips_zero; /* outer adds to zeros, and may leave out a product with a zero */
     bool inverts_blocks;   /* a triangular solve may multiply by inverted blocks */

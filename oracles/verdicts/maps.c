@@ -192,6 +192,25 @@ static void allow_extended(const site *at, const nh_scalar *x)
     nh_envelope_allow_rounded(at->out, wide, wide, NH_BY_EXTENDED, NH_F64, at->contract);
 }
 
+/* The reciprocal is of the divisor as converted or as stored. One that leaves the normal range is
+ * not excused, since it loses the quotient. */
+static void allow_inverted(const site *at, const nh_feeds *feeds, const nh_scalar *x)
+{
+    const nh_step *step = at->step;
+    const nh_tensor *divisor = &feeds->in->tensors[1];
+    const nh_format *working = &nh_dtypes[nh_working_dtype(step->dtype)].format;
+    if (!is_scalar(step, 1) && nh_shape_count(&divisor->shape) == nh_step_element_count(step))
+        return;
+    const double forms[] = {x[1].real, nh_tensor_value(divisor, nh_feeds_index(feeds, 1, 0))};
+    for (int i = 0; i < NH_COUNT(forms); i++) {
+        const double inverse = nh_round(working, 1 / forms[i]).value.real;
+        const double product = nh_round(working, x[0].real * inverse).value.real;
+        if (isfinite(inverse) && fabs(inverse) >= nh_format_min_normal(working))
+            nh_envelope_allow_rounded(at->out, product, product, NH_BY_ROUNDING, step->dtype,
+                                      at->contract);
+    }
+}
+
 void nh_envelope_of_map(nh_envelope *out, const nh_enveloper *enveloper, const nh_feeds *feeds)
 {
     const nh_contract *contract = enveloper->contract;
@@ -205,6 +224,8 @@ void nh_envelope_of_map(nh_envelope *out, const nh_enveloper *enveloper, const n
         allow_flushed(&at, x);
     if (contract->extends_f64)
         allow_extended(&at, x);
+    if (contract->inverts_divisors && at.step->op == NH_OP_DIV)
+        allow_inverted(&at, feeds, x);
     if (nh_step_op(at.step)->map == &nh_map_mul && nh_is_float(at.step->dtype))
         allow_shortcuts(&at, &enveloper->habits, x);
 }

@@ -8,6 +8,7 @@ void nh_framework_contract(nh_contract *contract, const nh_spec *spec)
     if (spec->on_gpu) {
         nh_contract_add_nvidia(contract);
         contract->splits_in_output = true; /* allow_fp16_reduced_precision_reduction is on */
+        contract->inverts_divisors = true;
         return;
     }
     contract->library = &nh_vector_math;

@@ -10,11 +10,18 @@ enum { ROUNDINGS_ON_A_TENSOR_CORE = 4, ROUNDINGS_IN_A_NORM = 4 };
 
 static const nh_range one = {.low = 1, .high = 1};
 
+/* The least and the largest of some magnitudes. */
+typedef struct {
+    double least, most;
+} scales;
+
+static const scales unscaled = {1, 1};
+
 typedef struct {
     const nh_flow *flow;
     const nh_sum *form;
     bool is_matrix_product, may_rescale;
-    double scale; /* of the whole sum, which may be folded into its factors */
+    scales scale; /* of the whole sum, which may be folded into its factors */
     nh_range_sum terms;
     long double factor_total, cofactor_total; /* of their magnitudes */
     double largest_factor;
@@ -45,8 +52,22 @@ nh_range nh_flow_joined(const nh_flow *flow, nh_range addend, const nh_step *sum
                             roundings * (truncates(flow, sum) ? ROUNDINGS_ON_A_TENSOR_CORE : 1));
 }
 
-/* The number by which a later step multiplies or divides this one's result, or 1. */
-static double later_scale(const nh_flow *flow)
+/* Zeros and NaNs move no limit, so they count only if there is nothing else. */
+static scales scales_of(const nh_tensor *numbers, bool divides)
+{
+    scales it = {INFINITY, 0};
+    for (int64_t i = 0; i < nh_shape_count(&numbers->shape); i++) {
+        const double number = fabs(nh_tensor_value(numbers, i));
+        const double scale = divides ? 1 / number : number;
+        if (scale > 0)
+            it = (scales){fmin(it.least, scale), fmax(it.most, scale)};
+    }
+    return it.most > 0 ? it : (scales){0, 0};
+}
+
+/* By which a later step multiplies or divides this one's result: a number, or one for each row or
+ * column, as in a quantised product. */
+static scales later_scales(const nh_flow *flow)
 {
     const nh_step *step = flow->in.step;
     for (int i = step->index + 1; i < flow->owner->index; i++) {
@@ -54,13 +75,28 @@ static double later_scale(const nh_flow *flow)
         if (reader->op != NH_OP_MUL && reader->op != NH_OP_DIV)
             continue;
         const int k = reader->op == NH_OP_DIV || reader->operands[0]->storage == step;
-        if (reader->operands[!k]->storage != step || nh_step_shape(reader->operands[k])->rank > 0)
-            continue;
-        const double number =
-            nh_tensor_value(&nh_trace_record(flow->trace, reader)->operands[k].tensor, 0);
-        return reader->op == NH_OP_DIV ? 1 / number : number;
+        const nh_shape *shape = nh_step_shape(reader->operands[k]);
+        const bool is_shared = shape->rank < nh_step_shape(step)->rank || shape->rank == 0 ||
+                               shape->dims[shape->rank - 1] == 1 ||
+                               (shape->rank > 1 && shape->dims[shape->rank - 2] == 1);
+        if (reader->operands[!k]->storage == step && is_shared)
+            return scales_of(&nh_trace_record(flow->trace, reader)->operands[k].tensor,
+                             reader->op == NH_OP_DIV);
     }
-    return 1;
+    return unscaled;
+}
+
+static scales scales_of_product(const nh_flow *flow, const nh_sum *form)
+{
+    const scales later = later_scales(flow);
+    const scales own =
+        form->scale == NH_NO_OPERAND ? unscaled : scales_of(&flow->in.tensors[form->scale], false);
+    return (scales){later.least * own.least, later.most * own.most};
+}
+
+static bool is_scaled(scales it)
+{
+    return it.least != 1 || it.most != 1;
 }
 
 /* Replaces the ranges of operand k with those of the factors that are multiplied. A cut to
@@ -78,7 +114,8 @@ static nh_status prepare_factors(nh_flow *flow, const summation *it, int k, nh_e
         nh_range factor = flow->operands[k][i];
         if (it->form->absolute || it->form->finish == NH_FINISH_ROOT)
             factor = nh_flow_apply(flow, NH_OP_ABS, &factor, NULL);
-        if (it->scale != 1 && !nh_flow_is_built_in(flow)) /* a built-in's entries are folded */
+        if (is_scaled(it->scale) &&
+            !nh_flow_is_built_in(flow)) /* a built-in's entries are folded */
             factor = nh_flow_folded(flow, factor);
         if (cut && cut->precision < held->precision)
             factor = nh_range_kept(factor, cut, 2, flow->contract->flushes);
@@ -159,11 +196,11 @@ static void widen(nh_range *range, long double reach)
 static nh_range with_rescaled_factors(const summation *it, nh_range total, long double roundings)
 {
     const nh_flow *flow = it->flow;
-    const double scale = flow->is_wide ? fabs(it->scale) : 1;
+    const scales scale = flow->is_wide ? it->scale : unscaled;
     if (!nh_range_has_numbers(&total))
         return total;
     if (it->cofactor_total > flow->accumulator->max / 2 ||
-        (scale > 1 && scale * it->largest_factor > flow->narrowest->max / 2)) {
+        (scale.most > 1 && scale.most * it->largest_factor > flow->narrowest->max / 2)) {
         nh_range_join(&total, &nh_any_value);
         total.left_range = true;
         return total;
@@ -172,9 +209,9 @@ static nh_range with_rescaled_factors(const summation *it, nh_range total, long 
     if (truncates(flow, flow->in.step))
         lost += ldexpl(roundings, 1 - flow->accumulator->precision) *
                 nh_format_min_normal(flow->narrowest);
-    if (scale < 1 && scale != 0)
-        lost += smallest_kept(flow, flow->narrowest) / scale;
-    total.may_be_nan |= scale != 1 && !nh_range_is_finite(&total);
+    if (scale.least < 1 && scale.least != 0)
+        lost += smallest_kept(flow, flow->narrowest) / scale.least;
+    total.may_be_nan |= is_scaled(scale) && !nh_range_is_finite(&total);
     widen(&total, lost * (it->factor_total + it->cofactor_total));
     return total;
 }
@@ -251,14 +288,12 @@ nh_status nh_flow_sum(nh_range *out, nh_flow *flow, nh_error *err)
 {
     const nh_step *step = flow->in.step;
     summation it = {flow, nh_step_op(step)->sum, is_matrix_product(step),
-                    flow->is_wide && follows_exponentials(flow), .scale = 1};
+                    flow->is_wide && follows_exponentials(flow), .scale = unscaled};
     if (it.is_matrix_product)
-        it.scale =
-            later_scale(flow) * (it.form->scale == NH_NO_OPERAND
-                                     ? 1
-                                     : nh_tensor_value(&flow->in.tensors[it.form->scale], 0));
-    const bool has_usual = flow->is_exact && flow->is_usual && (!flow->is_wide || it.scale == 1) &&
-                           !nh_flow_is_built_in(flow) && nh_is_float(step->dtype);
+        it.scale = scales_of_product(flow, it.form);
+    const bool has_usual = flow->is_exact && flow->is_usual &&
+                           (!flow->is_wide || !is_scaled(it.scale)) && !nh_flow_is_built_in(flow) &&
+                           nh_is_float(step->dtype);
     nh_enveloper enveloper = {.in = &flow->in, .contract = flow->contract};
     nh_weights weights;
     NH_TRY(nh_weights_init(&weights, flow, err));
