@@ -181,6 +181,12 @@ static void add_clean(const telling *self, json_t *run)
     json_object_set(entry, "evidence", json_object_get(run, "evidence"));
     json_object_set(entry, "run", run);
     place_in_case(entry, self, "ref", NULL);
+    if (has_file(self->record)) /* it was clean on every backend, and not on the reference alone */
+        json_object_set_new(entry, "command",
+                            nh_shell_command((const char *const *)self->report->arguments));
+    nh_entry_set(entry, "what",
+                 result ? "Every element is within what rounding could give."
+                        : "Every step that a backend ran is within what rounding could give.");
 }
 
 static void add_case(const telling *self, bool is_alone)

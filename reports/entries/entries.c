@@ -107,6 +107,8 @@ json_t *nh_entry_add_event(json_t *entries, json_t *event, const char *backend, 
                                  nh_json_text(title));
     take_place(entry, event, backend);
     nh_entry_set(entry, "what", nh_json_string(root_of(event), "sentence"));
+    if (root_of(event) != event)
+        json_object_set(entry, "root_line", json_object_get(root_of(event), "line"));
     json_object_set_new(entry, "blame", blame_event(event, backend));
     json_object_set(entry, "event", event);
     return entry;

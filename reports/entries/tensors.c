@@ -109,13 +109,27 @@ static json_t *difference_in_values(const json_t *tensor)
                        nh_value_phrase(json_object_get(first, "b"), DIGITS).text);
 }
 
+static nh_label gravest_difference(const json_t *tensor)
+{
+    static const char *const classes[][2] = {{"nan", "NaN"}, {"inf", "Inf"}, {"zero", "zero"}};
+    const int64_t ulps = nh_json_integer(json_object_get(tensor, "ulps"), "max");
+    for (int i = 0; i < NH_COUNT(classes); i++) {
+        if (nh_json_integer(tensor, classes[i][0]) > 0)
+            return nh_label_format(", with %s on one side only in %s", classes[i][1],
+                                   nh_grouped_member(tensor, classes[i][0]).text);
+    }
+    return ulps > 0 ? nh_label_format(", by up to %s", nh_counted(ulps, "ULP").text)
+                    : (nh_label){""};
+}
+
 static json_t *difference_title(const json_t *tensor)
 {
     const nh_label name = nh_name_phrase(nh_json_string(tensor, "name"));
     if (nh_json_is(tensor, "status", "different"))
-        return nh_sentence("%s differs in %s of %s", name.text,
+        return nh_sentence("%s differs in %s of %s%s", name.text,
                            nh_grouped_member(tensor, "different").text,
-                           nh_counted(nh_json_integer(tensor, "elements"), "element").text);
+                           nh_counted(nh_json_integer(tensor, "elements"), "element").text,
+                           gravest_difference(tensor).text);
     return nh_sentence("%s %s", name.text,
                        nh_json_is(tensor, "status", "shape")    ? "differs in shape"
                        : nh_json_is(tensor, "status", "only_a") ? "is only in A"
@@ -137,7 +151,7 @@ static void add_different(json_t *entries, const json_t *record, json_t *tensor)
     if (json_equal(json_object_get(tensor, "name"), json_object_get(record, "first_tensor")))
         json_object_set_new(
             entry, "headline",
-            nh_sentence("A and B first part here: %s", nh_json_string(entry, "title")));
+            nh_sentence("The first difference: %s", nh_json_string(entry, "title")));
     json_object_set_new(entry, "what", difference_in_values(tensor));
     nh_entry_set(entry, "blame",
                  "Two dumps cannot say which is right. nanhound check can, given the op's inputs.");

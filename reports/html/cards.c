@@ -77,6 +77,11 @@ static void complete_card(json_t *card)
         json_object_set(card, "subtitle", json_object_get(finding, "explanation"));
     if (nh_json_integer(finding, "elements") > 1)
         json_object_set(card, "elements", json_object_get(finding, "elements"));
+    json_object_set_new(card, "is_pattern_uncounted",
+                        json_boolean(!isdigit((unsigned char)*nh_json_string(finding, "pattern"))));
+    if (nh_json_flag(card, "has_no_file"))
+        nh_entry_set(card, "unfiled",
+                     nh_json_is(card, "path", "<formula>") ? "the formula" : "the given text");
     const char *twin = NULL;
     json_t *routine = NULL;
     json_object_foreach(json_object_get(finding, "twins"), twin, routine) {
@@ -97,8 +102,7 @@ static json_t *group_for(json_t *page, const char *standing)
     static const char *const headings[][3] = {
         {"failing", "Failing", "These fail the command."},
         {"new", "New, not failing", "Worth knowing, and not on a list of known findings."},
-        {"note", "Not failing",
-         "A NaN, an Inf or a difference fails a command only with --fail-on."},
+        {"note", "Notes", "A NaN, an Inf or a difference fails a command only with --fail-on."},
         {"known", "Known", "Listed in the file given to --known."},
         {"fixed", "Fixed", "Found earlier; their cases no longer show them."}};
     json_t *groups = nh_page_array(page, "groups");

@@ -36,18 +36,19 @@ static int64_t count_tensors(const json_t *record)
 
 static void add_counts(json_t *page, const nh_report *report)
 {
-    static const char *const nouns[][2] = {{"failing", "failing"},
-                                           {"new", "new, not failing"},
-                                           {"note", "not failing"},
-                                           {"known", "known"},
-                                           {"fixed", "fixed"}};
+    static const char *const nouns[][3] = {
+        {"failing", "failure", "failures"},
+        {"new", "new finding that passes", "new findings that pass"},
+        {"note", "note", "notes"},
+        {"known", "known finding", "known findings"},
+        {"fixed", "fixed finding", "fixed findings"}};
     const json_t *record = report->record;
     const nh_label passed =
         nh_label_format("of %s passed", nh_counted(size_of(record, "cases"), "case").text);
     NH_JSON_EACH(group, page, "groups") {
         for (int i = 0; i < NH_COUNT(nouns); i++) {
             if (nh_json_is(group, "standing", nouns[i][0]) && size_of(page, "cards") > 1)
-                add_count(page, nh_json_integer(group, "count"), nouns[i][1], nouns[i][1]);
+                add_count(page, nh_json_integer(group, "count"), nouns[i][1], nouns[i][2]);
         }
     }
     if (size_of(record, "cases") > 1)
@@ -100,6 +101,19 @@ static json_t *card_to_lead(const json_t *page, const json_t *record)
             return card;
     }
     return first;
+}
+
+/* Tensors keep their order, so a NaN or an Inf may come after the one that leads. */
+static json_t *graver_tensor(const json_t *page, const json_t *lead)
+{
+    static const char *const gravest_first[] = {"nan", "inf"};
+    for (int i = 0; i < NH_COUNT(gravest_first) && json_object_get(lead, "tensor"); i++) {
+        NH_JSON_EACH(card, page, "cards") {
+            if (nh_json_is(card, "label", gravest_first[i]))
+                return card == lead ? NULL : card;
+        }
+    }
+    return NULL;
 }
 
 static void add_environment(json_t *row, const json_t *backend)
@@ -211,6 +225,7 @@ void nh_page_add_summary(json_t *page, const nh_report *report)
                  : lead && !nh_json_is(lead, "label", "clean") ? "warn"
                                                                : "good");
     json_object_set(page, "lead", lead);
+    json_object_set(lead, "graver", graver_tensor(page, lead));
     json_object_set_new(page, "is_warning", json_boolean(nh_json_is(page, "tone", "warn")));
     json_object_set_new(page, "headline",
                         lead ? json_incref(json_object_get(lead, "headline"))

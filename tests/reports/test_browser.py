@@ -112,11 +112,16 @@ class InChromium(CommandTest):
         values = self.browser.evaluate(f"{{ {NUMBERS.read_text()}; [{calls}] }}")
         self.assertEqual(values, [value for _, _, value in rows])
 
+    def test_a_dtypes_limits_are_finite(self):
+        self.open_case("x = ones([2], f64); y = x * 2")
+        self.assertEqual(set(self.browser.texts(".limit")), {"← 5e-324", "1.8e+308 →"})
+
     def test_the_main_facts_need_no_script(self):
         self.open_case(ADAM, scripts=False)
         [top] = self.browser.texts("header")
-        for fact in "NaN first", "underflows f16", "Line 4", "The program's", "nanhound run a.case":
+        for fact in "NaN first", "Line 3: den[0]", "Line 4", "The program's", "nanhound run a.case":
             self.assertIn(fact, top)
+        self.assertIn("underflows f16", top)
         self.assertEqual(self.browser.texts(".source .focus"), ["step = g / den\n"])
 
     def test_stored_evidence_of_format_1(self):

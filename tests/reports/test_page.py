@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+import struct
 import subprocess
 import unittest
 
@@ -62,6 +63,32 @@ class Page(CommandTest):
         page = self.page(0, "run", *texts, "-b", "cpu")
         self.assertEqual(len(re.findall('<details class="card new"', page)), 1)
         self.assertIn("Also in", page)
+
+    def top(self, *arguments):
+        header = re.search("<header.*</header>", self.page(*arguments), re.DOTALL)[0]
+        return " ".join(html.unescape(re.sub("<.*?>", " ", header)).split())
+
+    def save(self, name, **vectors):
+        entries, data = {}, b""
+        for key, values in vectors.items():
+            span = [len(data), len(data) + 4 * len(values)]
+            entries[key] = {"dtype": "F32", "shape": [len(values)], "data_offsets": span}
+            data += struct.pack(f"<{len(values)}f", *values)
+        header = json.dumps(entries).encode()
+        (self.folder / name).write_bytes(struct.pack("<Q", len(header)) + header + data)
+
+    def test_the_top_has_a_findings_clues(self):
+        self.save("t.safetensors", x=range(12), y=[0, -1, -2, -3, *range(4, 12)])
+        top = self.top(1, "check", "neg(x)", "t.safetensors", "--got", "y")
+        for clue in "Allowed -4", "elements 4 and up", "times about -1", "Line 1 of the formula":
+            self.assertIn(clue, top)
+
+    def test_the_top_of_a_diff_names_a_later_nan(self):
+        self.save("a.safetensors", p=[1, 2], q=[1, 2])
+        self.save("b.safetensors", p=[1 + 3 * 2**-23, 2], q=[1, float("nan")])
+        top = self.top(0, "diff", "a.safetensors", "b.safetensors")
+        self.assertIn("p differs in 1 of 2 elements, by up to 3 ULPs", top)
+        self.assertIn("q differs in 1 of 2 elements, with NaN on one side only", top)
 
     def test_a_model_is_not_shown_as_a_gpu(self):
         self.assertIn("model, not a GPU", self.page(0, "run", "-e", ADAM, "-b", "model:h100"))

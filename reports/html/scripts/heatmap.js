@@ -72,7 +72,8 @@ function heatmap(label, layout, onPick, onKey) {
     },
     point(i) {
       const [x, y] = corner(i);
-      const box = { x: x - 1, y: y - 1, width: width - gap + 2, height: height - gap + 2, rx: 2 };
+      const clear = Math.min(width, height) < 16 ? 4 : 1; // or the frame would cover a small cell
+      const box = { x: x - clear, y: y - clear, width: width - gap + 2 * clear, height: height - gap + 2 * clear, rx: 2 };
       const lines = `M0 ${y + height / 2}H${x}M${x + width / 2} 0V${y}`;
       cursor.replaceChildren(svg("g", {},
         width < 16 && svg("path", { class: "crosshair", d: lines }),

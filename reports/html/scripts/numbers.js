@@ -63,8 +63,10 @@ function spell(value) {
 }
 
 function brief(value) {
-  const rounded = Number.isFinite(value) && value !== 0 ? Number(value.toPrecision(3)) : value;
-  return Math.abs(rounded) >= 1e6 && Number.isFinite(rounded) ? rounded.toExponential() : spell(rounded);
+  if (!Number.isFinite(value) || value === 0) return spell(value);
+  // As text, since the largest f64 rounds up to a number that it cannot hold.
+  if (Math.abs(value) >= 999500) return value.toExponential(2).replace(/\.?0+e/, "e");
+  return spell(Number(value.toPrecision(3)));
 }
 
 // The shortest decimal that is nearer to the value than to either neighbour. A whole number that

@@ -45,8 +45,9 @@ function drawRange(step, y, place, [left, right]) {
   const isNumber = step.op === "number";
   const values = step.range ? [...new Set(step.range.map(brief))].join(" to ") : "";
   const remark = !step.counts ? "no values of its own" : !step.range && step.counts[4] ? "zeros" : "";
-  // A limit that lies off the axis is given in figures.
-  const limit = (value, x, anchor) => step.counts && place(Math.log10(value)) === x &&
+  // A limit that lies off the axis is given in figures, where the values leave room.
+  const isClear = (x) => (step.range ?? []).every((value) => Math.abs(place(Math.log10(value)) - x) > 62);
+  const limit = (value, x, anchor) => step.counts && place(Math.log10(value)) === x && isClear(x) &&
     svg("text", { class: "limit", x: x + (x === left ? 4 : -4), y: y + 16.5, "text-anchor": anchor },
       x === left ? `← ${brief(value)}` : `${brief(value)} →`);
   const alarms = alarmsOf(step).slice(0, 2);
