@@ -295,7 +295,8 @@ static const struct {
 } fixed_settings[] = {
     {"relu", "inplace", NULL, 0, "write x.relu_()"},
     {"silu", "inplace", NULL, 0, "write x.copy_(silu(x))"},
-    {"gelu", "approximate", "none", 0, "write the formula out with tanh"},
+    {"gelu", "approximate", "none", 0,
+     "write 0.5 * x * (1 + tanh(math.sqrt(2 / pi) * (x + 0.044715 * x ** 3)))"},
     {"softplus", "beta", NULL, 1, "write softplus(beta * x) / beta"},
     {"softplus", "threshold", NULL, 20, "write where(x > threshold, x, log1p(exp(x)))"},
     {"attention", "is_causal", NULL, 0, "give mask=tril(ones([L, S], bool))"},

@@ -90,6 +90,8 @@ static nh_label explain(nh_finding *finding, const nh_subject *subject, const nh
         found = explain_violation(&finding->reason, subject, runner);
         finding->reason = found.reason ? *found.reason : finding->reason;
     }
+    if (!found.reason && finding->reason.id != nh_unwritten.id)
+        nh_explain_by_resemblance(&found.text, subject);
     return found.text;
 }
 

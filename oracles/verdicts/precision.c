@@ -159,6 +159,7 @@ static bool explain_sum(nh_explanation *out, const nh_subject *subject, nh_verdi
     return try_fast_math(out, subject) || try_accumulators(out, subject);
 }
 
+/* A composite has only worst cases, and those of narrow arithmetic would hold a gross error. */
 static bool explain_composite(nh_explanation *out, const nh_subject *subject)
 {
     nh_hypothesis unfused = as_promised(subject);
@@ -169,9 +170,10 @@ static bool explain_composite(nh_explanation *out, const nh_subject *subject)
                    nh_label_format("intermediates rounded to %s, or a scale folded into an "
                                    "operand, which unfused would allow",
                                    nh_dtypes[subject->in.step->dtype].name)) ||
-           explain(out, &cut, subject, (nh_label){"inputs rounded to TF32"}) ||
-           try_least_ulps(out, subject) || try_fast_math(out, subject) ||
-           try_accumulators(out, subject);
+           (!nh_error_is_gross(subject) &&
+            (explain(out, &cut, subject, (nh_label){"inputs rounded to TF32"}) ||
+             try_least_ulps(out, subject) || try_fast_math(out, subject) ||
+             try_accumulators(out, subject)));
 }
 
 bool nh_explain_by_precision(nh_explanation *out, const nh_subject *subject, nh_verdict verdict)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import subprocess
 import tempfile
 from pathlib import Path
@@ -54,6 +55,7 @@ def _check(
         return subprocess.run(
             [find_command(), "check", *options, "--", formula, path],
             stdin=subprocess.DEVNULL,
+            env={**os.environ, "GITHUB_ACTIONS": "false"},  # the test reports, and may expect this
             capture_output=True,
             encoding="utf-8",
             errors="replace",

@@ -134,7 +134,7 @@ static const row explanations[] = {
     {"factors truncated",             "cpu", DOT("4099, 1", "1, 1", "f32"), 4097, NARROWED("inputs truncated to TF32")},
     {"f64 factors cut",               "cpu", DOT("16777217, 1", "1, 0.5", "f64"), 16777216.5, NARROWED("inputs rounded to f32")},
     {"bf16 factors",                  "cpu", DOT("257, 1", "1, 0.5", "f32"), 256.5, NARROWED("inputs rounded to bf16")},
-    {"a lost term is no cut or f16",  "cpu", DOT("0.4, 1000.3", "1, 1", "f64"), 1000.3, UNEXPLAINED},
+    {"a lost term is no cut or f16",  "cpu", DOT("0.4, 1000.3", "1, 1", "f64"), 1000.3, WRONG("the first term left out")},
     {"nor is a cleared bit",          "cpu", DOT("0x1.555556p0", "1", "f32"), 0x1.555554p0, UNEXPLAINED},
     {"bf16 sums, stored in f16",      "cpu", "y = sum(tensor([256, 1, 0], f16))", 256, WRONG("sums kept in bf16")},
     {"which cannot be odd",           "cpu", "y = sum(tensor([1, 1, 256], f16))", 257, UNEXPLAINED},

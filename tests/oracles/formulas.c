@@ -127,6 +127,93 @@ START_TEST(another_formula_is_a_violation)
 }
 END_TEST
 
+static const char *const random_inputs =
+    "a = randn([24, 24]); b = randn([24, 24], seed=1); c = randn([24, 24], seed=2)\n";
+
+/* The same mathematics in another order, as kernels often have it. */
+static const struct {
+    const char *formula, *kernel;
+    const char *changes; /* to the inputs */
+    nh_verdict worst;
+} rewritten[] = {
+    {"a + b + c", "a + (b + c)", "b = b / 1000 - a", NH_VERDICT_OK},
+    {"a - b + (c + 1)", "(a + 1) + c - b", "a = a.half(); b = b.half(); c = c.half()",
+     NH_VERDICT_OK},
+    {"a + b + c", "a + (b + c)", "a = a * 0 + 2e38; b = -a; c = -a", NH_VERDICT_DIVERGENCE},
+    {"a / 3", "a * (1 / 3)", "", NH_VERDICT_OK},
+    {"a / b[0]", "a * (1 / b[0])", "", NH_VERDICT_OK},
+    {"a @ b * c[0]", "a @ (b * c[0])", "a = a.bfloat16(); b = b.bfloat16(); c = c.bfloat16()",
+     NH_VERDICT_SUSPECT},
+    {"gelu(a)", "a * (erf(a.double() * 0.5 ** 0.5) + 1 + 4 * 2 ** -23).float() / 2",
+     "a = abs(a) / 16", NH_VERDICT_OK},
+};
+
+static nh_backend *open_as_anywhere(void)
+{
+    nh_backend *cpu = nh_rig_open("cpu", "", NULL);
+    nh_contract_add_anywhere(&cpu->contract);
+    return cpu;
+}
+
+START_TEST(a_usual_rewriting_is_right)
+{
+    const nh_label inputs = nh_label_format("%s%s\n", random_inputs, rewritten[_i].changes);
+    ck_assert_int_eq(
+        judge(open_as_anywhere(), inputs.text, "", rewritten[_i].kernel, rewritten[_i].formula)
+            ->verdict,
+        rewritten[_i].worst);
+}
+END_TEST
+
+START_TEST(a_divisor_that_is_not_shared_is_divided_by)
+{
+    ck_assert_int_eq(judge(open_as_anywhere(), random_inputs, "", "a * (1 / b)", "a / b")->verdict,
+                     NH_VERDICT_VIOLATION);
+}
+END_TEST
+
+static const struct {
+    const char *formula, *kernel, *explanation;
+} slips[] = {
+    {"attention(a, b, c)", "attention(a, b[:-5], c[:-5])", "the last 5 keys left out"},
+    {"a @ b + c", "a[:, :16] @ b[:16] + c", "the last 8 terms left out"},
+    {"a @ b", "a[:, 1:] @ b[1:]", "the first term left out"},
+    {"a @ b", "clone((a @ b).T)", "a transposed result"},
+    {"a * b + c", "(a * b + c) * -0.5", "the right values times about -0.5"},
+    {"a * b + c", "a * b + c + 0.25", "the right values plus about 0.25"},
+    {"a * b + c", "y = a * b + c; y[20:] = 0; clone(y)", "elements left at zero"},
+    {"softmax(a, -1)", "exp(a)", "a wrong factor for each row"},
+    {"log_softmax(a, -1)", "clone(a)", "a wrong offset for each row"},
+    {"rms_norm(a) * b[0]", "rms_norm(a) * b[1]", "a wrong factor for each column"},
+    {"a @ b + c[0]", "a @ b", "a wrong offset for each column"},
+    {"a @ b + c", "a @ b.T + c", "none of the usual causes"},
+    {"attention(a, b, c)", "attention(a, b, c, scale=0.3)", "none of the usual causes"},
+};
+
+START_TEST(a_slip_is_told_by_the_form_of_its_error)
+{
+    static const char *const casts[] = {"", "a = a.half(); b = b.half(); c = c.half()\n"};
+    for (int i = 0; i < NH_COUNT(casts); i++) {
+        const nh_label inputs = nh_label_format("%s%s", random_inputs, casts[i]);
+        const nh_finding *finding =
+            judge(open_as_anywhere(), inputs.text, "", slips[_i].kernel, slips[_i].formula);
+        ck_assert_int_eq(finding->verdict, NH_VERDICT_VIOLATION);
+        ck_assert_msg(strstr(finding->reason.explanation, slips[_i].explanation) ==
+                          finding->reason.explanation,
+                      "%s%s: %s", casts[i], slips[_i].kernel, finding->reason.explanation);
+    }
+}
+END_TEST
+
+START_TEST(a_cast_that_drops_bits_is_told)
+{
+    const nh_finding *finding = judge(open_as_anywhere(), "a = rand([64]) + 1; b = a; c = a\n", "",
+                                      "cast(a * 128 // 1 / 128, bf16)", "cast(a, bf16)");
+    ck_assert_str_eq(finding->reason.explanation,
+                     "results truncated toward zero, and not rounded to nearest");
+}
+END_TEST
+
 START_TEST(a_formula_of_one_op_has_that_ops_envelope)
 {
     static const char *const inputs = "a = ones([64]); b = a; c = a\n";
@@ -184,6 +271,10 @@ void nh_add_tests(TCase *tests)
     NH_ADD_TABLE(tests, a_formula_is_right_by_steps_and_in_f32, formulas);
     NH_ADD_TABLE(tests, another_formula_is_a_violation, formulas);
     NH_ADD_TABLE(tests, a_bad_formula_is_refused_at_its_call, refusals);
+    NH_ADD_TABLE(tests, a_usual_rewriting_is_right, rewritten);
+    NH_ADD_TABLE(tests, a_slip_is_told_by_the_form_of_its_error, slips);
+    tcase_add_test(tests, a_cast_that_drops_bits_is_told);
+    tcase_add_test(tests, a_divisor_that_is_not_shared_is_divided_by);
     tcase_add_test(tests, a_formula_of_one_op_has_that_ops_envelope);
     tcase_add_test(tests, a_fused_step_prints_as_it_parses);
 }

@@ -4,6 +4,7 @@ import os
 import re
 import unittest
 from pathlib import Path
+from unittest import mock
 
 from nanhound import assert_correct
 from packages import main, needs
@@ -56,6 +57,12 @@ class WithNumPy(unittest.TestCase):
             with self.assertRaisesRegex(AssertionError, explanation):
                 assert_correct(got, "a @ b.T", a=a, b=b)
 
+    @mock.patch.dict(os.environ, GITHUB_ACTIONS="true")
+    def test_a_failure_is_no_annotation(self):
+        with self.assertRaises(AssertionError) as raised:
+            assert_correct(self.a, "-a", a=self.a)
+        self.assertNotIn("::error", str(raised.exception))
+
     def test_bad_input_is_no_failed_assertion(self):
         a = self.a
         for error, message, formula, keywords in [
@@ -106,6 +113,44 @@ class WithPyTorch(unittest.TestCase):
             x = torch.randn(4, 6, requires_grad=True).to(dtype).T[::2]
             for array in [x, OnlyDLPack(x.detach())]:
                 assert_correct(x.float(), "cast(x, f32)", x=array)
+
+    def test_the_manuals_formulas_pass_their_kernels_and_no_others(self):
+        torch, F = self.torch, self.torch.nn.functional
+        formulas = dict(re.findall(r"^\| ([\w -]+) \| `(.*)` \|$", MANUAL.read_text(), re.M))
+        for dtype in [torch.float32, torch.float16, torch.bfloat16]:
+            x, w, v = torch.randn(3, 13, 38).to(dtype)
+            c, s, t = w[:, :19], v[:, :19], torch.arange(13)
+            turned = torch.view_as_complex(x.float().view(13, 19, 2)) * (c.float() + 1j * s.float())
+            a, b = (x * 30).to(torch.int8), (w.T * 30).to(torch.int8)
+            rows, columns = torch.rand(13, 1), torch.rand(13)
+            kernels = {
+                "Linear": (F.linear(x, w, v[:, 0]), dict(x=x, w=w, b=v[:, 0])),
+                "RMS norm": (F.rms_norm(x, [38], w[0], 1e-6), dict(x=x, w=w[0])),
+                "GELU by tanh": (F.gelu(x, approximate="tanh"), dict(x=x)),
+                "Causal attention": (
+                    F.scaled_dot_product_attention(x, w, v, is_causal=True),
+                    dict(q=x, k=w, v=v),
+                ),
+                "Cross-entropy": (F.cross_entropy(x, t, reduction="none"), dict(x=x, t=t)),
+                "RoPE": (torch.view_as_real(turned).flatten(1).to(dtype), dict(x=x, c=c, s=s)),
+                "Quantising": (
+                    (x.float() * 64).round().clamp(-127, 127).to(torch.int8),
+                    dict(x=x, s=1 / 64),
+                ),
+                "Quantised product": (
+                    ((a.int() @ b.int()) * (rows * columns)).half(),
+                    dict(a=a, b=b, row_scales=rows, column_scales=columns),
+                ),
+            }
+            for name, (got, operands) in kernels.items():
+                with self.subTest(name, dtype=dtype):
+                    assert_correct(got, formulas[name], **operands)
+                    with self.assertRaisesRegex(AssertionError, "violation"):
+                        assert_correct(got.roll(1), formulas[name], **operands)
+
+    def test_pytorchs_own_gelu_is_right(self):
+        x = self.torch.randn(20000) / 8
+        assert_correct(self.torch.nn.functional.gelu(x), "gelu(x)", x=x)
 
     @needs("pytest")
     def test_the_manuals_examples_pass(self):
