@@ -9,7 +9,7 @@
 typedef struct {
     const nh_operands *in;
     int64_t batch, rows, columns, terms;
-    double alpha, beta; /* finite; alpha is not 0, and beta is where nothing is added */
+    double alpha, beta; /* finite; alpha is never 0, and beta is 0 if nothing is added */
 } nh_matmul;
 
 /* False if the step is no such product of factors that fit f32, or is too small to gain. */

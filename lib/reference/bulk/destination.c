@@ -16,9 +16,10 @@ static uint32_t stored_nan(nh_dtype dtype)
 {
     MPFR_DECL_INIT(nan, MPFR_PREC_MIN);
     union {
+        nh_scalar widest;
         float single;
         uint16_t half;
-    } stored = {0};
+    } stored = {{0}};
     nh_scalar_store(dtype, &stored, 0, (nh_scalar){mpfr_get_d(nan, MPFR_RNDN)});
     return dtype == NH_F32 ? nh_f32_bits(stored.single) : stored.half;
 }

@@ -149,7 +149,7 @@ static void screen_block(void *context, const nh_block *block, int64_t first)
 {
     const screen *it = context;
     nh_block counts = *block;
-    counts.sums = block->lost;
+    counts.sums = block->lost; /* free, since nothing is refined here */
     if (it->has_zero_factors)
         NH_LOOP(nh_block_multiply)(&counts, NH_ONES_FOR_NONZERO);
     NH_LOOP(nh_block_multiply)(block, NH_MAGNITUDES);

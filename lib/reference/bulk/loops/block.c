@@ -101,8 +101,11 @@ static void multiply_tile(double *sums, int pitch, const double *left, const lan
     }
     for (ptrdiff_t row = 0; row < NH_TILE_ROWS; row++) {
         lanes *out = (lanes *)(sums + row * pitch);
-        for (int v = 0; v < TILE_VECTORS; v++)
-            out[v] = terms.first == 0 ? tile[row][v] : out[v] + tile[row][v];
+        for (int v = 0; v < TILE_VECTORS; v++) {
+            if (terms.first > 0)
+                tile[row][v] += out[v];
+            out[v] = tile[row][v];
+        }
     }
 }
 
