@@ -72,7 +72,8 @@ static void annotate(FILE *stream, const json_t *entry, const json_t *place, con
     fputs("::", stream);
     put_message(stream, json_object_get(entry, "expectations") ? "expectation failed"
                                                                : nh_json_string(entry, "headline"));
-    const char *const lines[] = {what, nh_json_string(entry, "command")};
+    const char *const lines[] = {what, nh_json_string(entry, "explanation"),
+                                 nh_json_string(entry, "command")};
     for (int i = 0; i < NH_COUNT(lines); i++) {
         put_message(stream, *lines[i] ? "\n" : "");
         put_message(stream, lines[i]);

@@ -22,6 +22,7 @@ static void put_entry(FILE *stream, const json_t *entry)
 {
     put_line(stream, "", nh_json_string(entry, "headline"));
     put_line(stream, "  ", nh_json_string(entry, "what"));
+    put_line(stream, "  ", nh_json_string(entry, "explanation"));
     if (nh_json_integer(entry, "line") > 0) {
         fprintf(stream, "  at line %lld of ", (long long)nh_json_integer(entry, "line"));
         put_line(stream, "", nh_json_string(entry, "path"));

@@ -176,40 +176,56 @@ static const line_model line_models[] = {
     {COLUMNS, false, "a wrong offset for each column, such as"},
 };
 
-/* The share of the squared error that the model leaves, or Inf if it has too few elements. Only
- * wrong ones are fitted, since a slip may be confined to some. `number` is the first line's. */
+typedef struct {
+    long double squares, explained;
+    int64_t numbers, fitting_elements;
+    double first_number;
+} line_fit;
+
+/* Only wrong elements are fitted, since a slip may be confined to some. */
+static void fit_line(line_fit *fit, const nh_subject *subject, bool scales, int64_t first,
+                     int64_t stride, int64_t length)
+{
+    const int64_t end = first + stride * length;
+    long double along = 0;
+    long double size = 0;
+    for (int64_t i = first; i < end; i += stride) {
+        const miss it = subject->is_wrong[i] ? miss_at(subject, i) : (miss){0};
+        const long double basis = scales ? it.reference : it.error != 0;
+        along += basis * it.error;
+        size += basis * basis;
+        fit->squares += (long double)it.error * it.error;
+    }
+    if (size == 0)
+        return;
+    const double slope = (double)(along / size);
+    if (fit->numbers++ == 0)
+        fit->first_number = slope + scales;
+    fit->explained += along * along / size;
+    for (int64_t i = first; i < end; i += stride) {
+        const miss it = subject->is_wrong[i] ? miss_at(subject, i) : (miss){0};
+        fit->fitting_elements +=
+            fabs(it.error - slope * (scales ? it.reference : 1)) < fabs(it.error) / 2;
+    }
+}
+
+/* The share of the squared error that the model leaves. It is Inf unless most elements fit one by
+ * one, since a few large ones can hold nearly all of that error. */
 static double fit_lines(double *number, const nh_subject *subject, const line_model *model)
 {
     const nh_shape *shape = nh_step_shape(subject->in.step);
     const int64_t count = nh_shape_count(shape);
     const int64_t width =
         shape->rank > 1 && model->lines != WHOLE ? shape->dims[shape->rank - 1] : count;
-    const bool is_down = model->lines == COLUMNS;
-    const int64_t length = is_down ? count / width : width;
-    long double squares = 0;
-    long double explained = 0;
-    int64_t numbers = 0;
-    int64_t elements = 0;
-    for (int64_t line = 0; line < count / length; line++) {
-        long double along = 0;
-        long double size = 0;
-        for (int64_t i = 0; i < length; i++) {
-            const int64_t index = is_down ? i * width + line : line * width + i;
-            const miss it = subject->is_wrong[index] ? miss_at(subject, index) : (miss){0};
-            const long double basis = model->scales ? it.reference : it.error != 0;
-            along += basis * it.error;
-            size += basis * basis;
-            squares += (long double)it.error * it.error;
-            elements += basis != 0;
-        }
-        if (size == 0)
-            continue;
-        if (numbers++ == 0)
-            *number = (double)(along / size) + model->scales;
-        explained += along * along / size;
-    }
-    return numbers > 0 && elements >= LEAST_ELEMENTS * numbers ? (double)(1 - explained / squares)
-                                                               : INFINITY;
+    line_fit fit = {0};
+    for (int64_t i = 0; model->lines == COLUMNS && i < width; i++)
+        fit_line(&fit, subject, model->scales, i, width, count / width);
+    for (int64_t i = 0; model->lines != COLUMNS && i < count; i += width)
+        fit_line(&fit, subject, model->scales, i, 1, width);
+    *number = fit.first_number;
+    const bool is_supported = fit.fitting_elements >= LEAST_ELEMENTS * fit.numbers &&
+                              4 * fit.fitting_elements >= 3 * subject->wrong_count;
+    return is_supported ? (double)(1 - fit.explained / fit.squares) : INFINITY;
 }
 
 /* A factor gets the digits that tell it from 1. */

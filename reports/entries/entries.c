@@ -79,6 +79,8 @@ json_t *nh_entry_add_finding(json_t *entries, json_t *finding, const char *backe
     take_place(entry, finding, backend);
     blame_finding(entry, finding, backend);
     json_object_set_new(entry, "what", finding_in_values(finding));
+    if (json_object_get(finding, "got")) /* otherwise it is the `what` */
+        json_object_set(entry, "explanation", json_object_get(finding, "explanation"));
     json_object_set(entry, "finding", finding);
     return entry;
 }

@@ -5,6 +5,8 @@
  *   standing         "failing", "new", "known", "fixed" or "note"
  *   title, headline  what went wrong; the headline names the backend too
  *   what, blame      the values that show it, and whose fault it is
+ *   explanation      of a finding's values
+ *   root_line        where an event's chain starts, if that is another event
  *   path, source, line, column, command      where, and how to see it again
  *   backend, id, seen, case                  `case` is the number of a run's case
  *   finding, event, expectations, tensor     the record that it tells of

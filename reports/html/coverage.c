@@ -83,7 +83,7 @@ static json_t *worst_of(const json_t *backend, const char *op, json_t *steps_by_
         nh_json_add(row, "steps", json_integer_value(steps));
     }
     json_object_set_new(row, "ulps", ulps < 1e7 ? json_integer(llround(ulps)) : json_real(ulps));
-    json_object_set_new(row, "is_beyond_counting", json_boolean(ulps >= 0x1p53));
+    json_object_set_new(row, "is_beyond_counting", json_boolean(ulps >= 0x1p52));
     nh_json_add(row, "share", llround(100 * fmin(nearness, 1)));
     return row;
 }

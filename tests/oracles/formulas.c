@@ -186,6 +186,9 @@ static const struct {
     {"log_softmax(a, -1)", "clone(a)", "a wrong offset for each row"},
     {"rms_norm(a) * b[0]", "rms_norm(a) * b[1]", "a wrong factor for each column"},
     {"a @ b + c[0]", "a @ b", "a wrong offset for each column"},
+    {"y = a * b; y[0, 0] = 3000; y * 1",
+     "y = a * b; y[0, 0] = 3000; y += rand([24, 24], a.dtype) / 8 - 0.0625; y[0, 0] *= 2; clone(y)",
+     "none of the usual causes"},
     {"a @ b + c", "a @ b.T + c", "none of the usual causes"},
     {"attention(a, b, c)", "attention(a, b, c, scale=0.3)", "none of the usual causes"},
 };

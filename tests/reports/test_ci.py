@@ -47,6 +47,7 @@ class JUnit(CommandTest):
         shutil.copytree(SAMPLE, self.folder / "out")
         (self.folder / "known").write_text(SAMPLE_ID)
         self.assertEqual(self.outcomes(1, "report", "out")[SAMPLE_ID], "failure")
+        self.assertIn("a product with zero left out", self.root.find(".//failure").text)
         known = ["report", "out", "--known", "known"]
         self.assertEqual(self.outcomes(0, *known)[SAMPLE_ID], "skipped")
         self.assertIn("failure", self.outcomes(1, *known, "--fail-on", "nan,inf,zero").values())
@@ -87,6 +88,11 @@ class Annotations(CommandTest):
         for status, options, level in (0, [], "notice"), (1, ["--fail-on", "nan"], "error"):
             [line] = self.annotations(status, "run", "a.case", "-b", "ref", *options)
             self.assertRegex(line, f"^::{level} file=ROOT/a.case,line=4,col=10,.*::NaN first")
+
+    def test_a_finding_has_its_explanation(self):
+        shutil.copytree(SAMPLE, self.folder / "out")
+        [line] = self.annotations(1, "report", "out")
+        self.assertIn("%0Aconsistent with a product with zero left out", line)
 
     def test_hostile_text_makes_no_command(self):
         name = "::warning::" + FILE_NAME

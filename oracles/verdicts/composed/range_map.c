@@ -66,7 +66,9 @@ static void add_corner(mapping *it, const double *x)
         nh_range_add(&it->result, copysign(y == 0 ? DBL_TRUE_MIN : DBL_MAX, y));
         it->result.left_range = true;
     }
-    if (isinf(y) || (y == 0 && has_zero))
+    const bool is_correctly_rounded = op->map->is_ieee && op->error_class == NH_ROUNDED &&
+                                      !it->contract->fast_math && !it->contract->rounded_ulps;
+    if (isinf(y) || (y == 0 && has_zero) || is_correctly_rounded)
         return;
     const double reach = (double)nh_accuracy_reach(it->contract, it->op, it->working, x, y) +
                          (op->map->is_ieee ? 0 : fabs(y) * own_function_error);
