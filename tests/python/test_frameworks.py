@@ -54,6 +54,8 @@ s = tensor(1e-8, f32); x = tensor([1000, 2000, 3000], f16)
 narrowed = s * x
 kept = x * s
 floored = tensor([2], bf16) // tensor(-0.08, f32)
+divided = tensor([-90], f16) / tensor([-2000000000], i32)
+scaled = tensor([0.001], f16) * tensor([100000], i32)
 outer = softmax(tensor([[0.9766], [-3.867]], f16), dim=0)
 masked = attention(x[None], x[None], zeros([1, 1], f16), mask=tensor(False))
 backwards = x[::-1] - x
@@ -63,7 +65,8 @@ lacking = solve_triangular(ones([1, 1], f16), ones([1, 1], f16), upper=True)
         found = self.findings(text)
         self.assertIn(found.pop("masked"), ["attention-unspecified", "attention-rounding"])
         self.assertIn(found.pop("lost", None), ["fmod-wrong-value", None])  # only in vector code
-        self.assertEqual(found, {"narrowed": "mul-narrowed-scalar", "floored": "promotion"})
+        promoted = dict.fromkeys(["floored", "divided", "scaled"], "promotion")
+        self.assertEqual(found, {"narrowed": "mul-narrowed-scalar", **promoted})
 
     def test_a_campaign_finds_only_known_faults(self):
         self.check_campaign(2000)

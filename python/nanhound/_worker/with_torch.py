@@ -163,12 +163,25 @@ class PyTorch(Framework):
             for value, it in zip(operands, call.operands)
         ]
         own = self.apply(call, operands)
-        if call.name != "floor_divide" or call.result.dtype not in ("f16", "bf16"):
+        if not _may_stay_wide(call):
             return own, ""
-        # It keeps a scalar divisor in f32, which the reference does only for + - * and /.
-        result = self.apply(call, self.promote(call, operands))
+        result = self.apply(call, [operands[0], self.convert(operands[1], call.result.dtype)])
         is_same = ((own == result) | (own.isnan() & result.isnan())).all()
-        return result, "" if is_same else "PyTorch's rules, by which a scalar divisor stays in f32"
+        return (
+            result,
+            "" if is_same else "PyTorch's rules, by which the second operand stays in f32",
+        )
+
+
+def _may_stay_wide(call: Call) -> bool:
+    """These kernels take a second operand that is one number in f32, whatever its rank. The
+    reference does so only for rank 0, and not in floor_divide."""
+    if call.name not in ("mul", "div", "floor_divide") or call.result.dtype not in ("f16", "bf16"):
+        return False
+    other = call.operands[1].value
+    if isinstance(other, Layout) and other.shape:
+        return other.dtype != call.result.dtype
+    return call.name == "floor_divide"
 
 
 def load(device: str) -> Framework:
