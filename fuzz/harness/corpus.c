@@ -122,6 +122,20 @@ static int first_unowned(const nh_features *features, const nh_corpus_memory *me
     return first;
 }
 
+static void give_unowned(nh_corpus_memory *memory, const nh_features *features, uint32_t owner)
+{
+    for (int i = 0; i < features->count; i++) {
+        if (!memory->owners[features->list[i]])
+            memory->owners[features->list[i]] = owner;
+    }
+}
+
+void nh_corpus_pass_over(nh_corpus *corpus, const nh_features *features)
+{
+    enum { NOBODY = 1 }; /* every hash has its top bit set */
+    give_unowned(corpus->memory, features, NOBODY);
+}
+
 nh_status nh_corpus_offer(bool *is_kept, nh_corpus *corpus, nh_word text,
                           const nh_features *features, bool saves, nh_error *err)
 {
@@ -132,10 +146,7 @@ nh_status nh_corpus_offer(bool *is_kept, nh_corpus *corpus, nh_word text,
     if (!*is_kept)
         return NH_OK;
     const uint32_t hash = hash_of(text);
-    for (int i = 0; i < features->count; i++) {
-        uint32_t *owner = &memory->owners[features->list[i]];
-        *owner = *owner ? *owner : hash;
-    }
+    give_unowned(memory, features, hash);
     mark(memory, hash);
     memory->bytes += (int64_t)text.length;
     return saves ? save(corpus, first, text, err) : NH_OK;

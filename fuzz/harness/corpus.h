@@ -14,7 +14,7 @@ enum { NH_CORPUS_MOST_BYTES = 48 << 20, NH_CORPUS_MARKS = 1 << 22 };
 
 /* What a job's processes have learnt of the entries. It starts zeroed, and is plain data. */
 typedef struct {
-    uint32_t owners[NH_FEATURE_COUNT];  /* the hash of the entry that first showed each, or 0 */
+    uint32_t owners[NH_FEATURE_COUNT];  /* the hash of the entry kept for each; 0 while unseen */
     uint8_t marks[NH_CORPUS_MARKS / 8]; /* by hash: it has been run, and perhaps never came back */
     int64_t bytes;                      /* of the owners */
 } nh_corpus_memory;
@@ -47,5 +47,8 @@ bool nh_corpus_recall(uint8_t counters[NH_FEATURE_COUNT], nh_corpus *corpus, nh_
  * were any it `is_kept`, and with `saves` written. */
 nh_status nh_corpus_offer(bool *is_kept, nh_corpus *corpus, nh_word text,
                           const nh_features *features, bool saves, nh_error *err);
+
+/* Makes those of the features that have no owner common: no later case is kept for them. */
+void nh_corpus_pass_over(nh_corpus *corpus, const nh_features *features);
 
 #endif

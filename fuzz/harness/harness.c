@@ -2,8 +2,8 @@
  * makes only valid ones. It holds one backend, calls it directly and judges it.
  *
  * libFuzzer chooses the parents and keeps the corpus, but one of its rounds costs more than a small
- * program. So in a campaign the mutator runs a whole brood itself, and stops at a program with a
- * new feature. It returns the last, and the test function then only shows libFuzzer its features.
+ * program. So in a campaign the mutator runs a whole brood itself. It returns the first program
+ * with a new feature, and the test function then only shows libFuzzer its features.
  *
  * Started by hand it is a plain libFuzzer target for the backend in NANHOUND_BACKEND, or cpu, and
  * aborts on a violation. libFuzzer's interface has no context argument, hence the one global. */
@@ -37,7 +37,7 @@ static struct {
     nh_generator generator;
     nh_arena arena;
     int64_t age_at_start, programs;
-    nh_features features; /* of the latest program; in a campaign, none unless the corpus kept it */
+    nh_features shown; /* to libFuzzer, at the end of its round */
 
     /* The rest is for a campaign. */
     nh_harness_state *state; /* NULL without one */
@@ -183,14 +183,14 @@ static nh_runner next_runner(void)
 }
 
 /* It fails only for want of memory, and the next program may well fit. */
-static bool examine(nh_outcome *out, const nh_program *program, double cost,
+static bool examine(nh_outcome *out, nh_features *features, const nh_program *program, double cost,
                     const nh_runner *runner)
 {
     nh_error ignored;
     if (nh_examine(out, program, runner, nh_feedback_depth(program, cost), &self.arena, &ignored) !=
         NH_OK)
         return false;
-    nh_features_of(&self.features, out, cost, &self.generator.scope);
+    nh_features_of(features, out, cost, &self.generator.scope);
     return true;
 }
 
@@ -199,7 +199,8 @@ static void test_alone(const nh_specimen *specimen)
     nh_outcome outcome;
     self.programs++;
     const nh_runner runner = next_runner();
-    if (!examine(&outcome, &specimen->program, nh_program_cost(&specimen->program), &runner))
+    if (!examine(&outcome, &self.shown, &specimen->program, nh_program_cost(&specimen->program),
+                 &runner))
         return;
     for (int i = 0; i < outcome.finding_count; i++) {
         if (outcome.findings[i].verdict != NH_VERDICT_VIOLATION)
@@ -227,14 +228,29 @@ static void exhibit(const nh_specimen *specimen)
     }
 }
 
+/* A round keeps one case at most. While new features come faster than that, they are ones that the
+ * generator reaches unaided, and entries for them would only crowd out the rare. */
+static void offer(nh_word input, const nh_features *features, bool is_new)
+{
+    nh_error err;
+    bool is_kept = false;
+    if (self.shown.count > 0) {
+        nh_corpus_pass_over(&self.corpus, features);
+    } else if (nh_corpus_offer(&is_kept, &self.corpus, input, features, is_new, &err) != NH_OK) {
+        nh_liaison_report(&self.liaison, true);
+        give_up("failed", &err);
+    }
+    if (is_kept)
+        self.shown = *features;
+}
+
 /* `input` is the case as libFuzzer knows it. A program with a spared call stays out of the history,
  * since a worker would make that call. */
 static void test_in_campaign(const nh_specimen *specimen, nh_word input)
 {
     const bool is_new = self.source == FROM_MUTATOR;
     nh_outcome outcome;
-    nh_error err;
-    bool is_kept = false;
+    nh_features features;
     exhibit(specimen);
     self.state->programs = self.programs += is_new;
     self.has_spared = false;
@@ -242,32 +258,30 @@ static void test_in_campaign(const nh_specimen *specimen, nh_word input)
     runner.watch = &self.state->watch;
     runner.spares = spares;
     runner.context = &runner;
-    if (!examine(&outcome, &specimen->program, self.state->cost, &runner))
+    if (!examine(&outcome, &features, &specimen->program, self.state->cost, &runner))
         return;
     nh_liaison_note(&self.liaison, &outcome, is_new);
-    if (nh_corpus_offer(&is_kept, &self.corpus, input, &self.features, is_new, &err) != NH_OK) {
-        nh_liaison_report(&self.liaison, true);
-        give_up("failed", &err);
-    }
-    if (!is_kept)
-        self.features.count = 0;
+    offer(input, &features, is_new);
     if (!self.has_spared)
         nh_history_add(&self.state->history, specimen->text);
 }
 
-/* Leaves its last case in `data`, and returns the size of that, or 0 for none. */
+/* Leaves in `data` the case that was kept, or else the last, and returns the size of that, or 0 for
+ * none. */
 static size_t raise_brood(uint8_t *data, size_t max_size, const nh_brood *brood, nh_random *random)
 {
     const bool is_single = !self.state || nh_corpus_has_waiting(&self.corpus);
     size_t size = 0;
     self.source = FROM_MUTATOR;
-    for (int left = is_single ? 1 : BROOD_SIZE; left > 0 && self.features.count == 0; left--) {
+    for (int left = is_single ? 1 : BROOD_SIZE; left > 0; left--) {
         nh_specimen child;
         self.generator.age = self.age_at_start + self.programs;
         if (!nh_brood_next(&child, brood, max_size, random))
             continue;
-        size = child.text.length;
-        memcpy(data, child.text.start, size);
+        if (self.shown.count == 0) {
+            size = child.text.length;
+            memcpy(data, child.text.start, size);
+        }
         if (self.state) {
             test_in_campaign(&child, child.text);
             nh_liaison_report(&self.liaison, false);
@@ -328,8 +342,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     if (!self.state || self.source != FROM_MUTATOR)
         test((nh_word){(const char *)data, size});
-    while (self.features.count > 0)
-        counters[self.features.list[--self.features.count]] = 1;
+    while (self.shown.count > 0)
+        counters[self.shown.list[--self.shown.count]] = 1;
     counters[0] = 1; /* libFuzzer gives up if its first, empty input shows no feature */
     return 0;
 }

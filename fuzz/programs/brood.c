@@ -5,13 +5,7 @@
 #include "fuzz/programs/refusals.h"
 #include "lib/case/case.h"
 
-enum {
-    GENERATION_ODDS = 2,
-    CROSSOVER_ODDS = 12,
-    REFUSAL_ODDS = 32,
-    BRED_DISCOUNT = 4,
-    MOST_STACKED = 3
-};
+enum { GENERATION_ODDS = 2, CROSSOVER_ODDS = 12, REFUSAL_ODDS = 32, MOST_STACKED = 3 };
 
 bool nh_specimen_read(nh_specimen *out, nh_word bytes, const nh_scope *scope, nh_arena *arena)
 {
@@ -51,7 +45,7 @@ bool nh_brood_of_pair(nh_brood *out, nh_word parent, nh_word donor, const nh_gen
 /* A new program has paid for its sizes as they were drawn; one that was bred has yet to. */
 static bool is_affordable(const nh_program *bred, nh_random *random)
 {
-    return nh_is_worth_its_time(nh_program_cost(bred) / BRED_DISCOUNT, random);
+    return nh_is_worth_its_time(nh_program_cost(bred), random);
 }
 
 /* One change seldom adds the condition that a fault still lacks, and a few keep most of the rest.

@@ -5,6 +5,8 @@
 
 #include "lib/program/rewrite.h"
 
+enum { MOST_GROWN_LIST = 1024 };
+
 /* Axes that must change together, as disjoint sets. Each step has a node for each of its result's
  * axes and each of its term axes, numbered as in nh_access. */
 typedef struct {
@@ -126,6 +128,8 @@ static nh_status relist(nh_step *draft, const nh_step *original, const resizing 
     const nh_shape *after = &draft->args.shape;
     nh_number *numbers = NULL;
     NH_TRY(nh_shape_check(after, err));
+    if (nh_shape_count(after) > MOST_GROWN_LIST && nh_shape_count(after) > nh_shape_count(before))
+        return nh_fail(err, NH_TOO_LARGE, "the list would grow too long");
     NH_TRY(NH_NEW(numbers, nh_shape_count(after), arena, err));
     for (int64_t i = 0; i < nh_shape_count(after); i++) {
         const nh_shape at = nh_shape_coordinates(after, i);
