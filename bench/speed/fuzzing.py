@@ -10,7 +10,7 @@ from bench import Bench, Usage, seconds
 
 SCOPE = ["-b", "cpu", "--ops", "add,mul,div,exp,matmul", "--dtypes", "f32", "--max-dim", "8"]
 STEPS = 4
-PROGRAMS, PEER_PROGRAMS = 50_000, 3000
+PROGRAMS, PEER_PROGRAMS = 200_000, 3000
 MOST_ROUNDS = 3
 SMALL_CASE = "g = tensor([0, 1e-4, 0.5], f16); step = g / (sqrt(g * g) + 1e-8)"
 

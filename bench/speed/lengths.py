@@ -10,7 +10,7 @@ from table import Row, Target, race
 
 from bench import Bench, Usage
 
-LAYERS, FINDINGS, PROGRAMS = 300, 50, 5_000
+LAYERS, FINDINGS, PROGRAMS = 300, 50, 20_000
 STEPS_PER_LAYER = 5
 TENFOLD_MEMORY = Target("times the memory", at_most=10)
 
