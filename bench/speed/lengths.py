@@ -38,7 +38,8 @@ def deep_case(bench: Bench, layers: int) -> Path:
 def crowded_campaign(bench: Bench, findings: int) -> Path:
     """One real finding, under that many IDs."""
     folder = bench.scratch / f"crowded{findings}"
-    bench.run([bench.nanhound, "fuzz", *DIVERGING_SCOPE, "--runs", 2000, "--seed", 1, "--out", folder])
+    options = ["--runs", 2000, "--seed", 1, "--out", folder]
+    bench.run([bench.nanhound, "fuzz", *DIVERGING_SCOPE, *options])
     stored = sorted((folder / "findings").iterdir())
     for number in range(len(stored), findings):
         shutil.copytree(stored[0], f"{stored[0]}-{number}")

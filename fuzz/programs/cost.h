@@ -7,7 +7,7 @@
 #include "lib/program/program.h"
 
 enum {
-    NH_STEP_COST = 2000, /* of an op on next to nothing: drawing, printing, parsing and staging */
+    NH_STEP_COST = 2000, /* of an op on next to nothing: drawing, printing and staging */
     NH_INPUT_ELEMENT_COST = 4,
     /* A dearer program gets no events: they would add half to its time, and most to its memory. */
     NH_MOST_STUDIED_COST = 8000,

@@ -180,6 +180,11 @@ class Resuming(CampaignTest):
         (self.folder / "out/campaign.json").write_text(json.dumps(newer))
         self.check_refused_unharmed("cpu", "format 2")
 
+    def test_a_young_campaign_keeps_about_one_case_of_each_brood(self):
+        """Nearly every program has a new feature at first."""
+        self.said(0, *fuzz("cpu", 1600, "--max-dim", "4"))
+        self.assertIn(len(list((self.folder / "out/corpus").glob("*/*"))), range(45, 65))
+
     def test_a_campaign_and_a_known_file_of_format_1_still_open(self):
         """The sample stands for users' directories, so it is never made again."""
         backend, name = "blas:./blas.so", "blas-matmul-skipped-zero"
