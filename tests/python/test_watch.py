@@ -228,6 +228,11 @@ class Silence(WatchTest):
             ]
         self.assertEqual((errors, results[2]), ([], 0))
 
+    def test_a_mask_that_is_older_than_history(self):
+        with watch(history_bytes=0, out=self.out) as errors:
+            scores = torch.randn(3).masked_fill(torch.arange(3) > 1, -torch.inf).clone()
+        self.assertEqual((errors, scores[2].item()), ([], -torch.inf))
+
     def test_a_loss_of_minus_inf_is_never_meant(self):
         x = torch.ones(2, requires_grad=True)
         error = self.error_of(lambda: (x + torch.tensor([0, -torch.inf])).sum().backward())

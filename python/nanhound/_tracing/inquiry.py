@@ -62,12 +62,14 @@ class Answer:
         return any(step.kind == "zero" and step.cause in _LOSSES for step in self.events())
 
     def is_meant(self) -> bool:
-        """Whether the element is just a mask's -inf, or a NaN or an Inf that the program typed."""
+        """Whether the element is just a mask's -inf, or a NaN or an Inf that the program typed.
+        A -inf whose origin is beyond history is most likely a mask's."""
         events = self.events()
-        if self.is_cut() or any(step.cause != "input" for step in events):
+        if any(step.cause != "input" for step in events):
             return False
         origins = [step.statement.origin for step in events]
-        return self.last.value == -math.inf or all(not it or it.is_typed for it in origins)
+        is_typed = not self.is_cut() and all(not it or it.is_typed for it in origins)
+        return is_typed or self.last.value == -math.inf
 
 
 def run_case(case: Case, folder: Path, *options: str) -> Any:

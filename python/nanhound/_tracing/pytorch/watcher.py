@@ -101,12 +101,12 @@ class Watcher:
         return threading.get_ident() == self._thread
 
     def _scale(self, original: Any, scaler: Any, outputs: Any) -> Any:
-        if scaler.is_enabled():
-            self._check(Role.LOSS, (("the loss", it) for it in tensors_in(outputs)), False)
-            self._scaler = scaler
+        if not scaler.is_enabled():
+            return original(scaler, outputs)
+        self._check(Role.LOSS, (("the loss", it) for it in tensors_in(outputs)), of_zeros=False)
+        self._scaler = scaler
         scaled = original(scaler, outputs)
-        if scaler.is_enabled():
-            self._scaled_losses.update((id(it), it) for it in tensors_in(scaled))
+        self._scaled_losses.update((id(it), it) for it in tensors_in(scaled))
         return scaled
 
     def _backward(self, original: Any, tensors: Any, *args: Any, **kwargs: Any) -> Any:
@@ -116,7 +116,7 @@ class Watcher:
             return original(tensors, *args, **kwargs)
         self._alarms.warn_of_compiled_code()
         losses = [it for it in roots if it.numel() == 1 and id(it) not in self._scaled_losses]
-        self._check(Role.LOSS, (("the loss", it) for it in losses), False)
+        self._check(Role.LOSS, (("the loss", it) for it in losses), of_zeros=False)
         self._outputs.taken_as_loss(
             self._recorder.memory.read(it) for it in roots if is_followed(it)
         )
@@ -126,7 +126,8 @@ class Watcher:
         finally:
             self._sites.is_in_backward = False
             leaves, self._leaves = self._leaves.values(), {}
-        self._check(Role.GRADIENT, ((self._gradient_of(it), it.grad) for it in leaves), True)
+        gradients = ((self._gradient_of(it), it.grad) for it in leaves)
+        self._check(Role.GRADIENT, gradients, of_zeros=True)
         return returned
 
     def _gradient_of(self, leaf: Any) -> Callable[[], str]:
@@ -134,7 +135,7 @@ class Watcher:
 
     def _before_step(self, optimizer: Any, *_: Any) -> None:
         if self._is_watched_thread():
-            self._check(Role.GRADIENT, self._zero_gradients(optimizer), True)
+            self._check(Role.GRADIENT, self._zero_gradients(optimizer), of_zeros=True)
             self._sites.is_in_step = True
 
     def _zero_gradients(self, optimizer: Any) -> Iterator[tuple[Callable[[], str], Any]]:
@@ -147,7 +148,7 @@ class Watcher:
     def _after_step(self, optimizer: Any, *_: Any) -> None:
         if self._is_watched_thread():
             self._sites.is_in_step = False
-            self._check(Role.PARAMETER, self._updated_by(optimizer), False)
+            self._check(Role.PARAMETER, self._updated_by(optimizer), of_zeros=False)
 
     def _updated_by(self, optimizer: Any) -> Iterator[tuple[Callable[[], str], Any]]:
         def subject(prefix: str, parameter: Any) -> Callable[[], str]:
