@@ -153,8 +153,8 @@ static const nh_event *pick_event(const seeker *self, const double *point)
 static const nh_finding *pick_finding(nh_label *id, const seeker *self)
 {
     const nh_outcome *outcome = &self->outcome;
-    for (const nh_finding *it = outcome->findings; it < outcome->findings + outcome->finding_count;
-         it++) {
+    for (int i = 0; i < outcome->finding_count; i++) {
+        const nh_finding *it = &outcome->findings[i];
         *id = nh_finding_id(it, &outcome->trace, outcome->family);
         if (is_listed(self, "verdicts", nh_verdict_names[it->verdict]) &&
             nh_json_integer(self->offers, id->text) < MOST_OFFERS)
