@@ -137,7 +137,8 @@ static const nh_event *pick_event(const seeker *self, const double *point)
     const nh_step *explained = NULL;
     for (int rank = 0; rank < NH_KIND_COUNT; rank++) {
         const nh_step *explained_before = explained;
-        for (const nh_event *it = events->list; it < events->list + events->count; it++) {
+        for (int at = 0; at < events->count; at++) {
+            const nh_event *it = &events->list[at];
             if (nh_cause_table[it->cause].kind != nh_kinds_gravest_first[rank] ||
                 !is_sought(self, it, point))
                 continue;

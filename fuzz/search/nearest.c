@@ -82,7 +82,8 @@ static json_t *record_of(const nh_gauge *gauge, int64_t index, double distance)
 
 void nh_nearest_note(json_t *nearest, const nh_edges *edges, unsigned types, const nh_trace *trace)
 {
-    for (const nh_edge *edge = edges->list; edge < edges->list + edges->count; edge++) {
+    for (int at = 0; at < edges->count; at++) {
+        const nh_edge *edge = &edges->list[at];
         if (!(types & 1U << edge->type) || !is_told(edge))
             continue;
         nh_gauge gauge;

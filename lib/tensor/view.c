@@ -78,7 +78,8 @@ nh_status nh_view_index(nh_layout *out, const nh_layout *base, const nh_subscrip
 
     *out = (nh_layout){.offset = base->offset};
     int axis = 0;
-    for (const nh_subscript *subscript = subscripts; subscript < subscripts + count; subscript++) {
+    for (int at = 0; at < count; at++) {
+        const nh_subscript *subscript = &subscripts[at];
         if (subscript->kind == NH_POSITION)
             NH_TRY(take_position(out, base, axis++, subscript->start, err));
         else if (subscript->kind == NH_SLICE)
