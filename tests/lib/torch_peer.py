@@ -268,4 +268,6 @@ class AgreesWithPyTorch(unittest.TestCase):
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
+    # PyTorch's own kernels are the peer. With AVX-512, oneDNN's gelu gives NaN for Inf.
+    torch.backends.mkldnn.enabled = False
     unittest.main()
