@@ -19,4 +19,7 @@ nh_console nh_console_for(const nh_options *options);
  * record, and returns its exit status. */
 nh_exit nh_publish(const nh_options *options, nh_report_kind kind, json_t *record);
 
+/* Whether nh_publish will read more of a record than its exit status. */
+bool nh_has_readers(const nh_options *options);
+
 #endif

@@ -2,6 +2,11 @@
 #include "cli/commands.h"
 #include "oracles/evidence/evidence.h"
 
+bool nh_has_readers(const nh_options *options)
+{
+    return options->html || options->junit || options->json || nh_is_under_github_actions();
+}
+
 nh_exit nh_publish(const nh_options *options, nh_report_kind kind, json_t *record)
 {
     const nh_report report = {kind, record, options->arguments};

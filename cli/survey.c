@@ -7,10 +7,14 @@
 #include "reports/survey.h"
 
 typedef struct {
+    json_t *record;
+    nh_digest digest;
+} survey_result;
+
+typedef struct {
     const char *name;
     const char *const *failures; /* what --fail-on may name; NULL ends them */
-    nh_status (*make_record)(json_t **out, nh_options *options, nh_survey *survey, nh_error *err);
-    void (*say)(const nh_console *console, const nh_console *errors, const json_t *record);
+    nh_status (*conduct)(survey_result *out, nh_options *options, nh_survey *survey, nh_error *err);
     nh_report_kind report;
 } survey_kind;
 
@@ -43,15 +47,16 @@ static void show_progress(void *context, const char *name, int64_t done, int64_t
         nh_label_format("%3d%% of %s", (int)(100 * done / total), nh_name_phrase(name).text).text);
 }
 
-static nh_status make_record(json_t **out, nh_options *options, const survey_kind *kind,
-                             nh_error *err)
+static nh_status conduct(survey_result *out, nh_options *options, const survey_kind *kind,
+                         nh_error *err)
 {
     NH_TRY(check_failures(options, kind, err));
     const bool is_watched = nh_is_watched(stderr);
     double due = nh_now() + 0.25;
     nh_survey survey = {&options->gate, .progress = {is_watched ? show_progress : NULL, &due},
+                        .lists_tensors = nh_has_readers(options),
                         .wants_evidence = options->html != NULL};
-    const nh_status status = kind->make_record(out, options, &survey, err);
+    const nh_status status = kind->conduct(out, options, &survey, err);
     if (is_watched)
         nh_say_progress(stderr, "");
     return status;
@@ -59,17 +64,18 @@ static nh_status make_record(json_t **out, nh_options *options, const survey_kin
 
 static nh_exit run_survey(nh_options *options, const survey_kind *kind)
 {
-    json_t *record = NULL;
+    survey_result result = {0};
     nh_error err;
-    if (make_record(&record, options, kind, &err) != NH_OK)
+    if (conduct(&result, options, kind, &err) != NH_OK)
         return nh_complain(&err);
     const nh_console console = nh_console_for(options);
     const nh_console errors = nh_console_of(stderr);
-    kind->say(&console, &errors, record);
-    return nh_publish(options, kind->report, record);
+    result.digest.say(result.digest.state, &console, &errors, result.record);
+    return nh_publish(options, kind->report, result.record);
 }
 
-static nh_status scan_operands(json_t **out, nh_options *options, nh_survey *survey, nh_error *err)
+static nh_status scan_operands(survey_result *out, nh_options *options, nh_survey *survey,
+                               nh_error *err)
 {
     nh_words paths = {0};
     nh_words not_read = {0};
@@ -81,13 +87,15 @@ static nh_status scan_operands(json_t **out, nh_options *options, nh_survey *sur
                             &options->arena, err));
     survey->not_read = not_read.items;
     survey->not_read_count = not_read.count;
-    return nh_survey_scan(out, survey, paths.items, paths.count, err);
+    NH_TRY(nh_scan_digest(&out->digest, paths.count, &options->arena, err));
+    survey->onlooker = (nh_onlooker){out->digest.add, out->digest.state};
+    return nh_survey_scan(&out->record, survey, paths.items, paths.count, err);
 }
 
 static nh_exit scan(nh_options *options)
 {
     const survey_kind kind = {"scan", (const char *const[]){"nan", "inf", "zero", NULL},
-                              scan_operands, nh_terminal_scan, NH_OF_SCAN};
+                              scan_operands, NH_OF_SCAN};
     return run_survey(options, &kind);
 }
 
@@ -102,12 +110,15 @@ static nh_status list_side(nh_diff_side *side, nh_words *not_read, nh_arena *are
     return NH_OK;
 }
 
-static nh_status diff_operands(json_t **out, nh_options *options, nh_survey *survey, nh_error *err)
+static nh_status diff_operands(survey_result *out, nh_options *options, nh_survey *survey,
+                               nh_error *err)
 {
     if (options->operands.count != 2)
         return nh_fail(err, NH_BAD_VALUE,
                        "diff needs two tensor files or folders, and was given %d",
                        options->operands.count);
+    NH_TRY(nh_diff_digest(&out->digest, &options->arena, err));
+    survey->onlooker = (nh_onlooker){out->digest.add, out->digest.state};
     nh_diff_side sides[] = {{options->operands.items[0], NH_EMPTY_DUMP},
                             {options->operands.items[1], NH_EMPTY_DUMP}};
     nh_words not_read = {0};
@@ -117,7 +128,7 @@ static nh_status diff_operands(json_t **out, nh_options *options, nh_survey *sur
     survey->not_read = not_read.items;
     survey->not_read_count = not_read.count;
     if (status == NH_OK)
-        status = nh_survey_diff(out, survey, sides, err);
+        status = nh_survey_diff(&out->record, survey, sides, err);
     for (int i = 0; i < NH_COUNT(sides); i++)
         nh_dump_clear(&sides[i].dump);
     return status;
@@ -127,7 +138,7 @@ static nh_exit diff(nh_options *options)
 {
     const survey_kind kind = {"diff",
                               (const char *const[]){"nan", "inf", "zero", "divergence", NULL},
-                              diff_operands, nh_terminal_diff, NH_OF_DIFF};
+                              diff_operands, NH_OF_DIFF};
     return run_survey(options, &kind);
 }
 

@@ -13,6 +13,23 @@ enum {
     GAP_DIGITS = 3,
 };
 
+static const struct {
+    const char *key, *first_key, *title;
+} classes[] = {
+    {"nan", "first_nan", "NaN"}, {"inf", "first_inf", "Inf"}, {"zero", "first_zero", "zero"}};
+
+/* It owns each json_t. */
+typedef struct {
+    int64_t tensors, with_two_dtypes, rounded;
+    json_t *statuses, *histogram; /* counts, by key */
+    json_t *first_to_part, *worst;
+    struct {
+        int64_t elements; /* on one side only */
+        json_t *first;    /* the first tensor that has any */
+    } classes[NH_COUNT(classes)];
+    nh_table table;
+} summary;
+
 static const json_t *ulps_of(const json_t *tensor)
 {
     return json_object_get(tensor, "ulps");
@@ -37,13 +54,34 @@ static bool has_two_dtypes(const json_t *tensor)
                        nh_json_string(json_object_get(tensor, "type_b"), "dtype"));
 }
 
-static int64_t count_with(const json_t *diff, const char *status)
+static void count_tensor(summary *all, json_t *tensor)
 {
-    int64_t count = 0;
-    NH_JSON_EACH(tensor, diff, "tensors") {
-        count += nh_json_is(tensor, "status", status);
+    all->tensors++;
+    all->with_two_dtypes += has_two_dtypes(tensor);
+    all->rounded += nh_json_integer(tensor, "rounded");
+    nh_json_add(all->statuses, nh_json_string(tensor, "status"), 1);
+    if (!all->first_to_part &&
+        (nh_json_is(tensor, "status", "different") || nh_json_is(tensor, "status", "shape")))
+        all->first_to_part = json_incref(tensor);
+    for (int i = 0; i < NH_COUNT(classes); i++) {
+        all->classes[i].elements += nh_json_integer(tensor, classes[i].key);
+        if (!all->classes[i].first && all->classes[i].elements > 0)
+            all->classes[i].first = json_incref(tensor);
     }
-    return count;
+    const char *bucket = NULL;
+    json_t *count = NULL;
+    json_object_foreach(json_object_get(ulps_of(tensor), "histogram"), bucket, count) {
+        nh_json_add(all->histogram, bucket, json_integer_value(count));
+    }
+    if (max_ulps(tensor) > max_ulps(all->worst)) {
+        json_decref(all->worst);
+        all->worst = json_incref(tensor);
+    }
+}
+
+static int64_t count_with(const summary *all, const char *status)
+{
+    return nh_json_integer(all->statuses, status);
 }
 
 static long double read_back(const json_t *value, int digits)
@@ -74,29 +112,11 @@ static void say_element(const nh_console *console, const json_t *tensor, const j
            nh_value_phrase(b, digits).text);
 }
 
-static const json_t *first_to_part(const json_t *diff)
+static const char *why_no_pair(const summary *all)
 {
-    NH_JSON_EACH(tensor, diff, "tensors") {
-        if (nh_json_is(tensor, "status", "different") || nh_json_is(tensor, "status", "shape"))
-            return tensor;
-    }
-    return NULL;
-}
-
-static int64_t total_of(const json_t *diff, const char *key)
-{
-    int64_t total = 0;
-    NH_JSON_EACH(tensor, diff, "tensors") {
-        total += nh_json_integer(tensor, key);
-    }
-    return total;
-}
-
-static const char *why_no_pair(const json_t *diff)
-{
-    const bool a_has_some = count_with(diff, "only_a") > 0;
-    const bool b_has_some = count_with(diff, "only_b") > 0;
-    if (count_with(diff, "error") > 0)
+    const bool a_has_some = count_with(all, "only_a") > 0;
+    const bool b_has_some = count_with(all, "only_b") > 0;
+    if (count_with(all, "error") > 0)
         return "no tensor could be read from both sides";
     if (a_has_some && b_has_some)
         return "no names match, and tensors pair by name";
@@ -105,11 +125,11 @@ static const char *why_no_pair(const json_t *diff)
     return "neither side holds a tensor";
 }
 
-static void say_headline(const nh_console *console, const json_t *diff)
+static void say_headline(const nh_console *console, const json_t *diff, const summary *all)
 {
-    const json_t *first = first_to_part(diff);
-    const int64_t same = count_with(diff, "same");
-    const char *reserve = total_of(diff, "rounded") ? " beyond rounding" : "";
+    const json_t *first = all->first_to_part;
+    const int64_t same = count_with(all, "same");
+    const char *reserve = all->rounded ? " beyond rounding" : "";
     if (first && nh_json_is(first, "status", "shape")) {
         nh_say(console, NH_DOUBTFUL, "first difference: ");
         nh_say(console, NH_STRONG, "%s", nh_element_phrase(first, NULL).text);
@@ -120,9 +140,8 @@ static void say_headline(const nh_console *console, const json_t *diff)
         nh_say(console, NH_DOUBTFUL, "first difference: ");
         say_element(console, first, json_object_get(first, "first_different"));
     } else if (same == 0) {
-        nh_say(console, NH_BAD, "nothing was compared: %s\n", why_no_pair(diff));
-    } else if (same < (int64_t)json_array_size(json_object_get(diff, "tensors")) ||
-               json_array_size(json_object_get(diff, "not_read")) > 0) {
+        nh_say(console, NH_BAD, "nothing was compared: %s\n", why_no_pair(all));
+    } else if (same < all->tensors || json_array_size(json_object_get(diff, "not_read")) > 0) {
         nh_say(console, NH_DOUBTFUL, "no difference%s in the %s that could be compared\n", reserve,
                nh_counted(same, "tensor").text);
     } else {
@@ -130,21 +149,14 @@ static void say_headline(const nh_console *console, const json_t *diff)
     }
 }
 
-static void say_class(const nh_console *console, const json_t *diff, const char *key,
-                      const char *title)
+static void say_class(const nh_console *console, const summary *all, int which)
 {
-    const nh_label first_key = nh_label_format("first_%s", key);
-    const json_t *first = NULL;
-    int64_t count = 0;
-    NH_JSON_EACH(tensor, diff, "tensors") {
-        count += nh_json_integer(tensor, key);
-        first = !first && count > 0 ? tensor : first;
-    }
+    const json_t *first = all->classes[which].first;
     if (!first)
         return;
-    nh_say(console, NH_PLAIN, "  %s on one side only in %s, first ", title,
-           nh_counted(count, "element").text);
-    say_element(console, first, json_object_get(first, first_key.text));
+    nh_say(console, NH_PLAIN, "  %s on one side only in %s, first ", classes[which].title,
+           nh_counted(all->classes[which].elements, "element").text);
+    say_element(console, first, json_object_get(first, classes[which].first_key));
 }
 
 /* A bucket's key is its least distance, and the next key ends it. */
@@ -167,58 +179,42 @@ static void say_histogram(const nh_console *console, json_t *histogram)
     nh_say(console, NH_PLAIN, "\n");
 }
 
-static void say_distances(const nh_console *console, const json_t *diff)
+static void say_distances(const nh_console *console, const summary *all)
 {
-    const json_t *worst = NULL;
-    json_t *histogram = json_object();
-    NH_JSON_EACH(tensor, diff, "tensors") {
-        const char *bucket = NULL;
-        json_t *count = NULL;
-        json_object_foreach(json_object_get(ulps_of(tensor), "histogram"), bucket, count) {
-            nh_json_add(histogram, bucket, json_integer_value(count));
-        }
-        worst = max_ulps(tensor) > max_ulps(worst) ? tensor : worst;
-    }
-    if (worst) {
-        nh_say(console, NH_PLAIN, "  at most %s %s of %s apart, at ", ulps_phrase(worst).text,
-               max_ulps(worst) == 1 ? "ULP" : "ULPs", nh_json_string(ulps_of(worst), "dtype"));
-        say_element(console, worst, json_object_get(ulps_of(worst), "worst"));
-        say_histogram(console, histogram);
-    }
-    json_decref(histogram);
+    const json_t *worst = all->worst;
+    if (!worst)
+        return;
+    nh_say(console, NH_PLAIN, "  at most %s %s of %s apart, at ", ulps_phrase(worst).text,
+           max_ulps(worst) == 1 ? "ULP" : "ULPs", nh_json_string(ulps_of(worst), "dtype"));
+    say_element(console, worst, json_object_get(ulps_of(worst), "worst"));
+    say_histogram(console, all->histogram);
 }
 
-static void say_dtypes(const nh_console *console, const json_t *diff)
+static void say_dtypes(const nh_console *console, const summary *all)
 {
-    int64_t tensors = 0;
-    const int64_t rounded = total_of(diff, "rounded");
-    NH_JSON_EACH(tensor, diff, "tensors") {
-        tensors += has_two_dtypes(tensor);
-    }
-    if (tensors == 0)
+    if (all->with_two_dtypes == 0)
         return;
     nh_say(console, NH_PLAIN, "  the dtypes differ in %s, so ULPs are those of the narrower",
-           nh_counted(tensors, "tensor").text);
-    if (rounded > 0)
+           nh_counted(all->with_two_dtypes, "tensor").text);
+    if (all->rounded > 0)
         nh_say(console, NH_PLAIN, "; not counted: %s equal once rounded to it",
-               nh_counted(rounded, "element").text);
+               nh_counted(all->rounded, "element").text);
     nh_say(console, NH_PLAIN, "\n");
 }
 
-static void say_statuses(const nh_console *console, const json_t *diff)
+static void say_statuses(const nh_console *console, const json_t *diff, const summary *all)
 {
     static const char *const statuses[][2] = {
         {"same", "the same"},    {"different", "different"}, {"shape", "of another shape"},
         {"only_a", "only in A"}, {"only_b", "only in B"},    {"error", "unreadable"},
     };
-    const int64_t total = (int64_t)json_array_size(json_object_get(diff, "tensors"));
     const char *separator = ":";
-    nh_say(console, NH_PLAIN, "  %s", nh_counted(total, "tensor").text);
-    if (total > 1)
+    nh_say(console, NH_PLAIN, "  %s", nh_counted(all->tensors, "tensor").text);
+    if (all->tensors > 1)
         nh_say(console, NH_PLAIN, ", in %s",
                nh_json_is(diff, "order", "name") ? "order of name" : "A's order");
     for (int i = 0; i < NH_COUNT(statuses); i++) {
-        const int64_t count = count_with(diff, statuses[i][0]);
+        const int64_t count = count_with(all, statuses[i][0]);
         if (count == 0)
             continue;
         nh_say(console, NH_PLAIN, "%s %s %s", separator, nh_grouped(count).text, statuses[i][1]);
@@ -227,19 +223,18 @@ static void say_statuses(const nh_console *console, const json_t *diff)
     nh_say(console, NH_PLAIN, "\n");
 }
 
-static void say_answer(const nh_console *console, const json_t *diff)
+static void say_answer(const nh_console *console, const json_t *diff, const summary *all)
 {
-    say_headline(console, diff);
+    say_headline(console, diff, all);
     nh_say(console, NH_PLAIN, "  A is %s, B is %s\n",
            nh_name_phrase(nh_json_string(diff, "path_a")).text,
            nh_name_phrase(nh_json_string(diff, "path_b")).text);
-    say_statuses(console, diff);
+    say_statuses(console, diff, all);
     nh_say_not_read(console, diff);
-    say_class(console, diff, "nan", "NaN");
-    say_class(console, diff, "inf", "Inf");
-    say_class(console, diff, "zero", "zero");
-    say_distances(console, diff);
-    say_dtypes(console, diff);
+    for (int i = 0; i < NH_COUNT(classes); i++)
+        say_class(console, all, i);
+    say_distances(console, all);
+    say_dtypes(console, all);
 }
 
 /* clang-format off */
@@ -291,21 +286,50 @@ static void add_row(nh_table *table, const json_t *tensor)
     nh_table_add(table, cells, note_on(tensor));
 }
 
-void nh_terminal_diff(const nh_console *console, const nh_console *errors, const json_t *diff)
+static void add(void *state, json_t *file, json_t *tensor)
 {
-    nh_table table = nh_table_start(columns, NH_COUNT(columns));
-    NH_JSON_EACH(tensor, diff, "tensors") {
-        if (!nh_json_is(tensor, "status", "same"))
-            add_row(&table, tensor);
-    }
-    say_answer(console, diff);
-    if (nh_table_finish(console, &table)) {
+    (void)file;
+    summary *all = state;
+    count_tensor(all, tensor);
+    if (!nh_json_is(tensor, "status", "same"))
+        add_row(&all->table, tensor);
+}
+
+static void say(const void *state, const nh_console *console, const nh_console *errors,
+                const json_t *diff)
+{
+    const summary *all = state;
+    say_answer(console, diff, all);
+    if (nh_table_say(console, &all->table)) {
         nh_say(console, NH_PLAIN, "\n");
-        say_answer(console, diff);
+        say_answer(console, diff, all);
     }
     nh_say_failed_on(console, diff);
     fflush(console->stream);
     NH_JSON_EACH(tensor, diff, "tensors") {
         nh_say_unread(errors, tensor);
     }
+}
+
+static void release(void *state)
+{
+    summary *all = state;
+    json_decref(all->statuses);
+    json_decref(all->histogram);
+    json_decref(all->first_to_part);
+    json_decref(all->worst);
+    for (int i = 0; i < NH_COUNT(classes); i++)
+        json_decref(all->classes[i].first);
+    nh_table_clear(&all->table);
+}
+
+nh_status nh_diff_digest(nh_digest *out, nh_arena *arena, nh_error *err)
+{
+    summary *all = NULL;
+    NH_TRY(NH_NEW(all, 1, arena, err));
+    all->statuses = json_object();
+    all->histogram = json_object();
+    all->table = nh_table_start(columns, NH_COUNT(columns));
+    *out = (nh_digest){all, add, say};
+    return nh_arena_adopt(arena, all, release, err);
 }

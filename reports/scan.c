@@ -10,7 +10,8 @@ static const char *const casts[] = {"f16", "bf16", "e4m3", "e5m2"};
 /* The elements of some class, over all the tensors. */
 typedef struct {
     int64_t elements, tensors;
-    const json_t *file, *first; /* the first tensor that has any */
+    const json_t *file;
+    json_t *first; /* the first tensor that has any; owned */
 } tally;
 
 typedef struct {
@@ -23,14 +24,15 @@ typedef struct {
     bool has_floats, has_many_files;
     tally nan, inf, all_zero;
     cast_tally casts[NH_COUNT(casts)];
+    nh_table table;
 } summary;
 
-static void count_in(tally *sum, int64_t elements, const json_t *file, const json_t *tensor)
+static void count_in(tally *sum, int64_t elements, const json_t *file, json_t *tensor)
 {
     sum->elements += elements;
     if (elements > 0 && sum->tensors++ == 0) {
         sum->file = file;
-        sum->first = tensor;
+        sum->first = json_incref(tensor);
     }
 }
 
@@ -39,7 +41,7 @@ static const json_t *loss_of(const json_t *tensor, const char *cast)
     return json_object_get(json_object_get(tensor, "casts"), cast);
 }
 
-static void add_tensor(summary *all, const json_t *file, const json_t *tensor)
+static void count_tensor(summary *all, const json_t *file, json_t *tensor)
 {
     const int64_t elements = nh_json_integer(tensor, "elements");
     all->tensors++;
@@ -57,21 +59,6 @@ static void add_tensor(summary *all, const json_t *file, const json_t *tensor)
         count_in(&all->casts[i].subnormal, nh_json_integer(loss, "subnormal"), file, tensor);
         count_in(&all->casts[i].erased, is_erased ? underflow : 0, file, tensor);
     }
-}
-
-static summary summarise(const json_t *scan)
-{
-    summary all = {.has_many_files = json_array_size(json_object_get(scan, "files")) > 1};
-    NH_JSON_EACH(file, scan, "files") {
-        all.unread += json_object_get(file, "error") != NULL;
-        NH_JSON_EACH(tensor, file, "tensors") {
-            if (json_object_get(tensor, "error"))
-                all.unread++;
-            else
-                add_tensor(&all, file, tensor);
-        }
-    }
-    return all;
 }
 
 /* "weight[0, 3] of a.npz and 2 more tensors"; `element` names a member of the tensor, or is NULL.
@@ -200,27 +187,28 @@ static void add_row(nh_table *table, const json_t *tensor)
     nh_table_add(table, cells, json_object_get(tensor, "error") ? "could not be read" : "");
 }
 
-static bool say_table(const nh_console *console, const json_t *scan, const summary *all)
+static void add(void *state, json_t *file, json_t *tensor)
 {
-    nh_table table = nh_table_start(columns, NH_COUNT(columns));
-    NH_JSON_EACH(file, scan, "files") {
-        if (all->has_many_files && !json_object_get(file, "error"))
-            nh_table_add_title(&table, nh_name_phrase(nh_json_string(file, "path")).text);
-        NH_JSON_EACH(tensor, file, "tensors") {
-            add_row(&table, tensor);
-        }
-    }
-    return nh_table_finish(console, &table);
+    summary *all = state;
+    const bool is_unread = json_object_get(tensor ? tensor : file, "error") != NULL;
+    all->unread += is_unread;
+    if (tensor)
+        add_row(&all->table, tensor);
+    if (tensor && !is_unread)
+        count_tensor(all, file, tensor);
+    if (!tensor && !is_unread && all->has_many_files)
+        nh_table_add_title(&all->table, nh_name_phrase(nh_json_string(file, "path")).text);
 }
 
-void nh_terminal_scan(const nh_console *console, const nh_console *errors, const json_t *scan)
+static void say(const void *state, const nh_console *console, const nh_console *errors,
+                const json_t *scan)
 {
-    const summary all = summarise(scan);
-    if (all.tensors > 0 || all.unread == 0) {
-        say_answer(console, scan, &all);
-        if (say_table(console, scan, &all)) {
+    const summary *all = state;
+    if (all->tensors > 0 || all->unread == 0) {
+        say_answer(console, scan, all);
+        if (nh_table_say(console, &all->table)) {
             nh_say(console, NH_PLAIN, "\n");
-            say_answer(console, scan, &all);
+            say_answer(console, scan, all);
         }
     } else {
         nh_say_not_read(console, scan);
@@ -233,4 +221,29 @@ void nh_terminal_scan(const nh_console *console, const nh_console *errors, const
             nh_say_unread(errors, tensor);
         }
     }
+}
+
+static void release(void *state)
+{
+    summary *all = state;
+    json_decref(all->nan.first);
+    json_decref(all->inf.first);
+    json_decref(all->all_zero.first);
+    for (int i = 0; i < NH_COUNT(casts); i++) {
+        json_decref(all->casts[i].overflow.first);
+        json_decref(all->casts[i].underflow.first);
+        json_decref(all->casts[i].subnormal.first);
+        json_decref(all->casts[i].erased.first);
+    }
+    nh_table_clear(&all->table);
+}
+
+nh_status nh_scan_digest(nh_digest *out, int file_count, nh_arena *arena, nh_error *err)
+{
+    summary *all = NULL;
+    NH_TRY(NH_NEW(all, 1, arena, err));
+    all->has_many_files = file_count > 1;
+    all->table = nh_table_start(columns, NH_COUNT(columns));
+    *out = (nh_digest){all, add, say};
+    return nh_arena_adopt(arena, all, release, err);
 }

@@ -16,10 +16,12 @@ typedef struct {
 typedef struct {
     const nh_column *columns;
     int column_count;
-    json_t *rows;
+    int widest[NH_MOST_COLUMNS]; /* of each column's cells */
+    json_t *rows; /* strings, with a NUL after each cell; a title is one with no NUL */
 } nh_table;
 
 nh_table nh_table_start(const nh_column *columns, int column_count);
+void nh_table_clear(nh_table *table);
 
 /* `cells` has one for each column. A `note`, unless it is empty, stands in for the numbers.
  */
@@ -28,8 +30,8 @@ void nh_table_add(nh_table *table, const nh_label *cells, const char *note);
 /* A line of its own, which starts a group of rows. */
 void nh_table_add_title(nh_table *table, const char *title);
 
-/* Prints the table after a blank line, unless it has no rows, and frees it. Returns whether it was
- * long enough to push what came before it off a screen. */
-bool nh_table_finish(const nh_console *console, nh_table *table);
+/* Prints the table after a blank line, unless it has no rows. Returns whether it was long enough to
+ * push what came before it off a screen. */
+bool nh_table_say(const nh_console *console, const nh_table *table);
 
 #endif

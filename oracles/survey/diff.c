@@ -130,7 +130,6 @@ static void add_pair(differ *diff, pairing pair)
     const nh_arena_mark mark = nh_arena_here(&diff->arena);
     json_object_set_new(tensor, "status", json_string(examine(tensor, diff, pair)));
     nh_arena_rewind(&diff->arena, mark);
-    json_array_append_new(json_object_get(diff->record, "tensors"), tensor);
     if (!nh_json_is(tensor, "status", "same") && !nh_json_is(tensor, "status", "error"))
         nh_survey_found(diff->record, diff->survey, "divergence");
     if (diff->survey->wants_evidence && nh_json_is(tensor, "status", "different"))
@@ -142,6 +141,7 @@ static void add_pair(differ *diff, pairing pair)
         nh_json_is(tensor, "status", "different") || nh_json_is(tensor, "status", "shape");
     if (parts && !json_object_get(diff->record, "first_tensor"))
         json_object_set(diff->record, "first_tensor", json_object_get(tensor, "name"));
+    nh_survey_pass_on(diff->survey, json_object_get(diff->record, "tensors"), NULL, tensor);
 }
 
 /* A's tensors in A's order, then those that only B has. */

@@ -112,8 +112,9 @@ static json_t *scan_file(scanner *scan, const char *path)
     nh_error error;
     if (nh_dump_add_file(&dump, path, &error) != NH_OK)
         nh_survey_error(scan->record, file, &error);
+    scan->survey->onlooker.see(scan->survey->onlooker.context, file, NULL);
     for (int i = 0; i < dump.count; i++)
-        json_array_append_new(tensors, scan_tensor(scan, &dump, &dump.entries[i]));
+        nh_survey_pass_on(scan->survey, tensors, file, scan_tensor(scan, &dump, &dump.entries[i]));
     nh_dump_clear(&dump);
     return file;
 }

@@ -13,11 +13,20 @@ typedef struct {
     void *context;
 } nh_progress;
 
+/* Shown each tensor's record in turn, and may take a reference to it. A scan also gives the record
+ * of the tensor's file, and shows that once beforehand with no tensor; a diff gives no file. */
+typedef struct {
+    void (*see)(void *context, json_t *file, json_t *tensor);
+    void *context;
+} nh_onlooker;
+
 typedef struct {
     const nh_gate *gate;
     nh_progress progress;
+    nh_onlooker onlooker;
     const char *const *not_read; /* files in other formats that the folders held */
     int not_read_count;
+    bool lists_tensors; /* if not, the record lists only those with an error */
     bool wants_evidence;
 } nh_survey;
 

@@ -113,6 +113,11 @@ class FolderTest(unittest.TestCase):
             return Result(exit, out, err, {})
         record = json.loads(saved.read_bytes(), parse_constant=refuse_constant)
         self.assertEqual((record["format"], record["exit"]), (1, exit))
+        if args[0] in ("scan", "diff"):
+            # With no file to write they keep no tensor's record, and must still say the same.
+            plain = self.command(*args, **options)
+            said = plain.returncode, plain.stdout, plain.stderr
+            self.assertEqual(said, (exit, done.stdout, done.stderr))
         return Result(exit, out, err, record)
 
     def assert_has(self, record, **members):
