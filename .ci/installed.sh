@@ -49,8 +49,10 @@ fuzzes_openblas() {
 }
 
 # Without a GPU, a module that loads gives another reason than one that is absent or cannot load.
+# The module is tried only where there is a driver, so an empty library stands in for one.
 finds_its_cuda_module() {
-    nanhound backends | tee backends.txt
+    clang -shared -x c /dev/null -o libcuda.so.1
+    LD_LIBRARY_PATH=$PWD${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} nanhound backends | tee backends.txt
     if [[ -f $prefix/libexec/nanhound/nanhound-cuda.so ]]; then
         [[ $(grep -cE 'not built|shared object|undefined symbol' backends.txt) == 0 ]]
     else

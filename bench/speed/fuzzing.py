@@ -1,5 +1,6 @@
 """The fuzzer's rate, alone and in two jobs, and the start of a command."""
 
+import json
 import os
 import shutil
 from collections.abc import Iterator
@@ -12,16 +13,17 @@ SCOPE = ["-b", "cpu", "--ops", "add,mul,div,exp,matmul", "--dtypes", "f32", "--m
 STEPS = 4
 PROGRAMS, PEER_PROGRAMS = 200_000, 3000
 MOST_ROUNDS = 3
+SECONDS = 5
 SMALL_CASE = "g = tensor([0, 1e-4, 0.5], f16); step = g / (sqrt(g * g) + 1e-8)"
 
 
-def campaigns(bench: Bench, programs: int, steps: int = STEPS, jobs: int = 1) -> list[Usage]:
+def campaigns(bench: Bench, programs: int, steps: int = STEPS) -> list[Usage]:
     """One for each round, from an empty corpus to the report."""
     folder = bench.scratch / "campaign"
-    options = ["--steps", steps, "--runs", programs, "--jobs", jobs, "--seed", 1, "--out", folder]
+    options = ["--steps", steps, "--runs", programs, "--seed", 1, "--out", folder]
     rounds = []
     for _ in range(min(bench.rounds, MOST_ROUNDS)):
-        rounds.append(bench.run([bench.nanhound, "fuzz", *SCOPE, *options], cores=jobs))
+        rounds.append(bench.run([bench.nanhound, "fuzz", *SCOPE, *options]))
         shutil.rmtree(folder)
     return rounds
 
@@ -37,14 +39,24 @@ def rate(bench: Bench, alone: Usage) -> Row:
     return Row(work, beside, target, ours / theirs, f"{ours:,.0f} and {theirs:,.0f} programs/s")
 
 
-def two_jobs(bench: Bench, alone: list[Usage]) -> Row:
+def programs_per_second(bench: Bench, jobs: int) -> float:
+    """By the clock. Under --runs each job has a fixed share, so the slower core would decide."""
+    folder = bench.scratch / "campaign"
+    options = ["--steps", STEPS, "--time", f"{SECONDS}s", "--jobs", jobs, "--out", folder]
+    usage = bench.run([bench.nanhound, "fuzz", *SCOPE, "--seed", 1, *options], cores=jobs)
+    programs = json.loads((folder / "campaign.json").read_text())["programs"]
+    shutil.rmtree(folder)
+    return programs / usage.wall_seconds
+
+
+def two_jobs(bench: Bench) -> Row:
     work, beside = "`fuzz --jobs 2`, by the clock", "one job"
     target = Target(TIMES_AS_FAST, at_least=1.8)
     if len(os.sched_getaffinity(0)) < 2:
         return Row(work, beside, target, None, "there is only one core")
-    paired = campaigns(bench, PROGRAMS, jobs=2)
-    times = [min(usage.wall_seconds for usage in rounds) for rounds in (paired, alone)]
-    return race(work, beside, target, *times)
+    rounds = [[programs_per_second(bench, jobs) for jobs in (2, 1)] for _ in range(bench.rounds)]
+    two, one = map(max, zip(*rounds, strict=True))
+    return Row(work, beside, target, two / one, f"{two:,.0f} and {one:,.0f} programs/s")
 
 
 def start(bench: Bench) -> Row:
@@ -60,7 +72,6 @@ def start(bench: Bench) -> Row:
 
 
 def rows(bench: Bench) -> Iterator[Row]:
-    alone = campaigns(bench, PROGRAMS)
-    yield rate(bench, min(alone))
-    yield two_jobs(bench, alone)
+    yield rate(bench, min(campaigns(bench, PROGRAMS)))
+    yield two_jobs(bench)
     yield start(bench)

@@ -20,12 +20,15 @@ nh_label nh_host_label(void)
     return label;
 }
 
-/* Loaded on demand: cuBLAS is hundreds of megabytes, and most machines lack it. */
+/* Loaded on demand: cuBLAS is hundreds of megabytes, and most machines lack it. Loading it takes
+ * longer than the rest of a small run, so the driver is looked for first, as the runtime would. */
 static nh_status load_cuda(const nh_driver **out, nh_error *err)
 {
     nh_path path;
     if (nh_path_of_helper(&path, "nanhound-cuda.so", err) != NH_OK)
         return nh_fail(err, NH_UNAVAILABLE, "not built: nvcc was not found, or cuda was disabled");
+    if (!dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL))
+        return nh_fail(err, NH_UNAVAILABLE, "no driver");
     void *module = dlopen(path.text, RTLD_NOW | RTLD_LOCAL);
     *out = module ? dlsym(module, "nh_cuda_driver") : NULL;
     if (!*out)
