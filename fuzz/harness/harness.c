@@ -266,8 +266,8 @@ static void test_in_campaign(const nh_specimen *specimen, nh_word input)
         nh_history_add(&self.state->history, specimen->text);
 }
 
-/* Leaves in `data` the case that was kept, or else the last, and returns the size of that, or 0 for
- * none. */
+/* Leaves in `data` the case that was kept, or else the last with no spared call, since the unguided
+ * engine breeds from it next. Returns its size, or 0 for none. */
 static size_t raise_brood(uint8_t *data, size_t max_size, const nh_brood *brood, nh_random *random)
 {
     const bool is_single = !self.state || nh_corpus_has_waiting(&self.corpus);
@@ -278,13 +278,14 @@ static size_t raise_brood(uint8_t *data, size_t max_size, const nh_brood *brood,
         self.generator.age = self.age_at_start + self.programs;
         if (!nh_brood_next(&child, brood, max_size, random))
             continue;
-        if (self.shown.count == 0) {
-            size = child.text.length;
-            memcpy(data, child.text.start, size);
-        }
+        const bool had_none_kept = self.shown.count == 0;
         if (self.state) {
             test_in_campaign(&child, child.text);
             nh_liaison_report(&self.liaison, false);
+        }
+        if (had_none_kept && (self.shown.count > 0 || !self.has_spared)) {
+            size = child.text.length;
+            memcpy(data, child.text.start, size);
         }
     }
     return size;
