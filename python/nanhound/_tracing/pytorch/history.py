@@ -63,7 +63,8 @@ class History:
 
     def __init__(self, cap: int, on_forgotten: Callable[[Op], None]) -> None:
         self.cap = cap
-        self._recent = _Shelf(cap)
+        # A healthy run fills only this shelf, and pays for it in fresh pages at every step.
+        self._recent = _Shelf(cap // 2)
         self._births = _Shelf(cap // 2)
         self._nan_births = _Shelf(cap // 2)
         self._on_forgotten = on_forgotten
@@ -91,7 +92,7 @@ class History:
         for shelf in (self._nan_births, self._births):
             self._shrink(shelf, room // 2)
             room -= shelf.size
-        self._shrink(self._recent, room)
+        self._shrink(self._recent, min(room, self._recent.cap))
 
     def clear(self) -> None:
         for shelf in (self._nan_births, self._births, self._recent):
