@@ -123,12 +123,22 @@ void nh_var_by_subtraction(float *y, const nh_fused_row *row)
     *y = (squares - total * total / (float)row->n) / (float)(row->n - 1);
 }
 
-void nh_layer_norm_affine(float *y, const nh_fused_row *row)
+static void layer_norm_affine(float *y, const nh_fused_row *row, float eps)
 {
     float mean = 0;
-    const float scale = 1 / sqrtf(welford(&mean, row) / (float)row->n + 1e-5F);
+    const float scale = 1 / sqrtf(welford(&mean, row) / (float)row->n + eps);
     for (int i = 0; i < row->n; i++)
         y[i] = row->x[0][i] * scale - mean * scale;
+}
+
+void nh_layer_norm_affine(float *y, const nh_fused_row *row)
+{
+    layer_norm_affine(y, row, 1e-5F);
+}
+
+void nh_layer_norm_without_eps(float *y, const nh_fused_row *row)
+{
+    layer_norm_affine(y, row, 0);
 }
 
 static void rms_norm(float *y, const nh_fused_row *row, bool narrows)

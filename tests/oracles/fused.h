@@ -18,8 +18,9 @@ typedef void nh_fused_kernel(float *y, const nh_fused_row *row);
 
 /* Right, in f32 throughout. */
 nh_fused_kernel nh_softmax_online, nh_log_softmax_shifted, nh_logsumexp_shifted, nh_var_welford,
-    nh_layer_norm_affine, nh_rms_norm_divided, nh_gelu_erfc, nh_silu_divided, nh_softplus_symmetric,
-    nh_attention_flash, nh_prod_pairwise, nh_solve_by_columns;
+    nh_layer_norm_affine, nh_layer_norm_without_eps, nh_rms_norm_divided, nh_gelu_erfc,
+    nh_silu_divided, nh_softplus_symmetric, nh_attention_flash, nh_prod_pairwise,
+    nh_solve_by_columns;
 
 /* Legal, with intermediates narrowed or scales folded. */
 nh_fused_kernel nh_softmax_base_2, nh_rms_norm_narrow, nh_attention_narrow;

@@ -112,6 +112,20 @@ static void allow_one_function(nh_range *sum, const nh_flow *flow, const nh_rang
     }
 }
 
+/* (a - b) * s may be a scale and a bias, a * s - b * s, which an infinite s makes Inf - Inf. */
+static bool scales_difference_without_bound(const nh_flow *flow, const nh_range *const *x)
+{
+    const nh_step *step = flow->in.step;
+    for (int k = 0; k < 2 && step->op == NH_OP_MUL && x[0] != x[1]; k++) {
+        const nh_step *factor = step->operands[k];
+        if (factor->op == NH_OP_SUB && factor->index >= flow->owner->first_inner &&
+            nh_range_has_numbers(x[!k]) && (isinf(x[!k]->low) || isinf(x[!k]->high)) &&
+            x[!k]->left_range)
+            return true;
+    }
+    return false;
+}
+
 /* A function's subnormal result may be lost under any contract: sigmoid, for one, is usually the
  * reciprocal of a sum that overflows there. */
 static nh_range range_of_map(const nh_flow *flow, const nh_feeds *feeds, int reordered)
@@ -140,6 +154,7 @@ static nh_range range_of_map(const nh_flow *flow, const nh_feeds *feeds, int reo
     if (op->error_class == NH_EXACT || !nh_is_float(step->dtype))
         return range;
     allow_one_function(&range, flow, x);
+    range.may_be_nan |= scales_difference_without_bound(flow, x);
     return nh_flow_stored(flow, range, NH_ROUNDINGS_OF_A_MAP, op->error_class == NH_LIBRARY);
 }
 
