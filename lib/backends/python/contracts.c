@@ -54,6 +54,8 @@ static void add_torch_leeway(nh_contract *contract, const nh_step *step, bool on
         op == NH_OP_SOFTMAX && dim != -1 && dim < nh_step_shape(step)->rank - 1;
     if (is_narrow[op] || is_addmv || is_outer_softmax)
         allow_narrow_steps(contract, step);
+    /* The math kernel folds the scale's square root into both the queries and the keys. */
+    contract->unfused |= op == NH_OP_ATTENTION;
     if (on_gpu)
         return;
     if (op == NH_OP_SQRT)
