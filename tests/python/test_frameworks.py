@@ -57,7 +57,7 @@ floored = tensor([2], bf16) // tensor(-0.08, f32)
 divided = tensor([-90], f16) / tensor([-2000000000], i32)
 scaled = tensor([0.001], f16) * tensor([100000], i32)
 outer = softmax(tensor([[0.9766], [-3.867]], f16), dim=0)
-masked = attention(x[None], x[None], zeros([1, 1], f16), mask=tensor(False))
+masked = attention(ones([1, 3], f16), ones([1, 3], f16), ones([1, 1], f16), mask=tensor(False))
 folded = attention(full([1, 1], -3e38, f32), zeros([1, 1]), zeros([1, 1]), scale=2.0)
 backwards = x[::-1] - x
 lost = fmod(full([17], 0x1p127, f32), full([17], 0.25, f32))

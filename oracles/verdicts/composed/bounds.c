@@ -90,9 +90,9 @@ void nh_envelope_of_bounds(nh_envelope *out, const nh_enveloper *enveloper, int6
         return;
     }
     const nh_format *format = &nh_dtypes[dtype].format;
-    allow_range(out, &bounds->unspecified, NH_BY_UNSPECIFIED, dtype, contract);
     allow_range(out, &bounds->legal, bounds->usual.left_range ? NH_BY_INTERMEDIATE : NH_BY_ROUNDING,
                 dtype, contract);
+    allow_range(out, &bounds->unspecified, NH_BY_UNSPECIFIED, dtype, contract);
 
     nh_range usual = contract->flushes ? nh_range_flushed(bounds->usual, format) : bounds->usual;
     nh_range_join(&usual, &bounds->unspecified);
