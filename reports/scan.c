@@ -187,17 +187,26 @@ static void add_row(nh_table *table, const json_t *tensor)
     nh_table_add(table, cells, json_object_get(tensor, "error") ? "could not be read" : "");
 }
 
+static void start_file(summary *all, const json_t *file)
+{
+    if (json_object_get(file, "error"))
+        all->unread++;
+    else if (all->has_many_files)
+        nh_table_add_title(&all->table, nh_name_phrase(nh_json_string(file, "path")).text);
+}
+
 static void add(void *state, json_t *file, json_t *tensor)
 {
     summary *all = state;
-    const bool is_unread = json_object_get(tensor ? tensor : file, "error") != NULL;
-    all->unread += is_unread;
-    if (tensor)
-        add_row(&all->table, tensor);
-    if (tensor && !is_unread)
+    if (!tensor) {
+        start_file(all, file);
+        return;
+    }
+    add_row(&all->table, tensor);
+    if (json_object_get(tensor, "error"))
+        all->unread++;
+    else
         count_tensor(all, file, tensor);
-    if (!tensor && !is_unread && all->has_many_files)
-        nh_table_add_title(&all->table, nh_name_phrase(nh_json_string(file, "path")).text);
 }
 
 static void say(const void *state, const nh_console *console, const nh_console *errors,

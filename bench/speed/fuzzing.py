@@ -17,15 +17,19 @@ SECONDS = 5
 SMALL_CASE = "g = tensor([0, 1e-4, 0.5], f16); step = g / (sqrt(g * g) + 1e-8)"
 
 
-def campaigns(bench: Bench, programs: int, steps: int = STEPS) -> list[Usage]:
-    """One for each round, from an empty corpus to the report."""
+def campaign(bench: Bench, limit: list, steps: int = STEPS, jobs: int = 1) -> tuple[Usage, int]:
+    """From an empty corpus to the report, with the number of programs that it ran."""
     folder = bench.scratch / "campaign"
-    options = ["--steps", steps, "--runs", programs, "--seed", 1, "--out", folder]
-    rounds = []
-    for _ in range(min(bench.rounds, MOST_ROUNDS)):
-        rounds.append(bench.run([bench.nanhound, "fuzz", *SCOPE, *options]))
-        shutil.rmtree(folder)
-    return rounds
+    options = [*limit, "--steps", steps, "--jobs", jobs, "--seed", 1, "--out", folder]
+    usage = bench.run([bench.nanhound, "fuzz", *SCOPE, *options], cores=jobs)
+    programs = json.loads((folder / "campaign.json").read_text())["programs"]
+    shutil.rmtree(folder)
+    return usage, programs
+
+
+def campaigns(bench: Bench, programs: int, steps: int = STEPS) -> list[Usage]:
+    rounds = min(bench.rounds, MOST_ROUNDS)
+    return [campaign(bench, ["--runs", programs], steps)[0] for _ in range(rounds)]
 
 
 def rate(bench: Bench, alone: Usage) -> Row:
@@ -41,11 +45,7 @@ def rate(bench: Bench, alone: Usage) -> Row:
 
 def programs_per_second(bench: Bench, jobs: int) -> float:
     """By the clock. Under --runs each job has a fixed share, so the slower core would decide."""
-    folder = bench.scratch / "campaign"
-    options = ["--steps", STEPS, "--time", f"{SECONDS}s", "--jobs", jobs, "--out", folder]
-    usage = bench.run([bench.nanhound, "fuzz", *SCOPE, "--seed", 1, *options], cores=jobs)
-    programs = json.loads((folder / "campaign.json").read_text())["programs"]
-    shutil.rmtree(folder)
+    usage, programs = campaign(bench, ["--time", f"{SECONDS}s"], jobs=jobs)
     return programs / usage.wall_seconds
 
 
