@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "cli/destinations.h"
 #include "cli/paths.h"
 #include "lib/base/file.h"
 #include "lib/files/catalog.h"
@@ -91,7 +92,7 @@ static nh_status check_output(const char *option, const char *path, const nh_opt
                        "--%s takes the file to write, and %s names %s; for standard output, use "
                        "--%s -",
                        option, path, kind, option);
-    return NH_OK;
+    return nh_destination_check(path, options->out, err);
 }
 
 nh_status nh_outputs_check(const nh_options *options, nh_error *err)
@@ -111,5 +112,5 @@ nh_status nh_output_check_not_read(const char *option, const char *path, const n
             err, NH_BAD_VALUE,
             "--%s would replace %s, which is a tensor file or one of this command's inputs", option,
             path);
-    return NH_OK;
+    return nh_destination_check(path, options->out, err);
 }

@@ -5,7 +5,8 @@
 
 #include "cli/options.h"
 
-/* Refuses an output that this command reads, or that is of a kind that any command reads. */
+/* Refuses an output that this command reads, that is of a kind that any command reads, or that
+ * cannot be written. */
 nh_status nh_outputs_check(const nh_options *options, nh_error *err);
 
 /* The same for an output that is itself a case or a program, and may replace an earlier one. */

@@ -4,6 +4,7 @@ foreach name, arguments : {
   'twins': files('test_cases.py'),
   'expectations': files('test_expectations.py'),
   'run': files('test_run.py'),
+  'destinations': files('test_destinations.py'),
   'why': files('test_why.py'),
   'campaigns': files('test_fuzz.py'),
   'fuzz-cpu': [files('test_real_backends.py'), 'Cpu'],
