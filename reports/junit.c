@@ -42,10 +42,13 @@ static json_t *add_test(json_t *tests, json_t *name, json_t *file)
     return test;
 }
 
+/* A dashboard follows a test from run to run by its name, so a title is the last resort. */
 static json_t *add_test_for(json_t *tests, const json_t *entry)
 {
-    json_t *name = json_object_get(entry, json_object_get(entry, "id") ? "id" : "title");
-    return add_test(tests, name, json_object_get(entry, "path"));
+    const char *key = json_object_get(entry, "id")          ? "id"
+                      : json_object_get(entry, "test_name") ? "test_name"
+                                                            : "title";
+    return add_test(tests, json_object_get(entry, key), json_object_get(entry, "path"));
 }
 
 /* One for each case, each finding of a campaign, and whatever else fails, but for what a survey

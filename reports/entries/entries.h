@@ -11,6 +11,8 @@
  *   backend, id, seen, case                  `case` is the number of a run's case
  *   finding, event, expectations             the record that it tells of
  *   tensor           an object with the start of its `name`
+ *   test_name        of a tensor, the same whatever is the matter with it
+ *   sides            the two dumps of a diff, in place of a path
  *   is_first_difference                      its tensor is where two dumps first part
  *   is_excerpt       it is one of the gravest of a scan or a diff, which may have more
  *   evidence         for the figures, if there is any */

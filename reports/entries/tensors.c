@@ -77,6 +77,8 @@ static json_t *add_scanned(json_t *entries, const json_t *record, const json_t *
     json_object_set_new(
         entry, "command",
         nh_shell_command((const char *const[]){"scan", json_string_value(path), NULL}));
+    json_object_set_new(entry, "test_name",
+                        nh_sentence("%s: %s", json_string_value(path), name.text));
     json_object_set_new(entry, "path", path);
     return entry;
 }
@@ -148,10 +150,11 @@ static json_t *add_different(json_t *entries, const json_t *record, const json_t
             nh_sentence("The first difference: %s", nh_json_string(entry, "title")));
     }
     json_object_set_new(entry, "what", difference_in_values(tensor));
+    nh_entry_set(entry, "test_name", nh_name_phrase(nh_json_string(tensor, "name")).text);
     nh_entry_set(entry, "blame",
                  "Two dumps cannot say which is right. nanhound check can, given the op's inputs.");
     json_object_set_new(
-        entry, "path",
+        entry, "sides",
         nh_sentence("A is %s, and B is %s", json_string_value(a), json_string_value(b)));
     json_object_set_new(entry, "command",
                         nh_shell_command((const char *const[]){"diff", json_string_value(a),

@@ -98,11 +98,24 @@ static json_t *calm_headline(const nh_report *report)
     return nh_sentence("%s", nh_suite_phrase(record).text);
 }
 
+/* Where two dumps first part matters more than an earlier tensor that one of them lacks. */
+static json_t *tensor_to_lead(const json_t *page, json_t *first)
+{
+    NH_JSON_EACH(card, page, "cards") {
+        if (nh_json_flag(card, "is_first_difference") &&
+            nh_entry_fails(card) == nh_entry_fails(first))
+            return card;
+    }
+    return first;
+}
+
 /* The card to answer with: what fails or is suspect; else a lone case's event, or a tensor. */
 static json_t *card_to_lead(const json_t *page, const json_t *record)
 {
     json_t *first = json_array_get(json_object_get(page, "cards"), 0);
-    if (nh_entry_fails(first) || json_object_get(first, "tensor") ||
+    if (json_object_get(first, "tensor"))
+        return tensor_to_lead(page, first);
+    if (nh_entry_fails(first) ||
         (nh_json_is(first, "label", "suspect") && nh_json_is(first, "standing", "new")))
         return first;
     if (size_of(record, "cases") != 1)

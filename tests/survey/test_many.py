@@ -77,7 +77,20 @@ class Many(FolderTest):
         args = ["diff", "a.npz", "b.npz", "--fail-on", "divergence", "--html", "r.html"]
         said = self.command(*args, text=True, env=os.environ | {"GITHUB_ACTIONS": "true"}).stdout
         self.assertTrue("::The first difference: start differs" in said)
-        self.assertTrue("start differs" in (self.folder / "r.html").read_text(encoding="utf-8"))
+        page = (self.folder / "r.html").read_text(encoding="utf-8")
+        self.assertTrue("<h1>The first difference: start differs" in page)
+        self.assertTrue("A is a.npz, and B is b.npz" in page)
+
+    def test_a_tensor_keeps_its_name_in_junit_whatever_is_wrong_with_it(self):
+        self.write("a.npz", {"w": ONE})
+        for value in NAN, INF:
+            self.write("b.npz", {"w": tensor("f32", [value])})
+            for args, name, file in [
+                (["scan", "b.npz"], "b.npz: w", "b.npz"),
+                (["diff", "a.npz", "b.npz"], "w", None),
+            ]:
+                [test] = ElementTree.fromstring(self.command(*args, "--junit", "-").stdout)[0]
+                self.assertEqual((test.get("name"), test.get("file")), (name, file))
 
     def test_a_closed_pipe_loses_no_file(self):
         self.write("a.npy", ONE)
