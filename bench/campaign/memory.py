@@ -76,9 +76,10 @@ def main() -> int:
                     samples.append(sample(environment, peaks))
                 if not samples:
                     break
-                programs = json.loads((Path(out) / "campaign.json").read_text())["programs"]
+                campaign = json.loads((Path(out) / "campaign.json").read_text())
+                counts = f"{campaign['programs']:12,} programs {campaign.get('renewals', 0):3}"
                 sizes = "  ".join(describe(samples, role) for role in ROLES.values())
-                print(f"{minutes:5.1f} min {programs:12,} programs  {sizes}", flush=True)
+                print(f"{minutes:5.1f} min {counts} renewals  {sizes}", flush=True)
             if process.wait() > 1:
                 output.seek(0)
                 sys.exit(output.read())

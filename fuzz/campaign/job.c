@@ -296,7 +296,7 @@ static nh_status go_on(nh_job *job, nh_error *err)
     job->is_done |= job->stop_time > 0 || job->runs_left == 0;
     if (job->is_done)
         return NH_OK;
-    count(job, "restarts", 1);
+    count(job, state_of(job)->has_outgrown ? "renewals" : "restarts", 1);
     return nh_job_start(job, err);
 }
 
@@ -326,6 +326,8 @@ static nh_status take_ending(nh_job *job, bool is_hang, nh_error *err)
 {
     const nh_ending ending = nh_process_end(&job->process, is_hang ? 0 : EXIT_SECONDS);
     take_counts(job);
+    if (state_of(job)->has_outgrown)
+        return go_on(job, err);
     if (job->is_done || (ending.is_clean && !state_of(job)->wants_restart)) {
         job->is_done = true;
         return NH_OK;

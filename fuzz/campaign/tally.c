@@ -36,10 +36,10 @@ static void add_refusals(json_t *total, json_t *refusals)
 
 void nh_tally_add(json_t *total, const json_t *part)
 {
-    static const char *const keys[] = {"programs",    "judged",   "skipped",    "spared",
-                                       "abandoned",   "restarts", "slow_calls", "families",
-                                       "unconfirmed", "ops",      "worst_ulps", "worst_nearness",
-                                       "routines"};
+    static const char *const keys[] = {"programs",       "judged",      "skipped",  "spared",
+                                       "abandoned",      "restarts",    "renewals", "slow_calls",
+                                       "families",       "unconfirmed", "ops",      "worst_ulps",
+                                       "worst_nearness", "routines"};
     for (int i = 0; i < NH_COUNT(keys); i++)
         add_member(total, keys[i], json_object_get(part, keys[i]), 0);
     add_refusals(total, json_object_get(part, "refusals"));

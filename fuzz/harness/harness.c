@@ -13,6 +13,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "fuzz/harness/footprint.h"
 #include "fuzz/harness/seeker.h"
 #include "fuzz/programs/brood.h"
 #include "fuzz/programs/cost.h"
@@ -47,6 +48,7 @@ static struct {
     nh_liaison liaison;
     nh_corpus corpus;
     nh_sieve sieve;
+    nh_footprint footprint;
     enum { FROM_ENGINE, FROM_MUTATOR, FROM_CORPUS } source; /* of the current input */
     bool has_spared;                                        /* a call of the current program */
     double last_scan;
@@ -137,14 +139,27 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
     return 0;
 }
 
-/* Other jobs' entries are looked for now and then. A single job reads no clock. */
+static bool is_only_job(void)
+{
+    return nh_json_integer(json_object_get(self.liaison.orders, "settings"), "jobs") <= 1;
+}
+
+/* Other jobs' entries are looked for now and then. */
 static void scan_for_entries(void)
 {
-    if (nh_json_integer(json_object_get(self.liaison.orders, "settings"), "jobs") > 1 &&
-        nh_now() - self.last_scan > SECONDS_BETWEEN_SCANS) {
+    if (!is_only_job() && nh_now() - self.last_scan > SECONDS_BETWEEN_SCANS) {
         self.last_scan = nh_now();
         nh_corpus_scan(&self.corpus);
     }
+}
+
+/* A new process draws other programs, so a campaign that must repeat exactly keeps its own. */
+static void watch_memory(void)
+{
+    const bool must_repeat = self.liaison.runs > 0 && is_only_job();
+    nh_arena_rewind(&self.arena, (nh_arena_mark){0});
+    self.state->has_outgrown =
+        nh_footprint_is_outgrown(&self.footprint, self.programs) && !must_repeat;
 }
 
 /* Entries take turns with new programs, so that a large corpus never holds up a short start.
@@ -344,6 +359,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     memset(counters, 0, sizeof counters); /* not every engine does */
     if (self.state) {
+        watch_memory();
         nh_liaison_report(&self.liaison, false);
         scan_for_entries();
     }

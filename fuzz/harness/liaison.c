@@ -78,8 +78,8 @@ void nh_liaison_report(nh_liaison *liaison, bool is_urgent)
 {
     const nh_harness_state *state = liaison->state;
     const int64_t programs = state->programs;
-    const bool is_done =
-        state->stop || state->wants_restart || (liaison->runs > 0 && programs >= liaison->runs);
+    const bool is_done = state->stop || state->wants_restart || state->has_outgrown ||
+                         (liaison->runs > 0 && programs >= liaison->runs);
     if (!is_done && !is_urgent && !is_ledger_due(liaison))
         return;
     liaison->next_ledger = programs + 1 + (programs < MOST_PER_LEDGER ? programs : MOST_PER_LEDGER);

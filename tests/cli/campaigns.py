@@ -1,6 +1,8 @@
 """What the tests of campaigns share."""
 
+import contextlib
 import json
+import time
 
 from command import CommandTest
 
@@ -15,6 +17,21 @@ def fuzz(backend, runs, *arguments, out="out"):
 class CampaignTest(CommandTest):
     def load(self, path):
         return json.loads((self.folder / path).read_text())
+
+    def check_job_is_renewed(self, backend, *arguments, habits=""):
+        """The time only ends a campaign that never is."""
+        command = ["fuzz", "-b", backend, "--out", "out", "--time", "60s", "--seed", 1]
+        process = self.start(*command, *arguments, habits=habits)
+        renewals = 0
+        while process.poll() is None and renewals < 2:
+            time.sleep(0.05)
+            with contextlib.suppress(FileNotFoundError):
+                renewals = self.load("out/campaign.json").get("renewals", 0)
+        process.terminate()
+        self.assertIn("restarts to free memory", self.finish(process, 0)[0])
+        record = self.load("out/campaign.json")
+        self.assertEqual([key for key in ("spared", "abandoned") if record.get(key)], [])
+        self.assertEqual(record.get("restarts", 0), record.get("slow_calls", 0))
 
     def origins(self):
         lines = (self.folder / "out/origins.jsonl").read_text().splitlines()

@@ -1,4 +1,4 @@
-"""A campaign in trouble: a library that crashes, hangs or remembers, and a disk that refuses."""
+"""A campaign in trouble: a library that crashes, hangs, leaks or remembers, and a disk that refuses."""
 
 import json
 import os
@@ -69,6 +69,13 @@ class Library(CampaignTest):
 
         self.said(0, *fuzz(TROUBLED, 1, *SMALL_PRODUCTS))
         self.assertFalse(pending.exists(), "a mended library leaves nothing pending")
+
+    def test_a_library_that_leaks_gets_a_new_process(self):
+        self.check_job_is_renewed(TROUBLED, *SMALL_PRODUCTS, habits="leak")
+
+    def test_a_campaign_that_must_repeat_keeps_its_process(self):
+        record = self.record(0, *fuzz(TROUBLED, 40000, *SMALL_PRODUCTS), habits="leak")
+        self.assertEqual((record["programs"], record.get("renewals")), (40000, None))
 
     def test_a_slow_first_call_is_no_hang(self):
         product = "y = ones([3, 3]) @ ones([3, 3])"

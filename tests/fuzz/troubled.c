@@ -19,11 +19,22 @@ static int place(int order, int transpose, int row, int column, int leading)
                                                                : column * leading + row;
 }
 
+/* Up to a limit, so that a test which fails cannot fill the machine. */
+static void leak(int call)
+{
+    enum { MOST_BLOCKS = 8192, BLOCK_SIZE = 64 << 10 };
+    static char *volatile blocks[MOST_BLOCKS];
+    if (call < MOST_BLOCKS && (blocks[call] = malloc(BLOCK_SIZE)))
+        memset(blocks[call], 1, BLOCK_SIZE);
+}
+
 /* Returns how many terms to leave out. */
 static int cause_trouble(int m, int k, const float *a)
 {
     static int calls;
     static bool is_spoilt;
+    if (has("leak"))
+        leak(calls);
     if (calls++ == 0 && has("slow_start"))
         usleep(300000);
     if (has("crash_when_long") && k >= 4)

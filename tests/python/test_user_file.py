@@ -4,13 +4,21 @@ import json
 import time
 from pathlib import Path
 
-from command import CommandTest, findings_of
+from campaigns import QUIET, CampaignTest
+from command import findings_of
 from packages import main, needs
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 EXAMPLE = f"python:{ROOT / 'examples' / 'kernels.py'}"
 UNRULY = f"python:{HERE / 'unruly.py'}"
+LEAKY = """
+kept = []
+def neg(x):
+    if len(kept) < 4096:
+        kept.append(b"x" * 2**17)
+    return -x
+"""
 
 
 def is_alive(pid):
@@ -21,7 +29,7 @@ def is_alive(pid):
 
 
 @needs("numpy")
-class UserFile(CommandTest):
+class UserFile(CampaignTest):
     def test_an_unruly_function_costs_a_finding_and_not_the_run(self):
         orders = [0, 1, 2, 3, 4, 5, 7, 8, 9, 6]
         text = "".join(f"y{order} = abs(full([2], {order}.0))\n" for order in orders)
@@ -63,6 +71,10 @@ class UserFile(CommandTest):
     def test_a_slow_import_is_no_hang(self):
         (self.folder / "slow.py").write_text("import time; time.sleep(1); neg = lambda x: -x")
         self.said(0, "run", "-e", "y = -ones([1])", "-b", "python:slow.py", "--timeout=0.2s")
+
+    def test_a_function_that_leaks_gets_a_new_interpreter(self):
+        (self.folder / "leaky.py").write_text(LEAKY)
+        self.check_job_is_renewed("python:leaky.py", *QUIET, "--max-dim", 6)
 
     def test_a_file_gives_its_contract_and_must_have_a_function(self):
         (self.folder / "k.py").write_text("CONTRACT = 'ftz'; neg = lambda x: -x")
