@@ -1,4 +1,4 @@
-"""A campaign in trouble: a library that crashes, hangs, leaks or remembers, and a disk that refuses."""
+"""A campaign in trouble: a library that crashes, hangs, leaks or remembers, and a full disk."""
 
 import json
 import os
