@@ -2,10 +2,10 @@
 #ifndef NH_CLI_DESTINATIONS_H
 #define NH_CLI_DESTINATIONS_H
 
-#include "lib/base/error.h"
+#include "cli/options.h"
 
-/* It creates nothing, and refuses only what is sure to fail. `campaign` is a folder that the
- * command will make, with its parents. Either may be NULL. */
-nh_status nh_destination_check(const char *path, const char *campaign, nh_error *err);
+/* Refuses a `path` that cannot be written even once --out has been made, or that is a file in which
+ * a campaign keeps its results. It creates nothing. `path` may be NULL. */
+nh_status nh_destination_check(const char *path, const nh_options *options, nh_error *err);
 
 #endif

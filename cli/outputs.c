@@ -92,7 +92,7 @@ static nh_status check_output(const char *option, const char *path, const nh_opt
                        "--%s takes the file to write, and %s names %s; for standard output, use "
                        "--%s -",
                        option, path, kind, option);
-    return nh_destination_check(path, options->out, err);
+    return nh_destination_check(path, options, err);
 }
 
 nh_status nh_outputs_check(const nh_options *options, nh_error *err)
@@ -112,5 +112,5 @@ nh_status nh_output_check_not_read(const char *option, const char *path, const n
             err, NH_BAD_VALUE,
             "--%s would replace %s, which is a tensor file or one of this command's inputs", option,
             path);
-    return nh_destination_check(path, options->out, err);
+    return nh_destination_check(path, options, err);
 }

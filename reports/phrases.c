@@ -241,7 +241,7 @@ nh_label nh_mishaps_phrase(const json_t *campaign)
 {
     static const char *const mishaps[][3] = {
         {"restarts", "restart", ""},
-        {"renewals", "restart", " to free memory"},
+        {"renewals", "renewal", " to free memory"},
         {"spared", "call", " left out as likely to end the process again"},
         {"slow_calls", "call", " slow, but not hung"},
         {"abandoned", "program", " abandoned"}};

@@ -307,13 +307,11 @@ static nh_status supervise(supervisor *self, nh_error *err)
 
 static nh_status open_store(supervisor *self, nh_error *err)
 {
-    const char *shard = nh_json_string(self->campaign->settings, "shard");
-    if (!*shard) {
+    self->shard = nh_shard_name(self->campaign->settings);
+    if (!*self->shard.text) {
         NH_TRY(nh_store_open(&self->store, self->campaign->folder, err));
         return nh_shards_refuse(&self->store, err);
     }
-    const int slash = (int)strcspn(shard, "/");
-    self->shard = nh_label_format("%.*s-of-%s", slash, shard, shard + slash + 1);
     NH_TRY(nh_shards_join(&self->shard_folder, self->campaign->folder, self->shard.text, err));
     NH_TRY(check_other_shards(self, err));
     return nh_store_open(&self->store, self->shard_folder.text, err);

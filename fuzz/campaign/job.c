@@ -118,6 +118,7 @@ static void take_counts(nh_job *job)
     const nh_harness_state *state = state_of(job);
     const int64_t programs = state->programs;
     job->runs_left -= job->runs_left > 0 ? programs - job->programs : 0;
+    job->programs_since_loss += programs - job->programs;
     take_count(job, "programs", &job->programs, programs);
     take_count(job, "judged", &job->judged, state->judged);
     take_count(job, "skipped", &job->skipped, state->skipped);
@@ -291,12 +292,13 @@ static nh_status take_fatality(nh_job *job, int step, bool is_hang, nh_error *er
     return NH_OK;
 }
 
-static nh_status go_on(nh_job *job, nh_error *err)
+/* `key` counts the starts of this kind. */
+static nh_status go_on(nh_job *job, const char *key, nh_error *err)
 {
     job->is_done |= job->stop_time > 0 || job->runs_left == 0;
     if (job->is_done)
         return NH_OK;
-    count(job, state_of(job)->has_outgrown ? "renewals" : "restarts", 1);
+    count(job, key, 1);
     return nh_job_start(job, err);
 }
 
@@ -314,20 +316,21 @@ static nh_status abandon_program(nh_job *job, const char *reason, nh_error *err)
     NH_TRY(nh_file_write(path.text, state_of(job)->text, err));
     nh_error_set(&warning, (nh_loc){0}, "the harness for %s %s; its latest program is in %s",
                  backend_of(job), reason, path.text);
-    job->early_losses = job->programs < EARLY_PROGRAMS ? job->early_losses + 1 : 0;
+    job->early_losses = job->programs_since_loss < EARLY_PROGRAMS ? job->early_losses + 1 : 0;
+    job->programs_since_loss = 0;
     if (job->early_losses == MOST_EARLY_LOSSES)
         return nh_fail(err, NH_BACKEND_FAILED, "%s\nthat is %d times in a row; its output is in %s",
                        warning.message, MOST_EARLY_LOSSES, job->log.text);
     nh_store_warn(job->triage->store, warning.message);
-    return go_on(job, err);
+    return go_on(job, "restarts", err);
 }
 
 static nh_status take_ending(nh_job *job, bool is_hang, nh_error *err)
 {
     const nh_ending ending = nh_process_end(&job->process, is_hang ? 0 : EXIT_SECONDS);
     take_counts(job);
-    if (state_of(job)->has_outgrown)
-        return go_on(job, err);
+    if (ending.is_clean && state_of(job)->wants_renewal && !state_of(job)->wants_restart)
+        return go_on(job, "renewals", err);
     if (job->is_done || (ending.is_clean && !state_of(job)->wants_restart)) {
         job->is_done = true;
         return NH_OK;
@@ -341,7 +344,7 @@ static nh_status take_ending(nh_job *job, bool is_hang, nh_error *err)
         NH_TRY(take_fatality(job, ending.step, is_hang, err));
     else if (ending.in_decoy || ending.is_clean) /* a call that failed costs a restart too */
         nh_perils_learn(&state_of(job)->legacy.perils, job->process.watch);
-    return go_on(job, err);
+    return go_on(job, "restarts", err);
 }
 
 bool nh_job_is_loading(const nh_job *job)
@@ -389,7 +392,7 @@ nh_status nh_job_attend(nh_job *job, nh_error *err)
         return NH_OK;
     nh_process_end(process, 0);
     take_counts(job);
-    return is_late ? go_on(job, err)
+    return is_late ? go_on(job, "restarts", err)
                    : abandon_program(job, "stood still outside any backend call", err);
 }
 

@@ -1,5 +1,5 @@
 /* One harness process of a campaign: starting it, taking what it reports, and starting it again
- * after a crash or a hang. */
+ * after a crash, a hang or a renewal. */
 #ifndef NH_FUZZ_CAMPAIGN_JOB_H
 #define NH_FUZZ_CAMPAIGN_JOB_H
 
@@ -22,7 +22,8 @@ typedef struct {
     bool has_slow_calls;  /* what looked like a hang was not one */
     uint64_t progress;    /* grows with each program and each call of the process */
     nh_stopwatch stalled; /* since that last grew */
-    int early_losses;     /* processes in a row that soon died outside any call */
+    int early_losses;     /* deaths outside any call, in a row, each soon after the one before */
+    int64_t programs_since_loss;
     int64_t programs, judged, skipped, spared; /* of the process, as far as the store has them */
 } nh_job;
 

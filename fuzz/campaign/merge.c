@@ -194,6 +194,18 @@ static nh_status claim_for_shards(nh_store *top, nh_error *err)
                                 top->folder);
 }
 
+nh_label nh_shard_name(const json_t *settings)
+{
+    const char *shard = nh_json_string(settings, "shard");
+    const int slash = (int)strcspn(shard, "/");
+    return *shard ? nh_label_format("%.*s-of-%s", slash, shard, shard + slash + 1) : (nh_label){""};
+}
+
+nh_status nh_shard_folder(nh_path *folder, const char *out, const char *name, nh_error *err)
+{
+    return nh_path_format(folder, err, "%s%s%s", out, *name ? "/shards/" : "", name);
+}
+
 nh_status nh_shards_join(nh_path *folder, const char *out, const char *name, nh_error *err)
 {
     nh_store top;
@@ -201,7 +213,7 @@ nh_status nh_shards_join(nh_path *folder, const char *out, const char *name, nh_
     const nh_status status = claim_for_shards(&top, err);
     nh_store_clear(&top);
     NH_TRY(status);
-    return nh_path_format(folder, err, "%s/shards/%s", out, name);
+    return nh_shard_folder(folder, out, name, err);
 }
 
 nh_status nh_shards_refuse(const nh_store *store, nh_error *err)

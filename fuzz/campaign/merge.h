@@ -11,6 +11,12 @@
  * already is passed over. Each finding gets the `folder` that it came from. */
 nh_status nh_merge_folder(nh_store *total, const char *folder, nh_error *err);
 
+/* "2-of-4", or empty for a campaign without shards. */
+nh_label nh_shard_name(const json_t *settings);
+
+/* Where the shard of that name works. With an empty name, that is `out` itself. */
+nh_status nh_shard_folder(nh_path *folder, const char *out, const char *name, nh_error *err);
+
 /* Makes `out` a directory of shards, unless it is one, and names the folder of the shard `name`. */
 nh_status nh_shards_join(nh_path *folder, const char *out, const char *name, nh_error *err);
 

@@ -88,6 +88,14 @@ nh_status nh_store_check_folder(const char *folder, nh_error *err)
     return NH_OK;
 }
 
+bool nh_store_keeps(const char *folder, const char *name, bool is_campaign)
+{
+    if (strcmp(name, "campaign.json") == 0 || strcmp(name, "origins.jsonl") == 0)
+        return is_campaign || (holds(folder, "campaign.json") && holds(folder, "findings"));
+    return (strcmp(name, "finding.json") == 0 || strcmp(name, NH_REPRO_EVIDENCE) == 0) &&
+           holds(folder, NH_REPRO_CASE) && holds(folder, "finding.json");
+}
+
 static nh_status load(nh_store *store, bool skips_damaged, nh_error *err)
 {
     nh_path path;

@@ -43,6 +43,10 @@ nh_status nh_store_lock(nh_store *store, bool waits, nh_error *err);
 /* Without a campaign.json, whatever bears one of a campaign's names is someone else's. */
 nh_status nh_store_check_folder(const char *folder, nh_error *err);
 
+/* Whether the file `name` in `folder` holds results, which no start could make again.
+ * `is_campaign` says that the folder is one, or is about to be. */
+bool nh_store_keeps(const char *folder, const char *name, bool is_campaign);
+
 void nh_store_warn(nh_store *store, const char *warning);
 
 /* A backend's entry in campaign.json, or in a record made from it; NULL if it has none. */

@@ -1,83 +1,57 @@
 #include "fuzz/harness/footprint.h"
 
 #include <malloc.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
-#include "lib/base/clock.h"
-#include "lib/base/text.h"
+#include "fuzz/harness/resident.h"
 
 enum {
-    WARM_UP_PROGRAMS = 100,
-    LEAST_ALLOWED_GROWTH = 64 << 20,
-
-    /* A large call's guarded arrays stay until a smaller call follows, so one look proves nothing.
-     */
-    LOOKS_TO_BE_SURE = 3
+    LEAST_ALLOWED_GROWTH = 80 << 20,
+    LEAST_ROOM_AFTER_TRIM = 16 << 20, /* or the next programs would take it all back */
+    LOOKS_TO_BE_SURE = 3,             /* a large call's arrays stay until a smaller one follows */
+    MOST_RAISES = 2,
+    LOOKS_OF_YOUTH = 2000 /* 20 s, however long the first calls take besides */
 };
 
-static const double seconds_between_looks = 0.1;
+static const double seconds_between_looks = 0.01;
 
-/* Empty where the system does not say. */
-static nh_label first_line_of(nh_label path)
+/* A large framework loads its parts as needed and is slow to start, so it may grow more. */
+static int64_t limit_above(int64_t bytes)
 {
-    nh_label line = {""};
-    FILE *stream = fopen(path.text, "re");
-    if (!stream)
-        return line;
-    const bool is_read = fgets(line.text, sizeof line.text, stream) != NULL;
-    fclose(stream);
-    return is_read ? line : (nh_label){""};
+    return bytes + (bytes / 2 > LEAST_ALLOWED_GROWTH ? bytes / 2 : LEAST_ALLOWED_GROWTH);
 }
 
-/* The second number in statm. */
-static int64_t resident_pages(long pid)
+static bool stays_over_limit(nh_footprint *footprint)
 {
-    const nh_label sizes = first_line_of(nh_label_format("/proc/%ld/statm", pid));
-    const char *gap = strchr(sizes.text, ' ');
-    return gap ? strtoll(gap, NULL, 10) : 0;
-}
-
-/* A Python backend lives in a child. */
-static int64_t resident_bytes(void)
-{
-    const long self = getpid();
-    nh_label children = first_line_of(nh_label_format("/proc/self/task/%ld/children", self));
-    int64_t pages = resident_pages(self);
-    char *rest = children.text;
-    for (long child = 0; (child = strtol(rest, &rest, 10)) > 0;)
-        pages += resident_pages(child);
-    return pages * sysconf(_SC_PAGESIZE);
-}
-
-/* A large framework loads its parts as they are needed and is slow to start, so it may grow more.
- */
-static int64_t limit_for(int64_t warm_bytes)
-{
-    return warm_bytes +
-           (warm_bytes / 2 > LEAST_ALLOWED_GROWTH ? warm_bytes / 2 : LEAST_ALLOWED_GROWTH);
-}
-
-static bool stays_over(int64_t limit)
-{
-    if (resident_bytes() <= limit)
-        return false;
-    malloc_trim(0);
-    return resident_bytes() > limit;
-}
-
-bool nh_footprint_is_outgrown(nh_footprint *footprint, int64_t programs)
-{
-    if (programs < WARM_UP_PROGRAMS || nh_now() - footprint->last_look < seconds_between_looks)
-        return false;
-    if (footprint->limit == 0) {
-        malloc_trim(0);
-        footprint->limit = limit_for(resident_bytes());
-    }
-    footprint->looks_over_limit =
-        stays_over(footprint->limit) ? footprint->looks_over_limit + 1 : 0;
-    footprint->last_look = nh_now();
+    if (nh_resident_bytes() <= footprint->limit)
+        footprint->looks_over_limit = 0;
+    else
+        footprint->looks_over_limit++;
     return footprint->looks_over_limit >= LOOKS_TO_BE_SURE;
+}
+
+/* What a young process takes is likely a library's work buffer, which the next would take again at
+ * once. A leak soon uses up the raises. */
+static bool try_raise(nh_footprint *footprint, int64_t bytes)
+{
+    if (footprint->looks > LOOKS_OF_YOUTH || footprint->raises == MOST_RAISES)
+        return false;
+    footprint->raises++;
+    footprint->limit = limit_above(bytes);
+    return true;
+}
+
+bool nh_footprint_tend(nh_footprint *footprint, double now)
+{
+    if (footprint->limit == 0)
+        footprint->limit = limit_above(nh_resident_bytes());
+    if (now - footprint->last_look < seconds_between_looks)
+        return false;
+    footprint->last_look = now;
+    footprint->looks++;
+    if (!stays_over_limit(footprint))
+        return false;
+    footprint->looks_over_limit = 0;
+    malloc_trim(0);
+    const int64_t bytes = nh_resident_bytes();
+    return bytes > footprint->limit - LEAST_ROOM_AFTER_TRIM && !try_raise(footprint, bytes);
 }

@@ -1,8 +1,6 @@
-/* Keeping a job's memory flat for days. Two things would let it creep up: a small block that lives
- * on keeps the free heap below it resident, and a library keeps whatever buffers and caches its
- * largest calls have touched, or leaks. The first can be given back. The second takes a new
- * process.
- */
+/* Keeping a job's memory flat for days. Two things would let it creep up. A small block that lives
+ * on keeps the free heap below it resident, and that can be given back. A library keeps whatever
+ * its largest calls have touched, or leaks, and that takes a renewal: a new process. */
 #ifndef NH_FUZZ_HARNESS_FOOTPRINT_H
 #define NH_FUZZ_HARNESS_FOOTPRINT_H
 
@@ -11,14 +9,15 @@
 
 /* Starts zeroed. */
 typedef struct {
-    int64_t limit; /* in bytes; 0 until the backend has warmed up */
+    int64_t limit; /* in bytes; 0 until the first look */
+    int raises;    /* of the limit */
     double last_look;
+    int64_t looks;
     int looks_over_limit; /* in a row */
 } nh_footprint;
 
-/* For between programs, when none holds any memory. Gives free heap back to the system if this
- * process and its children have grown much since their first programs, and returns whether they
- * stay that large all the same. */
-bool nh_footprint_is_outgrown(nh_footprint *footprint, int64_t programs);
+/* Called before each program. Gives free heap back if the process has grown much since the first,
+ * and returns whether it is due for renewal all the same. `now` is in seconds. */
+bool nh_footprint_tend(nh_footprint *footprint, double now);
 
 #endif

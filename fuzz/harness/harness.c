@@ -49,6 +49,7 @@ static struct {
     nh_corpus corpus;
     nh_sieve sieve;
     nh_footprint footprint;
+    bool has_declined_renewal;
     enum { FROM_ENGINE, FROM_MUTATOR, FROM_CORPUS } source; /* of the current input */
     bool has_spared;                                        /* a call of the current program */
     double last_scan;
@@ -154,12 +155,20 @@ static void scan_for_entries(void)
 }
 
 /* A new process draws other programs, so a campaign that must repeat exactly keeps its own. */
-static void watch_memory(void)
+static void tend_memory(void)
 {
-    const bool must_repeat = self.liaison.runs > 0 && is_only_job();
-    nh_arena_rewind(&self.arena, (nh_arena_mark){0});
-    self.state->has_outgrown =
-        nh_footprint_is_outgrown(&self.footprint, self.programs) && !must_repeat;
+    if (!nh_footprint_tend(&self.footprint, nh_now()) || self.has_declined_renewal)
+        return;
+    if (self.liaison.runs == 0 || !is_only_job()) {
+        self.state->wants_renewal = true;
+        return;
+    }
+    nh_error warning;
+    nh_error_set(&warning, (nh_loc){0},
+                 "a job's memory has grown, and with --runs it is not renewed; use --time for a "
+                 "long campaign");
+    nh_liaison_tell(&self.liaison, "warning", &warning);
+    self.has_declined_renewal = true;
 }
 
 /* Entries take turns with new programs, so that a large corpus never holds up a short start.
@@ -298,6 +307,7 @@ static size_t raise_brood(uint8_t *data, size_t max_size, const nh_brood *brood,
         if (!nh_brood_next(&child, brood, max_size, random))
             continue;
         if (self.state) {
+            tend_memory();
             test_in_campaign(&child, child.text);
             nh_liaison_report(&self.liaison, false);
         }
@@ -359,7 +369,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     memset(counters, 0, sizeof counters); /* not every engine does */
     if (self.state) {
-        watch_memory();
         nh_liaison_report(&self.liaison, false);
         scan_for_entries();
     }

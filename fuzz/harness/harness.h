@@ -32,7 +32,7 @@ typedef struct {
     atomic_llong programs, judged, skipped, spared;
 
     bool wants_restart;              /* it ended because its backend may be spoilt */
-    bool has_outgrown;               /* it ended to free its memory */
+    bool wants_renewal;              /* it ended to free its memory */
     char text[NH_FUZZ_MAX_TEXT + 1]; /* of the program being run */
     double cost;                     /* of that program */
     int op_steps[NH_FUZZ_MAX_STEPS]; /* the index that each of its ops has in this process */

@@ -78,7 +78,7 @@ void nh_liaison_report(nh_liaison *liaison, bool is_urgent)
 {
     const nh_harness_state *state = liaison->state;
     const int64_t programs = state->programs;
-    const bool is_done = state->stop || state->wants_restart || state->has_outgrown ||
+    const bool is_done = state->stop || state->wants_restart || state->wants_renewal ||
                          (liaison->runs > 0 && programs >= liaison->runs);
     if (!is_done && !is_urgent && !is_ledger_due(liaison))
         return;

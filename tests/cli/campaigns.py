@@ -18,17 +18,28 @@ class CampaignTest(CommandTest):
     def load(self, path):
         return json.loads((self.folder / path).read_text())
 
-    def check_job_is_renewed(self, backend, *arguments, habits=""):
-        """The time only ends a campaign that never is."""
-        command = ["fuzz", "-b", backend, "--out", "out", "--time", "60s", "--seed", 1]
+    def start_endless(self, backend, *arguments, habits=""):
+        """For a test that stops it. Its time runs out only if the test fails."""
+        command = ["fuzz", "-b", backend, "--out", "out", "--time", "3m", "--seed", 1]
         process = self.start(*command, *arguments, habits=habits)
-        renewals = 0
-        while process.poll() is None and renewals < 2:
+        self.addCleanup(process.kill)
+        return process
+
+    def count(self, key):
+        with contextlib.suppress(FileNotFoundError):
+            return self.load("out/campaign.json").get(key, 0)
+        return 0
+
+    def await_count(self, process, key, least):
+        while self.count(key) < least:
+            self.assertIsNone(process.poll(), f"it ended before {least} {key}")
             time.sleep(0.05)
-            with contextlib.suppress(FileNotFoundError):
-                renewals = self.load("out/campaign.json").get("renewals", 0)
+
+    def check_job_is_renewed(self, backend, *arguments, habits=""):
+        process = self.start_endless(backend, *arguments, habits=habits)
+        self.await_count(process, "renewals", 2)
         process.terminate()
-        self.assertIn("restarts to free memory", self.finish(process, 0)[0])
+        self.assertIn("renewals to free memory", self.finish(process, 0)[0])
         record = self.load("out/campaign.json")
         self.assertEqual([key for key in ("spared", "abandoned") if record.get(key)], [])
         self.assertEqual(record.get("restarts", 0), record.get("slow_calls", 0))

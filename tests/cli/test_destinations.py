@@ -2,7 +2,8 @@
 
 import unittest
 
-from campaigns import QUIET, CampaignTest, fuzz
+from campaigns import QUIET, SMALL_PRODUCTS, CampaignTest, fuzz
+from command import TEST_BLAS
 
 
 class Destinations(CampaignTest):
@@ -35,10 +36,30 @@ class Destinations(CampaignTest):
             ("b/fuzz/", "./b/j.xml", []),
             (self.folder / "c", "c/j.xml", []),
             ("d", "d/shards/1-of-2/j.xml", ["--shard", "1/2"]),
+            ("x/../e", "e/j.xml", []),
         ]
         for out, path, options in rows:
             self.said(0, *fuzz("cpu", 5, *QUIET, *options, "--junit", path, out=out))
             self.assertIn("cpu was judged", (self.folder / path).read_text())
+
+    def test_no_other_folder_comes_with_a_campaign(self):
+        for path in "a/junit/j.xml", "a/fuzz/reports/j.xml", "a/fuzz/shards/j.xml", "a/fuzz", "a":
+            said = self.said(2, *fuzz("cpu", 5, *QUIET, "--junit", path, out="a/fuzz"))
+            self.assertIn(f"cannot write {path}: ", said)
+        self.assertEqual(list(self.folder.iterdir()), [])
+
+    def test_an_output_never_replaces_a_campaigns_results(self):
+        refusal = "a campaign keeps its results there"
+        self.assertIn(refusal, self.said(2, *fuzz("cpu", 5, "--json", "out/campaign.json")))
+        self.said(1, *fuzz(TEST_BLAS, 300, *SMALL_PRODUCTS), habits="tail_column")
+        before = self.contents("out")
+        finding = next(self.folder.glob("out/findings/*/finding.json"))
+        (self.folder / "link").symlink_to("out/campaign.json")
+        for path in "out/campaign.json", "out/origins.jsonl", finding, "link":
+            self.assertIn(refusal, self.said(2, "report", "out", "--json", path))
+        self.assertEqual(self.contents("out"), before)
+        for path in "campaign.json", "campaign.json", "out/summary.json":
+            self.said(1, "report", "out", "--json", path, "-o", "out/report.html")
 
 
 if __name__ == "__main__":

@@ -1,10 +1,13 @@
 """A campaign in trouble: a library that crashes, hangs, leaks or remembers, and a full disk."""
 
+import contextlib
 import json
 import os
+import signal
 import subprocess
 import time
 import unittest
+from pathlib import Path
 
 from campaigns import QUIET, SMALL_PRODUCTS, CampaignTest, fuzz
 from command import NANHOUND, findings_of, violations
@@ -76,6 +79,30 @@ class Library(CampaignTest):
     def test_a_campaign_that_must_repeat_keeps_its_process(self):
         record = self.record(0, *fuzz(TROUBLED, 40000, *SMALL_PRODUCTS), habits="leak")
         self.assertEqual((record["programs"], record.get("renewals")), (40000, None))
+        self.assertIn("with --runs it is not renewed", " ".join(record["warnings"]))
+
+    def kill_job_outside_a_call(self, process):
+        """A kill inside a call only counts as a restart."""
+        abandoned = self.count("abandoned")
+        while self.count("abandoned") == abandoned:
+            restarts = self.count("restarts")
+            children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text()
+            for child in children.split():
+                with contextlib.suppress(OSError):
+                    if "harness" in os.readlink(f"/proc/{child}/exe"):
+                        os.kill(int(child), signal.SIGKILL)
+            deadline = time.monotonic() + 3  # for a kill that fell between two processes
+            while self.count("restarts") == restarts and time.monotonic() < deadline:
+                time.sleep(0.05)
+            self.assertIsNone(process.poll())
+
+    def test_deaths_far_apart_do_not_end_a_campaign_with_renewals_between(self):
+        process = self.start_endless(TROUBLED, *SMALL_PRODUCTS, habits="leak")
+        for programs in 1, 20000, 1:
+            self.await_count(process, "programs", self.count("programs") + programs)
+            self.kill_job_outside_a_call(process)
+        process.terminate()
+        self.finish(process, 0)
 
     def test_a_slow_first_call_is_no_hang(self):
         product = "y = ones([3, 3]) @ ones([3, 3])"

@@ -1,4 +1,4 @@
-check_suites += ['fuzz/programs', 'fuzz/shrinking']
+check_suites += ['fuzz/footprint', 'fuzz/programs', 'fuzz/shrinking']
 
 foreach name : ['search', 'variety']
   test(name, executable(name, name + '.c', dependencies: rig_dep),

@@ -22,7 +22,7 @@ static int place(int order, int transpose, int row, int column, int leading)
 /* Up to a limit, so that a test which fails cannot fill the machine. */
 static void leak(int call)
 {
-    enum { MOST_BLOCKS = 8192, BLOCK_SIZE = 64 << 10 };
+    enum { MOST_BLOCKS = 24576, BLOCK_SIZE = 32 << 10 };
     static char *volatile blocks[MOST_BLOCKS];
     if (call < MOST_BLOCKS && (blocks[call] = malloc(BLOCK_SIZE)))
         memset(blocks[call], 1, BLOCK_SIZE);

@@ -15,7 +15,7 @@ UNRULY = f"python:{HERE / 'unruly.py'}"
 LEAKY = """
 kept = []
 def neg(x):
-    if len(kept) < 4096:
+    if len(kept) < 6000:
         kept.append(b"x" * 2**17)
     return -x
 """
