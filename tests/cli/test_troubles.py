@@ -81,28 +81,27 @@ class Library(CampaignTest):
         self.assertEqual((record["programs"], record.get("renewals")), (40000, None))
         self.assertIn("with --runs it is not renewed", " ".join(record["warnings"]))
 
-    def kill_job_outside_a_call(self, process):
-        """A kill inside a call only counts as a restart."""
-        abandoned = self.count("abandoned")
-        while self.count("abandoned") == abandoned:
-            restarts = self.count("restarts")
-            children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text()
-            for child in children.split():
-                with contextlib.suppress(OSError):
+    def lose_job(self, process):
+        """Now and then the job dies just inside a call, which is no loss."""
+        children = Path(f"/proc/{process.pid}/task/{process.pid}/children")
+        logs = self.folder / "out/logs"
+        while process.poll() is None and not list(logs.glob("*.abandoned.case")):
+            with contextlib.suppress(OSError):
+                for child in children.read_text().split():
                     if "harness" in os.readlink(f"/proc/{child}/exe"):
-                        os.kill(int(child), signal.SIGKILL)
-            deadline = time.monotonic() + 3  # for a kill that fell between two processes
-            while self.count("restarts") == restarts and time.monotonic() < deadline:
-                time.sleep(0.05)
-            self.assertIsNone(process.poll())
+                        os.kill(int(child), signal.SIGURG)
+            time.sleep(0.05)
+        next(logs.glob("*.abandoned.case")).unlink()
 
     def test_deaths_far_apart_do_not_end_a_campaign_with_renewals_between(self):
-        process = self.start_endless(TROUBLED, *SMALL_PRODUCTS, habits="leak")
-        for programs in 1, 20000, 1:
-            self.await_count(process, "programs", self.count("programs") + programs)
-            self.kill_job_outside_a_call(process)
+        process = self.start_endless(TROUBLED, *SMALL_PRODUCTS, habits="leak,dies_if_urged")
+        self.lose_job(process)
+        self.await_count(process, "abandoned", 1)
+        self.await_count(process, "programs", self.count("programs") + 20000)
+        self.lose_job(process)
+        self.lose_job(process)
         process.terminate()
-        self.finish(process, 0)
+        self.assertRegex(self.finish(process, 0)[0], "renewals? to free.* programs abandoned")
 
     def test_a_slow_first_call_is_no_hang(self):
         product = "y = ones([3, 3]) @ ones([3, 3])"

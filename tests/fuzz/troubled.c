@@ -1,5 +1,6 @@
 /* An sgemm that makes a campaign's life hard. TEST_BLAS names its troubles. */
 #include <math.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,11 +29,22 @@ static void leak(int call)
         memset(blocks[call], 1, BLOCK_SIZE);
 }
 
+static volatile sig_atomic_t is_in_call;
+
+static void die_between_calls(int signal_number)
+{
+    (void)signal_number;
+    if (!is_in_call)
+        _exit(EXIT_FAILURE);
+}
+
 /* Returns how many terms to leave out. */
 static int cause_trouble(int m, int k, const float *a)
 {
     static int calls;
     static bool is_spoilt;
+    if (calls == 0 && has("dies_if_urged"))
+        signal(SIGURG, die_between_calls);
     if (has("leak"))
         leak(calls);
     if (calls++ == 0 && has("slow_start"))
@@ -48,6 +60,7 @@ static int cause_trouble(int m, int k, const float *a)
 void cblas_sgemm(int order, int transpose_a, int transpose_b, int m, int n, int k, float alpha,
                  const float *a, int lda, const float *b, int ldb, float beta, float *c, int ldc)
 {
+    is_in_call = true;
     const int terms = k - cause_trouble(m, k, a);
     for (int i = 0; i < m; i++) {
         for (int j = 0; j < n; j++) {
@@ -59,4 +72,5 @@ void cblas_sgemm(int order, int transpose_a, int transpose_b, int m, int n, int 
             *result = (alpha == 0 || k == 0 ? 0 : alpha * sum) + (beta == 0 ? 0 : beta * *result);
         }
     }
+    is_in_call = false;
 }
