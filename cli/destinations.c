@@ -1,7 +1,6 @@
 #include "cli/destinations.h"
 
 #include <errno.h>
-#include <libgen.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,25 +9,30 @@
 #include "fuzz/campaign/merge.h"
 #include "fuzz/campaign/store.h"
 
+static nh_status step_into(nh_path *real, const char *name, nh_error *err)
+{
+    nh_path joined;
+    if (strcmp(name, ".") == 0)
+        return NH_OK;
+    if (strcmp(name, "..") == 0)
+        return nh_path_parent(real, real->text, err);
+    NH_TRY(nh_path_format(&joined, err, "%s/%s", real->text[1] ? real->text : "", name));
+    if (!realpath(joined.text, real->text))
+        *real = joined;
+    return NH_OK;
+}
+
 /* What realpath would give if the missing folders were made. */
 static nh_status resolve(nh_path *out, const char *path, nh_error *err)
 {
-    nh_path copy;
-    nh_path parent;
-    nh_path base;
-    if (realpath(path, out->text))
-        return NH_OK;
-    NH_TRY(nh_path_parent(&parent, path, err));
-    if (strcmp(parent.text, path) == 0)
+    nh_path names;
+    char *rest = NULL;
+    NH_TRY(nh_path_format(&names, err, "%s", path));
+    if (!realpath(*path == '/' ? "/" : ".", out->text))
         return nh_fail_file(err, "find", path);
-    NH_TRY(resolve(&base, parent.text, err));
-    NH_TRY(nh_path_format(&copy, err, "%s", path));
-    const char *name = basename(copy.text);
-    if (strcmp(name, "..") == 0)
-        return nh_path_parent(out, base.text, err);
-    if (strcmp(name, ".") == 0)
-        return nh_path_format(out, err, "%s", base.text);
-    return nh_path_format(out, err, "%s/%s", base.text[1] ? base.text : "", name);
+    for (char *name = strtok_r(names.text, "/", &rest); name; name = strtok_r(NULL, "/", &rest))
+        NH_TRY(step_into(out, name, err));
+    return NH_OK;
 }
 
 /* Both are resolved. */
@@ -68,6 +72,8 @@ nh_status nh_destination_check(const char *path, const nh_options *options, nh_e
     nh_path folder;
     if (!path || strcmp(path, "-") == 0)
         return NH_OK;
+    if (!*path)
+        return nh_fail(err, NH_BAD_VALUE, "an output's name is empty");
     NH_TRY(find_campaign(&campaign, options, err));
     NH_TRY(resolve(&file, path, err));
     NH_TRY(nh_path_parent(&folder, file.text, err));
@@ -76,7 +82,7 @@ nh_status nh_destination_check(const char *path, const nh_options *options, nh_e
     if (nh_store_keeps(folder.text, strrchr(file.text, '/') + 1, is_new_campaign))
         return nh_fail(err, NH_BAD_VALUE, "cannot write %s: a campaign keeps its results there",
                        path);
-    if (nh_path_is_folder(path) || leads_to(&file, &campaign.own))
+    if (nh_path_is_folder(path) || path[strlen(path) - 1] == '/' || leads_to(&file, &campaign.own))
         return refuse(path, EISDIR, err);
     if (lstat(path, &existing) == 0 && !S_ISREG(existing.st_mode))
         return NH_OK; /* it is written directly, whatever its folder allows */

@@ -21,6 +21,7 @@ class Destinations(CampaignTest):
         causes = {
             "outer/x": "No such file or directory",
             "folder": "Is a directory",
+            "new/": "Is a directory",
             "a.case/x": "Not a directory",
         }
         for command in commands:
@@ -29,6 +30,10 @@ class Destinations(CampaignTest):
                 self.assertEqual(output, "")
                 self.assertRegex(errors, f"^nanhound: error: cannot write {path}: {cause}\n$")
         self.assertEqual(sorted(path.name for path in self.folder.iterdir()), ["a.case", "folder"])
+
+    def test_a_name_that_is_empty_or_very_deep_is_refused(self):
+        for path in "", "a/" * 1500 + "x":
+            self.assertIn("error", self.said(2, "run", "-e", "y = ones([1])", "--json", path))
 
     def test_a_campaign_may_create_the_folder(self):
         rows = [

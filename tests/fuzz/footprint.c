@@ -40,7 +40,7 @@ static void live_for(int looks)
 static const struct {
     const char *why;
     int age;
-    size_t growths[3]; /* in MiB; only the last may make it due */
+    int growths[3]; /* in MiB; only the last may make it due */
     bool is_due;
 } lives[] = {
     {"a little growth", OLD, {20, 20, 20}, false},
