@@ -72,8 +72,6 @@ nh_status nh_destination_check(const char *path, const nh_options *options, nh_e
     nh_path folder;
     if (!path || strcmp(path, "-") == 0)
         return NH_OK;
-    if (!*path)
-        return nh_fail(err, NH_BAD_VALUE, "an output's name is empty");
     NH_TRY(find_campaign(&campaign, options, err));
     NH_TRY(resolve(&file, path, err));
     NH_TRY(nh_path_parent(&folder, file.text, err));

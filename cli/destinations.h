@@ -5,7 +5,7 @@
 #include "cli/options.h"
 
 /* Refuses a `path` that cannot be written even once --out has been made, or that is a file in which
- * a campaign keeps its results. It creates nothing. `path` may be NULL. */
+ * a campaign keeps its results. It creates nothing. `path` may be NULL, but not empty. */
 nh_status nh_destination_check(const char *path, const nh_options *options, nh_error *err);
 
 #endif
