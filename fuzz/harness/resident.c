@@ -1,35 +1,23 @@
 #include "fuzz/harness/resident.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "lib/base/text.h"
-
-/* Empty if there is no such file. */
-static nh_label first_line_of(nh_label path)
-{
-    nh_label line = {""};
-    FILE *stream = fopen(path.text, "re");
-    if (!stream)
-        return line;
-    const bool is_read = fgets(line.text, sizeof line.text, stream) != NULL;
-    fclose(stream);
-    return is_read ? line : (nh_label){""};
-}
+#include "lib/base/file.h"
 
 /* The second number in statm. */
 static int64_t own_pages(long pid)
 {
-    const nh_label sizes = first_line_of(nh_label_format("/proc/%ld/statm", pid));
+    const nh_label sizes = nh_file_first_line(nh_label_format("/proc/%ld/statm", pid).text);
     const char *gap = strchr(sizes.text, ' ');
     return gap ? strtoll(gap, NULL, 10) : 0;
 }
 
 static int64_t family_pages(long pid)
 {
-    nh_label children = first_line_of(nh_label_format("/proc/%ld/task/%ld/children", pid, pid));
+    nh_label children =
+        nh_file_first_line(nh_label_format("/proc/%ld/task/%ld/children", pid, pid).text);
     int64_t pages = own_pages(pid);
     char *rest = children.text;
     for (long child = 0; (child = strtol(rest, &rest, 10)) > 0;)

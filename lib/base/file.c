@@ -81,6 +81,17 @@ nh_status nh_file_read(nh_word *out, const char *path, size_t limit, nh_arena *a
     return status;
 }
 
+nh_label nh_file_first_line(const char *path)
+{
+    nh_label line = {""};
+    FILE *stream = fopen(path, "re");
+    if (!stream)
+        return line;
+    const bool is_read = fgets(line.text, sizeof line.text, stream) != NULL;
+    fclose(stream);
+    return is_read ? line : (nh_label){""};
+}
+
 nh_status nh_folder_create(const char *path, nh_error *err)
 {
     nh_path partial;

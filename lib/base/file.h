@@ -29,6 +29,9 @@ void nh_error_from_errno(nh_error *err, const char *verb, const char *path);
 nh_status nh_file_read(nh_word *out, const char *path, size_t limit, nh_arena *arena,
                        nh_error *err);
 
+/* As much of it as fits. Empty if the file cannot be read. */
+nh_label nh_file_first_line(const char *path);
+
 /* Creates a folder and any missing parents. */
 nh_status nh_folder_create(const char *path, nh_error *err);
 

@@ -1,23 +1,18 @@
 #include "oracles/worker/stopwatch.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "lib/base/clock.h"
-#include "lib/base/text.h"
+#include "lib/base/file.h"
 
 static const double longest_gap = 0.25;
 
 /* Whether the main thread runs or wants to. The state follows the name, which may hold anything. */
 static bool is_runnable(pid_t pid)
 {
-    char line[128] = "";
-    FILE *stream = fopen(nh_label_format("/proc/%d/stat", (int)pid).text, "re");
-    if (!stream)
-        return false;
-    const char *name_end = fgets(line, sizeof line, stream) ? strrchr(line, ')') : NULL;
-    fclose(stream);
+    const nh_label line = nh_file_first_line(nh_label_format("/proc/%d/stat", (int)pid).text);
+    const char *name_end = strrchr(line.text, ')');
     return name_end && strncmp(name_end, ") R", 3) == 0;
 }
 
