@@ -41,11 +41,12 @@ config = configuration_data()
 config.set_quoted('NH_FUZZING_ENGINE', has_libfuzzer ? 'libFuzzer' : 'built-in')
 config.set_quoted('NH_VERSION', meson.project_version())
 config.set_quoted('NH_HELPERS_FROM_BINDIR', helpers_from_bindir)
-configure_file(output: 'config.h', configuration: config)
 
 includes = include_directories('.', 'lib/include')
 
 subdir('lib')
+config.set('NH_CUDA_MAJOR', has_cuda ? cuda_major : 0)
+configure_file(output: 'config.h', configuration: config)
 subdir('oracles')
 subdir('fuzz')
 subdir('reports')
@@ -94,6 +95,13 @@ if check.found()
     gpu_programs += {name: executable('nanhound-gpu-' + name, 'tests/gpu' / name + '.c',
       dependencies: [gpu_rig_dep, cuda_headers, cuda_libraries])}
   endforeach
+  if has_cuda
+    example_cuda = custom_target(
+      input: 'examples/plugin/kernels.cu',
+      output: 'example-cuda.so',
+      depfile: 'example-cuda.d',
+      command: [nvcc_compile, '-shared', '-cudart=shared', targets])
+  endif
   subdir('tests/gpu')
 endif
 

@@ -54,9 +54,9 @@ finds_its_cuda_module() {
     clang -shared -x c /dev/null -o libcuda.so.1
     LD_LIBRARY_PATH=$PWD${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} nanhound backends | tee backends.txt
     if [[ -f $prefix/libexec/nanhound/nanhound-cuda.so ]]; then
-        [[ $(grep -cE 'not built|shared object|undefined symbol' backends.txt) == 0 ]]
+        [[ $(grep -cE 'without the CUDA toolkit|shared object|undefined symbol' backends.txt) == 0 ]]
     else
-        grep -q 'not built' backends.txt
+        grep -q 'without the CUDA toolkit' backends.txt
     fi
 }
 

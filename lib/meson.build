@@ -33,6 +33,8 @@ core = static_library('nanhound-core',
   'backends/guards/slots.c',
   'backends/contract.c',
   'backends/cpu.c',
+  'backends/cuda/load.c',
+  'backends/environment.c',
   'backends/kernels/bind.c',
   'backends/kernels/host.c',
   'backends/matrix.c',
@@ -170,6 +172,10 @@ if has_cuda
   endforeach
 endif
 if has_cuda
+  cuda_major = cc.compute_int('CUDART_VERSION / 1000',
+    prefix: '#include <cuda_runtime_api.h>',
+    dependencies: cuda_headers)
+
   # The contracts describe these flags and no others, so none may come from the environment.
   nvcc_env = {'NVCC_PREPEND_FLAGS': '', 'NVCC_APPEND_FLAGS': ''}
   nvcc_compile = [nvcc_command, '-O2', '-Xcompiler=-fPIC,-ffp-contract=off',

@@ -1,5 +1,8 @@
 #include "oracles/panel.h"
 
+#include "lib/backends/cuda/load.h"
+#include "oracles/records/records.h"
+
 static nh_status take_seat(nh_seat **out, nh_panel *panel, const char *name, nh_standing standing,
                            nh_error *err)
 {
@@ -10,7 +13,11 @@ static nh_status take_seat(nh_seat **out, nh_panel *panel, const char *name, nh_
     }
     NH_TRY(NH_NEW(*out, 1, &panel->arena, err));
     NH_TRY(NH_GROW(panel->seats, panel->count, &panel->arena, err));
-    NH_TRY(nh_worker_start(&(*out)->worker, name, panel->limits, err));
+    /* Loading cuBLAS takes longer than a small run, and is in vain without a driver. */
+    if (standing != NH_SEAT_NAMED && strcmp(name, "cuda") == 0 && !nh_cuda_has_driver())
+        (*out)->worker.description = nh_record_backend(name, NULL, "no driver");
+    else
+        NH_TRY(nh_worker_start(&(*out)->worker, name, panel->limits, err));
     (*out)->standing = standing;
     panel->seats[panel->count++] = *out;
     return NH_OK;

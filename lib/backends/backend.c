@@ -1,8 +1,6 @@
 #include "lib/backends/backend.h"
 
-#include <dlfcn.h>
-
-#include "config.h"
+#include "lib/backends/cuda/load.h"
 #include "lib/backends/guards/modes.h"
 
 nh_label nh_host_label(void)
@@ -18,25 +16,6 @@ nh_label nh_host_label(void)
     }
     fclose(cpuinfo);
     return label;
-}
-
-/* Loaded on demand: cuBLAS is hundreds of megabytes, and most machines lack it. Loading it takes
- * longer than the rest of a small run, so the driver is looked for first, as the runtime would. */
-static nh_status load_cuda(const nh_driver **out, nh_error *err)
-{
-    nh_path path;
-    if (nh_path_of_helper(&path, "nanhound-cuda.so", err) != NH_OK)
-        return nh_fail(err, NH_UNAVAILABLE, "not built: nvcc was not found, or cuda was disabled");
-    if (!dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL))
-        return nh_fail(err, NH_UNAVAILABLE, "no driver");
-    void *module = dlopen(path.text, RTLD_NOW | RTLD_LOCAL);
-    *out = module ? dlsym(module, "nh_cuda_driver") : NULL;
-    if (!*out)
-        return nh_fail(err, NH_UNAVAILABLE, "%s", dlerror());
-    if (strcmp((*out)->version, NH_VERSION) != 0)
-        return nh_fail(err, NH_UNAVAILABLE, "%s is from nanhound %s, not %s", path.text,
-                       (*out)->version, NH_VERSION);
-    return NH_OK;
 }
 
 nh_status nh_backend_open_driver(nh_backend *backend, const nh_spec *spec, const nh_driver *driver,
@@ -66,7 +45,7 @@ nh_status nh_backend_open(nh_backend *backend, const nh_spec *spec, nh_error *er
     if (spec->family >= NH_FAMILY_NUMPY && spec->family <= NH_FAMILY_PYTHON)
         driver = &nh_python_driver;
     if (spec->family == NH_FAMILY_CUDA)
-        NH_TRY(load_cuda(&driver, err));
+        NH_TRY(nh_cuda_load(&driver, err));
     return nh_backend_open_driver(backend, spec, driver, err);
 }
 

@@ -99,6 +99,15 @@ void nh_contract_add_anywhere(nh_contract *contract)
     contract->library = &nh_vector_math;
     contract->extends_f64 = true;
     contract->inverts_divisors = true;
+    contract->approximates = !contract->ieee;
+    contract->is_of_unknown_make = true;
+}
+
+void nh_contract_add_tf32(nh_contract *contract)
+{
+    if (!contract->inputs || contract->inputs->precision > nh_tf32.precision)
+        contract->inputs = &nh_tf32;
+    contract->pedantic = false;
 }
 
 static nh_label sums_label(const nh_contract *contract)
@@ -131,6 +140,8 @@ nh_label nh_contract_label(const nh_contract *contract)
         nh_label_append(&label, "; library functions within %s ULPs", contract->library->name);
     if (contract->fast_math)
         nh_label_append(&label, "; fast math");
+    else if (contract->approximates)
+        nh_label_append(&label, "; approximate /, sqrt and exp");
     if (contract->unfused)
         nh_label_append(&label, "; composites unfused");
     if (contract->axpy_ignores_zero && !contract->may_read_zeroed)

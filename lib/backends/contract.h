@@ -23,6 +23,7 @@ typedef struct {
     bool flushes;                 /* ftz; a subnormal may become zero, going in or coming out */
     bool fast_math;               /* fastmath; f32 as under nvcc's --use_fast_math */
     bool unfused;                 /* unfused; a composite's intermediates may be narrowed */
+    bool ieee;                    /* ieee; a kernel of unknown make uses no approximations */
     bool pedantic;                /* pedantic; tensor cores are not used */
     bool splits_in_output; /* reduced; a product may add partial sums in its result's dtype */
     int ulps;              /* ulp=; of a library function, in the result's dtype */
@@ -34,6 +35,10 @@ typedef struct {
     /* What the backend's documents say. */
     const nh_math_library *library; /* if NULL, library functions round correctly */
     int rounded_ulps; /* by which an op that should round correctly may miss, in f32 or f64 */
+    /* f32 division, sqrt and exp may be as Triton compiles them, sqrt as MKL computes it, and
+     * 1 + erf(x) as in oneDNN's gelu. */
+    bool approximates;
+    bool is_of_unknown_make;
     bool leaves_nan_position_open; /* argmax may pass over a NaN */
     bool tensor_cores;             /* products of narrow floats are summed with truncation */
     bool axpy_ignores_zero;        /* add with alpha=0 must not read its second operand */
@@ -54,6 +59,9 @@ void nh_contract_add_nvidia(nh_contract *contract);
 
 /* Adds what a result may owe to any processor or library, for one whose maker is not known. */
 void nh_contract_add_anywhere(nh_contract *contract);
+
+/* Lets f32 factors be cut to TF32, whatever the options say. */
+void nh_contract_add_tf32(nh_contract *contract);
 
 /* The contract in a sentence. */
 nh_label nh_contract_label(const nh_contract *contract);

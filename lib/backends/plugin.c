@@ -49,6 +49,7 @@ static nh_status declare(nh_backend *backend, const nh_plugin_kernel *kernel, nh
         (device && !(device->allocate && device->upload && device->download && device->release)))
         return nh_fail(err, NH_UNAVAILABLE, "the kernel '%s' lacks %s", text.name,
                        kernel->run ? "a function of its device" : "its function run");
+    backend->is_slow_to_load |= device && device->device_type != NH_PLUGIN_CPU;
     return nh_backend_declare(backend, &text, kernel, err);
 }
 

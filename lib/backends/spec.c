@@ -51,6 +51,12 @@ static bool set_fast_math(nh_spec *spec, nh_word value)
     return spec->contract.fast_math = set_ftz(spec, value);
 }
 
+static bool set_ieee(nh_spec *spec, nh_word value)
+{
+    (void)value;
+    return spec->contract.ieee = true;
+}
+
 static bool set_unfused(nh_spec *spec, nh_word value)
 {
     (void)value;
@@ -120,6 +126,7 @@ static bool set_fast_accumulation(nh_spec *spec, nh_word value)
 enum {
     BLAS = 1 << NH_FAMILY_BLAS,
     CUDA = 1 << NH_FAMILY_CUDA,
+    TORCH = 1 << NH_FAMILY_TORCH,
     DECLARING = 1 << NH_FAMILY_PLUGIN | 1 << NH_FAMILY_PYTHON,
     USERS = DECLARING | 1 << NH_FAMILY_CHECK,
     JUDGED = ~(1 << NH_FAMILY_REF)
@@ -135,6 +142,7 @@ static const struct {
     {"inputs", "tf32, f16, bf16 or f32", JUDGED, set_inputs},
     {"ftz", NULL, JUDGED, set_ftz},
     {"fastmath", NULL, JUDGED, set_fast_math},
+    {"ieee", NULL, USERS, set_ieee},
     {"unfused", NULL, JUDGED, set_unfused},
     {"ulp", "a whole number", JUDGED, set_ulps},
     {"core", "the name of an OpenBLAS kernel", BLAS, set_core},
@@ -144,7 +152,7 @@ static const struct {
     {"suffix", "the text after each symbol", BLAS, set_suffix},
     {"only", "the name of a kernel", DECLARING, set_only},
     {"pedantic", NULL, CUDA | USERS, set_pedantic},
-    {"reduced", NULL, CUDA | USERS, set_reduced_precision},
+    {"reduced", NULL, CUDA | TORCH | USERS, set_reduced_precision},
     {"fastaccum", NULL, CUDA, set_fast_accumulation},
 };
 
@@ -273,6 +281,11 @@ static nh_status check_modes(const nh_spec *spec, nh_error *err)
         (spec->contract.inputs || spec->contract.splits_in_output || spec->fast_accumulation))
         return nh_fail(err, NH_BAD_VALUE,
                        "the backend option pedantic excludes inputs=, reduced and fastaccum");
+    if (spec->contract.ieee && spec->contract.fast_math)
+        return nh_fail(err, NH_BAD_VALUE, "the backend option ieee excludes fastmath");
+    if (spec->family == NH_FAMILY_TORCH && !spec->on_gpu && spec->contract.splits_in_output)
+        return nh_fail(err, NH_BAD_VALUE,
+                       "the option reduced is for torch:cuda, and not for torch");
     const nh_format *accumulator = spec->contract.accumulator;
     if (spec->family == NH_FAMILY_MODEL && accumulator &&
         accumulator != &nh_dtypes[NH_F16].format && accumulator != &nh_dtypes[NH_F32].format)

@@ -88,3 +88,11 @@ nh_feeds nh_feeds_of(const nh_operands *in, int64_t element)
     feeds.read = (bit(in->step->operand_count) - 1) & ~unread_operands(&feeds);
     return feeds;
 }
+
+bool nh_feeds_is_subnormal(const nh_feeds *feeds, int k, int64_t term)
+{
+    const nh_tensor *stored = &feeds->in->tensors[k];
+    return nh_is_subnormal(stored->dtype,
+                           nh_tensor_value(stored, nh_feeds_index(feeds, k, term))) ||
+           nh_is_subnormal(feeds->in->step->converted[k], nh_feeds_real(feeds, k, term));
+}

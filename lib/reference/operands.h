@@ -71,6 +71,9 @@ static inline double nh_feeds_real(const nh_feeds *feeds, int k, int64_t term)
     return nh_scalar_real(feeds->in->step->converted[k], nh_feeds_value(feeds, k, term));
 }
 
+/* As stored, or as converted. */
+bool nh_feeds_is_subnormal(const nh_feeds *feeds, int k, int64_t term);
+
 /* As nh_feeds_real, but 1 for a factor or a scale that the sum does not have. */
 static inline double nh_feeds_factor(const nh_feeds *feeds, int k, int64_t term)
 {

@@ -78,6 +78,12 @@ static inline double nh_format_min_normal(const nh_format *format)
     return nh_scaled(1, format->min_exponent);
 }
 
+static inline bool nh_is_subnormal(nh_dtype dtype, double value)
+{
+    const double least = nh_is_float(dtype) ? nh_format_min_normal(&nh_dtypes[dtype].format) : 0;
+    return value != 0 && value < least && value > -least;
+}
+
 static inline double nh_format_min_subnormal(const nh_format *format)
 {
     return nh_scaled(1, format->min_exponent - format->precision + 1);

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "lib/backends/kernels/kernel.h"
+
 long double nh_unit_in_last_place(const nh_format *format, long double magnitude)
 {
     const int exponent = magnitude == 0 ? format->min_exponent : ilogbl(magnitude);
@@ -22,20 +24,21 @@ typedef struct {
     double relative;
     double absolute, low, high; /* an absolute bound, for operands from `low` to `high` */
     bool is_unbounded_elsewhere;
-    bool divides; /* by its second operand, which gives 0 if that is beyond 2^126 */
+    bool divides;            /* by its second operand, which gives 0 if that is beyond 2^126 */
+    bool is_tritons_default; /* whose division is as accurate for every divisor */
 } fast_form;
 
 #define PI_ROUNDED_UP 0x1.921fb6p1
 
 /* A sigmoid and a floored quotient count as in nh_nvidia_math, with a division of 5 units. */
 static const fast_form fast_forms[NH_OP_COUNT] = {
-    [NH_OP_DIV] = {.ulps = 2, .divides = true},
+    [NH_OP_DIV] = {.ulps = 2, .divides = true, .is_tritons_default = true},
     [NH_OP_FLOOR_DIVIDE] = {.ulps = 8, .divides = true},
-    [NH_OP_RECIPROCAL] = {.ulps = 2},
-    [NH_OP_SQRT] = {.ulps = 1},
+    [NH_OP_RECIPROCAL] = {.ulps = 2, .is_tritons_default = true},
+    [NH_OP_SQRT] = {.ulps = 1, .is_tritons_default = true},
     [NH_OP_RSQRT] = {.ulps = 2},
-    [NH_OP_EXP] = {.ulps = 2, .ulps_per_unit = 1.173},
-    [NH_OP_SIGMOID] = {.ulps = 11, .ulps_per_unit = 2 * 1.173},
+    [NH_OP_EXP] = {.ulps = 2, .ulps_per_unit = 1.173, .is_tritons_default = true},
+    [NH_OP_SIGMOID] = {.ulps = 11, .ulps_per_unit = 2 * 1.173, .is_tritons_default = true},
     [NH_OP_TANH] = {.ulps = 1, .relative = 0x1p-11},
     [NH_OP_LOG] = {.ulps = 3, .absolute = 3.589e-7, .low = 0.5, .high = 2}, /* 2^-21.41 */
     [NH_OP_SIN] = {.absolute = 3.589e-7, -PI_ROUNDED_UP, PI_ROUNDED_UP, true},
@@ -43,18 +46,28 @@ static const fast_form fast_forms[NH_OP_COUNT] = {
     [NH_OP_POW] = {.low = INFINITY, .high = -INFINITY, .is_unbounded_elsewhere = true},
 };
 
+/* `ulp=` replaces what a library function may do by default. */
 static const fast_form *fast_form_of(const nh_contract *contract, nh_op op, nh_dtype working)
 {
-    return contract->fast_math && working != NH_F64 ? &fast_forms[op] : NULL;
+    const bool is_replaced = contract->ulps_of_result && nh_ops[op].error_class == NH_LIBRARY;
+    const bool is_default =
+        contract->approximates && fast_forms[op].is_tritons_default && !is_replaced;
+    return (contract->fast_math || is_default) && working != NH_F64 ? &fast_forms[op] : NULL;
+}
+
+/* Kernels multiply these out, and so keep the sign that exp2(y * log2(x)) would lose. */
+static bool is_small_whole_power(nh_op op, const double *x)
+{
+    return op == NH_OP_POW && nh_is_small_whole_power(x[1]);
 }
 
 long double nh_accuracy_absolute(const nh_contract *contract, nh_op op, nh_dtype working,
                                  const double *x)
 {
     const fast_form *fast = fast_form_of(contract, op, working);
-    if (!fast)
+    if (!fast || is_small_whole_power(op, x))
         return 0;
-    if (fast->divides && isfinite(x[1]) && fabs(x[1]) > 0x1p126)
+    if (contract->fast_math && fast->divides && isfinite(x[1]) && fabs(x[1]) > 0x1p126)
         return INFINITY;
     if (fast->low <= x[0] && x[0] <= fast->high)
         return fast->absolute;
@@ -65,17 +78,36 @@ long double nh_accuracy_absolute(const nh_contract *contract, nh_op op, nh_dtype
 static int library_ulps(const nh_contract *contract, nh_op op, nh_dtype working)
 {
     if (nh_ops[op].error_class != NH_LIBRARY)
-        return contract->rounded_ulps;
+        return contract->rounded_ulps + (contract->approximates && op == NH_OP_SQRT);
     if (contract->ulps_of_result || !contract->library)
         return contract->ulps;
     return working == NH_F64 ? contract->library->ulps[op].f64 : contract->library->ulps[op].f32;
 }
 
-static long double fast_reach(const fast_form *fast, const double *x, long double y)
+bool nh_accuracy_is_correctly_rounded(const nh_contract *contract, nh_op op, nh_dtype working)
+{
+    const nh_op_info *info = &nh_ops[op];
+    if (info->error_class != NH_ROUNDED || (info->traits & NH_CASTS))
+        return info->error_class != NH_LIBRARY;
+    const fast_form *fast = fast_form_of(contract, op, working);
+    return library_ulps(contract, op, working) == 0 && !(fast && fast->ulps > 0);
+}
+
+/* In units of half an ULP or more, each of n factors brings a reciprocal's 5 and a product's 1.
+ * By way of t = n log2|x|, the logarithm's 2^-22 or 2.5 ULPs and the product's rounding come to
+ * under 3 n + 4.2 |t| of them, and exp2 adds 2 ULPs. */
+static long double ulps_of_whole_power(double n, long double y)
+{
+    return 4 + 6 * fabs(n) + floorl(4.2L * fminl(fabsl(log2l(fabsl(y))), 150));
+}
+
+static long double fast_reach(const fast_form *fast, nh_op op, const double *x, long double y)
 {
     /* Beyond this an exponential has left f32's range, and is 0 or Inf on any reckoning. */
     const double magnitude = fmin(fabs(x[0]), 128);
-    const long double ulps = fast->ulps + floor(fast->ulps_per_unit * magnitude);
+    const long double ulps = is_small_whole_power(op, x)
+                                 ? ulps_of_whole_power(x[1], y)
+                                 : fast->ulps + floor(fast->ulps_per_unit * magnitude);
     return reach_of_ulps(&nh_dtypes[NH_F32].format, y, ulps) + fast->relative * fabsl(y);
 }
 
@@ -88,8 +120,8 @@ long double nh_accuracy_reach(const nh_contract *contract, nh_op op, nh_dtype wo
     long double reach =
         reach_of_ulps(&nh_dtypes[working].format, y, library_ulps(contract, op, working));
     if (fast)
-        reach =
-            fmaxl(reach, fast_reach(fast, x, y) + nh_accuracy_absolute(contract, op, working, x));
+        reach = fmaxl(reach,
+                      fast_reach(fast, op, x, y) + nh_accuracy_absolute(contract, op, working, x));
     if (op == NH_OP_SIGMOID &&
         y < nh_format_min_normal(&nh_dtypes[nh_working_dtype(working)].format))
         reach = fmaxl(reach, y);

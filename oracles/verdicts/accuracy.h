@@ -5,6 +5,9 @@
 #include "lib/backends/contract.h"
 #include "lib/program/program.h"
 
+/* Whether the op must give its correctly rounded result. */
+bool nh_accuracy_is_correctly_rounded(const nh_contract *contract, nh_op op, nh_dtype working);
+
 long double nh_unit_in_last_place(const nh_format *format, long double magnitude);
 
 /* How far from `y` the op may land, where `y` is its finite result for the operands `x`, correctly

@@ -73,9 +73,8 @@ static void allow_results(const site *at, const nh_scalar *x, nh_allowance allow
     const nh_step *step = at->step;
     const nh_op_info *op = nh_step_op(step);
     allow_value(at, nh_reference_map(step, x, step->dtype).value, allowance);
-    const bool may_be_fast = (at->contract->fast_math || at->contract->rounded_ulps > 0) &&
-                             op->error_class == NH_ROUNDED && !(op->traits & NH_CASTS);
-    if (nh_is_float(step->dtype) && (op->error_class == NH_LIBRARY || may_be_fast))
+    if (nh_is_float(step->dtype) &&
+        !nh_accuracy_is_correctly_rounded(at->contract, step->op, nh_working_dtype(step->dtype)))
         allow_inaccurate(at, x, allowance);
     if (op->error_class != NH_ROUNDED || nh_working_dtype(step->dtype) == step->dtype)
         return;
@@ -91,12 +90,6 @@ static void allow_results(const site *at, const nh_scalar *x, nh_allowance allow
         allow_value(at, step->args.saturate ? plain : saturated, NH_BY_SATURATION);
 }
 
-static bool is_subnormal(nh_dtype dtype, double value)
-{
-    return nh_is_float(dtype) && value != 0 &&
-           fabs(value) < nh_format_min_normal(&nh_dtypes[dtype].format);
-}
-
 /* A floored quotient and its remainder start from fmod's remainder, and are corrected if that has
  * the wrong sign. Flushed, it has none, and may be returned as it is. */
 static void allow_flushed_remainder(const site *at, const nh_scalar *x)
@@ -104,7 +97,7 @@ static void allow_flushed_remainder(const site *at, const nh_scalar *x)
     const nh_step *step = at->step;
     const nh_map *map = nh_step_op(step)->map;
     if ((map != &nh_map_remainder && map != &nh_map_floor_divide) || !nh_is_float(step->dtype) ||
-        !is_subnormal(nh_working_dtype(step->dtype), fmod(x[0].real, x[1].real)))
+        !nh_is_subnormal(nh_working_dtype(step->dtype), fmod(x[0].real, x[1].real)))
         return;
     const long double value =
         map == &nh_map_remainder ? 0 : truncl((long double)x[0].real / x[1].real);
@@ -115,15 +108,14 @@ static void allow_flushed_remainder(const site *at, const nh_scalar *x)
 
 /* Any of the operands that are subnormal, as stored or as converted, may be read as zero. An op
  * that only compares them may then select one as it was. */
-static void allow_flushed(const site *at, const nh_scalar *x)
+static void allow_flushed(const site *at, const nh_feeds *feeds, const nh_scalar *x)
 {
     const nh_step *step = at->step;
     const nh_op_info *op = nh_step_op(step);
     unsigned subnormals = 0;
     for (int k = 0; k < step->operand_count && nh_is_float(step->converted[k]); k++) {
-        if (is_subnormal(step->converted[k], x[k].real) ||
-            is_subnormal(step->operands[k]->dtype, x[k].real) ||
-            ((op->traits & NH_WIDE_SCALARS) && is_subnormal(step->dtype, x[k].real)))
+        if (nh_feeds_is_subnormal(feeds, k, 0) ||
+            ((op->traits & NH_WIDE_SCALARS) && nh_is_subnormal(step->dtype, x[k].real)))
             subnormals |= 1U << k;
     }
     for (unsigned flushed = subnormals; flushed; flushed = (flushed - 1) & subnormals) {
@@ -221,7 +213,7 @@ void nh_envelope_of_map(nh_envelope *out, const nh_enveloper *enveloper, const n
     allow_results(&at, x, NH_BY_ROUNDING);
     allow_narrowed(&at, feeds, x);
     if (contract->flushes)
-        allow_flushed(&at, x);
+        allow_flushed(&at, feeds, x);
     if (contract->extends_f64)
         allow_extended(&at, x);
     if (contract->inverts_divisors && at.step->op == NH_OP_DIV)

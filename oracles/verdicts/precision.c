@@ -30,6 +30,17 @@ static bool explain(nh_explanation *out, const nh_hypothesis *hypothesis, const 
     return true;
 }
 
+/* TF32 is the one cut that a kernel's author may never have asked for. */
+static nh_label cut_label(const nh_subject *subject, const char *verb, const nh_format *format)
+{
+    nh_label label =
+        nh_label_format("inputs %s to %s", verb, format == &nh_tf32 ? "TF32" : format->name);
+    if (format == &nh_tf32 && subject->contract->is_of_unknown_make)
+        nh_label_append(&label, ", which is the default of Triton's tl.dot; the contract "
+                                "inputs=tf32 allows it, and input_precision=\"ieee\" avoids it");
+    return label;
+}
+
 /* `inputs=` lets each factor move either way, which is room enough to hide a lost term. So the
  * factors are cut as hardware cuts them, and the sum gets only its ordinary envelope. */
 static bool try_cuts(nh_explanation *out, nh_hypothesis hypothesis, const nh_subject *subject)
@@ -45,9 +56,7 @@ static bool try_cuts(nh_explanation *out, nh_hypothesis hypothesis, const nh_sub
         for (int j = 0; j < NH_COUNT(cuts); j++) {
             hypothesis.habits.cuts_inputs_to = format;
             hypothesis.habits.cuts_inputs_by = cuts[j].to_integer;
-            if (explain(out, &hypothesis, subject,
-                        nh_label_format("inputs %s to %s", cuts[j].verb,
-                                        format == &nh_tf32 ? "TF32" : format->name))) {
+            if (explain(out, &hypothesis, subject, cut_label(subject, cuts[j].verb, format))) {
                 out->reason = &narrowed_inputs;
                 return true;
             }
@@ -171,7 +180,7 @@ static bool explain_composite(nh_explanation *out, const nh_subject *subject)
                                    "operand, which unfused would allow",
                                    nh_dtypes[subject->in.step->dtype].name)) ||
            (!nh_error_is_gross(subject) &&
-            (explain(out, &cut, subject, (nh_label){"inputs rounded to TF32"}) ||
+            (explain(out, &cut, subject, cut_label(subject, "rounded", &nh_tf32)) ||
              try_least_ulps(out, subject) || try_fast_math(out, subject) ||
              try_accumulators(out, subject)));
 }

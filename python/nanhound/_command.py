@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.util
 import os
 import shutil
 import signal
@@ -25,9 +26,18 @@ def find_command() -> str:
     return found
 
 
+def _cuda_folders() -> list[Path]:
+    """Where pip and conda put NVIDIA's libraries, for nanhound[cuda] and for PyTorch alike."""
+    nvidia = importlib.util.find_spec("nvidia")
+    roots = nvidia.submodule_search_locations or [] if nvidia else []
+    from_pip = [folder for root in roots for folder in sorted(Path(root).glob("*/lib"))]
+    return [*from_pip, Path(sys.prefix, "lib")]
+
+
 def main() -> NoReturn:
     """Becomes the command, whose Python backends then use this environment's packages."""
     os.environ.setdefault("NANHOUND_PYTHON", sys.executable)
+    os.environ.setdefault("NANHOUND_CUDA_PATH", os.pathsep.join(map(str, _cuda_folders())))
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)
     os.execv(find_command(), ["nanhound", *sys.argv[1:]])

@@ -5,6 +5,7 @@ foreach name, arguments : {
   'expectations': files('test_expectations.py'),
   'run': files('test_run.py'),
   'destinations': files('test_destinations.py'),
+  'flushing': files('test_flushing.py'),
   'why': files('test_why.py'),
   'campaigns': files('test_fuzz.py'),
   'fuzz-cpu': [files('test_real_backends.py'), 'Cpu'],

@@ -42,7 +42,9 @@ def write(name, source, output):
 
 
 def check(name, suite):
-    run = subprocess.run([suite], capture_output=True, encoding="utf-8", check=False)
+    run = subprocess.run(
+        [suite], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8"
+    )
     if run.returncode != 1 or "violation" not in run.stdout or MUTANTS[name][2] not in run.stdout:
         sys.exit(f"{name} was not caught:\n{run.stdout}")
 

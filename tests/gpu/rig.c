@@ -59,14 +59,22 @@ const nh_record *nh_gpu_last_record(const nh_outcome *outcome)
     return &outcome->trace.records[last];
 }
 
-void nh_gpu_assert_legal(const nh_outcome *outcome, const char *text)
+nh_label nh_gpu_complaint(const nh_outcome *outcome)
 {
     for (int i = 0; i < outcome->finding_count; i++) {
         const nh_finding *finding = &outcome->findings[i];
-        ck_assert_msg(finding->verdict == NH_VERDICT_DIVERGENCE, "%s %s (%s) in line %d of:\n%s",
-                      nh_verdict_names[finding->verdict],
-                      nh_finding_id(finding, &outcome->trace, outcome->family).text,
-                      finding->reason.explanation ? finding->reason.explanation : "unexplained",
-                      finding->step->loc.line, text);
+        if (finding->verdict != NH_VERDICT_DIVERGENCE)
+            return nh_label_format("%s %s (%s) in line %d", nh_verdict_names[finding->verdict],
+                                   nh_finding_id(finding, &outcome->trace, outcome->family).text,
+                                   finding->reason.explanation ? finding->reason.explanation
+                                                               : "unexplained",
+                                   finding->step->loc.line);
     }
+    return (nh_label){""};
+}
+
+void nh_gpu_assert_legal(const nh_outcome *outcome, const char *text)
+{
+    const nh_label complaint = nh_gpu_complaint(outcome);
+    ck_assert_msg(!*complaint.text, "%s of:\n%s", complaint.text, text);
 }

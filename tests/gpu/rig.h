@@ -17,7 +17,10 @@ const nh_outcome *nh_gpu_examine(nh_backend *backend, const char *text);
 
 const nh_record *nh_gpu_last_record(const nh_outcome *outcome);
 
-/* Fails the test on any finding but a divergence. */
+/* The first finding that is no divergence, or "". */
+nh_label nh_gpu_complaint(const nh_outcome *outcome);
+
+/* Fails the test on such a finding. */
 void nh_gpu_assert_legal(const nh_outcome *outcome, const char *text);
 
 /* Ends the test if it hangs. Opening a backend does this too. */

@@ -1,6 +1,9 @@
 /* Each cuBLAS routine and mode is reached, and gives legal results in every layout. */
 #include "tests/gpu/rig.h"
 
+/* For a combination that the manual lists, and does not promise on any GPU. The probe asks. */
+enum { MAY_BE_REFUSED = INT_MAX };
+
 /* Every legal combination of types, with the capability from which a GPU has it. */
 static const struct {
     const char *options, *factors[2], *result;
@@ -13,7 +16,7 @@ static const struct {
     {"", {"bf16", "bf16"}, "bf16", 80},
     {"", {"bf16", "bf16"}, "f32", 80},
     {"", {"i8", "i8"}, "i32", 75},
-    {"", {"i8", "i8"}, "f32", 75},
+    {"", {"i8", "i8"}, "f32", MAY_BE_REFUSED},
     {"", {"e4m3", "e4m3"}, "f32", 89},
     {"", {"e4m3", "e4m3"}, "f16", 89},
     {"", {"e4m3", "e4m3"}, "bf16", 89},
@@ -33,7 +36,7 @@ static const struct {
     {",pedantic", {"f64", "f64"}, "f64", 75},
     {",pedantic", {"f32", "f32"}, "f32", 75},
     {",pedantic", {"f16", "f16"}, "f16", 75},
-    {",pedantic", {"i8", "i8"}, "i32", 75},
+    {",pedantic", {"i8", "i8"}, "i32", MAY_BE_REFUSED},
     {",pedantic,acc=f16", {"f16", "f16"}, "f16", 75},
 };
 
@@ -66,21 +69,25 @@ static const struct {
     {"two vectors", "p[0, 1]", "q[1, :, 3]"},
 };
 
-static void assert_cublas_ran(const nh_outcome *outcome, const char *text)
+static nh_label complaint_unless_cublas_ran(const nh_outcome *outcome)
 {
     const nh_record *record = nh_gpu_last_record(outcome);
-    ck_assert_msg(outcome->tally[NH_VERDICT_SKIPPED] == 0, "skipped (%s):\n%s",
-                  record->refusal ? record->refusal : "an earlier step", text);
-    ck_assert_msg(strncmp(record->routine, "cublas", strlen("cublas")) == 0, "%s ran:\n%s",
-                  record->routine, text);
+    if (outcome->tally[NH_VERDICT_SKIPPED] > 0)
+        return nh_label_format("a skip (%s)",
+                               record->refusal ? record->refusal : "an earlier step");
+    if (strncmp(record->routine, "cublas", strlen("cublas")) != 0)
+        return nh_label_format("the routine %s", record->routine);
+    return (nh_label){""};
 }
 
+/* A layout that fails hides no other. */
 START_TEST(products_are_legal_in_every_layout)
 {
     nh_backend *backend = nh_gpu_open(combinations[_i].options);
     const char *const *factors = combinations[_i].factors;
     const char *result = combinations[_i].result;
     const char *scales = *result == 'i' ? "alpha=1, beta=1" : "alpha=0.5, beta=-2";
+    int failures = 0;
     for (int i = 0; i < NH_COUNT(layouts); i++) {
         char text[1024];
         snprintf(text, sizeof text,
@@ -90,10 +97,14 @@ START_TEST(products_are_legal_in_every_layout)
                  combinations[_i].options, layouts[i].why, factors[0], factors[0], layouts[i].a,
                  factors[1], factors[1], layouts[i].b, result, scales);
         const nh_outcome *outcome = nh_gpu_examine(backend, text);
-        nh_gpu_assert_legal(outcome, text);
-        if (nh_gpu_capability(backend) >= combinations[_i].capability)
-            assert_cublas_ran(outcome, text);
+        nh_label complaint = nh_gpu_complaint(outcome);
+        if (!*complaint.text && nh_gpu_capability(backend) >= combinations[_i].capability)
+            complaint = complaint_unless_cublas_ran(outcome);
+        if (*complaint.text)
+            fprintf(stderr, "%s of:\n%s\n", complaint.text, text);
+        failures += *complaint.text != '\0';
     }
+    ck_assert_int_eq(failures, 0);
 }
 END_TEST
 
@@ -148,17 +159,15 @@ static const struct {
     {"f32", VECTORS(f32) "y = norm(reshape(x, [3, 100]), dim=1)"},
 };
 
+/* Each in a process of its own, so that not even an error that ends CUDA hides another. */
 START_TEST(each_step_reaches_its_routine)
 {
-    nh_backend *backend = nh_gpu_open("");
-    for (int i = 0; i < NH_COUNT(steps); i++) {
-        const nh_outcome *outcome = nh_gpu_examine(backend, steps[i].text);
-        const nh_record *record = nh_gpu_last_record(outcome);
-        nh_gpu_assert_legal(outcome, steps[i].text);
-        ck_assert_msg(record->routine && strcmp(record->routine, steps[i].routine) == 0,
-                      "%s, not %s, for:\n%s", record->routine ? record->routine : record->refusal,
-                      steps[i].routine, steps[i].text);
-    }
+    const nh_outcome *outcome = nh_gpu_examine(nh_gpu_open(""), steps[_i].text);
+    const nh_record *record = nh_gpu_last_record(outcome);
+    nh_gpu_assert_legal(outcome, steps[_i].text);
+    ck_assert_msg(record->routine && strcmp(record->routine, steps[_i].routine) == 0,
+                  "%s, not %s, for:\n%s", record->routine ? record->routine : record->refusal,
+                  steps[_i].routine, steps[_i].text);
 }
 END_TEST
 
@@ -195,7 +204,7 @@ END_TEST
 void nh_add_tests(TCase *tests)
 {
     NH_ADD_TABLE(tests, products_are_legal_in_every_layout, combinations);
-    tcase_add_test(tests, each_step_reaches_its_routine);
+    NH_ADD_TABLE(tests, each_step_reaches_its_routine, steps);
     NH_ADD_TABLE(tests, what_cublas_lacks_is_skipped_with_the_reason, refusals);
     tcase_add_test(tests, an_absent_gpu_is_named);
 }

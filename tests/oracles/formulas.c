@@ -165,10 +165,46 @@ START_TEST(a_usual_rewriting_is_right)
 }
 END_TEST
 
-START_TEST(a_divisor_that_is_not_shared_is_divided_by)
+/* What Triton and oneDNN give by default, each with the formula that it stands for. */
+static const struct {
+    const char *kernel, *formula;
+} approximations[] = {
+    {"a * (1 / b)", "a / b"},
+    {"cast(2 ** cast(a * 16 * 1.4426950408889634, f64), f32)", "exp(a * 16)"},
+    {"cast(0.5 * a * (1 + erf(cast(a, f64) * 0.7071067811865476) + 7e-7), f32)", "gelu(a)"},
+};
+
+START_TEST(only_ieee_forbids_an_approximation)
 {
-    ck_assert_int_eq(judge(open_as_anywhere(), random_inputs, "", "a * (1 / b)", "a / b")->verdict,
+    const char *kernel = approximations[_i].kernel;
+    const char *formula = approximations[_i].formula;
+    nh_backend *backend = open_as_anywhere();
+    ck_assert_int_eq(judge(backend, random_inputs, "", kernel, formula)->verdict, NH_VERDICT_OK);
+    backend->contract.ieee = true;
+    nh_contract_add_anywhere(&backend->contract);
+    ck_assert_int_eq(judge(backend, random_inputs, "", kernel, formula)->verdict,
                      NH_VERDICT_VIOLATION);
+}
+END_TEST
+
+static const struct {
+    const char *kernel, *formula;
+    nh_verdict verdict;
+} fast_powers[] = {
+    {"a * a * a", "a ** 3", NH_VERDICT_OK},
+    {"a * a * a * 2 / 2", "a ** 3 * 2 / 2", NH_VERDICT_OK},
+    {"1 / a * (1 / a)", "a ** -2", NH_VERDICT_OK},
+    {"a * a * a * 1.0001", "a ** 3", NH_VERDICT_VIOLATION},
+    {"exp(3 * log(a))", "a ** 3", NH_VERDICT_VIOLATION}, /* NaN for a negative number */
+    {"abs(a) ** 2.5 * 1.0001", "abs(a) ** 2.5", NH_VERDICT_INCONCLUSIVE},
+};
+
+START_TEST(fast_math_bounds_small_whole_powers)
+{
+    ck_assert_int_eq(judge(nh_rig_open("cpu,fastmath", "", NULL), random_inputs, "",
+                           fast_powers[_i].kernel, fast_powers[_i].formula)
+                         ->verdict,
+                     fast_powers[_i].verdict);
 }
 END_TEST
 
@@ -277,7 +313,8 @@ void nh_add_tests(TCase *tests)
     NH_ADD_TABLE(tests, a_usual_rewriting_is_right, rewritten);
     NH_ADD_TABLE(tests, a_slip_is_told_by_the_form_of_its_error, slips);
     tcase_add_test(tests, a_cast_that_drops_bits_is_told);
-    tcase_add_test(tests, a_divisor_that_is_not_shared_is_divided_by);
+    NH_ADD_TABLE(tests, only_ieee_forbids_an_approximation, approximations);
+    NH_ADD_TABLE(tests, fast_math_bounds_small_whole_powers, fast_powers);
     tcase_add_test(tests, a_formula_of_one_op_has_that_ops_envelope);
     tcase_add_test(tests, a_fused_step_prints_as_it_parses);
 }

@@ -204,6 +204,26 @@ def inside_a_checkpoint():
     torch.utils.checkpoint.checkpoint(length, x, use_reentrant=True).backward()
 
 
+@breaks("nan zero-times-inf", "inf divide-by-zero", says=["in its gradient"])
+def inside_a_checkpoint_after_other_ops():
+    """On a GPU the recomputed nodes have the numbers that these had on the main thread."""
+
+    def length(x):
+        squares = x * x  # first
+        return squares.sum() ** 0.5  # root
+
+    x = torch.zeros(3, requires_grad=True)
+    for _ in range(20):
+        x = x.neg()
+    torch.utils.checkpoint.checkpoint(length, x, use_reentrant=True).backward()
+
+
+@breaks("nan zero-over-zero", says=["in its gradient (SqrtBackward0)"])
+def before_a_checkpoint():
+    roots = torch.zeros(3, requires_grad=True).sqrt()  # first
+    torch.utils.checkpoint.checkpoint(lambda x: (x * 0).sum(), roots, use_reentrant=True).backward()
+
+
 @breaks("inf overflow", says=["it read uninitialised memory, from empty at"])
 def parameter_left_empty_with_finite_garbage():
     stale = torch.empty(8)

@@ -7,6 +7,7 @@ import os
 import re
 import warnings
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
 from nanhound import NumericalError, watch
@@ -50,6 +51,34 @@ class Roots(WatchTest):
         for number, line in enumerate(lines, start):
             for mark in re.findall("first|root", line.partition("#")[2]):
                 self.assertRegex(getattr(error, mark).place.line, rf"programs\.py:{number}$")
+
+    def test_lines_are_right_with_backward_on_a_thread_of_its_own(self):
+        """As on a GPU. Both threads are new, so that both number their nodes from 0."""
+        from broken_programs import PROGRAMS
+        from torch.utils._python_dispatch import _get_current_dispatch_mode
+
+        engine = torch.autograd.Variable._execution_engine
+
+        def on_new_thread(function):
+            with ThreadPoolExecutor(1) as thread:
+                return thread.submit(function).result()
+
+        def run_backward(*args, **kwargs):
+            def run(mode=_get_current_dispatch_mode()):  # noqa: B008
+                with mode:
+                    return engine.run_backward(*args, **kwargs)
+
+            is_nested = torch._C._current_graph_task_id() >= 0
+            return engine.run_backward(*args, **kwargs) if is_nested else on_new_thread(run)
+
+        moved = mock.Mock(run_backward=run_backward)
+        programs = [program for name, (program, *_) in PROGRAMS.items() if "checkpoint" in name]
+        self.assertEqual(len(programs), 3)
+        for program in programs:
+            with self.subTest(program.__name__):
+                with mock.patch.object(torch.autograd.Variable, "_execution_engine", moved):
+                    error = on_new_thread(lambda it=program: self.error_of(it))
+                self.assert_marked_lines(program, error)
 
     def test_a_parameter_that_was_left_empty_before_the_block(self):
         for garbage in (float("nan"), 3e38):

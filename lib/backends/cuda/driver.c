@@ -72,6 +72,7 @@ static void cuda_close(nh_backend *backend)
 
 static nh_status cuda_open(nh_backend *backend, nh_error *err)
 {
+    static const char *const variables[] = {NH_CUDA_VARIABLES, NULL};
     nh_device *device = NULL;
     NH_TRY(NH_NEW(device, 1, &backend->arena, err));
     backend->state = device;
@@ -79,10 +80,12 @@ static nh_status cuda_open(nh_backend *backend, nh_error *err)
         cuda_close(backend);
         return NH_UNAVAILABLE;
     }
-    backend->variables = nh_cuda_variables;
+    backend->variables = variables;
+    backend->is_slow_to_load = true;
     nh_contract_add_nvidia(&backend->contract);
     backend->contract.has_product_modes = true;
-    nh_contract_add_environment(&backend->contract);
+    if (nh_tf32_is_forced())
+        nh_contract_add_tf32(&backend->contract);
     return NH_OK;
 }
 

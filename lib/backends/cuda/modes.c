@@ -1,22 +1,9 @@
 #include "lib/backends/cuda/modes.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define COMPUTE(type, scalars)                                                                     \
     ((nh_compute){CUBLAS_COMPUTE_##type, "CUBLAS_COMPUTE_" #type, scalars})
-
-const char *const nh_cuda_variables[] = {
-    "NVIDIA_TF32_OVERRIDE",
-    "CUBLAS_EMULATE_SINGLE_PRECISION",
-    "CUBLAS_EMULATE_DOUBLE_PRECISION",
-    "CUBLAS_EMULATION_STRATEGY",
-    "CUBLAS_FIXEDPOINT_EMULATION_MANTISSA_BIT_COUNT",
-    "CUBLAS_EMULATION_SPECIAL_VALUES_SUPPORT_MASK",
-    "CUBLAS_WORKSPACE_CONFIG",
-    "CUDA_VISIBLE_DEVICES",
-    NULL,
-};
 
 nh_cublas_scalar nh_cublas_scalar_of(nh_dtype dtype, nh_number number)
 {
@@ -65,35 +52,4 @@ nh_status nh_check_accumulator(const nh_spec *spec, nh_dtype dtype, nh_error *er
         return nh_fail(err, NH_UNSUPPORTED, "cuBLAS cannot accumulate %s in %s",
                        nh_dtypes[dtype].name, asked->name);
     return NH_OK;
-}
-
-/* NVIDIA documents 0 as off. What it makes of a word is unknown, so that counts as on. */
-static bool is_switched_on(const char *variable)
-{
-    const char *value = getenv(variable);
-    return value && strcmp(value, "0") != 0;
-}
-
-nh_status nh_check_emulation(nh_dtype dtype, nh_error *err)
-{
-    const char *variable =
-        dtype == NH_F32 ? "CUBLAS_EMULATE_SINGLE_PRECISION" : "CUBLAS_EMULATE_DOUBLE_PRECISION";
-    if (dtype >= NH_F32 && is_switched_on(variable))
-        return nh_fail(err, NH_UNSUPPORTED, "%s is set, and no contract describes emulated %s",
-                       variable, nh_dtypes[dtype].name);
-    return NH_OK;
-}
-
-bool nh_tf32_is_forced(void)
-{
-    return is_switched_on("NVIDIA_TF32_OVERRIDE");
-}
-
-void nh_contract_add_environment(nh_contract *contract)
-{
-    if (!nh_tf32_is_forced())
-        return;
-    if (!contract->inputs || contract->inputs->precision > nh_tf32.precision)
-        contract->inputs = &nh_tf32;
-    contract->pedantic = false;
 }

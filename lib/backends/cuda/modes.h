@@ -4,6 +4,7 @@
 
 #include <cublas_v2.h>
 
+#include "lib/backends/environment.h"
 #include "lib/backends/spec.h"
 #include "lib/tensor/scalar.h"
 
@@ -28,17 +29,5 @@ nh_compute nh_compute_for(const nh_spec *spec, nh_dtype factors, nh_dtype result
 
 /* Refuses a product into `dtype` if cuBLAS lacks the accumulator that acc= asks for. */
 nh_status nh_check_accumulator(const nh_spec *spec, nh_dtype dtype, nh_error *err);
-
-/* Refuses a matrix routine on `dtype` if the environment has cuBLAS emulate that dtype. */
-nh_status nh_check_emulation(nh_dtype dtype, nh_error *err);
-
-/* Whether the environment lets cuBLAS cut f32 to TF32, whatever the code asks for. */
-bool nh_tf32_is_forced(void);
-
-/* Widens a contract by what the environment lets cuBLAS do. */
-void nh_contract_add_environment(nh_contract *contract);
-
-/* The variables that can change a result; NULL after the last. */
-extern const char *const nh_cuda_variables[];
 
 #endif

@@ -51,6 +51,16 @@ NH_PORTABLE NUMBER NAME(gelu)(NUMBER x)
     return x * ((NAME(erf)(x * (NUMBER)M_SQRT1_2) + 1) * (NUMBER)0.5);
 }
 
+/* Fast math's pow is exp2(y * log2(x)), which makes NaN of a negative number's cube. */
+NH_PORTABLE NUMBER NAME(whole_power)(NUMBER x, int n)
+{
+    const NUMBER factor = n < 0 ? 1 / x : x;
+    NUMBER power = 1;
+    for (int i = 0; i < (n < 0 ? -n : n); i++)
+        power *= factor;
+    return power;
+}
+
 /* clang-format off */
 NH_PORTABLE NUMBER NAME(map_reals)(nh_op op, NUMBER a, NUMBER b, NUMBER c)
 {
@@ -117,5 +127,9 @@ NH_PORTABLE void NAME(run_map)(const nh_kernel *kernel, int64_t element)
     const NUMBER a = NAME(argument_of)(kernel, 0, element);
     const NUMBER b = NAME(argument_of)(kernel, 1, element);
     const NUMBER c = NAME(argument_of)(kernel, 2, element);
-    NAME(store)(kernel, element, NAME(map_reals)(kernel->op, a, b, c));
+    const bool is_multiplied_out = kernel->op == NH_OP_POW && kernel->math == NH_MATH_FAST &&
+                                   WORKING == NH_F32 && nh_is_small_whole_power(b);
+    const NUMBER y =
+        is_multiplied_out ? NAME(whole_power)(a, (int)b) : NAME(map_reals)(kernel->op, a, b, c);
+    NAME(store)(kernel, element, y);
 }

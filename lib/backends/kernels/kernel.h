@@ -69,6 +69,12 @@ typedef struct {
     bool saturate, upper;
 } nh_kernel;
 
+/* Under fast math these exponents are multiplied out, and only they have a bound. */
+NH_PORTABLE bool nh_is_small_whole_power(double exponent)
+{
+    return exponent >= -16 && exponent <= 16 && exponent == (int)exponent;
+}
+
 /* No build flushes f64. */
 NH_PORTABLE bool flushes_subnormals(const nh_kernel *kernel)
 {

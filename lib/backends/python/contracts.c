@@ -3,12 +3,15 @@
  * several kernels. A NaN for a number, or an answer with no right digit, is never allowed. */
 #include "lib/backends/python/contracts.h"
 
+#include "lib/backends/environment.h"
+
 void nh_framework_contract(nh_contract *contract, const nh_spec *spec)
 {
     if (spec->on_gpu) {
         nh_contract_add_nvidia(contract);
-        contract->splits_in_output = true; /* allow_fp16_reduced_precision_reduction is on */
         contract->inverts_divisors = true;
+        if (nh_tf32_is_forced() || nh_torch_defaults_to_tf32())
+            nh_contract_add_tf32(contract);
         return;
     }
     contract->library = spec->family == NH_FAMILY_TENSORFLOW ? &nh_eigen_math : &nh_vector_math;
@@ -55,7 +58,8 @@ static bool is_split_sum(const nh_step *step)
            nh_shape_count(&step->access.terms) >= GRAIN_SIZE;
 }
 
-/* On a CPU sqrt is MKL's, which promises 1 ULP, and bf16 may go through oneDNN, which flushes. */
+/* On a GPU cumsum keeps its totals in the result's dtype, by design. On a CPU sqrt is MKL's, which
+ * promises 1 ULP; gelu is oneDNN's; and bf16 may go through oneDNN, which flushes. */
 static void add_torch_leeway(nh_contract *contract, const nh_step *step, bool on_gpu)
 {
     const nh_op op = step->op;
@@ -68,7 +72,8 @@ static void add_torch_leeway(nh_contract *contract, const nh_step *step, bool on
     const int64_t dim = step->args.shape.dims[0];
     const bool is_outer_softmax =
         op == NH_OP_SOFTMAX && dim != -1 && dim < nh_step_shape(step)->rank - 1;
-    if (is_narrow[op] || is_addmv || is_outer_softmax || (!on_gpu && is_split_sum(step)))
+    if (is_narrow[op] || is_addmv || is_outer_softmax ||
+        (on_gpu ? op == NH_OP_CUMSUM : is_split_sum(step)))
         allow_narrow_steps(contract, step);
     allow_narrow_beta(contract, step);
     /* The math kernel folds the scale's square root into both the queries and the keys. */
@@ -77,6 +82,7 @@ static void add_torch_leeway(nh_contract *contract, const nh_step *step, bool on
         return;
     if (op == NH_OP_SQRT)
         contract->rounded_ulps = 1;
+    contract->approximates = op == NH_OP_GELU;
     if (op == NH_OP_GELU || op == NH_OP_MATMUL || op == NH_OP_GEMM || op == NH_OP_ATTENTION)
         contract->flushes |= step->dtype == NH_BF16;
 }

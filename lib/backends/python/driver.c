@@ -1,6 +1,7 @@
 /* numpy, torch, tensorflow and python:FILE. Python gets a copy of each call's memory, guards and
  * all, and whatever it does there comes back. */
 #include "config.h"
+#include "lib/backends/environment.h"
 #include "lib/backends/python/contracts.h"
 #include "lib/backends/python/interpreter.h"
 #include "lib/backends/python/request.h"
@@ -11,9 +12,11 @@ typedef struct {
     bool has_op[NH_OP_COUNT], has_dtype[NH_DTYPE_COUNT];
 } python;
 
-static const char *const variables[] = {"NANHOUND_PYTHON",          "OMP_NUM_THREADS",
-                                        "NPY_DISABLE_CPU_FEATURES", "ATEN_CPU_CAPABILITY",
-                                        "TF_ENABLE_ONEDNN_OPTS",    NULL};
+static const char *const host_variables[] = {"NANHOUND_PYTHON",          "OMP_NUM_THREADS",
+                                             "NPY_DISABLE_CPU_FEATURES", "ATEN_CPU_CAPABILITY",
+                                             "TF_ENABLE_ONEDNN_OPTS",    NULL};
+static const char *const gpu_variables[] = {NH_CUDA_VARIABLES, "TORCH_ALLOW_TF32_CUBLAS_OVERRIDE",
+                                            "NANHOUND_PYTHON", NULL};
 
 static const char *text_or_null(const json_t *object, const char *key)
 {
@@ -52,11 +55,19 @@ static int note_abilities(python *self, const char *only)
     return count;
 }
 
+/* The device, and after it the modes that the options select. */
+static nh_label gpu_argument(const nh_contract *asked)
+{
+    return nh_label_format("cuda%s%s", asked->inputs == &nh_tf32 ? ",tf32" : "",
+                           asked->splits_in_output ? ",reduced" : "");
+}
+
 static nh_status start(nh_backend *backend, python *self, nh_error *err)
 {
     const nh_spec *spec = &backend->spec;
-    NH_TRY(nh_interpreter_start(&self->greeting, &self->interpreter, nh_family_name(spec->family),
-                                spec->on_gpu ? "cuda" : spec->library.text, err));
+    NH_TRY(nh_interpreter_start(
+        &self->greeting, &self->interpreter, nh_family_name(spec->family),
+        spec->on_gpu ? gpu_argument(&spec->contract).text : spec->library.text, err));
     const json_t *greeting = self->greeting;
     if (text_or_null(greeting, "unavailable"))
         return nh_fail(err, NH_UNAVAILABLE, "%s", nh_json_string(greeting, "unavailable"));
@@ -67,7 +78,7 @@ static nh_status start(nh_backend *backend, python *self, nh_error *err)
                        "declared with @nanhound.kernel",
                        *spec->only.text ? " " : "", spec->only.text);
     backend->version = nh_label_format("%s", nh_json_string(greeting, "version"));
-    backend->variables = variables;
+    backend->variables = text_or_null(greeting, "gpu") ? gpu_variables : host_variables;
     backend->is_slow_to_load = true;
     backend->survives_errors = !text_or_null(greeting, "gpu");
     if (text_or_null(greeting, "gpu"))
@@ -128,9 +139,17 @@ static nh_status take_reply(nh_backend *backend, const json_t *reply, nh_error *
                    "%s", message);
 }
 
+static bool multiplies_matrices(nh_op op)
+{
+    return op == NH_OP_MATMUL || op == NH_OP_GEMM || op == NH_OP_ATTENTION ||
+           op == NH_OP_SOLVE_TRIANGULAR;
+}
+
 static nh_status python_run(nh_backend *backend, const nh_call *call, nh_error *err)
 {
     nh_interpreter *interpreter = &((python *)backend->state)->interpreter;
+    if (backend->spec.on_gpu && multiplies_matrices(call->step->op))
+        NH_TRY(nh_check_emulation(call->step->dtype, err));
     NH_TRY(nh_interpreter_reserve(interpreter, call->memory_size, err));
     memcpy(interpreter->memory, call->memory, call->memory_size);
     json_t *reply = nh_interpreter_ask(

@@ -94,19 +94,26 @@ static nh_range as_addend(const nh_flow *flow, nh_range range, int k, int reorde
 }
 
 /* 1 + erf(x) is erfc(-x), and 1 + tanh(x) is twice a sigmoid. A kernel that computes either as one
- * function has that function's ULPs of the sum, which near x = 0 are far more than the term's. */
+ * function has that function's ULPs of the sum, which near x = 0 are far more than the term's.
+ * oneDNN's gelu has a polynomial for the sum, which docs/your-kernels.md measures. */
 static void allow_one_function(nh_range *sum, const nh_flow *flow, const nh_range *const *x)
 {
     const nh_step *step = flow->in.step;
     const nh_dtype working = nh_working_dtype(flow->dtype);
     const double near_zero = 0;
+    const double polynomial_error = 0x1p-20;
     for (int k = 0; k < 2 && step->op == NH_OP_ADD && nh_range_is_finite(sum); k++) {
         const nh_op op = step->operands[k]->op;
         if ((op != NH_OP_ERF && op != NH_OP_TANH) || x[!k]->low != 1 || x[!k]->high != 1 ||
             step->operands[k]->index < flow->owner->first_inner || flow->contract->ulps_of_result)
             continue;
-        const double reach = (double)nh_accuracy_reach(
-            flow->contract, op == NH_OP_TANH ? NH_OP_SIGMOID : op, working, &near_zero, sum->high);
+        const bool is_polynomial =
+            op == NH_OP_ERF && flow->contract->approximates && working == NH_F32;
+        const double reach =
+            is_polynomial
+                ? polynomial_error
+                : (double)nh_accuracy_reach(flow->contract, op == NH_OP_TANH ? NH_OP_SIGMOID : op,
+                                            working, &near_zero, sum->high);
         sum->low -= reach;
         sum->high += reach;
     }

@@ -39,7 +39,6 @@ static int significant_bits(double value)
 
 static factors gather_factors(const nh_feeds *feeds)
 {
-    const double min_normal = nh_format_min_normal(&nh_dtypes[feeds->in->step->dtype].format);
     factors found = {.small = {.fraction = 1}, .large = {.fraction = 1}};
     for (int64_t term = 0; term < feeds->term_count; term++) {
         const double factor = nh_feeds_real(feeds, 0, term);
@@ -51,7 +50,7 @@ static factors gather_factors(const nh_feeds *feeds)
         if (size == 0 || !isfinite(size))
             continue;
         const int bits = significant_bits(size);
-        found.has_subnormal |= size < min_normal;
+        found.has_subnormal |= nh_feeds_is_subnormal(feeds, 0, term);
         found.bits += bits > 1 ? bits : 0; /* a power of two adds none */
         scale_by(size < 1 ? &found.small : &found.large, size);
     }

@@ -66,8 +66,8 @@ static void add_corner(mapping *it, const double *x)
         nh_range_add(&it->result, copysign(y == 0 ? DBL_TRUE_MIN : DBL_MAX, y));
         it->result.left_range = true;
     }
-    const bool is_correctly_rounded = op->map->is_ieee && op->error_class == NH_ROUNDED &&
-                                      !it->contract->fast_math && !it->contract->rounded_ulps;
+    const bool is_correctly_rounded =
+        op->map->is_ieee && nh_accuracy_is_correctly_rounded(it->contract, it->op, it->working);
     if (isinf(y) || (y == 0 && has_zero) || is_correctly_rounded)
         return;
     const double reach = (double)nh_accuracy_reach(it->contract, it->op, it->working, x, y) +

@@ -29,7 +29,7 @@ static bool sums_exactly(const nh_summation *rules, const nh_terms *terms, const
 
 /* The most roundings that one term can meet. Adding a zero is exact, but a mean may be kept up to
  * date at every term, and may multiply by a rounded reciprocal of a rounded count. A norm may
- * rescale its sum at every term, and its root's error counts twice in the square. Fast math's
+ * rescale its sum at every term, and its root's error counts twice in the square. An approximate
  * division and root are worth eight roundings. */
 static void count_roundings(nh_sum_bound *bound, const nh_summation *rules, const nh_terms *terms,
                             const nh_terms *addend)
@@ -40,7 +40,8 @@ static void count_roundings(nh_sum_bound *bound, const nh_summation *rules, cons
     bound->others = (sum->cofactor != NH_NO_OPERAND) + (rules->alpha != 1);
     if (sum->finish == NH_FINISH_NONE)
         return;
-    bound->others = (sum->finish == NH_FINISH_MEAN ? 3 : 12) + (rules->contract->fast_math ? 8 : 0);
+    const bool is_approximate = rules->contract->fast_math || rules->contract->approximates;
+    bound->others = (sum->finish == NH_FINISH_MEAN ? 3 : 12) + (is_approximate ? 8 : 0);
     bound->additions *= sum->finish == NH_FINISH_ROOT ? 4 : 1;
 }
 

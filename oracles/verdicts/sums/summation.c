@@ -49,6 +49,9 @@ static nh_treatment treatment_of(const nh_step *step, int k, const nh_format *in
     treatment.flushed_below =
         fmax(nh_format_min_normal(&treatment.cut),
              nh_is_float(stored) ? nh_format_min_normal(format_of(stored)) : 0);
+    /* A conversion may have rounded a subnormal up to that. */
+    if (nh_is_float(stored) && !holds_all_of(format_of(step->converted[k]), format_of(stored)))
+        treatment.flushed_below = nextafter(treatment.flushed_below, INFINITY);
     return treatment;
 }
 

@@ -63,6 +63,9 @@ class Framework(abc.ABC):
     def run_op(self, call: Call, operands: list[Array]) -> tuple[Array, str]:
         """The result, and what the framework's own promotion does, if that differs."""
 
+    def select_modes(self, modes: list[str]) -> None:  # noqa: B027
+        """Sets the framework to what the backend's options ask for. Most have no such settings."""
+
     def lacks(self, error: BaseException) -> bool:
         """Whether an error says only that there is no kernel for such a call."""
         return isinstance(error, NotImplementedError)

@@ -21,13 +21,15 @@ Message = dict[str, Any]
 class Backend:
     def __init__(self, name: str, argument: str, memory_file: int) -> None:
         self.file = UserFile(argument) if name == "python" else None
-        self.framework = (
-            self.file.framework if self.file else load_framework(name, argument or "cpu")
-        )
+        if self.file:
+            self.framework = self.file.framework
+        else:
+            device, *modes = argument.split(",")
+            self.framework = load_framework(name, device or "cpu")
+            self.framework.select_modes(modes)
+            warnings.simplefilter("ignore")  # of overflows and the like, which are the point here
         self.memory_file = memory_file
         self.memory: mmap.mmap | None = None
-        if not self.file:
-            warnings.simplefilter("ignore")  # of overflows and the like, which are the point here
 
     def greeting(self) -> Message:
         file = self.file

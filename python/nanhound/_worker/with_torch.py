@@ -130,6 +130,17 @@ class PyTorch(Framework):
             self.gpu = torch.cuda.get_device_name(self.device)
         torch.zeros(1, device=self.device)  # a device is slow to start, and that is no call's time
 
+    def select_modes(self, modes: list[str]) -> None:
+        """PyTorch's own default lets cuBLAS add the parts of a product in f16 or bf16, and no bound
+        on that could fail a long one. TF32 stays as the environment set it, unless it is asked for.
+        """
+        if self.gpu:
+            matmul = torch.backends.cuda.matmul
+            matmul.allow_fp16_reduced_precision_reduction = "reduced" in modes
+            matmul.allow_bf16_reduced_precision_reduction = "reduced" in modes
+            if "tf32" in modes:
+                matmul.allow_tf32 = True
+
     @contextmanager
     def holding(self, memory: mmap.mmap, size: int) -> Iterator[Any]:
         """The guards go to the device and back with the operands."""

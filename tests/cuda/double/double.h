@@ -19,6 +19,7 @@ typedef enum {
     NH_REFUSES, /* as a GPU that lacks the routine */
     NH_STICKS,  /* with an error that fails every later call */
     NH_HANGS,
+    NH_WAITS,     /* for a second, as a real start of CUDA does, and then behaves */
     NH_TEARS,     /* a transfer stops halfway, and reports success */
     NH_OVERRUNS,  /* a routine also writes the element after its output */
     NH_UNDERRUNS, /* or the one before it */

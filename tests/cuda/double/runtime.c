@@ -25,7 +25,7 @@ static bool is_lost;
 __attribute__((constructor)) static void read_orders(void)
 {
     static const char *const prefixes[NH_MISHAP_COUNT] = {
-        "behaves:", "fails:",    "refuses:",   "sticks:",    "hangs:",
+        "behaves:", "fails:",    "refuses:",   "sticks:",    "hangs:", "waits:",
         "tears:",   "overruns:", "underruns:", "scribbles:", "idles:"};
     const char *orders = getenv("TEST_CUDA");
     nh_double.is_contrary = orders && strcmp(orders, "contrary") == 0;
@@ -69,6 +69,8 @@ static void enter(const char *name)
     current_mishap = is_victim ? nh_double.mishap : NH_BEHAVES;
     nh_double.struck = is_victim ? name : nh_double.struck;
     is_lost |= current_mishap == NH_STICKS;
+    if (current_mishap == NH_WAITS)
+        sleep(1);
     while (current_mishap == NH_HANGS)
         pause();
 }

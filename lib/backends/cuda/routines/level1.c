@@ -199,7 +199,7 @@ static bool is_one_loop(const nh_step *step)
     return walk.elements.rank <= 1 && walk.terms.rank <= 1;
 }
 
-/* cuBLAS never flushes, so ftz and fastmath get the kernels that were built for them. */
+/* cuBLAS has no mode that flushes, so ftz and fastmath get the kernels that were built for them. */
 const nh_cuda_routine *nh_level1_routine(const nh_spec *spec, const nh_step *step)
 {
     const nh_cuda_routine *routine = spec->contract.flushes ? NULL : by_op(spec, step);

@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import os
 import sys
+import threading
 from collections.abc import Iterator
 from types import FrameType
 from typing import Any, NamedTuple
@@ -19,6 +20,8 @@ from ..trace import Origin
 _MOST_FORWARD_SITES = 100_000
 _MOST_ROOTS = 64
 _BACKWARD = torch.autograd.backward.__code__
+_GRAD = torch.autograd.grad.__code__
+_CUSTOM_FUNCTIONS = torch.autograd.function.__file__
 _MODULE_CALL = torch.nn.Module._call_impl.__code__
 
 
@@ -35,7 +38,9 @@ class Sites:
         self.is_in_step = False
         self._roots = {} if model is None else {id(model): model}
         self._finder = LineFinder(os.path.dirname(torch.__file__))
-        self._forward: collections.OrderedDict[int, Site] = collections.OrderedDict()
+        self._thread = threading.get_ident()
+        # By thread and sequence number, since autograd numbers each thread's nodes apart.
+        self._forward: collections.OrderedDict[tuple[int, int], Site] = collections.OrderedDict()
         # Both are private. Without them a gradient's link says that it has no forward line.
         self._current_node = getattr(torch._C, "_current_autograd_node", lambda: None)
         self._next_number = getattr(torch.autograd, "_get_sequence_nr", None)
@@ -47,7 +52,9 @@ class Sites:
         module, is_checkpointed = self._surroundings(frame)
         # A checkpoint runs forward again, in the midst of the backward pass.
         if is_in_backward and not is_checkpointed:
-            forward = hasattr(node, "_sequence_nr") and self._forward.get(node._sequence_nr())
+            forward = hasattr(node, "_sequence_nr") and self._forward.get(
+                (self._thread_of_graph(frame), node._sequence_nr())
+            )
             if forward:
                 return Site(forward.lines, forward.module, "backward", node.name())
             return Site(self._finder.lines(frame), None, "backward")
@@ -55,10 +62,23 @@ class Sites:
         site = Site(self._finder.lines(frame), module, "optimiser" if is_update else "forward")
         # An op's node is made just before the op runs, and so has the latest number.
         if self._next_number:
-            self._forward.setdefault(self._next_number() - 1, site)
+            self._forward.setdefault((threading.get_ident(), self._next_number() - 1), site)
             if len(self._forward) > _MOST_FORWARD_SITES:
                 self._forward.popitem(last=False)
         return site
+
+    def _thread_of_graph(self, frame: FrameType | None) -> int:
+        """The thread that made the nodes which are running. A GPU's backward pass has a thread of
+        its own, where a custom backward, such as a reentrant checkpoint's, may build a graph and
+        start a pass through it."""
+        thread = threading.get_ident()
+        has_started_pass = False
+        while frame and thread != self._thread:
+            if has_started_pass and frame.f_code.co_filename == _CUSTOM_FUNCTIONS:
+                return thread
+            has_started_pass |= frame.f_code is _BACKWARD or frame.f_code is _GRAD
+            frame = frame.f_back
+        return self._thread
 
     def _surroundings(self, frame: FrameType | None) -> tuple[Any, bool]:
         """The innermost running module, and whether a checkpoint called it, within the innermost
