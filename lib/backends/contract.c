@@ -87,16 +87,17 @@ void nh_contract_add_nvidia(nh_contract *contract)
     contract->tensor_cores = true;
     contract->axpy_ignores_zero = true;
     contract->may_read_zeroed = true;
-    contract->outer_skips_zero = true;
     contract->inverts_blocks = true;
     contract->saturates_fp8 = true;
-    contract->leaves_edges_open = true;
+    contract->inf_outranks_nan = true;
 }
 
 void nh_contract_add_anywhere(nh_contract *contract)
 {
     nh_contract_add_nvidia(contract);
     contract->library = &nh_vector_math;
+    contract->outer_skips_zero = true;
+    contract->leaves_edges_open = true;
     contract->extends_f64 = true;
     contract->inverts_divisors = true;
     contract->approximates = !contract->ieee;

@@ -35,7 +35,7 @@ typedef struct {
     /* What the backend's documents say. */
     const nh_math_library *library; /* if NULL, library functions round correctly */
     int rounded_ulps; /* by which an op that should round correctly may miss, in f32 or f64 */
-    /* f32 division, sqrt and exp may be as Triton compiles them, sqrt as MKL computes it, and
+    /* f32 division, fmod, sqrt and exp may be as Triton compiles them, sqrt as MKL computes it, and
      * 1 + erf(x) as in oneDNN's gelu. */
     bool approximates;
     bool is_of_unknown_make;
@@ -49,12 +49,14 @@ typedef struct {
     bool outer_skips_zero; /* outer adds to zeros, and may leave out a product with a zero */
     bool inverts_blocks;   /* a triangular solve may multiply by inverted blocks */
     bool saturates_fp8;    /* a product that overflows e5m2 may give its largest value */
+    bool inf_outranks_nan; /* in a norm, as in hypot; an overflow on the way counts as an Inf */
     /* Nothing is promised of a product with no terms, one of i8 that overflows i32, a NaN or an Inf
-     * times the scalar 0, the norm of both an Inf and a NaN, or iamax of a NaN. */
+     * times the scalar 0, or iamax of a NaN. */
     bool leaves_edges_open;
 } nh_contract;
 
-/* Adds what NVIDIA's documents allow of CUDA's functions and of cuBLAS. */
+/* Adds what NVIDIA's documents allow of CUDA's functions and of cuBLAS, and where they are silent,
+ * what docs/gpu.md has measured. */
 void nh_contract_add_nvidia(nh_contract *contract);
 
 /* Adds what a result may owe to any processor or library, for one whose maker is not known. */

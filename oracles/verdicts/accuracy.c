@@ -127,3 +127,12 @@ long double nh_accuracy_reach(const nh_contract *contract, nh_op op, nh_dtype wo
         reach = fmaxl(reach, y);
     return nh_ops[op].traits & NH_DISCRETE ? floorl(reach) : reach;
 }
+
+double nh_accuracy_fused_remainder(const nh_contract *contract, nh_op op, nh_dtype working,
+                                   const double *x)
+{
+    if (op != NH_OP_FMOD || !contract->approximates || working != NH_F32)
+        return NAN;
+    const float quotient = truncf((float)x[0] / (float)x[1]);
+    return fabsf(quotient) <= 0x1p24F ? fmaf(-quotient, (float)x[1], (float)x[0]) : NAN;
+}

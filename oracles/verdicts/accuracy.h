@@ -20,4 +20,9 @@ long double nh_accuracy_reach(const nh_contract *contract, nh_op op, nh_dtype wo
 long double nh_accuracy_absolute(const nh_contract *contract, nh_op op, nh_dtype working,
                                  const double *x);
 
+/* Triton's f32 remainder is x - trunc(x / y) * y, which is off by y where the quotient rounds up to
+ * a whole number. Returns that value if the contract allows it for this op, and otherwise NaN. */
+double nh_accuracy_fused_remainder(const nh_contract *contract, nh_op op, nh_dtype working,
+                                   const double *x);
+
 #endif

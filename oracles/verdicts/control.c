@@ -16,10 +16,13 @@ static nh_scalar ordinary_value(nh_dtype dtype, double sign, nh_random *random)
     return nh_round(&nh_dtypes[dtype].format, sign * (1 + fraction)).value;
 }
 
-/* A scalar such as 0 or 1 chooses the code that runs, so it stays unless it is extreme. */
+/* A scalar such as 0 or 1 chooses the code that runs, so it stays unless it is extreme. A zero
+ * loses its sign, which no ordinary one has. */
 static nh_number ordinary_scalar(nh_number given, nh_dtype converted, double sign)
 {
     const double magnitude = fabs(nh_scalar_real(converted, nh_convert(converted, given).value));
+    if (nh_is_float(given.dtype) && given.value.real == 0)
+        return (nh_number){given.dtype, {.real = 0}};
     if (!nh_is_float(given.dtype) || magnitude == 0 || (magnitude >= 0x1p-8 && magnitude <= 0x1p8))
         return given;
     return (nh_number){given.dtype, {.real = sign * 1.5}};

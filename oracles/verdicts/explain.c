@@ -2,6 +2,7 @@
 #include "oracles/verdicts/explain.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 typedef struct {
     nh_reason reason;
@@ -46,6 +47,11 @@ static const named_fault faults_of_values[] = {
 static const named_fault unset_memory = {
     REASON("read-unset-memory", "returns a NaN that its operands do not give",
            "a read of memory that holds no operand", NH_PER_PRODUCT),
+    .habits = {.reads_unset_memory = true}};
+
+static const named_fault negative_zero_beta = {
+    REASON("negative-zero-beta-read", "reads the old result when beta is -0.0",
+           "a test of beta for zero that -0.0 fails", NH_PER_OP),
     .habits = {.reads_unset_memory = true}};
 
 static const named_fault omitted_scalars[] = {
@@ -100,13 +106,21 @@ static bool has_unread_addend(const nh_subject *subject)
     return sum && sum->addend != NH_NO_OPERAND && !nh_feeds_read(&feeds, sum->addend);
 }
 
+static bool has_negative_beta(const nh_subject *subject)
+{
+    const nh_feeds feeds = nh_feeds_of(&subject->in, 0);
+    return signbit(nh_feeds_factor(&feeds, nh_step_op(subject->in.step)->sum->addend_scale, 0));
+}
+
 bool nh_explain_by_values(nh_explanation *out, const nh_subject *subject)
 {
     for (int i = 0; i < NH_COUNT(faults_of_values); i++) {
         if (try_fault(out, &faults_of_values[i], subject))
             return true;
     }
-    return has_unread_addend(subject) && try_unset_memory(out, subject);
+    if (!has_unread_addend(subject) || !try_unset_memory(out, subject))
+        return false;
+    return !has_negative_beta(subject) || try_fault(out, &negative_zero_beta, subject);
 }
 
 static bool try_dropping(nh_explanation *out, const nh_subject *subject, int64_t count)

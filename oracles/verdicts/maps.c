@@ -76,6 +76,11 @@ static void allow_results(const site *at, const nh_scalar *x, nh_allowance allow
     if (nh_is_float(step->dtype) &&
         !nh_accuracy_is_correctly_rounded(at->contract, step->op, nh_working_dtype(step->dtype)))
         allow_inaccurate(at, x, allowance);
+    const double fused =
+        nh_accuracy_fused_remainder(at->contract, step->op, nh_working_dtype(step->dtype),
+                                    (const double[]){x[0].real, x[1].real});
+    if (!isnan(fused))
+        allow_value(at, (nh_scalar){.real = fused}, allowance);
     if (op->error_class != NH_ROUNDED || nh_working_dtype(step->dtype) == step->dtype)
         return;
 

@@ -1,5 +1,6 @@
 /* Prints what a GPU does where NVIDIA's documents are silent. No answer is wrong, so this fails
  * only if a question cannot be asked. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "lib/backends/cuda/device.h"
@@ -34,7 +35,6 @@ static const struct {
     {"axpy: 0 + 2 * 1e-40 (0 if flushed)", "", "y = add(zeros([1]), tensor([1e-40]), alpha=2)"},
     {"dot: 1e-40 * 2 (0 if flushed)", "", "y = tensor([1e-40]) @ tensor([2.0])"},
     {"asum of [1e-40] (0 if flushed)", "", "y = asum(tensor([1e-40]))"},
-    {"nrm2 of [1e-40] (0 if flushed)", "", "y = norm(tensor([1e-40]))"},
     {"iamax of [0, 1e-40] (0 if flushed)", "", "y = iamax(tensor([0, 1e-40]))"},
     {"ger: 1e-40 * 2 (0 if flushed)", "", "y = outer(tensor([1e-40]), tensor([2.0]))"},
     {"TF32: 64 terms of 1 + 3 * 2^-12 (64 cut, 64.0625 rounded, 64.046875 kept)", ",inputs=tf32",
@@ -77,7 +77,7 @@ START_TEST(ask_through_the_backend)
 }
 END_TEST
 
-/* The calls that the backend never makes. Each has a = [2, 3], b = [5, 7] and c = [11, 13]. */
+/* Calls of cuBLAS itself. Each has a = [2, 3], b = [5, 7] and c = [11, 13]. */
 typedef struct {
     cublasHandle_t cublas;
     float *a, *b, *c;
@@ -122,6 +122,44 @@ static cublasStatus_t gemm_emulated(const arguments *in)
     return status == CUBLAS_STATUS_SUCCESS ? gemm_of_size(in, 1, 1) : status;
 }
 
+static cublasStatus_t upload(float *to, const void *from, size_t size)
+{
+    const cudaError_t error = cudaMemcpy(to, from, size, cudaMemcpyHostToDevice);
+    return error == cudaSuccess ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_MAPPING_ERROR;
+}
+
+/* The next three are the direct calls behind cases/cuda.known. */
+static cublasStatus_t gemm_with_negative_zero(const arguments *in)
+{
+    const cublasStatus_t status =
+        upload(in->c, (const float[]){NAN, NAN, NAN, NAN}, 4 * sizeof(float));
+    if (status != CUBLAS_STATUS_SUCCESS)
+        return status;
+    return cublasGemmEx(in->cublas, CUBLAS_OP_N, CUBLAS_OP_N, 2, 2, 2, &one, in->a, CUDA_R_32F, 2,
+                        in->a, CUDA_R_32F, 2, &(float){-0.0F}, in->c, CUDA_R_32F, 2,
+                        CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
+}
+
+/* In f16 `a` is [0, 2] and more. The first float of `c` is NaN just if its second half is. */
+static cublasStatus_t half_gemm_with_nan(const arguments *in)
+{
+    const uint16_t half_one = 0x3C00;
+    const uint16_t half_nan = 0x7FFF;
+    return cublasGemmEx(in->cublas, CUBLAS_OP_N, CUBLAS_OP_N, 2, 1, 1, &half_one, in->a, CUDA_R_16F,
+                        2, in->a, CUDA_R_16F, 1, &half_nan, in->c, CUDA_R_16F, 2,
+                        CUBLAS_COMPUTE_16F, CUBLAS_GEMM_DEFAULT);
+}
+
+static cublasStatus_t norm_of_subnormal(const arguments *in)
+{
+    cublasStatus_t status = upload(in->a, &(float){1e-40F}, sizeof(float));
+    if (status == CUBLAS_STATUS_SUCCESS)
+        status = cublasSetPointerMode(in->cublas, CUBLAS_POINTER_MODE_DEVICE);
+    if (status != CUBLAS_STATUS_SUCCESS)
+        return status;
+    return cublasNrm2Ex(in->cublas, 1, in->a, CUDA_R_32F, 1, in->c, CUDA_R_32F, CUDA_R_32F);
+}
+
 static const struct {
     const char *question;
     cublasStatus_t (*ask)(const arguments *in);
@@ -131,11 +169,14 @@ static const struct {
     {"gemv with n = 0 and beta = 2 (22 if scaled)", gemv_without_terms},
     {"a batch stride of 0 (32 and 40 if broadcast)", gemm_with_stride_zero},
     {"f32 emulated in bf16 (32 if it runs or falls back)", gemm_emulated},
+    {"GemmEx with beta = -0.0 and NaNs in C (19 and 27 are right)", gemm_with_negative_zero},
+    {"GemmEx in f16 with beta = NaN (NaN first is right)", half_gemm_with_nan},
+    {"Nrm2Ex of [1e-40] (1e-40 first is right)", norm_of_subnormal},
 };
 
 START_TEST(ask_cublas_itself)
 {
-    float values[] = {2, 3, 5, 7, 11, 13};
+    float values[] = {2, 3, 5, 7, 11, 13, 0, 0};
     arguments in = {0};
     void *memory = NULL;
     nh_gpu_start_watchdog();

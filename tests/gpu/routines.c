@@ -142,6 +142,7 @@ static const struct {
     {"cublasNrm2Ex", VECTORS(f16) "y = norm(x[1::2])"},
     {"cublasNrm2Ex", "y = norm(tensor([3e200, 4e200], f64))"},
     {"cublasNrm2Ex", "y = norm(tensor([nan, inf, 1]))"},
+    {"cublasNrm2Ex", "y = norm(tensor([-8e37, 0, 0, 0, -3.32e38, 0, nan], bf16))"},
     {"cublasSasum", VECTORS(f32) "y = asum(x[::-1])"},
     {"cublasDasum", VECTORS(f64) "y = asum(reshape(x, [3, 100]))"},
     {"cublasIsamax", "y = iamax(tensor([1, -7, 7, 2], f32))"},

@@ -15,7 +15,7 @@ from nanhound import NumericalError, watch  # noqa: E402
 from torch import nn  # noqa: E402
 
 # These are about the host's memory or its autocast.
-HOST_ONLY = re.compile(r'\.numpy\(\)|"cpu"')
+HOST_ONLY = re.compile(r'\.numpy\(\)|Forgetful|"cpu"')
 
 
 class Watch(DeviceTest):

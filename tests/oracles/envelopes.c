@@ -277,6 +277,8 @@ END_TEST
 #define SPLIT DOT("400, -200", "200, 200", "f16")
 
 /* clang-format off */
+#define I32_OVERFLOW "y = gemm(tensor([-1], i8), tensor([1], i8), tensor(-2147483648, i32))"
+
 static const row nvidia_rules[] = {
     {"f16: 8 units down",             "cuda", TWO_TERMS("f16", "0x1p-14"), 1 - 8 * 0x1p-24, OK},
     {"f16: 9 units down",             "cuda", TWO_TERMS("f16", "0x1p-14"), 1 - 9 * 0x1p-24, VIOLATES(NULL)},
@@ -287,18 +289,33 @@ static const row nvidia_rules[] = {
     {"and all of them",               "cuda", TWO_TERMS("e5m2", "0x1p-6"), 1, VIOLATES(NULL)},
     {"a split sum overflows f16",     "cuda,reduced", SPLIT, INFINITY, DIVERGES("intermediate")},
     {"only if that is allowed",       "cuda", SPLIT, INFINITY, VIOLATES(NULL)},
-    {"an overflow rounds toward zero", "cuda", "y = matmul(full([1], 0x1p100, bf16), full([1], 0x1p100, bf16), out=f32)", FLT_MAX, DIVERGES("unspecified")},
+    {"an overflow is not held back",  "cuda", "y = matmul(full([1], 0x1p100, bf16), full([1], 0x1p100, bf16), out=f32)", FLT_MAX, VIOLATES("saturated")},
     {"an e5m2 product saturates",     "cuda", DOT("512", "512", "e5m2"), 57344, DIVERGES("saturation")},
     {"but not a cast",                "cuda", "y = cast(full([1], 1e6), e5m2)", 57344, VIOLATES("saturated")},
     {"exp: 2 ULPs",                   "cuda", EXP_1, 0x1.5bf0acp1, OK},
     {"exp: 3 ULPs",                   "cuda", EXP_1, 0x1.5bf0aep1, VIOLATES("wrong-value")},
     {"alpha = 0 may read",            "cuda", GEMM("nan", "1", "5", "alpha=0"), NAN, DIVERGES("zero-scale")},
-    {"k = 0 is open",                 "cuda", EMPTY_GEMM("beta=2"), 5, DIVERGES("unspecified")},
-    {"so is an overflow of i32",      "cuda", "y = gemm(tensor([-1], i8), tensor([1], i8), tensor(-2147483648, i32))", INT32_MIN, DIVERGES("unspecified")},
-    {"but nothing short of it",       "cuda", "y = gemm(tensor([-1], i8), tensor([1], i8), tensor(-2147483646, i32))", INT32_MIN, VIOLATES(NULL)},
-    {"scal's 0 * NaN is open",        "cuda", "y = full([1], nan) * 0.0", 0, DIVERGES("unspecified")},
-    {"but no other",                  "cuda", "y = full([1], nan) * zeros([1])", 0, VIOLATES("skipped-zero")},
+    {"k = 0 scales the addend",       "cuda", EMPTY_GEMM("beta=2"), 5, VIOLATES("beta-ignored")},
+    {"i32 wraps",                     "cuda", I32_OVERFLOW, INT32_MIN, VIOLATES("saturated")},
+    {"scal's 0 * NaN is NaN",         "cuda", "y = full([1], nan) * 0.0", 0, VIOLATES("skipped-zero")},
+    {"and so is ger's",               "cuda", "y = outer(full([1], inf), zeros([1]))", 0, VIOLATES("skipped-zero")},
     {"a norm of Inf and NaN is open", "cuda", "y = norm(tensor([inf, nan], f32))", INFINITY, DIVERGES("unspecified")},
+    {"an overflow counts as an Inf",  "cuda", "y = norm(tensor([3e38, 3e38, nan], f32))", INFINITY, DIVERGES("unspecified")},
+    {"but nothing short of it",       "cuda", "y = norm(tensor([2e38, 2e38, nan], f32))", INFINITY, VIOLATES("lost-nan")},
+};
+
+static const row rules_of_any_make[] = {
+    {"k = 0 is open",                 "cpu", EMPTY_GEMM("beta=2"), 5, DIVERGES("unspecified")},
+    {"so is an overflow of i32",      "cpu", I32_OVERFLOW, INT32_MIN, DIVERGES("unspecified")},
+    {"but nothing short of it",       "cpu", "y = gemm(tensor([-1], i8), tensor([1], i8), tensor(-2147483646, i32))", INT32_MIN, VIOLATES(NULL)},
+    {"a scalar's 0 * NaN is open",    "cpu", "y = full([1], nan) * 0.0", 0, DIVERGES("unspecified")},
+    {"but no other",                  "cpu", "y = full([1], nan) * zeros([1])", 0, VIOLATES("skipped-zero")},
+    {"a quotient: 2 ULPs",            "cpu", "y = full([1], 6.0) / full([1], 4.0)", 1.5 + 2 * 0x1p-23, OK},
+    {"a quotient: 3 ULPs",            "cpu", "y = full([1], 6.0) / full([1], 4.0)", 1.5 + 3 * 0x1p-23, VIOLATES(NULL)},
+    {"an f64 quotient: 1 ULP",        "cpu", "y = full([1], 6, f64) / full([1], 4, f64)", 1.5 + 0x1p-52, VIOLATES(NULL)},
+    {"a root: 1 ULP",                 "cpu", "y = sqrt(full([1], 2.25))", 1.5 + 0x1p-23, OK},
+    {"a root: 2 ULPs",                "cpu", "y = sqrt(full([1], 2.25))", 1.5 + 2 * 0x1p-23, VIOLATES(NULL)},
+    {"a sum: 1 ULP",                  "cpu", "y = full([1], 1.0) + full([1], 0.5)", 1.5 + 0x1p-23, VIOLATES(NULL)},
 };
 /* clang-format on */
 
@@ -314,6 +331,14 @@ START_TEST(cuda_is_held_to_what_nvidia_documents)
 }
 END_TEST
 
+START_TEST(a_kernel_of_unknown_make_has_more_room)
+{
+    nh_backend *backend = nh_rig_open("cpu", "", &chooser);
+    nh_contract_add_anywhere(&backend->contract);
+    check_on(backend, &rules_of_any_make[_i]);
+}
+END_TEST
+
 void nh_add_tests(TCase *tests)
 {
     NH_ADD_TABLE(tests, each_error_class_has_a_sharp_edge, classes);
@@ -322,4 +347,5 @@ void nh_add_tests(TCase *tests)
     NH_ADD_TABLE(tests, an_explanation_must_fit_the_result, explanations);
     NH_ADD_TABLE(tests, a_blas_is_held_to_the_rules_of_blas, blas_rules);
     NH_ADD_TABLE(tests, cuda_is_held_to_what_nvidia_documents, nvidia_rules);
+    NH_ADD_TABLE(tests, a_kernel_of_unknown_make_has_more_room, rules_of_any_make);
 }

@@ -167,22 +167,24 @@ END_TEST
 
 /* What Triton and oneDNN give by default, each with the formula that it stands for. */
 static const struct {
-    const char *kernel, *formula;
+    const char *changes, *kernel, *formula;
 } approximations[] = {
-    {"a * (1 / b)", "a / b"},
-    {"cast(2 ** cast(a * 16 * 1.4426950408889634, f64), f32)", "exp(a * 16)"},
-    {"cast(0.5 * a * (1 + erf(cast(a, f64) * 0.7071067811865476) + 7e-7), f32)", "gelu(a)"},
+    {"", "a * (1 / b)", "a / b"},
+    {"a = a * 16", "cast(2 ** cast(a * 1.4426950408889634, f64), f32)", "exp(a)"},
+    {"a = a * 0 - 12.6012535; b = b * 0 + 0.00014130768", "fmod(a, b) + b", "fmod(a, b)"},
+    {"", "cast(0.5 * a * (1 + erf(cast(a, f64) * 0.7071067811865476) + 7e-7), f32)", "gelu(a)"},
 };
 
 START_TEST(only_ieee_forbids_an_approximation)
 {
     const char *kernel = approximations[_i].kernel;
     const char *formula = approximations[_i].formula;
+    const nh_label inputs = nh_label_format("%s%s\n", random_inputs, approximations[_i].changes);
     nh_backend *backend = open_as_anywhere();
-    ck_assert_int_eq(judge(backend, random_inputs, "", kernel, formula)->verdict, NH_VERDICT_OK);
+    ck_assert_int_eq(judge(backend, inputs.text, "", kernel, formula)->verdict, NH_VERDICT_OK);
     backend->contract.ieee = true;
     nh_contract_add_anywhere(&backend->contract);
-    ck_assert_int_eq(judge(backend, random_inputs, "", kernel, formula)->verdict,
+    ck_assert_int_eq(judge(backend, inputs.text, "", kernel, formula)->verdict,
                      NH_VERDICT_VIOLATION);
 }
 END_TEST

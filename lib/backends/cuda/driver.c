@@ -65,6 +65,13 @@ static nh_status cuda_run(nh_backend *backend, const nh_call *call, nh_error *er
     return nh_reply_deliver(&reply, backend, err);
 }
 
+/* cuBLAS's manual promises that nrm2 avoids overflow and underflow on the way. */
+static void add_routines_promises(nh_contract *contract, const nh_backend *backend,
+                                  const nh_step *step)
+{
+    contract->scales_norms = step->op == NH_OP_NORM && choose_routine(&backend->spec, step)->name;
+}
+
 static void cuda_close(nh_backend *backend)
 {
     nh_device_close(backend->state);
@@ -96,4 +103,5 @@ NH_API const nh_driver nh_cuda_driver = {
     .run = cuda_run,
     .close = cuda_close,
     .run_shared = cuda_run_shared,
+    .add_leeway = add_routines_promises,
 };

@@ -60,6 +60,9 @@ static void add_corner(mapping *it, const double *x)
         has_zero |= x[k] == 0;
     }
     nh_range_add(&it->result, y);
+    const double fused = nh_accuracy_fused_remainder(it->contract, it->op, it->working, x);
+    if (!isnan(fused))
+        nh_range_add(&it->result, fused);
     if (!is_finite || isnan(y) || op->error_class == NH_EXACT)
         return;
     if (!has_zero && (isinf(y) || (y == 0 && !(op->traits & NH_ADDS)))) {

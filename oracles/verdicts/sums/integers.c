@@ -22,7 +22,7 @@ static bool may_overflow(const nh_feeds *feeds)
     return fmax(sizes[0], sizes[1]) > (double)nh_dtypes[feeds->in->step->dtype].max;
 }
 
-/* What is left open concerns cuBLAS's one integer product, of i8 into i32. */
+/* What is left open concerns a tensor core's one integer product, of i8 into i32. */
 void nh_envelope_of_integer_sum(nh_envelope *out, const nh_feeds *feeds,
                                 const nh_contract *contract, long double reference)
 {

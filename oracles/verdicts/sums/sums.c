@@ -128,20 +128,6 @@ static void narrow_to_usual(const site *at)
                                              &at->addend, at->feeds));
 }
 
-/* Rounding toward zero would stop an overflow at the end of the range, from where the other terms
- * go on. Whether a tensor core does that is not known. */
-static void allow_clipped(const site *at)
-{
-    const double alpha = at->rules->alpha;
-    const long double limit = fmin(fabs(alpha), 1) * at->rules->accumulator.max / at->bound.growth;
-    long double sizes[2];
-    for (int sign = 0; sign < 2; sign++)
-        sizes[sign] = fabs(alpha) * at->terms->sizes[sign != (alpha < 0)] + at->addend.sizes[sign];
-    const nh_span all = finish(at, at->bound.rounding, true);
-    allow_rounded(at, all.low - fmaxl(sizes[0] - limit, 0), all.high + fmaxl(sizes[1] - limit, 0),
-                  NH_BY_UNSPECIFIED);
-}
-
 static void allow_finite(const site *at, const specials *found)
 {
     nh_envelope *out = at->out;
@@ -150,8 +136,6 @@ static void allow_finite(const site *at, const specials *found)
     const bool may_overflow = found->may_be_infinite[0] || found->may_be_infinite[1];
     out->inconclusive |= at->bound.is_unbounded && !at->rules->habits->sums_obliviously;
     allow_rounded(at, all.low, all.high, at->allowance);
-    if (may_overflow && at->rules->truncates && !at->bound.is_unbounded)
-        allow_clipped(at);
     if (at->allowance != NH_BY_ROUNDING)
         return;
     const double max = nh_dtypes[dtype_of(at)].format.max;
@@ -261,16 +245,23 @@ static void allow_other_scalars(const site *at)
     }
 }
 
+/* Whether a norm has an infinite term, or its other terms can overflow on the way. */
+static bool may_meet_infinity(const site *at)
+{
+    const nh_terms *terms = &at->enveloper->terms;
+    const long double squares = terms->sizes[0] * (1 + terms->count * 4 * at->rules->unit);
+    return terms->is_infinite[0] || sqrtl(squares) > at->rules->accumulator.max;
+}
+
 static void allow_open_edges(const site *at)
 {
     const nh_summation *rules = at->rules;
-    const nh_terms *terms = &at->enveloper->terms;
-    const bool is_open = rules->contract->leaves_edges_open;
-    if (at->feeds->term_count == 0 && is_open && rules->is_product)
+    if (at->feeds->term_count == 0 && rules->contract->leaves_edges_open && rules->is_product)
         nh_envelope_allow_anything(at->out, NH_BY_UNSPECIFIED);
     else if (nh_terms_end(rules, at->feeds) == 0 && !isfinite(rules->alpha))
         nh_envelope_allow(at->out, NAN, NAN, NH_BY_UNSPECIFIED);
-    else if (is_open && rules->sum->finish == NH_FINISH_ROOT && terms->is_infinite[0])
+    else if (rules->contract->inf_outranks_nan && rules->sum->finish == NH_FINISH_ROOT &&
+             may_meet_infinity(at))
         nh_envelope_allow(at->out, INFINITY, INFINITY, NH_BY_UNSPECIFIED);
 }
 

@@ -30,7 +30,7 @@ typedef enum {
 
 typedef struct {
     int gpus, capability;
-    bool is_contrary; /* gives the other answer wherever NVIDIA's documents leave one open */
+    bool is_contrary; /* gives the other answer wherever the contract leaves one open */
 
     /* The victim is each call of that name, or the one call with that number, from 1. The names of
      * cudaMemcpy are "upload" and "download". */

@@ -47,10 +47,7 @@ cublasStatus_t cublasScalEx(cublasHandle_t handle, int n, const void *alpha, cud
         return CUBLAS_STATUS_INVALID_VALUE;
     const double factor = nh_sheet_get(&scale, 0, 0);
     for (int i = 0; i < vector.columns; i++)
-        nh_sheet_set(&vector, 0, i,
-                     factor == 0 && nh_double.is_contrary
-                         ? 0
-                         : nh_double_fma(wide, factor, nh_sheet_get(&vector, 0, i), -0.0));
+        nh_sheet_set(&vector, 0, i, nh_double_fma(wide, factor, nh_sheet_get(&vector, 0, i), -0.0));
     return nh_double_leave(&vector, &vector);
 }
 
@@ -72,13 +69,13 @@ cublasStatus_t cublasDotEx(cublasHandle_t handle, int n, const void *x, cudaData
     return nh_double_multiply(&product);
 }
 
-/* Whether an Inf outweighs a NaN is open. */
+/* An Inf outweighs a NaN, as on an H100, or does not. */
 static double length(const nh_sheet *x)
 {
     long double squares = 0;
     for (int64_t i = 0; i < x->columns; i++) {
         const long double value = nh_sheet_get(x, 0, i);
-        if (isinf(value) && nh_double.is_contrary)
+        if (isinf(value) && !nh_double.is_contrary)
             return INFINITY;
         squares += value * value;
     }
@@ -93,15 +90,14 @@ static double sum_of_magnitudes(const nh_sheet *x)
     return sum;
 }
 
-/* From 1, and the first of equals. What a NaN does is open: here the last one wins, or each loses
- * even to the position 0 that the search begins with. */
+/* From 1, and the first of equals. Each NaN loses, as on an H100, or the last one wins. */
 static double farthest(const nh_sheet *x)
 {
-    int64_t position = 0;
+    int64_t position = x->columns > 0;
     double largest = -1;
     for (int64_t i = 0; i < x->columns; i++) {
         const double magnitude = fabs(nh_sheet_get(x, 0, i));
-        if (magnitude > largest || (isnan(magnitude) && !nh_double.is_contrary)) {
+        if (magnitude > largest || (isnan(magnitude) && nh_double.is_contrary)) {
             position = i + 1;
             largest = magnitude;
         }

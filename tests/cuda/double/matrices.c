@@ -59,7 +59,7 @@ static cublasStatus_t ger(nh_dtype dtype, cublasHandle_t handle, int m, int n, c
         return CUBLAS_STATUS_INVALID_VALUE;
     for (int j = 0; j < n; j++) {
         const double scaled = nh_double_fma(dtype, scale, nh_sheet_get(&row, 0, j), -0.0);
-        for (int i = 0; i < m && !(scaled == 0 && nh_double.is_contrary); i++)
+        for (int i = 0; i < m; i++)
             nh_sheet_set(&matrix, i, j,
                          nh_double_fma(dtype, nh_sheet_get(&column, 0, i), scaled,
                                        nh_sheet_get(&matrix, i, j)));

@@ -83,11 +83,9 @@ double nh_sheet_get(const nh_sheet *sheet, int64_t row, int64_t column)
                           nh_scalar_load(sheet->dtype, sheet->data, place(sheet, row, column)));
 }
 
-/* Whether an integer wraps, and whether fp8 saturates, is open. */
+/* An integer wraps. Whether fp8 saturates is open. */
 static nh_scalar narrowed(nh_dtype dtype, double value)
 {
-    if (dtype == NH_I32 && nh_double.is_contrary)
-        value = fmax(INT32_MIN, fmin(INT32_MAX, value));
     if (dtype == NH_I32)
         return nh_convert(dtype, nh_integer_number((int64_t)value)).value;
     if (nh_is_fp8(dtype) && !nh_double.is_contrary)

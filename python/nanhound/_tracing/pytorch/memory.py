@@ -105,6 +105,10 @@ class View:
     def is_suspect_zero(self) -> bool:
         return self.content.zero_origin is not None
 
+    def is_on_device(self) -> bool:
+        storage = self.content.storage()
+        return storage is not None and storage.device.type != "cpu"
+
     def span(self) -> range:
         """The bytes from its first element to its last."""
         if 0 in self.shape:

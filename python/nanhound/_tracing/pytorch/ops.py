@@ -115,7 +115,7 @@ class Op:
     def rerun_wide(self, result: int) -> Array | None:
         def widen(view: View) -> Any:
             if view.is_suspect_zero:
-                return torch.ones(view.shape, dtype=torch.float64)
+                return torch.ones(view.shape, dtype=torch.float64, device="cpu")
             return view.tensor().to("cpu", torch.float64, copy=True)
 
         try:

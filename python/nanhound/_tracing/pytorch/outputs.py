@@ -16,6 +16,8 @@ from .ops import Op
 _MOST_UNREAD = 1024
 _MOST_OPS_TO_FAIL = 16  # from a program's test of a value to the exception that it then raises
 _DECIDERS = frozenset(("argmax", "argmin", "topk", "multinomial"))
+# On a GPU these refuse a NaN by an assertion, after which no value can be read from the device.
+_ASSERTERS = frozenset(("binary_cross_entropy", "bernoulli", "poisson"))
 _ORDERINGS = frozenset(("lt", "le", "gt", "ge"))
 
 
@@ -54,6 +56,10 @@ class Outputs:
         elif op.schema.stem in _DECIDERS and _has_nan(view):
             suspect = suspect_of(f"the operand of {op.name} at {op.place()}", view)
             yield suspect if suspect and math.isnan(suspect.spot.value or 0) else None
+        elif op.schema.stem in _ASSERTERS:
+            for view in op.operands:
+                if view.is_float and view.is_on_device() and _is_not_finite(view):
+                    yield suspect_of(f"the operand of {op.name} at {op.place()}", view)
 
     def note(self, op: Op, is_in_backward: bool) -> Iterator[tuple[Role, Suspect | None]]:
         """Follows an op that has run, and gives what needs no more waiting for."""
