@@ -84,3 +84,10 @@ test('command', python,
   depends: [command_on_double, nanhound, helpers],
   suite: 'double',
   timeout: 600)
+
+test('bundle-check', python,
+  args: files('test_check.py'),
+  env: script_env + {'NANHOUND': command_on_double[0].full_path()},
+  depends: [command_on_double, on_double['probe'], on_double['routines']],
+  suite: 'double',
+  timeout: 600)

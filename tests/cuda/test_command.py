@@ -24,6 +24,9 @@ class Double(CommandTest):
         self.assertIn("has double for cuda", self.said(2, "run", "-e", THREE_STEPS, "-b", "cuda"))
         self.assertIn("test double 0 (no GPU)", self.said(0, "backends", "-b", "double"))
 
+    def test_a_campaign_is_told_to_spare_its_starts(self):
+        self.assertTrue(self.record(0, "backends", "-b", "double")["backends"][1]["slow_to_load"])
+
     def test_a_skip_is_shown_with_its_reason(self):
         case = "x = ones([2, 2], e5m2)\ny = x @ x\nz = y @ y\nw = ones([1]) + 1"
         reason = "cuBLASLt has no product of two e5m2 matrices"

@@ -135,7 +135,7 @@ static cublasStatus_t gemm_with_negative_zero(const arguments *in)
         upload(in->c, (const float[]){NAN, NAN, NAN, NAN}, 4 * sizeof(float));
     if (status != CUBLAS_STATUS_SUCCESS)
         return status;
-    return cublasGemmEx(in->cublas, CUBLAS_OP_N, CUBLAS_OP_N, 2, 2, 2, &one, in->a, CUDA_R_32F, 2,
+    return cublasGemmEx(in->cublas, CUBLAS_OP_N, CUBLAS_OP_T, 2, 2, 2, &one, in->a, CUDA_R_32F, 2,
                         in->a, CUDA_R_32F, 2, &(float){-0.0F}, in->c, CUDA_R_32F, 2,
                         CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
 }
@@ -169,7 +169,7 @@ static const struct {
     {"gemv with n = 0 and beta = 2 (22 if scaled)", gemv_without_terms},
     {"a batch stride of 0 (32 and 40 if broadcast)", gemm_with_stride_zero},
     {"f32 emulated in bf16 (32 if it runs or falls back)", gemm_emulated},
-    {"GemmEx with beta = -0.0 and NaNs in C (19 and 27 are right)", gemm_with_negative_zero},
+    {"GemmEx with beta = -0.0 and NaNs in C (29 and 41 are right)", gemm_with_negative_zero},
     {"GemmEx in f16 with beta = NaN (NaN first is right)", half_gemm_with_nan},
     {"Nrm2Ex of [1e-40] (1e-40 first is right)", norm_of_subnormal},
 };

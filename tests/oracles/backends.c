@@ -1,6 +1,7 @@
 /* Naming a backend, loading a BLAS, and which routine each step calls. */
 #include <unistd.h>
 
+#include "lib/backends/python/contracts.h"
 #include "lib/run/transcript.h"
 #include "tests/oracles/rig.h"
 
@@ -190,8 +191,35 @@ START_TEST(strides_become_arguments)
 }
 END_TEST
 
+static const struct {
+    const char *backend, *torch_override, *nvidia_override;
+    bool has_tf32, is_split;
+} gpu_modes[] = {
+    {"torch:cuda", "0", "0", false, false},
+    {"torch:cuda,reduced", "0", "0", false, true},
+    {"torch:cuda,inputs=tf32", "0", NULL, true, false},
+    {"torch:cuda", "1", NULL, true, false},
+    {"torch:cuda", "0", "1", true, false},
+    {"torch:cuda", "1", "0", false, false},
+};
+
+START_TEST(pytorch_on_a_gpu_is_allowed_only_the_modes_that_are_on)
+{
+    nh_spec spec;
+    unsetenv("NVIDIA_TF32_OVERRIDE");
+    setenv("TORCH_ALLOW_TF32_CUBLAS_OVERRIDE", gpu_modes[_i].torch_override, 1);
+    if (gpu_modes[_i].nvidia_override)
+        setenv("NVIDIA_TF32_OVERRIDE", gpu_modes[_i].nvidia_override, 1);
+    NH_MUST(nh_spec_parse(&spec, gpu_modes[_i].backend, &nh_test_error));
+    nh_framework_contract(&spec.contract, &spec);
+    ck_assert(gpu_modes[_i].has_tf32 == (spec.contract.inputs == &nh_tf32));
+    ck_assert(gpu_modes[_i].is_split == spec.contract.splits_in_output);
+}
+END_TEST
+
 void nh_add_tests(TCase *tests)
 {
+    NH_ADD_TABLE(tests, pytorch_on_a_gpu_is_allowed_only_the_modes_that_are_on, gpu_modes);
     NH_ADD_TABLE(tests, strides_become_arguments, spellings);
     tcase_add_test(tests, a_library_with_no_routine_stands_for_the_one_it_links);
     tcase_add_test(tests, options_set_the_contract);

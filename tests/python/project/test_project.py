@@ -1,5 +1,6 @@
 """A user's tests. scripts/test-wheel runs them outside the checkout, with only the wheel's help."""
 
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -30,6 +31,17 @@ def test_a_plugin_is_fuzzed(tmp_path, exp, status):
     compiler = ["cc", "-shared", "-fPIC", "-I", nanhound.get_include()]
     subprocess.run([*compiler, "-o", plugin, source, "-lm"], check=True)
     assert fuzz(f"plugin:{plugin}", tmp_path / "campaign") == status
+
+
+def test_the_cuda_backend_lacks_only_what_the_machine_does(tmp_path):
+    command = ["nanhound", "fuzz", "-b", "cuda", "--out", tmp_path, "--runs", "20", "--seed", "1"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    if not shutil.which("nvcc"):
+        assert "without the CUDA toolkit" in done.stdout
+    elif not shutil.which("nvidia-smi"):
+        assert done.returncode == 3 and "(no driver)" in done.stdout
+    else:
+        assert done.returncode == 0
 
 
 def test_python_kernels_are_fuzzed(tmp_path):
