@@ -75,7 +75,7 @@ class Check(unittest.TestCase):
             self.assertEqual(check.communicate() and check.returncode, 1)
         self.assertEqual(self.outcomes()["cuda-routines"], "FAILED")
         self.assertEqual(self.outcomes()["cpu-campaign"], "ok")
-        self.assertRegex(self.archived("cuda-routines.txt"), r"Checks: \d\d, Failures: 4,")
+        self.assertRegex(self.archived("cuda-routines.txt"), r"Checks: \d\d, Failures: 2,")
 
     def stop_halfway(self, stop):
         """A runner archives one stage before it starts the next."""

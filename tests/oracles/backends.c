@@ -1,4 +1,5 @@
 /* Naming a backend, loading a BLAS, and which routine each step calls. */
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "lib/backends/python/contracts.h"
