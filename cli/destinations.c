@@ -70,8 +70,6 @@ nh_status nh_destination_check(const char *path, const nh_options *options, nh_e
     campaign_folders campaign;
     nh_path file;
     nh_path folder;
-    if (!path || strcmp(path, "-") == 0)
-        return NH_OK;
     NH_TRY(find_campaign(&campaign, options, err));
     NH_TRY(resolve(&file, path, err));
     NH_TRY(nh_path_parent(&folder, file.text, err));
@@ -89,4 +87,15 @@ nh_status nh_destination_check(const char *path, const nh_options *options, nh_e
     if (access(folder.text, W_OK | X_OK) == 0 || leads_to(&folder, &campaign.own))
         return NH_OK;
     return nh_fail_file(err, "write", path);
+}
+
+bool nh_destinations_are_one(const char *a, const char *b)
+{
+    struct stat file;
+    nh_path first;
+    nh_path second;
+    nh_error ignored;
+    return (stat(a, &file) != 0 || S_ISREG(file.st_mode)) &&
+           resolve(&first, a, &ignored) == NH_OK && resolve(&second, b, &ignored) == NH_OK &&
+           strcmp(first.text, second.text) == 0;
 }

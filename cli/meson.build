@@ -1,6 +1,7 @@
 cli_sources = files(
   'backends.c',
   'check.c',
+  'checkpoints.c',
   'destinations.c',
   'fuzz.c',
   'interrupts.c',

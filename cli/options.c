@@ -73,6 +73,14 @@ static nh_status take_text(nh_options *out, const option_row *row, const char *v
     return append(&out->texts, value, &out->arena, err);
 }
 
+static nh_status take_ignored(nh_options *out, const option_row *row, const char *value,
+                              nh_error *err)
+{
+    if (!*value)
+        return refuse(row, value, "a pattern, such as '*.pt'", err);
+    return append(&out->ignored, value, &out->arena, err);
+}
+
 static nh_status take_question(nh_options *out, const option_row *row, const char *value,
                                nh_error *err)
 {
@@ -249,8 +257,9 @@ static const option_row rows[] = {
     {"output",     'o', "FILE",    "the file to write", .take = take_path},
     {"repro-c",    0,   "FILE",    "write a BLAS violation as a stand-alone C program", .take = take_path},
     {"finding",    0,   "ID",      "the finding to keep (default: the worst)", .take = take_finding},
-    {"known",      0,   "FILE",    "finding IDs that do not fail the run", .take = take_known},
+    {"known",      0,   "FILE",    "findings that do not fail the run", .take = take_known},
     {"fail-on",    0,   "LIST",    "verdicts and kinds of event that fail it too", .take = take_list},
+    {"ignore",     0,   "GLOB",    "leave out the files of a folder that match; may be repeated", .take = take_ignored},
     {"timeout",    0,   "TIME",    "for one small backend call (default: 5s)", .take = take_timeout},
     {"max-memory", 0,   "SIZE",    "the cap on one run of one case (default: 4G)", .take = take_memory},
     {"time",       0,   "TIME",    "how long to go on (default: about 1m, unless --runs is given)", take_time, .setting = "time"},

@@ -16,6 +16,7 @@ typedef struct {
     nh_words backends;
     nh_words texts;    /* of -e */
     nh_words known;    /* the paths of --known */
+    nh_words ignored;  /* the patterns of --ignore */
     json_t *questions; /* of --why; NULL for none */
     const char *json, *html, *junit, *out, *output, *repro_c;
     const char *finding; /* its ID */

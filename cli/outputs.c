@@ -1,39 +1,61 @@
 #include "cli/outputs.h"
 
-#include <stdlib.h>
+#include <regex.h>
 #include <sys/stat.h>
 
 #include "cli/destinations.h"
 #include "cli/paths.h"
 #include "lib/base/file.h"
-#include "lib/files/catalog.h"
 
-static const nh_file_kind known_files = {".known file", (const char *const[]){".known", NULL},
-                                         NULL};
+/* A page names its maker only after its styles. */
+enum { HEAD_BYTES = 64 << 10 };
 
-/* What the name's ending promises, or NULL if that is no kind of input. */
-static const char *kind_by_name(const char *path)
+/* Every release has started its outputs in the same way. */
+typedef struct {
+    const char *noun;
+    const char *start;  /* a regular expression */
+    const char *edited; /* and one for what only a person adds, or NULL */
+} output_kind;
+
+static const output_kind record = {
+    "JSON record",
+    "^\\{\n  \"format\": [0-9]+,\n  (\"version\": \"[^\"]*\",\n  \"(exit|backends|path)\"|"
+    "\"programs\": [0-9]+,\n  \"judged\"):",
+    NULL};
+static const output_kind page = {
+    "report", "^<!doctype html>.*<nav aria-label=\"Sections\">[[:space:]]*<b>nanhound ", NULL};
+static const output_kind junit = {
+    "JUnit file", "^<\\?xml[^<]*<testsuites[^<]*<testsuite name=\"nanhound\\.", NULL};
+static const output_kind reduced_case = {
+    "reduced case", "^# ((violation|suspect|inconclusive|divergence): [^\n]*|[a-z]+: [a-z-]+)\\.\n",
+    "\n(.*#|expect |print\\()"};
+static const output_kind c_program = {
+    "C program", "^/\\* [^\n]*(\n \\*[^\n]*)*\n \\* Found by nanhound in ", NULL};
+
+typedef struct {
+    const char *option, *path;
+    const output_kind *kind;
+} output;
+
+static bool matches(const char *text, const char *pattern)
 {
-    if (nh_path_is_of_kind(path, &nh_case_files))
-        return "a case file";
-    if (nh_path_is_of_kind(path, &known_files))
-        return "a file of known findings";
-    if (nh_path_is_of_kind(path, &nh_tensor_files) || nh_path_is_of_kind(path, &nh_foreign_files))
-        return "a tensor file";
-    return NULL;
+    regex_t compiled;
+    if (regcomp(&compiled, pattern, REG_EXTENDED | REG_NOSUB) != 0)
+        return false;
+    const bool is_match = regexec(&compiled, text, 0, NULL, 0) == 0;
+    regfree(&compiled);
+    return is_match;
 }
 
-/* A case may load tensors from a file of any name. One with more of them than there is room to
- * list is spared too. */
-static bool holds_tensors(const char *path)
+static bool is_earlier_output(const char *path, const output_kind *kind)
 {
-    nh_arena arena = {.cap = NH_DEFAULT_MEMORY_CAP};
-    nh_catalog catalog;
-    nh_error ignored;
-    const nh_status status = nh_catalog_open(&catalog, path, &arena, &ignored);
-    nh_catalog_clear(&catalog);
-    nh_arena_clear(&arena);
-    return status == NH_OK || status == NH_NO_MEMORY;
+    char head[HEAD_BYTES];
+    FILE *stream = fopen(path, "re");
+    if (!stream)
+        return false;
+    head[fread(head, 1, sizeof head - 1, stream)] = '\0';
+    fclose(stream);
+    return matches(head, kind->start) && !(kind->edited && matches(head, kind->edited));
 }
 
 static bool is_file(const struct stat *file, const char *path)
@@ -69,48 +91,47 @@ static bool is_read(const struct stat *file, const nh_options *options)
            is_a_backend(file, &options->backends);
 }
 
-/* What writing to `path` would destroy, or NULL. A device or a pipe has nothing to lose. */
-static const char *kind_of_input(const char *path, const nh_options *options)
+/* A device or a pipe has nothing to lose. */
+static nh_status check_replacing(const output *it, const nh_options *options, nh_error *err)
 {
     struct stat file;
-    nh_path target;
-    if (kind_by_name(path) || stat(path, &file) != 0 || !S_ISREG(file.st_mode))
-        return kind_by_name(path);
-    if (realpath(path, target.text) && kind_by_name(target.text))
-        return kind_by_name(target.text);
-    if (holds_tensors(path))
-        return "a tensor file";
-    return is_read(&file, options) ? "one of this command's inputs" : NULL;
+    if (stat(it->path, &file) != 0 || !S_ISREG(file.st_mode))
+        return NH_OK;
+    const bool is_input = is_read(&file, options);
+    if (!is_input && (file.st_size == 0 || is_earlier_output(it->path, it->kind)))
+        return NH_OK;
+    return nh_fail(
+        err, NH_BAD_VALUE,
+        "--%s takes the file to write, and would replace %s, which is %s%s; name another "
+        "file, or - for standard output",
+        it->option, it->path, is_input ? "one of this command's inputs" : "not an earlier ",
+        is_input ? "" : it->kind->noun);
 }
 
-static nh_status check_output(const char *option, const char *path, const nh_options *options,
-                              nh_error *err)
+static bool names_a_file(const output *it)
 {
-    const char *kind = path && strcmp(path, "-") != 0 ? kind_of_input(path, options) : NULL;
-    if (kind)
-        return nh_fail(err, NH_BAD_VALUE,
-                       "--%s takes the file to write, and %s names %s; for standard output, use "
-                       "--%s -",
-                       option, path, kind, option);
-    return nh_destination_check(path, options, err);
+    return it->path && strcmp(it->path, "-") != 0;
 }
 
 nh_status nh_outputs_check(const nh_options *options, nh_error *err)
 {
-    NH_TRY(check_output("json", options->json, options, err));
-    NH_TRY(check_output("junit", options->junit, options, err));
-    return check_output(options->output ? "output" : "html", options->html, options, err);
-}
-
-nh_status nh_output_check_not_read(const char *option, const char *path, const nh_options *options,
-                                   nh_error *err)
-{
-    struct stat file;
-    if (path && stat(path, &file) == 0 && S_ISREG(file.st_mode) &&
-        (is_read(&file, options) || holds_tensors(path)))
-        return nh_fail(
-            err, NH_BAD_VALUE,
-            "--%s would replace %s, which is a tensor file or one of this command's inputs", option,
-            path);
-    return nh_destination_check(path, options, err);
+    const bool is_reduce = strcmp(options->arguments[0], "reduce") == 0;
+    const output outputs[] = {{"json", options->json, &record},
+                              {"html", options->html, &page},
+                              {"junit", options->junit, &junit},
+                              {"output", options->output, is_reduce ? &reduced_case : &page},
+                              {"repro-c", options->repro_c, &c_program}};
+    for (const output *it = outputs; it < outputs + NH_COUNT(outputs); it++) {
+        if (!names_a_file(it))
+            continue;
+        NH_TRY(nh_destination_check(it->path, options, err));
+        NH_TRY(check_replacing(it, options, err));
+        for (const output *other = outputs; other < it; other++) {
+            if (names_a_file(other) && nh_destinations_are_one(it->path, other->path))
+                return nh_fail(err, NH_BAD_VALUE,
+                               "--%s and --%s both name %s; give each its own file", other->option,
+                               it->option, it->path);
+        }
+    }
+    return NH_OK;
 }

@@ -4,7 +4,6 @@
 
 #include "cli/commands.h"
 #include "cli/interrupts.h"
-#include "cli/outputs.h"
 #include "cli/paths.h"
 #include "fuzz/reduce/case.h"
 #include "reports/terminal.h"
@@ -30,8 +29,6 @@ static nh_status reduce_case(json_t **record, nh_options *options, nh_panel *pan
 {
     if (options->operands.count + options->texts.count != 1)
         return nh_fail(err, NH_BAD_VALUE, "reduce needs one case file, or -e TEXT");
-    NH_TRY(nh_output_check_not_read("output", options->output, options, err));
-    NH_TRY(nh_output_check_not_read("repro-c", options->repro_c, options, err));
     const json_t *time = json_object_get(options->settings, "time");
     const bool may_load = writes_a_file(options) && !strpbrk(basename(options->output), "\"\\\n");
     nh_path tensors;

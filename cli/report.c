@@ -1,19 +1,16 @@
 /* nanhound report */
 #include "cli/commands.h"
-#include "cli/outputs.h"
 #include "fuzz/campaign/campaign.h"
 #include "reports/terminal.h"
 
 static nh_status merge(json_t **record, nh_options *options, nh_error *err)
 {
-    NH_TRY(nh_outputs_check(options, err));
     if (options->operands.count == 0)
         return nh_fail(err, NH_BAD_VALUE, "report needs the directory of a campaign or a shard");
     return nh_campaigns_merge(record, options->operands.items, options->operands.count,
                               &options->gate, err);
 }
 
-/* Here -o names a page, so it gets the care that --html does. */
 static nh_exit report(nh_options *options)
 {
     json_t *record = NULL;

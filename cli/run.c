@@ -6,10 +6,10 @@
 
 static nh_status find_cases(nh_words *paths, nh_options *options, nh_error *err)
 {
-    nh_words not_read = {0};
+    nh_words others = {0};
     for (int i = 0; i < options->operands.count; i++)
-        NH_TRY(nh_paths_add(paths, &not_read, options->operands.items[i], &nh_case_files,
-                            &options->arena, err));
+        NH_TRY(
+            nh_paths_add(paths, &others, options->operands.items[i], &nh_case_files, options, err));
     if (paths->count + options->texts.count == 0)
         return nh_fail(err, NH_BAD_VALUE, "run needs a case file, a folder of them, or -e TEXT");
     return NH_OK;

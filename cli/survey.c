@@ -1,5 +1,6 @@
 /* nanhound scan and nanhound diff */
 #include "oracles/survey/survey.h"
+#include "cli/checkpoints.h"
 #include "cli/commands.h"
 #include "cli/interrupts.h"
 #include "cli/paths.h"
@@ -74,8 +75,12 @@ static nh_status conduct(survey_result *out, nh_options *options, const survey_k
     const bool is_watched = nh_is_watched(stderr);
     double due = nh_now() + 0.25;
     nh_survey survey = {&options->gate, .progress = {is_watched ? show_progress : NULL, &due},
-                        .onlooker = {see, out}, .wants_evidence = options->html != NULL};
+                        .onlooker = {see, out},
+                        .unread =
+                            json_pack("{s:[], s:[], s:[]}", "not_read", "unchecked", "missing"),
+                        .wants_evidence = options->html != NULL};
     const nh_status status = kind->conduct(out, options, &survey, err);
+    json_decref(survey.unread);
     if (is_watched)
         nh_say_progress(stderr, "");
     fflush(stderr);
@@ -113,15 +118,11 @@ static nh_status scan_operands(survey_result *out, nh_options *options, nh_surve
                                nh_error *err)
 {
     nh_words paths = {0};
-    nh_words not_read = {0};
     if (options->operands.count == 0)
         return nh_fail(err, NH_BAD_VALUE, "scan needs a %s, or a folder of them",
                        nh_tensor_files.noun);
     for (int i = 0; i < options->operands.count; i++)
-        NH_TRY(nh_paths_add(&paths, &not_read, options->operands.items[i], &nh_tensor_files,
-                            &options->arena, err));
-    survey->not_read = not_read.items;
-    survey->not_read_count = not_read.count;
+        NH_TRY(nh_checkpoint_add(&paths, survey->unread, options->operands.items[i], options, err));
     NH_TRY(nh_scan_digest(&out->digest, paths.count, &options->arena, err));
     return nh_survey_scan(&out->record, survey, paths.items, paths.count, err);
 }
@@ -133,10 +134,10 @@ static nh_exit scan(nh_options *options)
     return run_survey(options, &kind);
 }
 
-static nh_status list_side(nh_diff_side *side, nh_words *not_read, nh_arena *arena, nh_error *err)
+static nh_status list_side(nh_diff_side *side, json_t *unread, nh_options *options, nh_error *err)
 {
     nh_words paths = {0};
-    NH_TRY(nh_paths_add(&paths, not_read, side->path, &nh_tensor_files, arena, err));
+    NH_TRY(nh_checkpoint_add(&paths, unread, side->path, options, err));
     if (!nh_path_is_folder(side->path))
         return nh_dump_add_file(&side->dump, paths.items[0], err);
     for (int i = 0; i < paths.count; i++)
@@ -154,12 +155,9 @@ static nh_status diff_operands(survey_result *out, nh_options *options, nh_surve
     NH_TRY(nh_diff_digest(&out->digest, &options->arena, err));
     nh_diff_side sides[] = {{options->operands.items[0], NH_EMPTY_DUMP},
                             {options->operands.items[1], NH_EMPTY_DUMP}};
-    nh_words not_read = {0};
     nh_status status = NH_OK;
     for (int i = 0; i < NH_COUNT(sides) && status == NH_OK; i++)
-        status = list_side(&sides[i], &not_read, &options->arena, err);
-    survey->not_read = not_read.items;
-    survey->not_read_count = not_read.count;
+        status = list_side(&sides[i], survey->unread, options, err);
     if (status == NH_OK)
         status = nh_survey_diff(&out->record, survey, sides, err);
     for (int i = 0; i < NH_COUNT(sides); i++)
@@ -179,7 +177,7 @@ const nh_command nh_scan_command = {
     "scan",
     "FILE|DIR... [--fail-on nan,inf,zero]",
     "Counts NaN, Inf and zeros in each tensor, and what a cast to f16, bf16 or fp8 would lose.",
-    (const char *const[]){"json", "html", "junit", "fail-on", NULL},
+    (const char *const[]){"json", "html", "junit", "fail-on", "ignore", NULL},
     scan,
 };
 
@@ -187,6 +185,6 @@ const nh_command nh_diff_command = {
     "diff",
     "A B [--fail-on nan,inf,zero,divergence]",
     "Finds where two dumps first part, and measures each tensor by class and in ULPs.",
-    (const char *const[]){"json", "html", "junit", "fail-on", NULL},
+    (const char *const[]){"json", "html", "junit", "fail-on", "ignore", NULL},
     diff,
 };

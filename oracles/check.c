@@ -8,7 +8,7 @@
 #include "oracles/evidence/evidence.h"
 #include "oracles/records/records.h"
 
-static const char backend_name[] = "check";
+static const char backend_name[] = "check", routine_name[] = "saved";
 
 typedef struct {
     const nh_check_request *request;
@@ -87,7 +87,7 @@ static nh_status saved_open(nh_backend *backend, nh_error *err)
 static const char *saved_routine(const nh_backend *backend, const nh_step *step)
 {
     const checking *it = backend->state;
-    return step == it->step ? "saved" : NULL;
+    return step == it->step ? routine_name : NULL;
 }
 
 static nh_status saved_run(nh_backend *backend, const nh_call *call, nh_error *err)
@@ -117,6 +117,15 @@ static json_t *mismatch_run(const checking *it, const char *what, const char *ad
         what, "op", op, "name", nh_json_text(it->request->got), "line", step->loc.line, "column",
         step->loc.column, "index", "title", json_sprintf("the result has the wrong %s", what),
         "explanation", nh_json_text(explanation.text));
+}
+
+/* A saved result has no routine, so a known file tells results apart by a hash of their formulas.
+ */
+static void name_by_formula(json_t *sizes, const char *formula)
+{
+    const nh_label hash = nh_label_format("%08x", (unsigned)nh_hash(formula, strlen(formula)));
+    json_object_set(sizes, hash.text, json_object_get(sizes, routine_name));
+    json_object_del(sizes, routine_name);
 }
 
 static nh_status judge(json_t **run, checking *it, nh_backend *backend, nh_error *err)
@@ -149,6 +158,7 @@ static nh_status judge(json_t **run, checking *it, nh_backend *backend, nh_error
         nh_evidence_add(*run, &outcome);
     NH_JSON_EACH(finding, *run, "findings") {
         json_object_del(finding, "routine");
+        name_by_formula(json_object_get(finding, "error_sizes"), it->text);
     }
     return NH_OK;
 }
@@ -187,27 +197,19 @@ static nh_status check_case(json_t *record, json_t *backends, checking *it, nh_e
     return NH_OK;
 }
 
-/* A result that cannot be shown right does not pass. */
-static bool run_fails(json_t *run, nh_gate *gate)
-{
-    nh_error cannot_fail;
-    nh_gate_fail_on(gate, nh_word_of(nh_verdict_names[NH_VERDICT_SUSPECT]), &cannot_fail);
-    nh_gate_fail_on(gate, nh_word_of(nh_verdict_names[NH_VERDICT_INCONCLUSIVE]), &cannot_fail);
-    return nh_gate_check_run(gate, run);
-}
-
 json_t *nh_check(const nh_check_request *request, nh_gate *gate)
 {
     json_t *record = json_pack("{s:s, s:b, s:s, s:[], s:[], s:[]}", "path", "<formula>", "passed",
                                false, "source", "", "printed", "expectations", "runs");
     json_t *backends = json_array();
-    nh_arena arena = {.cap = request->memory_cap};
+    nh_arena arena = {.cap = request->memory_cap, .has_option = true};
     checking it = {request, &arena, .text = NULL};
     nh_error err;
     nh_exit exit = NH_EXIT_BAD_INPUT;
     if (check_case(record, backends, &it, &err) == NH_OK)
-        exit = run_fails(json_array_get(json_object_get(record, "runs"), 0), gate) ? NH_EXIT_FAILED
-                                                                                   : NH_EXIT_FINE;
+        exit = nh_gate_check_run(gate, json_array_get(json_object_get(record, "runs"), 0))
+                   ? NH_EXIT_FAILED
+                   : NH_EXIT_FINE;
     else
         json_object_set_new(record, "error", nh_record_error(&err));
     nh_arena_clear(&arena);

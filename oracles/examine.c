@@ -12,6 +12,7 @@ static nh_status judge_steps(nh_outcome *out, const nh_runner *runner, nh_error 
         NH_TRY(nh_judge(&finding, &out->trace, program->steps[i], runner, err));
         NH_TRY(nh_judge_reruns(&finding, &out->trace, runner, err));
         out->tally[finding.verdict]++;
+        out->verdicts[i] = finding.verdict;
         out->nearness[i] = finding.nearness;
         out->is_violated[i] = finding.verdict == NH_VERDICT_VIOLATION;
         if (finding.verdict > NH_VERDICT_SKIPPED) {
@@ -27,6 +28,7 @@ nh_status nh_examine(nh_outcome *out, const nh_program *program, const nh_runner
 {
     const nh_backend *backend = runner->backend;
     *out = (nh_outcome){.family = backend ? backend->spec.family : NH_FAMILY_REF};
+    NH_TRY(NH_NEW(out->verdicts, program->count, arena, err));
     NH_TRY(NH_NEW(out->is_violated, program->count, arena, err));
     NH_TRY(NH_NEW(out->nearness, program->count, arena, err));
     NH_TRY(nh_run(&out->trace, program, runner, arena, err));

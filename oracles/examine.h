@@ -15,6 +15,7 @@ typedef struct {
     nh_family family;
     nh_trace trace;
     int tally[NH_VERDICT_COUNT]; /* of steps */
+    nh_verdict *verdicts;        /* by step */
     bool *is_violated;           /* by step */
     double *nearness;            /* by step, as in nh_finding */
     nh_finding *findings;

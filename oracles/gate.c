@@ -1,6 +1,7 @@
 #include "oracles/gate.h"
 
-#include "lib/case/case.h"
+#include "oracles/kernels.h"
+#include "oracles/known.h"
 
 nh_exit nh_exit_worse(nh_exit a, nh_exit b)
 {
@@ -9,38 +10,11 @@ nh_exit nh_exit_worse(nh_exit a, nh_exit b)
     return weights[a] >= weights[b] ? a : b;
 }
 
-static nh_status read_known(nh_gate *gate, const char *path, nh_arena *arena, nh_error *err)
-{
-    static const char blanks[] = " \t";
-    nh_word bytes;
-    const char *at = NULL;
-    NH_TRY(nh_file_read(&bytes, path, NH_MAX_CASE_BYTES, arena, err));
-    if (nh_case_decode(&at, bytes, arena, err) != NH_OK)
-        return nh_fail(err, NH_BAD_FILE, "%s is not a text file of finding IDs", path);
-    for (int line = 1; *at; line++) {
-        at += strspn(at, blanks);
-        const nh_word id = {at, strcspn(at, " \t#\n")};
-        at += id.length;
-        at += strspn(at, blanks);
-        if (*at && *at != '#' && *at != '\n')
-            return nh_fail(err, NH_BAD_FILE,
-                           "%s:%d: expected one finding ID; a comment after it starts with #", path,
-                           line);
-        if (id.length > 0)
-            json_object_set_new(gate->known, nh_word_label(id).text, json_false());
-        at += strcspn(at, "\n");
-        at += *at == '\n';
-    }
-    return NH_OK;
-}
-
 nh_status nh_gate_load_known(nh_gate *gate, const char *path, nh_error *err)
 {
-    nh_arena arena = {.cap = NH_DEFAULT_MEMORY_CAP};
     gate->known = gate->known ? gate->known : json_object();
-    const nh_status status = read_known(gate, path, &arena, err);
-    nh_arena_clear(&arena);
-    return status;
+    gate->seen = gate->seen ? gate->seen : json_object();
+    return nh_known_load(gate->known, path, err);
 }
 
 nh_status nh_gate_fail_on(nh_gate *gate, nh_word name, nh_error *err)
@@ -87,15 +61,25 @@ nh_verdict nh_verdict_of(const json_t *finding)
     return (nh_verdict)verdict;
 }
 
+static bool fails_unless_known(const nh_gate *gate, const json_t *finding)
+{
+    return nh_gate_fails_on(gate, nh_json_string(finding, "verdict")) ||
+           (nh_family_is_users(nh_family_of_id(nh_json_string(finding, "id"))) &&
+            (nh_verdict_of(finding) == NH_VERDICT_SUSPECT ||
+             nh_json_flag(finding, "never_conclusive")));
+}
+
 bool nh_gate_check_finding(nh_gate *gate, json_t *finding)
 {
     const char *id = nh_json_string(finding, "id");
-    const bool is_known = json_object_get(gate->known, id) != NULL;
-    const bool fails = !is_known && nh_gate_fails_on(gate, nh_json_string(finding, "verdict"));
-    if (is_known)
-        json_object_set_new(gate->known, id, json_true());
-    json_object_set_new(finding, "known", json_boolean(is_known));
-    json_object_set_new(finding, "fails", json_boolean(fails));
+    const bool is_listed = json_object_get(gate->known, id) != NULL;
+    const bool is_known = is_listed && nh_known_excuses(gate->known, finding);
+    const bool fails = !is_known && fails_unless_known(gate, finding);
+    if (is_listed)
+        json_object_set_new(gate->seen, id, json_true());
+    json_object_update_new(finding,
+                           json_pack("{s:b, s:b, s:b, s:o}", "known", is_known, "fails", fails,
+                                     "listed", is_listed, "known_line", nh_known_line(finding)));
     return fails;
 }
 
@@ -121,9 +105,9 @@ json_t *nh_gate_unseen(const nh_gate *gate)
 {
     json_t *unseen = json_array();
     const char *id = NULL;
-    json_t *has_occurred = NULL;
-    json_object_foreach(gate->known, id, has_occurred) {
-        if (!json_is_true(has_occurred))
+    json_t *lines = NULL;
+    json_object_foreach(gate->known, id, lines) {
+        if (!json_object_get(gate->seen, id))
             json_array_append_new(unseen, json_string(id));
     }
     return unseen;
@@ -132,6 +116,7 @@ json_t *nh_gate_unseen(const nh_gate *gate)
 void nh_gate_clear(nh_gate *gate)
 {
     json_decref(gate->known);
+    json_decref(gate->seen);
     json_decref(gate->fail_on);
     *gate = (nh_gate){0};
 }

@@ -1,4 +1,5 @@
-/* What makes a run fail: violations that are not known, and whatever --fail-on adds. */
+/* What makes a run fail: violations that are not known, and whatever --fail-on adds. A user's own
+ * kernel must be shown right, so it also fails if it is suspect or never conclusive. */
 #ifndef NH_ORACLES_GATE_H
 #define NH_ORACLES_GATE_H
 
@@ -18,11 +19,12 @@ nh_exit nh_exit_worse(nh_exit a, nh_exit b);
 
 /* Starts zeroed. */
 typedef struct {
-    json_t *known;   /* by finding ID: whether it has occurred */
+    json_t *known;   /* as in known.h */
+    json_t *seen;    /* its IDs that have occurred */
     json_t *fail_on; /* by name: the verdicts and the kinds of event */
 } nh_gate;
 
-/* Adds a text file of finding IDs, with # comments. */
+/* Adds a known file. */
 nh_status nh_gate_load_known(nh_gate *gate, const char *path, nh_error *err);
 
 /* Adds one verdict or kind of event. */
@@ -35,7 +37,7 @@ bool nh_gate_names_a_kind(const nh_gate *gate);
 /* A finding record's verdict; ok if it has none that is known. */
 nh_verdict nh_verdict_of(const json_t *finding);
 
-/* Sets a finding record's `known` and `fails`, and returns the second. */
+/* Sets a finding record's `listed`, `known`, `known_line` and `fails`, and returns the last. */
 bool nh_gate_check_finding(nh_gate *gate, json_t *finding);
 
 /* The same for a run record, with its findings and events. */

@@ -1,7 +1,25 @@
 #include "oracles/panel.h"
 
 #include "lib/backends/cuda/load.h"
+#include "oracles/kernels.h"
 #include "oracles/records/records.h"
+
+/* People trade cases, so one must not run code that its reader did not name. */
+static bool may_load(const nh_panel *panel, const char *name)
+{
+    nh_spec wanted;
+    nh_spec named;
+    nh_error ignored; /* a name that is wrong is refused when its worker starts */
+    if (nh_spec_parse(&wanted, name, &ignored) != NH_OK || !wanted.names_library)
+        return true;
+    for (int i = 0; i < panel->count; i++) {
+        if (panel->seats[i]->standing == NH_SEAT_NAMED &&
+            nh_spec_parse(&named, nh_worker_name(&panel->seats[i]->worker), &ignored) == NH_OK &&
+            named.family == wanted.family && strcmp(named.library.text, wanted.library.text) == 0)
+            return true;
+    }
+    return false;
+}
 
 static nh_status take_seat(nh_seat **out, nh_panel *panel, const char *name, nh_standing standing,
                            nh_error *err)
@@ -16,6 +34,9 @@ static nh_status take_seat(nh_seat **out, nh_panel *panel, const char *name, nh_
     /* Loading cuBLAS takes longer than a small run, and is in vain without a driver. */
     if (standing != NH_SEAT_NAMED && strcmp(name, "cuda") == 0 && !nh_cuda_has_driver())
         (*out)->worker.description = nh_record_backend(name, NULL, "no driver");
+    else if (standing != NH_SEAT_NAMED && !may_load(panel, name))
+        (*out)->worker.description = nh_record_backend(
+            name, NULL, "only the case names it, and its code runs only if -b names it too");
     else
         NH_TRY(nh_worker_start(&(*out)->worker, name, panel->limits, err));
     (*out)->standing = standing;
@@ -54,6 +75,8 @@ json_t *nh_panel_record(const nh_panel *panel, nh_exit *exit)
             json_object_set_new(description, "idle", json_true());
             *exit = nh_exit_worse(*exit, NH_EXIT_NOT_JUDGED);
         }
+        if (exit && nh_kernels_name_unjudged(description))
+            *exit = nh_exit_worse(*exit, NH_EXIT_NOT_JUDGED);
         json_array_append_new(backends, description);
     }
     return backends;

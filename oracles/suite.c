@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include "config.h"
+#include "oracles/kernels.h"
 #include "oracles/records/records.h"
 
 static bool is_about(const nh_expectation *expectation, const nh_seat *seat)
@@ -77,6 +78,7 @@ static nh_status run_seat(json_t *record, nh_seat *seat, const nh_case *parsed, 
                                                                                : NH_FOR_EVENTS,
         .folder = folder,
         .questions = suite->questions,
+        .has_memory_option = true,
         .wants_evidence = suite->wants_evidence};
     json_t *run = NULL;
     NH_TRY(nh_worker_examine(&run, &seat->worker, &request, err));
@@ -86,6 +88,8 @@ static nh_status run_seat(json_t *record, nh_seat *seat, const nh_case *parsed, 
     move_member(record, run, "printed");
     nh_json_add(description, "judged", nh_json_integer(run, "judged"));
     nh_json_add(description, "skipped", nh_json_integer(run, "skipped"));
+    if (json_object_get(run, "kernels"))
+        nh_kernels_add(nh_json_child(description, "kernels"), json_object_get(run, "kernels"));
     json_array_append_new(json_object_get(record, "runs"), run);
     return NH_OK;
 }
@@ -146,7 +150,7 @@ const json_t *nh_suite_run(nh_suite *suite, const char *path, const char *text)
 {
     json_t *record = json_pack("{s:o, s:b, s:s, s:[], s:[], s:[]}", "path", nh_json_text(path),
                                "passed", false, "source", "", "printed", "expectations", "runs");
-    nh_arena arena = {.cap = suite->panel->limits.memory_cap};
+    nh_arena arena = {.cap = suite->panel->limits.memory_cap, .has_option = true};
     nh_error err;
     const nh_status status = run_case(record, suite, path, text, &arena, &err);
     nh_arena_clear(&arena);

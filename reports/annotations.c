@@ -5,7 +5,7 @@
 #include "reports/entries/entries.h"
 #include "reports/phrases.h"
 
-enum { MOST_ANNOTATIONS = 50 }; /* GitHub keeps no more for a job */
+enum { MOST_OF_A_LEVEL = 10 }; /* GitHub keeps no more for a step */
 
 /* `special` is what would end a message, or a property. */
 static void put_escaped(FILE *stream, const char *text, const char *special)
@@ -81,19 +81,45 @@ static void annotate(FILE *stream, const json_t *entry, const json_t *place, con
     fputc('\n', stream);
 }
 
+static void count_levels(json_t *counts, const json_t *entries)
+{
+    for (size_t i = 0; i < json_array_size(entries); i++) {
+        const json_t *entry = json_array_get(entries, i);
+        const size_t expectations = json_array_size(json_object_get(entry, "expectations"));
+        if (level_of(entry))
+            nh_json_add(counts, level_of(entry), expectations ? (int64_t)expectations : 1);
+    }
+}
+
+/* Where a level has too many, its last says how many are left out. */
+static bool takes_room(FILE *stream, json_t *written, const json_t *counts, const char *level)
+{
+    nh_json_add(written, level, 1);
+    const int64_t number = nh_json_integer(written, level);
+    const int64_t count = nh_json_integer(counts, level);
+    if (number == MOST_OF_A_LEVEL && count > MOST_OF_A_LEVEL)
+        fprintf(stream, "::%s title=nanhound::and %s more, which the log and the report have\n",
+                level, nh_grouped(count - number + 1).text);
+    return count <= MOST_OF_A_LEVEL || number < MOST_OF_A_LEVEL;
+}
+
 void nh_report_annotations(FILE *stream, const nh_report *report)
 {
     json_t *entries = nh_entries_of(report);
-    int count = 0;
+    json_t *counts = json_object();
+    json_t *written = json_object();
+    count_levels(counts, entries);
     for (size_t i = 0; i < json_array_size(entries); i++) {
         const json_t *entry = json_array_get(entries, i);
         NH_JSON_EACH(expectation, entry, "expectations") {
-            if (count++ < MOST_ANNOTATIONS)
+            if (takes_room(stream, written, counts, level_of(entry)))
                 annotate(stream, entry, expectation, nh_json_string(expectation, "message"));
         }
         if (!json_object_get(entry, "expectations") && level_of(entry) &&
-            count++ < MOST_ANNOTATIONS)
+            takes_room(stream, written, counts, level_of(entry)))
             annotate(stream, entry, entry, nh_json_string(entry, "what"));
     }
+    json_decref(written);
+    json_decref(counts);
     json_decref(entries);
 }

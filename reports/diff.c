@@ -109,8 +109,9 @@ static void say_element(const nh_console *console, const json_t *tensor, const j
     const int digits = digits_to_tell_apart(a, b);
     nh_say(console, NH_STRONG, "%s",
            nh_element_phrase(tensor, json_object_get(element, "index")).text);
-    nh_say(console, NH_PLAIN, ": %s in A, %s in B\n", nh_value_phrase(a, digits).text,
-           nh_value_phrase(b, digits).text);
+    nh_say(console, NH_PLAIN, ": %s in A, %s in B\n",
+           a ? nh_value_phrase(a, digits).text : "unmatched",
+           b ? nh_value_phrase(b, digits).text : "unmatched");
 }
 
 static const char *why_no_pair(const summary *all)
@@ -142,7 +143,8 @@ static void say_headline(const nh_console *console, const json_t *diff, const su
         say_element(console, first, json_object_get(first, "first_different"));
     } else if (same == 0) {
         nh_say(console, NH_BAD, "nothing was compared: %s\n", why_no_pair(all));
-    } else if (same < all->tensors || json_array_size(json_object_get(diff, "not_read")) > 0) {
+    } else if (same < all->tensors || json_array_size(json_object_get(diff, "not_read")) > 0 ||
+               json_array_size(json_object_get(diff, "missing")) > 0) {
         nh_say(console, NH_DOUBTFUL, "no difference%s in the %s that could be compared\n", reserve,
                nh_counted(same, "tensor").text);
     } else {

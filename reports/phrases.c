@@ -76,8 +76,8 @@ nh_label nh_findings_phrase(const json_t *findings)
     nh_label label = {""};
     append_verdict(&label, findings, "violation", "s");
     append_verdict(&label, findings, "suspect", "s");
-    append_verdict(&label, findings, "divergence", "s");
     append_verdict(&label, findings, "inconclusive", "");
+    append_verdict(&label, findings, "divergence", "s");
     int64_t fixed = 0;
     for (size_t i = 0; i < json_array_size(findings); i++) {
         const json_t *finding = json_array_get(findings, i);
@@ -89,6 +89,20 @@ nh_label nh_findings_phrase(const json_t *findings)
     }
     if (fixed > 0)
         nh_label_append(&label, "%s%s fixed", *label.text ? ", " : "", nh_grouped(fixed).text);
+    return label;
+}
+
+nh_label nh_recurrence_phrase(const json_t *finding)
+{
+    const nh_label interval = nh_counted(nh_json_integer(finding, "interval"), "call");
+    const nh_label clean = nh_counted(nh_json_integer(finding, "clean_calls"), "call");
+    if (nh_json_flag(finding, "fixed"))
+        return nh_label_format("showed once in about %s, and has not in the last %s", interval.text,
+                               clean.text);
+    nh_label label = nh_label_format("has not replayed, and shows once in about %s", interval.text);
+    if (nh_json_integer(finding, "clean_calls") > 0)
+        nh_label_append(&label, "; it has not in the last %s, too few to call it fixed",
+                        clean.text);
     return label;
 }
 

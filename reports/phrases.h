@@ -20,6 +20,9 @@ nh_label nh_counted(int64_t count, const char *noun);
 /* "4 steps judged, all ok", "2 steps judged, 1 violation, 1 skipped" */
 nh_label nh_run_phrase(const json_t *run);
 
+/* For a campaign's finding that has not replayed. It follows the finding's name. */
+nh_label nh_recurrence_phrase(const json_t *finding);
+
 /* "2 violations (1 known), 3 divergences"; empty for none. */
 nh_label nh_findings_phrase(const json_t *findings);
 

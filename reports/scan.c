@@ -89,7 +89,11 @@ static void say_headline(const nh_console *console, const json_t *scan, const su
     else if (all->elements == 0)
         nh_say(console, NH_DOUBTFUL, "nothing to check");
     else
-        nh_say(console, all->unread || not_read ? NH_DOUBTFUL : NH_GOOD, "no NaN or Inf");
+        nh_say(console,
+               all->unread || not_read || json_array_size(json_object_get(scan, "missing"))
+                   ? NH_DOUBTFUL
+                   : NH_GOOD,
+               "no NaN or Inf");
     nh_say(console, NH_PLAIN, " in %s (%s)", nh_counted(all->tensors, "tensor").text,
            nh_counted(all->elements, "element").text);
     if (all->unread > 0)

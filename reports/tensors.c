@@ -41,13 +41,12 @@ nh_label nh_element_phrase(const json_t *tensor, const json_t *index)
                            json_array_size(index) ? bracketed(index).text : "");
 }
 
-void nh_say_not_read(const nh_console *console, const json_t *record)
+static void say_paths(const nh_console *console, const json_t *paths, const char *before)
 {
     enum { MOST_NAMED = 10 };
-    const json_t *paths = json_object_get(record, "not_read");
     const size_t count = json_array_size(paths);
     for (size_t i = 0; i < count && i < MOST_NAMED; i++) {
-        nh_say(console, NH_DOUBTFUL, "  not read, being in another format: ");
+        nh_say(console, NH_DOUBTFUL, "  %s: ", before);
         nh_say(console, NH_PLAIN, "%s",
                nh_name_phrase(json_string_value(json_array_get(paths, i))).text);
         if (i + 1 == MOST_NAMED && count > MOST_NAMED)
@@ -57,9 +56,38 @@ void nh_say_not_read(const nh_console *console, const json_t *record)
     }
 }
 
+void nh_say_not_read(const nh_console *console, const json_t *record)
+{
+    say_paths(console, json_object_get(record, "not_read"), "not read, being in another format");
+    say_paths(console, json_object_get(record, "missing"), "listed in an index, and not there");
+}
+
+nh_label nh_unchecked_phrase(const json_t *record)
+{
+    const json_t *missing = json_object_get(record, "missing");
+    const json_t *unchecked = json_object_get(record, "unchecked");
+    const int64_t count = (int64_t)(json_array_size(missing) + json_array_size(unchecked));
+    if (count == 0 || nh_json_integer(record, "exit") != 3)
+        return (nh_label){""};
+    const json_t *first = json_array_get(json_array_size(missing) ? missing : unchecked, 0);
+    nh_label label = nh_name_phrase(json_string_value(first));
+    if (count > 1)
+        nh_label_append(&label, " and %s", nh_counted(count - 1, "more file").text);
+    nh_label_append(&label, " may hold weights, and went unread");
+    return label;
+}
+
 void nh_say_failed_on(const nh_console *console, const json_t *record)
 {
     nh_label kinds = {""};
+    if (*nh_unchecked_phrase(record).text) {
+        nh_say(console, NH_BAD, "not judged:");
+        nh_say(console, NH_PLAIN, " %s; --ignore GLOB leaves a file out\n",
+               nh_unchecked_phrase(record).text);
+    } else if (nh_json_integer(record, "exit") == 3) {
+        nh_say(console, NH_BAD, "not judged:");
+        nh_say(console, NH_PLAIN, " no element was checked\n");
+    }
     NH_JSON_EACH(kind, record, "failed_on") {
         nh_label_append(&kinds, "%s%s", *kinds.text ? "," : "", json_string_value(kind));
     }

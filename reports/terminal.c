@@ -161,8 +161,22 @@ void nh_say_evidence(const nh_console *console, const json_t *finding)
     if (json_object_get(finding, "pattern"))
         nh_say(console, NH_PLAIN, "  affected: %s\n", nh_json_string(finding, "pattern"));
     nh_say_lines(console, 2, nh_json_string(finding, "explanation"));
+    if (nh_json_flag(finding, "never_conclusive") && nh_json_flag(finding, "fails"))
+        nh_say(console, NH_PLAIN, "  no call of this kernel showed it to be right\n");
     if (json_object_get(finding, "library_call"))
         nh_say(console, NH_PLAIN, "  the call: %s\n", nh_json_string(finding, "library_call"));
+}
+
+/* The line stands alone, to be copied whole. */
+void nh_say_known_line(const nh_console *console, const json_t *finding)
+{
+    if (!nh_json_flag(finding, "fails") || !json_object_get(finding, "known_line"))
+        return;
+    nh_say(console, NH_FAINT, "  %s:\n",
+           nh_json_flag(finding, "listed")
+               ? "the known file has its ID, but in no line that excuses this; this line would"
+               : "its line for a known file");
+    nh_say(console, NH_FAINT, "    %s\n", nh_json_string(finding, "known_line"));
 }
 
 static void say_findings(const nh_console *console, const json_t *record, const json_t *run,
@@ -183,6 +197,7 @@ static void say_findings(const nh_console *console, const json_t *record, const 
         nh_say_diagnostic(console, &diagnostic);
         nh_say_evidence(console, finding);
         nh_say(console, NH_FAINT, "  finding %s\n", nh_json_string(finding, "id"));
+        nh_say_known_line(console, finding);
     }
     if (count > MOST_FINDINGS)
         nh_say(console, NH_PLAIN, "and %s; --json and --html list them\n",
@@ -323,6 +338,12 @@ void nh_say_absences(const nh_console *console, const json_t *record, bool with_
         } else if (with_unavailable && *reason) {
             nh_say(console, NH_PLAIN, "%s: %s (%s)\n", name,
                    nh_json_flag(backend, "available") ? "idle" : "unavailable", reason);
+        }
+        const char *kernel = NULL;
+        json_t *why = NULL;
+        json_object_foreach(json_object_get(backend, "never_judged"), kernel, why) {
+            nh_say(console, NH_BAD, "not judged:");
+            nh_say(console, NH_PLAIN, " %s of %s: %s\n", kernel, name, json_string_value(why));
         }
     }
     const char *separator = "known, but not seen this time: ";

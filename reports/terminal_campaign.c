@@ -33,6 +33,11 @@ static void say_finding(const nh_console *console, const json_t *campaign, const
     if (nh_json_flag(finding, "fails"))
         nh_say_evidence(console, finding);
     nh_say_inputs(console, finding);
+    if (json_object_get(finding, "interval"))
+        nh_say(console, NH_PLAIN, "  it %s\n", nh_recurrence_phrase(finding).text);
+    if (json_object_get(finding, "seen_file"))
+        nh_say(console, NH_PLAIN, "  its operands and result: %s\n",
+               nh_json_string(finding, "seen_file"));
     const char *twin = NULL;
     json_t *routine = NULL;
     json_object_foreach(json_object_get(finding, "twins"), twin, routine) {
@@ -41,6 +46,7 @@ static void say_finding(const nh_console *console, const json_t *campaign, const
     nh_say(console, NH_FAINT, "  %s\n", json_string_value(command));
     if (nh_json_flag(finding, "fails") && json_object_get(finding, "c_file"))
         nh_say(console, NH_FAINT, "  in plain C: %s\n", nh_json_string(finding, "c_file"));
+    nh_say_known_line(console, finding);
     json_decref(command);
 }
 
@@ -49,7 +55,9 @@ static void say_findings(const nh_console *console, const json_t *campaign)
     NH_JSON_EACH(finding, campaign, "findings") {
         if (nh_json_flag(finding, "fixed")) {
             nh_say(console, NH_GOOD, "fixed:");
-            nh_say(console, NH_PLAIN, " %s no longer replays\n", nh_json_string(finding, "id"));
+            nh_say(console, NH_PLAIN, " %s %s\n", nh_json_string(finding, "id"),
+                   json_object_get(finding, "interval") ? nh_recurrence_phrase(finding).text
+                                                        : "no longer replays");
         } else if (json_object_get(finding, "event")) {
             continue;
         } else if (nh_json_flag(finding, "fails") || nh_json_is(finding, "verdict", "violation") ||

@@ -10,6 +10,7 @@ nh_tone nh_finding_tone(const json_t *finding);
 nh_label nh_finding_label(const json_t *finding);
 
 void nh_say_evidence(const nh_console *console, const json_t *finding);
+void nh_say_known_line(const nh_console *console, const json_t *finding);
 
 /* Backends that were asked for and did nothing, and known findings that did not show. */
 void nh_say_absences(const nh_console *console, const json_t *record, bool with_unavailable);

@@ -6,7 +6,9 @@
 
 #include "config.h"
 #include "fuzz/campaign/findings.h"
+#include "fuzz/campaign/fixed.h"
 #include "fuzz/campaign/job.h"
+#include "fuzz/campaign/kernels.h"
 #include "fuzz/campaign/merge.h"
 #include "fuzz/campaign/pending.h"
 #include "fuzz/campaign/summary.h"
@@ -22,6 +24,7 @@ typedef struct {
     nh_label shard; /* "2-of-4", or empty */
     nh_path shard_folder;
     nh_store store;
+    nh_gate *gate;
     nh_search search;
     int first_seat;     /* the reference has a part only in a search */
     nh_triage *triages; /* one for each backend that is fuzzed */
@@ -96,6 +99,7 @@ static void describe(supervisor *self, const nh_panel *panel)
         json_t *earlier = nh_store_find_backend(campaign, nh_worker_name(worker));
         json_t *entry = earlier ? json_incref(earlier) : json_object();
         json_object_del(entry, "reason");
+        nh_kernels_restart(entry);
         json_object_update(entry, worker->description);
         json_array_append_new(backends, entry);
     }
@@ -157,9 +161,11 @@ static void replay_findings(supervisor *self)
         size_t fixed_on = 0;
         if (!tick(self) || nh_now() >= self->deadline)
             return;
+        if (!nh_finding_replays(finding))
+            continue;
         for (const nh_triage *it = self->triages; it < self->triages + self->triage_count; it++)
             fixed_on += json_object_get(counts, nh_worker_name(it->worker)) &&
-                        nh_triage_is_fixed(it, finding);
+                        nh_repro_is_fixed(it, finding);
         const bool is_fixed = fixed_on > 0 && fixed_on == json_object_size(counts);
         if (is_fixed != nh_json_flag(finding, "fixed") && tick(self)) {
             json_object_set_new(finding, "fixed", json_boolean(is_fixed));
@@ -230,6 +236,7 @@ static nh_status start_jobs_for(supervisor *self, const nh_triage *triage, nh_ra
                         .seeds = {nh_random_bits(seeds)}};
         NH_TRY(nh_path_format(&job->log, err, "%s/logs/%s-%d.log", self->store.folder, slug.text,
                               number));
+        NH_TRY(nh_path_format(&job->seen, err, "%s.seen", job->log.text));
         NH_TRY(nh_file_write(job->log.text, "", err));
         NH_TRY(nh_job_start(job, err));
     }
@@ -342,6 +349,7 @@ static nh_status prepare(supervisor *self, nh_panel *panel, nh_error *err)
                             self->deadline,
                             tick,
                             self,
+                            self->gate,
                             .search = self->search.target ? &self->search : NULL};
     }
     return save(self, err);
@@ -359,6 +367,7 @@ static nh_status run(supervisor *self, nh_error *err)
     for (int i = 0; i < self->job_count; i++) {
         nh_job_stop(&self->jobs[i]);
         nh_process_clear(&self->jobs[i].process);
+        remove(self->jobs[i].seen.text);
     }
     warn_of_pending(self);
     count_seconds(self);
@@ -409,7 +418,8 @@ nh_status nh_campaign_run(json_t **record, const nh_campaign *campaign, nh_panel
         NH_TRY(nh_summary_check_gate(gate, err));
     const double time = json_number_value(json_object_get(campaign->settings, "time"));
     supervisor self = {.campaign = campaign,
-                       .search = {campaign->target, &panel->seats[0]->worker, gate},
+                       .gate = gate,
+                       .search = {campaign->target, &panel->seats[0]->worker},
                        .first_seat = campaign->target ? 0 : 1,
                        .deadline = time > 0 ? nh_now() + time : INFINITY,
                        .last_tick = nh_now(),

@@ -5,12 +5,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "fuzz/campaign/migration.h"
 #include "lib/case/case.h"
 #include "oracles/gate.h"
 
 static const char record_file[] = "finding.json";
 static const char *const repro_files[] = {NH_REPRO_TENSORS, NH_REPRO_C, NH_REPRO_EVIDENCE,
-                                          NH_REPRO_CASE};
+                                          NH_SEEN_TENSORS, NH_REPRO_CASE};
 
 nh_status nh_finding_path(nh_path *out, const nh_store *store, const json_t *finding,
                           const char *file, nh_error *err)
@@ -52,6 +53,7 @@ static nh_status load(nh_store *store, const char *id, nh_error *err)
     NH_TRY(nh_json_load(&finding, path.text, INT_MAX, err));
     json_object_set_new(finding, "id", nh_json_text(id));
     json_object_del(finding, "folder");
+    nh_finding_migrate(finding);
     const nh_status status =
         nh_json_check_format(finding, path.text, NH_CAMPAIGN_FORMAT, err) == NH_OK
             ? check_whole(store, finding, path.text, err)
@@ -99,7 +101,8 @@ nh_status nh_findings_load(nh_store *store, bool skips_damaged, nh_error *err)
     return status;
 }
 
-static nh_status path_in_draft(nh_path *out, const nh_store *store, const char *file, nh_error *err)
+nh_status nh_findings_draft_path(nh_path *out, const nh_store *store, const char *file,
+                                 nh_error *err)
 {
     return nh_path_format(out, err, "%s/.new-finding/%s", store->folder, file);
 }
@@ -107,13 +110,13 @@ static nh_status path_in_draft(nh_path *out, const nh_store *store, const char *
 nh_status nh_findings_draft(nh_path *out, const nh_store *store, const char *file, nh_error *err)
 {
     for (int i = 0; i < NH_COUNT(repro_files); i++) {
-        NH_TRY(path_in_draft(out, store, repro_files[i], err));
+        NH_TRY(nh_findings_draft_path(out, store, repro_files[i], err));
         NH_TRY(nh_file_remove(out->text, err));
     }
-    NH_TRY(path_in_draft(out, store, "", err));
+    NH_TRY(nh_findings_draft_path(out, store, "", err));
     NH_TRY(nh_folder_create(out->text, err));
     nh_folder_sweep(out->text, "");
-    return path_in_draft(out, store, file, err);
+    return nh_findings_draft_path(out, store, file, err);
 }
 
 static nh_status save(const nh_store *store, const json_t *finding, nh_error *err)
@@ -130,13 +133,13 @@ static nh_status publish_draft(const nh_store *store, const json_t *finding, nh_
     nh_path to;
     NH_TRY(nh_finding_path(&to, store, finding, "", err));
     if (access(to.text, F_OK) != 0) {
-        NH_TRY(path_in_draft(&from, store, record_file, err));
+        NH_TRY(nh_findings_draft_path(&from, store, record_file, err));
         NH_TRY(nh_json_save(from.text, finding, err));
-        NH_TRY(path_in_draft(&from, store, "", err));
+        NH_TRY(nh_findings_draft_path(&from, store, "", err));
         return rename(from.text, to.text) == 0 ? NH_OK : nh_fail_file(err, "create", to.text);
     }
     for (int i = 0; i < NH_COUNT(repro_files); i++) {
-        NH_TRY(path_in_draft(&from, store, repro_files[i], err));
+        NH_TRY(nh_findings_draft_path(&from, store, repro_files[i], err));
         NH_TRY(nh_finding_path(&to, store, finding, repro_files[i], err));
         if (access(from.text, F_OK) != 0)
             NH_TRY(nh_file_remove(to.text, err));
@@ -159,16 +162,16 @@ nh_status nh_findings_add(nh_store *store, json_t *finding, const char *repro, n
 {
     nh_path path;
     if (json_object_get(finding, "c_program")) {
-        NH_TRY(path_in_draft(&path, store, NH_REPRO_C, err));
+        NH_TRY(nh_findings_draft_path(&path, store, NH_REPRO_C, err));
         NH_TRY(nh_file_write(path.text, nh_json_string(finding, "c_program"), err));
         json_object_del(finding, "c_program");
     }
     if (json_object_get(finding, "evidence")) {
-        NH_TRY(path_in_draft(&path, store, NH_REPRO_EVIDENCE, err));
+        NH_TRY(nh_findings_draft_path(&path, store, NH_REPRO_EVIDENCE, err));
         NH_TRY(save_evidence(path.text, json_object_get(finding, "evidence"), err));
         json_object_del(finding, "evidence");
     }
-    NH_TRY(path_in_draft(&path, store, NH_REPRO_CASE, err));
+    NH_TRY(nh_findings_draft_path(&path, store, NH_REPRO_CASE, err));
     NH_TRY(nh_file_write(path.text, repro, err));
     NH_TRY(publish_draft(store, finding, err));
     json_object_set(store->findings, nh_json_string(finding, "id"), finding);
@@ -194,7 +197,7 @@ nh_status nh_findings_import(nh_store *store, json_t *finding, nh_error *err)
     for (int i = 0; i < NH_COUNT(repro_files); i++) {
         nh_arena arena = {.cap = NH_DEFAULT_MEMORY_CAP};
         NH_TRY(nh_finding_path(&from, store, finding, repro_files[i], err));
-        NH_TRY(path_in_draft(&to, store, repro_files[i], err));
+        NH_TRY(nh_findings_draft_path(&to, store, repro_files[i], err));
         const nh_status status =
             access(from.text, F_OK) == 0 ? copy_file(to.text, from.text, &arena, err) : NH_OK;
         nh_arena_clear(&arena);
@@ -221,6 +224,13 @@ bool nh_finding_is_open(const nh_store *store, const char *id)
     return finding && !nh_json_flag(finding, "fixed");
 }
 
+int64_t nh_finding_interval(const json_t *finding)
+{
+    const int64_t count = nh_json_integer(finding, "sightings");
+    const int64_t calls = nh_json_integer(finding, "calls");
+    return count > 0 && calls > count ? (calls + count - 1) / count : 1;
+}
+
 void nh_findings_count(nh_store *store, const char *id, const char *backend, int64_t count)
 {
     json_t *finding = json_object_get(store->findings, id);
@@ -229,6 +239,8 @@ void nh_findings_count(nh_store *store, const char *id, const char *backend, int
         return;
     }
     nh_json_add(finding, "count", count);
+    if (!nh_finding_replays(finding))
+        nh_json_add(finding, "sightings", count);
     nh_json_add(nh_json_child(finding, "counts"), backend, count);
     json_object_set(store->changed, id, finding);
 }

@@ -19,6 +19,10 @@ nh_status nh_finding_read_repro(const char **out, const nh_store *store, const j
  */
 nh_status nh_findings_draft(nh_path *out, const nh_store *store, const char *file, nh_error *err);
 
+/* The same path, with the draft left as it is. */
+nh_status nh_findings_draft_path(nh_path *out, const nh_store *store, const char *file,
+                                 nh_error *err);
+
 /* Completes the draft with `finding`, a record with an `id`, and `repro`. It takes the place of any
  * earlier finding with that ID. The store keeps a reference. */
 nh_status nh_findings_add(nh_store *store, json_t *finding, const char *repro, nh_error *err);
@@ -32,6 +36,14 @@ static inline bool nh_finding_is_event(const json_t *finding)
 {
     return nh_json_is(finding, "oracle", NH_SEARCH_ORACLE);
 }
+
+static inline bool nh_finding_replays(const json_t *finding)
+{
+    return !json_is_false(json_object_get(finding, "replays"));
+}
+
+/* For one that does not replay: the calls of its kernel for each sighting. */
+int64_t nh_finding_interval(const json_t *finding);
 
 /* Whether the finding is stored, and not marked as fixed. */
 bool nh_finding_is_open(const nh_store *store, const char *id);

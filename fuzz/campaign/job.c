@@ -3,7 +3,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "fuzz/campaign/fatality.h"
 #include "fuzz/campaign/findings.h"
+#include "fuzz/campaign/intermittent.h"
 #include "fuzz/campaign/summary.h"
 #include "fuzz/campaign/tally.h"
 #include "fuzz/campaign/witness.h"
@@ -52,16 +54,21 @@ static json_t *orders_for(const nh_job *job)
 {
     const nh_store *store = job->triage->store;
     json_t *settled = json_copy(job->triage->aliases);
+    json_t *sizes = json_object();
     const char *id = NULL;
     json_t *finding = NULL;
     json_object_foreach(store->findings, id, finding) {
-        if (nh_finding_is_open(store, id))
-            json_object_set_new(settled, id, json_true());
+        if (!nh_triage_is_settled(job->triage, id))
+            continue;
+        json_object_set_new(settled, id, json_true());
+        json_object_set(sizes, id, json_object_get(finding, "error_sizes"));
     }
-    return json_pack("{s:s, s:O, s:o, s:I, s:I, s:o}", "backend", backend_of(job), "settings",
-                     job->settings, "corpus", nh_json_path(job->corpus), "runs",
+    return json_pack("{s:s, s:O, s:o, s:o, s:I, s:I, s:o, s:o}", "backend", backend_of(job),
+                     "settings", job->settings, "corpus", nh_json_path(job->corpus), "seen",
+                     nh_json_path(job->seen.text), "runs",
                      (json_int_t)(job->runs_left > 0 ? job->runs_left : 0), "age",
-                     (json_int_t)nh_json_integer(entry_of(job), "programs"), "settled", settled);
+                     (json_int_t)nh_json_integer(entry_of(job), "programs"), "settled", settled,
+                     "error_sizes", sizes);
 }
 
 static json_t *orders_to_search(nh_job *job)
@@ -120,7 +127,10 @@ static void take_counts(nh_job *job)
     job->runs_left -= job->runs_left > 0 ? programs - job->programs : 0;
     job->programs_since_loss += programs - job->programs;
     take_count(job, "programs", &job->programs, programs);
-    take_count(job, "judged", &job->judged, state->judged);
+    const int64_t judged = state->judged;
+    if (job->triage->search)
+        nh_intermittent_add_calls(job->triage, NULL, judged - job->judged);
+    take_count(job, "judged", &job->judged, judged);
     take_count(job, "skipped", &job->skipped, state->skipped);
     take_count(job, "spared", &job->spared, state->spared);
 }
@@ -145,6 +155,8 @@ static void take_ledger(nh_job *job, const json_t *ledger)
     json_object_foreach(json_object_get(ledger, "findings"), id, sightings) {
         nh_triage_count(job->triage, id, json_integer_value(sightings));
     }
+    const json_t *kernels = json_object_get(json_object_get(ledger, "tally"), "kernels");
+    nh_intermittent_add_calls(job->triage, kernels, 0);
     nh_tally_add(entry_of(job), json_object_get(ledger, "tally"));
     nh_tally_add(store->campaign, json_object_get(ledger, "totals"));
     nh_tally_add(entry_of(job), json_object_get(ledger, "totals"));
@@ -158,16 +170,19 @@ static nh_status take_sighting(nh_job *job, nh_sighting sighting, int step, nh_e
         sighting.later_ops += state->op_steps[i] > step;
     state->text[NH_FUZZ_MAX_TEXT] = '\0';
     sighting.text = state->text;
+    sighting.seen = job->seen.text;
     sighting.history = &state->history;
     take_counts(job);
-    return nh_triage_sighting(job->triage, &sighting, err);
+    NH_TRY(nh_triage_sighting(job->triage, &sighting, err));
+    return nh_file_remove(job->seen.text, err);
 }
 
 static nh_status take_candidate(nh_job *job, const json_t *message, nh_error *err)
 {
     const char *id = nh_json_string(message, "candidate");
-    NH_TRY(take_sighting(job, (nh_sighting){id, .verdict = nh_json_string(message, "verdict")},
-                         (int)nh_json_integer(message, "step"), err));
+    const json_t *record = json_object_get(message, "record");
+    NH_TRY(take_sighting(job, (nh_sighting){.record = record}, (int)nh_json_integer(record, "step"),
+                         err));
     if (job->stop_time > 0)
         job->stop_time = nh_now();
     nh_channel_send(&job->process.channel,
@@ -175,24 +190,25 @@ static nh_status take_candidate(nh_job *job, const json_t *message, nh_error *er
     return NH_OK;
 }
 
-/* `is_stored` tells whether it replayed. */
 static nh_status take_claim(bool *fails, bool *is_stored, nh_job *job, nh_claim claim,
                             nh_error *err)
 {
     json_t *finding = NULL;
     claim.point = nh_shared_point(state_of(job));
+    claim.seen = job->seen.text;
     take_counts(job);
     NH_TRY(nh_witness_claim(&finding, job->triage, &claim, err));
+    NH_TRY(nh_file_remove(job->seen.text, err));
     *is_stored = finding != NULL;
-    *fails = finding && nh_summary_fails(job->triage->search->gate, finding);
+    *fails = finding && nh_summary_fails(job->triage->gate, finding);
     job->has_found |= *fails;
     return NH_OK;
 }
 
 static nh_status take_found_point(nh_job *job, const json_t *message, nh_error *err)
 {
-    const nh_claim claim = {nh_json_string(message, "candidate"),
-                            .is_event = nh_json_flag(message, "is_event")};
+    const json_t *record = json_object_get(message, "record");
+    const nh_claim claim = {nh_json_string(message, "candidate"), record, .is_event = !record};
     bool fails = false;
     bool is_stored = false;
     NH_TRY(take_claim(&fails, &is_stored, job, claim, err));
@@ -226,20 +242,9 @@ static nh_status take_message(nh_job *job, const json_t *message, nh_error *err)
     return NH_OK;
 }
 
-/* Of the call in progress, which the process may be changing as we read. */
-static nh_label routine_of(const nh_job *job)
+static nh_last_call last_call(const nh_job *job)
 {
-    const nh_watch *watch = job->process.watch;
-    return nh_label_format("%.*s", (int)sizeof watch->routine, watch->routine);
-}
-
-static nh_label fatality_id(const nh_job *job, nh_fault fault)
-{
-    nh_spec spec;
-    nh_error impossible; /* the worker started from this name */
-    nh_spec_parse(&spec, backend_of(job), &impossible);
-    return nh_fault_id(fault, spec.family, (nh_op)(job->process.watch->op % NH_OP_COUNT),
-                       routine_of(job).text);
+    return nh_last_call_of(job->process.watch, entry_of(job));
 }
 
 /* A routine that is known to hang gets little time: each wait only teaches which calls to spare. */
@@ -249,7 +254,7 @@ static bool is_hung(nh_job *job)
     const double timeout = worker->limits.timeout;
     double patience = job->has_slow_calls ? timeout : timeout / SUSPICION_SHARE;
     if (job->process.call.seconds > 0 &&
-        nh_triage_is_settled(job->triage, fatality_id(job, NH_FAULT_HANG).text))
+        nh_triage_is_settled(job->triage, nh_fatality_id(last_call(job), NH_FAULT_HANG).text))
         patience = 0;
     if (patience < nh_hasty_timeout(timeout))
         patience = nh_hasty_timeout(timeout);
@@ -261,23 +266,32 @@ static void count_fatal_call(nh_job *job)
 {
     count(job, "judged", 1);
     nh_json_add(job->triage->worker->description, "judged", 1);
-    nh_json_add(nh_json_child(entry_of(job), "routines"), routine_of(job).text, 1);
+    nh_json_add(nh_json_child(entry_of(job), "routines"), last_call(job).routine.text, 1);
+}
+
+static nh_status offer_fatality(nh_job *job, const nh_ending *ending, bool is_hang, nh_error *err)
+{
+    json_t *record =
+        nh_fatality_record(last_call(job), is_hang ? NH_FAULT_HANG : NH_FAULT_CRASH, ending);
+    const bool needs_replay = is_hang || ending->was_killed;
+    const nh_claim claim = {nh_json_string(record, "id"), needs_replay ? NULL : record,
+                            .is_hang = is_hang, .is_fatal = true, .step = ending->step};
+    const nh_sighting sighting = {record, .is_hang = is_hang, .needs_replay = needs_replay};
+    bool fails = false;
+    /* A search would only come back to the same call, so a fault that is stored ends it. */
+    const nh_status status = job->triage->search
+                                 ? take_claim(&fails, &job->is_done, job, claim, err)
+                                 : take_sighting(job, sighting, ending->step, err);
+    json_decref(record);
+    return status;
 }
 
 /* A suspicion whose test was cut short is neither a hang nor a slow call. */
-static nh_status take_fatality(nh_job *job, int step, bool is_hang, nh_error *err)
+static nh_status take_fatality(nh_job *job, const nh_ending *ending, bool is_hang, nh_error *err)
 {
     const nh_triage *triage = job->triage;
-    const nh_label id = fatality_id(job, is_hang ? NH_FAULT_HANG : NH_FAULT_CRASH);
-    if (triage->search) {
-        /* The search would only come back to the same call, so a fault that replays ends it. */
-        bool fails = false;
-        NH_TRY(take_claim(&fails, &job->is_done, job,
-                          (nh_claim){id.text, false, is_hang, true, .step = step}, err));
-    } else {
-        NH_TRY(
-            take_sighting(job, (nh_sighting){id.text, "violation", .is_hang = is_hang}, step, err));
-    }
+    const nh_label id = nh_fatality_id(last_call(job), is_hang ? NH_FAULT_HANG : NH_FAULT_CRASH);
+    NH_TRY(offer_fatality(job, ending, is_hang, err));
     const bool is_settled = nh_triage_is_settled(triage, id.text);
     const bool was_slow = is_hang && !is_settled;
     if (is_settled)
@@ -286,7 +300,8 @@ static nh_status take_fatality(nh_job *job, int step, bool is_hang, nh_error *er
         nh_triage_count(triage, id.text, 1);
     else if (is_hang)
         count(job, "slow_calls", 1);
-    if (!was_slow || job->has_slow_calls)
+    /* A call that crashes only now and then is not spared, or its interval would never be known. */
+    if (is_settled || (is_hang ? job->has_slow_calls : ending->was_killed))
         nh_perils_learn(&state_of(job)->legacy.perils, job->process.watch);
     job->has_slow_calls |= was_slow;
     return NH_OK;
@@ -325,6 +340,15 @@ static nh_status abandon_program(nh_job *job, const char *reason, nh_error *err)
     return go_on(job, "restarts", err);
 }
 
+static nh_status take_late_crash(nh_job *job, const nh_ending *ending, nh_error *err)
+{
+    json_t *record = nh_late_crash_record(last_call(job), ending);
+    const nh_status status =
+        take_sighting(job, (nh_sighting){record, .has_no_step = true}, -1, err);
+    json_decref(record);
+    return status;
+}
+
 static nh_status take_ending(nh_job *job, bool is_hang, nh_error *err)
 {
     const nh_ending ending = nh_process_end(&job->process, is_hang ? 0 : EXIT_SECONDS);
@@ -335,13 +359,15 @@ static nh_status take_ending(nh_job *job, bool is_hang, nh_error *err)
         job->is_done = true;
         return NH_OK;
     }
+    if (ending.step < 0 && ending.has_crashed && job->judged > 0 && !job->triage->search)
+        NH_TRY(take_late_crash(job, &ending, err));
     if (ending.step < 0 && !is_hang && !ending.is_clean)
         return abandon_program(
             job,
             nh_label_format("failed outside any backend call (%s)", ending.description.text).text,
             err);
     if (ending.step >= 0 && !ending.in_decoy)
-        NH_TRY(take_fatality(job, ending.step, is_hang, err));
+        NH_TRY(take_fatality(job, &ending, is_hang, err));
     else if (ending.in_decoy || ending.is_clean) /* a call that failed costs a restart too */
         nh_perils_learn(&state_of(job)->legacy.perils, job->process.watch);
     return go_on(job, "restarts", err);

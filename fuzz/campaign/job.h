@@ -11,6 +11,7 @@ typedef struct {
     const json_t *settings;
     const char *corpus; /* the folder */
     nh_path log;
+    nh_path seen;      /* where the harness saves the call that it is about to offer */
     int64_t runs_left; /* negative for no limit */
     nh_random seeds;
 

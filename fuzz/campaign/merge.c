@@ -8,6 +8,7 @@
 #include "fuzz/campaign/findings.h"
 #include "fuzz/campaign/tally.h"
 #include "fuzz/search/nearest.h"
+#include "oracles/known.h"
 
 static json_t *array_in(json_t *object, const char *key)
 {
@@ -80,14 +81,20 @@ static void merge_campaign(json_t *total, const nh_store *part)
     json_array_append_new(array_in(total, "sources"), describe_source(part));
 }
 
-/* It is fixed only if it is so everywhere, and its repro is the first that is not. */
+static int repro_rank(const json_t *finding)
+{
+    return nh_json_flag(finding, "fixed") ? 0 : 1 + nh_finding_replays(finding);
+}
+
+/* It is fixed only if it is so everywhere. Its repro is the first that is not, and that replays if
+ * any does. */
 static void merge_finding(nh_store *total, const nh_store *part, json_t *finding)
 {
     const char *id = nh_json_string(finding, "id");
     json_t *kept = json_object_get(total->findings, id);
     json_object_set_new(finding, "folder", json_string_nocheck(part->folder));
     json_t *other = finding;
-    if (!kept || (nh_json_flag(kept, "fixed") && !nh_json_flag(finding, "fixed"))) {
+    if (!kept || repro_rank(finding) > repro_rank(kept)) {
         other = kept;
         kept = finding;
     }
@@ -97,6 +104,12 @@ static void merge_finding(nh_store *total, const nh_store *part, json_t *finding
     json_object_foreach(json_object_get(other, "counts"), backend, count) {
         nh_json_add(nh_json_child(kept, "counts"), backend, json_integer_value(count));
     }
+    if (!nh_finding_replays(kept)) {
+        nh_json_add(kept, "calls", nh_json_integer(other, "calls"));
+        nh_json_add(kept, "sightings", nh_json_integer(other, "sightings"));
+    }
+    if (!nh_json_flag(other, "fixed"))
+        nh_finding_add_error_sizes(kept, json_object_get(other, "error_sizes"));
     if (json_object_get(other, "twins"))
         json_object_update(nh_json_child(kept, "twins"), json_object_get(other, "twins"));
     json_object_set(total->findings, id, kept);

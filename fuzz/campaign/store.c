@@ -92,8 +92,12 @@ bool nh_store_keeps(const char *folder, const char *name, bool is_campaign)
 {
     if (strcmp(name, "campaign.json") == 0 || strcmp(name, "origins.jsonl") == 0)
         return is_campaign || (holds(folder, "campaign.json") && holds(folder, "findings"));
-    return (strcmp(name, "finding.json") == 0 || strcmp(name, NH_REPRO_EVIDENCE) == 0) &&
-           holds(folder, NH_REPRO_CASE) && holds(folder, "finding.json");
+    if (strcmp(name, "report.html") == 0 && is_campaign)
+        return true;
+    const bool is_of_finding = strcmp(name, "finding.json") == 0 ||
+                               strcmp(name, NH_REPRO_EVIDENCE) == 0 ||
+                               strcmp(name, NH_REPRO_CASE) == 0 || strcmp(name, NH_REPRO_C) == 0;
+    return is_of_finding && holds(folder, NH_REPRO_CASE) && holds(folder, "finding.json");
 }
 
 static nh_status load(nh_store *store, bool skips_damaged, nh_error *err)
@@ -241,6 +245,11 @@ json_t *nh_store_record(const nh_store *store)
         if (nh_finding_path(&path, store, finding, NH_REPRO_C, &problem) == NH_OK &&
             access(path.text, F_OK) == 0)
             json_object_set_new(finding, "c_file", nh_json_text(path.text));
+        if (nh_finding_path(&path, store, finding, NH_SEEN_TENSORS, &problem) == NH_OK &&
+            access(path.text, F_OK) == 0)
+            json_object_set_new(finding, "seen_file", nh_json_text(path.text));
+        if (!nh_finding_replays(finding))
+            json_object_set_new(finding, "interval", json_integer(nh_finding_interval(finding)));
         if (nh_finding_read_repro(&repro, store, finding, &arena, &problem) == NH_OK)
             json_object_set_new(finding, "repro", nh_json_text(repro));
         else

@@ -16,6 +16,7 @@ enum { NH_CAMPAIGN_FORMAT = 1 };
 #define NH_REPRO_TENSORS "repro.safetensors"
 #define NH_REPRO_C "repro.c"
 #define NH_REPRO_EVIDENCE "evidence.json"
+#define NH_SEEN_TENSORS "seen.safetensors"
 
 typedef struct {
     const char *folder;

@@ -3,8 +3,10 @@
 #include <sys/stat.h>
 
 #include "fuzz/campaign/findings.h"
+#include "fuzz/campaign/kernels.h"
 #include "fuzz/harness/ledger.h"
 #include "oracles/evidence/evidence.h"
+#include "oracles/kernels.h"
 
 /* A page has room for no more than this, though for any amount of small evidence. */
 enum { MOST_EVIDENCE_BYTES = 8 << 20, SMALL_EVIDENCE_BYTES = 4 << 10 };
@@ -91,6 +93,9 @@ json_t *nh_summary_record(const nh_store *store, nh_gate *gate)
     json_t *record = nh_store_record(store);
     bool fails = nh_json_integer(record, "skipped") > 0 && nh_gate_fails_on(gate, "skipped");
     NH_JSON_EACH(finding, record, "findings") {
+        if (nh_verdict_of(finding) == NH_VERDICT_INCONCLUSIVE)
+            json_object_set_new(finding, "never_conclusive",
+                                json_boolean(nh_kernels_never_conclusive(record, finding)));
         if (nh_json_flag(finding, "fixed"))
             json_object_update_new(finding,
                                    json_pack("{s:b, s:b}", "known", false, "fails", false));
@@ -100,12 +105,14 @@ json_t *nh_summary_record(const nh_store *store, nh_gate *gate)
     NH_JSON_EACH(origin, record, "origins") {
         fails |= nh_gate_fails_on(gate, nh_json_string(origin, "kind"));
     }
+    nh_exit exit = fails ? NH_EXIT_FAILED : NH_EXIT_FINE;
     NH_JSON_EACH(backend, record, "backends") {
         if (!json_object_get(record, "case"))
             name_uncalled(backend);
+        if (nh_kernels_name_unjudged(backend))
+            exit = nh_exit_worse(exit, NH_EXIT_NOT_JUDGED);
     }
     add_evidence(record, store);
-    nh_exit exit = fails ? NH_EXIT_FAILED : NH_EXIT_FINE;
     if (nh_json_integer(record, json_object_get(record, "case") ? "programs" : "judged") == 0)
         exit = nh_exit_worse(exit, NH_EXIT_NOT_JUDGED);
     json_object_set_new(record, "known_unseen", nh_gate_unseen(gate));

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "oracles/kernels.h"
+
 enum { MOST_POINTS = 200, DEEPEST_TALLY = 2, MOST_REASONS = 64 };
 
 /* Whole numbers are counts. The other numbers in a tally are maxima. */
@@ -43,6 +45,8 @@ void nh_tally_add(json_t *total, const json_t *part)
     for (int i = 0; i < NH_COUNT(keys); i++)
         add_member(total, keys[i], json_object_get(part, keys[i]), 0);
     add_refusals(total, json_object_get(part, "refusals"));
+    if (json_object_get(part, "kernels"))
+        nh_kernels_add(nh_json_child(total, "kernels"), json_object_get(part, "kernels"));
 }
 
 /* Points lie at least a hundredth of the programs apart, and each new finding has one. A full

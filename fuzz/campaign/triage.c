@@ -3,12 +3,12 @@
 #include <math.h>
 
 #include "fuzz/campaign/findings.h"
+#include "fuzz/campaign/intermittent.h"
 #include "fuzz/campaign/pending.h"
-#include "fuzz/campaign/witness.h"
 #include "fuzz/reduce/twins.h"
 #include "lib/base/clock.h"
 #include "lib/case/case.h"
-#include "oracles/gate.h"
+#include "oracles/known.h"
 
 /* A violation is worth more of a campaign's time than a divergence. A little is spent even past the
  * campaign's end, since an unreduced program tells its reader little. */
@@ -22,7 +22,7 @@ static const double least_effort = 0.3;
 /* On a case that joins earlier programs, so that the worker stays as small as a harness. */
 static const double most_joined_bytes = 256 << 20;
 
-enum { ALWAYS_TRIED = 4, HISTORY_GROWTH = 8, REPLAYS_TO_BE_FIXED = 3 };
+enum { ALWAYS_TRIED = 4, HISTORY_GROWTH = 8 };
 
 static const char *finding_behind(const nh_triage *triage, const char *id)
 {
@@ -30,9 +30,30 @@ static const char *finding_behind(const nh_triage *triage, const char *id)
     return *alias ? alias : id;
 }
 
+static bool has_repro(const nh_store *store, const char *id)
+{
+    return nh_finding_is_open(store, id) &&
+           nh_finding_replays(json_object_get(store->findings, id));
+}
+
 bool nh_triage_is_settled(const nh_triage *triage, const char *id)
 {
-    return nh_finding_is_open(triage->store, finding_behind(triage, id));
+    return has_repro(triage->store, finding_behind(triage, id));
+}
+
+/* Whether a known file excuses the stored finding, and not this record of it. Its repro should then
+ * show what the run fails for. */
+static bool outgrows_known(const nh_triage *triage, const json_t *record)
+{
+    const json_t *stored = json_object_get(triage->store->findings, nh_json_string(record, "id"));
+    return stored && nh_known_excuses(triage->gate->known, stored) &&
+           !nh_known_excuses(triage->gate->known, record);
+}
+
+bool nh_triage_is_worth_storing(const nh_triage *triage, const json_t *record)
+{
+    return record && (!nh_triage_is_settled(triage, nh_json_string(record, "id")) ||
+                      outgrows_known(triage, record));
 }
 
 void nh_triage_count(const nh_triage *triage, const char *id, int64_t count)
@@ -46,7 +67,7 @@ bool nh_triage_is_cut_short(const nh_triage *triage)
     return nh_now() > triage->deadline || !triage->is_wanted(triage->context);
 }
 
-static nh_quarry quarry_for(const nh_triage *triage, const char *id, bool is_hang)
+nh_quarry nh_triage_quarry(const nh_triage *triage, const char *id, bool is_hang)
 {
     return (nh_quarry){.worker = triage->worker,
                        .id = id,
@@ -63,15 +84,20 @@ typedef struct {
     bool has_earlier_programs;
 } evidence;
 
+static const char *id_of(const nh_sighting *sighting)
+{
+    return nh_json_string(sighting->record, "id");
+}
+
 /* A worker tests more closely than a harness, so it may know the step's fault by another ID. */
 static json_t *finding_at(const json_t *run, const nh_sighting *sighting, int step)
 {
     NH_JSON_EACH(finding, run, "findings") {
         const bool is_hang = nh_json_is(finding, "oracle", "hang");
         if (nh_json_integer(finding, "step") == step && is_hang == sighting->is_hang &&
-            (nh_json_is(finding, "id", sighting->id) ||
-             (nh_json_is(finding, "verdict", "violation") &&
-              strcmp(sighting->verdict, "violation") == 0)))
+            (nh_json_is(finding, "id", id_of(sighting)) ||
+             (nh_verdict_of(finding) == NH_VERDICT_VIOLATION &&
+              nh_verdict_of(sighting->record) == NH_VERDICT_VIOLATION)))
             return json_incref(finding);
     }
     return NULL;
@@ -90,7 +116,7 @@ static int step_before(const nh_program *program, int later_ops)
 static nh_status gather(evidence *out, const nh_triage *triage, const nh_sighting *sighting,
                         nh_arena *arena, nh_error *err)
 {
-    const nh_quarry quarry = quarry_for(triage, sighting->id, sighting->is_hang);
+    const nh_quarry quarry = nh_triage_quarry(triage, id_of(sighting), sighting->is_hang);
     const nh_arena_mark mark = nh_arena_here(arena);
     bool is_all = false;
     for (int earlier = 0; !out->finding && !is_all;
@@ -127,6 +153,12 @@ static json_t *finding_to_store(const nh_triage *triage, json_t *record)
     json_t *finding = json_pack("{s:i}", "format", NH_CAMPAIGN_FORMAT);
     json_object_update(finding, record);
     json_object_del(finding, "step");
+    json_object_del(finding, "never_conclusive");
+    json_object_set_new(finding, "error_sizes", json_copy(json_object_get(record, "error_sizes")));
+    if (nh_finding_is_open(triage->store, id)) {
+        nh_finding_add_error_sizes(finding, json_object_get(earlier, "error_sizes"));
+        json_object_set(finding, "twins", json_object_get(earlier, "twins"));
+    }
     json_object_set_new(finding, "backend", json_string(backend));
     for (int i = 0; i < NH_COUNT(circumstances); i++)
         json_object_set(finding, circumstances[i],
@@ -190,14 +222,15 @@ static nh_status join_twin(bool *is_counted, const nh_triage *triage, const nh_q
     const bool is_other = twin.finding && strcmp(id, quarry->id) != 0;
     nh_status status = NH_OK;
     bool is_new = false;
-    if (is_other && !nh_finding_is_open(triage->store, id))
+    if (is_other && !has_repro(triage->store, id))
         status = reduce_and_store(&is_new, triage, &twin, arena, err);
     json_t *stored = json_object_get(triage->store->findings, id);
-    if (status == NH_OK && is_other && nh_finding_is_open(triage->store, id) &&
+    if (status == NH_OK && is_other && has_repro(triage->store, id) &&
         leads_back(triage, quarry, stored, repro->record, dtype, arena)) {
         json_object_set_new(triage->aliases, quarry->id, json_string(id));
         json_object_set(nh_json_child(stored, "twins"), quarry->id,
                         json_object_get(repro->record, "routine"));
+        nh_finding_add_error_sizes(stored, json_object_get(repro->record, "error_sizes"));
         json_object_set(triage->store->changed, id, stored);
         *is_counted = is_new;
     }
@@ -205,32 +238,34 @@ static nh_status join_twin(bool *is_counted, const nh_triage *triage, const nh_q
     return status;
 }
 
-static bool has_open_violation(const nh_store *store)
+static bool has_failing_violation(const nh_triage *triage)
 {
+    const nh_store *store = triage->store;
     const char *id = NULL;
     json_t *finding = NULL;
     json_object_foreach(store->findings, id, finding) {
-        if (nh_verdict_of(finding) == NH_VERDICT_VIOLATION && nh_finding_is_open(store, id))
+        if (nh_verdict_of(finding) == NH_VERDICT_VIOLATION && nh_finding_is_open(store, id) &&
+            !nh_known_excuses(triage->gate->known, finding))
             return true;
     }
     return false;
 }
 
 /* Proving a hang takes whole timeouts. Past the campaign's end they are spent only on its first
- * violation, without which it would pass for clean. */
+ * violation that is not known, without which it would pass for clean. */
 static nh_status reduce_and_store(bool *is_stored, const nh_triage *triage, const evidence *found,
                                   nh_arena *arena, nh_error *err)
 {
     const json_t *seen = found->finding;
     nh_quarry quarry =
-        quarry_for(triage, nh_json_string(seen, "id"), nh_json_is(seen, "oracle", "hang"));
+        nh_triage_quarry(triage, nh_json_string(seen, "id"), nh_json_is(seen, "oracle", "hang"));
     quarry.wants_evidence = true;
     quarry.needs_fresh = found->has_earlier_programs;
     const bool is_grave = nh_verdict_of(seen) >= NH_VERDICT_SUSPECT;
     quarry.effort = fmax(efforts[nh_verdict_of(seen)], least_effort);
     quarry.deadline =
         fmax(triage->deadline, nh_now() + (is_grave ? violation_overtime : lesser_overtime));
-    if (quarry.is_hang && has_open_violation(triage->store))
+    if (quarry.is_hang && has_failing_violation(triage))
         quarry.cutoff = triage->deadline + violation_overtime;
     nh_path tensors;
     nh_reduced repro;
@@ -242,7 +277,7 @@ static nh_status reduce_and_store(bool *is_stored, const nh_triage *triage, cons
         status = join_twin(is_stored, triage, &quarry, &repro, arena, err);
     if (status == NH_OK && !repro.has_tensors) /* which drops any tensors of an earlier try */
         status = nh_findings_draft(&tensors, triage->store, NH_REPRO_TENSORS, err);
-    if (status == NH_OK && repro.record && !nh_triage_is_settled(triage, quarry.id)) {
+    if (status == NH_OK && nh_triage_is_worth_storing(triage, repro.record)) {
         status = nh_triage_store(triage, repro.record, repro.text, err);
         *is_stored = true;
     }
@@ -260,7 +295,7 @@ static nh_status pursue(bool *is_stored, const nh_triage *triage, const evidence
                         nh_arena *arena, nh_error *err)
 {
     const char *id = nh_json_string(found->finding, "id");
-    if (!found->finding || nh_triage_is_settled(triage, id))
+    if (!nh_triage_is_worth_storing(triage, found->finding))
         return NH_OK;
     if (nh_verdict_of(found->finding) == NH_VERDICT_VIOLATION)
         nh_pending_keep(triage->store, id, found->text);
@@ -283,7 +318,7 @@ nh_status nh_triage_resume(const nh_triage *triage, const char *id, const char *
     bool is_stored = false;
     if (!nh_triage_is_settled(triage, id) && !nh_triage_is_cut_short(triage) &&
         nh_case_parse(&found.parsed, text, &(nh_parse_options){0}, &arena, &damage) == NH_OK) {
-        const nh_quarry quarry = quarry_for(triage, id, is_of_hang(id));
+        const nh_quarry quarry = nh_triage_quarry(triage, id, is_of_hang(id));
         nh_worker_retire(triage->worker);
         found.finding = nh_quarry_seek(&quarry, text);
     }
@@ -302,14 +337,14 @@ static nh_status settle(bool *is_stored, const nh_triage *triage, const nh_sight
     nh_arena arena = {.cap = NH_DEFAULT_MEMORY_CAP};
     evidence found = {0};
     /* What fails no run is not worth the seconds that each fresh import of a framework takes. */
-    triage->worker->may_be_used =
-        strcmp(sighting->verdict, "violation") != 0 && strcmp(sighting->verdict, "suspect") != 0;
+    triage->worker->may_be_used = nh_verdict_of(sighting->record) < NH_VERDICT_SUSPECT;
     nh_status status = gather(&found, triage, sighting, &arena, err);
     const char *id = nh_json_string(found.finding, "id");
     if (status == NH_OK)
         status = pursue(is_stored, triage, &found, &arena, err);
-    if (strcmp(id, sighting->id) != 0 && nh_triage_is_settled(triage, id))
-        json_object_set_new(triage->aliases, sighting->id, json_string(finding_behind(triage, id)));
+    if (strcmp(id, id_of(sighting)) != 0 && nh_triage_is_settled(triage, id))
+        json_object_set_new(triage->aliases, id_of(sighting),
+                            json_string(finding_behind(triage, id)));
     json_decref(found.finding);
     nh_arena_clear(&arena);
     nh_worker_retire(triage->worker); /* it may be large, and is seldom needed */
@@ -325,46 +360,34 @@ static bool is_due(const nh_triage *triage, const char *id)
     return count <= ALWAYS_TRIED || (count & (count - 1)) == 0;
 }
 
+/* Adds the sighting's routine and size of error to its finding. */
+static void add_error_size(const nh_triage *triage, const nh_sighting *sighting)
+{
+    const char *id = finding_behind(triage, id_of(sighting));
+    json_t *finding = json_object_get(triage->store->findings, id);
+    if (!nh_finding_is_open(triage->store, id))
+        return;
+    nh_finding_add_error_sizes(finding, json_object_get(sighting->record, "error_sizes"));
+    json_object_set(triage->store->changed, id, finding);
+}
+
 nh_status nh_triage_sighting(const nh_triage *triage, const nh_sighting *sighting, nh_error *err)
 {
+    const char *id = id_of(sighting);
     bool is_stored = false;
-    if (!nh_triage_is_settled(triage, sighting->id) && is_due(triage, sighting->id))
+    nh_path draft;
+    if (nh_triage_is_settled(triage, id) ? outgrows_known(triage, sighting->record)
+                                         : is_due(triage, id) && !sighting->has_no_step)
         NH_TRY(settle(&is_stored, triage, sighting, err));
-    if (!is_stored && (!sighting->is_hang || nh_triage_is_settled(triage, sighting->id)))
-        nh_triage_count(triage, sighting->id, 1);
+    const bool is_settled = nh_triage_is_settled(triage, id);
+    if (!is_settled && !sighting->needs_replay &&
+        nh_verdict_of(sighting->record) >= NH_VERDICT_INCONCLUSIVE) {
+        NH_TRY(nh_findings_draft(&draft, triage->store, "", err));
+        NH_TRY(
+            nh_intermittent_store(triage, sighting->record, sighting->text, sighting->seen, err));
+    } else if (!is_stored && (is_settled || !sighting->is_hang)) {
+        nh_triage_count(triage, id, 1);
+    }
+    add_error_size(triage, sighting);
     return NH_OK;
-}
-
-/* A changed fault is not a fixed one, so the repro must draw no finding as bad. */
-static bool is_clear(const json_t *run, const json_t *finding)
-{
-    if (nh_finding_is_event(finding))
-        return run && !nh_witness_recurs(run, finding);
-    NH_JSON_EACH(other, run, "findings") {
-        if (nh_json_is(other, "verdict", nh_json_string(finding, "verdict")) ||
-            nh_json_is(other, "verdict", "violation"))
-            return false;
-    }
-    return nh_json_integer(run, "judged") > 0;
-}
-
-/* A race shows only now and then, so one clear run is not enough. */
-bool nh_triage_is_fixed(const nh_triage *triage, const json_t *finding)
-{
-    const char *id = nh_finding_is_event(finding) ? NULL : nh_json_string(finding, "id");
-    const nh_quarry quarry = quarry_for(triage, id, nh_json_is(finding, "oracle", "hang"));
-    nh_arena arena = {.cap = NH_DEFAULT_MEMORY_CAP};
-    const char *text = NULL;
-    nh_path folder;
-    nh_error ignored; /* what cannot be replayed is not known to be fixed */
-    bool is_fixed = nh_finding_path(&folder, triage->store, finding, "", &ignored) == NH_OK &&
-                    nh_finding_read_repro(&text, triage->store, finding, &arena, &ignored) == NH_OK;
-    for (int i = 0; is_fixed && i < REPLAYS_TO_BE_FIXED; i++) {
-        nh_worker_retire(triage->worker);
-        json_t *run = nh_quarry_run(&quarry, text, folder.text);
-        is_fixed = is_clear(run, finding);
-        json_decref(run);
-    }
-    nh_arena_clear(&arena);
-    return is_fixed;
 }

@@ -1,6 +1,7 @@
 #include "fuzz/campaign/witness.h"
 
 #include "fuzz/campaign/findings.h"
+#include "fuzz/campaign/intermittent.h"
 #include "fuzz/reduce/quarry.h"
 #include "fuzz/search/plain.h"
 
@@ -173,13 +174,17 @@ static nh_status settle(json_t **finding, hearing *self)
         NH_TRY(hear(&record, self, teller.worker));
     const char *id = record ? nh_json_string(record, "id") : self->claim->id;
     nh_status status = NH_OK;
-    if (record && !nh_finding_is_open(teller.store, id)) {
+    const json_t *seen = record ? NULL : self->claim->record;
+    if (seen) {
+        nh_json_add(teller.sightings, id, 1);
+        status = nh_intermittent_store(&teller, seen, self->repro, self->claim->seen, self->err);
+    } else if (record && nh_triage_is_worth_storing(&teller, record)) {
         json_object_set_new(record, "inputs", nh_target_inputs(teller.search->target));
         status = nh_triage_store(&teller, record, self->repro, self->err);
     } else if (record || !self->claim->is_hang) {
         nh_triage_count(&teller, id, 1);
     }
-    *finding = record ? json_object_get(teller.store->findings, id) : NULL;
+    *finding = record || seen ? json_object_get(teller.store->findings, id) : NULL;
     json_decref(record);
     return status;
 }

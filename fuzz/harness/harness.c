@@ -20,6 +20,7 @@
 #include "fuzz/programs/sieve.h"
 #include "lib/base/clock.h"
 #include "lib/parallel/threads.h"
+#include "oracles/kernels.h"
 
 enum {
     MEMORY_CAP = 256 << 20,
@@ -114,8 +115,15 @@ static nh_status start(bool is_supervised, nh_error *err)
     self.last_scan = nh_now();
     NH_TRY(nh_path_from_json(&folder, json_object_get(orders, "corpus"), err));
     NH_TRY(nh_corpus_init(&self.corpus, &self.state->legacy.corpus, folder.text, err));
-    return open_backend(nh_json_string(orders, "backend"), json_object_get(orders, "settings"),
-                        err);
+    NH_TRY(
+        open_backend(nh_json_string(orders, "backend"), json_object_get(orders, "settings"), err));
+    /* So a kernel is listed even if no program calls it. */
+    for (int i = 0; i < self.generator.choice_count; i++) {
+        const nh_choice *it = &self.generator.choices[i];
+        nh_kernels_entry(nh_ledger_kernels(&self.liaison.ledger),
+                         it->declaration ? it->declaration->formula.name : nh_ops[it->op].name);
+    }
+    return NH_OK;
 }
 
 /* Left to itself, glibc raises both limits to the largest block that it has freed, and then keeps

@@ -1,8 +1,9 @@
 /* What the fuzzing harness shares with its supervisor.
  *
- * The supervisor starts with {"backend", "settings", "corpus", "runs", "age", "settled"}, the last
- * an object whose keys are the IDs of findings that need not be offered again. The harness sends:
- *   {"candidate": an ID, "verdict", "step"} for a finding in its current program, and then waits
+ * The supervisor starts with {"backend", "settings", "corpus", "seen", "runs", "age", "settled",
+ * "error_sizes"}. The last two are by ID, and tell what need not be offered again. The harness
+ * sends:
+ *   {"candidate": an ID, "record"} for a finding in its current program, and then waits
  *       for {"settled": a flag};
  *   {"ledger"} from time to time and at its end;
  *   {"warning": text}; and as its last word {"declined": why} or {"failed": why}. */

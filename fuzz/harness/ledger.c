@@ -5,6 +5,7 @@
 
 #include "lib/case/case.h"
 #include "lib/program/rewrite.h"
+#include "oracles/kernels.h"
 
 /* A case this short is small enough, and a rival to a longer one is seldom printed. */
 enum { SMALL_CASE = 100, ALWAYS_COMPARED = 16, LATER_COMPARED_ONE_IN = 16 };
@@ -73,6 +74,12 @@ static void count_in(json_t **counts, const char *key)
         nh_json_add(*counts, key, 1);
 }
 
+json_t *nh_ledger_kernels(nh_ledger *ledger)
+{
+    ledger->kernels = ledger->kernels ? ledger->kernels : json_object();
+    return ledger->kernels;
+}
+
 static void note_steps(nh_ledger *ledger, const nh_outcome *outcome)
 {
     const nh_trace *trace = &outcome->trace;
@@ -95,6 +102,7 @@ void nh_ledger_note(nh_ledger *ledger, const nh_outcome *outcome)
     const nh_trace *trace = &outcome->trace;
     const unsigned families = nh_trace_families(trace);
     note_steps(ledger, outcome);
+    nh_kernels_count(nh_ledger_kernels(ledger), outcome);
     for (int family = 0; family < NH_FUZZ_FAMILY_COUNT; family++)
         ledger->families[family] += families >> family & 1;
     for (int i = 0; i < outcome->events.count; i++) {
@@ -156,8 +164,8 @@ static void drain_op(json_t *tally, nh_ledger *ledger, int op, int dtype)
 json_t *nh_ledger_drain(nh_ledger *ledger)
 {
     json_t *origins = json_array();
-    json_t *tally =
-        json_pack("{s:o*, s:o*}", "routines", ledger->routines, "refusals", ledger->refusals);
+    json_t *tally = json_pack("{s:o*, s:o*, s:o*}", "routines", ledger->routines, "refusals",
+                              ledger->refusals, "kernels", ledger->kernels);
     json_t *families = json_object();
     for (int op = 0; op < NH_OP_COUNT; op++) {
         for (int dtype = 0; dtype < NH_DTYPE_COUNT; dtype++) {
@@ -170,7 +178,7 @@ json_t *nh_ledger_drain(nh_ledger *ledger)
         ledger->families[family] = 0;
     }
     json_t *findings = ledger->findings;
-    ledger->findings = ledger->routines = ledger->refusals = NULL;
+    ledger->findings = ledger->routines = ledger->refusals = ledger->kernels = NULL;
     return json_pack("{s:o, s:o*, s:o, s:{s:o}}", "origins", origins, "findings", findings, "tally",
                      tally, "totals", "families", families);
 }

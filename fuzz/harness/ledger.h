@@ -24,7 +24,10 @@ typedef struct {
     nh_op_tally ops[NH_OP_COUNT][NH_DTYPE_COUNT];
     int64_t families[NH_FUZZ_FAMILY_COUNT]; /* of programs */
     json_t *findings, *routines, *refusals; /* counts by ID, by name and by reason */
+    json_t *kernels;                        /* as in oracles/kernels.h */
 } nh_ledger;
+
+json_t *nh_ledger_kernels(nh_ledger *ledger);
 
 /* The outcome's events, if it has any, are those of nh_outcome_find_births. */
 void nh_ledger_note(nh_ledger *ledger, const nh_outcome *outcome);

@@ -11,7 +11,7 @@ typedef struct {
     nh_channel channel;
     nh_harness_state *state;
     json_t *orders;
-    json_t *sightings; /* by ID, of the findings that are not settled */
+    json_t *sightings; /* by ID */
     nh_ledger ledger;
     int64_t runs; /* 0 for no limit */
     double last_ledger;
@@ -23,6 +23,11 @@ nh_status nh_liaison_attach(nh_liaison *liaison, nh_error *err);
 
 /* Sends {kind: the error's message}. */
 void nh_liaison_tell(nh_liaison *liaison, const char *kind, const nh_error *error);
+
+/* The finding's record. With `saves_call`, the operands and results of a wrong call go to the file
+ * `seen`, since no replay may show them again. */
+json_t *nh_liaison_sighting(nh_liaison *liaison, const nh_outcome *outcome,
+                            const nh_finding *finding, bool saves_call);
 
 /* Offers or counts each finding. All else is counted only for a program that `is_new`. */
 void nh_liaison_note(nh_liaison *liaison, const nh_outcome *outcome, bool is_new);

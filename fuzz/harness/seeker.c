@@ -10,6 +10,7 @@
 #include "fuzz/search/slopes.h"
 #include "fuzz/search/steer.h"
 #include "fuzz/search/target.h"
+#include "oracles/kernels.h"
 
 enum { RUNS_PER_JUDGING = 16, MOST_RUNS_PER_REPORT = 256, MOST_OFFERS = 3 };
 
@@ -157,7 +158,9 @@ static const nh_finding *pick_finding(nh_label *id, const seeker *self)
     for (int i = 0; i < outcome->finding_count; i++) {
         const nh_finding *it = &outcome->findings[i];
         *id = nh_finding_id(it, &outcome->trace, outcome->family);
-        if (is_listed(self, "verdicts", nh_verdict_names[it->verdict]) &&
+        const bool is_users_suspect =
+            it->verdict == NH_VERDICT_SUSPECT && nh_family_is_users(outcome->family);
+        if ((is_users_suspect || is_listed(self, "verdicts", nh_verdict_names[it->verdict])) &&
             nh_json_integer(self->offers, id->text) < MOST_OFFERS)
             return it;
     }
@@ -196,12 +199,13 @@ static nh_status reduce(double *plain, seeker *self, const double *point, const 
     return examine(self, point, false);
 }
 
-/* Waits for the supervisor to replay it. A finding that fails ends the search. */
-static void offer(seeker *self, const candidate *it)
+/* Waits for the supervisor to replay it. A finding that fails ends the search. `record`, whose
+ * reference this takes, is NULL for an event. */
+static void offer(seeker *self, const candidate *it, json_t *record)
 {
     nh_point_copy(&self->target.space, nh_shared_point(self->liaison->state), it->point);
     nh_channel_send(&self->liaison->channel,
-                    json_pack("{s:s, s:b}", "candidate", it->id.text, "is_event", it->is_event));
+                    json_pack("{s:s, s:o*}", "candidate", it->id.text, "record", record));
     json_t *reply = nh_channel_receive(&self->liaison->channel, -1);
     nh_json_add(self->offers, it->id.text, nh_json_flag(reply, "settled") ? MOST_OFFERS : 1);
     self->has_found |= nh_json_flag(reply, "fails");
@@ -236,10 +240,12 @@ static void seek_all_kinds(seeker *self)
 static nh_status offer_what_shows(seeker *self, const double *point)
 {
     candidate *it = &self->latest;
-    it->is_event = !pick_finding(&it->id, self);
-    if (!it->is_event) {
+    const nh_finding *finding = pick_finding(&it->id, self);
+    it->is_event = !finding;
+    if (finding) {
+        json_t *record = nh_liaison_sighting(self->liaison, &self->outcome, finding, true);
         NH_TRY(reduce(it->point, self, point, NULL));
-        offer(self, it);
+        offer(self, it, record);
     }
     const nh_event *picked = self->has_found ? NULL : pick_event(self, point);
     if (!picked)
@@ -249,7 +255,7 @@ static nh_status offer_what_shows(seeker *self, const double *point)
                       it->point};
     NH_TRY(reduce(it->point, self, point, &event));
     if (!holds_back(self, &event))
-        offer(self, it);
+        offer(self, it, NULL);
     return NH_OK;
 }
 
@@ -259,7 +265,7 @@ static void report(seeker *self)
     nh_liaison *liaison = self->liaison;
     const bool is_spent = liaison->state->stop || self->runs == liaison->runs;
     if (self->held_until && !self->has_found && (is_spent || self->runs >= self->held_until)) {
-        offer(self, &self->held);
+        offer(self, &self->held, NULL);
         seek_all_kinds(self);
     }
     const bool is_over = is_spent || self->has_found;

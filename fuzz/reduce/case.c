@@ -48,7 +48,7 @@ static choice choose_for_user(const json_t *examined, const nh_reduction *task,
     const bool is_asked_for =
         task->finding || (panel->count > 1 && panel->seats[1]->standing == NH_SEAT_NAMED);
     if (is_asked_for || best.weight == 0 || nh_json_flag(best.record, "fails") ||
-        nh_verdict_of(best.record) > NH_VERDICT_DIVERGENCE)
+        nh_verdict_of(best.record) >= NH_VERDICT_SUSPECT)
         return best;
     NH_JSON_EACH(event, json_array_get(json_object_get(examined, "runs"), 0), "events") {
         if (nh_json_flag(event, "lead"))
@@ -114,7 +114,7 @@ json_t *nh_case_reduce(const nh_reduction *task, nh_panel *panel, nh_gate *gate)
     const json_t *examined = nh_suite_run(&suite, task->path ? task->path : "<text>", task->text);
     json_t *record = json_pack("{s:i, s:s, s:O}", "format", NH_RECORD_FORMAT, "version", NH_VERSION,
                                "path", json_object_get(examined, "path"));
-    nh_arena arena = {.cap = panel->limits.memory_cap};
+    nh_arena arena = {.cap = panel->limits.memory_cap, .has_option = true};
     nh_error err;
     nh_exit exit = NH_EXIT_FINE;
     json_t *backends = nh_panel_record(panel, &exit);

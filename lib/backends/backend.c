@@ -2,6 +2,7 @@
 
 #include "lib/backends/cuda/load.h"
 #include "lib/backends/guards/modes.h"
+#include "lib/backends/leeway.h"
 
 nh_label nh_host_label(void)
 {
@@ -111,8 +112,12 @@ nh_contract nh_backend_contract_for(const nh_backend *backend, const nh_step *st
     nh_contract contract = backend->contract;
     if (contract.has_product_modes)
         keep_modes_to_products(&contract, step);
+    const nh_contract plain = contract;
+    if (contract.is_of_unknown_make && contract.approximates)
+        nh_leeway_of_torch_halves(&contract, step);
     if (backend->driver->add_leeway)
         backend->driver->add_leeway(&contract, backend, step);
+    contract.has_leeway = nh_contract_allows_more(&contract, &plain);
     return contract;
 }
 

@@ -32,6 +32,10 @@ typedef struct {
     /* Tensor cores, acc= and inputs= serve matmul and gemm, and change no other op. */
     bool has_product_modes;
 
+    /* If not 0, no term of a sum or a product meets more of its roundings than this. No backend
+     * promises that: it tells what the rounding of the terms themselves leaves open. */
+    int most_roundings;
+
     /* What the backend's documents say. */
     const nh_math_library *library; /* if NULL, library functions round correctly */
     int rounded_ulps; /* by which an op that should round correctly may miss, in f32 or f64 */
@@ -39,6 +43,7 @@ typedef struct {
      * 1 + erf(x) as in oneDNN's gelu. */
     bool approximates;
     bool is_of_unknown_make;
+    bool has_leeway;               /* it allows a step more than the backend's own contract does */
     bool leaves_nan_position_open; /* argmax may pass over a NaN */
     bool tensor_cores;             /* products of narrow floats are summed with truncation */
     bool axpy_ignores_zero;        /* add with alpha=0 must not read its second operand */
@@ -61,6 +66,13 @@ void nh_contract_add_nvidia(nh_contract *contract);
 
 /* Adds what a result may owe to any processor or library, for one whose maker is not known. */
 void nh_contract_add_anywhere(nh_contract *contract);
+
+/* How many of a sum's `roundings` one term can meet. */
+static inline long double nh_contract_roundings(const nh_contract *contract, long double roundings)
+{
+    const int most = contract->most_roundings;
+    return most > 0 && roundings > most ? most : roundings;
+}
 
 /* Lets f32 factors be cut to TF32, whatever the options say. */
 void nh_contract_add_tf32(nh_contract *contract);

@@ -192,6 +192,7 @@ static nh_status take_library(nh_spec *spec, nh_word argument, nh_error *err)
         return nh_fail(err, NH_BAD_VALUE,
                        "the backend %s needs a library, as in %s:/path/to/library.so",
                        nh_family_name(spec->family), nh_family_name(spec->family));
+    spec->names_library = true;
     return nh_path_format(&spec->library, err, "%.*s", (int)argument.length, argument.start);
 }
 

@@ -25,6 +25,7 @@ typedef struct {
     nh_contract contract; /* only what the options say; ulps is 0 unless ulps_of_result */
     nh_label options;     /* as they were written */
     nh_path library;      /* of a BLAS or a plugin, or a Python file */
+    bool names_library;   /* that is the name's argument, so it may be anyone's code */
     nh_label only;        /* the one declared kernel to use, or "" for all */
 
     /* Of a BLAS. */

@@ -63,8 +63,8 @@ void *nh_arena_reserve(nh_arena *arena, int64_t count, size_t size, nh_error *er
     size_t bytes = 0;
     if (count < 0 || __builtin_mul_overflow((size_t)count, size, &bytes) || bytes > PTRDIFF_MAX ||
         bytes > arena->cap - arena->used)
-        return refuse("this needs more memory than the cap of", arena->cap,
-                      "; --max-memory raises it", err);
+        return refuse("this needs more memory than the cap of", arena->cap, nh_arena_advice(arena),
+                      err);
     size_t start = (arena->block_used + alignment - 1) / alignment * alignment;
     if (!arena->block || start + bytes > arena->block->size) {
         if (!push_block(arena, bytes))

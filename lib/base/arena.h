@@ -2,6 +2,8 @@
 #ifndef NH_BASE_ARENA_H
 #define NH_BASE_ARENA_H
 
+#include <stdbool.h>
+
 #include "lib/base/error.h"
 
 #define NH_DEFAULT_MEMORY_CAP ((size_t)4 << 30)
@@ -17,7 +19,14 @@ typedef struct {
     size_t block_used;
     nh_arena_block *spare; /* kept from a rewind, so that a loop does not call malloc */
     nh_arena_cleanup *cleanups;
+    bool has_option; /* --max-memory sets the cap, so a refusal may advise that */
 } nh_arena;
+
+/* What follows a message about the cap. */
+static inline const char *nh_arena_advice(const nh_arena *arena)
+{
+    return arena->has_option ? "; --max-memory raises it" : "";
+}
 
 typedef struct {
     size_t used, block_used;

@@ -45,11 +45,21 @@ json_t *nh_json_text(const char *text)
     return string;
 }
 
+static void append_bytes(json_t *bytes, const char *text)
+{
+    for (; text && *text; text++)
+        json_array_append_new(bytes, json_integer((unsigned char)*text));
+}
+
 json_t *nh_json_path(const char *path)
 {
     json_t *bytes = json_array();
-    for (; path && *path; path++)
-        json_array_append_new(bytes, json_integer((unsigned char)*path));
+    nh_path here;
+    if (path && *path && *path != '/' && getcwd(here.text, sizeof here.text)) {
+        append_bytes(bytes, here.text);
+        append_bytes(bytes, "/");
+    }
+    append_bytes(bytes, path);
     return bytes;
 }
 

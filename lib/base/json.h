@@ -14,7 +14,8 @@ void nh_json_exit_without_memory(const char *program, int status);
 /* A string, with each byte that is not UTF-8 replaced; null for NULL. */
 json_t *nh_json_text(const char *text);
 
-/* A path, or NULL for none, as an array of bytes: it need not be UTF-8, as a string must. */
+/* A path, or NULL for none, as an array of bytes: it need not be UTF-8, as a string must. It is
+ * made absolute, since a backend may change its process's folder. */
 json_t *nh_json_path(const char *path);
 nh_status nh_path_from_json(nh_path *out, const json_t *bytes, nh_error *err);
 

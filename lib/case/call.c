@@ -240,7 +240,8 @@ static nh_status call_op(nh_value *out, nh_parser *parser, const nh_call_site *s
         else if (value->type != NH_VALUE_NONE)
             NH_TRY(take_setting(&draft.args, parser, parameter->kind, value));
     }
-    return nh_parser_add(out, parser, &draft, site->loc);
+    return site->follows_numpy ? nh_parser_add_as_numpy(out, parser, draft, site->loc)
+                               : nh_parser_add(out, parser, &draft, site->loc);
 }
 
 /* math.sqrt(64) is a number, as in Python, where sqrt(64) is a tensor. */
@@ -307,7 +308,7 @@ nh_status nh_parse_call(nh_value *out, nh_parser *parser, const nh_token *name,
                          .module = in_module ? receiver->string : "",
                          .is_method = receiver && !in_module,
                          .is_attribute = !nh_parser_at(parser, "(")};
-    site.is_numpy = strcmp(site.module, "np") == 0;
+    site.is_numpy = site.follows_numpy = receiver ? receiver->is_numpy : nh_token_is(name, "array");
     if (find_op(&site) == NH_OP_COUNT && !find_builtin(&site)->name && !is_fused(&site)) {
         nh_describe_unknown_function(parser->err, &site);
         return NH_BAD_SYNTAX;
@@ -316,6 +317,8 @@ nh_status nh_parse_call(nh_value *out, nh_parser *parser, const nh_token *name,
         NH_TRY(nh_call_push(&site, parser, (nh_argument){.value = *receiver}));
     if (!site.is_attribute)
         NH_TRY(parse_arguments(&site, parser));
-    return is_fused(&site) ? nh_call_fused(out, parser, &site)
-                           : nh_call_as_written(out, parser, &site);
+    NH_TRY(is_fused(&site) ? nh_call_fused(out, parser, &site)
+                           : nh_call_as_written(out, parser, &site));
+    out->is_numpy = site.follows_numpy || nh_token_is(name, "numpy");
+    return NH_OK;
 }

@@ -19,8 +19,9 @@ typedef struct {
     nh_argument *arguments; /* the positional ones first, a method's receiver before all */
     int count;
     bool is_method;
-    bool is_attribute; /* written without brackets */
-    bool is_numpy;     /* spelt as only NumPy does, with np. or axis= */
+    bool is_attribute;  /* written without brackets */
+    bool is_numpy;      /* that follows NumPy, or has its axis= */
+    bool follows_numpy; /* a function of NumPy's, or a method of its array */
 } nh_call_site;
 
 /* call.c */

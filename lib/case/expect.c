@@ -125,7 +125,7 @@ static nh_status parse_side(nh_value *out, nh_parser *parser, nh_role role)
             parser->err, NH_BAD_SYNTAX, out->loc,
             "to check a dtype, write it with the shape, as in: expect y is f32[2, 3]");
     const nh_value typed = *out;
-    return nh_value_tensor(out, parser, &typed, &(nh_value){.type = NH_VALUE_NONE});
+    return nh_value_tensor(out, parser, &typed, &(nh_value){.type = NH_VALUE_NONE}, NH_F32);
 }
 
 /* claim = either ("==" expression | "is" DTYPE list | "traces" "to" NAME cause) */

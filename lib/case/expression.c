@@ -103,13 +103,21 @@ static nh_status parse_postfix(nh_value *out, nh_parser *parser)
 {
     NH_TRY(parse_atom(out, parser));
     for (;;) {
-        if (nh_parser_accept(parser, "."))
+        const bool is_numpy = out->is_numpy;
+        if (nh_parser_accept(parser, ".")) {
             NH_TRY(parse_member(out, parser));
-        else if (nh_parser_at(parser, "[") && out->type != NH_VALUE_DTYPE)
+        } else if (nh_parser_at(parser, "[") && out->type != NH_VALUE_DTYPE) {
             NH_TRY(nh_parse_subscripts(out, parser));
-        else
+            out->is_numpy |= is_numpy;
+        } else {
             return NH_OK;
+        }
     }
+}
+
+static bool is_array(const nh_value *value)
+{
+    return value->type == NH_VALUE_TENSOR && value->is_numpy;
 }
 
 nh_status nh_apply_operator(nh_value *out, nh_parser *parser, nh_op op, nh_value left,
@@ -127,7 +135,9 @@ nh_status nh_apply_operator(nh_value *out, nh_parser *parser, nh_op op, nh_value
     NH_TRY(nh_value_operand(&draft.operands[0], parser, &left));
     if (right)
         NH_TRY(nh_value_operand(&draft.operands[1], parser, right));
-    return nh_parser_add(out, parser, &draft, loc);
+    return is_array(&left) || (right && is_array(right))
+               ? nh_parser_add_as_numpy(out, parser, draft, loc)
+               : nh_parser_add(out, parser, &draft, loc);
 }
 
 /* On masks, ~a is a == False, a & b is their minimum, and a | b their maximum. */

@@ -17,6 +17,7 @@ case_sources = files(
   'lexer.c',
   'names.c',
   'numbers.c',
+  'numpy.c',
   'parser.c',
   'print.c',
   'question.c',

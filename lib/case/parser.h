@@ -3,6 +3,7 @@
 #ifndef NH_CASE_PARSER_H
 #define NH_CASE_PARSER_H
 
+#include "lib/base/random.h"
 #include "lib/case/case.h"
 #include "lib/case/lexer.h"
 
@@ -31,6 +32,7 @@ struct nh_value {
         nh_dtype dtype;
         const char *string; /* also a module's name */
     };
+    bool is_numpy; /* a module of NumPy's, or an array that comes of one */
 };
 
 typedef struct nh_binding nh_binding;
@@ -50,6 +52,13 @@ struct nh_names {
 
 typedef struct nh_loaded_file nh_loaded_file;
 
+/* Where the draws without a seed= stand. PyTorch and NumPy each have a generator. */
+typedef struct {
+    nh_random generators[2];
+    uint64_t first; /* what the case's first draw got from its generator */
+    bool has_drawn;
+} nh_draws;
+
 typedef struct {
     nh_lexer lexer;
     nh_case *out;
@@ -58,8 +67,9 @@ typedef struct {
     nh_error *err;
     int depth;
     bool is_in_formula;
-    nh_value latest;       /* of the last statement, if that was a binding or an expression */
-    int chosen_inputs;     /* the calls of input() so far */
+    nh_value latest;   /* of the last statement, if that was a binding or an expression */
+    int chosen_inputs; /* the calls of input() so far */
+    nh_draws draws;
     nh_loaded_file *files; /* that load() has opened */
 
     /* Of the statement being parsed; every step gets them. */
@@ -151,9 +161,9 @@ nh_status nh_value_dtype(nh_dtype *out, nh_parser *parser, const nh_value *value
 nh_status nh_value_shape(nh_shape *out, nh_parser *parser, const nh_value *value);
 nh_status nh_value_operand(const nh_step **out, nh_parser *parser, const nh_value *value);
 
-/* As tensor(value, dtype) does; `dtype` may be None. */
+/* As tensor(value, dtype) does; `dtype` may be None, and floats then get `usual_float`. */
 nh_status nh_value_tensor(nh_value *out, nh_parser *parser, const nh_value *value,
-                          const nh_value *dtype);
+                          const nh_value *dtype, nh_dtype usual_float);
 
 /* Python's list + list and list * count. */
 nh_status nh_value_join(nh_value *out, nh_parser *parser, nh_op op, nh_value list, nh_value other);
@@ -163,14 +173,11 @@ static inline nh_value nh_integer_value(int64_t integer, nh_loc loc)
     return (nh_value){NH_VALUE_NUMBER, loc, .number = nh_integer_number(integer)};
 }
 
-/* The dtype that PyTorch gives typed numbers of this dtype. */
-static inline nh_dtype nh_default_dtype(nh_dtype typed)
-{
-    return typed == NH_F64 ? NH_F32 : typed;
-}
-
 /* numbers.c: an op on numbers alone, as Python computes it. `x` has the op's operands. */
 nh_status nh_fold(nh_value *out, nh_parser *parser, nh_op op, const nh_number *x, nh_loc loc);
+
+/* numpy.c: as nh_parser_add, with NumPy's promotion. */
+nh_status nh_parser_add_as_numpy(nh_value *out, nh_parser *parser, nh_step draft, nh_loc loc);
 
 /* statement.c: to the end of the text. */
 nh_status nh_parse_statements(nh_parser *parser);
@@ -198,7 +205,7 @@ typedef struct {
     const nh_builtin *builtin;
     const nh_value *arguments; /* by parameter */
     nh_loc loc;
-    bool is_numpy; /* spelt as only NumPy does, with np. or axis= */
+    bool is_numpy; /* it follows NumPy, or has its axis= */
     bool is_bare;  /* with no dot before it, so that float and max are Python's own */
 } nh_builtin_call;
 

@@ -213,7 +213,7 @@ static nh_status flatten(flattening *flat, nh_parser *parser, const nh_value *va
 }
 
 nh_status nh_value_tensor(nh_value *out, nh_parser *parser, const nh_value *value,
-                          const nh_value *dtype)
+                          const nh_value *dtype, nh_dtype usual_float)
 {
     flattening flat = {.widest = NH_BOOL};
     for (const nh_value *first = value; first->type == NH_VALUE_LIST; first = first->list.items) {
@@ -227,7 +227,7 @@ nh_status nh_value_tensor(nh_value *out, nh_parser *parser, const nh_value *valu
                   parser->arena, parser->err));
     NH_TRY(flatten(&flat, parser, value, 0));
     nh_step draft = {.op = NH_OP_TENSOR, .args = {.shape = flat.shape, .numbers = flat.numbers}};
-    draft.args.dtype = flat.count ? nh_default_dtype(flat.widest) : NH_F32;
+    draft.args.dtype = flat.count && flat.widest != NH_F64 ? flat.widest : usual_float;
     if (dtype->type != NH_VALUE_NONE)
         NH_TRY(nh_value_dtype(&draft.args.dtype, parser, dtype));
     return nh_parser_add(out, parser, &draft, out->loc);

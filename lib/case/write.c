@@ -78,7 +78,8 @@ nh_status nh_parse_write(nh_parser *parser, const nh_token *first, const nh_valu
         NH_TRY(apply_compound(&value, parser, op, target, &given, symbol.loc));
     else if (given.type == NH_VALUE_LIST)
         NH_TRY(nh_value_tensor(&value, parser, &given,
-                               &(nh_value){NH_VALUE_DTYPE, .dtype = target->tensor->dtype}));
+                               &(nh_value){NH_VALUE_DTYPE, .dtype = target->tensor->dtype},
+                               NH_F32));
     return rebinds ? nh_names_bind(parser, first->text, value)
                    : nh_parser_write(parser, target, &value, op != NH_OP_COUNT, symbol.loc);
 }

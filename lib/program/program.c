@@ -64,11 +64,10 @@ static nh_status check_limits(const nh_program *program, const nh_step *step, nh
     const double bytes = program->bytes + step->bytes;
     if (bytes > (double)program->arena->cap)
         return nh_fail(err, NH_TOO_LARGE,
-                       "with this %s the program needs about %s of memory, above the cap of %s; "
-                       "--max-memory raises it",
+                       "with this %s the program needs about %s of memory, above the cap of %s%s",
                        nh_type_label(step->dtype, nh_step_shape(step)).text,
-                       nh_bytes_label(bytes).text,
-                       nh_bytes_label((double)program->arena->cap).text);
+                       nh_bytes_label(bytes).text, nh_bytes_label((double)program->arena->cap).text,
+                       nh_arena_advice(program->arena));
     return NH_OK;
 }
 

@@ -31,7 +31,7 @@ static json_t *record_view(const nh_picture *picture, const nh_trace *trace, con
 
 static nh_mark mark_by_verdict(nh_verdict verdict, const nh_sample *sample)
 {
-    if (verdict >= NH_VERDICT_DIVERGENCE)
+    if (verdict == NH_VERDICT_DIVERGENCE || verdict >= NH_VERDICT_SUSPECT)
         return verdict == NH_VERDICT_VIOLATION ? NH_MARK_VIOLATION
                : verdict == NH_VERDICT_SUSPECT ? NH_MARK_SUSPECT
                                                : NH_MARK_DIVERGENCE;

@@ -4,6 +4,8 @@
 
 #include "oracles/events/wording.h"
 #include "oracles/expect.h"
+#include "oracles/kernels.h"
+#include "oracles/known.h"
 #include "oracles/records/chains.h"
 #include "oracles/records/library.h"
 
@@ -103,7 +105,7 @@ static nh_label operands_label(const nh_step *step)
     return label;
 }
 
-static json_t *record_finding(const nh_outcome *outcome, const nh_finding *finding)
+json_t *nh_record_finding(const nh_outcome *outcome, const nh_finding *finding)
 {
     const nh_trace *trace = &outcome->trace;
     const nh_step *step = finding->step;
@@ -123,6 +125,9 @@ static json_t *record_finding(const nh_outcome *outcome, const nh_finding *findi
     set_text(record, "explanation",
              nh_label_format("%s%s", is_inferred ? "consistent with " : "", explanation).text);
     set_text(record, "routine", results->routine);
+    set_text(record, "kernel", nh_kernel_name(trace, step));
+    nh_error_sizes_add(nh_json_child(record, "error_sizes"), nh_json_string(record, "routine"),
+                       finding->error_size);
     set_text(record, "call", nh_label_format("%s(%s)", op, operands_label(step).text).text);
     json_object_set_new(record, "step", json_integer(step->index));
     json_object_set_new(record, "elements", json_integer(finding->count));
@@ -164,21 +169,29 @@ static json_t *record_refusals(const nh_trace *trace)
 
 json_t *nh_record_run(const nh_outcome *outcome, const char *backend)
 {
+    json_t *kernels = nh_family_is_users(outcome->family) ? json_object() : NULL;
+    if (kernels)
+        nh_kernels_count(kernels, outcome);
     json_t *events = record_events(outcome);
     json_t *findings = json_array();
     int programs = 0;
     for (int i = 0; i < outcome->finding_count; i++) {
         const nh_finding *finding = &outcome->findings[i];
-        json_t *record = record_finding(outcome, finding);
+        json_t *record = nh_record_finding(outcome, finding);
+        if (finding->verdict == NH_VERDICT_INCONCLUSIVE &&
+            nh_kernel_is_never_conclusive(
+                json_object_get(kernels, nh_json_string(record, "kernel"))))
+            json_object_set_new(record, "never_conclusive", json_true());
         nh_record_library_call(record, &outcome->trace, finding,
                                finding->verdict == NH_VERDICT_VIOLATION &&
                                    programs++ < MOST_C_PROGRAMS);
         json_array_append_new(findings, record);
     }
-    return json_pack("{s:o, s:i, s:i, s:o, s:o, s:o}", "backend", nh_json_text(backend), "judged",
-                     nh_outcome_judged(outcome), "skipped", outcome->tally[NH_VERDICT_SKIPPED],
-                     "refusals", record_refusals(&outcome->trace), "events", events, "findings",
-                     findings);
+    return json_pack("{s:o, s:i, s:i, s:o, s:o, s:o, s:o*}", "backend", nh_json_text(backend),
+                     "judged", nh_outcome_judged(outcome), "skipped",
+                     outcome->tally[NH_VERDICT_SKIPPED], "refusals",
+                     record_refusals(&outcome->trace), "events", events, "findings", findings,
+                     "kernels", kernels);
 }
 
 json_t *nh_record_expectation(const nh_expectation *expectation, const char *status,

@@ -12,6 +12,8 @@ enum { NH_RECORD_FORMAT = 1 };
 /* What events and findings share: where an element is. A negative index is the whole step. */
 json_t *nh_record_place(const nh_program *program, const nh_step *step, int64_t index);
 
+json_t *nh_record_finding(const nh_outcome *outcome, const nh_finding *finding);
+
 /* One backend's run of one program: its tally, events and findings. */
 json_t *nh_record_run(const nh_outcome *outcome, const char *backend);
 

@@ -93,8 +93,10 @@ static void add_non_finite(nh_census *census, double value, int64_t index)
             census->first_nan = index;
         return;
     }
-    if (census->positive_inf + census->negative_inf == 0)
+    if (census->positive_inf + census->negative_inf == 0) {
         census->first_inf = index;
+        census->is_first_inf_negative = value < 0;
+    }
     census->positive_inf += value > 0;
     census->negative_inf += value < 0;
 }
@@ -143,8 +145,11 @@ static void add_non_finite_f32s(nh_census *census, const nh_spread *spread, cons
     if (spread->nan > 0 && census->nan == 0)
         census->first_nan = start + first_between(values, NH_F32_INF_BITS + 1, INT32_MAX);
     if (spread->positive_inf + spread->negative_inf > 0 &&
-        census->positive_inf + census->negative_inf == 0)
-        census->first_inf = start + first_between(values, NH_F32_INF_BITS, NH_F32_INF_BITS);
+        census->positive_inf + census->negative_inf == 0) {
+        const int64_t first = first_between(values, NH_F32_INF_BITS, NH_F32_INF_BITS);
+        census->first_inf = start + first;
+        census->is_first_inf_negative = values[first] < 0;
+    }
     census->nan += spread->nan;
     census->positive_inf += spread->positive_inf;
     census->negative_inf += spread->negative_inf;

@@ -29,8 +29,9 @@ typedef struct {
     nh_dtype dtype;
     int64_t finite, zeros, nan, positive_inf, negative_inf;
     int64_t first_nan, first_inf; /* row-major indices, valid if there is one */
-    nh_scalar min, max;           /* of the finite values, if there is one */
-    uint64_t least_magnitude;     /* of those that are not zero: a double's bits, or an integer */
+    bool is_first_inf_negative;
+    nh_scalar min, max;       /* of the finite values, if there is one */
+    uint64_t least_magnitude; /* of those that are not zero: a double's bits, or an integer */
     int64_t in_band[NH_MOST_BANDS];
 } nh_census;
 

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "oracles/survey/comparison.h"
+#include "oracles/survey/counting.h"
 #include "oracles/survey/fields.h"
 #include "oracles/survey/pairs.h"
 #include "oracles/survey/pictures.h"
@@ -13,6 +14,7 @@ typedef struct {
     json_t *record;
     bool has_compared;
     int drawn;
+    nh_bands bands;
     nh_blocks blocks[SIDES];
     nh_arena arena;
 } differ;
@@ -90,6 +92,51 @@ static void record_comparison(json_t *tensor, const differ *diff, const nh_compa
     json_object_set_new(tensor, "ulps", record_ulps(comparison, shape));
 }
 
+static void record_lone_class(json_t *tensor, const differ *diff, const char *name, int64_t count,
+                              json_t *first)
+{
+    const nh_label key = nh_label_format("first_%s", name);
+    nh_json_add(tensor, name, count);
+    if (count > 0 && !json_object_get(tensor, key.text))
+        json_object_set(tensor, key.text, first);
+    if (count > 0)
+        nh_survey_found(diff->record, diff->survey, name);
+    json_decref(first);
+}
+
+/* With no element to match it, each NaN and each Inf is on one side only. */
+static nh_status count_alone(json_t *tensor, differ *diff, int side, const nh_dump_entry *entry,
+                             nh_error *err)
+{
+    nh_census census;
+    NH_TRY(
+        nh_survey_census(&census, diff->survey, &diff->bands,
+                         &(nh_survey_subject){&diff->sides[side].dump, entry, &diff->blocks[side]},
+                         &diff->arena, err));
+    const int64_t infinities = census.positive_inf + census.negative_inf;
+    const char *key = side == A ? "a" : "b";
+    record_lone_class(tensor, diff, "nan", census.nan,
+                      census.nan
+                          ? json_pack("{s:o, s:s}", "index",
+                                      nh_field_index(&entry->shape, census.first_nan), key, "nan")
+                          : NULL);
+    record_lone_class(tensor, diff, "inf", infinities,
+                      infinities ? json_pack("{s:o, s:s}", "index",
+                                             nh_field_index(&entry->shape, census.first_inf), key,
+                                             census.is_first_inf_negative ? "-inf" : "inf")
+                                 : NULL);
+    return NH_OK;
+}
+
+static nh_status count_both_alone(json_t *tensor, differ *diff, nh_pairing pair, nh_error *err)
+{
+    for (int side = A; side < SIDES; side++) {
+        if (pair.entry[side])
+            NH_TRY(count_alone(tensor, diff, side, pair.entry[side], err));
+    }
+    return NH_OK;
+}
+
 /* Adds what there is to say about the pair, and returns its status. */
 static const char *examine(json_t *tensor, differ *diff, nh_pairing pair)
 {
@@ -101,17 +148,21 @@ static const char *examine(json_t *tensor, differ *diff, nh_pairing pair)
             return "error";
         }
     }
-    if (!pair.entry[A] || !pair.entry[B])
-        return pair.entry[A] ? "only_a" : "only_b";
-    if (!nh_shape_equal(&pair.entry[A]->shape, &pair.entry[B]->shape))
-        return "shape";
+    const char *mismatch = !pair.entry[B]                                                 ? "only_a"
+                           : !pair.entry[A]                                               ? "only_b"
+                           : nh_shape_equal(&pair.entry[A]->shape, &pair.entry[B]->shape) ? NULL
+                                                                                          : "shape";
     nh_comparison comparison;
-    if (compare(&comparison, diff, pair, &error) != NH_OK) {
+    if ((mismatch ? count_both_alone(tensor, diff, pair, &error)
+                  : compare(&comparison, diff, pair, &error)) != NH_OK) {
         nh_survey_error(diff->record, tensor, &error);
         return "error";
     }
+    if (mismatch)
+        return mismatch;
     /* Tensors without elements could have differed only in shape. */
     diff->has_compared |= nh_shape_count(&pair.entry[A]->shape) > 0 ||
+                          !diff->survey->gate->fail_on ||
                           nh_gate_fails_on(diff->survey->gate, "divergence");
     record_comparison(tensor, diff, &comparison, &pair.entry[A]->shape);
     return comparison.all.count > 0 ? "different" : "same";
@@ -147,6 +198,7 @@ static nh_status record_diff(differ *diff, nh_error *err)
     nh_diff_side *sides = diff->sides;
     NH_TRY(nh_blocks_init(&diff->blocks[A], &diff->arena, err));
     NH_TRY(nh_blocks_init(&diff->blocks[B], &diff->arena, err));
+    nh_bands_init(&diff->bands);
     diff->record = nh_survey_record(diff->survey);
     json_object_update_new(diff->record,
                            json_pack("{s:o, s:o, s:s, s:[]}", "path_a", nh_json_text(sides[A].path),
@@ -154,7 +206,7 @@ static nh_status record_diff(differ *diff, nh_error *err)
                                      sides[A].dump.is_name_order ? "name" : "file", "tensors"));
     NH_TRY(nh_dumps_pair(&sides[A].dump, &sides[B].dump, add_pair, diff, err));
     if (!diff->has_compared)
-        nh_survey_checked_nothing(diff->record, diff->survey);
+        nh_survey_worsen(diff->record, NH_EXIT_NOT_JUDGED);
     return NH_OK;
 }
 

@@ -36,11 +36,13 @@ json_t *nh_field_type(const nh_dump_entry *entry)
 
 json_t *nh_survey_record(const nh_survey *survey)
 {
-    json_t *not_read = json_array();
-    for (int i = 0; i < survey->not_read_count; i++)
-        json_array_append_new(not_read, nh_json_text(survey->not_read[i]));
-    return json_pack("{s:i, s:s, s:i, s:[], s:o}", "format", NH_RECORD_FORMAT, "version",
-                     nh_version(), "exit", NH_EXIT_FINE, "failed_on", "not_read", not_read);
+    json_t *record = json_pack("{s:i, s:s, s:i, s:[]}", "format", NH_RECORD_FORMAT, "version",
+                               nh_version(), "exit", NH_EXIT_FINE, "failed_on");
+    json_object_update(record, survey->unread);
+    if (json_array_size(json_object_get(record, "unchecked")) > 0 ||
+        json_array_size(json_object_get(record, "missing")) > 0)
+        nh_survey_left_unchecked(record, survey);
+    return record;
 }
 
 nh_status nh_survey_pass_on(const nh_survey *survey, const json_t *record, json_t *file,
@@ -52,7 +54,7 @@ nh_status nh_survey_pass_on(const nh_survey *survey, const json_t *record, json_
     return status;
 }
 
-void nh_survey_checked_nothing(json_t *record, const nh_survey *survey)
+void nh_survey_left_unchecked(json_t *record, const nh_survey *survey)
 {
     if (survey->gate->fail_on)
         nh_survey_worsen(record, NH_EXIT_NOT_JUDGED);

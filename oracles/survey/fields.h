@@ -15,16 +15,16 @@ json_t *nh_field_index(const nh_shape *shape, int64_t index);
 /* An object with the `dtype` and the `shape`; empty if the tensor has a problem. */
 json_t *nh_field_type(const nh_dump_entry *entry);
 
-/* A record's start: its `format`, `version` and `not_read`, with nothing in `failed_on` and an
- * `exit` of 0. */
+/* A record's start: its `format`, `version` and what is left unread, with nothing in `failed_on`.
+ */
 json_t *nh_survey_record(const nh_survey *survey);
 
 /* Shows a finished tensor to the onlooker, and then frees it. */
 nh_status nh_survey_pass_on(const nh_survey *survey, const json_t *record, json_t *file,
                             json_t *tensor, nh_error *err);
 
-/* A gate that could not have failed must not pass. */
-void nh_survey_checked_nothing(json_t *record, const nh_survey *survey);
+/* A gate that has checked nothing, or has left weights unread, must not pass. */
+void nh_survey_left_unchecked(json_t *record, const nh_survey *survey);
 
 /* Makes the record's `exit` at least as bad as `exit`. */
 void nh_survey_worsen(json_t *record, nh_exit exit);

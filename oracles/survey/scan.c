@@ -1,4 +1,4 @@
-#include "oracles/survey/census.h"
+#include "oracles/survey/counting.h"
 #include "oracles/survey/fields.h"
 #include "oracles/survey/pictures.h"
 
@@ -13,26 +13,6 @@ typedef struct {
     nh_blocks blocks;
     nh_arena arena;
 } scanner;
-
-static nh_status take_census(nh_census *out, scanner *scan, const nh_dump_entry *entry,
-                             nh_error *err)
-{
-    const nh_progress *progress = &scan->survey->progress;
-    nh_blocks *block = &scan->blocks;
-    nh_stored_tensor stored;
-    NH_TRY(nh_dump_fetch(&stored, &scan->dump, entry, &scan->arena, err));
-    NH_TRY(nh_blocks_open(block, &stored, &scan->arena, err));
-    *out = nh_census_start(&scan->bands, stored.dtype);
-    for (;;) {
-        NH_TRY(nh_blocks_next(block, err));
-        if (block->count == 0)
-            return NH_OK;
-        nh_census_add(out, block);
-        if (progress->show)
-            progress->show(progress->context, entry->name, block->start + block->count,
-                           block->total);
-    }
-}
 
 static json_t *record_casts(const nh_census *census)
 {
@@ -85,9 +65,11 @@ static json_t *scan_tensor(scanner *scan, const nh_dump_entry *entry)
     json_t *tensor = json_pack("{s:o}", "name", nh_json_text(entry->name));
     json_object_update_new(tensor, nh_field_type(entry));
     const nh_arena_mark mark = nh_arena_here(&scan->arena);
+    const nh_survey_subject subject = {&scan->dump, entry, &scan->blocks};
     nh_census census;
     nh_error error;
-    if (take_census(&census, scan, entry, &error) == NH_OK)
+    if (nh_survey_census(&census, scan->survey, &scan->bands, &subject, &scan->arena, &error) ==
+        NH_OK)
         record_census(tensor, &census, &entry->shape);
     else
         nh_survey_error(scan->record, tensor, &error);
@@ -101,8 +83,7 @@ static json_t *scan_tensor(scanner *scan, const nh_dump_entry *entry)
         nh_survey_found(scan->record, scan->survey, "zero");
     if (scan->survey->wants_evidence &&
         (json_object_get(tensor, "first_nan") || json_object_get(tensor, "first_inf")))
-        nh_survey_draw(tensor, &scan->drawn, NULL,
-                       &(nh_survey_subject){&scan->dump, entry, &scan->blocks}, &scan->arena);
+        nh_survey_draw(tensor, &scan->drawn, NULL, &subject, &scan->arena);
     return tensor;
 }
 
@@ -141,7 +122,7 @@ nh_status nh_survey_scan(json_t **out, const nh_survey *survey, const char *cons
     for (int i = 0; i < count && status == NH_OK; i++)
         status = scan_file(&scan, paths[i], err);
     if (!scan.has_checked)
-        nh_survey_checked_nothing(scan.record, survey);
+        nh_survey_left_unchecked(scan.record, survey);
     nh_arena_clear(&scan.arena);
     return status;
 }

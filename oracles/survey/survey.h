@@ -29,8 +29,7 @@ typedef struct {
     const nh_gate *gate;
     nh_progress progress;
     nh_onlooker onlooker;
-    const char *const *not_read; /* files in other formats that the folders held */
-    int not_read_count;
+    json_t *unread; /* the record's `not_read`, `unchecked` and `missing` */
     bool wants_evidence;
 } nh_survey;
 

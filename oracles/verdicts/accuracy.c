@@ -131,7 +131,8 @@ long double nh_accuracy_reach(const nh_contract *contract, nh_op op, nh_dtype wo
 double nh_accuracy_fused_remainder(const nh_contract *contract, nh_op op, nh_dtype working,
                                    const double *x)
 {
-    if (op != NH_OP_FMOD || !contract->approximates || working != NH_F32)
+    const bool is_fmod = op == NH_OP_FMOD || (op == NH_OP_REMAINDER && (x[0] < 0) == (x[1] < 0));
+    if (!is_fmod || !contract->approximates || working != NH_F32)
         return NAN;
     const float quotient = truncf((float)x[0] / (float)x[1]);
     return fabsf(quotient) <= 0x1p24F ? fmaf(-quotient, (float)x[1], (float)x[0]) : NAN;

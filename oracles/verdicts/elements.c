@@ -4,6 +4,7 @@
 
 #include "lib/run/stage.h"
 #include "oracles/verdicts/composed/composed.h"
+#include "oracles/verdicts/loose.h"
 #include "oracles/verdicts/sums/screen.h"
 
 /* One element's verdict. The rest is set as far as the verdict needed it. */
@@ -11,6 +12,7 @@ typedef struct {
     nh_verdict verdict;
     nh_reason reason;
     double nearness;
+    bool is_loose; /* its envelope admits a gross error */
     nh_envelope envelope;
 } ruling;
 
@@ -66,6 +68,7 @@ static void judge_element(ruling *out, const nh_subject *at, nh_enveloper *envel
     nh_envelope *envelope = &out->envelope;
     out->verdict = NH_VERDICT_OK;
     out->nearness = 0;
+    out->is_loose = false;
     envelope->inconclusive = false;
     if (is_same && !wrong_sign && !is_poison && (isfinite(got) || nh_step_op(step)->form != NH_SUM))
         return;
@@ -74,6 +77,7 @@ static void judge_element(ruling *out, const nh_subject *at, nh_enveloper *envel
 
     nh_envelope_of(envelope, enveloper, index, reference);
     const nh_span *span = nh_envelope_find(envelope, got);
+    out->is_loose = nh_envelope_admits_gross_error(envelope, reference);
     out->nearness = span ? nearness_of(span, got, reference) : 1;
     if (!span || (is_poison && step->dtype == NH_BOOL)) {
         const bool needs_nan = envelope->count == 1 && isnan(envelope->spans[0].low);
@@ -83,6 +87,9 @@ static void judge_element(ruling *out, const nh_subject *at, nh_enveloper *envel
                          : nh_wrong_value);
     } else if (!is_same && !nh_envelope_is_usual(envelope, got)) {
         rule(out, NH_VERDICT_SUSPECT, nh_unusual_error);
+    } else if (envelope->inconclusive && !is_same && !isnan(reference) &&
+               nh_envelope_allowance(envelope, span, got) == NH_BY_ROUNDING) {
+        rule(out, NH_VERDICT_INCONCLUSIVE, nh_too_wide);
     } else if (wrong_sign) {
         rule(out, NH_VERDICT_DIVERGENCE, divergence_reason(NH_BY_ZERO_SIGN));
     } else if (!same_class(got, reference) ||
@@ -173,6 +180,7 @@ nh_status nh_judge_elements(nh_finding *out, nh_subject *subject, const nh_trace
     nh_enveloper enveloper;
     nh_enveloper_init(&enveloper, &subject->in, contract, result);
     NH_TRY(nh_bounds_of_step(&enveloper.bounds, trace, step, contract, err));
+    bool may_be_loose = screened != NULL;
     for (int64_t turn = 0; turn < subject->in.walk.elements.count; turn++) {
         const int64_t index = nh_walk_element(&subject->in.walk, turn);
         if (screened && screened[index] <= out->nearness)
@@ -182,12 +190,25 @@ nh_status nh_judge_elements(nh_finding *out, nh_subject *subject, const nh_trace
         ruling element;
         judge_element(&element, subject, &enveloper, index);
         take_ruling(out, &element, index);
-        if (element.verdict >= NH_VERDICT_SUSPECT)
-            NH_TRY(mark_wrong(subject, index, err));
+        may_be_loose |= element.is_loose;
+        if (element.verdict < NH_VERDICT_SUSPECT)
+            continue;
+        NH_TRY(mark_wrong(subject, index, err));
+        out->error_size |=
+            nh_error_size_within(&element.envelope, step->dtype, value_at(result, index),
+                                 value_at(&nh_trace_record(trace, step)->reference, index));
     }
+    if (may_be_loose && out->verdict < NH_VERDICT_INCONCLUSIVE)
+        NH_TRY(nh_judge_loose_step(out, subject, &enveloper, err));
     if (out->verdict != NH_VERDICT_OK)
         out->allowed = nh_envelope_label(&out->envelope, step->dtype);
     return NH_OK;
+}
+
+bool nh_subject_lost_nan(const nh_subject *subject)
+{
+    const nh_record *record = nh_trace_record(subject->trace, subject->in.step);
+    return isnan(value_at(&record->reference, subject->first_wrong));
 }
 
 nh_verdict nh_element_verdict(const nh_subject *subject, nh_enveloper *enveloper, int64_t index)

@@ -2,7 +2,7 @@
 #ifndef NH_VERDICTS_ELEMENTS_H
 #define NH_VERDICTS_ELEMENTS_H
 
-#include "oracles/verdicts/envelope.h"
+#include "oracles/verdicts/error_size.h"
 #include "oracles/verdicts/reasons.h"
 
 typedef struct {
@@ -17,6 +17,7 @@ typedef struct {
     /* Of any step: how much of the room between the reference and the envelope's edge the worst
      * element takes, from 0 to 1. */
     double nearness;
+    nh_error_size error_size; /* of all the elements that are wrong or suspect */
 } nh_finding;
 
 /* A result that is being judged. */
@@ -34,6 +35,10 @@ typedef struct {
 nh_status nh_judge_elements(nh_finding *out, nh_subject *subject, const nh_trace *trace,
                             const nh_step *step, const nh_tensor *result,
                             const nh_contract *contract, nh_error *err);
+
+/* Whether its first wrong element should be NaN. A kernel that drops every NaN drops that of
+ * sqrt(-1e-41) too, so flushing is no explanation for it. */
+bool nh_subject_lost_nan(const nh_subject *subject);
 
 /* The verdict on one element. */
 nh_verdict nh_element_verdict(const nh_subject *subject, nh_enveloper *enveloper, int64_t index);

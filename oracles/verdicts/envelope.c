@@ -86,6 +86,17 @@ bool nh_envelope_is_usual(const nh_envelope *envelope, long double value)
                         : envelope->usual_low <= value && value <= envelope->usual_high;
 }
 
+bool nh_envelope_admits(const nh_envelope *envelope, long double value)
+{
+    return nh_envelope_is_usual(envelope, value) && nh_envelope_find(envelope, value);
+}
+
+bool nh_envelope_admits_gross_error(const nh_envelope *envelope, long double reference)
+{
+    return isfinite(reference) && reference != 0 &&
+           (nh_envelope_admits(envelope, 0) || nh_envelope_admits(envelope, 2 * reference));
+}
+
 nh_allowance nh_envelope_allowance(const nh_envelope *envelope, const nh_span *span,
                                    long double value)
 {

@@ -67,6 +67,12 @@ const nh_span *nh_envelope_find(const nh_envelope *envelope, long double value);
 
 bool nh_envelope_is_usual(const nh_envelope *envelope, long double value);
 
+/* Whether `value` would be neither a violation nor suspect. */
+bool nh_envelope_admits(const nh_envelope *envelope, long double value);
+
+/* Whether it admits zero or twice `reference`, where that is a number other than zero. */
+bool nh_envelope_admits_gross_error(const nh_envelope *envelope, long double reference);
+
 /* Why `value`, which `span` holds, is legal. */
 nh_allowance nh_envelope_allowance(const nh_envelope *envelope, const nh_span *span,
                                    long double value);

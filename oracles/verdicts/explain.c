@@ -69,6 +69,8 @@ static const nh_reason dropped_terms = REASON("dropped-terms", "leaves terms out
 static bool try_fault(nh_explanation *out, const named_fault *fault, const nh_subject *subject)
 {
     nh_hypothesis hypothesis = {.contract = *subject->contract, .habits = fault->habits};
+    if (fault->flushes && nh_subject_lost_nan(subject))
+        return false;
     hypothesis.contract.flushes |= fault->flushes;
     hypothesis.contract.may_read_zeroed |= fault->reads_zeroed;
     hypothesis.contract.scales_norms &= !fault->squares_norms;

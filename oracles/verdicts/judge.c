@@ -95,6 +95,24 @@ static nh_label explain(nh_finding *finding, const nh_subject *subject, const nh
     return found.text;
 }
 
+/* A legal result that the backend's own contract would fail passes only by its leeway for the step.
+ */
+static nh_status note_leeway(nh_finding *out, const nh_trace *trace, const nh_tensor *result,
+                             const nh_contract *plain, nh_error *err)
+{
+    nh_finding strict;
+    nh_subject subject;
+    NH_TRY(nh_judge_elements(&strict, &subject, trace, out->step, result, plain, err));
+    if (strict.verdict < NH_VERDICT_SUSPECT)
+        return NH_OK;
+    out->verdict = NH_VERDICT_DIVERGENCE;
+    out->reason = nh_own_leeway;
+    out->count = subject.wrong_count;
+    out->index = strict.index;
+    out->allowed = nh_label_format("more than a usual kernel's %s", strict.allowed.text);
+    return NH_OK;
+}
+
 static nh_status judge_result(nh_finding *out, const nh_trace *trace, const nh_step *step,
                               const nh_tensor *result, const nh_runner *runner, nh_error *err)
 {
@@ -113,6 +131,8 @@ static nh_status judge_result(nh_finding *out, const nh_trace *trace, const nh_s
         NH_TRY(nh_pattern_of(&pattern, subject.is_wrong, nh_step_shape(step), trace->arena, err));
         explanation = explain(out, &subject, runner);
     }
+    if (out->verdict == NH_VERDICT_OK && contract.has_leeway)
+        NH_TRY(note_leeway(out, trace, result, &runner->backend->contract, err));
     nh_arena_rewind(trace->arena, mark);
     NH_TRY(nh_label_keep(&out->pattern, &pattern, trace->arena, err));
     return nh_label_keep(&out->reason.explanation, &explanation, trace->arena, err);

@@ -30,6 +30,42 @@ static bool explain(nh_explanation *out, const nh_hypothesis *hypothesis, const 
     return true;
 }
 
+/* Whether the step is of that kind, or its definition has one that is. */
+static bool has_step(const nh_subject *subject, bool (*is_of_kind)(const nh_step *step))
+{
+    const nh_step *step = subject->in.step;
+    for (int i = step->body ? step->first_inner : step->index; i <= step->index; i++) {
+        if (is_of_kind(subject->trace->program->steps[i]))
+            return true;
+    }
+    return false;
+}
+
+static bool sums(const nh_step *step)
+{
+    return nh_step_op(step)->form == NH_SUM || nh_step_op(step)->form == NH_PRODUCT;
+}
+
+static bool multiplies_matrices(const nh_step *step)
+{
+    return nh_step_op(step)->form == NH_SUM && (nh_step_op(step)->traits & NH_MULTIPLIES);
+}
+
+static bool calls_a_function(const nh_step *step)
+{
+    return nh_step_op(step)->error_class == NH_LIBRARY;
+}
+
+/* Only f32 is ever cut to TF32. */
+static bool may_use_tf32(const nh_subject *subject)
+{
+    const nh_step *step = subject->in.step;
+    bool has_f32 = false;
+    for (int k = 0; k < step->operand_count; k++)
+        has_f32 |= step->operands[k]->dtype == NH_F32 && nh_step_shape(step->operands[k])->rank > 0;
+    return has_f32 && has_step(subject, multiplies_matrices);
+}
+
 /* TF32 is the one cut that a kernel's author may never have asked for. */
 static nh_label cut_label(const nh_subject *subject, const char *verb, const nh_format *format)
 {
@@ -51,7 +87,8 @@ static bool try_cuts(nh_explanation *out, nh_hypothesis hypothesis, const nh_sub
     } cuts[] = {{rint, "rounded"}, {round, "rounded"}, {trunc, "truncated"}};
     for (int i = 0; i < NH_COUNT(narrow_formats); i++) {
         const nh_format *format = narrow_formats[i];
-        if (format->precision >= FORMAT(subject->in.step->converted[0])->precision)
+        if (format->precision >= FORMAT(subject->in.step->converted[0])->precision ||
+            (format == &nh_tf32 && !may_use_tf32(subject)))
             continue;
         for (int j = 0; j < NH_COUNT(cuts); j++) {
             hypothesis.habits.cuts_inputs_to = format;
@@ -78,17 +115,34 @@ static bool came_through(const nh_subject *subject, const nh_format *format)
     return true;
 }
 
+static bool has_narrow_floats(const nh_step *step)
+{
+    bool has_one = nh_is_half(step->dtype) || nh_is_fp8(step->dtype);
+    for (int k = 0; k < step->operand_count; k++)
+        has_one |= nh_is_half(step->operands[k]->dtype) || nh_is_fp8(step->operands[k]->dtype);
+    return has_one;
+}
+
+/* A kernel keeps its sums in a half type only if it works on narrow floats, and never those of bf16
+ * in f16, whose range is smaller. */
+static bool is_plausible_accumulator(const nh_subject *subject, const nh_format *format)
+{
+    const nh_step *step = subject->in.step;
+    if (format == FORMAT(NH_F32))
+        return step->dtype == NH_F64 || subject->contract->accumulator == FORMAT(NH_F64);
+    return format != &nh_tf32 && has_narrow_floats(step) &&
+           (format != FORMAT(NH_F16) || step->converted[0] != NH_BF16);
+}
+
 /* The worst case of a narrow accumulator would explain anything, so a likely case is asked for. */
 static bool try_accumulators(nh_explanation *out, const nh_subject *subject)
 {
     nh_hypothesis hypothesis = as_promised(subject);
     hypothesis.habits.sums_obliviously = true;
-    for (int i = 0; i < NH_COUNT(narrow_formats); i++) {
+    for (int i = 0; i < NH_COUNT(narrow_formats) && has_step(subject, sums); i++) {
         const nh_format *format = narrow_formats[i];
         hypothesis.contract.accumulator = format;
-        const bool is_plausible = format != &nh_tf32 && (format != FORMAT(NH_F16) ||
-                                                         subject->in.step->converted[0] != NH_BF16);
-        if (is_plausible && came_through(subject, format) &&
+        if (is_plausible_accumulator(subject, format) && came_through(subject, format) &&
             explain(out, &hypothesis, subject, nh_label_format("sums kept in %s", format->name)))
             return true;
     }
@@ -112,7 +166,7 @@ static bool try_least_ulps(nh_explanation *out, const nh_subject *subject)
     const int half = FORMAT(subject->in.step->dtype)->precision / 2;
     int too_few = 0;
     int enough = 1 << (half < MOST_LOST_BITS ? half : MOST_LOST_BITS);
-    if (!try_ulps(out, subject, enough))
+    if (!has_step(subject, calls_a_function) || !try_ulps(out, subject, enough))
         return false;
     while (enough - too_few > 1) {
         const int middle = (too_few + enough) / 2;
@@ -128,7 +182,13 @@ static bool try_fast_math(nh_explanation *out, const nh_subject *subject)
 {
     nh_hypothesis hypothesis = as_promised(subject);
     hypothesis.contract.fast_math = hypothesis.contract.flushes = true;
-    return explain(out, &hypothesis, subject,
+    if (subject->contract->ieee) {
+        hypothesis = as_promised(subject);
+        hypothesis.contract.approximates = true;
+        return explain(out, &hypothesis, subject, (nh_label){"an approximation that ieee forbids"});
+    }
+    return subject->in.step->dtype != NH_F64 && !nh_subject_lost_nan(subject) &&
+           explain(out, &hypothesis, subject,
                    (nh_label){"the approximations that fastmath would allow"});
 }
 
@@ -180,7 +240,8 @@ static bool explain_composite(nh_explanation *out, const nh_subject *subject)
                                    "operand, which unfused would allow",
                                    nh_dtypes[subject->in.step->dtype].name)) ||
            (!nh_error_is_gross(subject) &&
-            (explain(out, &cut, subject, cut_label(subject, "rounded", &nh_tf32)) ||
+            ((may_use_tf32(subject) &&
+              explain(out, &cut, subject, cut_label(subject, "rounded", &nh_tf32))) ||
              try_least_ulps(out, subject) || try_fast_math(out, subject) ||
              try_accumulators(out, subject)));
 }
@@ -196,6 +257,5 @@ bool nh_explain_by_precision(nh_explanation *out, const nh_subject *subject, nh_
         return try_accumulators(out, subject);
     if (op->form == NH_COMPOSITE)
         return explain_composite(out, subject);
-    return (op->error_class == NH_LIBRARY && try_least_ulps(out, subject)) ||
-           try_fast_math(out, subject);
+    return try_least_ulps(out, subject) || try_fast_math(out, subject);
 }

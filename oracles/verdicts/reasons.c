@@ -1,7 +1,7 @@
 #include "oracles/verdicts/reasons.h"
 
-const char *const nh_verdict_names[NH_VERDICT_COUNT] = {"ok",         "skipped", "inconclusive",
-                                                        "divergence", "suspect", "violation"};
+const char *const nh_verdict_names[NH_VERDICT_COUNT] = {"ok",           "skipped", "divergence",
+                                                        "inconclusive", "suspect", "violation"};
 
 /* clang-format off */
 const nh_reason nh_fault_reasons[NH_FAULT_COUNT] = {
@@ -23,11 +23,11 @@ const nh_reason nh_lost_nan      = {"lost-nan",      "envelope", "returns a numb
 const nh_reason nh_wrong_value   = {"wrong-value",   "envelope", "returns a value outside the envelope", "none of the usual causes", NH_PER_ROUTINE};
 const nh_reason nh_unusual_error = {"unusual-error", "envelope", "errs far more than its contract gives in practice", "none of the usual causes", NH_PER_KERNEL};
 const nh_reason nh_own_promotion = {"promotion",     "envelope", "has its own rules for promotion", NULL, NH_PER_BACKEND};
-const nh_reason nh_too_wide      = {"too-wide",      "envelope", "cannot be judged", "the contract sets no useful bound here, as for a sum too long for its accumulator", NH_PER_OP};
+const nh_reason nh_own_leeway    = {"leeway",        "envelope", "is less accurate than a usual kernel", "the leeway that frameworks take with this op, such as partial results in a narrow dtype", NH_PER_OP};
+const nh_reason nh_too_wide      = {"too-wide",      "envelope", "cannot be judged", "the contract would allow zeros or twice the right value here too, as for a sum too long for its accumulator; a smaller call can be judged", NH_PER_OP};
 /* clang-format on */
 
-/* nanhound's own kernels are one source for every dtype, and name that as their routine. */
-static bool is_own_kernel(const char *routine)
+bool nh_routine_is_dtype(const char *routine)
 {
     nh_dtype dtype = NH_BOOL;
     return nh_dtype_find(&dtype, nh_word_of(routine));
@@ -43,7 +43,7 @@ nh_label nh_reason_id(const nh_reason *reason, nh_family family, nh_op op, const
             nh_ops[is_product && reason->grouping != NH_PER_OP ? NH_OP_MATMUL : op].name);
     const bool is_per_routine =
         reason->grouping == NH_PER_ROUTINE || (reason->grouping == NH_PER_PRODUCT && is_product);
-    if (is_per_routine && !is_own_kernel(routine))
+    if (is_per_routine && !nh_routine_is_dtype(routine))
         nh_label_append(&id, "-%s", routine);
     nh_label_append(&id, "-%s", reason->id);
     return id;

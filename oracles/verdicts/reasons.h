@@ -9,8 +9,8 @@
 typedef enum {
     NH_VERDICT_OK,
     NH_VERDICT_SKIPPED,
-    NH_VERDICT_INCONCLUSIVE,
     NH_VERDICT_DIVERGENCE,
+    NH_VERDICT_INCONCLUSIVE,
     NH_VERDICT_SUSPECT,
     NH_VERDICT_VIOLATION,
     NH_VERDICT_COUNT
@@ -39,7 +39,10 @@ typedef struct {
 /* The reasons that need no explaining. Each is known by the address of its id. */
 extern const nh_reason nh_fault_reasons[NH_FAULT_COUNT];
 extern const nh_reason nh_unwritten, nh_lost_nan, nh_wrong_value, nh_unusual_error,
-    nh_own_promotion, nh_too_wide;
+    nh_own_promotion, nh_own_leeway, nh_too_wide;
+
+/* A kernel that is one source for every dtype names the call's dtype as its routine. */
+bool nh_routine_is_dtype(const char *routine);
 
 /* The same for the same cause, whatever the program, the library's path or any version. */
 nh_label nh_reason_id(const nh_reason *reason, nh_family family, nh_op op, const char *routine);

@@ -65,6 +65,7 @@ static nh_status answer(json_t **out, server *self, const json_t *request, nh_er
     nh_questions asked;
     json_t *expectations = NULL;
     self->arena.cap = (size_t)nh_json_integer(request, "memory_cap");
+    self->arena.has_option = nh_json_flag(request, "has_memory_option");
     NH_TRY(read_fatalities(&runner, request, &self->arena, err));
     NH_TRY(parse_case(&parsed, request, &self->arena, err));
     if (json_object_get(request, "warm_up"))

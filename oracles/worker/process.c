@@ -112,13 +112,22 @@ bool nh_process_is_hung(nh_process *process, double timeout)
            timeout * (1 + process->watch->work / work_per_timeout);
 }
 
+/* A fault of the process's own raises none of these. */
+static bool is_sent_from_outside(int number)
+{
+    return number == SIGKILL || number == SIGTERM || number == SIGINT || number == SIGHUP ||
+           number == SIGQUIT || number == SIGXCPU || number == SIGUSR1 || number == SIGUSR2;
+}
+
 nh_ending nh_process_end(nh_process *process, double patience)
 {
     int status = 0;
+    bool is_out_of_patience = false;
     const double deadline = nh_now() + patience;
     shutdown(process->channel.socket, SHUT_WR);
     while (waitpid(process->pid, &status, WNOHANG) == 0) {
-        if (nh_now() >= deadline)
+        is_out_of_patience = nh_now() >= deadline;
+        if (is_out_of_patience)
             kill(-process->pid, SIGKILL);
         nanosleep(&(struct timespec){.tv_nsec = 200000}, NULL);
     }
@@ -129,6 +138,9 @@ nh_ending nh_process_end(nh_process *process, double patience)
         .is_clean = !in_call && WIFEXITED(status) && WEXITSTATUS(status) == 0,
         .step = in_call ? process->watch->step : -1,
         .in_decoy = in_call && process->watch->is_decoy,
+        .was_killed =
+            !is_out_of_patience && WIFSIGNALED(status) && is_sent_from_outside(WTERMSIG(status)),
+        .has_crashed = WIFSIGNALED(status) && !is_sent_from_outside(WTERMSIG(status)),
         .description =
             WIFSIGNALED(status)
                 ? nh_label_format("the process ended with signal %d (%s)", WTERMSIG(status),

@@ -33,9 +33,11 @@ bool nh_process_is_hung(nh_process *process, double timeout);
 
 /* How a child ended. */
 typedef struct {
-    bool is_clean; /* it exited with 0, outside any call */
-    int step;      /* whose call it was in, or -1 */
-    bool in_decoy; /* that call was not the step's own */
+    bool is_clean;    /* it exited with 0, outside any call */
+    int step;         /* whose call it was in, or -1 */
+    bool in_decoy;    /* that call was not the step's own */
+    bool was_killed;  /* from outside, as by a user, a scheduler or the kernel for want of memory */
+    bool has_crashed; /* by any other signal */
     nh_label description;
 } nh_ending;
 

@@ -146,7 +146,8 @@ static nh_status doubt_hang(exchange *self, int step, nh_error *err)
     return NH_OK;
 }
 
-/* An end outside any call may come from an earlier case, so it too counts only the second time. */
+/* An end outside any call may come from an earlier case, and a kill from anyone, so these too count
+ * only the second time. */
 static nh_status take_ending(exchange *self, nh_error *err)
 {
     nh_worker *worker = self->worker;
@@ -156,7 +157,7 @@ static nh_status take_ending(exchange *self, nh_error *err)
         return nh_fail(err, NH_BACKEND_FAILED,
                        "the worker for %s failed outside any backend call: %s",
                        nh_worker_name(worker), ending.description.text);
-    if (ending.step < 0)
+    if (ending.step < 0 || (ending.was_killed && self->doubted != ending.step))
         self->doubted = ending.step;
     else if (ending.in_decoy)
         add_fatality(self, ending.step, NH_NO_FAULT, ending.description);
@@ -204,6 +205,8 @@ nh_status nh_worker_examine(json_t **run, nh_worker *worker, const nh_request *r
                   "fatalities");
     if (request->wants_evidence)
         json_object_set_new(message, "wants_evidence", json_true());
+    if (request->has_memory_option)
+        json_object_set_new(message, "has_memory_option", json_true());
     if (request->questions)
         json_object_set(message, "questions", request->questions);
     nh_status status = obtain_reply(run, &(exchange){worker, request, message, INT_MIN}, err);

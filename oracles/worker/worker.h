@@ -50,6 +50,7 @@ typedef struct {
      */
     bool (*keeps_waiting)(void *context);
     void *context;
+    bool has_memory_option; /* the command takes --max-memory */
 } nh_request;
 
 /* The record of a run, with `expectations` and, from the reference, `printed`. A crash or a hang in

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import numbers
 import os
+import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -11,6 +13,10 @@ from ._command import find_command
 from ._tensors import Tensor, read_tensor, save_tensors
 
 _FAILED, _BAD_INPUT = 1, 2
+_TOLERANCES = ("atol", "rtol", "tol", "rel", "abs", "decimal")
+
+# What the command says of its own options, which a caller from Python cannot pass.
+_ADVICE = re.compile(r"; --max-memory raises it|\n  its line for a known file:\n.*")
 
 
 def assert_correct(got: object, formula: str, /, *, contract: str = "", **operands: object) -> None:
@@ -21,28 +27,47 @@ def assert_correct(got: object, formula: str, /, *, contract: str = "", **operan
 
     Raises AssertionError, with the explanation, if the result is wrong, suspect or cannot be
     judged; TypeError for an operand that is no array; and ValueError for a wrong formula or
-    contract.
+    contract, or a number that the formula does not read.
     """
     __tracebackhide__ = True  # pytest then shows the caller's line
     result = "got"
     while result in operands:
         result += "_"
     tensors = {result: read_tensor(got, result)}
-    numbers = []
+    literals = []
     for name, operand in operands.items():
         if not name.isidentifier():
             raise ValueError(f"{name!r} cannot be a name in a formula")
+        if isinstance(operand, numbers.Number) and not _reads(formula, name):
+            raise ValueError(_unread(name))
         if type(operand) in (bool, int, float):
-            numbers.append(f"{name} = {operand!r}; ")
+            literals.append(f"{name} = {operand!r}; ")
         else:
             tensors[name] = read_tensor(operand, name)
-    checked = _check("".join(numbers) + formula.strip(), tensors, result, contract)
+    checked = _check("".join(literals) + formula.strip(), tensors, result, contract)
     if checked.returncode == _FAILED:
-        raise AssertionError(checked.stdout.rstrip())
+        raise AssertionError(_ADVICE.sub("", checked.stdout).rstrip())
     if checked.returncode == _BAD_INPUT:
-        raise ValueError(checked.stderr.rstrip())
+        raise ValueError(_ADVICE.sub("", checked.stderr).rstrip())
     if checked.returncode != 0:
         raise RuntimeError(f"nanhound ended with status {checked.returncode}: {checked.stderr}")
+
+
+def _reads(formula: str, name: str) -> bool:
+    """A keyword, a member or a function of that name is no use of it."""
+    for statement in re.split(r"[;\n]", re.sub(r"#.*", "", formula)):
+        if re.search(rf"(?<![\w.]){name}\b(?!\s*(=(?!=)|\())", statement):
+            return True
+        if re.match(rf"\s*{name}\s*=[^,)]*$", statement):
+            break
+    return False
+
+
+def _unread(name: str) -> str:
+    advice = f"write {name} in the formula where it belongs, or leave it out"
+    if name in _TOLERANCES:
+        advice = "there is no tolerance to set, and contract= says what the kernel may do"
+    return f"the formula does not read {name}, so it would have no effect; {advice}"
 
 
 def _check(

@@ -23,21 +23,22 @@ def find_command() -> str:
     found = str(carried) if carried.is_file() else shutil.which("nanhound")
     if found is None:
         raise FileNotFoundError(f"the nanhound command is neither in {_PACKAGE} nor on the PATH")
-    return found
+    return os.path.abspath(found)
 
 
-def _cuda_folders() -> list[Path]:
-    """Where pip and conda put NVIDIA's libraries, for nanhound[cuda] and for PyTorch alike."""
+def cuda_path() -> str:
+    """The user's folders, then where pip and conda put NVIDIA's libraries."""
+    named = os.environ.get("NANHOUND_CUDA_PATH")
     nvidia = importlib.util.find_spec("nvidia")
     roots = nvidia.submodule_search_locations or [] if nvidia else []
     from_pip = [folder for root in roots for folder in sorted(Path(root).glob("*/lib"))]
-    return [*from_pip, Path(sys.prefix, "lib")]
+    return os.pathsep.join(str(it) for it in (named, *from_pip, Path(sys.prefix, "lib")) if it)
 
 
 def main() -> NoReturn:
     """Becomes the command, whose Python backends then use this environment's packages."""
     os.environ.setdefault("NANHOUND_PYTHON", sys.executable)
-    os.environ.setdefault("NANHOUND_CUDA_PATH", os.pathsep.join(map(str, _cuda_folders())))
+    os.environ["NANHOUND_CUDA_PATH"] = cuda_path()
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)
     os.execv(find_command(), ["nanhound", *sys.argv[1:]])

@@ -4,6 +4,7 @@
 
 #include "reports/phrases.h"
 #include "reports/shell.h"
+#include "reports/tensors.h"
 
 void nh_entry_set(json_t *entry, const char *key, const char *text)
 {
@@ -139,7 +140,10 @@ static void add_campaign(json_t *entries, const json_t *campaign)
         json_object_set_new(entry, "path", nh_repro_path(campaign, finding));
         json_object_set_new(entry, "command", nh_repro_command(campaign, finding));
         json_object_set(entry, "source", json_object_get(finding, "repro"));
-        json_object_set_new(entry, "is_reduced", json_true());
+        json_object_set_new(entry, "is_reduced",
+                            json_boolean(!json_object_get(finding, "interval")));
+        if (json_object_get(finding, "interval"))
+            nh_entry_set(entry, "recurrence", nh_recurrence_phrase(finding).text);
         nh_entry_set(entry, "seen", nh_counted(nh_json_integer(finding, "count"), "time").text);
     }
 }
@@ -171,6 +175,21 @@ static void add_idle_backends(json_t *entries, const json_t *record)
     }
 }
 
+static void add_unjudged_kernels(json_t *entries, const json_t *record)
+{
+    NH_JSON_EACH(backend, record, "backends") {
+        const char *name = nh_json_string(backend, "name");
+        const char *kernel = NULL;
+        json_t *reason = NULL;
+        json_object_foreach(json_object_get(backend, "never_judged"), kernel, reason) {
+            json_t *entry = nh_entry_add(entries, "error", "failing",
+                                         nh_sentence("%s of %s was never judged", kernel, name));
+            nh_entry_set(entry, "backend", name);
+            json_object_set(entry, "what", reason);
+        }
+    }
+}
+
 static void add_last_reason(json_t *entries, const nh_report *report)
 {
     const int64_t exit = nh_json_integer(report->record, "exit");
@@ -180,9 +199,11 @@ static void add_last_reason(json_t *entries, const nh_report *report)
     }
     if (exit == 0)
         return;
-    json_t *entry = nh_entry_add(
-        entries, exit == 1 ? "fail-on" : "error", "failing",
-        json_string(exit == 1 ? "Something that --fail-on names was found" : "Nothing was judged"));
+    const nh_label unchecked = nh_unchecked_phrase(report->record);
+    json_t *entry = nh_entry_add(entries, exit == 1 ? "fail-on" : "error", "failing",
+                                 nh_json_text(exit == 1 ? "Something that --fail-on names was found"
+                                              : *unchecked.text ? unchecked.text
+                                                                : "Nothing was judged"));
     json_object_set_new(entry, "command", nh_shell_command((const char *const *)report->arguments));
 }
 
@@ -198,9 +219,9 @@ static int place_in(const char *const *words, int count, const char *word)
 static json_t *sorted(json_t *entries)
 {
     static const char *const standings[] = {"failing", "new", "note", "known", "fixed"};
-    static const char *const labels[] = {"violation", "suspect",   "expectation", "error",
-                                         "nan",       "undefined", "inf",         "zero",
-                                         "wrap",      "broadcast", "imprecise",   "divergence"};
+    static const char *const labels[] = {
+        "violation", "suspect", "expectation", "error",     "nan",          "undefined", "inf",
+        "zero",      "wrap",    "broadcast",   "imprecise", "inconclusive", "divergence"};
     json_t *buckets[NH_COUNT(standings)][NH_COUNT(labels) + 1] = {{NULL}};
     for (size_t i = 0; i < json_array_size(entries); i++) {
         json_t *entry = json_array_get(entries, i);
@@ -233,6 +254,7 @@ json_t *nh_entries_of(const nh_report *report)
     else
         nh_entries_add_cases(entries, report);
     add_idle_backends(entries, report->record);
+    add_unjudged_kernels(entries, report->record);
     add_last_reason(entries, report);
     return sorted(entries);
 }

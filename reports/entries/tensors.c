@@ -99,9 +99,13 @@ static json_t *difference_in_values(const json_t *tensor)
                                ? nh_type_phrase(json_object_get(tensor, "type_b")).text
                                : "no such tensor");
     const json_t *first = json_object_get(tensor, key);
+    const json_t *a = json_object_get(first, "a");
+    const json_t *b = json_object_get(first, "b");
+    if (!a || !b)
+        return nh_sentence("%s is %s in %s, and has no match", first_element(tensor, key).text,
+                           nh_value_phrase(a ? a : b, DIGITS).text, a ? "A" : "B");
     return nh_sentence("%s is %s in A and %s in B", first_element(tensor, key).text,
-                       nh_value_phrase(json_object_get(first, "a"), DIGITS).text,
-                       nh_value_phrase(json_object_get(first, "b"), DIGITS).text);
+                       nh_value_phrase(a, DIGITS).text, nh_value_phrase(b, DIGITS).text);
 }
 
 static nh_label gravest_difference(const json_t *tensor)
@@ -125,10 +129,11 @@ static json_t *difference_title(const json_t *tensor)
                            nh_grouped_member(tensor, "different").text,
                            nh_counted(nh_json_integer(tensor, "elements"), "element").text,
                            gravest_difference(tensor).text);
-    return nh_sentence("%s %s", name.text,
+    return nh_sentence("%s %s%s", name.text,
                        nh_json_is(tensor, "status", "shape")    ? "differs in shape"
                        : nh_json_is(tensor, "status", "only_a") ? "is only in A"
-                                                                : "is only in B");
+                                                                : "is only in B",
+                       gravest_difference(tensor).text);
 }
 
 static json_t *add_different(json_t *entries, const json_t *record, const json_t *tensor)

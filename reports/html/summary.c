@@ -98,18 +98,28 @@ static json_t *calm_headline(const nh_report *report)
     return nh_sentence("%s", nh_suite_phrase(record).text);
 }
 
-/* Where two dumps first part matters more than an earlier tensor that one of them lacks. */
-static json_t *tensor_to_lead(const json_t *page, json_t *first)
+static int tensor_weight(const json_t *card)
 {
-    NH_JSON_EACH(card, page, "cards") {
-        if (nh_json_flag(card, "is_first_difference") &&
-            nh_entry_fails(card) == nh_entry_fails(first))
-            return card;
-    }
-    return first;
+    return nh_json_flag(card, "is_first_difference") ? 3
+           : nh_json_is(card, "label", "nan")        ? 2
+                                                     : nh_json_is(card, "label", "inf");
 }
 
-/* The card to answer with: what fails or is suspect; else a lone case's event, or a tensor. */
+/* Tensors keep their order, so the worst need not be the first. Where two dumps first part matters
+ * most, since the rest follows from it. */
+static json_t *tensor_to_lead(const json_t *page, json_t *first)
+{
+    json_t *lead = first;
+    NH_JSON_EACH(card, page, "cards") {
+        if (nh_entry_fails(card) == nh_entry_fails(first) &&
+            tensor_weight(card) > tensor_weight(lead))
+            lead = card;
+    }
+    return lead;
+}
+
+/* The card to answer with: what fails or is suspect; else a tensor, or an event that is a lone
+ * case's or that its case does not expect. */
 static json_t *card_to_lead(const json_t *page, const json_t *record)
 {
     json_t *first = json_array_get(json_object_get(page, "cards"), 0);
@@ -118,16 +128,16 @@ static json_t *card_to_lead(const json_t *page, const json_t *record)
     if (nh_entry_fails(first) ||
         (nh_json_is(first, "label", "suspect") && nh_json_is(first, "standing", "new")))
         return first;
-    if (size_of(record, "cases") != 1)
-        return NULL;
+    const size_t cases = json_array_size(json_object_get(record, "cases"));
     NH_JSON_EACH(card, page, "cards") {
-        if (json_object_get(card, "event"))
+        if (json_object_get(card, "event") &&
+            (cases == 1 || (cases > 1 && !nh_json_flag(card, "is_expected"))))
             return card;
     }
-    return first;
+    return cases == 1 ? first : NULL;
 }
 
-/* Tensors keep their order, so a NaN or an Inf may come after the one that leads. */
+/* A NaN or an Inf may follow the first difference, or lie beside what fails the command. */
 static json_t *graver_tensor(const json_t *page, const json_t *lead)
 {
     static const char *const gravest_first[] = {"nan", "inf"};
@@ -217,6 +227,7 @@ static void add_notes(json_t *page, const json_t *record)
                                     nh_counted(json_integer_value(value), "time").text));
     }
     note_words(notes, record, "not_read", "Not read, being in another format: ");
+    note_words(notes, record, "missing", "Listed in an index, and not there: ");
     note_words(notes, record, "known_unseen", "Known, but not seen this time: ");
     if (*nh_mishaps_phrase(record).text)
         add_note(notes, nh_sentence("%s", nh_mishaps_phrase(record).text));
@@ -243,14 +254,14 @@ void nh_page_add_summary(json_t *page, const nh_report *report)
     const int64_t exit = nh_json_integer(report->record, "exit");
     json_t *lead = card_to_lead(page, report->record);
     const json_t *failing = json_array_get(json_object_get(page, "groups"), 0);
-    nh_entry_set(page, "outcome", outcomes[exit && !nh_entry_is_error(lead) ? 1 : exit & 3]);
-    nh_entry_set(page, "tone",
-                 exit                                          ? "bad"
-                 : lead && !nh_json_is(lead, "label", "clean") ? "warn"
-                                                               : "good");
+    const bool is_warning = exit == 0 && lead && !nh_json_is(lead, "label", "clean");
+    nh_entry_set(page, "outcome",
+                 is_warning ? "Warning"
+                            : outcomes[exit && !nh_entry_is_error(lead) ? 1 : exit & 3]);
+    nh_entry_set(page, "tone", exit ? "bad" : is_warning ? "warn" : "good");
     json_object_set(page, "lead", lead);
     json_object_set(lead, "graver", graver_tensor(page, lead));
-    json_object_set_new(page, "is_warning", json_boolean(nh_json_is(page, "tone", "warn")));
+    json_object_set_new(page, "is_warning", json_boolean(is_warning));
     json_object_set_new(page, "headline",
                         lead ? json_incref(json_object_get(lead, "headline"))
                              : calm_headline(report));

@@ -109,7 +109,7 @@ START_TEST(any_allocation_may_fail)
         status = parse_and_print(&arena, &err);
         nh_arena_clear(&arena);
         if (status != NH_OK && ((status != NH_NO_MEMORY && status != NH_TOO_LARGE) ||
-                                !strstr(err.message, "--max-memory")))
+                                !strstr(err.message, "the cap of") || strstr(err.message, "--")))
             ck_abort_msg("under a cap of %zu: status %d: %s", arena.cap, status, err.message);
     }
     ck_assert_int_gt(failures, 1000);

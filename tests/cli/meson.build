@@ -6,6 +6,7 @@ foreach name, arguments : {
   'run': files('test_run.py'),
   'destinations': files('test_destinations.py'),
   'flushing': files('test_flushing.py'),
+  'known': files('test_known.py'),
   'why': files('test_why.py'),
   'campaigns': files('test_fuzz.py'),
   'fuzz-cpu': [files('test_real_backends.py'), 'Cpu'],

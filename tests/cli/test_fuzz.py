@@ -59,7 +59,8 @@ class Findings(CampaignTest):
 
     def test_reading_what_alpha_zeroes_is_one_known_finding(self):
         """As OpenBLAS's AVX-512 kernels do, which not every processor can run."""
-        arguments = fuzz(TEST_BLAS, 1500, "--ops", "gemm", "--known", CASES / "openblas.known")
+        (self.folder / "known").write_text("blas-gemm-zero-alpha-read\n")
+        arguments = fuzz(TEST_BLAS, 1500, "--ops", "gemm", "--known", "known")
         record = self.record(0, *arguments, "--max-dim", 6, habits="read_zeroed,fused")
         self.assertEqual(violations(record["findings"]), ["blas-gemm-zero-alpha-read"])
 

@@ -118,7 +118,7 @@ class Record(CommandTest):
     def test_an_expectation_is_about_its_own_backend(self):
         text = f'{SKIPPED_ZERO}\nexpect y == tensor(1.0) on "{TEST_BLAS}"\nexpect y == tensor(nan)'
         for habits, outcome in [("skip_zero", "passed"), ("", "failed")]:
-            record = self.record(1, "run", "-e", text, "-b", "ref", habits=habits)
+            record = self.record(1, "run", "-e", text, "-b", f"{TEST_BLAS},ftz", habits=habits)
             results = {it["backend"]: it["status"] for it in record["cases"][0]["expectations"]}
             self.assertEqual(results, {"ref": "passed", TEST_BLAS: outcome})
 
@@ -131,7 +131,8 @@ class Record(CommandTest):
     def test_a_backend_that_ran_nothing_passes_no_expectation(self):
         for status, value, outcome in [(0, 0.5, "skipped"), (1, 2.0, "failed")]:
             text = f'y = ones([]) / 2; expect y == tensor({value}) on "{TEST_BLAS}"'
-            (result,) = self.record(status, "run", "-e", text)["cases"][0]["expectations"]
+            record = self.record(status, "run", "-e", text, "-e", PRODUCT, "-b", TEST_BLAS)
+            (result,) = record["cases"][0]["expectations"]
             self.assertEqual(result["status"], outcome)
 
     def test_a_wrong_number_is_put_down_to_the_backend(self):

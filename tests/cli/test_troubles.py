@@ -82,7 +82,7 @@ class Library(CampaignTest):
         self.assertIn("with --runs it is not renewed", " ".join(record["warnings"]))
 
     def lose_job(self, process):
-        """Now and then the job dies just inside a call, which is no loss."""
+        """Now and then the job dies just inside a call, which is a crash and no loss."""
         children = Path(f"/proc/{process.pid}/task/{process.pid}/children")
         logs = self.folder / "out/logs"
         while process.poll() is None and not list(logs.glob("*.abandoned.case")):
@@ -94,7 +94,9 @@ class Library(CampaignTest):
         next(logs.glob("*.abandoned.case")).unlink()
 
     def test_deaths_far_apart_do_not_end_a_campaign_with_renewals_between(self):
-        process = self.start_endless(TROUBLED, *SMALL_PRODUCTS, habits="leak,dies_if_urged")
+        (self.folder / "crash.known").write_text("blas-matmul-sgemm-crash")
+        arguments = (*SMALL_PRODUCTS, "--known", "crash.known")
+        process = self.start_endless(TROUBLED, *arguments, habits="leak,dies_if_urged")
         self.lose_job(process)
         self.await_count(process, "abandoned", 1)
         self.await_count(process, "programs", self.count("programs") + 20000)
@@ -102,6 +104,13 @@ class Library(CampaignTest):
         self.lose_job(process)
         process.terminate()
         self.assertRegex(self.finish(process, 0)[0], "renewals? to free.* programs abandoned")
+
+    def test_a_crash_between_calls_fails(self):
+        process = self.start_endless(TROUBLED, *SMALL_PRODUCTS, habits="crashes_if_urged")
+        self.await_count(process, "judged", 1)
+        self.lose_job(process)
+        process.terminate()
+        self.assertIn("blas-crash-between-calls", self.finish(process, 1)[0])
 
     def test_a_slow_first_call_is_no_hang(self):
         product = "y = ones([3, 3]) @ ones([3, 3])"

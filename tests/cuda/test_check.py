@@ -77,6 +77,20 @@ class Check(unittest.TestCase):
         self.assertEqual(self.outcomes()["cpu-campaign"], "ok")
         self.assertRegex(self.archived("cuda-routines.txt"), r"Checks: \d\d, Failures: 2,")
 
+    def test_bad_usage_runs_nothing(self):
+        for k, (option, python) in enumerate([("1s", "venv/bin/pyhton"), ("soon", "python3")]):
+            arguments = ("--time", option, "python-tensors")
+            with start_check(self.folder / str(k), *arguments, NANHOUND_PYTHON=python) as check:
+                self.assertEqual(check.communicate() and check.returncode, 2)
+
+    def test_a_python_that_was_named_and_lacks_torch_is_no_skip(self):
+        (self.folder / "venv").mkdir()
+        (self.folder / "venv" / "python").write_text("#!/bin/sh\necho started; exit 1\n")
+        (self.folder / "venv" / "python").chmod(0o755)
+        with start_check(self.folder, "python-tensors", NANHOUND_PYTHON="venv/python") as check:
+            self.assertEqual(check.communicate() and check.returncode, 1)
+        self.assertIn("started", self.archived("python-tensors.txt"))
+
     def stop_halfway(self, stop):
         """A runner archives one stage before it starts the next."""
         stages = ("cuda-campaign", "cuda-probe", "cpu-campaign")

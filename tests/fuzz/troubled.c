@@ -35,7 +35,7 @@ static void die_between_calls(int signal_number)
 {
     (void)signal_number;
     if (!is_in_call)
-        _exit(EXIT_FAILURE);
+        has("crashes_if_urged") ? abort() : _exit(EXIT_FAILURE);
 }
 
 /* Returns how many terms to leave out. */
@@ -43,7 +43,7 @@ static int cause_trouble(int m, int k, const float *a)
 {
     static int calls;
     static bool is_spoilt;
-    if (calls == 0 && has("dies_if_urged"))
+    if (calls == 0 && has("_if_urged"))
         signal(SIGURG, die_between_calls);
     if (has("leak"))
         leak(calls);

@@ -5,6 +5,7 @@ With TEST_DEVICE=cpu they run on the host, so that they are known to work before
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import unittest
@@ -18,6 +19,8 @@ __all__ = ["DEVICE", "ROOT", "DeviceTest", "main", "needs", "require"]
 
 DEVICE = os.environ.get("TEST_DEVICE", "cuda")
 os.environ["PATH"] = os.path.dirname(os.environ["NANHOUND"]) + os.pathsep + os.environ["PATH"]
+# As an exception, the signal also ends the command that a test is waiting for.
+signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
 def require(*packages):

@@ -4,7 +4,7 @@ from device import ROOT, DeviceTest, main, require
 
 require()
 
-KNOWN = ("--known", ROOT / "cases" / "frameworks.known")
+KNOWN = [f"--known={ROOT}/cases/{name}.known" for name in ("frameworks", "torch-cuda")]
 
 
 class Contract(DeviceTest):

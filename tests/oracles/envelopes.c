@@ -301,7 +301,7 @@ static const row nvidia_rules[] = {
     {"and so is ger's",               "cuda", "y = outer(full([1], inf), zeros([1]))", 0, VIOLATES("skipped-zero")},
     {"a norm of Inf and NaN is open", "cuda", "y = norm(tensor([inf, nan], f32))", INFINITY, DIVERGES("unspecified")},
     {"an overflow counts as an Inf",  "cuda", "y = norm(tensor([3e38, 3e38, nan], f32))", INFINITY, DIVERGES("unspecified")},
-    {"but nothing short of it",       "cuda", "y = norm(tensor([2e38, 2e38, nan], f32))", INFINITY, VIOLATES("lost-nan")},
+    {"but nothing short of it",       "cuda", "y = norm(tensor([2e38, 2e38, nan], f32))", INFINITY, VIOLATES(NULL)},
 };
 
 static const row rules_of_any_make[] = {

@@ -8,6 +8,7 @@ python_env = cli_env + {
 foreach name, arguments : {
   'unavailable': files('test_unavailable.py'),
   'user-file': files('test_user_file.py'),
+  'own-kernels': files('test_own_kernels.py'),
   'assert-numpy': [files('test_assert_correct.py'), 'WithNumPy'],
   'assert-torch': [files('test_assert_correct.py'), 'WithPyTorch'],
   'watch': files('test_watch.py'),
@@ -22,6 +23,7 @@ foreach name, arguments : {
     args: arguments,
     env: python_env,
     depends: [nanhound, helpers],
-    suite: name in ['unavailable', 'user-file', 'assert-numpy', 'numpy'] ? 'python' : 'frameworks',
+    suite: name in ['unavailable', 'user-file', 'own-kernels', 'assert-numpy', 'numpy']
+      ? 'python' : 'frameworks',
     timeout: 900)
 endforeach

@@ -47,6 +47,30 @@ class WithNumPy(unittest.TestCase):
         assert_correct(x * -2, "x * s", x=x, s=-2)
         assert_correct(x, "clamp(got, max=top)", got=x, top=float("inf"))
 
+    def test_a_number_that_nothing_reads_is_refused(self):
+        a = self.a
+        for formula, keywords, message in [
+            ("-a", {"atol": 1e-3}, "no tolerance to set"),
+            ("-a", {"scale": self.np.float32(2)}, "does not read scale"),
+            ("layer_norm(a, eps=1e-5)  # eps", {"eps": 1e-3}, "does not read eps"),
+            ("eps = 0; -a + eps", {"eps": 1e-3}, "does not read eps"),
+        ]:
+            with self.subTest(formula), self.assertRaisesRegex(ValueError, message):
+                assert_correct(-a, formula, a=a, **keywords)
+        assert_correct(a, "s = s * 2; clamp(a, max=s)", a=a, s=50, spare=self.b)
+
+    def test_no_message_advises_an_option_of_the_command(self):
+        for error, formula in (AssertionError, "-a"), (ValueError, "a + zeros([99999, 99999])"):
+            with self.assertRaises(error) as raised:
+                assert_correct(self.a, formula, a=self.a)
+            self.assertNotRegex(str(raised.exception), "--[a-z]|known file")
+
+    def test_a_nan_that_is_lost_is_not_put_down_to_flushing(self):
+        x = self.np.float32([-1e-41, 4])
+        with self.assertRaises(AssertionError) as raised:
+            assert_correct(self.np.float32([0, 2]), "sqrt(x)", x=x)
+        self.assertNotRegex(str(raised.exception), "flush|loses subnormals")
+
     def test_a_wrong_result_fails_with_the_explanation(self):
         a, b = self.a, self.b
         for got, explanation in [
@@ -151,6 +175,22 @@ class WithPyTorch(unittest.TestCase):
     def test_pytorchs_own_gelu_is_right(self):
         x = self.torch.randn(20000) / 8
         assert_correct(self.torch.nn.functional.gelu(x), "gelu(x)", x=x)
+
+    def test_pytorchs_own_half_precision_is_right(self):
+        torch = self.torch
+        for dtype in (torch.float16, torch.bfloat16):
+            z, w = (3 * torch.randn(8, 256)).to(dtype), torch.randn(8, 256).to(dtype)
+            for formula in "z ** 3", "z // w", "log_softmax(z, -1)", "logsumexp(z, -1)":
+                with self.subTest(formula, dtype=dtype):
+                    got = eval(formula, {**vars(torch), "z": z, "w": w})
+                    assert_correct(got, formula, z=z, w=w)
+                    with self.assertRaises(AssertionError):
+                        assert_correct(got * 1.125, formula, z=z, w=w)
+
+    def test_zeros_are_no_answer_to_a_long_attention(self):
+        q, k, v = (self.torch.randn(n, 64).half() for n in (1, 32768, 32768))
+        with self.assertRaisesRegex(AssertionError, "inconclusive"):
+            assert_correct(q * 0, "attention(q, k, v)", q=q, k=k, v=v)
 
     @needs("pytest")
     def test_the_manuals_examples_pass(self):

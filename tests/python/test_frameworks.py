@@ -78,6 +78,7 @@ lacking = solve_triangular(ones([1, 1], f16), ones([1, 1], f16), upper=True)
         self.assertEqual(found.pop("masked"), "attention-unspecified")
         self.assertEqual(found.pop("folded"), "attention-intermediate")
         self.assertIn(found.pop("lost", None), ["fmod-wrong-value", None])  # only in vector code
+        self.assertEqual(found.pop("outer"), "softmax-leeway")
         wide = ["floored", "divided", "scaled", "spread", "vanishing", "odd"]
         promoted = dict.fromkeys(wide, "promotion")
         self.assertEqual(found, {"narrowed": "mul-narrowed-scalar", **promoted})
@@ -98,7 +99,14 @@ split = sum(x)
 half = gemm(zeros([1, 0], bf16), zeros([0, 1], bf16), tensor([[1.69]], bf16), beta=7.90848)
 byte = gemm(zeros([1, 0], e5m2), zeros([0, 2], e5m2), tensor([[0, 0.4]], e5m2), beta=0.4)
 """
-        self.assertLessEqual(set(self.findings(text).values()), {"sum-too-wide"})
+        self.assertLessEqual(set(self.findings(text).values()), {"sum-too-wide", "gemm-leeway"})
+
+    def test_a_result_that_only_its_leeway_allows_is_a_divergence(self):
+        text = """
+wrong = full([17], 560, bf16) // full([17], 3, bf16)
+right = full([17], 560, bf16) // full([17], 5, bf16)
+"""
+        self.assertEqual(self.findings(text), {"wrong": "floor_divide-leeway"})
 
     def test_a_campaign_finds_only_known_faults(self):
         self.check_campaign(2000)
@@ -125,7 +133,7 @@ x = input([60000], f32, low=-20, high=20, seed=1)
 single = tanh(x); error = erf(x)
 double = tanh(input([2000], f64, low=4, high=20, seed=1))
 """
-        self.assertEqual(self.findings(text), {})
+        self.assertLessEqual(set(self.findings(text).values()), {"tanh-leeway", "erf-leeway"})
 
     def test_operands_are_rounded_once_for_it(self):
         self.assertEqual(set(self.findings(NEAR_TIES).values()), {"promotion"})

@@ -8,6 +8,7 @@ import re
 import warnings
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from unittest import mock
 
 from nanhound import NumericalError, watch
@@ -79,6 +80,25 @@ class Roots(WatchTest):
                 with mock.patch.object(torch.autograd.Variable, "_execution_engine", moved):
                     error = on_new_thread(lambda it=program: self.error_of(it))
                 self.assert_marked_lines(program, error)
+
+        def penalty():
+            x = torch.zeros(3, requires_grad=True)
+            for _ in range(20):
+                x = x.neg()
+            (gradient,) = torch.autograd.grad((x.abs() ** 1.5).sum(), x, create_graph=True)
+            gradient.sum().backward()
+
+        with mock.patch.object(torch.autograd.Variable, "_execution_engine", moved):
+            error = on_new_thread(lambda: self.error_of(penalty))
+        self.assertEqual(error.first.place.gradient_of, "", "no forward line made that node")
+
+    def test_a_report_names_no_folder_of_this_machine(self):
+        self.error_of(lambda: torch.zeros(3).log().sum().mul(0).item())
+        files = [*Path(self.out).glob("*/report.html"), *Path(self.out).glob("*/repro.case")]
+        self.assertEqual(len(files), 2)
+        for path in files:
+            self.assertNotIn(str(self.out), path.read_text())
+            self.assertNotIn(str(Path(__file__).resolve().parent), path.read_text())
 
     def test_a_parameter_that_was_left_empty_before_the_block(self):
         for garbage in (float("nan"), 3e38):

@@ -73,6 +73,12 @@ class Annotations(CommandTest):
         commands = [line for line in lines if line.lstrip().startswith("::") or "##[" in line]
         return [line.replace(f"={self.folder.name}/", "=ROOT/") for line in commands]
 
+    def test_each_level_keeps_within_what_github_shows(self):
+        cases = ["-e", ADAM + "expect no nan\n" * 30, "-e", ADAM]
+        lines = self.annotations(1, "run", *cases, "-b", "ref")
+        self.assertEqual([line.split()[0] for line in lines], ["::error"] * 10 + ["::notice"])
+        self.assertIn("and 21 more", lines[9])
+
     def test_each_failed_expectation_is_on_its_line(self):
         (self.folder / "a.case").write_text(ADAM + "expect no nan\nexpect no inf\n")
         self.assertEqual(

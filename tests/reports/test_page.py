@@ -90,6 +90,20 @@ class Page(CommandTest):
         self.assertIn("p differs in 1 of 2 elements, by up to 3 ULPs", top)
         self.assertIn("q differs in 1 of 2 elements, with NaN on one side only", top)
 
+    def test_the_worst_leads_and_nothing_beside_it_says_passed(self):
+        self.save("w.safetensors", bias=[0, 0], gate=[float("inf")], weight=[1, float("nan")])
+        for arguments in [
+            ("scan", "w.safetensors"),
+            ("run", "-e", "y = zeros([1]) / 0", "-b", "ref"),
+            ("run", "-e", "y = ones([1])", "-e", "y = zeros([1]) / 0", "-b", "ref"),
+        ]:
+            page = self.page(0, *arguments)
+            self.assertIn("<title>Warning: NaN first appears", page)
+            self.assertNotIn("Passed", page)
+        page = self.page(1, "scan", "w.safetensors", "--fail-on", "nan,zero")
+        self.assertIn("<title>Failed: NaN first appears", page)
+        self.assertIn("<title>Passed", self.page(0, "run", "-e", "y = ones([1])", "-b", "ref"))
+
     def test_a_model_is_not_shown_as_a_gpu(self):
         self.assertIn("model, not a GPU", self.page(0, "run", "-e", ADAM, "-b", "model:h100"))
 

@@ -1,4 +1,4 @@
-foreach name : ['check', 'scan', 'diff', 'many', 'reports', 'outputs', 'hostile_text']
+foreach name : ['check', 'scan', 'diff', 'checkpoints', 'many', 'reports', 'outputs', 'hostile_text']
   test(name, python,
     args: files('test_' + name + '.py'),
     env: script_env,

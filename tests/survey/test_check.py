@@ -94,8 +94,28 @@ class Check(FolderTest):
 
     def test_a_known_finding_passes(self):
         given = {"a": tensor("f32", [1]), "y": tensor("f32", [2])}
-        self.write("list.known", self.finding("abs(a)", **given)["id"].encode())
+        self.write("list.known", self.finding("abs(a)", **given)["known_line"].encode())
         self.check("abs(a)", "--known", "list.known", **given)
+        self.check("abs(-a)", "--known", "list.known", exit=1, **given)
+
+    def test_a_result_is_not_right_if_zeros_would_be_too(self):
+        generator = random.Random(1)
+        formula = "matmul(a, b, out=f32)"
+        for terms in (1024, 4096):
+            bits = [
+                generator.randrange(0x28, 0x40) | generator.getrandbits(1) << 7
+                for _ in range(9 * terms)
+            ]
+            given = {
+                "a": tensor("e4m3", bits[terms:], [8, terms]),
+                "b": tensor("e4m3", bits[:terms], [terms, 1]),
+            }
+            finding = self.finding(formula, y=tensor("f32", [0] * 8, [8, 1]), **given)
+            self.assertIn(finding["verdict"], ("inconclusive", "suspect"))
+
+    def test_zeros_pass_where_they_are_right(self):
+        for values in [0] * 64, [1, -1] * 32, [1e-30] * 64:
+            self.check("sum(a * a * a)", a=tensor("f32", values), y=tensor("f32", [0], []))
 
     def test_bad_input_names_its_cause(self):
         one = tensor("f32", [1])

@@ -180,10 +180,10 @@ class Diff(FolderTest):
 
     def test_comparing_nothing_is_no_agreement(self):
         for a, b, exit, why in [
-            ({"x": ONE}, {"y": ONE}, 0, "no names match"),
-            ({}, {"y": ONE}, 0, "A holds no tensor"),
-            ({"x": ONE}, {}, 0, "B holds no tensor"),
-            ({}, {}, 0, "neither side holds a tensor"),
+            ({"x": ONE}, {"y": ONE}, 3, "no names match"),
+            ({}, {"y": ONE}, 3, "A holds no tensor"),
+            ({"x": ONE}, {}, 3, "B holds no tensor"),
+            ({}, {}, 3, "neither side holds a tensor"),
             ({"x": ONE}, {"x": tensor("u64", [1])}, 2, "no tensor could be read from both sides"),
         ]:
             self.assertRegex(self.diff(a, b, exit=exit)[0].out, f"^nothing was compared: {why}")
@@ -192,6 +192,16 @@ class Diff(FolderTest):
         self.diff(hollow, hollow, "--fail-on", "divergence")
         self.diff({"x": ONE}, {"y": ONE}, "--fail-on", "nan", exit=3)
         self.diff({}, {}, "--fail-on", "divergence", exit=3)
+
+    def test_a_nan_or_an_inf_with_no_match_is_on_one_side_only(self):
+        for kind, value in ("nan", NAN), ("inf", -INF):
+            bad = {"x": ONE, "y": tensor("f32", [1, value])}
+            for other in {"x": ONE}, {"x": ONE, "y": ONE}:
+                for a, b, side in (bad, other, "a"), (other, bad, "b"):
+                    result, found = self.diff(a, b, "--fail-on", kind, exit=1)
+                    self.assertEqual(found["y"][f"first_{kind}"], {"index": [1], side: str(value)})
+                    self.assertIn("on one side only in 1 element, first y[1]", result.out)
+        self.diff({"x": ONE, "y": ONE}, {"x": ONE}, "--fail-on", "nan,inf")
 
     def test_the_rest_is_compared_after_a_bad_tensor(self):
         result, found = self.diff({"n": ONE, "y": ONE}, {"n": tensor("u64", [1]), "y": ONE}, exit=2)

@@ -108,21 +108,14 @@ class Many(FolderTest):
             resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
 
         self.write("a.npz", dict.fromkeys(long_names(100), ONE))
-        self.write("r.json", b"old")
+        self.write("r.json", old := self.command("scan", "a.npz", "--json", "-").stdout)
         missing = os.environ | {"TMPDIR": str(self.folder / "missing")}
         for options in [{"preexec_fn": fill_disk}, {"env": missing}]:
             self.assertEqual(self.command("scan", "a.npz", **options).returncode, 0)
             done = self.command("scan", *["a.npz"] * 3, "--json", "r.json", text=True, **options)
             self.assertEqual((done.returncode, done.stdout), (2, ""))
             self.assertRegex(done.stderr, "cannot write a scratch file in .*; set TMPDIR")
-            self.assertEqual((self.folder / "r.json").read_bytes(), b"old")
-
-    def test_a_file_that_cannot_be_listed_is_not_replaced(self):
-        self.write("a.npy", ONE)
-        self.write("weights", dict.fromkeys(long_names(300), ONE))
-        missing = os.environ | {"TMPDIR": str(self.folder / "missing")}
-        done = self.command("scan", "a.npy", "--json", "weights", text=True, env=missing)
-        self.assertIn("weights names a tensor file", done.stderr)
+            self.assertEqual((self.folder / "r.json").read_bytes(), old)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
-"""No command lets --json or --html replace an input."""
+"""An output replaces only an empty file, or an earlier output of its own kind."""
 
-import json
 import unittest
 
 from dumps import FolderTest, npy, tensor
@@ -10,7 +9,11 @@ TENSOR = npy(tensor("f32", [1]))
 FILES = {
     "k1.case": CASE,
     "k2.case": CASE,
-    "LOUD.CASE": CASE,
+    "edited.case": b"# nan: zero-over-zero.\ny = zeros([1]) / 0  # mine\n",
+    "config.json": b'{\n  "format": 1,\n  "version": "2",\n  "layers": 3\n}',
+    "index.html": b'<!doctype html>\n<html lang="en">',
+    "pytest.xml": b'<?xml version="1.0"?><testsuites><testsuite name="pytest">',
+    "main.c": b"/* mine */\n",
     "script": CASE,
     "blas.known": b"# none\n",
     "accepted": b"# none\n",
@@ -27,7 +30,10 @@ WRITERS = [
     ["fuzz", "-b", "cpu", "--runs", "1", "--out", "campaign", "--json"],
     ["backends", "-b", "cpu", "--json"],
     ["scan", "keep.npy", "--json"],
-    ["diff", "keep.npy", "keep.npy", "--json"],
+    ["diff", "keep.npy", "keep.npy", "--junit"],
+    ["reduce", "-e", "y = zeros([9]) / 0", "-b", "ref", "-o"],
+    ["reduce", "k2.case", "-b", "ref", "--repro-c"],
+    ["report", "campaign", "-o"],
 ]
 
 
@@ -44,22 +50,13 @@ class Outputs(FolderTest):
         self.assertIn(cause, done.stderr)
         self.assertEqual({name: (self.folder / name).read_bytes() for name in FILES}, FILES)
 
-    def test_every_command_spares_every_kind_of_input(self):
+    def test_every_command_spares_every_kind_of_file(self):
         for writer in WRITERS:
-            for path, kind in [
-                ("k1.case", "a case file"),
-                ("LOUD.CASE", "a case file"),
-                ("link.json", "a case file"),
-                ("blas.known", "a file of known findings"),
-                ("keep.npy", "a tensor file"),
-                ("weights", "a tensor file"),
-                ("model.pt", "a tensor file"),
-            ]:
-                cause = f"{writer[-1]} takes the file to write, and {path} names {kind}"
-                self.assert_refused([*writer, path], cause)
+            for path in [*FILES, "link.json"]:
+                self.assert_refused([*writer, path], f"would replace {path}, which is")
 
     def test_an_input_of_any_name_is_spared(self):
-        cause = "names one of this command's inputs"
+        cause = "is one of this command's inputs"
         for option in ("--json", "--html"):
             for args in [
                 ["./script", "script"],
@@ -70,11 +67,26 @@ class Outputs(FolderTest):
             with open(self.folder / "script", "rb") as script:
                 self.assert_refused(["run", "-", option, "script"], cause, stdin=script)
 
-    def test_earlier_results_and_devices_are_still_written(self):
-        args = ["run", "k1.case", "-b", "ref", "--known", "/dev/null", "--html", "/dev/null"]
-        self.write("results", b"{}")
-        self.assertEqual(self.command(*args, "--json", "results").returncode, 0)
-        self.assertEqual(len(json.loads((self.folder / "results").read_bytes())["cases"]), 1)
+    def test_an_earlier_output_is_replaced_only_by_its_own_kind(self):
+        self.assertEqual(self.command(*WRITERS[2], "/dev/null").returncode, 0)
+        kinds = {"--json": "record", "--html": "page", "--junit": "junit", "-o": "case"}
+        writers = [(it, "page" if it[0] == "report" else kinds.get(it[-1])) for it in WRITERS]
+        for first, first_kind in filter(all, writers):
+            self.write("results", b"")
+            self.assertEqual(self.command(*first, "results").returncode, 0, first)
+            written = (self.folder / "results").read_bytes()
+            for second, kind in writers:
+                self.write("results", written)
+                status = self.command(*second, "results").returncode
+                self.assertEqual(status, 0 if kind == first_kind else 2, (first, second))
+
+    def test_two_outputs_cannot_share_a_file(self):
+        run = ["run", "k1.case", "-b", "ref"]
+        self.assert_refused([*run, "--json", "x", "--html", "./x"], "both name")
+        self.assert_refused([*WRITERS[2], "campaign/report.html"], "a campaign keeps")
+        self.assertFalse((self.folder / "x").exists())
+        both = self.command(*run, "--json", "/dev/null", "--html", "/dev/null")
+        self.assertEqual(both.returncode, 0)
 
 
 if __name__ == "__main__":

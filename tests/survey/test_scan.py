@@ -195,8 +195,8 @@ class Scan(FolderTest):
             ([], "scan needs"),
             (["bare"], "there is no .npy"),
             (["a.npy", "--fail-on", "divergence"], "the choices are nan, inf, zero"),
-            (["--json", "a.npy", "b.npy"], "names a tensor file"),
-            (["plain", "--json", "./plain"], "names a tensor file"),
+            (["--json", "a.npy", "b.npy"], "would replace a.npy"),
+            (["plain", "--json", "./plain"], "would replace ./plain"),
         ]:
             done = self.command("scan", *args, text=True)
             self.assertEqual((done.returncode, done.stdout), (2, ""))

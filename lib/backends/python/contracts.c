@@ -4,6 +4,7 @@
 #include "lib/backends/python/contracts.h"
 
 #include "lib/backends/environment.h"
+#include "lib/backends/leeway.h"
 
 void nh_framework_contract(nh_contract *contract, const nh_spec *spec)
 {
@@ -14,32 +15,15 @@ void nh_framework_contract(nh_contract *contract, const nh_spec *spec)
             nh_contract_add_tf32(contract);
         return;
     }
-    contract->library = spec->family == NH_FAMILY_TENSORFLOW ? &nh_eigen_math : &nh_vector_math;
+    contract->library = &nh_vector_math;
     contract->may_read_zeroed = true;
-    contract->flushes |= spec->family == NH_FAMILY_TENSORFLOW;
-}
-
-/* In a half type, where a function is a few roundings to that type. */
-enum { HALF_ULPS = 4 };
-
-/* Partial results may be kept in the result's dtype, and not in f32. */
-static void allow_narrow_steps(nh_contract *contract, const nh_step *step)
-{
-    if (!nh_is_half(step->dtype))
-        return;
-    contract->unfused = true;
-    if (!contract->accumulator)
-        contract->accumulator = &nh_dtypes[step->dtype].format;
-    if (!contract->ulps_of_result)
-        contract->ulps = HALF_ULPS;
-    contract->ulps_of_result = true;
 }
 
 /* NumPy's manual makes a reduction's dtype its accumulator's too. */
 static void add_numpy_leeway(nh_contract *contract, const nh_step *step)
 {
     if (nh_step_op(step)->form != NH_MAP && step->op != NH_OP_MATMUL)
-        allow_narrow_steps(contract, step);
+        nh_leeway_keep_narrow(contract, step);
 }
 
 /* With no terms, gemm multiplies its addend by a beta of the result's dtype. */
@@ -63,18 +47,15 @@ static bool is_split_sum(const nh_step *step)
 static void add_torch_leeway(nh_contract *contract, const nh_step *step, bool on_gpu)
 {
     const nh_op op = step->op;
-    static const bool is_narrow[NH_OP_COUNT] = {
-        [NH_OP_ADD_SCALED] = true, [NH_OP_FLOOR_DIVIDE] = true, [NH_OP_RSQRT] = true,
-        [NH_OP_POW] = true,        [NH_OP_PROD] = true,         [NH_OP_LOGSUMEXP] = true,
-        [NH_OP_LOG_SOFTMAX] = true};
     const bool is_addmv = op == NH_OP_GEMM && nh_step_shape(step->operands[1])->rank == 1;
     /* Along an outer dimension, softmax keeps its exponentials in the result. */
     const int64_t dim = step->args.shape.dims[0];
     const bool is_outer_softmax =
         op == NH_OP_SOFTMAX && dim != -1 && dim < nh_step_shape(step)->rank - 1;
-    if (is_narrow[op] || is_addmv || is_outer_softmax ||
+    nh_leeway_of_torch_halves(contract, step);
+    if (op == NH_OP_LOGSUMEXP || op == NH_OP_LOG_SOFTMAX || is_addmv || is_outer_softmax ||
         (on_gpu ? op == NH_OP_CUMSUM : is_split_sum(step)))
-        allow_narrow_steps(contract, step);
+        nh_leeway_keep_narrow(contract, step);
     allow_narrow_beta(contract, step);
     /* The math kernel folds the scale's square root into both the queries and the keys. */
     contract->unfused |= op == NH_OP_ATTENTION;
@@ -87,10 +68,13 @@ static void add_torch_leeway(nh_contract *contract, const nh_step *step, bool on
         contract->flushes |= step->dtype == NH_BF16;
 }
 
-/* Eigen rounds every step of a half type, and refines estimates of reciprocals and roots. */
+/* Eigen flushes subnormals, rounds every step of a half type, and refines estimates of reciprocals
+ * and roots. */
 static void add_tensorflow_leeway(nh_contract *contract, const nh_step *step)
 {
-    allow_narrow_steps(contract, step);
+    nh_leeway_keep_narrow(contract, step);
+    contract->library = &nh_eigen_math;
+    contract->flushes = true;
     contract->leaves_nan_position_open = true;
     if (step->op == NH_OP_SQRT || step->op == NH_OP_RECIPROCAL)
         contract->rounded_ulps = 4;

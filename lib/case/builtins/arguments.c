@@ -20,7 +20,8 @@ nh_status nh_argument_tensor(const nh_step **out, const nh_builtin_call *call)
     nh_value tensor = call->arguments[0];
     if (tensor.type == NH_VALUE_NUMBER)
         NH_TRY(nh_value_tensor(&tensor, call->parser, &call->arguments[0],
-                               &(nh_value){.type = NH_VALUE_NONE}));
+                               &(nh_value){.type = NH_VALUE_NONE},
+                               call->is_numpy ? NH_F64 : NH_F32));
     return nh_value_operand(out, call->parser, &tensor);
 }
 

@@ -5,8 +5,8 @@
 #include "lib/case/parser.h"
 
 /* inputs.c and load.c */
-nh_builtin_function nh_call_tensor, nh_call_constant, nh_call_full, nh_call_seeded, nh_call_arange,
-    nh_call_linspace, nh_call_eye, nh_call_input, nh_call_load;
+nh_builtin_function nh_call_tensor, nh_call_constant, nh_call_full, nh_call_seeded,
+    nh_call_manual_seed, nh_call_arange, nh_call_linspace, nh_call_eye, nh_call_input, nh_call_load;
 
 /* views.c */
 nh_builtin_function nh_call_reverse, nh_call_swap_last, nh_call_transpose, nh_call_unsqueeze,

@@ -3,11 +3,16 @@
 
 #include "lib/case/builtins/builtins.h"
 
+static nh_dtype usual_float(const nh_builtin_call *call)
+{
+    return call->is_numpy ? NH_F64 : NH_F32;
+}
+
 nh_status nh_call_tensor(nh_value *out, const nh_builtin_call *call)
 {
     const nh_value *data = &call->arguments[0];
     if (data->type != NH_VALUE_TENSOR)
-        return nh_value_tensor(out, call->parser, data, &call->arguments[1]);
+        return nh_value_tensor(out, call->parser, data, &call->arguments[1], usual_float(call));
     nh_args args = {.has_dtype = true};
     NH_TRY(nh_argument_dtype(&args.dtype, call, 1, data->tensor->dtype));
     return nh_builtin_add(out, call, NH_OP_CAST, data->tensor, args);
@@ -31,7 +36,7 @@ static nh_status take_form(nh_args *args, const nh_builtin_call *call, int dtype
 nh_status nh_call_constant(nh_value *out, const nh_builtin_call *call)
 {
     nh_args args = {.number = nh_integer_number(call->builtin->variant)};
-    NH_TRY(take_form(&args, call, 1, NH_F32));
+    NH_TRY(take_form(&args, call, 1, usual_float(call)));
     return nh_builtin_add(out, call, NH_OP_FULL, NULL, args);
 }
 
@@ -39,18 +44,40 @@ nh_status nh_call_full(nh_value *out, const nh_builtin_call *call)
 {
     nh_args args = {0};
     NH_TRY(nh_value_number(&args.number, call->parser, &call->arguments[1]));
-    NH_TRY(take_form(&args, call, 2, nh_default_dtype(args.number.dtype)));
+    NH_TRY(take_form(&args, call, 2,
+                     args.number.dtype == NH_F64 ? usual_float(call) : args.number.dtype));
     return nh_builtin_add(out, call, NH_OP_FULL, NULL, args);
+}
+
+nh_status nh_call_manual_seed(nh_value *out, const nh_builtin_call *call)
+{
+    int64_t seed = 0;
+    NH_TRY(nh_argument_integer(&seed, call, 0, 0));
+    call->parser->draws.generators[call->is_numpy].state = nh_hash(&seed, sizeof seed);
+    return nh_call_nothing(out, call);
+}
+
+/* The first draw has the seed 0, and so has any that a manual_seed makes repeat it. */
+static int64_t next_seed(const nh_builtin_call *call)
+{
+    nh_draws *draws = &call->parser->draws;
+    const uint64_t bits =
+        nh_random_bits(&draws->generators[call->is_numpy]) >> 16 ^ (uint64_t)call->is_numpy << 48;
+    draws->first = draws->has_drawn ? draws->first : bits;
+    draws->has_drawn = true;
+    return (int64_t)(bits ^ draws->first);
 }
 
 nh_status nh_call_seeded(nh_value *out, const nh_builtin_call *call)
 {
+    const nh_op op = (nh_op)call->builtin->variant;
+    const bool is_unseeded = op != NH_OP_EMPTY && !nh_is_given(&call->arguments[2]);
     nh_args args = {0};
     int64_t seed = 0;
-    NH_TRY(take_form(&args, call, 1, NH_F32));
-    NH_TRY(nh_argument_integer(&seed, call, 2, 0));
+    NH_TRY(take_form(&args, call, 1, usual_float(call)));
+    NH_TRY(nh_argument_integer(&seed, call, 2, is_unseeded ? next_seed(call) : 0));
     args.seed = (uint64_t)seed;
-    return nh_builtin_add(out, call, (nh_op)call->builtin->variant, NULL, args);
+    return nh_builtin_add(out, call, op, NULL, args);
 }
 
 /* Room for the elements of an input, once it is known to be within the limits. */
@@ -95,7 +122,7 @@ nh_status nh_call_arange(nh_value *out, const nh_builtin_call *call)
     nh_dtype dtype = NH_I64;
     for (int i = 0; i < count; i++) {
         NH_TRY(nh_value_number(&bounds[count == 1 ? 1 : i], call->parser, &call->arguments[i]));
-        dtype = call->arguments[i].number.dtype == NH_F64 ? NH_F32 : dtype;
+        dtype = call->arguments[i].number.dtype == NH_F64 ? usual_float(call) : dtype;
     }
     for (int i = count; i < 4; i++)
         NH_TRY(nh_argument_dtype(&dtype, call, i, dtype));
@@ -111,7 +138,7 @@ nh_status nh_call_linspace(nh_value *out, const nh_builtin_call *call)
     NH_TRY(nh_value_real(&ends[0], call->parser, &call->arguments[0]));
     NH_TRY(nh_value_real(&ends[1], call->parser, &call->arguments[1]));
     NH_TRY(nh_argument_integer(&args.shape.dims[0], call, 2, 0));
-    NH_TRY(nh_argument_dtype(&args.dtype, call, 3, NH_F32));
+    NH_TRY(nh_argument_dtype(&args.dtype, call, 3, usual_float(call)));
     NH_TRY(new_numbers(&numbers, call, &args));
     const int64_t last = args.shape.dims[0] - 1;
     const double step = last > 0 ? (ends[1] - ends[0]) / (double)last : 0;
@@ -132,7 +159,7 @@ nh_status nh_call_eye(nh_value *out, const nh_builtin_call *call)
     dims[1] = dims[0];
     if (has_columns)
         NH_TRY(nh_argument_integer(&dims[1], call, 1, dims[0]));
-    NH_TRY(nh_argument_dtype(&args.dtype, call, has_columns ? 2 : 1, NH_F32));
+    NH_TRY(nh_argument_dtype(&args.dtype, call, has_columns ? 2 : 1, usual_float(call)));
     NH_TRY(new_numbers(&numbers, call, &args));
     for (int64_t i = 0; i < dims[0] * dims[1]; i++)
         numbers[i] = nh_integer_number(i / dims[1] == i % dims[1]);

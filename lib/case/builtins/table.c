@@ -96,8 +96,8 @@ const nh_builtin nh_builtins[] = {
     {"Size",               one,         nh_call_itself,      0,                 false},
     {"device",             one,         nh_call_itself,      0,                 false},
     {"device",             one,         nh_call_nothing,     0,                 true},
-    {"manual_seed",        one,         nh_call_nothing,     0,                 false},
-    {"seed",               one,         nh_call_nothing,     0,                 false},
+    {"manual_seed",        one,         nh_call_manual_seed, 0,                 false},
+    {"seed",               one,         nh_call_manual_seed, 0,                 false},
     {"is_available",       none,        nh_call_unavailable, 0,                 false},
 
     {"max",                reducing,    nh_call_extreme,     NH_OP_AMAX,        false},

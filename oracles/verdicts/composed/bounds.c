@@ -13,7 +13,7 @@ static double largest_operand(const nh_record *record, const nh_step *step)
 
 /* A range says nothing once it is as wide as its values are large; but a result near zero rightly
  * keeps the error of the operands that cancelled to give it. A few such elements, at a tie or a
- * pole, leave the rest of the step well judged. */
+ * pole, leave the rest of the step well judged, if that rest is not just zeros, NaNs and Infs. */
 static void mark_too_wide(nh_bounds *bounds, const nh_trace *trace, const nh_step *step)
 {
     const double least = nh_is_float(step->dtype)
@@ -22,13 +22,17 @@ static void mark_too_wide(nh_bounds *bounds, const nh_trace *trace, const nh_ste
                              : 2;
     const int64_t count = nh_step_element_count(step);
     int64_t too_wide = 0;
+    int64_t telling = 0;
     for (int64_t i = 0; i < count; i++) {
         const nh_range *range = &bounds[i].usual;
         const double size = fmax(fmin(fabs(range->low), fabs(range->high)), least);
         bounds[i].is_too_wide = range->high > range->low && range->high - range->low >= size;
         too_wide += bounds[i].is_too_wide;
+        const double reference = nh_tensor_value(&nh_trace_record(trace, step)->reference, i);
+        telling += !bounds[i].is_too_wide && isfinite(reference) &&
+                   (reference != 0 || !nh_is_float(step->dtype));
     }
-    for (int64_t i = 0; 2 * too_wide < count && i < count; i++)
+    for (int64_t i = 0; too_wide < telling && i < count; i++)
         bounds[i].is_too_wide = false;
 }
 

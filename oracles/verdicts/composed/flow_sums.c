@@ -46,7 +46,8 @@ nh_range nh_flow_joined(const nh_flow *flow, nh_range addend, const nh_step *sum
     if (nh_step_op(sum)->form != NH_SUM || nh_step_op(sum)->sum->finish != NH_FINISH_NONE ||
         sum->index < flow->owner->first_inner)
         return addend;
-    const double terms = (double)nh_shape_count(&sum->access.terms);
+    const double terms =
+        (double)nh_contract_roundings(flow->contract, nh_shape_count(&sum->access.terms));
     const double roundings = flow->is_usual ? fmin(terms, 16 * sqrt(terms)) : terms;
     return nh_range_rounded(addend, flow->accumulator,
                             roundings * (truncates(flow, sum) ? ROUNDINGS_ON_A_TENSOR_CORE : 1));
@@ -174,7 +175,7 @@ static long double rounding_count(const summation *it)
         each += 2 + ldexpl(nh_accuracy_reach(flow->contract, NH_OP_EXP,
                                              nh_working_dtype(flow->dtype), &zero, 1),
                            flow->working->precision);
-    return each * (long double)it->terms.count + EXTRA_ROUNDINGS;
+    return each * nh_contract_roundings(flow->contract, it->terms.count) + EXTRA_ROUNDINGS;
 }
 
 static double smallest_kept(const nh_flow *flow, const nh_format *format)

@@ -93,7 +93,8 @@ void nh_envelope_of_product(nh_envelope *out, const nh_feeds *feeds, const nh_co
     }
     const long double count = (long double)feeds->term_count;
     const bool cuts = format->precision < nh_dtypes[step->dtype].format.precision;
-    const long double roundings = it.bits <= format->precision ? 0 : count - 1 + (cuts ? count : 0);
+    const long double roundings = nh_contract_roundings(
+        contract, it.bits <= format->precision ? 0 : count - 1 + (cuts ? count : 0));
     const long double nu = ldexpl(roundings * (1 + 0x1p-9L), -format->precision); /* and our own */
     const long double gamma = nu < 0.5 ? nu / (1 - nu) : 1;
     const long double large = value_of(it.large.fraction, it.large.exponent) * (1 + gamma);

@@ -100,7 +100,9 @@ static nh_bounds bound_unknown(const system_at *it, const nh_range *used, int64_
         nh_range_sum_add(&sum, &a, &used[known]);
     }
     const nh_range numerator =
-        row ? nh_range_sum_total(&sum, it->accumulator, (long double)row + 2, it->contract) : b;
+        row ? nh_range_sum_total(&sum, it->accumulator,
+                                 nh_contract_roundings(it->contract, row) + 2, it->contract)
+            : b;
     const nh_range diagonal = as_read(it, coefficient(it, row, row));
     const nh_range reciprocal = divide(it, NH_OP_DIV, &one, &diagonal);
     const nh_range product = divide(it, NH_OP_MUL, &numerator, &reciprocal);

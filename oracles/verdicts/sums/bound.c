@@ -36,7 +36,8 @@ static void count_roundings(nh_sum_bound *bound, const nh_summation *rules, cons
 {
     const nh_sum *sum = rules->sum;
     const int64_t added = sum->finish == NH_FINISH_MEAN ? terms->count : terms->nonzero;
-    bound->additions = fmaxl((long double)(added + addend->nonzero) - 1, 0);
+    bound->additions = nh_contract_roundings(rules->contract,
+                                             fmaxl((long double)(added + addend->nonzero) - 1, 0));
     bound->others = (sum->cofactor != NH_NO_OPERAND) + (rules->alpha != 1);
     if (sum->finish == NH_FINISH_NONE)
         return;

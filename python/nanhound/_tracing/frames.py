@@ -20,9 +20,12 @@ class Lines(NamedTuple):
 
 
 def spell_line(line: tuple[str, int] | None) -> str:
+    """Reports are shared, so a file outside the current folder goes by its name alone."""
     if line is None:
         return ""
     file = line[0].rpartition("-packages" + os.sep)[2].removeprefix(os.getcwd() + os.sep)
+    if os.path.isabs(file):
+        file = os.path.basename(file)
     return f"{file}:{line[1]}"
 
 

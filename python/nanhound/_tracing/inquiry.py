@@ -73,9 +73,11 @@ class Answer:
 
 
 def run_case(case: Case, folder: Path, *options: str) -> Any:
-    """The command's record of the case, which is saved in `folder`."""
+    """The command's record of the case, which is saved in `folder`. It runs there, so that what it
+    writes names no folder of this machine."""
     done = subprocess.run(
-        [find_command(), "run", case.save(folder), "--backend=ref", "--json=-", *options],
+        [find_command(), "run", case.save(folder).name, "--backend=ref", "--json=-", *options],
+        cwd=folder,
         stdin=subprocess.DEVNULL,
         capture_output=True,
         encoding="utf-8",

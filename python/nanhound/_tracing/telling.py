@@ -144,7 +144,7 @@ def _save(answer: Answer, title: str, out: Path) -> tuple[Path, Path, list[str]]
             case.add(f"expect {last.name} traces to {step.statement.name} because {step.cause}")
     folder = _new_folder(out)
     report = folder / "report.html"
-    events = run_case(case, folder, f"--html={report}")["runs"][0]["events"]
+    events = run_case(case, folder, f"--html={report.name}")["runs"][0]["events"]
     remedies = [] if answer.is_cut() else [_remedy_line(it) for it in events if "remedy" in it]
     return folder / "repro.case", report, [line for line in remedies if line]
 

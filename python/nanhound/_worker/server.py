@@ -90,7 +90,9 @@ def find_mismatch(array: Array, wanted: Layout, framework: Framework) -> Message
 
 def describe(error: BaseException) -> str:
     """In one line, with the last place that is neither in a package nor in the worker."""
-    text = " ".join(traceback.format_exception_only(type(error), error)[-1].split())
+    lines = traceback.format_exception_only(type(error), error)
+    # A SyntaxError's quotation comes indented before the message, and notes come after it.
+    text = " ".join(next(line for line in lines if not line.startswith(" ")).split())
     places = [(it.filename, it.lineno) for it in traceback.extract_tb(error.__traceback__)]
     if isinstance(error, SyntaxError) and error.filename:
         places.append((error.filename, error.lineno))

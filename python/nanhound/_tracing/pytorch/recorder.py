@@ -93,7 +93,7 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
 
     def _begin_all(self, func: Any, args: Any, kwargs: dict[str, Any]) -> list[_Pending]:
         schema = schema_of(func)
-        site = self._sites.here()
+        site = self._sites.here(schema.name)
         if schema.is_ignored:
             return []
         calls = _calls(schema, schema.bind(args, kwargs))

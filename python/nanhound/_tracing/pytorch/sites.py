@@ -32,6 +32,16 @@ class Site(NamedTuple):
     gradient_of: str = ""
 
 
+class _Maker(NamedTuple):
+    """The op that made one of autograd's nodes."""
+
+    op: str
+    site: Site | None  # None in a backward pass that builds a graph of its own
+
+    def fits(self, node: Any) -> bool:
+        return bool(node.name().lower().startswith(self.op.replace("_", "") + "backward"))
+
+
 class Sites:
     def __init__(self, model: Any) -> None:
         self.is_in_backward = False
@@ -40,32 +50,43 @@ class Sites:
         self._finder = LineFinder(os.path.dirname(torch.__file__))
         self._thread = threading.get_ident()
         # By thread and sequence number, since autograd numbers each thread's nodes apart.
-        self._forward: collections.OrderedDict[tuple[int, int], Site] = collections.OrderedDict()
+        self._makers: collections.OrderedDict[tuple[int, int], _Maker] = collections.OrderedDict()
         # Both are private. Without them a gradient's link says that it has no forward line.
         self._current_node = getattr(torch._C, "_current_autograd_node", lambda: None)
         self._next_number = getattr(torch.autograd, "_get_sequence_nr", None)
 
-    def here(self) -> Site:
+    def here(self, op: str) -> Site:
         frame = sys._getframe(1)
         node: Any = self._current_node()
         is_in_backward = node is not None or self.is_in_backward
         module, is_checkpointed = self._surroundings(frame)
         # A checkpoint runs forward again, in the midst of the backward pass.
         if is_in_backward and not is_checkpointed:
-            forward = hasattr(node, "_sequence_nr") and self._forward.get(
-                (self._thread_of_graph(frame), node._sequence_nr())
-            )
-            if forward:
+            if torch.is_grad_enabled():
+                self._note_maker(_Maker(op, None))
+            if forward := hasattr(node, "_sequence_nr") and self._forward_site(node, frame):
                 return Site(forward.lines, forward.module, "backward", node.name())
             return Site(self._finder.lines(frame), None, "backward")
         is_update = self.is_in_step and module is None and not torch.is_grad_enabled()
         site = Site(self._finder.lines(frame), module, "optimiser" if is_update else "forward")
-        # An op's node is made just before the op runs, and so has the latest number.
-        if self._next_number:
-            self._forward.setdefault((threading.get_ident(), self._next_number() - 1), site)
-            if len(self._forward) > _MOST_FORWARD_SITES:
-                self._forward.popitem(last=False)
+        self._note_maker(_Maker(op, site))
         return site
+
+    def _note_maker(self, maker: _Maker) -> None:
+        """An op's node is made just before the op runs, and so has the latest number."""
+        if self._next_number:
+            self._makers.setdefault((threading.get_ident(), self._next_number() - 1), maker)
+            if len(self._makers) > _MOST_FORWARD_SITES:
+                self._makers.popitem(last=False)
+
+    def _forward_site(self, node: Any, frame: FrameType) -> Site | None:
+        """Under create_graph, a GPU's thread makes nodes whose numbers the forward pass has used
+        too. Only the op's name then tells them apart, and no line is better than a wrong one."""
+        maker = self._makers.get((self._thread_of_graph(frame), node._sequence_nr()))
+        rival = self._makers.get((threading.get_ident(), node._sequence_nr()))
+        if maker and rival and not rival.site and (rival.fits(node) or not maker.fits(node)):
+            return None
+        return maker.site if maker else None
 
     def _thread_of_graph(self, frame: FrameType | None) -> int:
         """The thread that made the nodes which are running. A GPU's backward pass has a thread of

@@ -1,0 +1,128 @@
+#include "cli/checkpoints.h"
+
+#include <fnmatch.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/paths.h"
+#include "lib/case/case.h"
+
+enum { SNIFFED_BYTES = 1024, MOST_INDEX_BYTES = 100 << 20 };
+
+static const nh_file_kind foreign_files = {
+    "checkpoint",
+    (const char *const[]){".bin", ".pt", ".pth", ".ckpt", ".pkl", ".pickle", ".h5", ".hdf5",
+                          ".keras", ".gguf", ".onnx", ".msgpack", ".distcp", NULL}};
+
+/* What Transformers, Accelerate and their loggers save beside the weights. */
+static const char *const weightless_names[] = {
+    "training_args.bin", "rng_state*.pth",       "random_states_*.pkl", "scheduler*.pt",
+    "scheduler*.bin",    "sampler*.bin",         "scaler.pt",           "tokenizer*.model*",
+    "spiece.model",      "sentencepiece*.model", "*.tfevents.*"};
+
+static const nh_file_kind weightless_files = {
+    "document", (const char *const[]){".png", ".jpg", ".jpeg", ".gif", ".webp", ".pdf", ".mp4",
+                                      ".wav", ".mp3", ".flac", ".pyc", ".spm", ".wandb", NULL}};
+
+static bool is_weightless(const char *path)
+{
+    for (int i = 0; i < NH_COUNT(weightless_names); i++) {
+        if (fnmatch(weightless_names[i], basename(path), 0) == 0)
+            return true;
+    }
+    return nh_path_is_of_kind(path, &weightless_files);
+}
+
+/* Checkpoints have too many endings to list, so any file may be one unless it is text. A Git LFS
+ * pointer is text that stands for one. */
+static bool may_be_binary(const char *path)
+{
+    static const char pointer[] = "version https://git-lfs";
+    char head[SNIFFED_BYTES];
+    struct stat file;
+    if (stat(path, &file) == 0 && !S_ISREG(file.st_mode))
+        return false;
+    FILE *stream = fopen(path, "re");
+    if (!stream)
+        return true;
+    const size_t size = fread(head, 1, sizeof head, stream);
+    fclose(stream);
+    if (size >= 2 && memcmp(head, "\xFF\xFE", 2) == 0) /* UTF-16, as PowerShell writes */
+        return false;
+    for (size_t i = 0; i < size; i++) {
+        if ((unsigned char)head[i] < '\a')
+            return true;
+    }
+    return size >= strlen(pointer) && memcmp(head, pointer, strlen(pointer)) == 0;
+}
+
+static void list(json_t *unread, const char *key, const char *path)
+{
+    json_array_append_new(json_object_get(unread, key), nh_json_text(path));
+}
+
+static json_t *load_index(const char *path)
+{
+    nh_arena arena = {.cap = NH_DEFAULT_MEMORY_CAP};
+    nh_word bytes;
+    const char *text = NULL;
+    nh_error ignored;
+    json_t *index = nh_file_read(&bytes, path, MOST_INDEX_BYTES, &arena, &ignored) == NH_OK &&
+                            nh_case_decode(&text, bytes, &arena, &ignored) == NH_OK
+                        ? json_loads(text, 0, NULL)
+                        : NULL;
+    nh_arena_clear(&arena);
+    return index;
+}
+
+/* An index that cannot be read may list anything. */
+static void find_missing_shards(json_t *unread, const char *path, const nh_options *options)
+{
+    const int folder_length = (int)(basename(path) - path);
+    json_t *index = load_index(path);
+    json_t *shards = json_object();
+    const char *name = NULL;
+    json_t *value = NULL;
+    if (!index)
+        list(unread, "unchecked", path);
+    json_object_foreach(json_object_get(index, "weight_map"), name, value) {
+        if (json_is_string(value))
+            json_object_set(shards, json_string_value(value), value);
+    }
+    json_object_foreach(shards, name, value) {
+        nh_path shard;
+        nh_error ignored;
+        if (nh_path_format(&shard, &ignored, "%.*s%s", folder_length, path, name) != NH_OK)
+            list(unread, "missing", name);
+        else if (access(shard.text, F_OK) != 0 && !nh_path_is_ignored(shard.text, options))
+            list(unread, "missing", shard.text);
+    }
+    json_decref(shards);
+    json_decref(index);
+}
+
+static void sort_other(json_t *unread, const char *path, const nh_options *options)
+{
+    const bool is_foreign = nh_path_is_of_kind(path, &foreign_files);
+    const bool may_hold_weights = !is_weightless(path) && (is_foreign || may_be_binary(path));
+    if (is_foreign || may_hold_weights)
+        list(unread, "not_read", path);
+    if (may_hold_weights)
+        list(unread, "unchecked", path);
+    else if (fnmatch("*index*.json", basename(path), 0) == 0)
+        find_missing_shards(unread, path, options);
+}
+
+nh_status nh_checkpoint_add(nh_words *paths, json_t *unread, const char *operand,
+                            nh_options *options, nh_error *err)
+{
+    nh_words others = {0};
+    const size_t before = json_array_size(json_object_get(unread, "not_read"));
+    const nh_status status = nh_paths_add(paths, &others, operand, &nh_tensor_files, options, err);
+    for (int i = 0; i < others.count; i++)
+        sort_other(unread, others.items[i], options);
+    const json_t *first = json_array_get(json_object_get(unread, "not_read"), before);
+    if (status != NH_OK && first)
+        nh_error_append(err, "; %s is in a format that is not read", json_string_value(first));
+    return status;
+}

@@ -1,0 +1,42 @@
+#include "fuzz/campaign/fixed.h"
+
+#include "fuzz/campaign/findings.h"
+#include "fuzz/campaign/witness.h"
+
+enum { PROCESSES_TO_BE_FIXED = 3, REPLAYS_IN_EACH = 20 };
+
+/* A changed fault is not a fixed one, so the repro must draw no finding as bad. */
+static bool is_clear(const json_t *run, const json_t *finding)
+{
+    if (nh_finding_is_event(finding))
+        return run && !nh_witness_recurs(run, finding);
+    NH_JSON_EACH(other, run, "findings") {
+        if (nh_json_is(other, "verdict", nh_json_string(finding, "verdict")) ||
+            nh_json_is(other, "verdict", "violation"))
+            return false;
+    }
+    return nh_json_integer(run, "judged") > 0;
+}
+
+/* A race may have replayed by luck, so one clear run is not enough. */
+bool nh_repro_is_fixed(const nh_triage *triage, const json_t *finding)
+{
+    const char *id = nh_finding_is_event(finding) ? NULL : nh_json_string(finding, "id");
+    const nh_quarry quarry = nh_triage_quarry(triage, id, nh_json_is(finding, "oracle", "hang"));
+    nh_arena arena = {.cap = NH_DEFAULT_MEMORY_CAP};
+    const char *text = NULL;
+    nh_path folder;
+    nh_error ignored; /* what cannot be replayed is not known to be fixed */
+    bool is_fixed = nh_finding_path(&folder, triage->store, finding, "", &ignored) == NH_OK &&
+                    nh_finding_read_repro(&text, triage->store, finding, &arena, &ignored) == NH_OK;
+    const int each = nh_verdict_of(finding) >= NH_VERDICT_SUSPECT ? REPLAYS_IN_EACH : 1;
+    for (int i = 0; is_fixed && i < PROCESSES_TO_BE_FIXED * each; i++) {
+        if (i % each == 0)
+            nh_worker_retire(triage->worker);
+        json_t *run = nh_quarry_run(&quarry, text, folder.text);
+        is_fixed = is_clear(run, finding);
+        json_decref(run);
+    }
+    nh_arena_clear(&arena);
+    return is_fixed;
+}

@@ -1,0 +1,92 @@
+#include "oracles/verdicts/loose.h"
+
+#include "oracles/verdicts/composed/composed.h"
+
+/* A value stands well above the rounding of its terms if this many roundings of each cannot bring
+ * it to zero. */
+enum { ROUNDINGS_OF_A_TERM = 8, SAMPLE_SIZE = 32 };
+
+static double reference_at(const nh_subject *subject, int64_t index)
+{
+    return nh_tensor_value(&nh_trace_record(subject->trace, subject->in.step)->reference, index);
+}
+
+static bool has_size(const nh_subject *subject, int64_t index)
+{
+    const double reference = reference_at(subject, index);
+    return isfinite(reference) && reference != 0 &&
+           !nh_trace_is_undefined(subject->trace, subject->in.step->first_element + index);
+}
+
+static bool is_loose(nh_envelope *envelope, const nh_subject *subject, nh_enveloper *enveloper,
+                     int64_t index)
+{
+    const double reference = reference_at(subject, index);
+    nh_envelope_of(envelope, enveloper, index, reference);
+    return nh_envelope_admits_gross_error(envelope, reference);
+}
+
+/* Some elements of any large result lie near zero by chance, and the others still judge it. So at
+ * least half must be loose. One element that has a size stands for each stretch of the result; the
+ * stretches are of odd length, so that they do not all start in one column. */
+static bool is_mostly_loose(const nh_subject *subject, nh_enveloper *enveloper)
+{
+    const nh_walk *walk = &subject->in.walk;
+    const int64_t count = walk->elements.count;
+    const int64_t stretch = count / SAMPLE_SIZE | 1;
+    int balance = 0;
+    for (int64_t start = 0; start < count && (count - start) / stretch + 1 >= -balance;
+         start += stretch) {
+        for (int64_t turn = start; turn < start + stretch && turn < count; turn++) {
+            const int64_t index = nh_walk_element(walk, turn);
+            nh_envelope envelope;
+            if (has_size(subject, index)) {
+                balance += is_loose(&envelope, subject, enveloper, index) ? 1 : -1;
+                break;
+            }
+        }
+    }
+    return balance >= 0;
+}
+
+/* An element that cancels or underflows is loose under `sharp` too, and no kernel could do better.
+ */
+static bool strays(const nh_subject *subject, nh_enveloper *sharp, int64_t index)
+{
+    const double got = nh_tensor_value(subject->result, index);
+    nh_envelope envelope;
+    return isfinite(got) && got != reference_at(subject, index) && has_size(subject, index) &&
+           !is_loose(&envelope, subject, sharp, index) && !nh_envelope_admits(&envelope, got);
+}
+
+nh_status nh_judge_loose_step(nh_finding *finding, const nh_subject *subject,
+                              nh_enveloper *enveloper, nh_error *err)
+{
+    const nh_step *step = subject->in.step;
+    const nh_form form = nh_step_op(step)->form;
+    const bool is_long = form == NH_COMPOSITE || subject->in.walk.terms.count > ROUNDINGS_OF_A_TERM;
+    if (!nh_is_float(step->dtype) || form == NH_PICK || !is_long ||
+        !is_mostly_loose(subject, enveloper))
+        return NH_OK;
+    nh_contract contract = *subject->contract;
+    contract.most_roundings = ROUNDINGS_OF_A_TERM;
+    contract.inverts_blocks = false;
+    nh_enveloper sharp;
+    nh_enveloper_init(&sharp, &subject->in, &contract, subject->result);
+    NH_TRY(nh_bounds_of_step(&sharp.bounds, subject->trace, step, &contract, err));
+    for (int64_t turn = 0; turn < subject->in.walk.elements.count; turn++) {
+        const int64_t index = nh_walk_element(&subject->in.walk, turn);
+        nh_envelope envelope;
+        if (!strays(subject, &sharp, index) || !is_loose(&envelope, subject, enveloper, index))
+            continue;
+        if (finding->verdict != NH_VERDICT_INCONCLUSIVE)
+            *finding = (nh_finding){NH_VERDICT_INCONCLUSIVE,
+                                    step,
+                                    nh_too_wide,
+                                    .index = index,
+                                    .envelope = envelope,
+                                    .nearness = finding->nearness};
+        finding->count++;
+    }
+    return NH_OK;
+}
