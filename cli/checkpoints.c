@@ -10,9 +10,9 @@
 enum { SNIFFED_BYTES = 1024, MOST_INDEX_BYTES = 100 << 20 };
 
 static const nh_file_kind foreign_files = {
-    "checkpoint",
-    (const char *const[]){".bin", ".pt", ".pth", ".ckpt", ".pkl", ".pickle", ".h5", ".hdf5",
-                          ".keras", ".gguf", ".onnx", ".msgpack", ".distcp", NULL}};
+    "checkpoint", (const char *const[]){".bin", ".pt", ".pth", ".ckpt", ".pkl", ".pickle", ".h5",
+                                        ".hdf5", ".keras", ".gguf", ".onnx", ".msgpack", ".distcp",
+                                        ".sav", ".joblib", ".dill", NULL}};
 
 /* What Transformers, Accelerate and their loggers save beside the weights. */
 static const char *const weightless_names[] = {
@@ -21,8 +21,9 @@ static const char *const weightless_names[] = {
     "spiece.model",      "sentencepiece*.model", "*.tfevents.*"};
 
 static const nh_file_kind weightless_files = {
-    "document", (const char *const[]){".png", ".jpg", ".jpeg", ".gif", ".webp", ".pdf", ".mp4",
-                                      ".wav", ".mp3", ".flac", ".pyc", ".spm", ".wandb", NULL}};
+    "document",
+    (const char *const[]){".md", ".png", ".jpg", ".jpeg", ".gif", ".webp", ".pdf", ".mp4", ".wav",
+                          ".mp3", ".flac", ".pyc", ".spm", ".wandb", NULL}};
 
 static bool is_weightless(const char *path)
 {
@@ -31,6 +32,23 @@ static bool is_weightless(const char *path)
             return true;
     }
     return nh_path_is_of_kind(path, &weightless_files);
+}
+
+/* Text in a legacy encoding has a few bytes that are not UTF-8, and floats have many. */
+static bool is_text(const char *bytes, size_t size)
+{
+    enum { MOST_STRAY_IS_ONE_IN = 5 };
+    size_t stray = 0;
+    if (size >= 2 && memcmp(bytes, "\xFF\xFE", 2) == 0) /* UTF-16, as PowerShell writes */
+        return size >= 4 && bytes[3] == '\0';
+    for (size_t at = 0; at < size;) {
+        const size_t length = nh_utf8_length(bytes + at, size - at);
+        if ((unsigned char)bytes[at] < '\a')
+            return false;
+        stray += length == 0;
+        at += length ? length : 1;
+    }
+    return stray * MOST_STRAY_IS_ONE_IN <= size;
 }
 
 /* Checkpoints have too many endings to list, so any file may be one unless it is text. A Git LFS
@@ -47,13 +65,8 @@ static bool may_be_binary(const char *path)
         return true;
     const size_t size = fread(head, 1, sizeof head, stream);
     fclose(stream);
-    if (size >= 2 && memcmp(head, "\xFF\xFE", 2) == 0) /* UTF-16, as PowerShell writes */
-        return false;
-    for (size_t i = 0; i < size; i++) {
-        if ((unsigned char)head[i] < '\a')
-            return true;
-    }
-    return size >= strlen(pointer) && memcmp(head, pointer, strlen(pointer)) == 0;
+    return !is_text(head, size) ||
+           (size >= strlen(pointer) && memcmp(head, pointer, strlen(pointer)) == 0);
 }
 
 static void list(json_t *unread, const char *key, const char *path)

@@ -89,13 +89,29 @@ nh_status nh_destination_check(const char *path, const nh_options *options, nh_e
     return nh_fail_file(err, "write", path);
 }
 
+/* As resolve, and through links to a file that is not there yet. */
+static bool resolve_target(nh_path *out, const char *path)
+{
+    enum { MOST_LINKS = 40 };
+    nh_error ignored;
+    bool is_resolved = resolve(out, path, &ignored) == NH_OK;
+    for (int links = 0; is_resolved && links < MOST_LINKS; links++) {
+        nh_path target = {""};
+        nh_path joined;
+        if (readlink(out->text, target.text, sizeof target.text - 1) < 0)
+            break;
+        is_resolved =
+            nh_path_format(&joined, &ignored, "%s/../%s", out->text, target.text) == NH_OK &&
+            resolve(out, *target.text == '/' ? target.text : joined.text, &ignored) == NH_OK;
+    }
+    return is_resolved;
+}
+
 bool nh_destinations_are_one(const char *a, const char *b)
 {
     struct stat file;
     nh_path first;
     nh_path second;
-    nh_error ignored;
-    return (stat(a, &file) != 0 || S_ISREG(file.st_mode)) &&
-           resolve(&first, a, &ignored) == NH_OK && resolve(&second, b, &ignored) == NH_OK &&
-           strcmp(first.text, second.text) == 0;
+    return (stat(a, &file) != 0 || S_ISREG(file.st_mode)) && resolve_target(&first, a) &&
+           resolve_target(&second, b) && strcmp(first.text, second.text) == 0;
 }

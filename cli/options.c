@@ -76,9 +76,14 @@ static nh_status take_text(nh_options *out, const option_row *row, const char *v
 static nh_status take_ignored(nh_options *out, const option_row *row, const char *value,
                               nh_error *err)
 {
-    if (!*value)
+    const char *start = strncmp(value, "./", 2) == 0 ? value + 2 : value;
+    size_t length = strlen(start);
+    while (length > 0 && start[length - 1] == '/')
+        length--;
+    if (length == 0)
         return refuse(row, value, "a pattern, such as '*.pt'", err);
-    return append(&out->ignored, value, &out->arena, err);
+    const char *pattern = nh_arena_string(&out->arena, start, length, err);
+    return pattern ? append(&out->ignored, pattern, &out->arena, err) : NH_NO_MEMORY;
 }
 
 static nh_status take_question(nh_options *out, const option_row *row, const char *value,
@@ -259,7 +264,7 @@ static const option_row rows[] = {
     {"finding",    0,   "ID",      "the finding to keep (default: the worst)", .take = take_finding},
     {"known",      0,   "FILE",    "findings that do not fail the run", .take = take_known},
     {"fail-on",    0,   "LIST",    "verdicts and kinds of event that fail it too", .take = take_list},
-    {"ignore",     0,   "GLOB",    "leave out the files of a folder that match; may be repeated", .take = take_ignored},
+    {"ignore",     0,   "GLOB",    "leave out the files and folders that match; may be repeated", .take = take_ignored},
     {"timeout",    0,   "TIME",    "for one small backend call (default: 5s)", .take = take_timeout},
     {"max-memory", 0,   "SIZE",    "the cap on one run of one case (default: 4G)", .take = take_memory},
     {"time",       0,   "TIME",    "how long to go on (default: about 1m, unless --runs is given)", take_time, .setting = "time"},

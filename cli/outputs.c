@@ -26,9 +26,10 @@ static const output_kind page = {
     "report", "^<!doctype html>.*<nav aria-label=\"Sections\">[[:space:]]*<b>nanhound ", NULL};
 static const output_kind junit = {
     "JUnit file", "^<\\?xml[^<]*<testsuites[^<]*<testsuite name=\"nanhound\\.", NULL};
+/* Each name that is printed ends in its number, and the only comment is the first line. */
 static const output_kind reduced_case = {
     "reduced case", "^# ((violation|suspect|inconclusive|divergence): [^\n]*|[a-z]+: [a-z-]+)\\.\n",
-    "\n(.*#|expect |print\\()"};
+    "\n(.*#|[^a-z \n]|[a-z_]+[^a-z_0-9])"};
 static const output_kind c_program = {
     "C program", "^/\\* [^\n]*(\n \\*[^\n]*)*\n \\* Found by nanhound in ", NULL};
 
@@ -108,9 +109,18 @@ static nh_status check_replacing(const output *it, const nh_options *options, nh
         is_input ? "" : it->kind->noun);
 }
 
-static bool names_a_file(const output *it)
+static bool is_standard_output(const output *it)
 {
-    return it->path && strcmp(it->path, "-") != 0;
+    return strcmp(it->path, "-") == 0;
+}
+
+/* A reduced case gives way there to any other output. */
+static bool collide(const output *a, const output *b)
+{
+    if (!is_standard_output(a) && !is_standard_output(b))
+        return nh_destinations_are_one(a->path, b->path);
+    return is_standard_output(a) && is_standard_output(b) && a->kind != &reduced_case &&
+           b->kind != &reduced_case;
 }
 
 nh_status nh_outputs_check(const nh_options *options, nh_error *err)
@@ -122,12 +132,12 @@ nh_status nh_outputs_check(const nh_options *options, nh_error *err)
                               {"output", options->output, is_reduce ? &reduced_case : &page},
                               {"repro-c", options->repro_c, &c_program}};
     for (const output *it = outputs; it < outputs + NH_COUNT(outputs); it++) {
-        if (!names_a_file(it))
-            continue;
-        NH_TRY(nh_destination_check(it->path, options, err));
-        NH_TRY(check_replacing(it, options, err));
-        for (const output *other = outputs; other < it; other++) {
-            if (names_a_file(other) && nh_destinations_are_one(it->path, other->path))
+        if (it->path && !is_standard_output(it)) {
+            NH_TRY(nh_destination_check(it->path, options, err));
+            NH_TRY(check_replacing(it, options, err));
+        }
+        for (const output *other = outputs; it->path && other < it; other++) {
+            if (other->path && collide(it, other))
                 return nh_fail(err, NH_BAD_VALUE,
                                "--%s and --%s both name %s; give each its own file", other->option,
                                it->option, it->path);

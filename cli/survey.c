@@ -121,8 +121,13 @@ static nh_status scan_operands(survey_result *out, nh_options *options, nh_surve
     if (options->operands.count == 0)
         return nh_fail(err, NH_BAD_VALUE, "scan needs a %s, or a folder of them",
                        nh_tensor_files.noun);
-    for (int i = 0; i < options->operands.count; i++)
-        NH_TRY(nh_checkpoint_add(&paths, survey->unread, options->operands.items[i], options, err));
+    for (int i = 0; i < options->operands.count; i++) {
+        const char *operand = options->operands.items[i];
+        if (!nh_path_is_ignored(operand, options))
+            NH_TRY(nh_checkpoint_add(&paths, survey->unread, operand, options, err));
+    }
+    if (paths.count == 0)
+        return nh_fail(err, NH_BAD_VALUE, "--ignore leaves nothing to scan");
     NH_TRY(nh_scan_digest(&out->digest, paths.count, &options->arena, err));
     return nh_survey_scan(&out->record, survey, paths.items, paths.count, err);
 }

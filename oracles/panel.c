@@ -1,8 +1,22 @@
 #include "oracles/panel.h"
 
+#include <stdlib.h>
+
 #include "lib/backends/cuda/load.h"
 #include "oracles/kernels.h"
 #include "oracles/records/records.h"
+
+/* The loader looks for a BLAS without a slash elsewhere than in the current folder. */
+static bool is_same_library(const nh_spec *a, const nh_spec *b)
+{
+    nh_path first;
+    nh_path second;
+    const bool are_files = a->family != NH_FAMILY_BLAS ||
+                           (strchr(a->library.text, '/') && strchr(b->library.text, '/'));
+    return strcmp(a->library.text, b->library.text) == 0 ||
+           (are_files && realpath(a->library.text, first.text) &&
+            realpath(b->library.text, second.text) && strcmp(first.text, second.text) == 0);
+}
 
 /* People trade cases, so one must not run code that its reader did not name. */
 static bool may_load(const nh_panel *panel, const char *name)
@@ -15,7 +29,7 @@ static bool may_load(const nh_panel *panel, const char *name)
     for (int i = 0; i < panel->count; i++) {
         if (panel->seats[i]->standing == NH_SEAT_NAMED &&
             nh_spec_parse(&named, nh_worker_name(&panel->seats[i]->worker), &ignored) == NH_OK &&
-            named.family == wanted.family && strcmp(named.library.text, wanted.library.text) == 0)
+            named.family == wanted.family && is_same_library(&named, &wanted))
             return true;
     }
     return false;

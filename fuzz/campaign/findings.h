@@ -42,7 +42,10 @@ static inline bool nh_finding_replays(const json_t *finding)
     return !json_is_false(json_object_get(finding, "replays"));
 }
 
-/* For one that does not replay: the calls of its kernel for each sighting. */
+/* A fault that is still there gets through so many intervals once in 500 million times. */
+enum { NH_INTERVALS_TO_BE_FIXED = 20 };
+
+/* The calls of its kernel for each sighting that did not replay, or 1. */
 int64_t nh_finding_interval(const json_t *finding);
 
 /* Whether the finding is stored, and not marked as fixed. */

@@ -4,9 +4,6 @@
 
 #include "fuzz/campaign/findings.h"
 
-/* A fault that is still there gets through so many once in 500 million times. */
-enum { INTERVALS_TO_BE_FIXED = 20 };
-
 static int64_t calls_of(const json_t *kernels, const json_t *finding)
 {
     return nh_json_integer(json_object_get(kernels, nh_json_string(finding, "kernel")), "judged");
@@ -44,7 +41,7 @@ static void add_calls(json_t *finding, int64_t calls, bool was_seen)
     json_object_set_new(finding, "clean_calls", json_integer(was_seen ? 0 : clean));
     if (was_seen)
         nh_json_add(finding, "calls", clean);
-    else if (clean >= INTERVALS_TO_BE_FIXED * nh_finding_interval(finding))
+    else if (clean >= NH_INTERVALS_TO_BE_FIXED * nh_finding_interval(finding))
         json_object_set_new(finding, "fixed", json_true());
 }
 

@@ -158,6 +158,8 @@ static json_t *finding_to_store(const nh_triage *triage, json_t *record)
     if (nh_finding_is_open(triage->store, id)) {
         nh_finding_add_error_sizes(finding, json_object_get(earlier, "error_sizes"));
         json_object_set(finding, "twins", json_object_get(earlier, "twins"));
+        json_object_set(finding, "calls", json_object_get(earlier, "calls"));
+        json_object_set(finding, "sightings", json_object_get(earlier, "sightings"));
     }
     json_object_set_new(finding, "backend", json_string(backend));
     for (int i = 0; i < NH_COUNT(circumstances); i++)

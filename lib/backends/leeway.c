@@ -22,13 +22,10 @@ void nh_leeway_keep_narrow(nh_contract *contract, const nh_step *step)
 
 void nh_leeway_of_torch_halves(nh_contract *contract, const nh_step *step)
 {
-    static const bool rounds_steps[NH_OP_COUNT] = {[NH_OP_FLOOR_DIVIDE] = true,
-                                                   [NH_OP_RSQRT] = true,
-                                                   [NH_OP_POW] = true,
-                                                   [NH_OP_LOGSUMEXP] = true,
-                                                   [NH_OP_LOG_SOFTMAX] = true};
-    if (rounds_steps[step->op])
+    if (step->op == NH_OP_FLOOR_DIVIDE || step->op == NH_OP_RSQRT || step->op == NH_OP_POW)
         nh_leeway_round_steps(contract, step);
+    if (step->op == NH_OP_LOGSUMEXP || step->op == NH_OP_LOG_SOFTMAX)
+        contract->unfused |= nh_is_half(step->dtype);
     if (step->op == NH_OP_PROD || step->op == NH_OP_ADD_SCALED)
         nh_leeway_keep_narrow(contract, step);
 }

@@ -240,7 +240,7 @@ static nh_status call_op(nh_value *out, nh_parser *parser, const nh_call_site *s
         else if (value->type != NH_VALUE_NONE)
             NH_TRY(take_setting(&draft.args, parser, parameter->kind, value));
     }
-    return site->follows_numpy ? nh_parser_add_as_numpy(out, parser, draft, site->loc)
+    return site->follows_numpy ? nh_parser_add_as_numpy(out, parser, draft, false, site->loc)
                                : nh_parser_add(out, parser, &draft, site->loc);
 }
 
@@ -298,6 +298,14 @@ nh_status nh_call_plainly(nh_value *out, nh_parser *parser, const nh_call_site *
     return call_op(out, parser, site, op);
 }
 
+/* Only NumPy prints an `array`. */
+static bool is_imported_from_numpy(const nh_parser *parser, const nh_token *name)
+{
+    return nh_token_is(name, "array") || strstr(parser->numpy_imports.text, " * ") ||
+           strstr(parser->numpy_imports.text,
+                  nh_label_format(" %s ", nh_word_label(name->text).text).text);
+}
+
 nh_status nh_parse_call(nh_value *out, nh_parser *parser, const nh_token *name,
                         const nh_value *receiver)
 {
@@ -308,7 +316,8 @@ nh_status nh_parse_call(nh_value *out, nh_parser *parser, const nh_token *name,
                          .module = in_module ? receiver->string : "",
                          .is_method = receiver && !in_module,
                          .is_attribute = !nh_parser_at(parser, "(")};
-    site.is_numpy = site.follows_numpy = receiver ? receiver->is_numpy : nh_token_is(name, "array");
+    site.is_numpy = site.follows_numpy =
+        receiver ? receiver->is_numpy : is_imported_from_numpy(parser, name);
     if (find_op(&site) == NH_OP_COUNT && !find_builtin(&site)->name && !is_fused(&site)) {
         nh_describe_unknown_function(parser->err, &site);
         return NH_BAD_SYNTAX;
@@ -319,6 +328,7 @@ nh_status nh_parse_call(nh_value *out, nh_parser *parser, const nh_token *name,
         NH_TRY(parse_arguments(&site, parser));
     NH_TRY(is_fused(&site) ? nh_call_fused(out, parser, &site)
                            : nh_call_as_written(out, parser, &site));
-    out->is_numpy = site.follows_numpy || nh_token_is(name, "numpy");
+    out->is_numpy =
+        (site.follows_numpy && !nh_token_is(name, "item")) || nh_token_is(name, "numpy");
     return NH_OK;
 }

@@ -112,8 +112,9 @@ static nh_status parse_error(nh_expectation *out, nh_parser *parser)
     return NH_OK;
 }
 
-/* Either side may be a number or a list, such as x.shape, and is then tensor() of that. */
-static nh_status parse_side(nh_value *out, nh_parser *parser, nh_role role)
+/* Either side may be a number or a list, such as x.shape, and is then tensor() of that,
+ * with floats of the dtype `usual`. */
+static nh_status parse_side(nh_value *out, nh_parser *parser, nh_role role, nh_dtype usual)
 {
     parser->role = role;
     NH_TRY(role == NH_ROLE_PROBED ? nh_parse_operand(out, parser)
@@ -125,7 +126,7 @@ static nh_status parse_side(nh_value *out, nh_parser *parser, nh_role role)
             parser->err, NH_BAD_SYNTAX, out->loc,
             "to check a dtype, write it with the shape, as in: expect y is f32[2, 3]");
     const nh_value typed = *out;
-    return nh_value_tensor(out, parser, &typed, &(nh_value){.type = NH_VALUE_NONE}, NH_F32);
+    return nh_value_tensor(out, parser, &typed, &(nh_value){.type = NH_VALUE_NONE}, usual);
 }
 
 /* claim = either ("==" expression | "is" DTYPE list | "traces" "to" NAME cause) */
@@ -133,7 +134,7 @@ static nh_status parse_claim(nh_expectation *out, nh_parser *parser)
 {
     nh_value left;
     nh_value right;
-    NH_TRY(parse_side(&left, parser, NH_ROLE_PROBED));
+    NH_TRY(parse_side(&left, parser, NH_ROLE_PROBED, NH_F32));
     if (nh_parser_accept(parser, "is")) {
         out->type = NH_EXPECT_TYPE;
         out->left = left.tensor;
@@ -144,7 +145,8 @@ static nh_status parse_claim(nh_expectation *out, nh_parser *parser)
     NH_TRY(nh_parser_observe(&out->left, parser, &left));
     if (nh_parser_accept(parser, "==")) {
         out->type = NH_EXPECT_EQUAL;
-        NH_TRY(parse_side(&right, parser, NH_ROLE_EXPECTED));
+        const bool is_wide = left.is_numpy && left.tensor->dtype == NH_F64;
+        NH_TRY(parse_side(&right, parser, NH_ROLE_EXPECTED, is_wide ? NH_F64 : NH_F32));
         return nh_parser_observe(&out->right, parser, &right);
     }
     if (!nh_parser_accept(parser, "traces"))

@@ -136,7 +136,8 @@ nh_status nh_apply_operator(nh_value *out, nh_parser *parser, nh_op op, nh_value
     if (right)
         NH_TRY(nh_value_operand(&draft.operands[1], parser, right));
     return is_array(&left) || (right && is_array(right))
-               ? nh_parser_add_as_numpy(out, parser, draft, loc)
+               ? nh_parser_add_as_numpy(out, parser, draft,
+                                        right && is_array(&left) != is_array(right), loc)
                : nh_parser_add(out, parser, &draft, loc);
 }
 

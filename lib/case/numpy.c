@@ -1,32 +1,55 @@
 /* NumPy's promotion, where it gives more than PyTorch's. */
 #include "lib/case/parser.h"
 
-/* The operand to make f64, or -1. PyTorch gives f32 for exp(100) or an i64 over 3, and keeps a
- * float's own dtype beside any integer. */
-static int operand_to_widen(const nh_step *step)
+static bool is_wide_integer(const nh_step *operand)
 {
-    int literal = -1;
-    bool has_narrow_tensor = false;
-    if (!nh_is_float(step->dtype) || step->dtype == NH_F64 || step->args.has_dtype)
-        return -1;
-    for (int k = 0; k < step->operand_count; k++) {
-        const nh_step *operand = step->operands[k];
-        if (operand->op == NH_OP_LITERAL)
-            literal = literal < 0 ? k : literal;
-        else if (operand->dtype == NH_I32 || operand->dtype == NH_I64)
-            return k;
-        else
-            has_narrow_tensor |= operand->dtype != NH_BOOL;
-    }
-    return has_narrow_tensor ? -1 : literal;
+    return operand->op != NH_OP_LITERAL && (operand->dtype == NH_I32 || operand->dtype == NH_I64);
 }
 
-nh_status nh_parser_add_as_numpy(nh_value *out, nh_parser *parser, nh_step draft, nh_loc loc)
+/* Whether NumPy gives f64 for a step that PyTorch has narrower: where it has only numbers, as in
+ * exp(100); a wide integer or any f64 that is not Python's; or is a quotient of integers. */
+static bool is_f64_in_numpy(const nh_step *step, bool has_pythons_float)
+{
+    bool has_wide = false;
+    bool has_float = false;
+    bool has_narrow = false;
+    for (int k = 0; k < step->operand_count; k++) {
+        const nh_step *operand = step->operands[k];
+        const bool is_array = operand->op != NH_OP_LITERAL && operand->dtype != NH_BOOL;
+        has_wide |= is_wide_integer(operand) ||
+                    (is_array && operand->dtype == NH_F64 && !has_pythons_float);
+        has_float |= is_array && nh_is_float(operand->dtype);
+        has_narrow |= is_array;
+    }
+    const bool is_arithmetic = step->operand_count > 1 && !has_float;
+    return nh_is_float(step->dtype) && step->dtype != NH_F64 && !step->args.has_dtype &&
+           (has_wide || !has_narrow || is_arithmetic);
+}
+
+/* The one whose dtype decides the result's, or -1. */
+static int operand_to_widen(const nh_step *step)
+{
+    int chosen = -1;
+    int most = -1;
+    for (int k = 0; k < step->operand_count; k++) {
+        const nh_step *operand = step->operands[k];
+        const int weight = (operand->op != NH_OP_LITERAL) + (nh_step_shape(operand)->rank > 0);
+        if (operand->dtype != NH_BOOL && weight > most) {
+            chosen = k;
+            most = weight;
+        }
+    }
+    return chosen;
+}
+
+nh_status nh_parser_add_as_numpy(nh_value *out, nh_parser *parser, nh_step draft,
+                                 bool has_pythons_float, nh_loc loc)
 {
     const nh_program before = parser->out->program;
     nh_step trial = draft;
     NH_TRY(nh_parser_add(out, parser, &trial, loc));
-    const int widened = operand_to_widen(out->tensor);
+    const int widened =
+        is_f64_in_numpy(out->tensor, has_pythons_float) ? operand_to_widen(out->tensor) : -1;
     if (widened >= 0) {
         parser->out->program = before;
         nh_step cast = {.op = NH_OP_CAST,

@@ -20,6 +20,7 @@ struct nh_value {
         NH_VALUE_MODULE, /* such as torch or np, which may stand before a function */
     } type;
     nh_loc loc;
+    bool is_numpy; /* a module of NumPy's, or an array that comes of one */
     union {
         nh_number number;
         const nh_step *tensor;
@@ -32,7 +33,6 @@ struct nh_value {
         nh_dtype dtype;
         const char *string; /* also a module's name */
     };
-    bool is_numpy; /* a module of NumPy's, or an array that comes of one */
 };
 
 typedef struct nh_binding nh_binding;
@@ -70,7 +70,8 @@ typedef struct {
     nh_value latest;   /* of the last statement, if that was a binding or an expression */
     int chosen_inputs; /* the calls of input() so far */
     nh_draws draws;
-    nh_loaded_file *files; /* that load() has opened */
+    nh_label numpy_imports; /* the words of each "from numpy import", between spaces */
+    nh_loaded_file *files;  /* that load() has opened */
 
     /* Of the statement being parsed; every step gets them. */
     int statement;
@@ -176,8 +177,10 @@ static inline nh_value nh_integer_value(int64_t integer, nh_loc loc)
 /* numbers.c: an op on numbers alone, as Python computes it. `x` has the op's operands. */
 nh_status nh_fold(nh_value *out, nh_parser *parser, nh_op op, const nh_number *x, nh_loc loc);
 
-/* numpy.c: as nh_parser_add, with NumPy's promotion. */
-nh_status nh_parser_add_as_numpy(nh_value *out, nh_parser *parser, nh_step draft, nh_loc loc);
+/* numpy.c: as nh_parser_add, with NumPy's promotion. With `has_pythons_float`, an f64 without
+ * dimensions stands for a number, as from item(). */
+nh_status nh_parser_add_as_numpy(nh_value *out, nh_parser *parser, nh_step draft,
+                                 bool has_pythons_float, nh_loc loc);
 
 /* statement.c: to the end of the text. */
 nh_status nh_parse_statements(nh_parser *parser);

@@ -89,11 +89,19 @@ static nh_status parse_binding(nh_parser *parser)
     return NH_OK;
 }
 
-/* Every function is known without an import, so only the names after "as" matter. */
+/* Every function is known without an import, so only the names after "as" matter, and which are
+ * NumPy's. */
 static nh_status parse_import(nh_parser *parser)
 {
+    bool has_met_numpy = false;
+    bool is_from_numpy = false;
     for (nh_word previous = {"", 0}; !nh_parser_at_statement_end(parser);
          nh_lexer_advance(&parser->lexer)) {
+        if (is_from_numpy)
+            nh_label_append(&parser->numpy_imports, " %s ",
+                            nh_word_label(parser->lexer.token.text).text);
+        has_met_numpy |= nh_parser_at(parser, "numpy") && !nh_word_is(previous, ".");
+        is_from_numpy |= has_met_numpy && nh_parser_at(parser, "import");
         if (nh_parser_accept(parser, "as")) {
             if (parser->lexer.token.type != NH_TOKEN_NAME)
                 return nh_parser_unexpected(parser, "a name");

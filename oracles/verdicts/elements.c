@@ -54,6 +54,23 @@ static void rule(ruling *out, nh_verdict verdict, nh_reason reason)
     out->reason = reason;
 }
 
+/* A value that only an envelope too wide lets in is no divergence, unless something else names it.
+ */
+static void judge_legal(ruling *out, const nh_span *span, long double got, long double reference,
+                        bool wrong_sign)
+{
+    const bool is_same = got == reference || (isnan(got) && isnan(reference));
+    const nh_allowance allowance = nh_envelope_allowance(&out->envelope, span, got);
+    const bool diverges =
+        !same_class(got, reference) || (!is_same && nh_allowances[span->allowance].always_diverges);
+    if (out->envelope.inconclusive && !is_same &&
+        (!diverges || (!isnan(reference) && allowance == NH_BY_ROUNDING)))
+        rule(out, NH_VERDICT_INCONCLUSIVE, nh_too_wide);
+    else if (wrong_sign || diverges)
+        rule(out, NH_VERDICT_DIVERGENCE,
+             divergence_reason(wrong_sign ? NH_BY_ZERO_SIGN : allowance));
+}
+
 /* The reference's own value is always legal, but for a sum's NaN or Inf: a contract may forbid
  * reading the operand that it came from. */
 static void judge_element(ruling *out, const nh_subject *at, nh_enveloper *enveloper, int64_t index)
@@ -87,17 +104,8 @@ static void judge_element(ruling *out, const nh_subject *at, nh_enveloper *envel
                          : nh_wrong_value);
     } else if (!is_same && !nh_envelope_is_usual(envelope, got)) {
         rule(out, NH_VERDICT_SUSPECT, nh_unusual_error);
-    } else if (envelope->inconclusive && !is_same && !isnan(reference) &&
-               nh_envelope_allowance(envelope, span, got) == NH_BY_ROUNDING) {
-        rule(out, NH_VERDICT_INCONCLUSIVE, nh_too_wide);
-    } else if (wrong_sign) {
-        rule(out, NH_VERDICT_DIVERGENCE, divergence_reason(NH_BY_ZERO_SIGN));
-    } else if (!same_class(got, reference) ||
-               (!is_same && nh_allowances[span->allowance].always_diverges)) {
-        rule(out, NH_VERDICT_DIVERGENCE,
-             divergence_reason(nh_envelope_allowance(envelope, span, got)));
-    } else if (envelope->inconclusive && !is_same) {
-        rule(out, NH_VERDICT_INCONCLUSIVE, nh_too_wide);
+    } else {
+        judge_legal(out, span, got, reference, wrong_sign);
     }
 }
 

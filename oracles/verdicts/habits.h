@@ -14,8 +14,9 @@ typedef struct {
     nh_scalars takes_nan_for_zero; /* these may pass the test for zero when they are NaN */
     nh_scalars takes_for_one;      /* these are never applied */
     bool drops_addend;             /* beta * c is left out */
-    int64_t dropped_terms;         /* from the end of each sum */
-    bool sums_obliviously;         /* in an order that takes no notice of the terms' signs */
+    bool narrows_product; /* alpha * a * b is rounded to the result's dtype before beta * c joins */
+    int64_t dropped_terms; /* from the end of each sum */
+    bool sums_obliviously; /* in an order that takes no notice of the terms' signs */
 
     /* Every factor of a product is cut to this format, as by rint or trunc. */
     const nh_format *cuts_inputs_to;

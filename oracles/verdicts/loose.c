@@ -1,5 +1,7 @@
 #include "oracles/verdicts/loose.h"
 
+#include <math.h>
+
 #include "oracles/verdicts/composed/composed.h"
 
 /* A value stands well above the rounding of its terms if this many roundings of each cannot bring
@@ -26,8 +28,8 @@ static bool is_loose(nh_envelope *envelope, const nh_subject *subject, nh_envelo
     return nh_envelope_admits_gross_error(envelope, reference);
 }
 
-/* Some elements of any large result lie near zero by chance, and the others still judge it. So at
- * least half must be loose. One element that has a size stands for each stretch of the result; the
+/* Some elements of any large result lie near zero by chance, and the others still judge it. So
+ * this asks for half. One element that has a size stands for each stretch of the result; the
  * stretches are of odd length, so that they do not all start in one column. */
 static bool is_mostly_loose(const nh_subject *subject, nh_enveloper *enveloper)
 {
@@ -59,25 +61,64 @@ static bool strays(const nh_subject *subject, nh_enveloper *sharp, int64_t index
            !is_loose(&envelope, subject, sharp, index) && !nh_envelope_admits(&envelope, got);
 }
 
+static bool is_grossly_off(const nh_subject *subject, int64_t index)
+{
+    const double reference = reference_at(subject, index);
+    return fabs(nh_tensor_value(subject->result, index) - reference) >= fabs(reference) / 2 &&
+           has_size(subject, index);
+}
+
+/* An element that lies near zero by chance may be off by all its size, but a right kernel's error
+ * is then a small part of what the worst case allows. */
+static bool takes_much_room(const nh_subject *subject, const nh_envelope *envelope, int64_t index)
+{
+    enum { MUCH_IS_ONE_IN = 8 };
+    const double reference = reference_at(subject, index);
+    const double error = nh_tensor_value(subject->result, index) - reference;
+    return !nh_envelope_admits(envelope, reference + MUCH_IS_ONE_IN * error);
+}
+
+/* In a step that is well judged on the whole, some rows may still be loose. */
+static bool is_doubtful(nh_envelope *envelope, const nh_subject *subject, nh_enveloper *enveloper,
+                        int64_t index)
+{
+    return is_grossly_off(subject, index) && is_loose(envelope, subject, enveloper, index) &&
+           takes_much_room(subject, envelope, index);
+}
+
+static bool has_doubtful(const nh_subject *subject, nh_enveloper *enveloper)
+{
+    nh_envelope envelope;
+    for (int64_t turn = 0; turn < subject->in.walk.elements.count; turn++) {
+        if (is_doubtful(&envelope, subject, enveloper, nh_walk_element(&subject->in.walk, turn)))
+            return true;
+    }
+    return false;
+}
+
 nh_status nh_judge_loose_step(nh_finding *finding, const nh_subject *subject,
                               nh_enveloper *enveloper, nh_error *err)
 {
     const nh_step *step = subject->in.step;
     const nh_form form = nh_step_op(step)->form;
-    const bool is_long = form == NH_COMPOSITE || subject->in.walk.terms.count > ROUNDINGS_OF_A_TERM;
-    if (!nh_is_float(step->dtype) || form == NH_PICK || !is_long ||
-        !is_mostly_loose(subject, enveloper))
+    const bool has_room = form == NH_COMPOSITE || subject->contract->fast_math ||
+                          subject->in.walk.terms.count > ROUNDINGS_OF_A_TERM;
+    if (!nh_is_float(step->dtype) || form == NH_PICK || !has_room)
+        return NH_OK;
+    const bool is_all_doubted = is_mostly_loose(subject, enveloper);
+    if (!is_all_doubted && !has_doubtful(subject, enveloper))
         return NH_OK;
     nh_contract contract = *subject->contract;
     contract.most_roundings = ROUNDINGS_OF_A_TERM;
-    contract.inverts_blocks = false;
+    contract.inverts_blocks = contract.fast_math = false;
     nh_enveloper sharp;
     nh_enveloper_init(&sharp, &subject->in, &contract, subject->result);
     NH_TRY(nh_bounds_of_step(&sharp.bounds, subject->trace, step, &contract, err));
     for (int64_t turn = 0; turn < subject->in.walk.elements.count; turn++) {
         const int64_t index = nh_walk_element(&subject->in.walk, turn);
         nh_envelope envelope;
-        if (!strays(subject, &sharp, index) || !is_loose(&envelope, subject, enveloper, index))
+        if (!strays(subject, &sharp, index) ||
+            !(is_all_doubted ? is_loose : is_doubtful)(&envelope, subject, enveloper, index))
             continue;
         if (finding->verdict != NH_VERDICT_INCONCLUSIVE)
             *finding = (nh_finding){NH_VERDICT_INCONCLUSIVE,

@@ -13,6 +13,9 @@ static const nh_reason narrowed_inputs = {"narrowed-inputs", "envelope",
                                           "multiplies its inputs in a narrower format", NULL,
                                           NH_PER_KERNEL};
 
+static const nh_reason narrowed_product = {
+    "narrowed-product", "envelope", "rounds its product before it adds beta * c", NULL, NH_PER_OP};
+
 /* A fault may be confined to some elements, but a few of them could fit by chance. */
 static nh_hypothesis as_promised(const nh_subject *subject)
 {
@@ -194,9 +197,24 @@ static bool try_fast_math(nh_explanation *out, const nh_subject *subject)
 
 /* The closest fit is looked for first. The worst case is so wide on a long sum that it can only
  * explain what lies outside it, and with truncation it is wide on a short one already. */
+static bool try_narrowed_product(nh_explanation *out, const nh_subject *subject)
+{
+    const nh_step *step = subject->in.step;
+    nh_hypothesis hypothesis = as_promised(subject);
+    hypothesis.habits.narrows_product = true;
+    if (step->op != NH_OP_GEMM || !nh_is_half(step->dtype) ||
+        !explain(out, &hypothesis, subject,
+                 nh_label_format("alpha * a @ b rounded to %s first", nh_dtypes[step->dtype].name)))
+        return false;
+    out->reason = &narrowed_product;
+    return true;
+}
+
 static bool explain_product(nh_explanation *out, const nh_subject *subject, nh_verdict verdict)
 {
     enum { SHORT_SUM = 256 };
+    if (try_narrowed_product(out, subject))
+        return true;
     nh_hypothesis hypothesis = as_promised(subject);
     hypothesis.contract.tensor_cores = false;
     if (try_cuts(out, hypothesis, subject) || try_accumulators(out, subject))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import numbers
 import os
 import re
 import subprocess
@@ -38,7 +37,7 @@ def assert_correct(got: object, formula: str, /, *, contract: str = "", **operan
     for name, operand in operands.items():
         if not name.isidentifier():
             raise ValueError(f"{name!r} cannot be a name in a formula")
-        if isinstance(operand, numbers.Number) and not _reads(formula, name):
+        if _is_number(operand) and not _reads(formula, name):
             raise ValueError(_unread(name))
         if type(operand) in (bool, int, float):
             literals.append(f"{name} = {operand!r}; ")
@@ -53,12 +52,17 @@ def assert_correct(got: object, formula: str, /, *, contract: str = "", **operan
         raise RuntimeError(f"nanhound ended with status {checked.returncode}: {checked.stderr}")
 
 
+def _is_number(operand: object) -> bool:
+    """Python's or NumPy's. An array has a length to ask for, even one without dimensions."""
+    return type(operand).__module__ in ("builtins", "numpy") and not hasattr(operand, "__len__")
+
+
 def _reads(formula: str, name: str) -> bool:
     """A keyword, a member or a function of that name is no use of it."""
     for statement in re.split(r"[;\n]", re.sub(r"#.*", "", formula)):
         if re.search(rf"(?<![\w.]){name}\b(?!\s*(=(?!=)|\())", statement):
             return True
-        if re.match(rf"\s*{name}\s*=[^,)]*$", statement):
+        if re.match(rf"\s*{name}\s*=", statement) and statement.count("(") == statement.count(")"):
             break
     return False
 

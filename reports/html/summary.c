@@ -150,6 +150,17 @@ static json_t *graver_tensor(const json_t *page, const json_t *lead)
     return NULL;
 }
 
+/* A NaN or an Inf is never left out of it. */
+static json_t *headline_of(const json_t *lead, const nh_report *report)
+{
+    const char *own = nh_json_string(lead, "headline");
+    const char *graver = nh_json_string(json_object_get(lead, "graver"), "title");
+    if (!*graver)
+        return nh_sentence("%s", own);
+    return report->kind == NH_OF_SCAN ? nh_sentence("%s, and %s", graver, own)
+                                      : nh_sentence("%s; and %s", own, graver);
+}
+
 static void add_environment(json_t *row, const json_t *backend)
 {
     const char *name = NULL;
@@ -262,9 +273,7 @@ void nh_page_add_summary(json_t *page, const nh_report *report)
     json_object_set(page, "lead", lead);
     json_object_set(lead, "graver", graver_tensor(page, lead));
     json_object_set_new(page, "is_warning", json_boolean(is_warning));
-    json_object_set_new(page, "headline",
-                        lead ? json_incref(json_object_get(lead, "headline"))
-                             : calm_headline(report));
+    json_object_set_new(page, "headline", lead ? headline_of(lead, report) : calm_headline(report));
     NH_JSON_EACH(card, page, "cards") {
         const bool explains_lead =
             json_object_get(lead, "expectations") && json_object_get(card, "event") &&

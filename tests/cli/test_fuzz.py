@@ -11,7 +11,7 @@ import unittest
 from pathlib import Path
 
 from campaigns import QUIET, SMALL_PRODUCTS, CampaignTest, fuzz
-from command import ABSENT_BLAS, CASES, HERE, TEST_BLAS, findings_of, violations
+from command import ABSENT_BLAS, HERE, TEST_BLAS, findings_of, violations
 
 
 class Findings(CampaignTest):

@@ -1,4 +1,4 @@
-"""The bundle's command, on the double. `test_check.py --whole` times all of it, with slow starts."""
+"""The bundle's command, on the double. `test_check.py --whole` times it all, with slow starts."""
 
 import os
 import shutil

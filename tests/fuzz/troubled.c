@@ -29,13 +29,15 @@ static void leak(int call)
         memset(blocks[call], 1, BLOCK_SIZE);
 }
 
-static volatile sig_atomic_t is_in_call;
+static volatile sig_atomic_t is_in_call, crashes;
 
 static void die_between_calls(int signal_number)
 {
     (void)signal_number;
+    if (!is_in_call && crashes)
+        abort();
     if (!is_in_call)
-        has("crashes_if_urged") ? abort() : _exit(EXIT_FAILURE);
+        _exit(EXIT_FAILURE);
 }
 
 /* Returns how many terms to leave out. */
@@ -43,7 +45,8 @@ static int cause_trouble(int m, int k, const float *a)
 {
     static int calls;
     static bool is_spoilt;
-    if (calls == 0 && has("_if_urged"))
+    crashes = has("crashes_if_urged");
+    if (calls == 0 && (crashes || has("dies_if_urged")))
         signal(SIGURG, die_between_calls);
     if (has("leak"))
         leak(calls);

@@ -27,9 +27,9 @@ class Watch(DeviceTest):
                 continue
             with self.subTest(name), tempfile.TemporaryDirectory() as out:
                 torch.manual_seed(0)
-                with self.assertRaises(NumericalError) as caught:
-                    with torch.device(DEVICE), watch(out=out):
-                        program()
+                raising = self.assertRaises(NumericalError)
+                with raising as caught, torch.device(DEVICE), watch(out=out):
+                    program()
                 error = caught.exception
                 found = [f"{it.kind} {it.cause}" for it in (error.first, error.root) if it]
                 self.assertEqual(found, [first, root], str(error))

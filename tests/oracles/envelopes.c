@@ -131,6 +131,9 @@ static const row contracts[] = {
     {"f64 sums asked for",            "cpu,acc=f64", FIVE_TERMS, 1 + 0x1p-23, WRONG("sums kept in f32")},
 };
 
+#define HALF_GEMM(terms, c)                                                                        \
+    "y = gemm(tensor([[" terms "]], f16), ones([3, 1], f16), full([1, 1], " c ", f16), beta=1)"
+
 static const row explanations[] = {
     {"a tie cut away from zero",      "cpu", DOT("4098, 0", "1, 1", "f32"), 4100, NARROWED("inputs rounded to TF32")},
     {"factors truncated",             "cpu", DOT("4099, 1", "1, 1", "f32"), 4097, NARROWED("inputs truncated to TF32")},
@@ -138,6 +141,9 @@ static const row explanations[] = {
     {"bf16 factors",                  "cpu", DOT("257, 1", "1, 0.5", "f32"), 256.5, NARROWED("inputs rounded to bf16")},
     {"a lost term is no cut or f16",  "cpu", DOT("0.4, 1000.3", "1, 1", "f64"), 1000.3, WRONG("the first term left out")},
     {"nor is a cleared bit",          "cpu", DOT("0x1.555556p0", "1", "f32"), 0x1.555554p0, UNEXPLAINED},
+    {"a product rounded before c",    "cpu", HALF_GEMM("1, 1000, 1322", "-2322"), 2, VIOLATES("narrowed-product")},
+    {"which may overflow",            "cpu", HALF_GEMM("0, 6e4, 6e4", "-6e4"), INFINITY, VIOLATES("narrowed-product")},
+    {"but not one that is exact",     "cpu", HALF_GEMM("2, 1000, 1322", "-2322"), 4, WRONG("sums kept in f16")},
     {"bf16 sums, stored in f16",      "cpu", "y = sum(tensor([256, 1, 0], f16))", 256, WRONG("sums kept in bf16")},
     {"which cannot be odd",           "cpu", "y = sum(tensor([1, 1, 256], f16))", 257, UNEXPLAINED},
     {"a dot has no beta",             BLAS, DOT("1", "1", "f32"), GUARD_NAN, VIOLATES("read-unset-memory: a read of memory that holds no operand")},

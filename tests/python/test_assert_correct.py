@@ -53,7 +53,8 @@ class WithNumPy(unittest.TestCase):
             ("-a", {"atol": 1e-3}, "no tolerance to set"),
             ("-a", {"scale": self.np.float32(2)}, "does not read scale"),
             ("layer_norm(a, eps=1e-5)  # eps", {"eps": 1e-3}, "does not read eps"),
-            ("eps = 0; -a + eps", {"eps": 1e-3}, "does not read eps"),
+            ("-a", {"equal_nan": self.np.True_}, "does not read equal_nan"),
+            ("eps = (0); -a + eps", {"eps": 1e-3}, "does not read eps"),
         ]:
             with self.subTest(formula), self.assertRaisesRegex(ValueError, message):
                 assert_correct(-a, formula, a=a, **keywords)
@@ -187,10 +188,39 @@ class WithPyTorch(unittest.TestCase):
                     with self.assertRaises(AssertionError):
                         assert_correct(got * 1.125, formula, z=z, w=w)
 
+    def test_a_log_softmax_that_counts_its_padding_is_noticed(self):
+        x = self.torch.randn(32, 1000).half()
+        padded = self.torch.nn.functional.pad(x.float(), (0, 24))
+        with self.assertRaisesRegex(AssertionError, "violation"):
+            assert_correct(padded.log_softmax(-1)[:, :1000].half(), "log_softmax(x, -1)", x=x)
+
     def test_zeros_are_no_answer_to_a_long_attention(self):
         q, k, v = (self.torch.randn(n, 64).half() for n in (1, 32768, 32768))
         with self.assertRaisesRegex(AssertionError, "inconclusive"):
             assert_correct(q * 0, "attention(q, k, v)", q=q, k=k, v=v)
+        q, k, v = q.bfloat16(), k.bfloat16(), v[:, :16].bfloat16()
+        right = ((q.float() @ k.float().T / 8).softmax(-1) @ v.float()).bfloat16()
+        for formula in "attention(q, k, v)", "softmax(q @ k.T / 8, -1) @ v":
+            assert_correct(right, formula, q=q, k=k, v=v)
+            for factor in 0, 2:
+                with self.subTest(formula, factor=factor), self.assertRaises(AssertionError):
+                    assert_correct(right * factor, formula, q=q, k=k, v=v)
+
+    def test_rows_that_are_well_judged_do_not_answer_for_the_others(self):
+        a, b = self.torch.randn(10, 1024), self.torch.randn(1024, 8).abs()
+        a[:6] = a[:6].abs()
+        a, b = (it.to(self.torch.float8_e4m3fn) for it in (a, b))
+        got = a.float() @ b.float()
+        assert_correct(got, "matmul(a, b, out=f32)", a=a, b=b)
+        got[6:] = 0
+        with self.assertRaisesRegex(AssertionError, "inconclusive"):
+            assert_correct(got, "matmul(a, b, out=f32)", a=a, b=b)
+
+    def test_an_absolute_bound_shows_nothing_of_tiny_results(self):
+        x = self.torch.rand(64) * 1e-7
+        assert_correct(x.sin(), "sin(x)", contract="fastmath", x=x)
+        with self.assertRaisesRegex(AssertionError, "inconclusive"):
+            assert_correct(x * 0, "sin(x)", contract="fastmath", x=x)
 
     @needs("pytest")
     def test_the_manuals_examples_pass(self):

@@ -184,7 +184,9 @@ def neg(x):
             self.said(1, "fuzz", "traded.case", "-b", "cpu", "--out", "out", "--runs", 9)
         self.said(1, "report", "out")
         self.assertFalse((self.folder / "ran").exists())
-        self.said(0, "run", "traded.case", "-b", FILE)
+        self.assertNotIn(
+            "skipped:", self.said(0, "run", "traded.case", "-b", "python:./kernels.py")
+        )
         self.assertTrue((self.folder / "ran").exists())
 
 

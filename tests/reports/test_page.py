@@ -100,8 +100,9 @@ class Page(CommandTest):
             page = self.page(0, *arguments)
             self.assertIn("<title>Warning: NaN first appears", page)
             self.assertNotIn("Passed", page)
-        page = self.page(1, "scan", "w.safetensors", "--fail-on", "nan,zero")
-        self.assertIn("<title>Failed: NaN first appears", page)
+        for kinds in "nan,zero", "zero":
+            page = self.page(1, "scan", "w.safetensors", "--fail-on", kinds)
+            self.assertIn("<title>Failed: NaN first appears", page)
         self.assertIn("<title>Passed", self.page(0, "run", "-e", "y = ones([1])", "-b", "ref"))
 
     def test_a_model_is_not_shown_as_a_gpu(self):

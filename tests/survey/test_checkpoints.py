@@ -25,7 +25,7 @@ class Checkpoints(FolderTest):
             "loss.png",
         ):
             self.write(f"model/{name}", PICKLE)
-        self.write("model/README.md", "Stra\xdfe\r\n".encode("cp1252"))
+        self.write("model/notes.txt", "Stra\xdfe\r\n".encode("cp1252"))
         self.write("model/model_index.json", b'{"unet": []}')
         for command in COMMANDS:
             self.assertEqual(self.nanhound(*command, *GATE).record["unchecked"], [])
@@ -37,6 +37,8 @@ class Checkpoints(FolderTest):
             ("best.pth.tar", PICKLE),
             ("step-2/__0_0.distcp", PICKLE),
             ("variables.data-00000-of-00001", b"\x00\x00\xc0\x7f"),
+            ("weights.raw", b"\xff" * 64),
+            ("weights.dat", tensor("f32", [0.1] * 16).data),
             ("weights", lfs),
             ("cut.index.json", b'{"weight_map": {'),
         ]:
@@ -64,6 +66,13 @@ class Checkpoints(FolderTest):
         self.nanhound("scan", "model", *GATE, "--ignore", "model-2.*")
         self.write("model/model-2.safetensors", {"v": tensor("f32", [2])})
         self.nanhound("scan", "model", *GATE)
+
+    def test_ignore_takes_what_a_shell_completes(self):
+        self.write("model/old/w.bin", PICKLE)
+        for pattern in "old/", "./model/old":
+            self.nanhound("scan", "model", *GATE, "--ignore", pattern)
+        files = "model/config.json", "model/model-1.safetensors"
+        self.nanhound("scan", *files, *GATE, "--ignore", "*.json")
 
     def test_a_nan_that_was_found_outweighs_a_file_that_was_not_read(self):
         self.write("model/pytorch_model.bin", PICKLE)

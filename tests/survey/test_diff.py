@@ -188,6 +188,7 @@ class Diff(FolderTest):
         ]:
             self.assertRegex(self.diff(a, b, exit=exit)[0].out, f"^nothing was compared: {why}")
         hollow = {"x": tensor("f32", [])}
+        self.diff(hollow, hollow, exit=3)
         self.diff(hollow, hollow, "--fail-on", "nan", exit=3)
         self.diff(hollow, hollow, "--fail-on", "divergence")
         self.diff({"x": ONE}, {"y": ONE}, "--fail-on", "nan", exit=3)

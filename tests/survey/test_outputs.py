@@ -10,6 +10,7 @@ FILES = {
     "k1.case": CASE,
     "k2.case": CASE,
     "edited.case": b"# nan: zero-over-zero.\ny = zeros([1]) / 0  # mine\n",
+    "longer.case": b"# nan: zero-over-zero.\nx1 = tensor([0], f32)\ny2 = x1 / 0\nz = y2 * 2\n",
     "config.json": b'{\n  "format": 1,\n  "version": "2",\n  "layers": 3\n}',
     "index.html": b'<!doctype html>\n<html lang="en">',
     "pytest.xml": b'<?xml version="1.0"?><testsuites><testsuite name="pytest">',
@@ -83,6 +84,9 @@ class Outputs(FolderTest):
     def test_two_outputs_cannot_share_a_file(self):
         run = ["run", "k1.case", "-b", "ref"]
         self.assert_refused([*run, "--json", "x", "--html", "./x"], "both name")
+        (self.folder / "to-x").symlink_to("x")
+        self.assert_refused([*run, "--json", "to-x", "--html", "x"], "both name")
+        self.assert_refused([*run, "--json", "-", "--junit", "-"], "both name")
         self.assert_refused([*WRITERS[2], "campaign/report.html"], "a campaign keeps")
         self.assertFalse((self.folder / "x").exists())
         both = self.command(*run, "--json", "/dev/null", "--html", "/dev/null")

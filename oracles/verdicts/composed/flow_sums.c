@@ -248,12 +248,22 @@ static nh_range with_addend(const summation *it, const nh_range *total, const nh
     return nh_range_sum_total(&sum, flow->accumulator, 2, flow->contract);
 }
 
+/* Where only the rounding of the terms themselves is asked for, their errors add as independent
+ * ones do, with the root of their number. */
+static void take_as_independent(nh_range *total, const summation *it)
+{
+    const double share = it->flow->contract->most_roundings / sqrt((double)it->terms.count);
+    if (share > 0 && share < 1 && nh_range_is_finite(total))
+        widen(total, (share - 1) * (total->high / 2 - total->low / 2));
+}
+
 static nh_range range_of_sum(summation *it, const nh_feeds *feeds)
 {
     const nh_flow *flow = it->flow;
     gather_terms(it, feeds);
     const long double roundings = rounding_count(it);
     nh_range total = nh_range_sum_total(&it->terms, flow->accumulator, roundings, flow->contract);
+    take_as_independent(&total, it);
     if (it->is_matrix_product)
         total = with_rescaled_factors(it, total, roundings);
     if (it->form->addend != NH_NO_OPERAND)

@@ -146,6 +146,22 @@ static void allow_finite(const site *at, const specials *found)
         narrow_to_usual(at);
 }
 
+/* Moves the bound's ends as the rounding of the product moves that product's. */
+static void narrow_product(site *at)
+{
+    const nh_format *format = &nh_dtypes[dtype_of(at)].format;
+    const long double product = at->rules->alpha * at->terms->total;
+    const long double error = at->bound.rounding;
+    const long double low = nh_round_long(format, product - error).value.real;
+    const long double high = nh_round_long(format, product + error).value.real;
+    if (isinf(low) || isinf(high)) {
+        const long double infinity = copysignl(INFINITY, product);
+        allow_rounded(at, infinity, infinity, at->allowance);
+    }
+    at->bound.low += isfinite(low) ? fminl(low - product, 0) : 0;
+    at->bound.high += isfinite(high) ? fmaxl(high - product, 0) : 0;
+}
+
 static void allow_terms(site *at, const nh_terms *terms, nh_allowance allowance)
 {
     at->terms = terms;
@@ -157,6 +173,8 @@ static void allow_terms(site *at, const nh_terms *terms, nh_allowance allowance)
         nh_envelope_allow(at->out, NAN, NAN, allowance);
         return;
     }
+    if (at->rules->habits->narrows_product && at->addend.nonzero > 0)
+        narrow_product(at);
     if (!found.never_finite && !found.is_infinite[0] && !found.is_infinite[1])
         allow_finite(at, &found);
     bool reached[2];
