@@ -112,6 +112,11 @@ class Library(CampaignTest):
         process.terminate()
         self.assertIn("blas-crash-between-calls", self.finish(process, 1)[0])
 
+    def test_a_library_may_change_its_folder(self):
+        habits = "changes_folder,wrong_at_three"
+        record = self.record(1, *fuzz(TROUBLED, 300, *SMALL_PRODUCTS), habits=habits)
+        self.assertEqual((record["programs"], violations(record["findings"])), (300, [DROPPED]))
+
     def test_a_slow_first_call_is_no_hang(self):
         product = "y = ones([3, 3]) @ ones([3, 3])"
         self.said(0, "run", "-e", product, "-b", TROUBLED, *HASTE, habits="slow_start")

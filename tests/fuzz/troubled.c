@@ -48,6 +48,8 @@ static int cause_trouble(int m, int k, const float *a)
     crashes = has("crashes_if_urged");
     if (calls == 0 && (crashes || has("dies_if_urged")))
         signal(SIGURG, die_between_calls);
+    if (has("changes_folder") && chdir("/") != 0)
+        abort();
     if (has("leak"))
         leak(calls);
     if (calls++ == 0 && has("slow_start"))

@@ -95,7 +95,7 @@ class Races(Kernels):
 def neg(x):
     if not (HERE / "killed").exists():
         (HERE / "killed").touch()
-        os.kill(os.getpid(), signal.SIGTERM)
+        os.kill(os.getpid(), signal.SIGKILL)
     return -x
 """)
         self.said(0, "run", "-e", "y = -ones([2])", "-b", FILE)
@@ -159,10 +159,6 @@ def sine(a):
 
 
 class Manners(Kernels):
-    def test_a_kernel_may_change_its_folder(self):
-        self.define("os.chdir('/')\ndef neg(x):\n    return -x")
-        self.said(0, *fuzz(FILE, 100, *SMALL))
-
     def test_an_exception_shows_its_message_and_not_its_notes(self):
         self.define("""
 def neg(x):

@@ -128,7 +128,7 @@ NH_PORTABLE void NAME(run_map)(const nh_kernel *kernel, int64_t element)
     const NUMBER b = NAME(argument_of)(kernel, 1, element);
     const NUMBER c = NAME(argument_of)(kernel, 2, element);
     const bool is_multiplied_out = kernel->op == NH_OP_POW && kernel->math == NH_MATH_FAST &&
-                                   sizeof(NUMBER) == sizeof(float) && nh_is_small_whole_power(b);
+                                   sizeof b == 4 && nh_is_small_whole_power(b);
     const NUMBER y =
         is_multiplied_out ? NAME(whole_power)(a, (int)b) : NAME(map_reals)(kernel->op, a, b, c);
     NAME(store)(kernel, element, y);
