@@ -36,7 +36,9 @@ static nh_dtype draw_any_dtype(const attempt *it)
 /* For a result: mostly the operands' own, or the one that a library would sum them in. */
 static nh_dtype draw_result_dtype(const attempt *it)
 {
-    const nh_dtype wider = !nh_is_float(it->dtype) ? NH_I32 : it->dtype < NH_F32 ? NH_F32 : NH_F64;
+    const nh_dtype wider = !nh_is_float(it->dtype)         ? NH_I32
+                           : nh_is_narrow_float(it->dtype) ? NH_F32
+                                                           : NH_F64;
     return one_in(it, 3) ? wider : one_in(it, 4) ? draw_any_dtype(it) : it->dtype;
 }
 

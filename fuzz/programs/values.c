@@ -16,7 +16,8 @@ static int bottom_of(const nh_format *format)
 /* The format itself, if the one drawn is no narrower. */
 static const nh_format *draw_narrower(nh_random *random, const nh_format *format)
 {
-    const int dtype = nh_random_between(random, NH_E4M3, NH_F64);
+    static const nh_dtype floats[] = {NH_E4M3, NH_E5M2, NH_F16, NH_BF16, NH_F32, NH_F64};
+    const nh_dtype dtype = floats[nh_random_between(random, 0, NH_COUNT(floats) - 1)];
     const nh_format *other = dtype == NH_F64 ? &nh_tf32 : &nh_dtypes[dtype].format;
     return other->precision < format->precision && other->max <= format->max ? other : format;
 }

@@ -31,7 +31,7 @@ nh_status nh_check_emulation(nh_dtype dtype, nh_error *err)
 {
     const char *variable =
         dtype == NH_F32 ? "CUBLAS_EMULATE_SINGLE_PRECISION" : "CUBLAS_EMULATE_DOUBLE_PRECISION";
-    if (dtype >= NH_F32 && is_switched_on(variable))
+    if (nh_is_float_from(dtype, 4) && is_switched_on(variable))
         return nh_fail(err, NH_UNSUPPORTED, "%s is set, and no contract describes emulated %s",
                        variable, nh_dtypes[dtype].name);
     return NH_OK;

@@ -3,15 +3,9 @@
 #ifndef NH_PROGRAM_ACCESS_H
 #define NH_PROGRAM_ACCESS_H
 
+#include "lib/base/portable.h"
 #include "lib/program/op_id.h"
 #include "nanhound.h"
-
-/* For functions that CUDA kernels call too. */
-#ifdef __CUDACC__
-#define NH_PORTABLE static inline __host__ __device__
-#else
-#define NH_PORTABLE static inline
-#endif
 
 /* What an operand's axis follows: a result axis from 0, a term axis from NH_TERM_AXIS, or
  * nothing. An axis of size 1 is stretched, whatever it follows. */

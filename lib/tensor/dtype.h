@@ -1,4 +1,5 @@
-/* The twelve element types, and how they promote. */
+/* The element types, and how they promote. All that is known of one is in its row of dtypes.def,
+ * and nothing follows from its number. */
 #ifndef NH_TENSOR_DTYPE_H
 #define NH_TENSOR_DTYPE_H
 
@@ -8,11 +9,7 @@
 #include <string.h>
 
 #include "lib/base/text.h"
-
-enum { NH_DTYPE_COUNT = NH_F64 + 1 };
-
-/* In promotion's order. */
-typedef enum { NH_BOOLEAN, NH_INTEGER, NH_FLOAT } nh_category;
+#include "lib/tensor/dtype_traits.h"
 
 /* A binary floating-point format with subnormals. */
 typedef struct {
@@ -35,31 +32,11 @@ typedef struct {
 extern const nh_dtype_info nh_dtypes[NH_DTYPE_COUNT];
 extern const nh_format nh_tf32;
 
-static inline bool nh_is_float(nh_dtype dtype)
-{
-    return dtype >= NH_E4M3;
-}
-
-static inline bool nh_is_fp8(nh_dtype dtype)
-{
-    return dtype == NH_E4M3 || dtype == NH_E5M2;
-}
-
-static inline bool nh_is_half(nh_dtype dtype)
-{
-    return dtype == NH_F16 || dtype == NH_BF16;
-}
-
-/* The dtype in which kernels work on `dtype`: f32 for a narrower float. */
-static inline nh_dtype nh_working_dtype(nh_dtype dtype)
-{
-    return nh_is_float(dtype) && dtype != NH_F64 ? NH_F32 : dtype;
-}
-
 bool nh_dtype_find(nh_dtype *out, nh_word name);
 void nh_dtype_suggest(nh_suggestion *suggestion);
 
-/* PyTorch's promote_types. Neither dtype is fp8 unless they are equal. */
+/* PyTorch's promote_types: the smallest dtype of the higher category that holds both. Neither is
+ * fp8 unless they are equal. */
 nh_dtype nh_dtype_promote(nh_dtype a, nh_dtype b);
 
 /* As ldexp, but with no call where 2^exponent is a normal f64. */

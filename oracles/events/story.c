@@ -83,7 +83,7 @@ nh_status nh_story_of(nh_story *out, const nh_events *events, int64_t element, n
 
 bool nh_reads_otherwise(nh_number typed, nh_dtype dtype)
 {
-    if (!nh_is_float(dtype) || dtype >= NH_F32)
+    if (!nh_is_narrow_float(dtype))
         return false;
     const double value = nh_scalar_real(typed.dtype, typed.value);
     const nh_label shown = nh_scalar_label(dtype, nh_convert(dtype, typed).value);

@@ -12,7 +12,7 @@ static nh_dtype unit_of(nh_dtype a, nh_dtype b)
         return nh_dtypes[a].format.precision <= nh_dtypes[b].format.precision ? a : b;
     if (nh_is_float(a) || nh_is_float(b))
         return nh_is_float(a) ? a : b;
-    return a < b ? a : b;
+    return nh_dtypes[a].max <= nh_dtypes[b].max ? a : b;
 }
 
 nh_comparison nh_comparison_start(nh_dtype a, nh_dtype b)

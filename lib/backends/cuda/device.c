@@ -147,7 +147,9 @@ static nh_status try_kernel(const nh_device *device, char *result, nh_error *err
 static nh_status try_products(const nh_device *device, char *result, nh_error *err)
 {
     const char *zeros = device->bench.memory;
-    for (nh_dtype dtype = NH_F16; dtype <= NH_F64; dtype++) {
+    static const nh_dtype dtypes[] = {NH_F16, NH_BF16, NH_F32, NH_F64};
+    for (int i = 0; i < NH_COUNT(dtypes); i++) {
+        const nh_dtype dtype = dtypes[i];
         const cudaDataType type = nh_cuda_type(dtype);
         const nh_compute compute = nh_compute_for(device->spec, dtype, dtype);
         const nh_cublas_scalar one = nh_cublas_scalar_of(compute.scalars, nh_real_number(1));

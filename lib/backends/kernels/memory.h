@@ -11,11 +11,6 @@
 #define NH_OUT_OF_LINE static inline
 #endif
 
-NH_PORTABLE bool holds_floats(nh_dtype dtype)
-{
-    return dtype >= NH_E4M3;
-}
-
 NH_PORTABLE int64_t read_integer(nh_dtype dtype, const void *array, int64_t at)
 {
     switch (dtype) {
@@ -54,7 +49,7 @@ NH_PORTABLE double read_float(nh_dtype dtype, const void *array, int64_t at)
         return ((const double *)array)[at];
     if (dtype == NH_F32)
         return ((const float *)array)[at];
-    if (dtype >= NH_F16)
+    if (nh_is_half(dtype))
         return narrow_value(dtype, ((const uint16_t *)array)[at]);
     return narrow_value(dtype, ((const uint8_t *)array)[at]);
 }
@@ -107,7 +102,7 @@ NH_OUT_OF_LINE double load_float(const nh_kernel *kernel, int k, int64_t at)
     const nh_dtype to = kernel->converted[k];
     if (to == NH_BOOL) /* a mask */
         return (double)read_integer(from, kernel->operands[k], at);
-    if (!holds_floats(from))
+    if (!nh_is_float(from))
         return round_float(to,
                            integer_for_rounding(to, read_integer(from, kernel->operands[k], at)));
     const double value = as_converted(kernel, from, read_float(from, kernel->operands[k], at));
@@ -128,7 +123,7 @@ NH_OUT_OF_LINE void store_float(const nh_kernel *kernel, int64_t at, double valu
         value = copysign(largest_finite(dtype), value);
     if (dtype == NH_BOOL)
         write_integer(dtype, kernel->result, at, value != 0);
-    else if (!holds_floats(dtype))
+    else if (!nh_is_float(dtype))
         write_integer(dtype, kernel->result, at,
                       value >= -0x1p63 && value < 0x1p63 ? (int64_t)value : 0);
     else if (dtype == NH_F64)
@@ -136,7 +131,7 @@ NH_OUT_OF_LINE void store_float(const nh_kernel *kernel, int64_t at, double valu
     else if (dtype == NH_F32)
         ((float *)kernel->result)[at] =
             (float)as_converted(kernel, dtype, round_float(dtype, value));
-    else if (dtype >= NH_F16)
+    else if (nh_is_half(dtype))
         ((uint16_t *)kernel->result)[at] = narrow_bits(dtype, value);
     else
         ((uint8_t *)kernel->result)[at] = (uint8_t)narrow_bits(dtype, value);
@@ -144,7 +139,7 @@ NH_OUT_OF_LINE void store_float(const nh_kernel *kernel, int64_t at, double valu
 
 NH_OUT_OF_LINE void store_integer(const nh_kernel *kernel, int64_t at, int64_t value)
 {
-    if (holds_floats(kernel->dtype))
+    if (nh_is_float(kernel->dtype))
         store_float(kernel, at, integer_for_rounding(kernel->dtype, value));
     else
         write_integer(kernel->dtype, kernel->result, at, value);

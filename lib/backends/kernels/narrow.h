@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "lib/backends/kernels/kernel.h"
+#include "lib/tensor/dtype_traits.h"
 
 NH_PORTABLE double largest_finite(nh_dtype dtype)
 {
@@ -65,11 +66,11 @@ typedef struct {
 
 static inline narrow_format narrow_format_of(nh_dtype dtype)
 {
-    static const narrow_format formats[] = {{3, 7, 0x80, 0x7E},
-                                            {2, 15, 0x80, 0x7B},
-                                            {10, 15, 0x8000, 0x7BFF},
-                                            {7, 127, 0x8000, 0x7F7F}};
-    return formats[dtype - NH_E4M3];
+    static const narrow_format formats[NH_DTYPE_COUNT] = {[NH_E4M3] = {3, 7, 0x80, 0x7E},
+                                                          [NH_E5M2] = {2, 15, 0x80, 0x7B},
+                                                          [NH_F16] = {10, 15, 0x8000, 0x7BFF},
+                                                          [NH_BF16] = {7, 127, 0x8000, 0x7F7F}};
+    return formats[dtype];
 }
 
 /* A normal value is rounded in the double's own bits, where a carry runs on into the exponent. The

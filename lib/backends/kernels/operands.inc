@@ -4,14 +4,14 @@ NH_PORTABLE NUMBER NAME(load)(const nh_kernel *kernel, int k, int64_t at)
 {
     if (kernel->stored[k] == WORKING && kernel->converted[k] == WORKING)
         return ((const NUMBER *)kernel->operands[k])[at];
-    if (holds_floats(WORKING))
+    if (nh_is_float(WORKING))
         return (NUMBER)load_float(kernel, k, at);
     return (NUMBER)load_integer(kernel, k, at);
 }
 
 NH_PORTABLE void NAME(store)(const nh_kernel *kernel, int64_t at, NUMBER value)
 {
-    if (holds_floats(WORKING))
+    if (nh_is_float(WORKING))
         store_float(kernel, at, (double)value);
     else
         store_integer(kernel, at, (int64_t)value);

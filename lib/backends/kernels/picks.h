@@ -30,7 +30,7 @@ NH_PORTABLE uint64_t integer_score(nh_op op, int64_t value)
 NH_PORTABLE uint64_t term_score(const nh_row *row, int64_t term)
 {
     const nh_kernel *kernel = row->kernel;
-    if (holds_floats(kernel->working))
+    if (nh_is_float(kernel->working))
         return float_score(kernel->op, load_float(kernel, 0, place_in(row, term)));
     return integer_score(kernel->op, load_integer(kernel, 0, place_in(row, term)));
 }
@@ -71,7 +71,7 @@ NH_PORTABLE void run_pick(const nh_kernel *kernel, const nh_team *team, int64_t 
         return;
     if (kernel->op == NH_OP_ARGMAX || kernel->op == NH_OP_IAMAX)
         store_integer(kernel, element, term);
-    else if (holds_floats(kernel->working))
+    else if (nh_is_float(kernel->working))
         store_float(kernel, element, load_float(kernel, 0, place_in(&row, term)));
     else
         store_integer(kernel, element, load_integer(kernel, 0, place_in(&row, term)));

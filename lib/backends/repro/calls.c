@@ -71,7 +71,7 @@ static void print_array(nh_repro *repro, const nh_library_call *call, int k)
     const char *name = call->names[k];
     const int64_t bytes = extent_of(array) * nh_dtypes[array->dtype].size;
     repro->longest_array = bytes > repro->longest_array ? bytes : repro->longest_array;
-    if (array->dtype >= NH_F32)
+    if (nh_is_float_from(array->dtype, 4))
         repro->gap_dtype = array->dtype;
     fprintf(repro->functions, "    static const %s %s_values[] = {", type, name);
     print_values(repro, array);

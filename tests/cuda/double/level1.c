@@ -7,7 +7,8 @@
 static bool is_legal(cudaDataType x, cudaDataType other, cudaDataType execution)
 {
     const nh_dtype dtype = nh_double_dtype(x);
-    return dtype >= NH_F16 && other == x && nh_double_dtype(execution) == nh_working_dtype(dtype);
+    return nh_is_float_from(dtype, 2) && other == x &&
+           nh_double_dtype(execution) == nh_working_dtype(dtype);
 }
 
 cublasStatus_t cublasAxpyEx(cublasHandle_t handle, int n, const void *alpha, cudaDataType alphaType,

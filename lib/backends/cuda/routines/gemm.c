@@ -128,5 +128,5 @@ const nh_cuda_routine *nh_gemm_routine(const nh_spec *spec, const nh_step *step)
     const nh_dtype factors = step->operands[0]->dtype;
     const bool is_int8 = factors == NH_I8 && (step->dtype == NH_F32 ||
                                               (step->dtype == NH_I32 && has_plain_scales(step)));
-    return factors >= NH_F16 || is_int8 ? &forms[is_batched(step)] : NULL;
+    return nh_is_float_from(factors, 2) || is_int8 ? &forms[is_batched(step)] : NULL;
 }

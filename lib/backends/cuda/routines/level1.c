@@ -164,12 +164,12 @@ static const nh_cuda_routine *by_op(const nh_spec *spec, const nh_step *step)
 {
     const nh_dtype stored = step->operands[0]->dtype;
     const bool is_scalar = nh_step_element_count(step) == 1;
-    const bool is_uniform = stored >= NH_F16 && stored == step->dtype;
+    const bool is_uniform = nh_is_float_from(stored, 2) && stored == step->dtype;
     switch (step->op) {
     case NH_OP_ADD_SCALED:
         return is_uniform && nh_step_is_uniform(step, 2) ? &axpy : NULL;
     case NH_OP_MUL:
-        return step->dtype >= NH_F16 &&
+        return nh_is_float_from(step->dtype, 2) &&
                        nh_step_shape(step->operands[scalar_operand(step)])->rank == 0 &&
                        step->operands[!scalar_operand(step)]->dtype == step->dtype
                    ? &scal
@@ -181,9 +181,10 @@ static const nh_cuda_routine *by_op(const nh_spec *spec, const nh_step *step)
     case NH_OP_NORM:
         return is_scalar && is_uniform ? &nrm2 : NULL;
     case NH_OP_ASUM:
-        return is_scalar && is_uniform && stored >= NH_F32 ? &asum[stored == NH_F64] : NULL;
+        return is_scalar && is_uniform && nh_is_float_from(stored, 4) ? &asum[stored == NH_F64]
+                                                                      : NULL;
     case NH_OP_IAMAX:
-        return is_scalar && stored >= NH_F32 ? &iamax[stored == NH_F64] : NULL;
+        return is_scalar && nh_is_float_from(stored, 4) ? &iamax[stored == NH_F64] : NULL;
     default:
         return NULL;
     }

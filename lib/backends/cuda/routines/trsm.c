@@ -47,7 +47,8 @@ const nh_cuda_routine *nh_trsm_routine(const nh_spec *spec, const nh_step *step)
     static const nh_cuda_routine trsm[] = {{"cublasStrsm", prepare, launch, NULL},
                                            {"cublasDtrsm", prepare, launch, NULL}};
     (void)spec;
-    if (step->op != NH_OP_SOLVE_TRIANGULAR || step->dtype < NH_F32 || !nh_step_is_uniform(step, 2))
+    if (step->op != NH_OP_SOLVE_TRIANGULAR || !nh_is_float_from(step->dtype, 4) ||
+        !nh_step_is_uniform(step, 2))
         return NULL;
     return &trsm[step->dtype == NH_F64];
 }
