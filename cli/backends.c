@@ -1,24 +1,25 @@
 /* nanhound backends */
 #include "cli/commands.h"
-#include "oracles/panel.h"
 #include "oracles/records/records.h"
+#include "oracles/worker_pool.h"
 #include "reports/terminal.h"
 
-static nh_status describe(nh_exit *exit, const nh_options *options, nh_panel *panel, nh_error *err)
+static nh_status describe(nh_exit *exit, const nh_options *options, nh_worker_pool *pool,
+                          nh_error *err)
 {
     if (options->operands.count > 0)
         return nh_fail(err, NH_BAD_VALUE,
                        "backends takes only options; to ask about one, use -b %s",
                        options->operands.items[0]);
-    NH_TRY(nh_panel_init(panel, options->backends.items, options->backends.count, options->limits,
-                         err));
+    NH_TRY(nh_worker_pool_init(pool, options->backends.items, options->backends.count,
+                               options->limits, err));
     for (int i = 0; options->backends.count == 0 && i < NH_GENERATION_COUNT; i++) {
-        nh_seat *seat = NULL;
+        nh_pool_member *member = NULL;
         const nh_label name = nh_label_format("model:%s", nh_generations[i].name);
-        NH_TRY(nh_panel_seat(&seat, panel, name.text, err));
+        NH_TRY(nh_worker_pool_member(&member, pool, name.text, err));
     }
     json_t *record = json_pack("{s:i, s:s, s:o}", "format", NH_RECORD_FORMAT, "version",
-                               nh_version(), "backends", nh_panel_record(panel, NULL));
+                               nh_version(), "backends", nh_worker_pool_record(pool, NULL));
     NH_JSON_EACH(backend, record, "backends") {
         if (options->backends.count > 0 && !nh_json_flag(backend, "available"))
             *exit = NH_EXIT_NOT_JUDGED;
@@ -32,11 +33,11 @@ static nh_status describe(nh_exit *exit, const nh_options *options, nh_panel *pa
 
 static nh_exit backends(nh_options *options)
 {
-    nh_panel panel = {0};
+    nh_worker_pool pool = {0};
     nh_exit exit = NH_EXIT_FINE;
     nh_error err;
-    const nh_status status = describe(&exit, options, &panel, &err);
-    nh_panel_clear(&panel);
+    const nh_status status = describe(&exit, options, &pool, &err);
+    nh_worker_pool_clear(&pool);
     return status == NH_OK ? exit : nh_complain(&err);
 }
 

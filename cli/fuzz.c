@@ -56,7 +56,7 @@ static void complete_settings(const nh_options *options)
 }
 
 static nh_status run_campaign(json_t **record, nh_options *options, const nh_target *target,
-                              nh_panel *panel, nh_error *err)
+                              nh_worker_pool *pool, nh_error *err)
 {
     if (!options->out)
         return nh_fail(err, NH_BAD_VALUE, "fuzz needs --out DIR, for the campaign's directory");
@@ -69,9 +69,9 @@ static nh_status run_campaign(json_t **record, nh_options *options, const nh_tar
     const nh_campaign campaign = {
         options->out, options->settings, nh_catch_interrupts(), show_progress, &shown, write_report,
         target};
-    NH_TRY(nh_panel_init(panel, options->backends.items, options->backends.count, options->limits,
-                         err));
-    const nh_status status = nh_campaign_run(record, &campaign, panel, &options->gate, err);
+    NH_TRY(nh_worker_pool_init(pool, options->backends.items, options->backends.count,
+                               options->limits, err));
+    const nh_status status = nh_campaign_run(record, &campaign, pool, &options->gate, err);
     if (shown.is_watched)
         nh_say_progress(stderr, "");
     return status;
@@ -81,11 +81,11 @@ static nh_status run_campaign(json_t **record, nh_options *options, const nh_tar
 static nh_exit conduct(nh_options *options, const nh_target *target)
 {
     const nh_console console = nh_console_for(options);
-    nh_panel panel = {0};
+    nh_worker_pool pool = {0};
     json_t *record = NULL;
     nh_error err;
-    nh_status status = run_campaign(&record, options, target, &panel, &err);
-    nh_panel_clear(&panel);
+    nh_status status = run_campaign(&record, options, target, &pool, &err);
+    nh_worker_pool_clear(&pool);
     if (record)
         nh_terminal_campaign(&console, record);
     if (status != NH_OK) {

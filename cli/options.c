@@ -61,9 +61,8 @@ static nh_status read_seconds(double *out, const option_row *row, const char *va
 static nh_status take_backend(nh_options *out, const option_row *row, const char *value,
                               nh_error *err)
 {
-    nh_spec spec;
     (void)row;
-    NH_TRY(nh_spec_parse(&spec, value, err));
+    NH_TRY(nh_spec_check(value, err));
     return append(&out->backends, value, &out->arena, err);
 }
 

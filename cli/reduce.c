@@ -25,7 +25,8 @@ static bool writes_a_file(const nh_options *options)
     return options->output && strcmp(options->output, "-") != 0;
 }
 
-static nh_status reduce_case(json_t **record, nh_options *options, nh_panel *panel, nh_error *err)
+static nh_status reduce_case(json_t **record, nh_options *options, nh_worker_pool *pool,
+                             nh_error *err)
 {
     if (options->operands.count + options->texts.count != 1)
         return nh_fail(err, NH_BAD_VALUE, "reduce needs one case file, or -e TEXT");
@@ -41,9 +42,9 @@ static nh_status reduce_case(json_t **record, nh_options *options, nh_panel *pan
         .tensors = may_load ? tensors.text : NULL,
         .seconds = time ? json_number_value(time) : INFINITY,
         .is_interrupted = nh_catch_interrupts()};
-    NH_TRY(nh_panel_init(panel, options->backends.items, options->backends.count, options->limits,
-                         err));
-    *record = nh_case_reduce(&task, panel, &options->gate);
+    NH_TRY(nh_worker_pool_init(pool, options->backends.items, options->backends.count,
+                               options->limits, err));
+    *record = nh_case_reduce(&task, pool, &options->gate);
     return NH_OK;
 }
 
@@ -74,11 +75,11 @@ static nh_status write_results(const nh_options *options, const json_t *record, 
 static nh_exit reduce(nh_options *options)
 {
     const nh_console errors = nh_console_of(stderr);
-    nh_panel panel = {0};
+    nh_worker_pool pool = {0};
     json_t *record = NULL;
     nh_error err;
-    nh_status status = reduce_case(&record, options, &panel, &err);
-    nh_panel_clear(&panel);
+    nh_status status = reduce_case(&record, options, &pool, &err);
+    nh_worker_pool_clear(&pool);
     if (status == NH_OK) {
         nh_terminal_reduction(&errors, record, options->repro_c == NULL);
         status = write_results(options, record, &err);

@@ -15,12 +15,12 @@ static nh_status find_cases(nh_words *paths, nh_options *options, nh_error *err)
     return NH_OK;
 }
 
-static json_t *run_cases(nh_options *options, nh_panel *panel, const nh_words *paths)
+static json_t *run_cases(nh_options *options, nh_worker_pool *pool, const nh_words *paths)
 {
     const nh_console console = nh_console_for(options);
     const nh_console errors = nh_console_of(stderr);
     const int count = paths->count + options->texts.count;
-    nh_suite suite = {.panel = panel,
+    nh_suite suite = {.pool = pool,
                       .gate = &options->gate,
                       .questions = options->questions,
                       .wants_evidence = options->html != NULL};
@@ -29,7 +29,7 @@ static json_t *run_cases(nh_options *options, nh_panel *panel, const nh_words *p
             i < paths->count
                 ? nh_suite_run(&suite, paths->items[i], NULL)
                 : nh_suite_run(&suite, "<text>", options->texts.items[i - paths->count]);
-        json_t *backends = nh_panel_record(panel, NULL);
+        json_t *backends = nh_worker_pool_record(pool, NULL);
         nh_terminal_case(&console, record, backends, count > 1);
         fflush(console.stream);
         nh_terminal_case_error(&errors, record);
@@ -43,16 +43,16 @@ static json_t *run_cases(nh_options *options, nh_panel *panel, const nh_words *p
 static nh_exit run(nh_options *options)
 {
     nh_words paths = {0};
-    nh_panel panel = {0};
+    nh_worker_pool pool = {0};
     nh_error err;
     if (find_cases(&paths, options, &err) != NH_OK ||
-        nh_panel_init(&panel, options->backends.items, options->backends.count, options->limits,
-                      &err) != NH_OK) {
-        nh_panel_clear(&panel);
+        nh_worker_pool_init(&pool, options->backends.items, options->backends.count,
+                            options->limits, &err) != NH_OK) {
+        nh_worker_pool_clear(&pool);
         return nh_complain(&err);
     }
-    json_t *record = run_cases(options, &panel, &paths);
-    nh_panel_clear(&panel);
+    json_t *record = run_cases(options, &pool, &paths);
+    nh_worker_pool_clear(&pool);
     return nh_publish(options, NH_OF_RUN, record);
 }
 

@@ -4,7 +4,7 @@
 
 #include "config.h"
 #include "lib/case/formula.h"
-#include "lib/files/shelf.h"
+#include "lib/files/file_set.h"
 #include "oracles/evidence/evidence.h"
 #include "oracles/records/records.h"
 
@@ -14,7 +14,7 @@ typedef struct {
     const nh_check_request *request;
     nh_arena *arena;
     const char *text; /* the formula, decoded */
-    nh_shelf shelf;
+    nh_file_set set;
     nh_named_tensor operands[NH_MAX_OPERANDS];
     int operand_count;
     nh_tensor got;
@@ -43,7 +43,7 @@ static nh_status take_operand(void *context, nh_word name, nh_loc loc, nh_error 
         if (nh_word_is(name, it->operands[k].name))
             return NH_OK;
     }
-    if (!is_bound && !nh_shelf_has(&it->shelf, stored))
+    if (!is_bound && !nh_file_set_has(&it->set, stored))
         return NH_OK;
     if (nh_word_is(stored, it->request->got))
         return nh_fail_at(err, NH_BAD_VALUE, loc,
@@ -56,7 +56,7 @@ static nh_status take_operand(void *context, nh_word name, nh_loc loc, nh_error 
     operand->name = nh_arena_string(it->arena, name.start, name.length, err);
     if (!operand->name)
         return NH_NO_MEMORY;
-    return nh_locate(nh_shelf_load(&operand->tensor, &it->shelf, stored, err), loc, err);
+    return nh_locate(nh_file_set_load(&operand->tensor, &it->set, stored, err), loc, err);
 }
 
 static nh_status build_program(checking *it, nh_error *err)
@@ -65,7 +65,7 @@ static nh_status build_program(checking *it, nh_error *err)
     const nh_status status =
         nh_formula_program(&it->program, it->text, it->operands, it->operand_count, it->arena, err);
     if (status == NH_BAD_SYNTAX && strstr(err->message, "unknown name") == err->message)
-        nh_shelf_list(&it->shelf, err);
+        nh_file_set_list(&it->set, err);
     NH_TRY(status);
     nh_step *last = it->program.steps[it->program.count - 1];
     last->name = it->request->got;
@@ -183,8 +183,8 @@ static nh_status check_case(json_t *record, json_t *backends, checking *it, nh_e
     NH_TRY(nh_case_decode(&it->text, nh_word_of(request->formula), it->arena, err));
     json_object_set_new(record, "source", nh_json_text(it->text));
     NH_TRY(nh_spec_add_options(&spec, request->contract ? request->contract : "", err));
-    NH_TRY(nh_shelf_open(&it->shelf, request->files, request->file_count, it->arena, err));
-    NH_TRY(nh_shelf_load(&it->got, &it->shelf, nh_word_of(request->got), err));
+    NH_TRY(nh_file_set_open(&it->set, request->files, request->file_count, it->arena, err));
+    NH_TRY(nh_file_set_load(&it->got, &it->set, nh_word_of(request->got), err));
     NH_TRY(build_program(it, err));
 
     NH_TRY(nh_backend_open_driver(&backend, &spec, &saved_driver, err));

@@ -7,9 +7,10 @@
 #include "oracles/kernels.h"
 #include "oracles/records/records.h"
 
-static bool is_about(const nh_expectation *expectation, const nh_seat *seat)
+static bool is_about(const nh_expectation *expectation, const nh_pool_member *member)
 {
-    return expectation->backend && strcmp(expectation->backend, nh_worker_name(&seat->worker)) == 0;
+    return expectation->backend &&
+           strcmp(expectation->backend, nh_worker_name(&member->worker)) == 0;
 }
 
 static void move_member(json_t *to, json_t *from, const char *key)
@@ -38,7 +39,8 @@ static bool is_same_event(const json_t *a, const json_t *b)
 
 /* For a lead that the reference's run lacks. The reruns get a request of their own, and only the
  * remedy is taken from it, so a backend that dies in one is charged with nothing. */
-static void seek_remedy(json_t *run, const json_t *reference, nh_seat *seat, nh_request request)
+static void seek_remedy(json_t *run, const json_t *reference, nh_pool_member *member,
+                        nh_request request)
 {
     json_t *lead = lead_of(run);
     json_t *again = NULL;
@@ -46,22 +48,22 @@ static void seek_remedy(json_t *run, const json_t *reference, nh_seat *seat, nh_
     request.depth = NH_FOR_REMEDIES;
     request.wants_evidence = false;
     if (!lead || nh_json_is(lead, "cause", "backend") || is_same_event(lead, lead_of(reference)) ||
-        nh_worker_examine(&again, &seat->worker, &request, &ignored) != NH_OK)
+        nh_worker_examine(&again, &member->worker, &request, &ignored) != NH_OK)
         return;
     if (is_same_event(lead, lead_of(again)))
         json_object_set(lead, "remedy", json_object_get(lead_of(again), "remedy"));
     json_decref(again);
 }
 
-static nh_status run_seat(json_t *record, nh_seat *seat, const nh_case *parsed, const char *folder,
-                          const nh_suite *suite, nh_error *err)
+static nh_status run_member(json_t *record, nh_pool_member *member, const nh_case *parsed,
+                            const char *folder, const nh_suite *suite, nh_error *err)
 {
-    json_t *description = seat->worker.description;
-    bool is_wanted = seat->standing != NH_SEAT_INVITED;
+    json_t *description = member->worker.description;
+    bool is_wanted = member->role != NH_MEMBER_INVITED;
     for (int i = 0; i < parsed->expectation_count; i++) {
         const nh_expectation *it = &parsed->expectations[i];
-        is_wanted = is_wanted || is_about(it, seat);
-        if (is_about(it, seat) && !nh_worker_is_available(&seat->worker))
+        is_wanted = is_wanted || is_about(it, member);
+        if (is_about(it, member) && !nh_worker_is_available(&member->worker))
             json_array_append_new(
                 json_object_get(record, "expectations"),
                 nh_record_expectation(
@@ -69,21 +71,21 @@ static nh_status run_seat(json_t *record, nh_seat *seat, const nh_case *parsed, 
                     nh_label_format("is unavailable (%s)", nh_json_string(description, "reason"))
                         .text));
     }
-    if (!is_wanted || !nh_worker_is_available(&seat->worker))
+    if (!is_wanted || !nh_worker_is_available(&member->worker))
         return NH_OK;
 
     const nh_request request = {
         .text = nh_json_string(record, "source"),
-        .depth = seat->standing == NH_SEAT_REFERENCE && !suite->skips_remedies ? NH_FOR_REMEDIES
+        .depth = member->role == NH_MEMBER_REFERENCE && !suite->skips_remedies ? NH_FOR_REMEDIES
                                                                                : NH_FOR_EVENTS,
         .folder = folder,
         .questions = suite->questions,
         .has_memory_option = true,
         .wants_evidence = suite->wants_evidence};
     json_t *run = NULL;
-    NH_TRY(nh_worker_examine(&run, &seat->worker, &request, err));
-    if (seat->standing != NH_SEAT_REFERENCE && !suite->skips_remedies)
-        seek_remedy(run, json_array_get(json_object_get(record, "runs"), 0), seat, request);
+    NH_TRY(nh_worker_examine(&run, &member->worker, &request, err));
+    if (member->role != NH_MEMBER_REFERENCE && !suite->skips_remedies)
+        seek_remedy(run, json_array_get(json_object_get(record, "runs"), 0), member, request);
     move_member(record, run, "expectations");
     move_member(record, run, "printed");
     nh_json_add(description, "judged", nh_json_integer(run, "judged"));
@@ -121,7 +123,7 @@ static nh_status check_address_space(const nh_program *program, nh_error *err)
 static nh_status run_case(json_t *record, const nh_suite *suite, const char *path,
                           const char *given, nh_arena *arena, nh_error *err)
 {
-    nh_panel *panel = suite->panel;
+    nh_worker_pool *pool = suite->pool;
     nh_word bytes = nh_word_of(given ? given : "");
     const char *text = NULL;
     nh_case parsed;
@@ -134,15 +136,17 @@ static nh_status run_case(json_t *record, const nh_suite *suite, const char *pat
     /* As a failed export leaves it: nothing in it could fail, so it must not pass. */
     if (text[strspn(text, " \t\n")] == '\0')
         return nh_fail(err, NH_BAD_SYNTAX, "the case is empty");
-    NH_TRY(nh_case_parse(&parsed, text, &(nh_parse_options){.folder = folder.text}, arena, err));
+    NH_TRY(nh_case_parse(&parsed, text,
+                         &(nh_parse_options){.folder = folder.text, .check_backend = nh_spec_check},
+                         arena, err));
     NH_TRY(check_address_space(&parsed.program, err));
     for (int i = 0; i < parsed.expectation_count; i++) {
-        nh_seat *seat = NULL;
+        nh_pool_member *member = NULL;
         if (parsed.expectations[i].backend)
-            NH_TRY(nh_panel_seat(&seat, panel, parsed.expectations[i].backend, err));
+            NH_TRY(nh_worker_pool_member(&member, pool, parsed.expectations[i].backend, err));
     }
-    for (int i = 0; i < panel->count; i++)
-        NH_TRY(run_seat(record, panel->seats[i], &parsed, folder.text, suite, err));
+    for (int i = 0; i < pool->count; i++)
+        NH_TRY(run_member(record, pool->members[i], &parsed, folder.text, suite, err));
     return NH_OK;
 }
 
@@ -150,7 +154,7 @@ const json_t *nh_suite_run(nh_suite *suite, const char *path, const char *text)
 {
     json_t *record = json_pack("{s:o, s:b, s:s, s:[], s:[], s:[]}", "path", nh_json_text(path),
                                "passed", false, "source", "", "printed", "expectations", "runs");
-    nh_arena arena = {.cap = suite->panel->limits.memory_cap, .has_option = true};
+    nh_arena arena = {.cap = suite->pool->limits.memory_cap, .has_option = true};
     nh_error err;
     const nh_status status = run_case(record, suite, path, text, &arena, &err);
     nh_arena_clear(&arena);
@@ -176,7 +180,7 @@ const json_t *nh_suite_run(nh_suite *suite, const char *path, const char *text)
 
 json_t *nh_suite_finish(nh_suite *suite)
 {
-    json_t *backends = nh_panel_record(suite->panel, &suite->exit);
+    json_t *backends = nh_worker_pool_record(suite->pool, &suite->exit);
     json_t *cases = suite->cases ? suite->cases : json_array();
     suite->cases = NULL;
     return json_pack("{s:i, s:s, s:i, s:o, s:o, s:o}", "format", NH_RECORD_FORMAT, "version",

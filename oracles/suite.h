@@ -1,12 +1,12 @@
-/* Cases on every backend of a panel, as the record that `nanhound run` reports. */
+/* Cases on every backend of a pool, as the record that `nanhound run` reports. */
 #ifndef NH_ORACLES_SUITE_H
 #define NH_ORACLES_SUITE_H
 
-#include "oracles/panel.h"
+#include "oracles/worker_pool.h"
 
-/* Starts as (nh_suite){panel, gate}. */
+/* Starts as (nh_suite){pool, gate}. */
 typedef struct {
-    nh_panel *panel;
+    nh_worker_pool *pool;
     nh_gate *gate;
     json_t *questions; /* of --why: an array of strings, or NULL */
     bool skips_remedies;

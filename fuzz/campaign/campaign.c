@@ -26,7 +26,7 @@ typedef struct {
     nh_store store;
     nh_gate *gate;
     nh_search search;
-    int first_seat;     /* the reference has a part only in a search */
+    int first_member;   /* the reference has a part only in a search */
     nh_triage *triages; /* one for each backend that is fuzzed */
     int triage_count;
     nh_job *jobs;
@@ -69,14 +69,15 @@ static nh_status check_other_shards(const supervisor *self, nh_error *err)
 }
 
 /* Findings and counts from other backends would be reported as if they were these backends'. */
-static nh_status check_same_backends(const supervisor *self, const nh_panel *panel, nh_error *err)
+static nh_status check_same_backends(const supervisor *self, const nh_worker_pool *pool,
+                                     nh_error *err)
 {
     const json_t *campaign = self->store.campaign;
     const size_t earlier = json_array_size(json_object_get(campaign, "backends"));
-    bool is_same = earlier == (size_t)(panel->count - self->first_seat);
-    for (int i = self->first_seat; i < panel->count; i++)
+    bool is_same = earlier == (size_t)(pool->count - self->first_member);
+    for (int i = self->first_member; i < pool->count; i++)
         is_same =
-            is_same && nh_store_find_backend(campaign, nh_worker_name(&panel->seats[i]->worker));
+            is_same && nh_store_find_backend(campaign, nh_worker_name(&pool->members[i]->worker));
     if (is_same ||
         (nh_json_integer(campaign, "programs") == 0 && json_object_size(self->store.findings) == 0))
         return NH_OK;
@@ -90,12 +91,12 @@ static nh_status check_same_backends(const supervisor *self, const nh_panel *pan
 }
 
 /* The counts carry over from earlier starts; versions and settings are the latest. */
-static void describe(supervisor *self, const nh_panel *panel)
+static void describe(supervisor *self, const nh_worker_pool *pool)
 {
     json_t *campaign = self->store.campaign;
     json_t *backends = json_array();
-    for (int i = self->first_seat; i < panel->count; i++) {
-        const nh_worker *worker = &panel->seats[i]->worker;
+    for (int i = self->first_member; i < pool->count; i++) {
+        const nh_worker *worker = &pool->members[i]->worker;
         json_t *earlier = nh_store_find_backend(campaign, nh_worker_name(worker));
         json_t *entry = earlier ? json_incref(earlier) : json_object();
         json_object_del(entry, "reason");
@@ -324,22 +325,22 @@ static nh_status open_store(supervisor *self, nh_error *err)
     return nh_store_open(&self->store, self->shard_folder.text, err);
 }
 
-static nh_status prepare(supervisor *self, nh_panel *panel, nh_error *err)
+static nh_status prepare(supervisor *self, nh_worker_pool *pool, nh_error *err)
 {
     nh_scope scope;
     NH_TRY(nh_scope_read(&scope, self->campaign->settings, err));
-    if (panel->count == self->first_seat)
+    if (pool->count == self->first_member)
         return nh_fail(err, NH_BAD_VALUE,
                        "the reference is not judged; name a backend to fuzz, or a case to search");
     NH_TRY(open_store(self, err));
     NH_TRY(check_same_case(self, self->store.campaign, err));
-    NH_TRY(check_same_backends(self, panel, err));
-    describe(self, panel);
-    NH_TRY(NH_NEW(self->triages, panel->count, &self->arena, err));
-    for (int i = 0; i < panel->count; i++) {
-        nh_worker *worker = &panel->seats[i]->worker;
+    NH_TRY(check_same_backends(self, pool, err));
+    describe(self, pool);
+    NH_TRY(NH_NEW(self->triages, pool->count, &self->arena, err));
+    for (int i = 0; i < pool->count; i++) {
+        nh_worker *worker = &pool->members[i]->worker;
         nh_worker_retire(worker);
-        if (i >= self->first_seat && nh_worker_is_available(worker))
+        if (i >= self->first_member && nh_worker_is_available(worker))
             self->triages[self->triage_count++] =
                 (nh_triage){&self->store,
                             worker,
@@ -378,22 +379,22 @@ static nh_status run(supervisor *self, nh_error *err)
 }
 
 /* A backend that was asked for must have judged something in this very start. */
-static json_t *record_of(const nh_store *store, const nh_panel *panel, nh_gate *gate)
+static json_t *record_of(const nh_store *store, const nh_worker_pool *pool, nh_gate *gate)
 {
     json_t *record = nh_summary_record(store, gate);
     nh_exit exit = (nh_exit)nh_json_integer(record, "exit");
-    json_t *seats = nh_panel_record(panel, &exit);
-    for (size_t i = 1; i < json_array_size(seats); i++) {
-        const json_t *seat = json_array_get(seats, i);
-        json_object_update_missing(nh_store_find_backend(record, nh_json_string(seat, "name")),
-                                   (json_t *)seat);
+    json_t *members = nh_worker_pool_record(pool, &exit);
+    for (size_t i = 1; i < json_array_size(members); i++) {
+        const json_t *member = json_array_get(members, i);
+        json_object_update_missing(nh_store_find_backend(record, nh_json_string(member, "name")),
+                                   (json_t *)member);
     }
-    json_decref(seats);
+    json_decref(members);
     json_object_set_new(record, "exit", json_integer(exit));
     return record;
 }
 
-static nh_status conclude(json_t **record, const supervisor *self, const nh_panel *panel,
+static nh_status conclude(json_t **record, const supervisor *self, const nh_worker_pool *pool,
                           nh_gate *gate, nh_error *err)
 {
     nh_store all_shards = {0};
@@ -403,7 +404,7 @@ static nh_status conclude(json_t **record, const supervisor *self, const nh_pane
         json_object_update(all_shards.warnings, self->store.warnings);
     }
     if (status == NH_OK) {
-        *record = record_of(*self->shard.text ? &all_shards : &self->store, panel, gate);
+        *record = record_of(*self->shard.text ? &all_shards : &self->store, pool, gate);
         status = self->campaign->write_report(*record, self->campaign->folder,
                                               self->campaign->context, err);
     }
@@ -411,7 +412,7 @@ static nh_status conclude(json_t **record, const supervisor *self, const nh_pane
     return status;
 }
 
-nh_status nh_campaign_run(json_t **record, const nh_campaign *campaign, nh_panel *panel,
+nh_status nh_campaign_run(json_t **record, const nh_campaign *campaign, nh_worker_pool *pool,
                           nh_gate *gate, nh_error *err)
 {
     if (!campaign->target)
@@ -419,16 +420,16 @@ nh_status nh_campaign_run(json_t **record, const nh_campaign *campaign, nh_panel
     const double time = json_number_value(json_object_get(campaign->settings, "time"));
     supervisor self = {.campaign = campaign,
                        .gate = gate,
-                       .search = {campaign->target, &panel->seats[0]->worker},
-                       .first_seat = campaign->target ? 0 : 1,
+                       .search = {campaign->target, &pool->members[0]->worker},
+                       .first_member = campaign->target ? 0 : 1,
                        .deadline = time > 0 ? nh_now() + time : INFINITY,
                        .last_tick = nh_now(),
                        .arena.cap = SIZE_MAX};
-    nh_status status = prepare(&self, panel, err);
+    nh_status status = prepare(&self, pool, err);
     if (status == NH_OK)
         status = run(&self, err);
     if (status == NH_OK)
-        status = conclude(record, &self, panel, gate, err);
+        status = conclude(record, &self, pool, gate, err);
     for (int i = 0; i < self.triage_count; i++) {
         json_decref(self.triages[i].sightings);
         json_decref(self.triages[i].aliases);

@@ -1,11 +1,11 @@
-/* A fuzzing campaign: harnesses for each backend of a panel, and a directory for what they find. */
+/* A fuzzing campaign: harnesses for each backend of a pool, and a directory for what they find. */
 #ifndef NH_FUZZ_CAMPAIGN_CAMPAIGN_H
 #define NH_FUZZ_CAMPAIGN_CAMPAIGN_H
 
 #include <signal.h>
 
 #include "fuzz/search/target.h"
-#include "oracles/panel.h"
+#include "oracles/worker_pool.h"
 
 typedef struct {
     const char *folder;
@@ -28,7 +28,7 @@ typedef struct {
 
 /* Starts or resumes it. The record is as from nh_store_record, with the gate's word on each finding
  * and `exit`, which covers every finding in the directory. */
-nh_status nh_campaign_run(json_t **record, const nh_campaign *campaign, nh_panel *panel,
+nh_status nh_campaign_run(json_t **record, const nh_campaign *campaign, nh_worker_pool *pool,
                           nh_gate *gate, nh_error *err);
 
 /* The same record, of the campaigns or shards in `folders` taken together. */

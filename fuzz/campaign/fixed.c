@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "fuzz/campaign/findings.h"
-#include "fuzz/campaign/witness.h"
+#include "fuzz/campaign/search_triage.h"
 
 enum { PROCESSES_TO_BE_FIXED = 3, FEWEST_IN_EACH = 20, MOST_IN_EACH = 2000 };
 
@@ -11,7 +11,7 @@ enum { PROCESSES_TO_BE_FIXED = 3, FEWEST_IN_EACH = 20, MOST_IN_EACH = 2000 };
 static bool is_clear(const json_t *run, const json_t *finding)
 {
     if (nh_finding_is_event(finding))
-        return run && !nh_witness_recurs(run, finding);
+        return run && !nh_event_recurs(run, finding);
     NH_JSON_EACH(other, run, "findings") {
         if (nh_json_is(other, "verdict", nh_json_string(finding, "verdict")) ||
             nh_json_is(other, "verdict", "violation"))
@@ -34,7 +34,8 @@ static int replays_in_each(const json_t *finding)
 bool nh_repro_is_fixed(const nh_triage *triage, const json_t *finding)
 {
     const char *id = nh_finding_is_event(finding) ? NULL : nh_json_string(finding, "id");
-    const nh_quarry quarry = nh_triage_quarry(triage, id, nh_json_is(finding, "oracle", "hang"));
+    const nh_reduction_goal goal =
+        nh_triage_goal(triage, id, nh_json_is(finding, "oracle", "hang"));
     nh_arena arena = {.cap = NH_DEFAULT_MEMORY_CAP};
     const char *text = NULL;
     nh_path folder;
@@ -45,7 +46,7 @@ bool nh_repro_is_fixed(const nh_triage *triage, const json_t *finding)
     for (int i = 0; is_fixed && i < PROCESSES_TO_BE_FIXED * each; i++) {
         if (i % each == 0)
             nh_worker_retire(triage->worker);
-        json_t *run = nh_quarry_run(&quarry, text, folder.text);
+        json_t *run = nh_goal_run(&goal, text, folder.text);
         is_fixed = is_clear(run, finding);
         json_decref(run);
     }

@@ -11,7 +11,8 @@
 nh_status nh_intermittent_store(const nh_triage *triage, const json_t *record, const char *repro,
                                 const char *seen, nh_error *err);
 
-/* Takes note of more calls: those in a ledger's `kernels`, or without one `total` of any. */
+/* Takes note of more calls: those in `kernels`, as a harness counts them, or else `total` of any.
+ */
 void nh_intermittent_add_calls(const nh_triage *triage, const json_t *kernels, int64_t total);
 
 #endif

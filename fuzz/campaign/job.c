@@ -6,10 +6,10 @@
 #include "fuzz/campaign/fatality.h"
 #include "fuzz/campaign/findings.h"
 #include "fuzz/campaign/intermittent.h"
+#include "fuzz/campaign/search_triage.h"
 #include "fuzz/campaign/summary.h"
 #include "fuzz/campaign/tally.h"
-#include "fuzz/campaign/witness.h"
-#include "fuzz/harness/seeker.h"
+#include "fuzz/harness/input_search.h"
 #include "fuzz/search/nearest.h"
 #include "lib/base/clock.h"
 
@@ -103,12 +103,12 @@ nh_status nh_job_start(nh_job *job, nh_error *err)
     NH_TRY(nh_process_start(
         &next, &(nh_launch){"nanhound-harness", arguments, shared_size, job->log.text}, err));
     if (state_of(job))
-        ((nh_harness_state *)next.watch)->legacy = state_of(job)->legacy;
+        ((nh_harness_state *)next.watch)->carried = state_of(job)->carried;
     nh_process_clear(&job->process);
     job->process = next;
     job->programs = job->judged = job->skipped = job->spared = 0;
     job->progress = 0;
-    nh_perils_forget_call(&state_of(job)->legacy.perils);
+    nh_crash_filter_forget_call(&state_of(job)->carried.crash_filter);
     nh_channel_send(&job->process.channel, search ? orders_to_search(job) : orders_for(job));
     return NH_OK;
 }
@@ -144,22 +144,22 @@ static void trim_log(const nh_job *job)
         nh_store_warn(job->triage->store, "a log has grown large, and could not be emptied");
 }
 
-static void take_ledger(nh_job *job, const json_t *ledger)
+static void take_statistics(nh_job *job, const json_t *statistics)
 {
     nh_store *store = job->triage->store;
     const char *id = NULL;
     json_t *sightings = NULL;
-    NH_JSON_EACH(origin, ledger, "origins") {
+    NH_JSON_EACH(origin, statistics, "origins") {
         nh_store_add_origin(store, backend_of(job), origin);
     }
-    json_object_foreach(json_object_get(ledger, "findings"), id, sightings) {
+    json_object_foreach(json_object_get(statistics, "findings"), id, sightings) {
         nh_triage_count(job->triage, id, json_integer_value(sightings));
     }
-    const json_t *kernels = json_object_get(json_object_get(ledger, "tally"), "kernels");
+    const json_t *kernels = json_object_get(json_object_get(statistics, "tally"), "kernels");
     nh_intermittent_add_calls(job->triage, kernels, 0);
-    nh_tally_add(entry_of(job), json_object_get(ledger, "tally"));
-    nh_tally_add(store->campaign, json_object_get(ledger, "totals"));
-    nh_tally_add(entry_of(job), json_object_get(ledger, "totals"));
+    nh_tally_add(entry_of(job), json_object_get(statistics, "tally"));
+    nh_tally_add(store->campaign, json_object_get(statistics, "totals"));
+    nh_tally_add(entry_of(job), json_object_get(statistics, "totals"));
     trim_log(job);
 }
 
@@ -197,7 +197,7 @@ static nh_status take_claim(bool *fails, bool *is_stored, nh_job *job, nh_claim 
     claim.point = nh_shared_point(state_of(job));
     claim.seen = job->seen.text;
     take_counts(job);
-    NH_TRY(nh_witness_claim(&finding, job->triage, &claim, err));
+    NH_TRY(nh_triage_claim(&finding, job->triage, &claim, err));
     NH_TRY(nh_file_remove(job->seen.text, err));
     *is_stored = finding != NULL;
     *fails = finding && nh_summary_fails(job->triage->gate, finding);
@@ -230,8 +230,8 @@ static nh_status take_message(nh_job *job, const json_t *message, nh_error *err)
     }
     if (json_object_get(message, "failed"))
         return nh_fail(err, NH_BAD_FILE, "%s", nh_json_string(message, "failed"));
-    if (json_object_get(message, "ledger"))
-        take_ledger(job, json_object_get(message, "ledger"));
+    if (json_object_get(message, "statistics"))
+        take_statistics(job, json_object_get(message, "statistics"));
     if (json_object_get(message, "warning"))
         nh_store_warn(job->triage->store, nh_json_string(message, "warning"));
     if (json_object_get(message, "declined")) {
@@ -302,7 +302,7 @@ static nh_status take_fatality(nh_job *job, const nh_ending *ending, bool is_han
         count(job, "slow_calls", 1);
     /* A call that crashes only now and then is not spared, or its interval would never be known. */
     if (is_settled || (is_hang ? job->has_slow_calls : ending->was_killed))
-        nh_perils_learn(&state_of(job)->legacy.perils, job->process.watch);
+        nh_crash_filter_learn(&state_of(job)->carried.crash_filter, job->process.watch);
     job->has_slow_calls |= was_slow;
     return NH_OK;
 }
@@ -369,7 +369,7 @@ static nh_status take_ending(nh_job *job, bool is_hang, nh_error *err)
     if (ending.step >= 0 && !ending.in_decoy)
         NH_TRY(take_fatality(job, &ending, is_hang, err));
     else if (ending.in_decoy || ending.is_clean) /* a call that failed costs a restart too */
-        nh_perils_learn(&state_of(job)->legacy.perils, job->process.watch);
+        nh_crash_filter_learn(&state_of(job)->carried.crash_filter, job->process.watch);
     return go_on(job, "restarts", err);
 }
 

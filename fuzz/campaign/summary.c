@@ -4,7 +4,7 @@
 
 #include "fuzz/campaign/findings.h"
 #include "fuzz/campaign/kernels.h"
-#include "fuzz/harness/ledger.h"
+#include "fuzz/harness/statistics.h"
 #include "oracles/evidence/evidence.h"
 #include "oracles/kernels.h"
 
@@ -14,7 +14,7 @@ enum { MOST_EVIDENCE_BYTES = 8 << 20, SMALL_EVIDENCE_BYTES = 4 << 10 };
 nh_status nh_summary_check_gate(const nh_gate *gate, nh_error *err)
 {
     for (int kind = 0; kind < NH_KIND_COUNT; kind++) {
-        if (!nh_ledger_logs((nh_kind)kind) && nh_gate_fails_on(gate, nh_kind_names[kind]))
+        if (!nh_statistics_logs((nh_kind)kind) && nh_gate_fails_on(gate, nh_kind_names[kind]))
             return nh_fail(err, NH_BAD_VALUE,
                            "--fail-on %s could never fail a campaign, which logs only nan, inf and "
                            "zero; it is for `nanhound run`",

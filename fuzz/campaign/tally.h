@@ -1,4 +1,4 @@
-/* The numbers in campaign.json, and how they add up over ledgers, starts and shards. */
+/* The numbers in campaign.json, and how they add up over reports, starts and shards. */
 #ifndef NH_FUZZ_CAMPAIGN_TALLY_H
 #define NH_FUZZ_CAMPAIGN_TALLY_H
 

@@ -67,13 +67,13 @@ bool nh_triage_is_cut_short(const nh_triage *triage)
     return nh_now() > triage->deadline || !triage->is_wanted(triage->context);
 }
 
-nh_quarry nh_triage_quarry(const nh_triage *triage, const char *id, bool is_hang)
+nh_reduction_goal nh_triage_goal(const nh_triage *triage, const char *id, bool is_hang)
 {
-    return (nh_quarry){.worker = triage->worker,
-                       .id = id,
-                       .is_hang = is_hang,
-                       .is_wanted = triage->is_wanted,
-                       .context = triage->context};
+    return (nh_reduction_goal){.worker = triage->worker,
+                               .id = id,
+                               .is_hang = is_hang,
+                               .is_wanted = triage->is_wanted,
+                               .context = triage->context};
 }
 
 /* A case in which a fresh process shows the fault. */
@@ -116,7 +116,7 @@ static int step_before(const nh_program *program, int later_ops)
 static nh_status gather(evidence *out, const nh_triage *triage, const nh_sighting *sighting,
                         nh_arena *arena, nh_error *err)
 {
-    const nh_quarry quarry = nh_triage_quarry(triage, id_of(sighting), sighting->is_hang);
+    const nh_reduction_goal goal = nh_triage_goal(triage, id_of(sighting), sighting->is_hang);
     const nh_arena_mark mark = nh_arena_here(arena);
     bool is_all = false;
     for (int earlier = 0; !out->finding && !is_all;
@@ -130,7 +130,7 @@ static nh_status gather(evidence *out, const nh_triage *triage, const nh_sightin
             (earlier > 0 && out->parsed.program.bytes > most_joined_bytes))
             break;
         nh_worker_retire(triage->worker);
-        json_t *run = nh_quarry_run(&quarry, text, NULL);
+        json_t *run = nh_goal_run(&goal, text, NULL);
         out->finding =
             finding_at(run, sighting, step_before(&out->parsed.program, sighting->later_ops));
         out->text = text;
@@ -189,7 +189,7 @@ static nh_status reduce_and_store(bool *is_stored, const nh_triage *triage, cons
                                   nh_arena *arena, nh_error *err);
 
 /* Whether the stored repro of `twin`, in `dtype`, shows `finding`. */
-static bool leads_back(const nh_triage *triage, const nh_quarry *quarry, const json_t *twin,
+static bool leads_back(const nh_triage *triage, const nh_reduction_goal *goal, const json_t *twin,
                        const json_t *finding, nh_dtype dtype, nh_arena *arena)
 {
     const char *text = NULL;
@@ -202,7 +202,7 @@ static bool leads_back(const nh_triage *triage, const nh_quarry *quarry, const j
         nh_case_parse(&parsed, text, &(nh_parse_options){.folder = folder.text}, arena, &ignored) !=
             NH_OK)
         return false;
-    json_t *again = nh_twin_seek(&retyped, quarry, &parsed.program, dtype, finding, arena);
+    json_t *again = nh_twin_seek(&retyped, goal, &parsed.program, dtype, finding, arena);
     const bool is_same = nh_json_is(again, "id", nh_json_string(finding, "id"));
     json_decref(again);
     return is_same;
@@ -210,27 +210,27 @@ static bool leads_back(const nh_triage *triage, const nh_quarry *quarry, const j
 
 /* A finding with a twin in f32 is counted under that one's ID, whichever was seen first. So the
  * twin is stored now if it is new. */
-static nh_status join_twin(bool *is_counted, const nh_triage *triage, const nh_quarry *quarry,
+static nh_status join_twin(bool *is_counted, const nh_triage *triage, const nh_reduction_goal *goal,
                            const nh_reduced *repro, nh_arena *arena, nh_error *err)
 {
     nh_case parsed;
-    evidence twin = {.has_earlier_programs = quarry->needs_fresh};
+    evidence twin = {.has_earlier_programs = goal->needs_fresh};
     NH_TRY(nh_case_parse(&parsed, repro->text, &(nh_parse_options){0}, arena, err));
     const nh_dtype dtype = nh_twin_dtype(&parsed.program);
     if (dtype != NH_F32)
         twin.finding =
-            nh_twin_seek(&twin.parsed, quarry, &parsed.program, NH_F32, repro->record, arena);
+            nh_twin_seek(&twin.parsed, goal, &parsed.program, NH_F32, repro->record, arena);
     const char *id = nh_json_string(twin.finding, "id");
-    const bool is_other = twin.finding && strcmp(id, quarry->id) != 0;
+    const bool is_other = twin.finding && strcmp(id, goal->id) != 0;
     nh_status status = NH_OK;
     bool is_new = false;
     if (is_other && !has_repro(triage->store, id))
         status = reduce_and_store(&is_new, triage, &twin, arena, err);
     json_t *stored = json_object_get(triage->store->findings, id);
     if (status == NH_OK && is_other && has_repro(triage->store, id) &&
-        leads_back(triage, quarry, stored, repro->record, dtype, arena)) {
-        json_object_set_new(triage->aliases, quarry->id, json_string(id));
-        json_object_set(nh_json_child(stored, "twins"), quarry->id,
+        leads_back(triage, goal, stored, repro->record, dtype, arena)) {
+        json_object_set_new(triage->aliases, goal->id, json_string(id));
+        json_object_set(nh_json_child(stored, "twins"), goal->id,
                         json_object_get(repro->record, "routine"));
         nh_finding_add_error_sizes(stored, json_object_get(repro->record, "error_sizes"));
         json_object_set(triage->store->changed, id, stored);
@@ -259,24 +259,23 @@ static nh_status reduce_and_store(bool *is_stored, const nh_triage *triage, cons
                                   nh_arena *arena, nh_error *err)
 {
     const json_t *seen = found->finding;
-    nh_quarry quarry =
-        nh_triage_quarry(triage, nh_json_string(seen, "id"), nh_json_is(seen, "oracle", "hang"));
-    quarry.wants_evidence = true;
-    quarry.needs_fresh = found->has_earlier_programs;
+    nh_reduction_goal goal =
+        nh_triage_goal(triage, nh_json_string(seen, "id"), nh_json_is(seen, "oracle", "hang"));
+    goal.wants_evidence = true;
+    goal.needs_fresh = found->has_earlier_programs;
     const bool is_grave = nh_verdict_of(seen) >= NH_VERDICT_SUSPECT;
-    quarry.effort = fmax(efforts[nh_verdict_of(seen)], least_effort);
-    quarry.deadline =
+    goal.effort = fmax(efforts[nh_verdict_of(seen)], least_effort);
+    goal.deadline =
         fmax(triage->deadline, nh_now() + (is_grave ? violation_overtime : lesser_overtime));
-    if (quarry.is_hang && has_failing_violation(triage))
-        quarry.cutoff = triage->deadline + violation_overtime;
+    if (goal.is_hang && has_failing_violation(triage))
+        goal.cutoff = triage->deadline + violation_overtime;
     nh_path tensors;
     nh_reduced repro;
     NH_TRY(nh_findings_draft(&tensors, triage->store, NH_REPRO_TENSORS, err));
-    NH_TRY(
-        nh_quarry_reduce(&repro, &quarry, &found->parsed.program, seen, tensors.text, arena, err));
+    NH_TRY(nh_goal_reduce(&repro, &goal, &found->parsed.program, seen, tensors.text, arena, err));
     nh_status status = NH_OK;
     if (repro.record && !repro.has_tensors && triage->takes_f32)
-        status = join_twin(is_stored, triage, &quarry, &repro, arena, err);
+        status = join_twin(is_stored, triage, &goal, &repro, arena, err);
     if (status == NH_OK && !repro.has_tensors) /* which drops any tensors of an earlier try */
         status = nh_findings_draft(&tensors, triage->store, NH_REPRO_TENSORS, err);
     if (status == NH_OK && nh_triage_is_worth_storing(triage, repro.record)) {
@@ -320,9 +319,9 @@ nh_status nh_triage_resume(const nh_triage *triage, const char *id, const char *
     bool is_stored = false;
     if (!nh_triage_is_settled(triage, id) && !nh_triage_is_cut_short(triage) &&
         nh_case_parse(&found.parsed, text, &(nh_parse_options){0}, &arena, &damage) == NH_OK) {
-        const nh_quarry quarry = nh_triage_quarry(triage, id, is_of_hang(id));
+        const nh_reduction_goal goal = nh_triage_goal(triage, id, is_of_hang(id));
         nh_worker_retire(triage->worker);
-        found.finding = nh_quarry_seek(&quarry, text);
+        found.finding = nh_goal_seek(&goal, text);
     }
     const nh_status status = pursue(&is_stored, triage, &found, &arena, err);
     if (!found.finding)

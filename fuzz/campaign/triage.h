@@ -5,7 +5,7 @@
 
 #include "fuzz/campaign/store.h"
 #include "fuzz/harness/history.h"
-#include "fuzz/reduce/quarry.h"
+#include "fuzz/reduce/goal.h"
 #include "fuzz/search/target.h"
 #include "oracles/gate.h"
 #include "oracles/worker/worker.h"
@@ -25,7 +25,7 @@ typedef struct {
     bool takes_f32;    /* the campaign's scope does, so a finding may be stored as its twin */
     double deadline;   /* for reducing, by nh_now */
 
-    /* As in nh_quarry. */
+    /* As in nh_reduction_goal. */
     bool (*is_wanted)(void *context);
     void *context;
 
@@ -70,6 +70,6 @@ void nh_triage_count(const nh_triage *triage, const char *id, int64_t count);
 /* Whether it is open and replays, so that sightings of it need only be counted. */
 bool nh_triage_is_settled(const nh_triage *triage, const char *id);
 
-nh_quarry nh_triage_quarry(const nh_triage *triage, const char *id, bool is_hang);
+nh_reduction_goal nh_triage_goal(const nh_triage *triage, const char *id, bool is_hang);
 
 #endif

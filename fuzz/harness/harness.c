@@ -2,7 +2,7 @@
  * makes only valid ones. It holds one backend, calls it directly and judges it.
  *
  * libFuzzer chooses the parents and keeps the corpus, but one of its rounds costs more than a small
- * program. So in a campaign the mutator runs a whole brood itself. It stops at a program with a new
+ * program. So in a campaign the mutator runs a whole batch itself. It stops at a program with a new
  * class of call, and the test function then only shows libFuzzer that class.
  *
  * Started by hand it is a plain libFuzzer target for the backend in NANHOUND_BACKEND, or cpu, and
@@ -14,10 +14,10 @@
 #include <unistd.h>
 
 #include "fuzz/harness/footprint.h"
-#include "fuzz/harness/seeker.h"
-#include "fuzz/programs/brood.h"
+#include "fuzz/harness/input_search.h"
+#include "fuzz/programs/batch.h"
 #include "fuzz/programs/cost.h"
-#include "fuzz/programs/sieve.h"
+#include "fuzz/programs/event_filter.h"
 #include "lib/base/clock.h"
 #include "lib/parallel/threads.h"
 #include "oracles/kernels.h"
@@ -26,7 +26,7 @@ enum {
     MEMORY_CAP = 256 << 20,
     PROGRAMS_PER_REPEAT = 16,
     DEAR_PROGRAMS_PER_FENCE = 4,
-    BROOD_SIZE = 32,
+    BATCH_SIZE = 32,
     PARENT_ODDS = 4,
     SECONDS_BETWEEN_SCANS = 20
 };
@@ -46,9 +46,9 @@ static struct {
 
     /* The rest is for a campaign. */
     nh_harness_state *state; /* NULL without one */
-    nh_liaison liaison;
+    nh_supervisor_link supervisor;
     nh_corpus corpus;
-    nh_sieve sieve;
+    nh_event_filter event_filter;
     nh_footprint footprint;
     bool has_declined_renewal;
     enum { FROM_ENGINE, FROM_MUTATOR, FROM_CORPUS } source; /* of the current input */
@@ -70,7 +70,7 @@ const char *__ubsan_default_options(void)
 static _Noreturn void give_up(const char *kind, const nh_error *err)
 {
     if (self.state)
-        nh_liaison_tell(&self.liaison, kind, err);
+        nh_supervisor_tell(&self.supervisor, kind, err);
     fprintf(stderr, "nanhound-harness: %s\n", err->message);
     _exit(EXIT_FAILURE);
 }
@@ -91,11 +91,11 @@ static nh_status open_backend(const char *name, const json_t *settings, nh_error
 static nh_status seek(nh_error *err)
 {
     nh_spec spec;
-    NH_TRY(nh_spec_parse(&spec, nh_json_string(self.liaison.orders, "backend"), err));
+    NH_TRY(nh_spec_parse(&spec, nh_json_string(self.supervisor.orders, "backend"), err));
     const bool is_reference = spec.family == NH_FAMILY_REF;
     if (!is_reference)
         NH_TRY(nh_backend_open(&self.backend, &spec, err));
-    nh_seek(&self.liaison, is_reference ? NULL : &self.backend, err);
+    nh_search_inputs(&self.supervisor, is_reference ? NULL : &self.backend, err);
     give_up("failed", err);
 }
 
@@ -106,21 +106,21 @@ static nh_status start(bool is_supervised, nh_error *err)
         return open_backend(name ? name : "cpu", NULL, err);
     }
     nh_path folder;
-    NH_TRY(nh_liaison_attach(&self.liaison, err));
-    const json_t *orders = self.liaison.orders;
-    self.state = self.liaison.state;
+    NH_TRY(nh_supervisor_attach(&self.supervisor, err));
+    const json_t *orders = self.supervisor.orders;
+    self.state = self.supervisor.state;
     if (json_object_get(orders, "case"))
         return seek(err);
     self.age_at_start = nh_json_integer(orders, "age");
     self.last_scan = nh_now();
     NH_TRY(nh_path_from_json(&folder, json_object_get(orders, "corpus"), err));
-    NH_TRY(nh_corpus_init(&self.corpus, &self.state->legacy.corpus, folder.text, err));
+    NH_TRY(nh_corpus_init(&self.corpus, &self.state->carried.corpus, folder.text, err));
     NH_TRY(
         open_backend(nh_json_string(orders, "backend"), json_object_get(orders, "settings"), err));
     /* So a kernel is listed even if no program calls it. */
     for (int i = 0; i < self.generator.choice_count; i++) {
         const nh_choice *it = &self.generator.choices[i];
-        nh_kernels_entry(nh_ledger_kernels(&self.liaison.ledger),
+        nh_kernels_entry(nh_statistics_kernels(&self.supervisor.statistics),
                          it->declaration ? it->declaration->formula.name : nh_ops[it->op].name);
     }
     return NH_OK;
@@ -150,7 +150,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 
 static bool is_only_job(void)
 {
-    return nh_json_integer(json_object_get(self.liaison.orders, "settings"), "jobs") <= 1;
+    return nh_json_integer(json_object_get(self.supervisor.orders, "settings"), "jobs") <= 1;
 }
 
 /* Other jobs' entries are looked for now and then. */
@@ -167,7 +167,7 @@ static void tend_memory(void)
 {
     if (!nh_footprint_tend(&self.footprint, nh_now()) || self.has_declined_renewal)
         return;
-    if (self.liaison.runs == 0 || !is_only_job()) {
+    if (self.supervisor.runs == 0 || !is_only_job()) {
         self.state->wants_renewal = true;
         return;
     }
@@ -175,7 +175,7 @@ static void tend_memory(void)
     nh_error_set(&warning, (nh_loc){0},
                  "a job's memory has grown, and with --runs it is not renewed; use --time for a "
                  "long campaign");
-    nh_liaison_tell(&self.liaison, "warning", &warning);
+    nh_supervisor_tell(&self.supervisor, "warning", &warning);
     self.has_declined_renewal = true;
 }
 
@@ -190,7 +190,7 @@ static size_t feed_entry(uint8_t *data, size_t max_size)
         nh_error problem;
         nh_arena_rewind(&self.arena, (nh_arena_mark){0});
         if (nh_corpus_take(&text, &self.corpus, &self.arena, &problem) != NH_OK) {
-            nh_liaison_tell(&self.liaison, "warning", &problem);
+            nh_supervisor_tell(&self.supervisor, "warning", &problem);
         } else if (text.length <= max_size) {
             self.source = FROM_CORPUS;
             memcpy(data, text.start, text.length);
@@ -204,9 +204,9 @@ static size_t feed_entry(uint8_t *data, size_t max_size)
 static bool spares(void *context, const nh_step *step, const nh_record *record)
 {
     nh_runner *runner = context;
-    nh_perils *perils = &self.state->legacy.perils;
-    const bool is_spared = nh_perils_spare(perils, step, record);
-    runner->skips_repeats |= perils->is_pending;
+    nh_crash_filter *filter = &self.state->carried.crash_filter;
+    const bool is_spared = nh_crash_filter_spare(filter, step, record);
+    runner->skips_repeats |= filter->is_pending;
     self.has_spared |= is_spared;
     self.state->spared += is_spared && self.source == FROM_MUTATOR;
     return is_spared;
@@ -228,17 +228,17 @@ static bool examine(nh_outcome *out, const nh_program *program, double cost,
 {
     nh_error ignored;
     return nh_examine(out, program, runner, NH_FOR_VERDICTS, &self.arena, &ignored) == NH_OK &&
-           (!nh_sieve_passes(&self.sieve, &out->trace, cost) ||
+           (!nh_event_filter_passes(&self.event_filter, &out->trace, cost) ||
             nh_outcome_find_births(out, &ignored) == NH_OK);
 }
 
 /* With every check, so that an artifact replays. Only a campaign has a use for events. */
-static void test_alone(const nh_specimen *specimen)
+static void test_alone(const nh_test_case *test_case)
 {
     nh_outcome outcome;
     nh_error ignored;
     self.programs++;
-    const nh_program *program = &specimen->program;
+    const nh_program *program = &test_case->program;
     const nh_runner runner = {.backend = &self.backend};
     if (nh_examine(&outcome, program, &runner, NH_FOR_VERDICTS, &self.arena, &ignored) != NH_OK)
         return;
@@ -248,20 +248,20 @@ static void test_alone(const nh_specimen *specimen)
             continue;
         fprintf(stderr, "nanhound-harness: violation %s in this case:\n%s",
                 nh_finding_id(&outcome.findings[i], &outcome.trace, outcome.family).text,
-                specimen->text.start);
+                test_case->text.start);
         abort();
     }
 }
 
 /* For the supervisor to find after a crash. */
-static void exhibit(const nh_specimen *specimen)
+static void exhibit(const nh_test_case *test_case)
 {
     nh_harness_state *state = self.state;
-    const nh_program *program = &specimen->program;
+    const nh_program *program = &test_case->program;
     state->cost = nh_program_cost(program);
     if (state->cost > long_cost)
-        nh_liaison_report(&self.liaison, true);
-    memcpy(state->text, specimen->text.start, specimen->text.length + 1);
+        nh_supervisor_report(&self.supervisor, true);
+    memcpy(state->text, test_case->text.start, test_case->text.length + 1);
     state->op_count = 0;
     for (int i = 0; i < program->count; i++) {
         if (nh_step_is_judged(program->steps[i]))
@@ -274,7 +274,7 @@ static void offer(nh_word input, int call_class, bool is_new)
     nh_error err;
     bool is_kept = false;
     if (nh_corpus_offer(&is_kept, &self.corpus, input, call_class, is_new, &err) != NH_OK) {
-        nh_liaison_report(&self.liaison, true);
+        nh_supervisor_report(&self.supervisor, true);
         give_up("failed", &err);
     }
     if (is_kept)
@@ -283,41 +283,41 @@ static void offer(nh_word input, int call_class, bool is_new)
 
 /* `input` is the case as libFuzzer knows it. A program with a spared call stays out of the history,
  * since a worker would make that call. */
-static void test_in_campaign(const nh_specimen *specimen, nh_word input)
+static void test_in_campaign(const nh_test_case *test_case, nh_word input)
 {
     const bool is_new = self.source == FROM_MUTATOR;
     nh_outcome outcome;
-    exhibit(specimen);
+    exhibit(test_case);
     self.state->programs = self.programs += is_new;
     self.has_spared = false;
-    nh_runner runner = next_runner(&specimen->program, self.state->cost);
+    nh_runner runner = next_runner(&test_case->program, self.state->cost);
     runner.watch = &self.state->watch;
     runner.spares = spares;
     runner.context = &runner;
-    if (!examine(&outcome, &specimen->program, self.state->cost, &runner))
+    if (!examine(&outcome, &test_case->program, self.state->cost, &runner))
         return;
-    nh_liaison_note(&self.liaison, &outcome, is_new);
+    nh_supervisor_note(&self.supervisor, &outcome, is_new);
     offer(input, nh_call_class(&outcome.trace, self.state->cost), is_new);
     if (!self.has_spared)
-        nh_history_add(&self.state->history, specimen->text);
+        nh_history_add(&self.state->history, test_case->text);
 }
 
 /* Leaves in `data` the case that was kept, or else the last with no spared call, since the built-in
  * engine breeds from it next. Returns its size, or 0 for none. */
-static size_t raise_brood(uint8_t *data, size_t max_size, const nh_brood *brood, nh_random *random)
+static size_t run_batch(uint8_t *data, size_t max_size, const nh_batch *batch, nh_random *random)
 {
     const bool is_single = !self.state || nh_corpus_has_waiting(&self.corpus);
     size_t size = 0;
     self.source = FROM_MUTATOR;
-    for (int left = is_single ? 1 : BROOD_SIZE; left > 0 && !self.shown; left--) {
-        nh_specimen child;
+    for (int left = is_single ? 1 : BATCH_SIZE; left > 0 && !self.shown; left--) {
+        nh_test_case child;
         self.generator.age = self.age_at_start + self.programs;
-        if (!nh_brood_next(&child, brood, max_size, random))
+        if (!nh_batch_next(&child, batch, max_size, random))
             continue;
         if (self.state) {
             tend_memory();
             test_in_campaign(&child, child.text);
-            nh_liaison_report(&self.liaison, false);
+            nh_supervisor_report(&self.supervisor, false);
         }
         if (self.shown || !self.has_spared) {
             size = child.text.length;
@@ -333,7 +333,7 @@ static nh_random random_for(unsigned seed)
 }
 
 /* With no coverage to climb, a bred program is worth no more than a new one and takes longer to
- * make. So most of a campaign's broods have no parent. */
+ * make. So most of a campaign's batches have no parent. */
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
 {
     const size_t fed = feed_entry(data, max_size);
@@ -341,9 +341,9 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
         return fed;
     nh_random random = random_for(seed);
     const bool has_parent = !self.state || nh_random_one_in(&random, PARENT_ODDS);
-    const nh_brood brood = nh_brood_of((nh_word){(const char *)data, has_parent ? size : 0},
+    const nh_batch batch = nh_batch_of((nh_word){(const char *)data, has_parent ? size : 0},
                                        &self.generator, &self.arena);
-    const size_t written = raise_brood(data, max_size, &brood, &random);
+    const size_t written = run_batch(data, max_size, &batch, &random);
     return written ? written : size;
 }
 
@@ -351,33 +351,33 @@ size_t LLVMFuzzerCustomCrossOver(const uint8_t *parent, size_t parent_size, cons
                                  size_t donor_size, uint8_t *data, size_t max_size, unsigned seed)
 {
     nh_random random = random_for(seed);
-    nh_brood brood;
+    nh_batch batch;
     if ((self.state && nh_corpus_has_waiting(&self.corpus)) ||
-        !nh_brood_of_pair(&brood, (nh_word){(const char *)parent, parent_size},
+        !nh_batch_of_pair(&batch, (nh_word){(const char *)parent, parent_size},
                           (nh_word){(const char *)donor, donor_size}, &self.generator, &random,
                           &self.arena))
         return 0;
-    return raise_brood(data, max_size, &brood, &random);
+    return run_batch(data, max_size, &batch, &random);
 }
 
 static void test(nh_word input)
 {
-    nh_specimen specimen;
+    nh_test_case test_case;
     nh_arena_rewind(&self.arena, (nh_arena_mark){0});
     if ((self.source == FROM_CORPUS && nh_corpus_recall(&self.shown, &self.corpus, input)) ||
-        !nh_specimen_read(&specimen, input, &self.generator.scope, &self.arena))
+        !nh_test_case_read(&test_case, input, &self.generator.scope, &self.arena))
         return;
     if (self.state)
-        test_in_campaign(&specimen, input);
+        test_in_campaign(&test_case, input);
     else
-        test_alone(&specimen);
+        test_alone(&test_case);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     memset(counters, 0, sizeof counters); /* not every engine does */
     if (self.state) {
-        nh_liaison_report(&self.liaison, false);
+        nh_supervisor_report(&self.supervisor, false);
         scan_for_entries();
     }
     if (!self.state || self.source != FROM_MUTATOR)

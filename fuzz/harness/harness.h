@@ -5,14 +5,14 @@
  * sends:
  *   {"candidate": an ID, "record"} for a finding in its current program, and then waits
  *       for {"settled": a flag};
- *   {"ledger"} from time to time and at its end;
+ *   {"statistics"} from time to time and at its end;
  *   {"warning": text}; and as its last word {"declined": why} or {"failed": why}. */
 #ifndef NH_FUZZ_HARNESS_H
 #define NH_FUZZ_HARNESS_H
 
 #include "fuzz/harness/corpus.h"
+#include "fuzz/harness/crash_filter.h"
 #include "fuzz/harness/history.h"
-#include "fuzz/harness/perils.h"
 #include "fuzz/programs/scope.h"
 
 /* The harness is supervised if its first argument is this; libFuzzer ignores it. */
@@ -20,9 +20,9 @@
 
 /* What each process of a job leaves to the next. */
 typedef struct {
-    nh_perils perils;
+    nh_crash_filter crash_filter;
     nh_corpus_memory corpus;
-} nh_legacy;
+} nh_carried_state;
 
 typedef struct {
     nh_watch watch;
@@ -39,7 +39,7 @@ typedef struct {
     int op_steps[NH_FUZZ_MAX_STEPS]; /* the index that each of its ops has in this process */
     int op_count;
     nh_history history; /* of those before it */
-    nh_legacy legacy;
+    nh_carried_state carried;
 } nh_harness_state;
 
 /* libFuzzer's interface, which driver.c also calls. */

@@ -66,13 +66,13 @@ nh_status nh_draw_declared_step(nh_program *program, const nh_step_plan *plan, n
     const nh_shape first = nh_declared_shape(&declaration->operands[0], instance);
     const bool is_dense = nh_random_one_in(random, 3);
     const nh_step *operands[NH_MAX_OPERANDS] = {0};
-    nh_palette palettes[NH_MAX_OPERANDS];
-    nh_draw_palettes(palettes, count, plan->theme, instance->dtype,
-                     first.rank ? first.dims[first.rank - 1] : 1, random);
+    nh_distribution distributions[NH_MAX_OPERANDS];
+    nh_draw_distributions(distributions, count, plan->theme, instance->dtype,
+                          first.rank ? first.dims[first.rank - 1] : 1, random);
     for (int k = 0; k < count; k++) {
         const nh_declared_operand *operand = &declaration->operands[k];
         const nh_input_plan input = {nh_declared_dtype(operand, instance),
-                                     nh_declared_shape(operand, instance), palettes[k],
+                                     nh_declared_shape(operand, instance), distributions[k],
                                      .is_dense = is_dense};
         if (operand->is_number) {
             const nh_number drawn = nh_draw_themed_literal(random, NH_F32, plan->theme);

@@ -107,16 +107,17 @@ static nh_step seeded_between(nh_dtype dtype, const nh_shape *shape, double low,
 static nh_step seeded(const nh_input_plan *plan, nh_random *random)
 {
     enum { NORMAL_INTEGERS = 100 };
-    const nh_palette *palette = &plan->palette;
+    const nh_distribution *distribution = &plan->distribution;
     const bool is_float = nh_is_float(plan->dtype);
-    if (palette->fill == NH_FILL_WHOLE && is_float) {
+    if (distribution->fill == NH_FILL_WHOLE && is_float) {
         const double most = nh_dtypes[plan->dtype].format.max;
-        return seeded_between(NH_I64, &plan->shape, fmax(palette->low, -most),
-                              fmin(palette->high, most), random);
+        return seeded_between(NH_I64, &plan->shape, fmax(distribution->low, -most),
+                              fmin(distribution->high, most), random);
     }
-    if (palette->fill == NH_FILL_WHOLE || palette->fill == NH_FILL_BETWEEN)
-        return seeded_between(plan->dtype, &plan->shape, palette->low, palette->high, random);
-    const int size = palette->fill == NH_FILL_SPARSE ? 0 : NORMAL_INTEGERS;
+    if (distribution->fill == NH_FILL_WHOLE || distribution->fill == NH_FILL_BETWEEN)
+        return seeded_between(plan->dtype, &plan->shape, distribution->low, distribution->high,
+                              random);
+    const int size = distribution->fill == NH_FILL_SPARSE ? 0 : NORMAL_INTEGERS;
     nh_step draft = seeded_between(plan->dtype, &plan->shape, -size, size, random);
     draft.op = is_float && size ? NH_OP_RANDN : draft.op;
     return draft;
@@ -131,8 +132,8 @@ static nh_status add_listed(const nh_step **out, nh_program *program, const nh_i
     source.dtype = source.args.dtype;
     NH_TRY(NH_NEW(numbers, count, program->arena, err));
     for (int64_t i = 0; i < count; i++)
-        numbers[i] = plan->palette.fill == NH_FILL_STYLED
-                         ? nh_draw_value(random, plan->dtype, plan->palette.style)
+        numbers[i] = plan->distribution.fill == NH_FILL_STYLED
+                         ? nh_draw_value(random, plan->dtype, plan->distribution.style)
                          : nh_step_op(&source)->typed(&source, i);
     const nh_step draft = {
         .op = NH_OP_TENSOR,
@@ -158,14 +159,14 @@ static nh_status add_seeded(const nh_step **out, nh_program *program, const nh_i
 static nh_status add_base(const nh_step **out, nh_program *program, const nh_input_plan *plan,
                           nh_random *random, nh_error *err)
 {
-    const bool is_styled = plan->palette.fill == NH_FILL_STYLED;
+    const bool is_styled = plan->distribution.fill == NH_FILL_STYLED;
     NH_TRY(nh_shape_check(&plan->shape, err));
     if (nh_shape_count(&plan->shape) <= (is_styled ? MOST_LISTED_IN_STYLE : MOST_LISTED))
         return add_listed(out, program, plan, random, err);
     NH_TRY(add_seeded(out, program, plan, random, err));
     for (int i = 0; is_styled && i < COMBS; i++)
-        NH_TRY(plant(program, *out, COMB, nh_draw_value(random, plan->dtype, plan->palette.style),
-                     random, err));
+        NH_TRY(plant(program, *out, COMB,
+                     nh_draw_value(random, plan->dtype, plan->distribution.style), random, err));
     return NH_OK;
 }
 
@@ -181,10 +182,11 @@ nh_status nh_add_input(const nh_step **out, nh_program *program, const nh_input_
     base.shape = views.base;
     NH_TRY(add_base(out, program, &base, random, err));
     NH_TRY(nh_views_add(out, program, &views, *out, err));
-    const bool is_sparse = plan->palette.fill == NH_FILL_SPARSE && plan->palette.high != 0;
+    const bool is_sparse =
+        plan->distribution.fill == NH_FILL_SPARSE && plan->distribution.high != 0;
     for (int left = is_sparse ? 1 + nh_random_one_in(random, 3) : 0; left > 0; left--)
         NH_TRY(plant(program, *out, nh_random_one_in(random, 2) ? LINE : ELEMENT,
-                     within(plan->dtype, plan->palette.high), random, err));
+                     within(plan->dtype, plan->distribution.high), random, err));
     return NH_OK;
 }
 
@@ -196,7 +198,7 @@ nh_status nh_add_dominant_matrix(const nh_step **out, nh_program *program,
     const int64_t size = plan->shape.dims[0];
     const double small = ldexp(1, -ilogb((double)size + 1) - 1);
     nh_input_plan rest = *plan;
-    rest.palette = (nh_palette){NH_FILL_BETWEEN, .low = -small, .high = small};
+    rest.distribution = (nh_distribution){NH_FILL_BETWEEN, .low = -small, .high = small};
     NH_TRY(nh_add_input(out, program, &rest, random, err));
     const nh_layout *layout = &(*out)->layout;
     const int64_t spacing = layout->strides[0] + layout->strides[1];

@@ -3,13 +3,13 @@
 #ifndef NH_FUZZ_PROGRAMS_INPUTS_H
 #define NH_FUZZ_PROGRAMS_INPUTS_H
 
-#include "fuzz/programs/palette.h"
+#include "fuzz/programs/distribution.h"
 #include "lib/program/program.h"
 
 typedef struct {
     nh_dtype dtype;
     nh_shape shape;
-    nh_palette palette;
+    nh_distribution distribution;
     bool is_dense;      /* otherwise it is often a view of a larger input */
     bool is_transposed; /* a dense matrix that lies by columns */
 } nh_input_plan;
@@ -18,7 +18,7 @@ nh_status nh_add_input(const nh_step **out, nh_program *program, const nh_input_
                        nh_random *random, nh_error *err);
 
 /* As nh_add_input, for a square matrix whose diagonal outweighs the rest of any row. Either of its
- * triangles is then well conditioned. The plan's palette is not used. */
+ * triangles is then well conditioned. The plan's distribution is not used. */
 nh_status nh_add_dominant_matrix(const nh_step **out, nh_program *program,
                                  const nh_input_plan *plan, nh_random *random, nh_error *err);
 

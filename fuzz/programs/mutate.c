@@ -1,8 +1,8 @@
 #include "fuzz/programs/mutate.h"
 
-#include "fuzz/programs/graft.h"
 #include "fuzz/programs/inputs.h"
 #include "fuzz/programs/resize.h"
+#include "fuzz/programs/splice.h"
 #include "lib/program/rewrite.h"
 
 enum { MOST_ATTEMPTS = 8, MOST_GROWN_OPS = 6, MOST_LISTED = 256, MOST_STEPS_PER_OP = 48 };
@@ -59,7 +59,7 @@ static nh_status edit_operand(nh_step *draft, const nh_step *original, nh_progra
     if (nh_random_one_in(random, 2))
         return nh_plant_special(program, *operand, random, err);
     const nh_input_plan plan = {(*operand)->dtype, *nh_step_shape(*operand),
-                                nh_draw_palette(random, (*operand)->dtype),
+                                nh_draw_distribution(random, (*operand)->dtype),
                                 .is_dense = nh_random_one_in(random, 4)};
     return nh_add_input(operand, program, &plan, random, err);
 }
@@ -138,8 +138,8 @@ static nh_status append_step(nh_program *out, mutation *change)
 }
 
 /* Copies `step` of `donor`, resized to `shape`, as `reader` finds it. */
-static nh_status graft_resized(const nh_step **out, nh_program *program, nh_program donor, int step,
-                               int reader, const nh_shape *shape, nh_error *err)
+static nh_status splice_resized(const nh_step **out, nh_program *program, nh_program donor,
+                                int step, int reader, const nh_shape *shape, nh_error *err)
 {
     if (nh_step_shape(donor.steps[step])->rank != shape->rank)
         return NH_BAD_SHAPE;
@@ -150,7 +150,7 @@ static nh_status graft_resized(const nh_step **out, nh_program *program, nh_prog
         if (donor.count != before.count)
             return NH_BAD_SHAPE;
     }
-    return nh_graft(out, program, &donor, donor.steps[step], donor.steps[reader], err);
+    return nh_splice(out, program, &donor, donor.steps[step], donor.steps[reader], err);
 }
 
 static nh_status edit_from_donor(nh_step *draft, const nh_step *original, nh_program *program,
@@ -164,8 +164,8 @@ static nh_status edit_from_donor(nh_step *draft, const nh_step *original, nh_pro
     const nh_step *given = k < reader->operand_count ? reader->operands[k] : reader;
     if ((given->op == NH_OP_LITERAL) != (operand_of(change)->op == NH_OP_LITERAL))
         return NH_BAD_VALUE;
-    return graft_resized(&draft->operands[change->k], program, *change->donor, given->index,
-                         reader->index, nh_step_shape(operand_of(change)), err);
+    return splice_resized(&draft->operands[change->k], program, *change->donor, given->index,
+                          reader->index, nh_step_shape(operand_of(change)), err);
 }
 
 static nh_status take_operand(nh_program *out, mutation *change)
@@ -178,7 +178,7 @@ static nh_status take_step(nh_program *out, mutation *change)
 {
     const nh_step *taken = draw_op(change->donor, change->random);
     NH_TRY(rewrite_from(out, change, change->parent.count, NULL));
-    return nh_graft(&taken, out, change->donor, taken, taken, change->err);
+    return nh_splice(&taken, out, change->donor, taken, taken, change->err);
 }
 
 typedef nh_status variation(nh_program *out, mutation *change);
@@ -214,8 +214,8 @@ static nh_status aim(mutation *change, const nh_program *parent)
     change->step = nh_last_op(parent);
     if (change->generator->scope.steps == 0 && nh_count_ops(parent) > 1) {
         change->parent = (nh_program){.arena = change->arena};
-        NH_TRY(nh_graft(&change->step, &change->parent, parent, change->step, change->step,
-                        change->err));
+        NH_TRY(nh_splice(&change->step, &change->parent, parent, change->step, change->step,
+                         change->err));
     }
     change->k = nh_random_between(change->random, 0, change->step->operand_count - 1);
     return NH_OK;

@@ -2,7 +2,7 @@
 #ifndef NH_FUZZ_PROGRAMS_PLAN_H
 #define NH_FUZZ_PROGRAMS_PLAN_H
 
-#include "fuzz/programs/palette.h"
+#include "fuzz/programs/distribution.h"
 #include "fuzz/programs/signature.h"
 #include "lib/backends/declared/declaration.h"
 

@@ -15,7 +15,7 @@ typedef struct {
     const nh_op_info *op;
 
     nh_step draft;
-    nh_palette palettes[NH_MAX_OPERANDS];
+    nh_distribution distributions[NH_MAX_OPERANDS];
     bool is_dense; /* every operand, as a library's fastest path wants them */
 } attempt;
 
@@ -77,7 +77,7 @@ static bool draw_any_condition(const attempt *it)
 static nh_status add_input(attempt *it, int k, nh_dtype dtype, nh_shape shape)
 {
     const bool is_factor = it->plan->signature->operands[1] && it->plan->signature->operands[k];
-    const nh_input_plan plan = {dtype, shape, it->palettes[k], it->is_dense,
+    const nh_input_plan plan = {dtype, shape, it->distributions[k], it->is_dense,
                                 it->is_dense && is_factor && shape.rank > 1 && one_in(it, 3)};
     const bool is_conditioned =
         k == 0 && shape.rank == 2 && nh_op_takes_triangle(it->op) && !draw_any_condition(it);
@@ -151,7 +151,7 @@ static int draw_marked_place(attempt *it, int count)
 {
     const int marked = one_in(it, 2) ? nh_random_between(it->random, 0, count - 1) : -1;
     if ((marked == 0 || marked == 1) && (it->op->traits & NH_MULTIPLIES) && one_in(it, 4))
-        it->palettes[!marked] = (nh_palette){NH_FILL_SPARSE, .high = 1};
+        it->distributions[!marked] = (nh_distribution){NH_FILL_SPARSE, .high = 1};
     return marked;
 }
 
@@ -161,8 +161,8 @@ static nh_status add_tensors(attempt *it, int count)
     const nh_step *earlier = it->plan->earlier;
     const int main = draw_main_place(it, count);
     const nh_shape first = nh_axes_shape(&it->plan->axes, it->plan->signature->operands[0]);
-    nh_draw_palettes(it->palettes, count, it->plan->theme, it->dtype,
-                     first.rank ? first.dims[first.rank - 1] : 1, it->random);
+    nh_draw_distributions(it->distributions, count, it->plan->theme, it->dtype,
+                          first.rank ? first.dims[first.rank - 1] : 1, it->random);
     const int marked = draw_marked_place(it, count);
     it->is_dense = one_in(it, 3);
     operands[main] = earlier;

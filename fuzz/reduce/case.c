@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "config.h"
-#include "fuzz/reduce/quarry.h"
+#include "fuzz/reduce/goal.h"
 #include "lib/base/clock.h"
 #include "oracles/records/records.h"
 #include "oracles/suite.h"
@@ -42,11 +42,11 @@ static choice choose(const json_t *examined, const char *id)
 
 /* A divergence fails nothing, and the NaN beside it is what its user came for. */
 static choice choose_for_user(const json_t *examined, const nh_reduction *task,
-                              const nh_panel *panel)
+                              const nh_worker_pool *pool)
 {
     const choice best = choose(examined, task->finding);
     const bool is_asked_for =
-        task->finding || (panel->count > 1 && panel->seats[1]->standing == NH_SEAT_NAMED);
+        task->finding || (pool->count > 1 && pool->members[1]->role == NH_MEMBER_NAMED);
     if (is_asked_for || best.weight == 0 || nh_json_flag(best.record, "fails") ||
         nh_verdict_of(best.record) >= NH_VERDICT_SUSPECT)
         return best;
@@ -68,33 +68,32 @@ static json_t *record_size(nh_reduced size)
 }
 
 static nh_status reduce(json_t *record, const nh_reduction *task, const json_t *examined,
-                        nh_panel *panel, nh_arena *arena, nh_error *err)
+                        nh_worker_pool *pool, nh_arena *arena, nh_error *err)
 {
-    const choice kept = choose_for_user(examined, task, panel);
+    const choice kept = choose_for_user(examined, task, pool);
     if (!kept.record && task->finding)
         return nh_fail(err, NH_BAD_VALUE, "the case has no finding %s", task->finding);
     if (!kept.record)
         return nh_fail(err, NH_BAD_VALUE,
                        "there is nothing to reduce: the case has no finding and no harmful event");
-    nh_seat *seat = NULL;
+    nh_pool_member *member = NULL;
     nh_path folder;
     nh_case parsed;
-    NH_TRY(nh_panel_seat(&seat, panel, kept.backend, err));
+    NH_TRY(nh_worker_pool_member(&member, pool, kept.backend, err));
     NH_TRY(nh_suite_folder(&folder, task->path, err));
     NH_TRY(nh_case_parse(&parsed, nh_json_string(examined, "source"),
                          &(nh_parse_options){.folder = folder.text}, arena, err));
     const bool is_finding = kept.weight > 0;
-    const nh_quarry quarry = {.worker = &seat->worker,
-                              .id = is_finding ? nh_json_string(kept.record, "id") : NULL,
-                              .event = kept.record,
-                              .is_hang = nh_json_is(kept.record, "oracle", "hang"),
-                              .effort = isinf(task->seconds) ? usual_effort : INFINITY,
-                              .deadline = nh_now() + task->seconds,
-                              .is_wanted = is_wanted,
-                              .context = (void *)task};
+    const nh_reduction_goal goal = {.worker = &member->worker,
+                                    .id = is_finding ? nh_json_string(kept.record, "id") : NULL,
+                                    .event = kept.record,
+                                    .is_hang = nh_json_is(kept.record, "oracle", "hang"),
+                                    .effort = isinf(task->seconds) ? usual_effort : INFINITY,
+                                    .deadline = nh_now() + task->seconds,
+                                    .is_wanted = is_wanted,
+                                    .context = (void *)task};
     nh_reduced repro;
-    NH_TRY(
-        nh_quarry_reduce(&repro, &quarry, &parsed.program, kept.record, task->tensors, arena, err));
+    NH_TRY(nh_goal_reduce(&repro, &goal, &parsed.program, kept.record, task->tensors, arena, err));
     if (task->tensors && !(repro.record && repro.has_tensors))
         NH_TRY(nh_file_remove(task->tensors, err));
     if (!repro.record)
@@ -108,21 +107,21 @@ static nh_status reduce(json_t *record, const nh_reduction *task, const json_t *
     return NH_OK;
 }
 
-json_t *nh_case_reduce(const nh_reduction *task, nh_panel *panel, nh_gate *gate)
+json_t *nh_case_reduce(const nh_reduction *task, nh_worker_pool *pool, nh_gate *gate)
 {
-    nh_suite suite = {.panel = panel, .gate = gate, .skips_remedies = true};
+    nh_suite suite = {.pool = pool, .gate = gate, .skips_remedies = true};
     const json_t *examined = nh_suite_run(&suite, task->path ? task->path : "<text>", task->text);
     json_t *record = json_pack("{s:i, s:s, s:O}", "format", NH_RECORD_FORMAT, "version", NH_VERSION,
                                "path", json_object_get(examined, "path"));
-    nh_arena arena = {.cap = panel->limits.memory_cap, .has_option = true};
+    nh_arena arena = {.cap = pool->limits.memory_cap, .has_option = true};
     nh_error err;
     nh_exit exit = NH_EXIT_FINE;
-    json_t *backends = nh_panel_record(panel, &exit);
+    json_t *backends = nh_worker_pool_record(pool, &exit);
     if (json_object_get(examined, "error")) {
         json_object_set(record, "error", json_object_get(examined, "error"));
         json_object_set(record, "source", json_object_get(examined, "source"));
         exit = suite.exit;
-    } else if (reduce(record, task, examined, panel, &arena, &err) != NH_OK) {
+    } else if (reduce(record, task, examined, pool, &arena, &err) != NH_OK) {
         json_object_set_new(record, "error", nh_record_error(&err));
         exit = exit == NH_EXIT_NOT_JUDGED ? exit : NH_EXIT_BAD_INPUT;
     } else if (json_object_get(record, "finding")

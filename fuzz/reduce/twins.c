@@ -48,7 +48,7 @@ static bool is_alike(const json_t *a, const json_t *b)
            nh_json_is(a, "verdict", nh_json_string(b, "verdict"));
 }
 
-json_t *nh_twin_seek(nh_case *twin, const nh_quarry *quarry, const nh_program *program,
+json_t *nh_twin_seek(nh_case *twin, const nh_reduction_goal *goal, const nh_program *program,
                      nh_dtype dtype, const json_t *like, nh_arena *arena)
 {
     retyping change = {nh_twin_dtype(program), dtype};
@@ -59,8 +59,8 @@ json_t *nh_twin_seek(nh_case *twin, const nh_quarry *quarry, const nh_program *p
         nh_program_text(&text, &retyped, NH_HEXADECIMAL, arena, &refusal) != NH_OK ||
         nh_case_parse(twin, text, &(nh_parse_options){0}, arena, &refusal) != NH_OK)
         return NULL;
-    nh_worker_retire(quarry->worker);
-    json_t *run = nh_quarry_run(quarry, text, NULL);
+    nh_worker_retire(goal->worker);
+    json_t *run = nh_goal_run(goal, text, NULL);
     json_t *found = NULL;
     NH_JSON_EACH(finding, run, "findings") {
         if (!found && is_alike(finding, like))

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "lib/backends/spec.h"
 #include "lib/case/lexer.h"
 #include "lib/files/tensor_file.h"
 
@@ -11,8 +12,10 @@ enum { MOST_TYPED = 256, MOST_SHOWN = 8, MOST_EXCEPTIONS = 4, LONGEST_NAME = 40 
 
 nh_status nh_target_parse(nh_target *target, nh_arena *arena, nh_error *err)
 {
-    NH_TRY(nh_case_parse(&target->parsed, target->text,
-                         &(nh_parse_options){.folder = target->folder.text}, arena, err));
+    NH_TRY(nh_case_parse(
+        &target->parsed, target->text,
+        &(nh_parse_options){.folder = target->folder.text, .check_backend = nh_spec_check}, arena,
+        err));
     NH_TRY(nh_space_init(&target->space, &target->parsed.program, err));
     for (int i = 0; i < target->space.count; i++) {
         if (target->space.ranges[i].step->role == NH_ROLE_PROGRAM)

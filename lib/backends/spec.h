@@ -46,6 +46,13 @@ typedef struct {
 /* Needs nothing installed: whether the backend is available shows only when it is opened. */
 nh_status nh_spec_parse(nh_spec *out, const char *text, nh_error *err);
 
+/* The same, for its status alone. */
+static inline nh_status nh_spec_check(const char *text, nh_error *err)
+{
+    nh_spec spec;
+    return nh_spec_parse(&spec, text, err);
+}
+
 /* `text` has options as they follow a backend's name, without the first comma. */
 nh_status nh_spec_add_options(nh_spec *spec, const char *text, nh_error *err);
 

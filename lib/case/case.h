@@ -67,6 +67,9 @@ typedef struct {
     const nh_named_tensor *inputs; /* bound before the first statement */
     size_t input_count;
     const char *folder; /* where load() starts a relative path; if NULL, no file is ever opened */
+    /* May be NULL. Refuses a misspelt name after `on`: skipped as unavailable, that line could
+     * never fail. */
+    nh_status (*check_backend)(const char *name, nh_error *err);
 } nh_parse_options;
 
 /* Makes a file's bytes into terminated UTF-8 with "\n" line ends. It takes UTF-8 with or without a

@@ -1,5 +1,4 @@
 /* The grammar of `expect` lines. oracles/expect.c decides whether they hold. */
-#include "lib/backends/spec.h"
 #include "lib/case/parser.h"
 
 /* A kind or a cause. The lexer splits zero-over-zero at its hyphens. */
@@ -170,15 +169,14 @@ static bool accept_keyword(nh_parser *parser, const char *keyword)
     return nh_parser_accept(parser, keyword);
 }
 
-/* A misspelt backend is an error here: skipped as unavailable, the line could never fail. */
 static nh_status parse_backend(const char **out, nh_parser *parser)
 {
     const nh_loc loc = parser->lexer.token.loc;
-    nh_spec spec;
+    nh_status (*check)(const char *name, nh_error *err) = parser->options->check_backend;
     NH_TRY(nh_parse_string(out, parser));
-    if (nh_locate(nh_spec_parse(&spec, *out, parser->err), loc, parser->err) != NH_OK)
+    if (check && nh_locate(check(*out, parser->err), loc, parser->err) != NH_OK)
         return NH_BAD_SYNTAX;
-    if (spec.family == NH_FAMILY_REF)
+    if (nh_word_is((nh_word){*out, strcspn(*out, ",")}, "ref"))
         *out = NULL;
     return NH_OK;
 }

@@ -11,7 +11,7 @@ file_sources = files(
   'safetensors.c',
   'safetensors_header.c',
   'safetensors_write.c',
-  'shelf.c',
+  'file_set.c',
   'stream.c',
   'tensor_file.c',
   'window.c')

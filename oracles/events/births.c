@@ -4,7 +4,7 @@
 #include "oracles/events/blame.h"
 #include "oracles/events/departure.h"
 #include "oracles/events/diagnose.h"
-#include "oracles/events/sway.h"
+#include "oracles/events/influence.h"
 
 /* Of the threshold: how closely the ideal value must be known. */
 static const double ideal_share = 1.0 / 16;
@@ -236,7 +236,7 @@ nh_status nh_find_births(nh_events *events, const nh_step *step, bool violated, 
             events->births[step->first_element + i] |= nh_cause_bit(NH_BROADCAST_OUTER);
     }
     if (events->has_specials && nh_op_computes(nh_step_op(step)))
-        nh_find_sways(events, &in);
+        nh_find_influences(events, &in);
     if (!step->is_inner && is_all_true_zeros(&study))
         study_whole_zero(&study);
     return NH_OK;

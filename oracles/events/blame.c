@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "oracles/events/sway.h"
+#include "oracles/events/influence.h"
 
 nh_blame nh_blame_of(const nh_events *events, const nh_operands *in, int64_t index)
 {
@@ -14,7 +14,7 @@ nh_blame nh_blame_of(const nh_events *events, const nh_operands *in, int64_t ind
     };
     for (nh_feed_cursor at = {0}; nh_trace_next_feed(&at, events->trace, &blame.feeds);) {
         blame.fed |= events->kinds[at.element];
-        blame.is_fed_by_sway |= events->sways[at.element] != NH_NOT_SWAYED;
+        blame.is_fed_by_influence |= events->influences[at.element] != NH_NOT_INFLUENCED;
         if (blame.fed & events->kinds[blame.element] & NH_CONTAGIOUS)
             break;
     }
@@ -41,19 +41,21 @@ static bool meets_inf(const nh_blame *blame)
     return isinf(nh_feed_partner(&blame->feeds, &blame->at));
 }
 
-/* A swayed element is blamed for what it sways, and for a NaN, an Inf or a whole zero that is born
- * of it. It is never blamed for a loss of precision, which would make every mask harmful. */
-static bool is_responsible_by_sway(const nh_blame *blame)
+/* An influenced element is blamed for what it influences, and for a NaN, an Inf or a whole zero
+ * that is born of it. It is never blamed for a loss of precision, which would make every mask
+ * harmful.
+ */
+static bool is_responsible_by_influence(const nh_blame *blame)
 {
     const nh_events *events = blame->events;
     const nh_op_info *op = nh_step_op(blame->feeds.in->step);
     const nh_kinds own = events->kinds[blame->element];
     const nh_kinds grave = own & NH_GRAVE;
-    const nh_sway sway = events->sways[blame->element];
-    if (sway == NH_MISLED ||
-        (sway && (!own || (events->births[blame->element] & nh_cause_bit(NH_ZERO_TIMES_ZERO)))))
-        return nh_sway_from(events, &blame->feeds, &blame->at, blame->value) >= sway;
-    if (!grave || !events->sways[blame->at.element])
+    const nh_influence influence = events->influences[blame->element];
+    if (influence == NH_MISLED || (influence && (!own || (events->births[blame->element] &
+                                                          nh_cause_bit(NH_ZERO_TIMES_ZERO)))))
+        return nh_influence_from(events, &blame->feeds, &blame->at, blame->value) >= influence;
+    if (!grave || !events->influences[blame->at.element])
         return false;
     if (nh_feed_is_condition(&blame->feeds, &blame->at))
         return true;
@@ -85,10 +87,11 @@ static bool is_responsible(const nh_blame *blame)
 
 bool nh_blame_next(nh_blame *blame)
 {
-    const bool has_sway = blame->is_fed_by_sway || blame->events->sways[blame->element];
-    while ((blame->fed || blame->is_fed_by_sway) &&
+    const bool has_influence =
+        blame->is_fed_by_influence || blame->events->influences[blame->element];
+    while ((blame->fed || blame->is_fed_by_influence) &&
            nh_trace_next_feed(&blame->at, blame->events->trace, &blame->feeds)) {
-        if (is_responsible(blame) || (has_sway && is_responsible_by_sway(blame)))
+        if (is_responsible(blame) || (has_influence && is_responsible_by_influence(blame)))
             return true;
     }
     return false;

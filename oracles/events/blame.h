@@ -12,7 +12,7 @@ typedef struct {
     int64_t element;
     double value;
     nh_kinds fed; /* the kinds of all that feed it, responsible or not, up to a contagious one */
-    bool is_fed_by_sway;
+    bool is_fed_by_influence;
     nh_feed_cursor at;
 } nh_blame;
 

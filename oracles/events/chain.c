@@ -5,7 +5,7 @@
 
 static nh_status visit(nh_chain *chain, const nh_events *events, int64_t element, nh_error *err)
 {
-    if (events->is_visited[element] || !(events->kinds[element] || events->sways[element]))
+    if (events->is_visited[element] || !(events->kinds[element] || events->influences[element]))
         return NH_OK;
     NH_TRY(NH_GROW(chain->elements, chain->count, events->trace->arena, err));
     chain->elements[chain->count++] = element;

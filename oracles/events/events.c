@@ -105,7 +105,7 @@ static nh_status study_steps(nh_events *out, const nh_trace *trace, const bool *
     NH_TRY(nh_ideal_init(&out->ideal, nh_wide_of_program(trace), err));
     NH_TRY(NH_NEW(out->precisions, program->count, trace->arena, err));
     NH_TRY(NH_NEW(out->kinds, program->element_count, trace->arena, err));
-    NH_TRY(NH_NEW(out->sways, program->element_count, trace->arena, err));
+    NH_TRY(NH_NEW(out->influences, program->element_count, trace->arena, err));
     NH_TRY(NH_NEW(out->births, program->element_count, trace->arena, err));
     NH_TRY(NH_NEW(out->is_hidden, program->count, trace->arena, err));
     find_hidden_steps(out);

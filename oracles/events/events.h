@@ -14,11 +14,11 @@ static inline nh_kinds nh_kind_bit(nh_kind kind)
 
 /* How a NaN, an Inf or a wrap has decided a finite element, though the ideal run agrees with it. */
 typedef enum {
-    NH_NOT_SWAYED,
+    NH_NOT_INFLUENCED,
     NH_MASKED, /* as exp(-inf) is: a later log(0) is traced through it, but no sum of other terms */
     NH_PINNED, /* as tanh(inf) is: no harm in itself, but it is followed through sums too */
     NH_MISLED, /* as the argmax of a NaN is, and all that is computed from it: that does harm */
-} nh_sway;
+} nh_influence;
 
 extern const nh_kind nh_kinds_gravest_first[NH_KIND_COUNT];
 
@@ -54,12 +54,12 @@ typedef struct {
 
     /* By element. */
     nh_kinds *kinds;
-    uint8_t *sways; /* nh_sway */
+    uint8_t *influences; /* nh_influence */
     nh_causes *births;
     const nh_harm **harms; /* NULL where an element does no harm */
     bool *is_visited;      /* scratch for walks; all false between them */
     bool has_specials;     /* so far; this and the next spare most programs a search */
-    nh_sway strongest_sway;
+    nh_influence strongest_influence;
 
     nh_event *list; /* by step, and then by index */
     int count;

@@ -42,7 +42,7 @@ static nh_status mark_output(nh_events *events, const nh_step *output, nh_error 
         const nh_estimate ideal = events->ideal.estimates[element];
         const bool is_noise = !(events->kinds[element] & ~mild) &&
                               fabs(nh_tensor_real(&value.tensor, i) - ideal.value) < noise;
-        if ((!events->kinds[element] || is_noise) && events->sways[element] != NH_MISLED)
+        if ((!events->kinds[element] || is_noise) && events->influences[element] != NH_MISLED)
             continue;
         nh_harm *harm = NULL;
         NH_TRY(NH_NEW(harm, 1, events->trace->arena, err));

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "oracles/survey/comparison.h"
+#include "lib/tensor/ulps.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a datum's low bytes come first");
 

@@ -33,7 +33,7 @@ static json_t *record_background(const nh_events *events, int64_t root)
 {
     json_t *background = json_array();
     nh_link links[NH_MOST_BACKGROUND];
-    const int count = nh_story_background(links, events, root);
+    const int count = nh_provenance_background(links, events, root);
     for (int i = 0; i < count; i++)
         json_array_append_new(background, record_account(events, &links[i]));
     return background;
@@ -93,15 +93,15 @@ static void append_records(json_t *chain, const nh_events *events, const nh_link
     }
 }
 
-static json_t *record_story(const nh_events *events, const nh_story *story)
+static json_t *record_provenance(const nh_events *events, const nh_provenance *provenance)
 {
     json_t *chain = json_array();
     int64_t left_out = 0;
     int middle_births = 0;
-    for (int64_t i = 0; i < story->count; i++) {
-        const nh_link *link = &story->links[i];
+    for (int64_t i = 0; i < provenance->count; i++) {
+        const nh_link *link = &provenance->links[i];
         const size_t first = json_array_size(chain);
-        if (i >= KEPT_AT_ENDS && i < story->count - KEPT_AT_ENDS &&
+        if (i >= KEPT_AT_ENDS && i < provenance->count - KEPT_AT_ENDS &&
             !(events->births[link->step->first_element + link->index] &&
               middle_births++ < KEPT_AT_ENDS)) {
             left_out++;
@@ -121,18 +121,18 @@ static nh_status record_answer(json_t **out, const nh_events *events, const char
     const nh_trace *trace = events->trace;
     const nh_arena_mark mark = nh_arena_here(trace->arena);
     nh_snapshot value;
-    nh_story story;
+    nh_provenance provenance;
     NH_TRY(nh_trace_read(&value, trace, tensor, err));
-    const int64_t index = nh_story_subject(events, &value);
+    const int64_t index = nh_provenance_subject(events, &value);
     const int64_t element = nh_snapshot_element(&value, index);
     const nh_step *maker = nh_program_maker(trace->program, element);
     const nh_shape at = nh_shape_coordinates(nh_step_shape(tensor), index);
-    NH_TRY(nh_story_of(&story, events, element, err));
+    NH_TRY(nh_provenance_of(&provenance, events, element, err));
     *out = json_pack(
         "{s:o, s:o, s:o, s:o, s:o}", "question", nh_json_text(question), "shape",
         nh_json_shape(nh_step_shape(tensor)), "index", nh_json_shape(&at), "value",
         nh_json_text(nh_value_in_words(trace, maker, element - maker->first_element).text), "chain",
-        record_story(events, &story));
+        record_provenance(events, &provenance));
     nh_arena_rewind(trace->arena, mark);
     return NH_OK;
 }

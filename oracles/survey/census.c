@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "lib/parallel/bits.h"
-#include "oracles/survey/bits.h"
+#include "lib/tensor/magnitude.h"
 #include "oracles/survey/loops/counts.h"
 
 const nh_dtype nh_cast_dtypes[NH_CAST_COUNT] = {NH_F16, NH_BF16, NH_E4M3, NH_E5M2};

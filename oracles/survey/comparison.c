@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "oracles/survey/bits.h"
+#include "lib/tensor/ulps.h"
 
 const uint64_t nh_ulp_buckets[NH_ULP_BUCKETS] = {NH_ULP_BUCKET_STARTS};
 
@@ -18,50 +18,6 @@ static nh_dtype unit_of(nh_dtype a, nh_dtype b)
 nh_comparison nh_comparison_start(nh_dtype a, nh_dtype b)
 {
     return (nh_comparison){a, b, .unit = unit_of(a, b)};
-}
-
-/* Numbers a format's values in order, with both zeros at 0. The numbering goes on past the largest
- * finite value, so that a value of a wider dtype has a distance there too. */
-typedef struct {
-    int dropped_bits; /* of a double's fraction */
-    uint64_t least_normal;
-    double subnormal_step;
-} ruler;
-
-static ruler ruler_of(const nh_format *format)
-{
-    return (ruler){DBL_MANT_DIG - format->precision,
-                   nh_magnitude_bits(nh_format_min_normal(format)),
-                   nh_format_min_subnormal(format)};
-}
-
-/* The number of the format's value that is nearest to a finite `value`, ties to even. */
-static inline int64_t ordinal(const ruler *scale, double value)
-{
-    uint64_t steps = nh_magnitude_bits(value);
-    if (steps < scale->least_normal) {
-        steps = (uint64_t)llrint(fabs(value) / scale->subnormal_step);
-    } else if (scale->dropped_bits > 0) {
-        const uint64_t rebiased = steps - scale->least_normal + ((uint64_t)1 << NH_FRACTION_BITS);
-        const uint64_t under_half = ((uint64_t)1 << (scale->dropped_bits - 1)) - 1;
-        const uint64_t is_odd = rebiased >> scale->dropped_bits & 1;
-        steps = (rebiased + under_half + is_odd) >> scale->dropped_bits;
-    }
-    const int64_t sign = value < 0 ? -1 : 1;
-    return sign * (int64_t)steps;
-}
-
-static uint64_t distance(int64_t a, int64_t b)
-{
-    return a > b ? (uint64_t)a - (uint64_t)b : (uint64_t)b - (uint64_t)a;
-}
-
-uint64_t nh_ulps_between(nh_dtype unit, long double a, long double b)
-{
-    if (!nh_is_float(unit))
-        return (uint64_t)fminl(roundl(fabsl(a - b)), (long double)UINT64_MAX);
-    const ruler scale = ruler_of(&nh_dtypes[unit].format);
-    return distance(ordinal(&scale, (double)a), ordinal(&scale, (double)b));
 }
 
 static void count_in(nh_differences *differences, nh_element_pair pair)
@@ -99,7 +55,7 @@ static void add_non_finite(nh_comparison *comparison, nh_element_pair pair, doub
 
 static void compare_floats(nh_comparison *comparison, const nh_blocks *left, const nh_blocks *right)
 {
-    const ruler scale = ruler_of(&nh_dtypes[comparison->unit].format);
+    const nh_ulp_scale scale = nh_ulp_scale_of(&nh_dtypes[comparison->unit].format);
     for (int64_t i = 0; i < left->count; i++) {
         const nh_element_pair pair = {left->start + i, left->values[i], right->values[i]};
         const double a = pair.a.real;
@@ -112,7 +68,8 @@ static void compare_floats(nh_comparison *comparison, const nh_blocks *left, con
         } else if (!isfinite(a) || !isfinite(b)) {
             add_non_finite(comparison, pair, a, b);
         } else {
-            const uint64_t ulps = distance(ordinal(&scale, a), ordinal(&scale, b));
+            const uint64_t ulps =
+                nh_ulp_distance(nh_ulp_ordinal(&scale, a), nh_ulp_ordinal(&scale, b));
             const bool has_zero = a == 0 || b == 0;
             if (ulps > 0 || has_zero)
                 add_finite(comparison, pair, has_zero, ulps, fabsl((long double)a - b));
@@ -127,7 +84,7 @@ static void compare_integers(nh_comparison *comparison, const nh_blocks *left,
 {
     for (int64_t i = 0; i < left->count; i++) {
         const nh_element_pair pair = {left->start + i, left->values[i], right->values[i]};
-        const uint64_t gap = distance(pair.a.integer, pair.b.integer);
+        const uint64_t gap = nh_ulp_distance(pair.a.integer, pair.b.integer);
         if (gap > 0)
             add_finite(comparison, pair, !pair.a.integer || !pair.b.integer, gap, (long double)gap);
     }
@@ -138,7 +95,7 @@ static void compare_mixed(nh_comparison *comparison, const nh_blocks *left, cons
 {
     nh_format unbounded = nh_dtypes[comparison->unit].format;
     unbounded.max = DBL_MAX;
-    const ruler scale = ruler_of(&unbounded);
+    const nh_ulp_scale scale = nh_ulp_scale_of(&unbounded);
     for (int64_t i = 0; i < left->count; i++) {
         const nh_element_pair pair = {left->start + i, left->values[i], right->values[i]};
         const long double a = nh_scalar_exact(comparison->a, pair.a);
@@ -149,8 +106,9 @@ static void compare_mixed(nh_comparison *comparison, const nh_blocks *left, cons
             add_non_finite(comparison, pair, (double)a, (double)b);
             continue;
         }
-        const uint64_t ulps = distance(ordinal(&scale, nh_round_long(&unbounded, a).value.real),
-                                       ordinal(&scale, nh_round_long(&unbounded, b).value.real));
+        const uint64_t ulps =
+            nh_ulp_distance(nh_ulp_ordinal(&scale, nh_round_long(&unbounded, a).value.real),
+                            nh_ulp_ordinal(&scale, nh_round_long(&unbounded, b).value.real));
         add_finite(comparison, pair, a == 0 || b == 0, ulps ? ulps : 1, fabsl(a - b));
     }
 }

@@ -34,10 +34,6 @@ typedef struct {
 
 nh_comparison nh_comparison_start(nh_dtype a, nh_dtype b);
 
-/* The number of steps through the values of `unit` between two finite values, each rounded to it.
- */
-uint64_t nh_ulps_between(nh_dtype unit, long double a, long double b);
-
 /* Takes the same block of each tensor. */
 void nh_comparison_add(nh_comparison *comparison, nh_blocks *a, nh_blocks *b);
 

@@ -242,7 +242,7 @@ bool nh_hypothesis_fits(const nh_hypothesis *hypothesis, const nh_subject *subje
     const nh_walk *walk = &subject->in.walk;
     nh_enveloper enveloper = {.in = &subject->in,
                               .contract = &hypothesis->contract,
-                              .habits = hypothesis->habits,
+                              .deviations = hypothesis->deviations,
                               .result = subject->result};
     const nh_arena_mark mark = nh_arena_here(subject->trace->arena);
     nh_error no_memory;

@@ -46,7 +46,7 @@ nh_verdict nh_element_verdict(const nh_subject *subject, nh_enveloper *enveloper
 /* A backend other than the one that was promised. */
 typedef struct {
     nh_contract contract;
-    nh_habits habits;
+    nh_deviations deviations;
     bool admits_suspects; /* otherwise the result must be what that backend gives in practice */
     bool is_about_all;    /* otherwise only the wrong elements are looked at */
 } nh_hypothesis;

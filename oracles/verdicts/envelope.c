@@ -132,17 +132,17 @@ nh_label nh_envelope_usual_label(const nh_envelope *envelope, nh_dtype dtype)
     return nh_envelope_label(&usual, dtype);
 }
 
-/* The habits that any op can have. */
-static void allow_habits(nh_envelope *out, const nh_habits *habits, nh_dtype dtype)
+/* The deviations that any op can have. */
+static void allow_deviations(nh_envelope *out, const nh_deviations *deviations, nh_dtype dtype)
 {
     const nh_dtype_info *info = &nh_dtypes[dtype];
-    if (habits->reads_unset_memory) {
+    if (deviations->reads_unset_memory) {
         nh_envelope_allow(out, NAN, NAN, NH_BY_UNSPECIFIED);
         out->nan_is_usual = true;
     }
-    if (habits->saturates && info->category == NH_FLOAT)
+    if (deviations->saturates && info->category == NH_FLOAT)
         nh_envelope_allow_saturated(out, dtype);
-    if (habits->saturates && info->category == NH_INTEGER) {
+    if (deviations->saturates && info->category == NH_INTEGER) {
         nh_envelope_allow(out, info->min, info->min, NH_BY_SATURATION);
         nh_envelope_allow(out, info->max, info->max, NH_BY_SATURATION);
     }
@@ -182,5 +182,5 @@ void nh_envelope_of(nh_envelope *out, nh_enveloper *enveloper, int64_t index, lo
     } else {
         nh_envelope_allow(out, reference, reference, NH_BY_ROUNDING);
     }
-    allow_habits(out, &enveloper->habits, enveloper->in->step->dtype);
+    allow_deviations(out, &enveloper->deviations, enveloper->in->step->dtype);
 }

@@ -89,7 +89,7 @@ typedef struct nh_bounds nh_bounds;
 typedef struct {
     const nh_operands *in;
     const nh_contract *contract;
-    nh_habits habits;
+    nh_deviations deviations;
     const nh_tensor
         *result; /* may be NULL; less is worked out where it is plainly right or wrong */
     const nh_bounds *bounds; /* of a composite's elements, from nh_bounds_of_step */
@@ -100,7 +100,7 @@ typedef struct {
     nh_residues residues; /* last */
 } nh_enveloper;
 
-/* With no habits and no bounds. Zeroing one would do too, but its residues are large. */
+/* With no deviations and no bounds. Zeroing one would do too, but its residues are large. */
 void nh_enveloper_init(nh_enveloper *enveloper, const nh_operands *in, const nh_contract *contract,
                        const nh_tensor *result);
 

@@ -6,7 +6,7 @@
 
 typedef struct {
     nh_reason reason;
-    nh_habits habits;
+    nh_deviations deviations;
     bool flushes, reads_zeroed, squares_norms; /* changes of contract */
 } named_fault;
 
@@ -20,16 +20,16 @@ typedef struct {
 static const named_fault faults_of_values[] = {
     {REASON("skipped-zero", "drops a NaN or an Inf that is multiplied by zero",
             "a product with zero left out, where 0 * NaN and 0 * Inf must give NaN", NH_PER_OP),
-     .habits = {.skips_zero_factors = true}},
+     .deviations = {.skips_zero_factors = true}},
     {REASON("nan-alpha-as-zero", "takes alpha = NaN for zero",
             "a test of alpha for zero that NaN passes too", NH_PER_OP),
-     .habits = {.takes_nan_for_zero = NH_ALPHA}},
+     .deviations = {.takes_nan_for_zero = NH_ALPHA}},
     {REASON("nan-beta-as-zero", "takes beta = NaN for zero",
             "a test of beta for zero that NaN passes too", NH_PER_OP),
-     .habits = {.takes_nan_for_zero = NH_BETA}},
+     .deviations = {.takes_nan_for_zero = NH_BETA}},
     {REASON("nan-as-zero", "takes a scalar that is NaN for zero",
             "a test of the scalar for zero that NaN passes too", NH_PER_OP),
-     .habits = {.takes_nan_for_zero = NH_ANY_SCALAR}},
+     .deviations = {.takes_nan_for_zero = NH_ANY_SCALAR}},
     {REASON("zero-alpha-read", "reads what alpha = 0 must leave out",
             "the operands multiplied by alpha = 0, where they must not be read", NH_PER_OP),
      .reads_zeroed = true},
@@ -41,26 +41,26 @@ static const named_fault faults_of_values[] = {
      .flushes = true},
     {REASON("saturated", "saturates where it must overflow",
             "a result held at the end of its dtype's range", NH_PER_KERNEL),
-     .habits = {.saturates = true}},
+     .deviations = {.saturates = true}},
 };
 
 static const named_fault unset_memory = {
     REASON("read-unset-memory", "returns a NaN that its operands do not give",
            "a read of memory that holds no operand", NH_PER_PRODUCT),
-    .habits = {.reads_unset_memory = true}};
+    .deviations = {.reads_unset_memory = true}};
 
 static const named_fault negative_zero_beta = {
     REASON("negative-zero-beta-read", "reads the old result when beta is -0.0",
            "a test of beta for zero that -0.0 fails", NH_PER_OP),
-    .habits = {.reads_unset_memory = true}};
+    .deviations = {.reads_unset_memory = true}};
 
 static const named_fault omitted_scalars[] = {
     {REASON("beta-ignored", "ignores beta", "beta taken for 1", NH_PER_OP),
-     .habits = {.takes_for_one = NH_BETA}},
+     .deviations = {.takes_for_one = NH_BETA}},
     {REASON("beta-ignored", "ignores beta", "beta taken for 0", NH_PER_OP),
-     .habits = {.drops_addend = true}},
+     .deviations = {.drops_addend = true}},
     {REASON("alpha-ignored", "ignores alpha", "alpha taken for 1", NH_PER_OP),
-     .habits = {.takes_for_one = NH_ALPHA}},
+     .deviations = {.takes_for_one = NH_ALPHA}},
 };
 
 static const nh_reason dropped_terms = REASON("dropped-terms", "leaves terms out of its sum", NULL, NH_PER_PRODUCT);
@@ -68,7 +68,7 @@ static const nh_reason dropped_terms = REASON("dropped-terms", "leaves terms out
 
 static bool try_fault(nh_explanation *out, const named_fault *fault, const nh_subject *subject)
 {
-    nh_hypothesis hypothesis = {.contract = *subject->contract, .habits = fault->habits};
+    nh_hypothesis hypothesis = {.contract = *subject->contract, .deviations = fault->deviations};
     if (fault->flushes && nh_subject_lost_nan(subject))
         return false;
     hypothesis.contract.flushes |= fault->flushes;
@@ -127,7 +127,7 @@ bool nh_explain_by_values(nh_explanation *out, const nh_subject *subject)
 
 static bool try_dropping(nh_explanation *out, const nh_subject *subject, int64_t count)
 {
-    const nh_hypothesis hypothesis = {*subject->contract, .habits = {.dropped_terms = count}};
+    const nh_hypothesis hypothesis = {*subject->contract, .deviations = {.dropped_terms = count}};
     if (!nh_hypothesis_fits(&hypothesis, subject))
         return false;
     *out = (nh_explanation){&dropped_terms, {"the last term left out"}, hypothesis};

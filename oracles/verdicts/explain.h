@@ -1,4 +1,5 @@
-/* A finding is explained by the weakest change, of contract or of habit, that would allow it. */
+/* A finding is explained by the weakest change, of contract or by a deviation from it, that would
+ * allow it. */
 #ifndef NH_VERDICTS_EXPLAIN_H
 #define NH_VERDICTS_EXPLAIN_H
 

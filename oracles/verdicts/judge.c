@@ -46,7 +46,7 @@ static nh_explanation explain_wrong_call(control *it, const nh_subject *subject,
 {
     nh_explanation found = {0};
     it->explanation.hypothesis.admits_suspects =
-        !it->explanation.hypothesis.habits.sums_obliviously;
+        !it->explanation.hypothesis.deviations.sums_obliviously;
     it->explanation.hypothesis.is_about_all = false;
     if (!it->is_explained)
         return found;

@@ -162,17 +162,17 @@ static bool is_scalar(const nh_step *step, int k)
 
 /* The zeros that a product gives without multiplying. A tensor's zero times a scalar NaN is not a
  * skipped zero: a library that ignores the scalar has another fault. */
-static void allow_shortcuts(const site *at, const nh_habits *habits, const nh_scalar *x)
+static void allow_shortcuts(const site *at, const nh_deviations *deviations, const nh_scalar *x)
 {
     const nh_step *step = at->step;
     const nh_contract *contract = at->contract;
     for (int k = 0; k < 2; k++) {
         const bool is_skipped =
-            (habits->skips_zero_factors && (is_scalar(step, k) || !is_scalar(step, !k))) ||
+            (deviations->skips_zero_factors && (is_scalar(step, k) || !is_scalar(step, !k))) ||
             (contract->outer_skips_zero && step->op == NH_OP_OUTER) ||
             (contract->leaves_edges_open && is_scalar(step, k));
-        const bool passes_for_zero =
-            habits->takes_nan_for_zero == NH_ANY_SCALAR && is_scalar(step, k) && isnan(x[k].real);
+        const bool passes_for_zero = deviations->takes_nan_for_zero == NH_ANY_SCALAR &&
+                                     is_scalar(step, k) && isnan(x[k].real);
         if ((x[k].real == 0 && is_skipped) || passes_for_zero)
             nh_envelope_allow(at->out, 0, 0, NH_BY_UNSPECIFIED);
     }
@@ -224,5 +224,5 @@ void nh_envelope_of_map(nh_envelope *out, const nh_enveloper *enveloper, const n
     if (contract->inverts_divisors && at.step->op == NH_OP_DIV)
         allow_inverted(&at, feeds, x);
     if (nh_step_op(at.step)->map == &nh_map_mul && nh_is_float(at.step->dtype))
-        allow_shortcuts(&at, &enveloper->habits, x);
+        allow_shortcuts(&at, &enveloper->deviations, x);
 }

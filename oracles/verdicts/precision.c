@@ -94,8 +94,8 @@ static bool try_cuts(nh_explanation *out, nh_hypothesis hypothesis, const nh_sub
             (format == &nh_tf32 && !may_use_tf32(subject)))
             continue;
         for (int j = 0; j < NH_COUNT(cuts); j++) {
-            hypothesis.habits.cuts_inputs_to = format;
-            hypothesis.habits.cuts_inputs_by = cuts[j].to_integer;
+            hypothesis.deviations.cuts_inputs_to = format;
+            hypothesis.deviations.cuts_inputs_by = cuts[j].to_integer;
             if (explain(out, &hypothesis, subject, cut_label(subject, cuts[j].verb, format))) {
                 out->reason = &narrowed_inputs;
                 return true;
@@ -141,7 +141,7 @@ static bool is_plausible_accumulator(const nh_subject *subject, const nh_format 
 static bool try_accumulators(nh_explanation *out, const nh_subject *subject)
 {
     nh_hypothesis hypothesis = as_promised(subject);
-    hypothesis.habits.sums_obliviously = true;
+    hypothesis.deviations.sums_obliviously = true;
     for (int i = 0; i < NH_COUNT(narrow_formats) && has_step(subject, sums); i++) {
         const nh_format *format = narrow_formats[i];
         hypothesis.contract.accumulator = format;
@@ -201,7 +201,7 @@ static bool try_narrowed_product(nh_explanation *out, const nh_subject *subject)
 {
     const nh_step *step = subject->in.step;
     nh_hypothesis hypothesis = as_promised(subject);
-    hypothesis.habits.narrows_product = true;
+    hypothesis.deviations.narrows_product = true;
     if (step->op != NH_OP_GEMM || !nh_is_half(step->dtype) ||
         !explain(out, &hypothesis, subject,
                  nh_label_format("alpha * a @ b rounded to %s first", nh_dtypes[step->dtype].name)))

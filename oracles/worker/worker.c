@@ -46,9 +46,8 @@ static nh_status launch(json_t **description, nh_process *process, const char *b
 
 nh_status nh_worker_start(nh_worker *worker, const char *backend, nh_limits limits, nh_error *err)
 {
-    nh_spec spec;
     *worker = (nh_worker){.limits = limits};
-    NH_TRY(nh_spec_parse(&spec, backend, err));
+    NH_TRY(nh_spec_check(backend, err));
     return launch(&worker->description, &worker->process, backend, err);
 }
 

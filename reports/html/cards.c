@@ -42,14 +42,14 @@ static void add_remedy(json_t *card, const json_t *remedy)
 }
 
 /* From the root to the event, in the order in which things went wrong. */
-static void add_story(json_t *card, json_t *event)
+static void add_links(json_t *card, json_t *event)
 {
     static const char *const keys[] = {"chain", "background"};
-    json_t *story = nh_page_array(card, "story");
-    json_array_append(story, event);
+    json_t *links = nh_page_array(card, "links");
+    json_array_append(links, event);
     for (int i = 0; i < NH_COUNT(keys); i++) {
         NH_JSON_EACH(link, event, keys[i]) {
-            json_array_insert(story, 0, link);
+            json_array_insert(links, 0, link);
         }
     }
 }
@@ -91,7 +91,7 @@ static void complete_card(json_t *card)
     add_other_events(card);
     add_remedy(card, json_object_get(event, "remedy"));
     if (event)
-        add_story(card, event);
+        add_links(card, event);
     if (json_array_size(json_object_get(card, "expectations")) > 1)
         nh_page_add_list(card, "failures", json_object_get(card, "expectations"),
                          MOST_EXPECTATIONS);

@@ -1,4 +1,5 @@
 /* Each error has the right status, place and cause. */
+#include "lib/backends/spec.h"
 #include "tests/support/support.h"
 
 static const char prelude[] = "x = ones([2, 3]); weight = ones([2], i32)\n";
@@ -149,7 +150,8 @@ START_TEST(an_error_says_what_and_where)
     nh_case parsed;
     nh_error err = {0};
     const nh_status status =
-        nh_case_parse(&parsed, text.text, &(nh_parse_options){0}, &nh_test_arena, &err);
+        nh_case_parse(&parsed, text.text, &(nh_parse_options){.check_backend = nh_spec_check},
+                      &nh_test_arena, &err);
     ck_assert_msg(status == errors[_i].status && err.loc.line == loc.line &&
                       err.loc.column == loc.column && strstr(err.message, errors[_i].cause),
                   "%s: status %d at %d:%d: %s", errors[_i].text, status, err.loc.line,

@@ -198,17 +198,17 @@ static void check_words(const nh_label *sentence, const char *text)
         ck_abort_msg("\"%s\" for\n%s", sentence->text, text);
 }
 
-static void check_story(const nh_events *events, int64_t element, const char *text)
+static void check_provenance(const nh_events *events, int64_t element, const char *text)
 {
-    nh_story story;
-    NH_MUST(nh_story_of(&story, events, element, &nh_test_error));
-    for (int64_t i = 0; i < story.count; i++) {
-        const nh_label account = nh_link_account(events, &story.links[i]);
+    nh_provenance provenance;
+    NH_MUST(nh_provenance_of(&provenance, events, element, &nh_test_error));
+    for (int64_t i = 0; i < provenance.count; i++) {
+        const nh_label account = nh_link_account(events, &provenance.links[i]);
         check_words(&account, text);
     }
 }
 
-/* Nothing bad comes from nowhere, and every event and every story has words. */
+/* Nothing bad comes from nowhere, and every event and every provenance has words. */
 START_TEST(every_bad_element_has_an_origin)
 {
     nh_scope scope;
@@ -236,7 +236,7 @@ START_TEST(every_bad_element_has_an_origin)
             check_words(&sentence, text);
         }
         if (program.element_count > 0)
-            check_story(&outcome.events, program.element_count - 1, text);
+            check_provenance(&outcome.events, program.element_count - 1, text);
         nh_arena_rewind(&nh_test_arena, (nh_arena_mark){0});
     }
 }

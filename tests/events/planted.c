@@ -7,7 +7,7 @@
 
 #include "lib/base/random.h"
 #include "oracles/events/chain.h"
-#include "oracles/events/story.h"
+#include "oracles/events/provenance.h"
 #include "oracles/examine.h"
 #include "tests/support/support.h"
 
@@ -130,12 +130,12 @@ static bool is_on_chain(const nh_events *events, int64_t element, int64_t wanted
     return false;
 }
 
-static bool is_in_story(const nh_events *events, int64_t element, int64_t wanted)
+static bool is_in_provenance(const nh_events *events, int64_t element, int64_t wanted)
 {
-    nh_story story;
-    NH_MUST(nh_story_of(&story, events, element, &nh_test_error));
-    for (int64_t i = 0; i < story.count; i++) {
-        if (story.links[i].step->first_element + story.links[i].index == wanted)
+    nh_provenance provenance;
+    NH_MUST(nh_provenance_of(&provenance, events, element, &nh_test_error));
+    for (int64_t i = 0; i < provenance.count; i++) {
+        if (provenance.links[i].step->first_element + provenance.links[i].index == wanted)
             return true;
     }
     return false;
@@ -195,7 +195,7 @@ static void check_program(tally *total, const draft *program, const char *number
             total->indirect += !is_direct[element];
             total->untraced += !is_traced;
             if (is_direct[element] &&
-                !(is_traced && (has_own_specials || is_in_story(events, element, seed))))
+                !(is_traced && (has_own_specials || is_in_provenance(events, element, seed))))
                 ck_abort_msg("%s[%d, %d] is not traced to the %s in\n%s", steps->steps[i]->name,
                              index / SIDE, index % SIDE, number, planted.text);
         }

@@ -2,12 +2,12 @@
  * and the classes of call. */
 #include <math.h>
 
-#include "fuzz/programs/brood.h"
+#include "fuzz/programs/batch.h"
 #include "fuzz/programs/calls.h"
 #include "fuzz/programs/cost.h"
+#include "fuzz/programs/event_filter.h"
 #include "fuzz/programs/families.h"
 #include "fuzz/programs/refusals.h"
-#include "fuzz/programs/sieve.h"
 #include "tests/oracles/rig.h"
 
 typedef struct {
@@ -108,15 +108,15 @@ START_TEST(every_op_of_a_case_is_one_that_the_backend_runs)
     begin(&it, "{}", backend);
     for (int i = 0; i < 3000; i++) {
         const int at = i % 2;
-        nh_brood brood;
-        nh_specimen child;
-        if (!nh_brood_of_pair(&brood, cases[at], cases[!at], &it.generator, &it.random, &arena))
-            brood = nh_brood_of(cases[at], &it.generator, &arena);
-        if (!nh_brood_next(&child, &brood, NH_FUZZ_MAX_TEXT, &it.random))
+        nh_batch batch;
+        nh_test_case child;
+        if (!nh_batch_of_pair(&batch, cases[at], cases[!at], &it.generator, &it.random, &arena))
+            batch = nh_batch_of(cases[at], &it.generator, &arena);
+        if (!nh_batch_next(&child, &batch, NH_FUZZ_MAX_TEXT, &it.random))
             continue;
-        crossed += brood.has_donor;
+        crossed += batch.has_donor;
         cases[at].length = (size_t)(stpcpy(texts[at], child.text.start) - texts[at]);
-        if (!nh_specimen_read(&child, cases[at], &it.generator.scope, &arena) ||
+        if (!nh_test_case_read(&child, cases[at], &it.generator.scope, &arena) ||
             !nh_generator_admits(&it.generator, &child.program))
             ck_abort_msg("case %d:\n%.3000s", i, texts[at]);
     }
@@ -261,27 +261,30 @@ START_TEST(a_program_is_counted_for_what_happened_in_it)
 }
 END_TEST
 
-static int count_passes(nh_sieve *sieve, const char *text, int tries)
+static int count_passes(nh_event_filter *event_filter, const char *text, int tries)
 {
     const nh_trace *trace = &examine_text(text, nh_rig_open("cpu", "", NULL))->trace;
     int passes = 0;
     for (; tries > 0; tries--)
-        passes += nh_sieve_passes(sieve, trace, nh_program_cost(trace->program));
+        passes += nh_event_filter_passes(event_filter, trace, nh_program_cost(trace->program));
     return passes;
 }
 
 START_TEST(events_are_sought_where_the_signs_are_rare_and_in_a_share_of_the_rest)
 {
-    static nh_sieve sieve;
+    static nh_event_filter event_filter;
     const char *const signs[] = {"y = ones([2]) / zeros([2])", "y = zeros([2]) / zeros([2])",
                                  "y = tensor([inf]) / tensor([inf])", "y = tensor([1e-30]) / 1e30",
                                  "y = ones([2], f16) / zeros([2], f16)"};
-    ck_assert_int_eq(count_passes(&sieve, "y = ones([2]) / 3", 3 * NH_SIEVE_PERIOD), 3);
+    ck_assert_int_eq(count_passes(&event_filter, "y = ones([2]) / 3", 3 * NH_EVENT_FILTER_PERIOD),
+                     3);
     for (int i = 0; i < NH_COUNT(signs); i++) {
-        ck_assert_int_eq(count_passes(&sieve, signs[i], NH_SIEVE_SIGHTINGS), NH_SIEVE_SIGHTINGS);
-        ck_assert_int_eq(count_passes(&sieve, signs[i], NH_SIEVE_PERIOD), 1);
+        ck_assert_int_eq(count_passes(&event_filter, signs[i], NH_EVENT_FILTER_SIGHTINGS),
+                         NH_EVENT_FILTER_SIGHTINGS);
+        ck_assert_int_eq(count_passes(&event_filter, signs[i], NH_EVENT_FILTER_PERIOD), 1);
     }
-    ck_assert_int_eq(count_passes(&sieve, "y = log(zeros([100, 100]))", NH_SIEVE_PERIOD), 0);
+    ck_assert_int_eq(
+        count_passes(&event_filter, "y = log(zeros([100, 100]))", NH_EVENT_FILTER_PERIOD), 0);
 }
 END_TEST
 
@@ -353,10 +356,10 @@ START_TEST(a_child_run_as_it_was_made_fares_as_its_case_does)
     begin(&it, "{\"max_dim\": 6}", backend);
     const nh_arena_mark mark = nh_arena_here(&nh_test_arena);
     for (int i = 0; i < 2000; i++) {
-        const nh_brood brood = nh_brood_of(nh_word_of(parent), &it.generator, &arena);
-        nh_specimen child;
+        const nh_batch batch = nh_batch_of(nh_word_of(parent), &it.generator, &arena);
+        nh_test_case child;
         nh_arena_rewind(&nh_test_arena, mark);
-        ck_assert(nh_brood_next(&child, &brood, sizeof parent - 1, &it.random));
+        ck_assert(nh_batch_next(&child, &batch, sizeof parent - 1, &it.random));
         memcpy(parent, child.text.start, child.text.length + 1);
         if (digest_of(&child.program, backend, NH_FOR_VERDICTS) !=
             digest_of(&nh_test_parse(parent)->program, backend, NH_FOR_EVENTS))

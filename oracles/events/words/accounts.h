@@ -3,7 +3,7 @@
 #ifndef NH_EVENTS_WORDS_ACCOUNTS_H
 #define NH_EVENTS_WORDS_ACCOUNTS_H
 
-#include "oracles/events/story.h"
+#include "oracles/events/provenance.h"
 
 /* "h[0] is 0: relu(x[0]) = relu(-1), which cuts off a negative". For a link with no cause. */
 nh_label nh_link_account(const nh_events *events, const nh_link *link);

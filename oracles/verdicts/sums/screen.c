@@ -164,7 +164,7 @@ static nh_status screen_different_elements(screen *it, const nh_subject *subject
 {
     const nh_operands *in = &subject->in;
     const nh_feeds any = nh_feeds_of(in, 0);
-    const nh_habits none = {0};
+    const nh_deviations none = {0};
     const nh_summation rules = nh_summation_of(&any, subject->contract, &none);
     const int64_t count = it->product.terms;
     if (in->step->dtype != NH_F32 || !in->cache[0] || !in->cache[1] ||

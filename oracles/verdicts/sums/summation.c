@@ -86,7 +86,7 @@ static double scalar_of(const nh_feeds *feeds, int k, bool is_taken_for_one)
 }
 
 nh_summation nh_summation_of(const nh_feeds *feeds, const nh_contract *contract,
-                             const nh_habits *habits)
+                             const nh_deviations *deviations)
 {
     const nh_step *step = feeds->in->step;
     const nh_op_info *op = nh_step_op(step);
@@ -95,17 +95,18 @@ nh_summation nh_summation_of(const nh_feeds *feeds, const nh_contract *contract,
         contract->accumulator ? contract->accumulator : format_of(nh_working_dtype(step->dtype));
     nh_summation rules = {
         .contract = contract,
-        .habits = habits,
+        .deviations = deviations,
         .sum = sum,
         .scalars = op->traits & NH_WIDE_SCALARS ? narrowest(*accumulator, format_of(step->dtype))
                                                 : *accumulator,
         .accumulator = *accumulator,
         .is_product = op->traits & NH_MULTIPLIES,
         .unit = ldexpl(1, -accumulator->precision),
-        .alpha = scalar_of(feeds, sum->scale, habits->takes_for_one & NH_ALPHA),
-        .beta = scalar_of(feeds, sum->addend_scale, habits->takes_for_one & NH_BETA),
+        .alpha = scalar_of(feeds, sum->scale, deviations->takes_for_one & NH_ALPHA),
+        .beta = scalar_of(feeds, sum->addend_scale, deviations->takes_for_one & NH_BETA),
     };
-    const nh_format *inputs = habits->cuts_inputs_to ? habits->cuts_inputs_to : contract->inputs;
+    const nh_format *inputs =
+        deviations->cuts_inputs_to ? deviations->cuts_inputs_to : contract->inputs;
     rules.factors[0] = rules.factors[1] =
         treatment_of(step, sum->factor, rules.is_product ? inputs : NULL, accumulator, contract);
     if (rules.is_product)

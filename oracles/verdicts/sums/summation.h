@@ -5,7 +5,7 @@
 
 #include "lib/backends/contract.h"
 #include "lib/reference/operands.h"
-#include "oracles/verdicts/habits.h"
+#include "oracles/verdicts/deviations.h"
 
 /* What may happen to a factor before it is multiplied. */
 typedef struct {
@@ -17,7 +17,7 @@ typedef struct {
 
 typedef struct {
     const nh_contract *contract;
-    const nh_habits *habits;
+    const nh_deviations *deviations;
     const nh_sum *sum;
     nh_treatment factors[2], addend[2]; /* of a and b, and of c and beta */
     nh_format scalars;                  /* alpha and beta may be narrowed to this */
@@ -31,6 +31,6 @@ typedef struct {
 } nh_summation;
 
 nh_summation nh_summation_of(const nh_feeds *feeds, const nh_contract *contract,
-                             const nh_habits *habits);
+                             const nh_deviations *deviations);
 
 #endif

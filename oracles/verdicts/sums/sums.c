@@ -108,8 +108,8 @@ static void set_usual(const site *at, long double rounding)
 static void narrow_to_usual(const site *at)
 {
     const nh_summation *rules = at->rules;
-    const bool is_guess = rules->habits->cuts_inputs_to;
-    if (rules->habits->sums_obliviously) {
+    const bool is_guess = rules->deviations->cuts_inputs_to;
+    if (rules->deviations->sums_obliviously) {
         set_usual(at, nh_oblivious_rounding(rules, at->terms, &at->addend));
         return;
     }
@@ -134,7 +134,7 @@ static void allow_finite(const site *at, const specials *found)
     const long double rounding = at->bound.is_unbounded ? INFINITY : at->bound.rounding;
     const nh_span all = finish(at, rounding, true);
     const bool may_overflow = found->may_be_infinite[0] || found->may_be_infinite[1];
-    out->inconclusive |= at->bound.is_unbounded && !at->rules->habits->sums_obliviously;
+    out->inconclusive |= at->bound.is_unbounded && !at->rules->deviations->sums_obliviously;
     allow_rounded(at, all.low, all.high, at->allowance);
     if (at->allowance != NH_BY_ROUNDING)
         return;
@@ -173,7 +173,7 @@ static void allow_terms(site *at, const nh_terms *terms, nh_allowance allowance)
         nh_envelope_allow(at->out, NAN, NAN, allowance);
         return;
     }
-    if (at->rules->habits->narrows_product && at->addend.nonzero > 0)
+    if (at->rules->deviations->narrows_product && at->addend.nonzero > 0)
         narrow_product(at);
     if (!found.never_finite && !found.is_infinite[0] && !found.is_infinite[1])
         allow_finite(at, &found);
@@ -242,7 +242,8 @@ static double zeroed(const nh_summation *rules, double value, nh_scalars which)
 {
     const bool is_flushed =
         rules->contract->flushes && fabs(value) < nh_format_min_normal(&rules->scalars);
-    return is_flushed || (isnan(value) && (rules->habits->takes_nan_for_zero & which)) ? 0 : value;
+    return is_flushed || (isnan(value) && (rules->deviations->takes_nan_for_zero & which)) ? 0
+                                                                                           : value;
 }
 
 static void allow_other_scalars(const site *at)
@@ -286,7 +287,7 @@ static void allow_open_edges(const site *at)
 void nh_envelope_of_sum(nh_envelope *out, nh_enveloper *enveloper, const nh_feeds *feeds)
 {
     if (!enveloper->summation.sum)
-        enveloper->summation = nh_summation_of(feeds, enveloper->contract, &enveloper->habits);
+        enveloper->summation = nh_summation_of(feeds, enveloper->contract, &enveloper->deviations);
     const site at = {out, enveloper, feeds, .rules = &enveloper->summation};
     allow_sum(at, at.rules, NH_BY_ROUNDING);
     if (at.rules->sum->scale != NH_NO_OPERAND)

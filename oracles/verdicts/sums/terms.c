@@ -116,17 +116,17 @@ static INLINED double operand_at(const nh_summation *rules, const nh_feeds *feed
 {
     if (k == NH_NO_OPERAND)
         return 1;
-    const nh_habits *habits = rules->habits;
+    const nh_deviations *deviations = rules->deviations;
     const double value = nh_feeds_value(feeds, k, term).real;
-    if (!habits->cuts_inputs_to || !isfinite(value))
+    if (!deviations->cuts_inputs_to || !isfinite(value))
         return rules->sum->absolute ? fabs(value) : value;
-    const double cut = cut_by(habits->cuts_inputs_by, habits->cuts_inputs_to, value);
-    return nh_round(habits->cuts_inputs_to, cut).value.real;
+    const double cut = cut_by(deviations->cuts_inputs_by, deviations->cuts_inputs_to, value);
+    return nh_round(deviations->cuts_inputs_to, cut).value.real;
 }
 
 int64_t nh_terms_end(const nh_summation *rules, const nh_feeds *feeds)
 {
-    const int64_t end = feeds->term_count - rules->habits->dropped_terms;
+    const int64_t end = feeds->term_count - rules->deviations->dropped_terms;
     return end > 0 ? end : 0;
 }
 
@@ -141,7 +141,8 @@ static bool is_plain(const nh_summation *rules, const nh_feeds *feeds)
 {
     return feeds->in->step->converted[rules->sum->factor] != NH_F64 &&
            rules->accumulator.precision <= FLT_MANT_DIG && rules->alpha == 1 && !rules->truncates &&
-           !rules->factors[0].is_cut && !rules->contract->flushes && !rules->habits->cuts_inputs_to;
+           !rules->factors[0].is_cut && !rules->contract->flushes &&
+           !rules->deviations->cuts_inputs_to;
 }
 
 /* The common case, at several times the speed. Its products are exact in f64, and its sums as good
@@ -189,7 +190,7 @@ void nh_terms_gather(nh_terms *terms, const nh_summation *rules, const nh_feeds 
         const double b = operand_at(rules, feeds, sum->cofactor, all.count);
         if (isfinite(a) && isfinite(b))
             add_finite_term(&all, rules, rules->factors, rules->alpha, a, b);
-        else if (rules->habits->skips_zero_factors && (a == 0 || b == 0 || rules->alpha == 0))
+        else if (rules->deviations->skips_zero_factors && (a == 0 || b == 0 || rules->alpha == 0))
             all.may_be_nan = true;
         else
             add_special_term(&all, rules, rules->factors, rules->alpha, a, b);
@@ -201,7 +202,7 @@ void nh_terms_gather(nh_terms *terms, const nh_summation *rules, const nh_feeds 
 nh_terms nh_terms_of_addend(const nh_summation *rules, const nh_feeds *feeds)
 {
     nh_terms addend = nh_no_terms;
-    if (rules->sum->addend == NH_NO_OPERAND || rules->beta == 0 || rules->habits->drops_addend)
+    if (rules->sum->addend == NH_NO_OPERAND || rules->beta == 0 || rules->deviations->drops_addend)
         return addend;
     const double c = nh_feeds_real(feeds, rules->sum->addend, 0);
     addend.count = 1;

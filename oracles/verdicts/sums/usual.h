@@ -26,7 +26,7 @@ typedef struct {
  * closely as independent roundings would, or it would explain anything. */
 static inline bool nh_has_usual_rounding(const nh_summation *rules)
 {
-    return !rules->truncates && (!rules->has_narrow_factors || rules->habits->cuts_inputs_to);
+    return !rules->truncates && (!rules->has_narrow_factors || rules->deviations->cuts_inputs_to);
 }
 
 /* For terms whose roundings are independent. */

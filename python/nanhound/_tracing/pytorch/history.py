@@ -16,9 +16,9 @@ _MOST_ANCESTORS = 48
 class Entry:
     """Ops, and the storages and copies that are held for their sake."""
 
-    def __init__(self, shelf: _Shelf) -> None:
+    def __init__(self, queue: _Queue) -> None:
         self.ops: list[Op] = []
-        self._shelf = shelf
+        self._queue = queue
         self._held: dict[int, Any] = {}
         self.size = 0
 
@@ -29,7 +29,7 @@ class Entry:
 
     def hold(self, data: Any, size: int) -> None:
         """Does nothing for what would not fit, or once the entry is dropped."""
-        fits = self.size + size <= self._shelf.cap
+        fits = self.size + size <= self._queue.cap
         if self.ops and data is not None and fits and id(data) not in self._held:
             self._held[id(data)] = data
             self._charge(size)
@@ -42,10 +42,10 @@ class Entry:
 
     def _charge(self, size: int) -> None:
         self.size += size
-        self._shelf.size += size
+        self._queue.size += size
 
 
-class _Shelf:
+class _Queue:
     def __init__(self, cap: int) -> None:
         self.cap = cap
         self.size = 0
@@ -57,16 +57,16 @@ class _Shelf:
 
 
 class History:
-    """The latest ops, and on a shelf of their own those around each birth of a bad value. A NaN
+    """The latest ops, and in a queue of their own those around each birth of a bad value. A NaN
     spreads to every later op, and would otherwise push its own origin out. So would the Infs that
-    masks bring to every step, and for that reason births of NaN have a third shelf."""
+    masks bring to every step, and for that reason births of NaN have a third queue."""
 
     def __init__(self, cap: int, on_forgotten: Callable[[Op], None]) -> None:
         self.cap = cap
-        # A healthy run fills only this shelf, and pays for it in fresh pages at every step.
-        self._recent = _Shelf(cap // 2)
-        self._births = _Shelf(cap // 2)
-        self._nan_births = _Shelf(cap // 2)
+        # A healthy run fills only this queue, and pays for it in fresh pages at every step.
+        self._recent = _Queue(cap // 2)
+        self._births = _Queue(cap // 2)
+        self._nan_births = _Queue(cap // 2)
         self._on_forgotten = on_forgotten
 
     def add(self, op: Op) -> Entry:
@@ -89,19 +89,19 @@ class History:
 
     def trim(self) -> None:
         room = self.cap
-        for shelf in (self._nan_births, self._births):
-            self._shrink(shelf, room // 2)
-            room -= shelf.size
+        for queue in (self._nan_births, self._births):
+            self._shrink(queue, room // 2)
+            room -= queue.size
         self._shrink(self._recent, min(room, self._recent.cap))
 
     def clear(self) -> None:
-        for shelf in (self._nan_births, self._births, self._recent):
-            while shelf.entries:
-                shelf.entries.pop().drop()
+        for queue in (self._nan_births, self._births, self._recent):
+            while queue.entries:
+                queue.entries.pop().drop()
 
-    def _shrink(self, shelf: _Shelf, cap: int) -> None:
-        while shelf.size > cap:
-            for op in shelf.entries.popleft().drop():
+    def _shrink(self, queue: _Queue, cap: int) -> None:
+        while queue.size > cap:
+            for op in queue.entries.popleft().drop():
                 op.holders -= 1
                 if op.holders == 0:
                     op.forget()
