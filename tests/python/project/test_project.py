@@ -39,7 +39,7 @@ def test_the_cuda_backend_lacks_only_what_the_machine_does(tmp_path):
     if not shutil.which("nvcc"):
         assert "without the CUDA toolkit" in done.stdout
     elif not shutil.which("nvidia-smi"):
-        assert done.returncode == 3 and "(no driver)" in done.stdout
+        assert done.returncode == 3 and "unavailable: no driver\n" in done.stdout
     else:
         assert done.returncode == 0
 
