@@ -253,7 +253,15 @@ static nh_status call_math(nh_value *out, nh_parser *parser, const nh_call_site 
     NH_TRY(check_complete(slots, parser, site, nh_ops[op].parameters));
     for (int i = 0; nh_ops[op].parameters[i].name; i++)
         NH_TRY(nh_value_number(&numbers[i], parser, &slots[i]));
-    return nh_fold(out, parser, (nh_op)op, numbers, site->loc);
+    NH_TRY(nh_fold(out, parser, (nh_op)op, numbers, site->loc));
+    if (!(nh_ops[op].traits & NH_DISCRETE) || nh_ops[op].parameters[1].name)
+        return NH_OK;
+    /* Python's functions that round to a whole number give an int. */
+    const double whole = nh_scalar_real(out->number.dtype, out->number.value);
+    if (out->number.dtype == NH_F64 && !(whole >= -0x1p63 && whole < 0x1p63))
+        return nh_fail_at(parser->err, NH_BAD_VALUE, site->loc, "this number does not fit i64");
+    out->number = nh_integer_number(nh_convert(NH_I64, out->number).value.integer);
+    return NH_OK;
 }
 
 static nh_status call_builtin(nh_value *out, nh_parser *parser, const nh_call_site *site,

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "lib/case/parser.h"
+#include "lib/program/rules.h"
 #include "lib/reference/reference.h"
 
 static bool divides_by_zero(nh_op op, const nh_number *x)
@@ -31,7 +32,7 @@ nh_status nh_fold(nh_value *out, nh_parser *parser, nh_op op, const nh_number *x
         step.converted[k] = is_real ? NH_F64 : NH_I64;
         values[k] = nh_convert(step.converted[k], x[k]).value;
     }
-    const bool compares = op >= NH_OP_EQ && op <= NH_OP_GE;
+    const bool compares = info->dtype_rule == nh_dtype_compared;
     const nh_dtype dtype = compares ? NH_BOOL : step.converted[0];
     const nh_flagged result = nh_reference_map(&step, values, dtype);
     if (result.flags & NH_WRAPPED)

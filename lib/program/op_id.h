@@ -5,7 +5,6 @@
 typedef enum {
 #define NH_OP(id, ...) NH_OP_##id,
 #include "lib/program/ops.def"
-#undef NH_OP
     NH_OP_COUNT
 } nh_op;
 

@@ -82,7 +82,8 @@ static nh_flagged mul_integer(const int64_t *x)
     return whole(y, wrapped);
 }
 
-const nh_map nh_map_mul = {mul_exact, mul_real, .is_ieee = true, .integer = mul_integer};
+const nh_map nh_map_mul = {mul_exact, mul_real, .is_ieee = true, .integer = mul_integer,
+                           NH_BREAKS(0)};
 
 static int div_exact(mpfr_ptr y, const mpfr_srcptr *x, mpfr_rnd_t rounding)
 {
@@ -94,7 +95,7 @@ static double div_real(const double *x)
     return x[0] / x[1];
 }
 
-const nh_map nh_map_div = {div_exact, div_real, .is_ieee = true};
+const nh_map nh_map_div = {div_exact, div_real, .is_ieee = true, NH_BREAKS(0)};
 
 static int neg_exact(mpfr_ptr y, const mpfr_srcptr *x, mpfr_rnd_t rounding)
 {
@@ -128,7 +129,8 @@ static nh_flagged abs_integer(const int64_t *x)
     return x[0] < 0 ? neg_integer(x) : copy_integer(x);
 }
 
-const nh_map nh_map_abs = {abs_exact, abs_real, .is_ieee = true, .integer = abs_integer};
+const nh_map nh_map_abs = {abs_exact, abs_real, .is_ieee = true, .integer = abs_integer,
+                           NH_BREAKS(0)};
 
 static int reciprocal_exact(mpfr_ptr y, const mpfr_srcptr *x, mpfr_rnd_t rounding)
 {
@@ -140,7 +142,7 @@ static double reciprocal_real(const double *x)
     return 1 / x[0];
 }
 
-const nh_map nh_map_reciprocal = {reciprocal_exact, reciprocal_real, .is_ieee = true};
+const nh_map nh_map_reciprocal = {reciprocal_exact, reciprocal_real, .is_ieee = true, NH_BREAKS(0)};
 
 static int sqrt_exact(mpfr_ptr y, const mpfr_srcptr *x, mpfr_rnd_t rounding)
 {
@@ -152,7 +154,7 @@ static double sqrt_real(const double *x)
     return sqrt(x[0]);
 }
 
-const nh_map nh_map_sqrt = {sqrt_exact, sqrt_real, .is_ieee = true};
+const nh_map nh_map_sqrt = {sqrt_exact, sqrt_real, .is_ieee = true, NH_BREAKS(0)};
 
 /* The three below jump, so only the reference calls them: on doubles, and with no `real`. */
 
@@ -173,7 +175,7 @@ static nh_flagged fmod_integer(const int64_t *x)
     return whole(x[1] == -1 ? 0 : x[0] % x[1], false);
 }
 
-const nh_map nh_map_fmod = {fmod_exact, .integer = fmod_integer};
+const nh_map nh_map_fmod = {fmod_exact, .integer = fmod_integer, NH_BREAKS(0)};
 
 /* The divisor's sign, as in Python; a zero keeps the dividend's, as in PyTorch. */
 static int remainder_exact(mpfr_ptr y, const mpfr_srcptr *x, mpfr_rnd_t rounding)
@@ -193,7 +195,7 @@ static nh_flagged remainder_integer(const int64_t *x)
     return rest;
 }
 
-const nh_map nh_map_remainder = {remainder_exact, .integer = remainder_integer};
+const nh_map nh_map_remainder = {remainder_exact, .integer = remainder_integer, NH_BREAKS(0)};
 
 /* Python's, which PyTorch follows: an infinite dividend gives NaN unless the divisor is zero, and
  * a finite one over an infinity of the other sign gives -1. */
@@ -220,4 +222,5 @@ static nh_flagged floor_divide_integer(const int64_t *x)
     return whole(x[0] / x[1] - (x[0] % x[1] != 0 && (x[0] < 0) != (x[1] < 0)), false);
 }
 
-const nh_map nh_map_floor_divide = {floor_divide_exact, .integer = floor_divide_integer};
+const nh_map nh_map_floor_divide = {floor_divide_exact, .integer = floor_divide_integer,
+                                    NH_BREAKS(0)};

@@ -4,10 +4,9 @@
 #include "lib/reference/kernels.h"
 
 #define SERIES(name) .series = {NH_LOOP_BUILDS(nh_series_##name)}
-#define NO_SERIES(name) .series = {NULL}
 
 /* For a function that MPFR and the C library both have. */
-#define FUNCTION(name, filter)                                                                     \
+#define FUNCTION(name, ...)                                                                        \
     static int name##_exact(mpfr_ptr y, const mpfr_srcptr *x, mpfr_rnd_t rounding)                 \
     {                                                                                              \
         return mpfr_##name(y, x[0], rounding);                                                     \
@@ -16,15 +15,15 @@
     {                                                                                              \
         return (name)(x[0]);                                                                       \
     }                                                                                              \
-    const nh_map nh_map_##name = {.exact = name##_exact, .real = name##_real, filter(name)}
+    const nh_map nh_map_##name = {.exact = name##_exact, .real = name##_real, __VA_ARGS__}
 
-FUNCTION(exp, SERIES);
-FUNCTION(expm1, SERIES);
-FUNCTION(log, SERIES);
-FUNCTION(log1p, SERIES);
-FUNCTION(sin, NO_SERIES);
-FUNCTION(cos, NO_SERIES);
-FUNCTION(tanh, SERIES);
+FUNCTION(exp, SERIES(exp));
+FUNCTION(expm1, SERIES(expm1));
+FUNCTION(log, SERIES(log), NH_BREAKS(0));
+FUNCTION(log1p, SERIES(log1p), NH_BREAKS(-1));
+FUNCTION(sin, .break_count = 0);
+FUNCTION(cos, NH_BREAKS(0));
+FUNCTION(tanh, SERIES(tanh));
 
 /* MPFR 4.2 aborts if the first two terms of its series cancel in over 1,024 bits, as they do at
  * sqrt(3) in the ideal run. There erf(x) = 1 - gamma(1/2, x^2) / sqrt(pi) serves, with guard bits
@@ -70,7 +69,7 @@ static double rsqrt_real(const double *x)
     return 1 / sqrt(x[0]);
 }
 
-const nh_map nh_map_rsqrt = {.exact = rsqrt_exact, .real = rsqrt_real, SERIES(rsqrt)};
+const nh_map nh_map_rsqrt = {.exact = rsqrt_exact, .real = rsqrt_real, SERIES(rsqrt), NH_BREAKS(0)};
 
 static int pow_exact(mpfr_ptr y, const mpfr_srcptr *x, mpfr_rnd_t rounding)
 {
@@ -99,7 +98,7 @@ static nh_flagged pow_integer(const int64_t *x)
     return (nh_flagged){{.integer = power}, wrapped ? NH_WRAPPED : 0};
 }
 
-const nh_map nh_map_pow = {pow_exact, pow_real, .integer = pow_integer};
+const nh_map nh_map_pow = {pow_exact, pow_real, .integer = pow_integer, NH_BREAKS(-1, 0, 1)};
 
 /* One bound of 1 / (1 + exp(-x)): a larger denominator gives a smaller quotient. */
 static void sigmoid_bound(mpfr_ptr bound, mpfr_srcptr minus_x, mpfr_rnd_t direction)

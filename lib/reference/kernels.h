@@ -9,6 +9,11 @@
 #include "lib/program/program.h"
 #include "lib/reference/bulk/loops/series.h"
 
+enum { NH_MOST_BREAKS = 3 };
+
+#define NH_BREAKS(...)                                                                             \
+    .break_count = sizeof((double[]){__VA_ARGS__}) / sizeof(double), .breaks = {__VA_ARGS__}
+
 /* A function of one element from each operand. */
 struct nh_map {
     /* The definition, correctly rounded as MPFR's own functions are, with their ternary value. */
@@ -21,6 +26,11 @@ struct nh_map {
 
     /* The result modulo 2^64, with NH_WRAPPED if that is not all of it. NULL for float-only ops. */
     nh_flagged (*integer)(const int64_t *x);
+
+    /* Between these values of an operand the map is monotonic in it, unless the op's traits say
+     * otherwise. So they are its poles, its turning points and the ends of its domain. */
+    int break_count;
+    double breaks[NH_MOST_BREAKS];
 
     /* Reads the second operand where the first is not zero, and the third where it is. */
     bool branches;
@@ -45,19 +55,14 @@ struct nh_pick {
     bool absolute;
 };
 
-/* arithmetic.c */
-extern const nh_map nh_map_copy, nh_map_add, nh_map_sub, nh_map_mul, nh_map_div,
-    nh_map_floor_divide, nh_map_remainder, nh_map_fmod, nh_map_neg, nh_map_abs, nh_map_reciprocal,
-    nh_map_sqrt;
+/* arithmetic.c, ordering.c and functions.c */
+#define NH_OP(...)
+#define NH_MAP_OP(id, name, parameters, error_class, dtype_rule, kernel, ...)                      \
+    extern const nh_map nh_map_##kernel;
+#include "lib/program/ops.def"
 
 /* ordering.c */
-extern const nh_map nh_map_maximum, nh_map_minimum, nh_map_relu, nh_map_clamp, nh_map_where,
-    nh_map_eq, nh_map_ne, nh_map_lt, nh_map_le, nh_map_gt, nh_map_ge;
 extern const nh_pick nh_pick_largest, nh_pick_smallest, nh_pick_farthest;
-
-/* functions.c */
-extern const nh_map nh_map_rsqrt, nh_map_pow, nh_map_exp, nh_map_expm1, nh_map_log, nh_map_log1p,
-    nh_map_sin, nh_map_cos, nh_map_tanh, nh_map_erf, nh_map_sigmoid;
 
 /* sums.c */
 extern const nh_sum nh_sum_plain, nh_sum_mean, nh_sum_norm, nh_sum_absolute, nh_sum_products,

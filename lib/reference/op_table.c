@@ -40,5 +40,4 @@ static const nh_parameter attending[] = {OPERAND("q"), OPERAND("k"), OPERAND("v"
 const nh_op_info nh_ops[NH_OP_COUNT] = {
 #define NH_OP(id, ...) [NH_OP_##id] = {__VA_ARGS__},
 #include "lib/program/ops.def"
-#undef NH_OP
 };

@@ -104,7 +104,8 @@ static nh_flagged where_integer(const int64_t *x)
     return whole(x[0] ? x[1] : x[2]);
 }
 
-const nh_map nh_map_where = {where_exact, where_real, true, where_integer, .branches = true};
+const nh_map nh_map_where = {where_exact,   where_real,   true,
+                             where_integer, NH_BREAKS(0), .branches = true};
 
 /* A comparison's result is never rounded or taken further by the ideal run: it needs no `exact`. */
 #define COMPARISON(name, operator)                                                                 \

@@ -8,7 +8,7 @@ rig_dep = declare_dependency(
   compile_args: rig_folder,
   dependencies: support_dep)
 
-foreach name : ['backends', 'envelopes', 'guards']
+foreach name : ['backends', 'envelopes', 'guards', 'ranges']
   test(name, executable(name, name + '.c', dependencies: rig_dep),
     depends: test_blases,
     suite: 'oracles',

@@ -11,13 +11,22 @@ enum {
     MOST_BLOCKS = 4096, /* enough to fill any GPU; each team then does several tasks */
 };
 
+/* An elementwise op that lacks a kernel names an undeclared constant here. */
+enum {
+#define NH_FLOAT_MAP(id, ...) KERNEL_IN_MAPS_DEF_FOR_##id,
+#define NH_KERNEL_MAP NH_FLOAT_MAP
+#include "lib/backends/kernels/maps.def"
+};
+#define NH_OP(...)
+#define NH_MAP_OP(id, ...) static_assert(KERNEL_IN_MAPS_DEF_FOR_##id >= 0, "");
+#include "lib/program/ops.def"
+
 static nh_task task_of(nh_op op)
 {
     switch (op) {
-    case NH_OP_ADD_SCALED:
-    case NH_OP_GELU:
-    case NH_OP_SILU:
-    case NH_OP_SOFTPLUS:
+#define NH_FLOAT_MAP(id, ...) case NH_OP_##id:
+#define NH_KERNEL_MAP NH_FLOAT_MAP
+#include "lib/backends/kernels/maps.def"
         return NH_TASK_MAP;
     case NH_OP_SUM:
     case NH_OP_PROD:
@@ -41,9 +50,7 @@ static nh_task task_of(nh_op op)
     case NH_OP_SOLVE_TRIANGULAR:
         return NH_TASK_SOLVE;
     default:
-        if (nh_ops[op].form == NH_PICK)
-            return NH_TASK_PICK;
-        return nh_ops[op].form == NH_MAP ? NH_TASK_MAP : NH_NO_TASK;
+        return nh_ops[op].form == NH_PICK ? NH_TASK_PICK : NH_NO_TASK;
     }
 }
 

@@ -61,54 +61,18 @@ NH_PORTABLE NUMBER NAME(whole_power)(NUMBER x, int n)
     return power;
 }
 
-/* clang-format off */
 NH_PORTABLE NUMBER NAME(map_reals)(nh_op op, NUMBER a, NUMBER b, NUMBER c)
 {
     switch (op) {
-    case NH_OP_ADD:          return a + b;
-    case NH_OP_ADD_SCALED:   return a + c * b;
-    case NH_OP_SUB:          return a - b;
-    case NH_OP_MUL:
-    case NH_OP_OUTER:        return a * b;
-    case NH_OP_DIV:          return a / b;
-    case NH_OP_FLOOR_DIVIDE: return NAME(floored_quotient)(a, b);
-    case NH_OP_REMAINDER:    return NAME(modulo)(a, b);
-    case NH_OP_FMOD:         return NAME(fmod)(a, b);
-    case NH_OP_NEG:          return -a;
-    case NH_OP_ABS:          return NAME(fabs)(a);
-    case NH_OP_RECIPROCAL:   return 1 / a;
-    case NH_OP_SQRT:         return NAME(sqrt)(a);
-    case NH_OP_MAXIMUM:
-    case NH_OP_CLAMP_MIN:    return NAME(larger_of)(a, b);
-    case NH_OP_MINIMUM:
-    case NH_OP_CLAMP_MAX:    return NAME(smaller_of)(a, b);
-    case NH_OP_RELU:         return NAME(larger_of)(a, 0);
-    case NH_OP_CLAMP:        return NAME(smaller_of)(NAME(larger_of)(a, b), c);
-    case NH_OP_WHERE:        return a != 0 ? b : c;
-    case NH_OP_EQ:           return (NUMBER)(a == b);
-    case NH_OP_NE:           return (NUMBER)(a != b);
-    case NH_OP_LT:           return (NUMBER)(a < b);
-    case NH_OP_LE:           return (NUMBER)(a <= b);
-    case NH_OP_GT:           return (NUMBER)(a > b);
-    case NH_OP_GE:           return (NUMBER)(a >= b);
-    case NH_OP_RSQRT:        return NAME(inverse_root)(a);
-    case NH_OP_POW:          return NAME(pow)(a, b);
-    case NH_OP_EXP:          return NAME(exp)(a);
-    case NH_OP_EXPM1:        return NAME(expm1)(a);
-    case NH_OP_LOG:          return NAME(log)(a);
-    case NH_OP_LOG1P:        return NAME(log1p)(a);
-    case NH_OP_SIN:          return NAME(sin)(a);
-    case NH_OP_COS:          return NAME(cos)(a);
-    case NH_OP_TANH:         return NAME(tanh)(a);
-    case NH_OP_ERF:          return NAME(erf)(a);
-    case NH_OP_SIGMOID:      return NAME(logistic)(a);
-    case NH_OP_GELU:         return NAME(gelu)(a);
-    case NH_OP_SILU:         return a * NAME(logistic)(a);
-    case NH_OP_SOFTPLUS:     return a > 20 ? a : NAME(log1p)(NAME(exp)(a));
-    default:                 return a; /* a cast or a copy */
+#define NH_FLOAT_MAP(id, of_floats)                                                                \
+    case NH_OP_##id:                                                                               \
+        return (NUMBER)(of_floats);
+#define NH_KERNEL_MAP(id, of_floats, of_integers) NH_FLOAT_MAP(id, of_floats)
+#include "lib/backends/kernels/maps.def"
+    default: /* is never bound to this task */
+        return NAN;
     }
 }
-/* clang-format on */
 
 /* The host's libm reads an argument's bits, and is wrong on a subnormal one while the processor
  * flushes them. */

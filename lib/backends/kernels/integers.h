@@ -40,38 +40,27 @@ NH_PORTABLE int64_t integer_power(int64_t base, int64_t exponent)
     return power;
 }
 
-/* clang-format off */
+NH_PORTABLE int64_t larger_integer(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+NH_PORTABLE int64_t smaller_integer(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
 NH_PORTABLE int64_t map_integers(nh_op op, int64_t a, int64_t b, int64_t c)
 {
-    const int64_t larger = a > b ? a : b;
     switch (op) {
-    case NH_OP_ADD:          return plus(a, b);
-    case NH_OP_ADD_SCALED:   return plus(a, times(c, b));
-    case NH_OP_SUB:          return plus(a, times(-1, b));
-    case NH_OP_MUL:
-    case NH_OP_OUTER:        return times(a, b);
-    case NH_OP_FLOOR_DIVIDE: return floored_integer_quotient(a, b);
-    case NH_OP_REMAINDER:    return rest_of(a, b) + (rounds_up(a, b) ? b : 0);
-    case NH_OP_FMOD:         return rest_of(a, b);
-    case NH_OP_NEG:          return times(-1, a);
-    case NH_OP_ABS:          return times(a < 0 ? -1 : 1, a);
-    case NH_OP_RELU:         /* b is 0 */
-    case NH_OP_MAXIMUM:
-    case NH_OP_CLAMP_MIN:    return larger;
-    case NH_OP_MINIMUM:
-    case NH_OP_CLAMP_MAX:    return a < b ? a : b;
-    case NH_OP_CLAMP:        return larger < c ? larger : c;
-    case NH_OP_WHERE:        return a ? b : c;
-    case NH_OP_EQ:           return a == b;
-    case NH_OP_NE:           return a != b;
-    case NH_OP_LT:           return a < b;
-    case NH_OP_LE:           return a <= b;
-    case NH_OP_GT:           return a > b;
-    case NH_OP_GE:           return a >= b;
-    case NH_OP_POW:          return integer_power(a, b);
-    default:                 return a; /* a cast or a copy */
+#define NH_FLOAT_MAP(id, of_floats)
+#define NH_KERNEL_MAP(id, of_floats, of_integers)                                                  \
+    case NH_OP_##id:                                                                               \
+        return of_integers;
+#include "lib/backends/kernels/maps.def"
+    default: /* is never bound to this task */
+        return INT64_MIN;
     }
 }
-/* clang-format on */
 
 #endif

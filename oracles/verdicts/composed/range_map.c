@@ -1,4 +1,4 @@
-/* Elementwise ops on ranges. Most are monotonic in each operand on either side of zero, so their
+/* Elementwise ops on ranges. Most are monotonic in each operand between their breaks, so their
  * extremes lie at a few corners. The rows of the others say so. */
 #include "lib/reference/reference.h"
 #include "oracles/verdicts/accuracy.h"
@@ -10,10 +10,10 @@ static const double own_function_error = 8 * 0x1p-53;
 /* The values at which an op of the range can be at its extremes, or give NaN. */
 typedef struct {
     int count;
-    double values[8];
+    double values[5 + 2 * NH_MOST_BREAKS];
 } corners;
 
-static corners corners_of(const nh_range *range, const nh_op_info *op)
+static corners corners_of(const nh_range *range, const nh_map *map)
 {
     corners found = {0};
     if (range->may_be_nan)
@@ -27,12 +27,14 @@ static corners corners_of(const nh_range *range, const nh_op_info *op)
         found.values[found.count++] = -DBL_MAX;
     if (range->high > range->low && isinf(range->high))
         found.values[found.count++] = DBL_MAX;
-    if (range->low < 0 && range->high >= 0)
-        found.values[found.count++] = -0.0;
-    if (range->low <= 0 && range->high > 0)
-        found.values[found.count++] = 0.0;
-    if (op->error_class == NH_LIBRARY && range->low < -1 && range->high > -1)
-        found.values[found.count++] = -1; /* log1p's pole */
+    for (int i = 0; i < map->break_count; i++) {
+        const double at =
+            map->breaks[i]; /* a zero takes the sign of the side that it is met from */
+        if (range->low < at && range->high >= at)
+            found.values[found.count++] = at == 0 ? -0.0 : at;
+        if (range->low <= at && range->high > at && at == 0)
+            found.values[found.count++] = at;
+    }
     return found;
 }
 
@@ -103,7 +105,7 @@ static nh_range map_corners(nh_op op, const nh_range *const *x, const nh_contrac
     int combinations = 1;
     const bool is_square = x[0] == x[1];
     for (; it.operand_count < NH_MAX_OPERANDS && x[it.operand_count]; it.operand_count++) {
-        choices[it.operand_count] = corners_of(x[it.operand_count], &nh_ops[op]);
+        choices[it.operand_count] = corners_of(x[it.operand_count], nh_ops[op].map);
         combinations *= is_square && it.operand_count == 1 ? 1 : choices[it.operand_count].count;
         it.result.left_range |= x[it.operand_count]->left_range;
     }
