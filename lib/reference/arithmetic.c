@@ -132,6 +132,18 @@ static nh_flagged abs_integer(const int64_t *x)
 const nh_map nh_map_abs = {abs_exact, abs_real, .is_ieee = true, .integer = abs_integer,
                            NH_BREAKS(0)};
 
+static int floor_exact(mpfr_ptr y, const mpfr_srcptr *x, mpfr_rnd_t rounding)
+{
+    return mpfr_rint_floor(y, x[0], rounding);
+}
+
+static double floor_real(const double *x)
+{
+    return floor(x[0]);
+}
+
+const nh_map nh_map_floor = {floor_exact, floor_real, .is_ieee = true, .integer = copy_integer};
+
 static int reciprocal_exact(mpfr_ptr y, const mpfr_srcptr *x, mpfr_rnd_t rounding)
 {
     return mpfr_ui_div(y, 1, x[0], rounding);

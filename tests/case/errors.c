@@ -64,6 +64,7 @@ static const struct { const char *text; nh_status status; const char *cause; } e
     {"y = sum(x, `0.5)",                NH_BAD_VALUE,  "expected an integer, not 0.5"},
     {"y = x[x `> 0]",                   NH_BAD_SYNTAX, "use where(mask, a, b)"},
     {"y = 1 `/ 0",                      NH_BAD_VALUE,  "divided by zero"},
+    {"y = math.`floor(inf)",            NH_BAD_VALUE,  "does not fit i64"},
     {"y = 2 `** 64",                    NH_BAD_SYNTAX, "does not fit i64"},
     {"y = `arange(0, 1, 0)",            NH_BAD_VALUE,  "never reaches its end"},
     {"y = `input(1, low=2, high=1)",    NH_BAD_VALUE,  "no finite value between"},

@@ -11,6 +11,8 @@ static const struct { const char *text, *plain; } forms[] = {
     {"y = tensor([1., .5, 1_000, 0x1p-2, 0x10, 1E+2, +3,],)", "[1, 0.5, 1000, 0.25, 16, 100, 3], f32"},
     {"y = tensor([float('nan'), float(\"-inf\"), np.inf, float(3)])", "[nan, -inf, inf, 3], f32"},
     {"y = tensor([-2 ** 2, 2 ** 3 ** 2, 1 + 2 * 3, 7 - 2 - 1, -7 // 2, -7 % 3])", "[-4, 512, 7, 4, -4, 2], i64"},
+    {"floor = 2; y = tensor([math.floor(-2.5), math.floor(floor)])", "[-3, 2], i64"},
+    {"y = torch.floor(tensor([-0.5, -0.0, 2.5, 1e30]))", "[-1, -0.0, 2, 1e+30], f32"},
     {"y = tensor([2 ** -2, 1 / 2, math.sqrt(64), int(-2.5), max(1, 2)])", "[0.25, 0.5, 8, -2, 2], f32"},
     {"y = tensor(-9223372036854775808)", "-9223372036854775807 - 1, i64"},
     {"y = x[0] + 1 > 2 * x[0]", "[False, True, False]"},

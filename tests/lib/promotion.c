@@ -95,6 +95,7 @@ static const struct {
     {"x < x",                 "bool bool bool -    bool bool"},
     {"-x",                    "-    u8   i32  -    bf16 f64"},
     {"abs(x)",                "-    u8   i32  -    bf16 f64"},
+    {"floor(x)",              "-    u8   i32  -    bf16 f64"},
     {"relu(x)",               "-    u8   i32  -    bf16 f64"},
     {"reciprocal(x)",         "f32  f32  f32  -    bf16 f64"},
     {"exp(x)",                "f32  f32  f32  -    bf16 f64"},

@@ -26,7 +26,7 @@ ARITHMETIC = ["add", "sub", "mul", "div", "floor_divide", "remainder", "fmod"]
 COMPARISONS = ["eq", "ne", "lt", "le", "gt", "ge"]
 BINARY = [*ARITHMETIC, *COMPARISONS, "maximum", "minimum", "pow"]
 WRITES = ["=", "+=", "-=", "*=", "/=", "//=", "%=", "**="]
-EXACT_UNARY = ["clone", "neg", "abs", "relu", "reciprocal"]
+EXACT_UNARY = ["clone", "neg", "abs", "floor", "relu", "reciprocal"]
 FUNCTIONS = [
     "sqrt",
     "rsqrt",

@@ -36,10 +36,12 @@ static const struct {
     const char *name;
     exact_unary *function;
 } ops[] = {
-    {"clone", mpfr_set},   {"neg", mpfr_neg},          {"abs", mpfr_abs},     {"relu", relu},
-    {"sqrt", mpfr_sqrt},   {"reciprocal", reciprocal}, {"rsqrt", rsqrt},      {"exp", mpfr_exp},
-    {"expm1", mpfr_expm1}, {"log", mpfr_log},          {"log1p", mpfr_log1p}, {"sin", mpfr_sin},
-    {"cos", mpfr_cos},     {"tanh", mpfr_tanh},        {"erf", mpfr_erf},     {"sigmoid", sigmoid},
+    {"clone", mpfr_set},        {"neg", mpfr_neg},    {"abs", mpfr_abs},
+    {"floor", mpfr_rint_floor}, {"relu", relu},       {"sqrt", mpfr_sqrt},
+    {"reciprocal", reciprocal}, {"rsqrt", rsqrt},     {"exp", mpfr_exp},
+    {"expm1", mpfr_expm1},      {"log", mpfr_log},    {"log1p", mpfr_log1p},
+    {"sin", mpfr_sin},          {"cos", mpfr_cos},    {"tanh", mpfr_tanh},
+    {"erf", mpfr_erf},          {"sigmoid", sigmoid},
 };
 
 START_TEST(the_table_above_has_every_one_operand_map)

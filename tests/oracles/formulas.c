@@ -30,6 +30,7 @@ static const struct {
     {"(a + b) ** c", "(a + b) ** -c"},
     {"sqrt(a * a + 1e-8) * tanh(b)", "a * tanh(b)"},
     {"remainder(a * b, c)", "fmod(a * b, c)"},
+    {"floor(a * b / 3) + c", "-floor(-a * b / 3) + c"},
     {"(a + b) // c", "(a + b) / c"},
     {"where(a + b > 0, a, c) * 0.1", "where(a + b > 0, c, a) * 0.1"},
     {"sum(a + b > c, dim=0) * 2", "sum(a + b < c, dim=0) * 2"},

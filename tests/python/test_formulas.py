@@ -48,6 +48,7 @@ def pytorch_calls(torch):
     binary = "add sub rsub mul div pow remainder fmod maximum minimum xlogy"
     reductions = "sum mean prod amax amin logsumexp var std cumsum softmax log_softmax"
     yield from ((getattr(torch, name), p) for name in unary.split())
+    yield torch.floor, 4 * x
     yield from ((getattr(torch, name), p, p[0, 1]) for name in binary.split())
     yield from ((getattr(torch, name), x.mT, 1) for name in reductions.split())
     yield from ((it, x) for it in (f.silu, f.gelu, f.leaky_relu, f.hardtanh, torch.max, torch.min))
@@ -138,6 +139,7 @@ def tensorflow_calls(tf):
     reductions = "Sum Mean Prod Max Min EuclideanNorm"
     for names, arguments in (
         (unary, {"x": p}),
+        ("Floor", {"x": 4 * x}),
         (binary, {"x": p, "y": p[0, 1]}),
         (gradients, {"y": p, "dy": x}),
         (reductions, {"input": x, "axis": [0, -1]}),

@@ -11,7 +11,7 @@ import numpy as np
 from .calls import Array, Call, Function, Layout, Number
 from .framework import NARROW_FLOATS, SPELLINGS, WIDER_THAN_F32, Framework
 
-_SAME_NAMES = "floor_divide remainder fmod abs reciprocal sqrt maximum minimum where"
+_SAME_NAMES = "floor_divide remainder fmod abs floor reciprocal sqrt maximum minimum where"
 _FUNCTIONS = "exp expm1 log log1p sin cos tanh"
 
 # How it says that no loop has the dtype, and a refusal that its manual states.

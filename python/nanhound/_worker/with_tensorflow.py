@@ -11,7 +11,8 @@ from .calls import Array, Function, Layout, Number
 from .framework import Framework
 from .with_numpy import NumPy
 
-_SAME_NAMES = "abs reciprocal sqrt maximum minimum rsqrt pow exp expm1 log log1p sin cos tanh erf"
+_SAME_NAMES = """abs floor reciprocal sqrt maximum minimum rsqrt pow exp expm1 log log1p sin cos
+    tanh erf"""
 
 # How it says that no kernel has the dtype, or the rank; and a refusal that it shares with NumPy.
 _LACKING = (

@@ -18,7 +18,7 @@ from .framework import NARROW_FLOATS, SPELLINGS, WIDER_THAN_F32, Framework
 _SAME_NAMES = """
     clone add sub mul div floor_divide remainder fmod neg abs reciprocal sqrt maximum minimum relu
     clamp where eq ne lt le gt ge rsqrt pow exp expm1 log log1p sin cos tanh erf sigmoid cumsum
-    outer softmax log_softmax
+    floor outer softmax log_softmax
 """
 
 # The operands for which an op takes a Python number. Elsewhere one becomes a 0-d tensor.

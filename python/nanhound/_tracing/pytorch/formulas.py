@@ -26,7 +26,7 @@ _MOVERS = frozenset(
     _unsafe_index""".split()
 )
 _SAME_NAMES = """neg abs reciprocal sqrt rsqrt relu exp expm1 log log1p sin cos tanh erf sigmoid
-    silu""".split()
+    silu floor""".split()
 
 
 def _scaled(operator: str) -> Callable[..., str]:

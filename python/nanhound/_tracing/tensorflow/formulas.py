@@ -17,7 +17,7 @@ MOVERS = frozenset(
     MirrorPad ReverseV2 Roll MatrixBandPart TensorScatterUpdate""".split()
 )
 _SAME_NAMES = """Neg Abs Reciprocal Sqrt Rsqrt Relu Exp Expm1 Log Log1p Sin Cos Tanh Erf Sigmoid
-    Softplus""".split()
+    Floor Softplus""".split()
 _ONE_STEP = {
     **{name: name.lower() + "({})" for name in _SAME_NAMES},
     "Cast": "{}",
