@@ -16,6 +16,7 @@ from bench import Bench
 
 # Each is a module beside this one, whose rows(bench) yields table.Row.
 GROUPS = [
+    "verdicts",
     "products",
     "functions",
     "survey",
