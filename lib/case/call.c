@@ -272,8 +272,8 @@ static nh_status call_builtin(nh_value *out, nh_parser *parser, const nh_call_si
     NH_TRY(check_complete(slots, parser, site, builtin->parameters));
     *out = (nh_value){.type = NH_VALUE_NONE, .loc = site->loc};
     const bool is_bare = !site->is_method && !*site->module;
-    return builtin->call(
-        out, &(nh_builtin_call){parser, builtin, slots, site->loc, site->is_numpy, is_bare});
+    return builtin->call(out, &(nh_builtin_call){parser, builtin, slots, site->loc, site->is_numpy,
+                                                 site->follows_numpy, is_bare});
 }
 
 /* The first row of the op table that the site names, or NH_OP_COUNT. */
@@ -324,8 +324,8 @@ nh_status nh_parse_call(nh_value *out, nh_parser *parser, const nh_token *name,
                          .module = in_module ? receiver->string : "",
                          .is_method = receiver && !in_module,
                          .is_attribute = !nh_parser_at(parser, "(")};
-    site.is_numpy = site.follows_numpy =
-        receiver ? receiver->is_numpy : is_imported_from_numpy(parser, name);
+    site.follows_numpy = receiver ? receiver->is_numpy : is_imported_from_numpy(parser, name);
+    site.is_numpy = site.follows_numpy || strcmp(site.module, "np") == 0;
     if (find_op(&site) == NH_OP_COUNT && !find_builtin(&site)->name && !is_fused(&site)) {
         nh_describe_unknown_function(parser->err, &site);
         return NH_BAD_SYNTAX;

@@ -204,7 +204,7 @@ static nh_status call_var(nh_value *out, nh_parser *parser, nh_call_site *site)
     bool is_unbiased = false;
     if (correction && nh_word_is(correction->written, "unbiased"))
         NH_TRY(nh_value_flag(&is_unbiased, parser, &correction->value));
-    if (!correction && site->follows_numpy)
+    if (!correction && (site->follows_numpy || strcmp(site->module, "np") == 0))
         NH_TRY(give(site, parser, "correction", nh_integer_value(0, site->loc)));
     return nh_call_plainly(out, parser, site);
 }

@@ -91,8 +91,11 @@ static nh_status parse_member(nh_value *value, nh_parser *parser)
         return nh_parser_unexpected(parser, "a name after '.'");
     nh_lexer_advance(&parser->lexer);
     const bool is_called = nh_parser_at(parser, "(");
-    if (receiver.type == NH_VALUE_MODULE && !is_called)
-        return nh_names_look_up(value, parser, &name, receiver.string);
+    if (receiver.type == NH_VALUE_MODULE && !is_called) {
+        NH_TRY(nh_names_look_up(value, parser, &name, receiver.string));
+        value->is_numpy = receiver.is_numpy;
+        return NH_OK;
+    }
     if (receiver.type == NH_VALUE_TENSOR && is_called && nh_names_in_place_op(&name))
         return nh_parse_in_place(value, parser, &name);
     return nh_parse_call(value, parser, &name, &receiver);
@@ -115,11 +118,6 @@ static nh_status parse_postfix(nh_value *out, nh_parser *parser)
     }
 }
 
-static bool is_array(const nh_value *value)
-{
-    return value->type == NH_VALUE_TENSOR && value->is_numpy;
-}
-
 nh_status nh_apply_operator(nh_value *out, nh_parser *parser, nh_op op, nh_value left,
                             const nh_value *right, nh_loc loc)
 {
@@ -135,10 +133,7 @@ nh_status nh_apply_operator(nh_value *out, nh_parser *parser, nh_op op, nh_value
     NH_TRY(nh_value_operand(&draft.operands[0], parser, &left));
     if (right)
         NH_TRY(nh_value_operand(&draft.operands[1], parser, right));
-    return is_array(&left) || (right && is_array(right))
-               ? nh_parser_add_as_numpy(out, parser, draft,
-                                        right && is_array(&left) != is_array(right), loc)
-               : nh_parser_add(out, parser, &draft, loc);
+    return nh_parser_add_operator(out, parser, draft, (const nh_value *[]){&left, right}, loc);
 }
 
 /* On masks, ~a is a == False, a & b is their minimum, and a | b their maximum. */

@@ -88,6 +88,7 @@ static const struct {
     {"torch", {NH_VALUE_MODULE, .string = "torch"}},
     {"np", {NH_VALUE_MODULE, .string = "np", .is_numpy = true}},
     {"numpy", {NH_VALUE_MODULE, .string = "np", .is_numpy = true}},
+    {"cupy", {NH_VALUE_MODULE, .string = "np", .is_numpy = true}},
     {"math", {NH_VALUE_MODULE, .string = "math"}},
     {"F", {NH_VALUE_MODULE, .string = "F"}},
     {"nn", {NH_VALUE_MODULE, .string = "nn"}},
@@ -147,7 +148,6 @@ nh_status nh_names_look_up(nh_value *out, nh_parser *parser, const nh_token *nam
         found = find_constant(name->text);
     *out = found ? *found : (nh_value){.type = NH_VALUE_DTYPE};
     out->loc = name->loc;
-    out->is_numpy |= in_module && strcmp(module, "np") == 0;
     const bool in_torch = in_module && strcmp(module, "torch") == 0;
     if (found || (in_torch ? nh_dtype_find : nh_python_dtype_find)(&out->dtype, name->text))
         return NH_OK;

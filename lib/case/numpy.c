@@ -62,3 +62,39 @@ nh_status nh_parser_add_as_numpy(nh_value *out, nh_parser *parser, nh_step draft
     out->is_numpy = true;
     return NH_OK;
 }
+
+static bool is_array(const nh_value *value)
+{
+    return value && value->type == NH_VALUE_TENSOR && value->is_numpy;
+}
+
+/* PyTorch takes a scalar such as np.sqrt(d) for a Python number, which widens no tensor. Beside a
+ * float tensor with dimensions, a tensor without any is already promoted like that. */
+static nh_status add_beside_tensor(nh_value *out, nh_parser *parser, nh_step draft, int scalar,
+                                   nh_loc loc)
+{
+    const nh_step *tensor = draft.operands[!scalar];
+    if (nh_is_float(draft.operands[scalar]->dtype) &&
+        (!nh_is_float(tensor->dtype) || nh_step_shape(tensor)->rank == 0)) {
+        nh_step cast = {.op = NH_OP_CAST,
+                        .operands = {draft.operands[scalar]},
+                        .args = {.dtype = nh_is_float(tensor->dtype) ? tensor->dtype : NH_F32,
+                                 .has_dtype = true}};
+        NH_TRY(nh_parser_add(out, parser, &cast, loc));
+        draft.operands[scalar] = out->tensor;
+    }
+    return nh_parser_add(out, parser, &draft, loc);
+}
+
+nh_status nh_parser_add_operator(nh_value *out, nh_parser *parser, nh_step draft,
+                                 const nh_value *const *sides, nh_loc loc)
+{
+    const int array = is_array(sides[1]);
+    if (!is_array(sides[array]))
+        return nh_parser_add(out, parser, &draft, loc);
+    const bool is_mixed = sides[!array] && !is_array(sides[!array]);
+    if (is_mixed && sides[!array]->type == NH_VALUE_TENSOR &&
+        nh_step_shape(sides[array]->tensor)->rank == 0)
+        return add_beside_tensor(out, parser, draft, array, loc);
+    return nh_parser_add_as_numpy(out, parser, draft, is_mixed, loc);
+}

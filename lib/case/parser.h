@@ -182,6 +182,11 @@ nh_status nh_fold(nh_value *out, nh_parser *parser, nh_op op, const nh_number *x
 nh_status nh_parser_add_as_numpy(nh_value *out, nh_parser *parser, nh_step draft,
                                  bool has_pythons_float, nh_loc loc);
 
+/* Adds an operator by the rules of the library that its two `sides` come from. The second may be
+ * NULL. */
+nh_status nh_parser_add_operator(nh_value *out, nh_parser *parser, nh_step draft,
+                                 const nh_value *const *sides, nh_loc loc);
+
 /* statement.c: to the end of the text. */
 nh_status nh_parse_statements(nh_parser *parser);
 
@@ -208,8 +213,9 @@ typedef struct {
     const nh_builtin *builtin;
     const nh_value *arguments; /* by parameter */
     nh_loc loc;
-    bool is_numpy; /* it follows NumPy, or has its axis= */
-    bool is_bare;  /* with no dot before it, so that float and max are Python's own */
+    bool is_numpy;      /* it is of NumPy's interface, or has its axis= */
+    bool follows_numpy; /* and has its defaults too, unlike JAX */
+    bool is_bare;       /* with no dot before it, so that float and max are Python's own */
 } nh_builtin_call;
 
 typedef nh_status nh_builtin_function(nh_value *out, const nh_builtin_call *call);

@@ -90,9 +90,11 @@ static nh_status parse_binding(nh_parser *parser)
 }
 
 /* Every function is known without an import, so only the names after "as" matter, and which are
- * NumPy's. */
+ * NumPy's. JAX has NumPy's functions, but its floats are f32. */
 static nh_status parse_import(nh_parser *parser)
 {
+    const bool lists_modules = nh_parser_at(parser, "import");
+    bool is_of_jax = false;
     bool has_met_numpy = false;
     bool is_from_numpy = false;
     for (nh_word previous = {"", 0}; !nh_parser_at_statement_end(parser);
@@ -100,12 +102,16 @@ static nh_status parse_import(nh_parser *parser)
         if (is_from_numpy)
             nh_label_append(&parser->numpy_imports, " %s ",
                             nh_word_label(parser->lexer.token.text).text);
+        is_of_jax = nh_parser_at(parser, "jax") ||
+                    (is_of_jax && !(lists_modules && nh_parser_at(parser, ",")));
         has_met_numpy |= nh_parser_at(parser, "numpy") && !nh_word_is(previous, ".");
         is_from_numpy |= has_met_numpy && nh_parser_at(parser, "import");
         if (nh_parser_accept(parser, "as")) {
             if (parser->lexer.token.type != NH_TOKEN_NAME)
                 return nh_parser_unexpected(parser, "a name");
-            NH_TRY(nh_names_bind(parser, parser->lexer.token.text, nh_module_named(previous)));
+            nh_value module = nh_module_named(previous);
+            module.is_numpy &= !is_of_jax;
+            NH_TRY(nh_names_bind(parser, parser->lexer.token.text, module));
         }
         previous = parser->lexer.token.text;
     }

@@ -21,7 +21,7 @@ nh_status nh_argument_tensor(const nh_step **out, const nh_builtin_call *call)
     if (tensor.type == NH_VALUE_NUMBER)
         NH_TRY(nh_value_tensor(&tensor, call->parser, &call->arguments[0],
                                &(nh_value){.type = NH_VALUE_NONE},
-                               call->is_numpy ? NH_F64 : NH_F32));
+                               call->follows_numpy ? NH_F64 : NH_F32));
     return nh_value_operand(out, call->parser, &tensor);
 }
 

@@ -5,7 +5,7 @@
 
 static nh_dtype usual_float(const nh_builtin_call *call)
 {
-    return call->is_numpy ? NH_F64 : NH_F32;
+    return call->follows_numpy ? NH_F64 : NH_F32;
 }
 
 nh_status nh_call_tensor(nh_value *out, const nh_builtin_call *call)
@@ -53,7 +53,7 @@ nh_status nh_call_manual_seed(nh_value *out, const nh_builtin_call *call)
 {
     int64_t seed = 0;
     NH_TRY(nh_argument_integer(&seed, call, 0, 0));
-    call->parser->draws.generators[call->is_numpy].state = nh_hash(&seed, sizeof seed);
+    call->parser->draws.generators[call->follows_numpy].state = nh_hash(&seed, sizeof seed);
     return nh_call_nothing(out, call);
 }
 
@@ -61,8 +61,8 @@ nh_status nh_call_manual_seed(nh_value *out, const nh_builtin_call *call)
 static int64_t next_seed(const nh_builtin_call *call)
 {
     nh_draws *draws = &call->parser->draws;
-    const uint64_t bits =
-        nh_random_bits(&draws->generators[call->is_numpy]) >> 16 ^ (uint64_t)call->is_numpy << 48;
+    const uint64_t bits = nh_random_bits(&draws->generators[call->follows_numpy]) >> 16 ^
+                          (uint64_t)call->follows_numpy << 48;
     draws->first = draws->has_drawn ? draws->first : bits;
     draws->has_drawn = true;
     return (int64_t)(bits ^ draws->first);
