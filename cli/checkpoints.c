@@ -1,6 +1,8 @@
 #include "cli/checkpoints.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,9 +18,11 @@ static const nh_file_kind foreign_files = {
 
 /* What Transformers, Accelerate and their loggers save beside the weights. */
 static const char *const weightless_names[] = {
-    "training_args.bin", "rng_state*.pth",       "random_states_*.pkl", "scheduler*.pt",
-    "scheduler*.bin",    "sampler*.bin",         "scaler.pt",           "tokenizer*.model*",
-    "spiece.model",      "sentencepiece*.model", "*.tfevents.*"};
+    "training_args.bin",          "rng_state?(_+([0-9])).pth",
+    "random_states_+([0-9]).pkl", "scheduler?(_+([0-9])).@(pt|bin)",
+    "sampler?(_+([0-9])).bin",    "scaler.pt",
+    "tokenizer*.model*",          "spiece.model",
+    "sentencepiece*.model",       "*.tfevents.*"};
 
 static const nh_file_kind weightless_files = {
     "document",
@@ -28,7 +32,7 @@ static const nh_file_kind weightless_files = {
 static bool is_weightless(const char *path)
 {
     for (int i = 0; i < NH_COUNT(weightless_names); i++) {
-        if (fnmatch(weightless_names[i], basename(path), 0) == 0)
+        if (fnmatch(weightless_names[i], basename(path), FNM_EXTMATCH) == 0)
             return true;
     }
     return nh_path_is_of_kind(path, &weightless_files);
@@ -114,6 +118,68 @@ static void find_missing_shards(json_t *unread, const char *path, const nh_optio
     json_decref(index);
 }
 
+/* The parts of a name such as model-00001-of-00004.safetensors. */
+typedef struct {
+    const char *path, *tail;
+    int stem_length, digits;
+    long number, count;
+} numbered_shard;
+
+static bool read_shard_name(numbered_shard *out, const char *path)
+{
+    const char *of = strstr(basename(path), "-of-");
+    const char *first = of;
+    if (fnmatch("*-+([0-9])-of-+([0-9]).*", basename(path), FNM_EXTMATCH) != 0)
+        return false;
+    while (first > path && isdigit((unsigned char)first[-1]))
+        first--;
+    *out = (numbered_shard){path,
+                            of,
+                            (int)(first - path),
+                            (int)(of - first),
+                            strtol(first, NULL, 10),
+                            strtol(of + strlen("-of-"), NULL, 10)};
+    return out->digits > 0 && out->stem_length > 0 && out->number <= out->count &&
+           out->count < INT_MAX;
+}
+
+static bool lacks_shard(nh_path *out, const numbered_shard *it, long number)
+{
+    nh_error ignored;
+    return nh_path_format(out, &ignored, "%.*s%0*ld%s", it->stem_length, it->path, it->digits,
+                          number, it->tail) == NH_OK &&
+           access(out->text, F_OK) != 0;
+}
+
+static bool has_index(const numbered_shard *it)
+{
+    nh_path index;
+    nh_error ignored;
+    return nh_path_format(&index, &ignored, "%.*s%s.index.json", it->stem_length - 1, it->path,
+                          strchr(it->tail, '.')) == NH_OK &&
+           access(index.text, F_OK) == 0;
+}
+
+/* Without an index the names tell. A gap is listed by its ends, and files come in order. Where the
+ * numbers start at 0, some writers end them at the count and some before it. */
+static void find_gaps(json_t *unread, const char *path, const nh_options *options)
+{
+    const json_t *missing = json_object_get(unread, "missing");
+    numbered_shard it;
+    nh_path other;
+    if (!read_shard_name(&it, path) || has_index(&it))
+        return;
+    const long last = it.count - !lacks_shard(&other, &it, 0);
+    for (long number = it.number - 1; number <= it.number + 1; number += 2) {
+        const char *latest =
+            json_string_value(json_array_get(missing, json_array_size(missing) - 1));
+        if (number >= 1 && number <= last && lacks_shard(&other, &it, number) &&
+            !nh_path_is_ignored(other.text, options) &&
+            !(latest && strcmp(latest, other.text) == 0))
+            list(unread, "missing", other.text);
+    }
+}
+
 static void sort_other(json_t *unread, const char *path, const nh_options *options)
 {
     const bool is_foreign = nh_path_is_of_kind(path, &foreign_files);
@@ -130,10 +196,14 @@ nh_status nh_checkpoint_add(nh_words *paths, json_t *unread, const char *operand
                             nh_options *options, nh_error *err)
 {
     nh_words others = {0};
+    const int first_added = paths->count;
     const size_t before = json_array_size(json_object_get(unread, "not_read"));
     const nh_status status = nh_paths_add(paths, &others, operand, &nh_tensor_files, options, err);
     for (int i = 0; i < others.count; i++)
         sort_other(unread, others.items[i], options);
+    const bool is_folder = nh_path_is_folder(operand);
+    for (int i = first_added; is_folder && i < paths->count; i++)
+        find_gaps(unread, paths->items[i], options);
     const json_t *first = json_array_get(json_object_get(unread, "not_read"), before);
     if (status != NH_OK && first)
         nh_error_append(err, "; %s is in a format that is not read", json_string_value(first));

@@ -59,7 +59,7 @@ static void say_paths(const nh_console *console, const json_t *paths, const char
 void nh_say_not_read(const nh_console *console, const json_t *record)
 {
     say_paths(console, json_object_get(record, "not_read"), "not read, being in another format");
-    say_paths(console, json_object_get(record, "missing"), "listed in an index, and not there");
+    say_paths(console, json_object_get(record, "missing"), "a shard is missing");
 }
 
 nh_label nh_unchecked_phrase(const json_t *record)

@@ -238,7 +238,7 @@ static void add_notes(json_t *page, const json_t *record)
                                     nh_counted(json_integer_value(value), "time").text));
     }
     note_words(notes, record, "not_read", "Not read, being in another format: ");
-    note_words(notes, record, "missing", "Listed in an index, and not there: ");
+    note_words(notes, record, "missing", "Missing shards: ");
     note_words(notes, record, "known_unseen", "Known, but not seen this time: ");
     if (*nh_mishaps_phrase(record).text)
         add_note(notes, nh_sentence("%s", nh_mishaps_phrase(record).text));

@@ -35,6 +35,8 @@ class Checkpoints(FolderTest):
         for name, content in [
             ("pytorch_model.bin", PICKLE),
             ("best.pth.tar", PICKLE),
+            ("scheduler_model.pt", PICKLE),
+            ("rng_state_model.pth", PICKLE),
             ("step-2/__0_0.distcp", PICKLE),
             ("variables.data-00000-of-00001", b"\x00\x00\xc0\x7f"),
             ("weights.raw", b"\xff" * 64),
@@ -66,6 +68,23 @@ class Checkpoints(FolderTest):
         self.nanhound("scan", "model", *GATE, "--ignore", "model-2.*")
         self.write("model/model-2.safetensors", {"v": tensor("f32", [2])})
         self.nanhound("scan", "model", *GATE)
+
+    def test_without_an_index_the_names_tell_which_shards_are_missing(self):
+        for present, count, missing in [
+            ([1], 2, [2]),
+            ([2, 3], 4, [1, 4]),
+            ([1, 2], 2, []),
+            ([0, 1], 2, []),
+            ([0, 1, 2], 2, []),
+            ([0, 2], 3, [1]),
+        ]:
+            folder = "-".join(map(str, [*present, count]))
+            names = [f"{folder}/m-{it:05}-of-{count:05}.safetensors" for it in range(5)]
+            for number in present:
+                self.write(names[number], {f"w{number}": tensor("f32", [1])})
+            record = self.nanhound("scan", folder, *GATE, exit=3 if missing else 0).record
+            self.assertEqual(record["missing"], [names[it] for it in missing])
+            self.nanhound("scan", names[present[0]], *GATE)
 
     def test_ignore_takes_what_a_shell_completes(self):
         self.write("model/old/w.bin", PICKLE)
