@@ -68,7 +68,7 @@ static json_t *record_size(nh_reduced size)
 }
 
 static nh_status reduce(json_t *record, const nh_reduction *task, const json_t *examined,
-                        nh_worker_pool *pool, nh_arena *arena, nh_error *err)
+                        nh_worker_pool *pool, const nh_gate *gate, nh_arena *arena, nh_error *err)
 {
     const choice kept = choose_for_user(examined, task, pool);
     if (!kept.record && task->finding)
@@ -87,6 +87,7 @@ static nh_status reduce(json_t *record, const nh_reduction *task, const json_t *
     const nh_reduction_goal goal = {.worker = &member->worker,
                                     .id = is_finding ? nh_json_string(kept.record, "id") : NULL,
                                     .event = kept.record,
+                                    .known = nh_known_to_escape(gate->known, kept.record),
                                     .is_hang = nh_json_is(kept.record, "oracle", "hang"),
                                     .effort = isinf(task->seconds) ? usual_effort : INFINITY,
                                     .deadline = nh_now() + task->seconds,
@@ -121,7 +122,7 @@ json_t *nh_case_reduce(const nh_reduction *task, nh_worker_pool *pool, nh_gate *
         json_object_set(record, "error", json_object_get(examined, "error"));
         json_object_set(record, "source", json_object_get(examined, "source"));
         exit = suite.exit;
-    } else if (reduce(record, task, examined, pool, &arena, &err) != NH_OK) {
+    } else if (reduce(record, task, examined, pool, gate, &arena, &err) != NH_OK) {
         json_object_set_new(record, "error", nh_record_error(&err));
         exit = exit == NH_EXIT_NOT_JUDGED ? exit : NH_EXIT_BAD_INPUT;
     } else if (json_object_get(record, "finding")

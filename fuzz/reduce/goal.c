@@ -7,6 +7,7 @@
 #include "lib/base/clock.h"
 #include "lib/case/case.h"
 #include "lib/files/tensor_file.h"
+#include "oracles/known.h"
 
 /* What a test costs whatever its size, roughly, in seconds. */
 static const double request_seconds = 2e-4, process_seconds = 0.01;
@@ -53,7 +54,7 @@ static json_t *find_in(json_t *run, const nh_reduction_goal *goal)
     json_t *found = NULL;
     NH_JSON_EACH(record, run, goal->id ? "findings" : "events") {
         if (!found &&
-            (goal->id ? nh_json_is(record, "id", goal->id)
+            (goal->id ? nh_json_is(record, "id", goal->id) && !nh_known_excuses(goal->known, record)
                       : nh_json_flag(record, "lead") && is_same_birth(record, goal->event) &&
                             is_same_birth(root_of(record), root_of(goal->event))))
             found = json_incref(record);
@@ -204,6 +205,11 @@ static nh_status reduce_and_confirm(nh_reduced *out, reduction *self, const nh_p
     NH_TRY(confirm_as_repro(out, self, &reduced, err));
     out->is_cut_short = property.effort <= 0;
     return NH_OK;
+}
+
+const json_t *nh_known_to_escape(const json_t *known, const json_t *seen)
+{
+    return nh_known_excuses(known, seen) ? NULL : known;
 }
 
 /* The quickest way is for one process to serve many tests, with no repeats. A fault that an earlier

@@ -13,6 +13,7 @@ typedef struct {
     nh_reason reason;
     double nearness;
     bool is_loose; /* its envelope admits a gross error */
+    nh_error_size error_size;
     nh_envelope envelope;
 } ruling;
 
@@ -86,6 +87,7 @@ static void judge_element(ruling *out, const nh_subject *at, nh_enveloper *envel
     out->verdict = NH_VERDICT_OK;
     out->nearness = 0;
     out->is_loose = false;
+    out->error_size = 0;
     envelope->inconclusive = false;
     if (is_same && !wrong_sign && !is_poison && (isfinite(got) || nh_step_op(step)->form != NH_SUM))
         return;
@@ -107,6 +109,8 @@ static void judge_element(ruling *out, const nh_subject *at, nh_enveloper *envel
     } else {
         judge_legal(out, span, got, reference, wrong_sign);
     }
+    if (out->verdict >= NH_VERDICT_SUSPECT)
+        out->error_size = nh_error_size_within(envelope, step->dtype, got, reference);
 }
 
 /* An element that was not written says most about a fault, and a NaN that it lost says least. */
@@ -115,14 +119,19 @@ static int telling(const nh_reason *reason)
     return (reason->id == nh_unwritten.id) - (reason->id == nh_lost_nan.id);
 }
 
+/* Of elements with one reason, a gross error is shown before a slip. */
 static void take_ruling(nh_finding *out, const ruling *element, int64_t index)
 {
+    const bool is_first_gross =
+        nh_error_size_is_gross(element->error_size) && !nh_error_size_is_gross(out->error_size);
+    out->error_size |= element->error_size;
     out->nearness = fmax(out->nearness, element->nearness);
     if (element->verdict == NH_VERDICT_OK || element->verdict < out->verdict)
         return;
     const bool is_worse = element->verdict > out->verdict;
     out->count = is_worse ? 1 : out->count + 1;
-    if (is_worse || telling(&element->reason) > telling(&out->reason)) {
+    if (is_worse || telling(&element->reason) > telling(&out->reason) ||
+        (is_first_gross && element->reason.id == out->reason.id)) {
         out->verdict = element->verdict;
         out->reason = element->reason;
         out->index = index;
@@ -199,12 +208,8 @@ nh_status nh_judge_elements(nh_finding *out, nh_subject *subject, const nh_trace
         judge_element(&element, subject, &enveloper, index);
         take_ruling(out, &element, index);
         may_be_loose |= element.is_loose;
-        if (element.verdict < NH_VERDICT_SUSPECT)
-            continue;
-        NH_TRY(mark_wrong(subject, index, err));
-        out->error_size |=
-            nh_error_size_within(&element.envelope, step->dtype, value_at(result, index),
-                                 value_at(&nh_trace_record(trace, step)->reference, index));
+        if (element.verdict >= NH_VERDICT_SUSPECT)
+            NH_TRY(mark_wrong(subject, index, err));
     }
     if (may_be_loose && out->verdict < NH_VERDICT_INCONCLUSIVE)
         NH_TRY(nh_judge_loose_step(out, subject, &enveloper, err));

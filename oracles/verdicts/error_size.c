@@ -54,6 +54,11 @@ nh_error_size nh_error_size_within(const nh_envelope *envelope, nh_dtype dtype, 
     return nh_error_size_of(dtype, got, reference, room);
 }
 
+bool nh_error_size_is_gross(nh_error_size size)
+{
+    return !nh_error_size_covers(up_to(MOST_DOUBLINGS), size);
+}
+
 /* A margin alone never makes an error large. */
 nh_error_size nh_error_size_with_margin(nh_error_size size)
 {

@@ -22,6 +22,9 @@ static inline bool nh_error_size_covers(nh_error_size size, nh_error_size other)
     return (other & ~size) == 0;
 }
 
+/* Whether it is beyond every multiple that a line can name. */
+bool nh_error_size_is_gross(nh_error_size size);
+
 /* Four times as large, since the same fault errs a little more on other values. */
 nh_error_size nh_error_size_with_margin(nh_error_size size);
 

@@ -157,6 +157,18 @@ def sine(a):
         (finding,) = findings_of(self.record(1, "run", repro, "-b", FILE, *known))
         self.assertTrue(finding["listed"], "the repro shows what the line does not excuse")
 
+    def test_a_gross_error_is_not_reduced_to_the_slip_beside_it(self):
+        first = "np.where((np.arange(len(a)) == 6) & (len(a) == 7), 12345, slip(a + b))"
+        self.define(TWO_SUMS.format(first=first, second="a + b"))
+        (self.folder / "my.known").write_text("python-add-first-wrong-value kernel=first error=8x")
+        options = ("-b", FILE, "--known", "my.known")
+        case = ("-e", "b = ones([7]); z = b + b")
+        self.assertIn("z[6]", self.said(1, "run", *case, *options))
+        self.said(1, "reduce", *case, *options, "-o", "small.case")
+        self.said(1, "run", "small.case", *options)
+        self.said(1, *fuzz(FILE, 400, *SMALL, "--known", "my.known"))
+        self.said(1, "run", "out/findings/python-add-first-wrong-value/repro.case", *options)
+
 
 class Manners(Kernels):
     def test_an_exception_shows_its_message_and_not_its_notes(self):
