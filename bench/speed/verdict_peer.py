@@ -5,7 +5,6 @@ Usage: verdict_peer.py ROUNDS WORK DTYPE
 
 import contextlib
 import json
-
 import os
 import sys
 import time
@@ -28,9 +27,8 @@ def best_of(rounds: int, work) -> float:
 
 
 def race(rounds: int, name: str, dtype_name: str) -> dict:
-    import torch
-
     import nanhound
+    import torch
 
     torch.manual_seed(0)
     torch.set_num_threads(len(os.sched_getaffinity(0)))

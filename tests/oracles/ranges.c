@@ -26,7 +26,7 @@ static void hold_range_to_values(nh_op op)
     const nh_contract exact = {0};
     nh_random random = {op};
     for (int draw = 0; draw < DRAWS; draw++) {
-        nh_range ranges[MOST_OPERANDS];
+        nh_range ranges[MOST_OPERANDS] = {0};
         const nh_range *operands[NH_MAX_OPERANDS] = {0};
         double x[MOST_OPERANDS] = {0};
         int count = 0;
