@@ -47,7 +47,7 @@ static int by_name(const FTSENT **a, const FTSENT **b)
     return strverscmp((*a)->fts_name, (*b)->fts_name);
 }
 
-nh_status nh_paths_append(nh_words *paths, const char *path, nh_arena *arena, nh_error *err)
+static nh_status add_path(nh_words *paths, const char *path, nh_arena *arena, nh_error *err)
 {
     NH_TRY(NH_GROW(paths->items, paths->count, arena, err));
     paths->items[paths->count] = nh_arena_string(arena, path, strlen(path), err);
@@ -70,8 +70,7 @@ static nh_status add_folder(nh_words *paths, nh_words *others, const char *folde
             (entry->fts_name[0] == '.' || nh_path_is_ignored(entry->fts_path, options)))
             fts_set(walk, entry, FTS_SKIP);
         else if (entry->fts_info != FTS_D && entry->fts_info != FTS_DP)
-            status =
-                nh_paths_append(is_wanted ? paths : others, entry->fts_path, &options->arena, err);
+            status = add_path(is_wanted ? paths : others, entry->fts_path, &options->arena, err);
     }
     fts_close(walk);
     if (status != NH_OK || paths->count > paths_before)
@@ -84,5 +83,5 @@ nh_status nh_paths_add(nh_words *paths, nh_words *others, const char *operand,
 {
     if (nh_path_is_folder(operand))
         return add_folder(paths, others, operand, kind, options, err);
-    return nh_paths_append(paths, nh_path_of_operand(operand), &options->arena, err);
+    return add_path(paths, nh_path_of_operand(operand), &options->arena, err);
 }

@@ -20,9 +20,6 @@ bool nh_path_is_folder(const char *path);
 /* Whether a pattern of --ignore matches the path, or its end from any folder on. */
 bool nh_path_is_ignored(const char *path, const nh_options *options);
 
-/* Adds a copy. */
-nh_status nh_paths_append(nh_words *paths, const char *path, nh_arena *arena, nh_error *err);
-
 /* Adds a file as it is, and for a folder the files of that kind under it: in order of name, with
  * numbers by their value, and without hidden or ignored ones. A folder or a link in it that cannot
  * be read is listed too, and so reported in its turn. The folder's other files go to `others`. */

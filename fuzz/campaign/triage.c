@@ -261,7 +261,7 @@ static nh_status reduce_and_store(bool *is_stored, const nh_triage *triage, cons
     const json_t *seen = found->finding;
     nh_reduction_goal goal =
         nh_triage_goal(triage, nh_json_string(seen, "id"), nh_json_is(seen, "oracle", "hang"));
-    goal.known = nh_known_to_escape(triage->gate->known, seen);
+    goal.known = triage->gate->known;
     goal.wants_evidence = true;
     goal.needs_fresh = found->has_earlier_programs;
     const bool is_grave = nh_verdict_of(seen) >= NH_VERDICT_SUSPECT;

@@ -87,7 +87,7 @@ static nh_status reduce(json_t *record, const nh_reduction *task, const json_t *
     const nh_reduction_goal goal = {.worker = &member->worker,
                                     .id = is_finding ? nh_json_string(kept.record, "id") : NULL,
                                     .event = kept.record,
-                                    .known = nh_known_to_escape(gate->known, kept.record),
+                                    .known = gate->known,
                                     .is_hang = nh_json_is(kept.record, "oracle", "hang"),
                                     .effort = isinf(task->seconds) ? usual_effort : INFINITY,
                                     .deadline = nh_now() + task->seconds,

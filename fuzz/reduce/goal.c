@@ -207,11 +207,6 @@ static nh_status reduce_and_confirm(nh_reduced *out, reduction *self, const nh_p
     return NH_OK;
 }
 
-const json_t *nh_known_to_escape(const json_t *known, const json_t *seen)
-{
-    return nh_known_excuses(known, seen) ? NULL : known;
-}
-
 /* The quickest way is for one process to serve many tests, with no repeats. A fault that an earlier
  * test woke would mislead it, and so would one that only a repeat's decoy wakes. Either shows in
  * the confirmation, and the next way is then tried. */
@@ -223,9 +218,12 @@ nh_status nh_goal_reduce(nh_reduced *out, const nh_reduction_goal *goal, const n
     } ways[] = {{false, true}, {true, true}, {false, false}, {true, false}};
     const bool needs_repeats = nh_json_is(seen, "oracle", "repeat");
     const char *text = NULL;
+    nh_reduction_goal kept = *goal;
+    if (nh_known_excuses(goal->known, seen))
+        kept.known = NULL;
     out->record = NULL;
     for (int i = 0; i < NH_COUNT(ways) && !out->record; i++) {
-        reduction self = {*goal, seen, tensors, arena, ways[i].skips_repeats};
+        reduction self = {kept, seen, tensors, arena, ways[i].skips_repeats};
         self.goal.needs_fresh = ways[i].needs_fresh;
         if (ways[i].needs_fresh < goal->needs_fresh || (needs_repeats && ways[i].skips_repeats))
             continue;
@@ -238,6 +236,6 @@ nh_status nh_goal_reduce(nh_reduced *out, const nh_reduction_goal *goal, const n
             break;
     }
     return out->record ? NH_OK
-                       : confirm_as_repro(out, &(reduction){*goal, seen, tensors, arena, false},
+                       : confirm_as_repro(out, &(reduction){kept, seen, tensors, arena, false},
                                           program, err);
 }

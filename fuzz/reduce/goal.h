@@ -8,7 +8,7 @@ typedef struct {
     nh_worker *worker;
     const char *id;      /* of the finding; or NULL, and */
     const json_t *event; /* the lead event of a run */
-    const json_t *known; /* lines that must not come to excuse the finding; may be NULL */
+    const json_t *known; /* or NULL. A new fault must not shrink into one that these lines excuse */
     bool is_hang;
     bool wants_evidence; /* in the record that confirms it */
     bool needs_fresh;    /* it depends on earlier calls, so no process may serve twice */
@@ -22,9 +22,6 @@ typedef struct {
     bool (*is_wanted)(void *context);
     void *context;
 } nh_reduction_goal;
-
-/* A goal's `known`. A new fault must not shrink into a known one that has the same ID. */
-const json_t *nh_known_to_escape(const json_t *known, const json_t *seen);
 
 /* The record of a run of `text`, or NULL. Calls are timed in haste, so a hang is not yet proved. */
 json_t *nh_goal_run(const nh_reduction_goal *goal, const char *text, const char *folder);

@@ -20,7 +20,7 @@ typedef struct {
     int count;
     bool is_method;
     bool is_attribute;  /* written without brackets */
-    bool is_numpy;      /* that follows NumPy, or has its axis= */
+    bool is_numpy;      /* it is of NumPy's interface, or has its axis= */
     bool follows_numpy; /* a function of NumPy's, or a method of its array */
 } nh_call_site;
 

@@ -162,7 +162,6 @@ static const char *examine(json_t *tensor, differ *diff, nh_pairing pair)
         return mismatch;
     /* Tensors without elements could have differed only in shape. */
     diff->has_compared |= nh_shape_count(&pair.entry[A]->shape) > 0 ||
-
                           nh_gate_fails_on(diff->survey->gate, "divergence");
     record_comparison(tensor, diff, &comparison, &pair.entry[A]->shape);
     return comparison.all.count > 0 ? "different" : "same";

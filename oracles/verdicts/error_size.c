@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "oracles/verdicts/accuracy.h"
+
 /* Bit n, up to MOST_DOUBLINGS, stands for a multiple of 2^n, and the next for any larger one. */
 enum { MOST_DOUBLINGS = 12, LARGE = MOST_DOUBLINGS + 1 };
 enum { MULTIPLES = (2 << LARGE) - 1, WRONG_INF = 2 << LARGE, WRONG_NAN = 4 << LARGE };
@@ -15,11 +17,7 @@ static nh_error_size up_to(int doublings)
 static long double ulp_at(nh_dtype dtype, long double value)
 {
     const nh_format *format = &nh_dtypes[dtype].format;
-    if (!nh_is_float(dtype))
-        return 1;
-    const long double normal =
-        fminl(fmaxl(fabsl(value), nh_format_min_normal(format)), format->max);
-    return ldexpl(1, ilogbl(normal) + 1 - format->precision);
+    return nh_is_float(dtype) ? nh_unit_in_last_place(format, fminl(fabsl(value), format->max)) : 1;
 }
 
 /* Inf counts as the next value after the largest, so a slip over that edge is still a slip. */

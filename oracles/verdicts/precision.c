@@ -120,9 +120,9 @@ static bool came_through(const nh_subject *subject, const nh_format *format)
 
 static bool has_narrow_floats(const nh_step *step)
 {
-    bool has_one = nh_is_half(step->dtype) || nh_is_fp8(step->dtype);
+    bool has_one = nh_is_narrow_float(step->dtype);
     for (int k = 0; k < step->operand_count; k++)
-        has_one |= nh_is_half(step->operands[k]->dtype) || nh_is_fp8(step->operands[k]->dtype);
+        has_one |= nh_is_narrow_float(step->operands[k]->dtype);
     return has_one;
 }
 
@@ -195,8 +195,6 @@ static bool try_fast_math(nh_explanation *out, const nh_subject *subject)
                    (nh_label){"the approximations that fastmath would allow"});
 }
 
-/* The closest fit is looked for first. The worst case is so wide on a long sum that it can only
- * explain what lies outside it, and with truncation it is wide on a short one already. */
 static bool try_narrowed_product(nh_explanation *out, const nh_subject *subject)
 {
     const nh_step *step = subject->in.step;
@@ -210,6 +208,8 @@ static bool try_narrowed_product(nh_explanation *out, const nh_subject *subject)
     return true;
 }
 
+/* The closest fit is looked for first. The worst case is so wide on a long sum that it can only
+ * explain what lies outside it, and with truncation it is wide on a short one already. */
 static bool explain_product(nh_explanation *out, const nh_subject *subject, nh_verdict verdict)
 {
     enum { SHORT_SUM = 256 };

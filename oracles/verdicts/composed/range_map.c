@@ -27,9 +27,9 @@ static corners corners_of(const nh_range *range, const nh_map *map)
         found.values[found.count++] = -DBL_MAX;
     if (range->high > range->low && isinf(range->high))
         found.values[found.count++] = DBL_MAX;
+    /* A zero takes the sign of the side that it is met from. */
     for (int i = 0; i < map->break_count; i++) {
-        const double at =
-            map->breaks[i]; /* a zero takes the sign of the side that it is met from */
+        const double at = map->breaks[i];
         if (range->low < at && range->high >= at)
             found.values[found.count++] = at == 0 ? -0.0 : at;
         if (range->low <= at && range->high > at && at == 0)
