@@ -35,6 +35,17 @@ class Double(CommandTest):
         run = self.record(0, "run", "-e", case, "-b", "double")["cases"][0]["runs"][1]
         self.assertEqual([(it["reason"], it["count"]) for it in run["refusals"]], [(reason, 2)])
 
+    def test_padding_never_meets_an_infinite_alpha_in_a_split_sum(self):
+        for terms, backend, skipped in [
+            (1, "double,reduced", 1),
+            (16, "double,reduced", 0),
+            (1, "double", 0),
+        ]:
+            a, b = f"ones([1, {terms}], e4m3)", f"ones([{terms}], e5m2)"
+            case = f"y = gemm({a}, {b}, zeros([1], bf16), alpha=-inf); z = ones([1]) + 1"
+            run = self.record(0, "run", "-e", case, "-b", backend)["cases"][0]["runs"][1]
+            self.assertEqual((run["skipped"], run["findings"]), (skipped, []))
+
     def test_a_campaign_counts_its_skips_by_reason(self):
         scope = ("--ops", "matmul", "--dtypes", "e5m2,f32", "--runs", "60", "--seed", "1")
         said = self.said(0, "fuzz", "-b", "double", *scope, "--out", "out")

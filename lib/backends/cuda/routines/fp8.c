@@ -1,6 +1,8 @@
 /* Products of fp8 matrices through cublasLtMatmul. No scale is set, so each is 1. */
 #include "lib/backends/cuda/routines/fp8.h"
 
+#include <math.h>
+
 #include "lib/backends/cuda/routines/operands.h"
 #include "lib/backends/cuda/routines/routines.h"
 
@@ -133,6 +135,21 @@ static nh_status describe(const nh_job *job, const nh_scales *scales,
     return NH_OK;
 }
 
+/* A part of a split sum may hold nothing but our padding, and an infinite alpha makes NaN of that
+ * zero. The library would not be at fault. */
+static nh_status check_padding(const nh_job *job, const nh_scales *scales,
+                               const cublasLtMatmulAlgo_t *algorithm, nh_error *err)
+{
+    int32_t splits = 0;
+    if (!isinf(scales->alpha.f32) || nh_padded(job->k) == job->k)
+        return NH_OK;
+    NH_TRY(read_setting(&splits, algorithm, CUBLASLT_ALGO_CONFIG_SPLITK_NUM, err));
+    if (splits > 1)
+        return nh_fail(err, NH_UNSUPPORTED,
+                       "an infinite alpha would meet the padding of a split fp8 product");
+    return NH_OK;
+}
+
 static nh_status launch(nh_job *job, nh_error *err)
 {
     const nh_scales scales = nh_scales_of(job, NH_F32);
@@ -140,6 +157,7 @@ static nh_status launch(nh_job *job, nh_error *err)
     cublasLtMatmulAlgo_t algorithm;
     NH_TRY(nh_lt_problem_init(&problem, job, err));
     NH_TRY(choose_algorithm(&algorithm, job, &problem, err));
+    NH_TRY(check_padding(job, &scales, &algorithm, err));
     NH_TRY(describe(job, &scales, &algorithm, err));
     for (int batch = 0; batch < job->batches; batch++) {
         /* clang-format off */
