@@ -1,4 +1,4 @@
-/* Holds each build of the reference's series against its error bound, on every f32.
+/* Holds each series against its error bound, on every f32.
  *
  * Usage: nanhound-series [STRIDE]
  *
@@ -8,76 +8,56 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "lib/parallel/bits.h"
-#include "lib/reference/bulk/destination.h"
 #include "lib/reference/kernels.h"
+#include "lib/reference/loops/floats.h"
 
 typedef struct {
-    double worst;
+    double worst, bound;
     int64_t wrong, undecided;
-    float an_undecided;
 } tally;
 
-typedef struct {
-    float x[NH_LONGEST_RUN];
-    double y[NH_LONGEST_RUN];
-    int count;
-} run;
-
 /* Beyond the series' reach an estimate need only round as the true value does. */
-static void hold(tally *sum, float x, double estimate, double y)
+static void hold(tally *sum, double estimate, double y)
 {
-    if (nh_f64_bits(estimate) == nh_f64_bits(y) || (isnan(estimate) && isnan(y)))
+    if (nh_f64_bits(estimate) == nh_f64_bits(y) || isnan(estimate))
         return;
     const double error = fabs((estimate - y) / y);
-    if (error < NH_SERIES_ERROR)
+    const bool is_accurate =
+        fabs(estimate) > NH_LEAST_ACCURATE && fabs(estimate) < 1 / NH_LEAST_ACCURATE;
+    if (error < sum->bound)
         sum->worst = error > sum->worst ? error : sum->worst;
-    else if (!isfinite(x) || fabsf(x) <= NH_SERIES_REACH || (float)estimate != (float)y)
+    else if (is_accurate || (float)estimate != (float)y)
         sum->wrong++;
 }
 
-static void try_run(tally *sum, nh_series_loop *series, const run *it)
+static void try_run(tally *sum, const nh_map *map, const double *x, int count)
 {
     double estimates[NH_LONGEST_RUN];
-    double errors[NH_LONGEST_RUN];
-    float rounded[NH_LONGEST_RUN];
-    uint16_t flags[NH_LONGEST_RUN];
-    series(estimates, errors, it->x, it->count);
-    for (int i = 0; i < it->count; i++)
-        hold(sum, it->x[i], estimates[i], it->y[i]);
-    const nh_destination out = nh_destination_of(NH_F32, rounded, flags);
-    NH_LOOP(nh_settle)(&out, 0, estimates, errors, it->count);
-    for (int64_t i = 0; (i = nh_next_undecided(flags, i, it->count)) < it->count; i++) {
-        sum->undecided++;
-        sum->an_undecided = it->x[i];
+    double rounded[NH_LONGEST_RUN];
+    uint8_t flags[NH_LONGEST_RUN];
+    sum->bound = map->loops[nh_vectors_in_use()](estimates, &x, count);
+    const bool has_flags =
+        NH_LOOP(nh_settle)(rounded, flags, NH_F32, estimates, NULL, sum->bound, count);
+    for (int i = 0; i < count; i++) {
+        hold(sum, estimates[i], map->real(&x[i]));
+        sum->undecided += has_flags && (flags[i] & NH_UNDECIDED) && !isnan(estimates[i]);
     }
 }
 
 static bool try_function(const nh_op_info *op, uint64_t stride)
 {
-    const nh_vectors widest = nh_vectors_supported();
-    tally tallies[NH_VECTORS_COUNT] = {0};
+    tally sum = {0};
     for (uint64_t bits = 0; bits <= UINT32_MAX;) {
-        run it;
-        for (it.count = 0; it.count < NH_LONGEST_RUN && bits <= UINT32_MAX; bits += stride) {
-            it.x[it.count] = nh_f32_of((uint32_t)bits);
-            it.y[it.count] = op->map->real(&(double){it.x[it.count]});
-            it.count++;
-        }
-        for (nh_vectors vectors = NH_VECTORS_PORTABLE; vectors <= widest; vectors++)
-            try_run(&tallies[vectors], op->map->series[vectors], &it);
+        double x[NH_LONGEST_RUN];
+        int count = 0;
+        for (; count < NH_LONGEST_RUN && bits <= UINT32_MAX; bits += stride)
+            x[count++] = nh_f32_of((uint32_t)bits);
+        try_run(&sum, op->map, x, count);
     }
-    bool holds = true;
-    for (nh_vectors vectors = NH_VECTORS_PORTABLE; vectors <= widest; vectors++) {
-        const tally *sum = &tallies[vectors];
-        printf("%-8s %-8s worst %.1f of %.0f units, %" PRId64 " wrong, %" PRId64
-               " undecided, such as %a\n",
-               op->name, nh_vectors_names[vectors], sum->worst * 0x1p53, NH_SERIES_ERROR * 0x1p53,
-               sum->wrong, sum->undecided, sum->an_undecided);
-        holds &= sum->wrong == 0;
-    }
+    printf("%-8s worst %.1f of %.0f units, %" PRId64 " wrong, %" PRId64 " undecided\n", op->name,
+           sum.worst * 0x1p53, sum.bound * 0x1p53, sum.wrong, sum.undecided);
     fflush(stdout);
-    return holds;
+    return sum.wrong == 0;
 }
 
 int main(int argc, char **argv)
@@ -90,7 +70,8 @@ int main(int argc, char **argv)
     bool all_hold = true;
     nh_vectors_use(nh_vectors_supported());
     for (const nh_op_info *op = nh_ops; op < nh_ops + NH_OP_COUNT; op++) {
-        if (op->map && op->map->series[NH_VECTORS_PORTABLE])
+        if (op->map && !op->map->is_ieee && op->map->loops[NH_VECTORS_PORTABLE] &&
+            !op->parameters[1].name)
             all_hold &= try_function(op, (uint64_t)stride);
     }
     return all_hold ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -47,7 +47,8 @@ static nh_status evaluate(nh_evaluation *evaluation, const char *source,
     }
     NH_TRY(nh_case_decode(&text, nh_word_of(source), arena, err));
     NH_TRY(nh_case_parse(&evaluation->parsed, text, options, arena, err));
-    return nh_run(&evaluation->trace, &evaluation->parsed.program, &(nh_runner){0}, arena, err);
+    return nh_run(&evaluation->trace, &evaluation->parsed.program, &(nh_runner){.fuses = true},
+                  arena, err);
 }
 
 nh_status nh_evaluate(nh_evaluation **out, const char *source, const nh_named_tensor *inputs,

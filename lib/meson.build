@@ -1,14 +1,18 @@
 subdir('case')
+subdir('evaluate')
 subdir('files')
 subdir('parallel')
 
-reference_loops = files(
-  'reference/bulk/loops/block.c',
-  'reference/bulk/loops/floats.c',
-  'reference/bulk/loops/series.c')
-reference_loop_builds = []
+core_loops = files(
+  'evaluate/loops/estimates.c',
+  'evaluate/loops/products.c',
+  'evaluate/loops/sums.c',
+  'reference/loops/floats.c',
+  'reference/loops/maps.c',
+  'reference/loops/series.c')
+core_loop_builds = []
 foreach name, args : vector_builds
-  reference_loop_builds += static_library('nanhound-reference-' + name, reference_loops,
+  core_loop_builds += static_library('nanhound-core-' + name, core_loops,
     c_args: ['-DNH_VECTORS=' + name, args, loop_args],
     override_options: loop_options,
     include_directories: includes,
@@ -17,6 +21,7 @@ endforeach
 
 core = static_library('nanhound-core',
   case_sources,
+  evaluate_sources,
   file_sources,
   'api.c',
   'backends/backend.c',
@@ -74,10 +79,6 @@ core = static_library('nanhound-core',
   'program/shape_rules.c',
   'reference/accumulator.c',
   'reference/arithmetic.c',
-  'reference/bulk/blocks.c',
-  'reference/bulk/destination.c',
-  'reference/bulk/functions.c',
-  'reference/bulk/products.c',
   'reference/functions.c',
   'reference/inputs.c',
   'reference/op_table.c',
@@ -87,23 +88,18 @@ core = static_library('nanhound-core',
   'reference/reference.c',
   'reference/sums.c',
   'run/ahead.c',
-  'run/composite.c',
   'run/decoy.c',
-  'run/ideal.c',
-  'run/ideal_sums.c',
   'run/rerun.c',
   'run/runner.c',
   'run/stage.c',
-  'run/trace.c',
   'run/transcript.c',
-  'run/wide.c',
   'tensor/dtype.c',
   'tensor/scalar.c',
   'tensor/shape.c',
   'tensor/tensor.c',
   'tensor/view.c',
   include_directories: includes,
-  link_whole: reference_loop_builds,
+  link_whole: core_loop_builds,
   dependencies: [mpfr, ffi, jansson, libzip, threads],
   pic: true)
 

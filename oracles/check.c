@@ -4,11 +4,13 @@
 
 #include "config.h"
 #include "lib/case/formula.h"
+#include "lib/evaluate/loops/estimates.h"
 #include "lib/files/file_set.h"
+#include "lib/reference/loops/floats.h"
 #include "oracles/evidence/evidence.h"
 #include "oracles/records/records.h"
 
-static const char backend_name[] = "check", routine_name[] = "saved";
+static const char backend_name[] = "check";
 
 typedef struct {
     const nh_check_request *request;
@@ -74,7 +76,7 @@ static nh_status build_program(checking *it, nh_error *err)
     return NH_OK;
 }
 
-/* A backend that has one result, and gives it for one step. */
+/* A backend that is only a contract. */
 static nh_status saved_open(nh_backend *backend, nh_error *err)
 {
     (void)err;
@@ -84,24 +86,7 @@ static nh_status saved_open(nh_backend *backend, nh_error *err)
     return NH_OK;
 }
 
-static const char *saved_routine(const nh_backend *backend, const nh_step *step)
-{
-    const checking *it = backend->state;
-    return step == it->step ? routine_name : NULL;
-}
-
-static nh_status saved_run(nh_backend *backend, const nh_call *call, nh_error *err)
-{
-    const checking *it = backend->state;
-    if (call->step != it->step)
-        return nh_fail(err, NH_UNSUPPORTED, "only one result was saved");
-    if (nh_tensor_bytes(&it->got) > 0)
-        memcpy(nh_array_origin(&call->result), it->got.data, nh_tensor_bytes(&it->got));
-    return NH_OK;
-}
-
-static const nh_driver saved_driver = {
-    .version = NH_VERSION, .open = saved_open, .routine = saved_routine, .run = saved_run};
+static const nh_driver saved_driver = {.version = NH_VERSION, .open = saved_open};
 
 static json_t *mismatch_run(const checking *it, const char *what, const char *advice)
 {
@@ -124,8 +109,8 @@ static json_t *mismatch_run(const checking *it, const char *what, const char *ad
 static void name_by_formula(json_t *sizes, const char *formula)
 {
     const nh_label hash = nh_label_format("%08x", (unsigned)nh_hash(formula, strlen(formula)));
-    json_object_set(sizes, hash.text, json_object_get(sizes, routine_name));
-    json_object_del(sizes, routine_name);
+    json_object_set(sizes, hash.text, json_object_get(sizes, NH_SAVED_ROUTINE));
+    json_object_del(sizes, NH_SAVED_ROUTINE);
 }
 
 static nh_status judge(json_t **run, checking *it, nh_backend *backend, nh_error *err)
@@ -146,9 +131,10 @@ static nh_status judge(json_t **run, checking *it, nh_backend *backend, nh_error
         return NH_OK;
     }
     nh_outcome outcome;
-    backend->state = it;
-    NH_TRY(nh_examine(&outcome, &it->program, &(nh_runner){.backend = backend}, NH_FOR_VERDICTS,
-                      it->arena, err));
+
+    NH_TRY(nh_examine(&outcome, &it->program,
+                      &(nh_runner){.backend = backend, .saved = &it->got, .fuses = true},
+                      NH_FOR_VERDICTS, it->arena, err));
     if (nh_outcome_judged(&outcome) == 0)
         return nh_fail(err, NH_BAD_VALUE,
                        "every element of the formula's result is undefined, so any would be right");
@@ -167,8 +153,14 @@ static json_t *record_result(const checking *it)
 {
     const int64_t count = nh_shape_count(&it->got.shape);
     int64_t not_finite = 0;
-    for (int64_t i = 0; i < count; i++)
-        not_finite += !isfinite(nh_tensor_value(&it->got, i));
+    for (int64_t first = 0; first < count && nh_is_float(it->got.dtype); first += NH_LONGEST_RUN) {
+        double values[NH_LONGEST_RUN];
+        const int length = nh_run_length(first, count);
+        NH_LOOP(nh_load)(values, it->got.dtype, it->got.data, first, length);
+        for (int i = NH_LOOP(nh_are_within)(values, 0, DBL_MAX, true, length) ? length : 0;
+             i < length; i++)
+            not_finite += !isfinite(values[i]);
+    }
     return json_pack("{s:o, s:s, s:o, s:I, s:I}", "name", nh_json_text(it->request->got), "dtype",
                      nh_dtypes[it->got.dtype].name, "shape", nh_json_shape(&it->got.shape),
                      "elements", (json_int_t)count, "not_finite", (json_int_t)not_finite);

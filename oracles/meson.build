@@ -1,10 +1,16 @@
-survey_loops = files('survey/loops/census.c', 'survey/loops/comparison.c')
-survey_loop_builds = []
+oracle_loops = files(
+  'survey/loops/census.c',
+  'survey/loops/comparison.c',
+  'verdicts/loops/grades.c',
+  'verdicts/loops/inner.c',
+  'verdicts/loops/ranges.c')
+oracle_loop_builds = []
 foreach name, args : vector_builds
-  survey_loop_builds += static_library('nanhound-survey-' + name, survey_loops,
+  oracle_loop_builds += static_library('nanhound-oracles-' + name, oracle_loops,
     c_args: ['-DNH_VECTORS=' + name, args, loop_args],
     override_options: loop_options,
-    include_directories: includes)
+    include_directories: includes,
+    dependencies: [mpfr, jansson])
 endforeach
 
 oracles = static_library('nanhound-oracles',
@@ -64,6 +70,7 @@ oracles = static_library('nanhound-oracles',
   'verdicts/accuracy.c',
   'verdicts/composed/bounds.c',
   'verdicts/composed/flow.c',
+  'verdicts/composed/flow_loops.c',
   'verdicts/composed/flow_maps.c',
   'verdicts/composed/flow_picks.c',
   'verdicts/composed/flow_sums.c',
@@ -72,12 +79,14 @@ oracles = static_library('nanhound-oracles',
   'verdicts/composed/range.c',
   'verdicts/composed/range_map.c',
   'verdicts/composed/range_sum.c',
+  'verdicts/composed/ranges.c',
   'verdicts/composed/residual.c',
   'verdicts/control.c',
   'verdicts/elements.c',
   'verdicts/envelope.c',
   'verdicts/error_size.c',
   'verdicts/explain.c',
+  'verdicts/hypothesis.c',
   'verdicts/judge.c',
   'verdicts/loose.c',
   'verdicts/maps.c',
@@ -87,9 +96,10 @@ oracles = static_library('nanhound-oracles',
   'verdicts/reasons.c',
   'verdicts/rerun.c',
   'verdicts/resemblance.c',
+  'verdicts/screen.c',
   'verdicts/sums/bound.c',
+  'verdicts/sums/inner.c',
   'verdicts/sums/integers.c',
-  'verdicts/sums/screen.c',
   'verdicts/sums/summation.c',
   'verdicts/sums/sums.c',
   'verdicts/sums/terms.c',
@@ -98,7 +108,7 @@ oracles = static_library('nanhound-oracles',
   'worker/stopwatch.c',
   'worker/warm_up.c',
   'worker/worker.c',
-  link_whole: survey_loop_builds,
+  link_whole: oracle_loop_builds,
   dependencies: core_dep)
 
 oracles_dep = declare_dependency(link_with: oracles, dependencies: core_dep)

@@ -3,7 +3,7 @@
 #ifndef NH_FUZZ_HARNESS_CALL_FEATURES_H
 #define NH_FUZZ_HARNESS_CALL_FEATURES_H
 
-#include "lib/run/trace.h"
+#include "lib/evaluate/trace.h"
 
 /* Rows, columns and terms; each operand; and what any operand has. */
 enum { NH_FEATURE_WORDS = 3 + NH_MAX_OPERANDS + 1 };

@@ -4,7 +4,7 @@
 #ifndef NH_FUZZ_PROGRAMS_CALLS_H
 #define NH_FUZZ_PROGRAMS_CALLS_H
 
-#include "lib/run/trace.h"
+#include "lib/evaluate/trace.h"
 
 enum { NH_NO_CALL_CLASS, NH_CALL_CLASSES = 1 << 15 };
 

@@ -4,7 +4,7 @@
 #ifndef NH_FUZZ_PROGRAMS_EVENT_FILTER_H
 #define NH_FUZZ_PROGRAMS_EVENT_FILTER_H
 
-#include "lib/run/trace.h"
+#include "lib/evaluate/trace.h"
 
 /* An op's *signs* are its name and dtype, the reference's flags, and whether its result and each
  * operand hold a zero, an Inf or a NaN. Starts zeroed. */

@@ -3,7 +3,7 @@
 #ifndef NH_FUZZ_PROGRAMS_FAMILIES_H
 #define NH_FUZZ_PROGRAMS_FAMILIES_H
 
-#include "lib/run/trace.h"
+#include "lib/evaluate/trace.h"
 
 typedef enum {
     NH_FUZZ_FAMILY_DTYPES,        /* an op met tensors of two dtypes, or converted one */

@@ -4,7 +4,7 @@
 #define NH_FUZZ_SEARCH_EDGES_H
 
 #include "fuzz/search/space.h"
-#include "lib/run/trace.h"
+#include "lib/evaluate/trace.h"
 
 typedef enum {
     NH_EDGE_DOMAIN,    /* the operand gives NaN beyond `at` */

@@ -4,7 +4,7 @@
 #define NH_FUZZ_SEARCH_SLOPES_H
 
 #include "fuzz/search/space.h"
-#include "lib/run/trace.h"
+#include "lib/evaluate/trace.h"
 
 typedef struct {
     const nh_space *space;

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "lib/base/text.h"
 
@@ -15,6 +16,8 @@ enum { SHARED_BLOCK_SIZE = 256 << 10 };
 #endif
 
 enum { FIRST_CAPACITY = 4 };
+
+#define HUGE_PAGE ((size_t)2 << 20)
 
 struct nh_arena_block {
     nh_arena_block *older;
@@ -28,12 +31,24 @@ struct nh_arena_cleanup {
     void (*release)(void *);
 };
 
-/* A block too large to share comes zeroed from calloc, which need not touch its pages. */
-static bool push_block(nh_arena *arena, size_t size)
+/* A fault for each small page would cost as much as computing what goes on it. The advice changes
+ * no byte, so it does not matter if the system refuses it. */
+static void ask_for_huge_pages(void *memory, size_t size)
+{
+    const size_t lead = -(uintptr_t)memory % HUGE_PAGE;
+    if (memory && size >= 2 * HUGE_PAGE)
+        madvise((char *)memory + lead, (size - lead) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+}
+
+/* A block too large to share gets its zeros from calloc, which need not touch its pages. */
+static bool push_block(nh_arena *arena, size_t size, bool is_zeroed)
 {
     nh_arena_block *block = NULL;
-    if (size > SHARED_BLOCK_SIZE) {
+    if (size > SHARED_BLOCK_SIZE && is_zeroed) {
         block = calloc(1, sizeof *block + size);
+    } else if (size > SHARED_BLOCK_SIZE) {
+        block = malloc(sizeof *block + size);
+        ask_for_huge_pages(block, size);
     } else if (arena->spare) {
         block = arena->spare;
         arena->spare = NULL;
@@ -57,7 +72,7 @@ __attribute__((cold, noinline)) static void *refuse(const char *before, size_t b
     return NULL;
 }
 
-void *nh_arena_reserve(nh_arena *arena, int64_t count, size_t size, nh_error *err)
+static inline void *take(nh_arena *arena, int64_t count, size_t size, bool is_zeroed, nh_error *err)
 {
     const size_t alignment = alignof(max_align_t);
     size_t bytes = 0;
@@ -67,7 +82,7 @@ void *nh_arena_reserve(nh_arena *arena, int64_t count, size_t size, nh_error *er
                       err);
     size_t start = (arena->block_used + alignment - 1) / alignment * alignment;
     if (!arena->block || start + bytes > arena->block->size) {
-        if (!push_block(arena, bytes))
+        if (!push_block(arena, bytes, is_zeroed))
             return refuse("the system has no memory for", bytes, " more", err);
         start = 0;
     }
@@ -76,11 +91,42 @@ void *nh_arena_reserve(nh_arena *arena, int64_t count, size_t size, nh_error *er
     return arena->block->bytes + start;
 }
 
+void *nh_arena_reserve(nh_arena *arena, int64_t count, size_t size, nh_error *err)
+{
+    return take(arena, count, size, false, err);
+}
+
 void *nh_arena_alloc(nh_arena *arena, int64_t count, size_t size, nh_error *err)
 {
-    void *memory = nh_arena_reserve(arena, count, size, err);
+    void *memory = take(arena, count, size, true, err);
     const size_t bytes = (size_t)count * size;
     return memory && bytes <= SHARED_BLOCK_SIZE ? memset(memory, 0, bytes) : memory;
+}
+
+typedef struct {
+    void *memory;
+    size_t size;
+} mapping;
+
+static void unmap(void *resource)
+{
+    const mapping *it = resource;
+    munmap(it->memory, it->size);
+}
+
+void *nh_arena_sparse(nh_arena *arena, int64_t count, size_t size, nh_error *err)
+{
+    mapping *it = NULL;
+    if (count <= (int64_t)(HUGE_PAGE / size))
+        return nh_arena_alloc(arena, count, size, err);
+    if (NH_NEW(it, 1, arena, err) != NH_OK)
+        return NULL;
+    it->size = (size_t)count > SIZE_MAX / size ? SIZE_MAX : (size_t)count * size;
+    it->memory = mmap(NULL, it->size, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (it->memory == MAP_FAILED)
+        return refuse("the system has no memory for", it->size, " more", err);
+    return nh_arena_adopt(arena, it, unmap, err) == NH_OK ? it->memory : NULL;
 }
 
 /* The capacity is never stored: it is the count rounded up to a power of two. */

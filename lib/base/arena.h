@@ -40,6 +40,9 @@ void *nh_arena_alloc(nh_arena *arena, int64_t count, size_t size, nh_error *err)
 /* The same but not zeroed, for a caller that fills all of it. */
 void *nh_arena_reserve(nh_arena *arena, int64_t count, size_t size, nh_error *err);
 
+/* Zeros of which few will be touched. Many of them do not count toward the cap. */
+void *nh_arena_sparse(nh_arena *arena, int64_t count, size_t size, nh_error *err);
+
 /* Points `pointer` at `count` new objects of its type, and yields a status. */
 #define NH_NEW(pointer, count, arena, err)                                                         \
     (((pointer) = nh_arena_alloc(arena, count, sizeof(__typeof__(*(pointer))), err))               \

@@ -70,6 +70,7 @@ typedef struct {
     /* May be NULL. Refuses a misspelt name after `on`: skipped as unavailable, that line could
      * never fail. */
     nh_status (*check_backend)(const char *name, nh_error *err);
+    bool is_never_analysed; /* as in nh_program */
 } nh_parse_options;
 
 /* Makes a file's bytes into terminated UTF-8 with "\n" line ends. It takes UTF-8 with or without a

@@ -65,7 +65,8 @@ static nh_status add_fused(const nh_step **out, nh_program *program, const char 
 nh_status nh_formula_program(nh_program *out, const char *text, const nh_named_tensor *operands,
                              int count, nh_arena *arena, nh_error *err)
 {
-    const nh_parse_options options = {.inputs = operands, .input_count = (size_t)count};
+    const nh_parse_options options = {
+        .inputs = operands, .input_count = (size_t)count, .is_never_analysed = true};
     const nh_step *fused = NULL;
     nh_case plain;
     nh_error refusal;
@@ -73,7 +74,7 @@ nh_status nh_formula_program(nh_program *out, const char *text, const nh_named_t
         NH_TRY(nh_case_parse(&plain, text, &options, arena, err));
         return nh_fail(err, NH_BAD_VALUE, "the formula reads no tensor");
     }
-    *out = (nh_program){.arena = arena};
+    *out = (nh_program){.arena = arena, .is_never_analysed = true};
     NH_TRY(add_fused(&fused, out, text, operands, count, err));
     out->steps[fused->index]->loc = (nh_loc){1, 1};
     const nh_step *sole = nh_step_sole_op(out, fused);

@@ -275,7 +275,7 @@ static nh_status mark_outputs(nh_parser *parser)
 nh_status nh_case_parse(nh_case *out, const char *text, const nh_parse_options *options,
                         nh_arena *arena, nh_error *err)
 {
-    *out = (nh_case){.program.arena = arena};
+    *out = (nh_case){.program = {arena, .is_never_analysed = options->is_never_analysed}};
     nh_error refusal = {0}; /* an expected one must leave `err` alone */
     nh_parser parser = {nh_lexer_start(text), out, options, arena, &refusal, .depth = 0};
     const size_t most_names = strlen(text) / strlen("a=1;") + options->input_count;

@@ -16,16 +16,17 @@ extern "C" {
 /* Later releases may add values at the end of either enumeration. */
 typedef enum {
     NH_OK,
-    NH_BAD_SYNTAX,    /* text that is not in the case language, or an unknown name */
-    NH_BAD_SHAPE,     /* shapes that do not meet, or an axis or index out of range */
-    NH_BAD_DTYPE,     /* a dtype that the op refuses */
-    NH_BAD_VALUE,     /* any other argument that the op refuses */
-    NH_BAD_FILE,      /* a file that cannot be read, understood or written */
-    NH_TOO_LARGE,     /* a documented limit was passed */
-    NH_NO_MEMORY,     /* the memory cap was reached, or the system has no more */
-    NH_UNAVAILABLE,   /* a backend cannot start here */
-    NH_UNSUPPORTED,   /* a backend declines one step */
-    NH_BACKEND_FAILED /* a backend or its worker failed */
+    NH_BAD_SYNTAX,     /* text that is not in the case language, or an unknown name */
+    NH_BAD_SHAPE,      /* shapes that do not meet, or an axis or index out of range */
+    NH_BAD_DTYPE,      /* a dtype that the op refuses */
+    NH_BAD_VALUE,      /* any other argument that the op refuses */
+    NH_BAD_FILE,       /* a file that cannot be read, understood or written */
+    NH_TOO_LARGE,      /* a documented limit was passed */
+    NH_NO_MEMORY,      /* the memory cap was reached, or the system has no more */
+    NH_UNAVAILABLE,    /* a backend cannot start here */
+    NH_UNSUPPORTED,    /* a backend declines one step */
+    NH_BACKEND_FAILED, /* a backend or its worker failed */
+    NH_INTERRUPTED     /* the caller asked for the work to stop */
 } nh_status;
 
 typedef enum {

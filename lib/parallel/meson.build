@@ -7,5 +7,5 @@ if host_machine.cpu_family() == 'x86_64'
       '-mavx512dq', '-mprefer-vector-width=512'],
   }
 endif
-loop_args = ['-ffp-contract=fast', '-fno-trapping-math']
+loop_args = ['-fno-trapping-math']
 loop_options = get_option('optimization') == '2' ? ['optimization=3'] : []

@@ -40,13 +40,14 @@ typedef struct {
     void *context;
     int64_t jobs;
     atomic_int_fast64_t next_job;
-    atomic_int next_thread;
+    pthread_t caller;
+    atomic_int last_thread;
 } queue;
 
 static void *take_jobs(void *shared)
 {
     queue *it = shared;
-    const int thread = it->next_thread++;
+    const int thread = pthread_equal(pthread_self(), it->caller) ? 0 : ++it->last_thread;
     for (int64_t job = it->next_job++; job < it->jobs; job = it->next_job++)
         it->work(it->context, thread, job);
     return NULL;
@@ -68,7 +69,7 @@ static int start_threads(pthread_t *threads, int count, queue *shared)
 
 void nh_threads_run(int threads, int64_t jobs, nh_thread_job *work, void *context)
 {
-    queue shared = {work, context, .jobs = jobs};
+    queue shared = {work, context, .jobs = jobs, .caller = pthread_self()};
     pthread_t others[NH_MOST_THREADS];
     const int started = threads > 1 ? start_threads(others, threads - 1, &shared) : 0;
     take_jobs(&shared);

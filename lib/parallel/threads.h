@@ -14,7 +14,7 @@ int nh_threads_for(int64_t jobs, double seconds);
 /* Replaces that limit for the rest of the process, as when each core has a process already. */
 void nh_threads_limit(int most);
 
-/* `thread` counts from 0, and no two jobs run on the same one at once. */
+/* `thread` counts from 0, which is the caller's, and no two jobs run on the same one at once. */
 typedef void nh_thread_job(void *context, int thread, int64_t job);
 
 /* Returns once each job is done. The caller is one of the threads, and does the share of any that

@@ -1,12 +1,14 @@
 /* Loops that are compiled once for each set of vector instructions, and chosen at run time.
  *
- * Such a loop is plain C in a `loops` folder. Its compiler may fuse a product into a sum, so its
- * error bound must hold either way. */
+ * Such a loop is plain C in a `loops` folder. Every build does the same operations in the same
+ * order, and fuses a product into a sum only where the source says fma, so all give the same bits.
+ */
 #ifndef NH_PARALLEL_VECTORS_H
 #define NH_PARALLEL_VECTORS_H
 
+#include <stdbool.h>
 typedef enum {
-    NH_VECTORS_NONE, /* no such loop is called, and every element takes the slow path */
+    NH_VECTORS_NONE, /* every element takes the exact code, and portable loops move the data */
     NH_VECTORS_PORTABLE,
     NH_VECTORS_AVX2,
     NH_VECTORS_AVX512,
@@ -20,6 +22,11 @@ nh_vectors nh_vectors_supported(void);
 
 /* That, unless NANHOUND_VECTORS names a narrower one. */
 nh_vectors nh_vectors_in_use(void);
+
+static inline bool nh_has_vectors(void)
+{
+    return nh_vectors_in_use() != NH_VECTORS_NONE;
+}
 
 /* For the rest of the process. The caller vouches that those loops can run. */
 void nh_vectors_use(nh_vectors vectors);
@@ -35,7 +42,9 @@ void nh_vectors_use(nh_vectors vectors);
 #endif
 
 /* The build of a loop that is in use. */
-#define NH_LOOP(name) ((__typeof__(name##_portable) *[]){NH_LOOP_BUILDS(name)}[nh_vectors_in_use()])
+#define NH_LOOP(name)                                                                              \
+    ((__typeof__(name##_portable) *[]){                                                            \
+        NH_LOOP_BUILDS(name)}[nh_has_vectors() ? nh_vectors_in_use() : NH_VECTORS_PORTABLE])
 
 /* In a loop's own file: its name in the build at hand, which Meson gives as NH_VECTORS. */
 #define NH_THIS_BUILD(name) NH_BUILD_NAMED(name, NH_VECTORS)

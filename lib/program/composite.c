@@ -3,7 +3,8 @@
 const nh_step *nh_body_add(nh_body *body, nh_step draft)
 {
     const nh_step *step = NULL;
-    draft.is_inner = true;
+    draft.is_inner = draft.is_hidden = true;
+    draft.has_spare_bits = body->composite->dtype != NH_F64;
     draft.first_inner = body->composite->first_inner;
     draft.role = body->composite->role;
     draft.loc = body->composite->loc;

@@ -47,7 +47,9 @@ enum {
     NH_MASKS_TO_ZERO = 1 << 9, /* where -Inf makes its formula NaN, some libraries give 0 */
     NH_WRAPS = 1 << 10,        /* it starts over at each multiple of its second operand */
     NH_TESTS_EQUALITY = 1 << 11,
-    NH_RAISES = 1 << 12,      /* a negative first operand needs a whole second one */
+    NH_RAISES = 1 << 12, /* a negative first operand needs a whole second one */
+    NH_SQUASHES =
+        1 << 14, /* kernels take the reciprocal of a sum that overflows for a tiny result */
     NH_IS_RECORDED = 1 << 13, /* its result is its setting, and no backend is asked for it */
 };
 
@@ -100,6 +102,7 @@ typedef struct {
     const nh_sum *sum;
     const nh_pick *pick;
     nh_definition *define;
+    const nh_map *estimate; /* may be NULL: a loop that stands in for an elementwise definition */
 } nh_op_info;
 
 extern const nh_op_info nh_ops[NH_OP_COUNT];

@@ -62,7 +62,7 @@ static nh_status check_limits(const nh_program *program, const nh_step *step, nh
     if (program->counted_steps == NH_MAX_STEPS && counts_toward_limit(step))
         return nh_fail(err, NH_TOO_LARGE, "the program passes the limit of %d steps", NH_MAX_STEPS);
     const double bytes = program->bytes + step->bytes;
-    if (bytes > (double)program->arena->cap)
+    if (bytes > (double)program->arena->cap && !program->is_never_analysed)
         return nh_fail(err, NH_TOO_LARGE,
                        "with this %s the program needs about %s of memory, above the cap of %s%s",
                        nh_type_label(step->dtype, nh_step_shape(step)).text,

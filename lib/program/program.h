@@ -55,7 +55,9 @@ struct nh_step {
     bool is_named;    /* this step's result is the name's value, and not a part of it */
     bool is_output;   /* its value at the end of the program is one of the results */
 
-    bool is_inner; /* part of the definition of a later composite */
+    bool is_inner;       /* part of the definition of a later composite */
+    bool is_hidden;      /* and that is a built-in one, so no report shows it */
+    bool has_spare_bits; /* and that is narrower than f64, so its last bits do not matter */
 
     /* Derived. */
     int index;
@@ -79,10 +81,11 @@ typedef struct {
     nh_arena *arena;
     nh_step **steps;
     int count;
-    int counted_steps;     /* toward NH_MAX_STEPS */
-    int64_t element_count; /* made by all steps */
-    double work;           /* elements read or made, each term counted */
-    double bytes;          /* an estimate of what a run with its analysis holds */
+    int counted_steps;      /* toward NH_MAX_STEPS */
+    int64_t element_count;  /* made by all steps */
+    double work;            /* elements read or made, each term counted */
+    double bytes;           /* an estimate of what a run with its analysis holds */
+    bool is_never_analysed; /* so that estimate is no ground for a refusal */
 } nh_program;
 
 /* Checks `draft` and appends it. Whatever it points to must outlive the program. */
@@ -109,6 +112,11 @@ static inline const nh_op_info *nh_step_op(const nh_step *step)
 static inline const nh_shape *nh_step_shape(const nh_step *step)
 {
     return &step->layout.shape;
+}
+
+static inline bool nh_step_multiplies_matrices(const nh_step *step)
+{
+    return nh_step_op(step)->form == NH_SUM && (nh_step_op(step)->traits & NH_MULTIPLIES);
 }
 
 /* Of a draft, before `operand_count` is derived. */

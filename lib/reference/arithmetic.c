@@ -1,7 +1,7 @@
 /* Arithmetic: ops that a backend must round correctly. */
 #include <math.h>
 
-#include "lib/reference/kernels.h"
+#include "lib/reference/ieee.h"
 
 static nh_flagged whole(int64_t value, bool wrapped)
 {
@@ -15,26 +15,16 @@ static int copy_exact(mpfr_ptr y, const mpfr_srcptr *x, mpfr_rnd_t rounding)
     return mpfr_set(y, x[0], rounding);
 }
 
-static double copy_real(const double *x)
-{
-    return x[0];
-}
-
 static nh_flagged copy_integer(const int64_t *x)
 {
     return whole(x[0], false);
 }
 
-const nh_map nh_map_copy = {copy_exact, copy_real, .is_ieee = true, .integer = copy_integer};
+const nh_map nh_map_copy = {copy_exact, NH_IEEE(copy), .integer = copy_integer};
 
 static int add_exact(mpfr_ptr y, const mpfr_srcptr *x, mpfr_rnd_t rounding)
 {
     return mpfr_add(y, x[0], x[1], rounding);
-}
-
-static double add_real(const double *x)
-{
-    return x[0] + x[1];
 }
 
 static nh_flagged add_integer(const int64_t *x)
@@ -44,16 +34,11 @@ static nh_flagged add_integer(const int64_t *x)
     return whole(y, wrapped);
 }
 
-const nh_map nh_map_add = {add_exact, add_real, .is_ieee = true, .integer = add_integer};
+const nh_map nh_map_add = {add_exact, NH_IEEE(add), .integer = add_integer};
 
 static int sub_exact(mpfr_ptr y, const mpfr_srcptr *x, mpfr_rnd_t rounding)
 {
     return mpfr_sub(y, x[0], x[1], rounding);
-}
-
-static double sub_real(const double *x)
-{
-    return x[0] - x[1];
 }
 
 static nh_flagged sub_integer(const int64_t *x)
@@ -63,16 +48,11 @@ static nh_flagged sub_integer(const int64_t *x)
     return whole(y, wrapped);
 }
 
-const nh_map nh_map_sub = {sub_exact, sub_real, .is_ieee = true, .integer = sub_integer};
+const nh_map nh_map_sub = {sub_exact, NH_IEEE(sub), .integer = sub_integer};
 
 static int mul_exact(mpfr_ptr y, const mpfr_srcptr *x, mpfr_rnd_t rounding)
 {
     return mpfr_mul(y, x[0], x[1], rounding);
-}
-
-static double mul_real(const double *x)
-{
-    return x[0] * x[1];
 }
 
 static nh_flagged mul_integer(const int64_t *x)
@@ -82,29 +62,18 @@ static nh_flagged mul_integer(const int64_t *x)
     return whole(y, wrapped);
 }
 
-const nh_map nh_map_mul = {mul_exact, mul_real, .is_ieee = true, .integer = mul_integer,
-                           NH_BREAKS(0)};
+const nh_map nh_map_mul = {mul_exact, NH_IEEE(mul), .integer = mul_integer, NH_BREAKS(0)};
 
 static int div_exact(mpfr_ptr y, const mpfr_srcptr *x, mpfr_rnd_t rounding)
 {
     return mpfr_div(y, x[0], x[1], rounding);
 }
 
-static double div_real(const double *x)
-{
-    return x[0] / x[1];
-}
-
-const nh_map nh_map_div = {div_exact, div_real, .is_ieee = true, NH_BREAKS(0)};
+const nh_map nh_map_div = {div_exact, NH_IEEE(div), NH_BREAKS(0)};
 
 static int neg_exact(mpfr_ptr y, const mpfr_srcptr *x, mpfr_rnd_t rounding)
 {
     return mpfr_neg(y, x[0], rounding);
-}
-
-static double neg_real(const double *x)
-{
-    return -x[0];
 }
 
 static nh_flagged neg_integer(const int64_t *x)
@@ -112,16 +81,11 @@ static nh_flagged neg_integer(const int64_t *x)
     return sub_integer((const int64_t[]){0, x[0]});
 }
 
-const nh_map nh_map_neg = {neg_exact, neg_real, .is_ieee = true, .integer = neg_integer};
+const nh_map nh_map_neg = {neg_exact, NH_IEEE(neg), .integer = neg_integer};
 
 static int abs_exact(mpfr_ptr y, const mpfr_srcptr *x, mpfr_rnd_t rounding)
 {
     return mpfr_abs(y, x[0], rounding);
-}
-
-static double abs_real(const double *x)
-{
-    return fabs(x[0]);
 }
 
 static nh_flagged abs_integer(const int64_t *x)
@@ -129,8 +93,7 @@ static nh_flagged abs_integer(const int64_t *x)
     return x[0] < 0 ? neg_integer(x) : copy_integer(x);
 }
 
-const nh_map nh_map_abs = {abs_exact, abs_real, .is_ieee = true, .integer = abs_integer,
-                           NH_BREAKS(0)};
+const nh_map nh_map_abs = {abs_exact, NH_IEEE(abs), .integer = abs_integer, NH_BREAKS(0)};
 
 static int floor_exact(mpfr_ptr y, const mpfr_srcptr *x, mpfr_rnd_t rounding)
 {
@@ -149,24 +112,14 @@ static int reciprocal_exact(mpfr_ptr y, const mpfr_srcptr *x, mpfr_rnd_t roundin
     return mpfr_ui_div(y, 1, x[0], rounding);
 }
 
-static double reciprocal_real(const double *x)
-{
-    return 1 / x[0];
-}
-
-const nh_map nh_map_reciprocal = {reciprocal_exact, reciprocal_real, .is_ieee = true, NH_BREAKS(0)};
+const nh_map nh_map_reciprocal = {reciprocal_exact, NH_IEEE(reciprocal), NH_BREAKS(0)};
 
 static int sqrt_exact(mpfr_ptr y, const mpfr_srcptr *x, mpfr_rnd_t rounding)
 {
     return mpfr_sqrt(y, x[0], rounding);
 }
 
-static double sqrt_real(const double *x)
-{
-    return sqrt(x[0]);
-}
-
-const nh_map nh_map_sqrt = {sqrt_exact, sqrt_real, .is_ieee = true, NH_BREAKS(0)};
+const nh_map nh_map_sqrt = {sqrt_exact, NH_IEEE(sqrt), NH_BREAKS(0)};
 
 /* The three below jump, so only the reference calls them: on doubles, and with no `real`. */
 

@@ -3,8 +3,6 @@
 
 #include "lib/reference/kernels.h"
 
-#define SERIES(name) .series = {NH_LOOP_BUILDS(nh_series_##name)}
-
 /* For a function that MPFR and the C library both have. */
 #define FUNCTION(name, ...)                                                                        \
     static int name##_exact(mpfr_ptr y, const mpfr_srcptr *x, mpfr_rnd_t rounding)                 \
@@ -17,13 +15,13 @@
     }                                                                                              \
     const nh_map nh_map_##name = {.exact = name##_exact, .real = name##_real, __VA_ARGS__}
 
-FUNCTION(exp, SERIES(exp));
-FUNCTION(expm1, SERIES(expm1));
-FUNCTION(log, SERIES(log), NH_BREAKS(0));
-FUNCTION(log1p, SERIES(log1p), NH_BREAKS(-1));
-FUNCTION(sin, .break_count = 0);
-FUNCTION(cos, NH_BREAKS(0));
-FUNCTION(tanh, SERIES(tanh));
+FUNCTION(exp, NH_MAP_LOOP(exp));
+FUNCTION(expm1, NH_MAP_LOOP(expm1));
+FUNCTION(log, NH_MAP_LOOP(log), NH_BREAKS(0));
+FUNCTION(log1p, NH_MAP_LOOP(log1p), NH_BREAKS(-1));
+FUNCTION(sin, NH_MAP_LOOP(sin));
+FUNCTION(cos, NH_MAP_LOOP(cos), NH_BREAKS(0));
+FUNCTION(tanh, NH_MAP_LOOP(tanh));
 
 /* MPFR 4.2 aborts if the first two terms of its series cancel in over 1,024 bits, as they do at
  * sqrt(3) in the ideal run. There erf(x) = 1 - gamma(1/2, x^2) / sqrt(pi) serves, with guard bits
@@ -56,7 +54,7 @@ static double erf_real(const double *x)
     return erf(x[0]);
 }
 
-const nh_map nh_map_erf = {.exact = erf_exact, .real = erf_real};
+const nh_map nh_map_erf = {.exact = erf_exact, .real = erf_real, NH_MAP_LOOP(erf)};
 
 /* MPFR gives +Inf for -0, where IEEE 754 and PyTorch give -Inf. */
 static int rsqrt_exact(mpfr_ptr y, const mpfr_srcptr *x, mpfr_rnd_t rounding)
@@ -69,7 +67,8 @@ static double rsqrt_real(const double *x)
     return 1 / sqrt(x[0]);
 }
 
-const nh_map nh_map_rsqrt = {.exact = rsqrt_exact, .real = rsqrt_real, SERIES(rsqrt), NH_BREAKS(0)};
+const nh_map nh_map_rsqrt = {
+    .exact = rsqrt_exact, .real = rsqrt_real, NH_MAP_LOOP(rsqrt), NH_BREAKS(0)};
 
 static int pow_exact(mpfr_ptr y, const mpfr_srcptr *x, mpfr_rnd_t rounding)
 {
@@ -98,7 +97,8 @@ static nh_flagged pow_integer(const int64_t *x)
     return (nh_flagged){{.integer = power}, wrapped ? NH_WRAPPED : 0};
 }
 
-const nh_map nh_map_pow = {pow_exact, pow_real, .integer = pow_integer, NH_BREAKS(-1, 0, 1)};
+const nh_map nh_map_pow = {pow_exact, pow_real, .integer = pow_integer, NH_MAP_LOOP(pow),
+                           NH_BREAKS(-1, 0, 1)};
 
 /* One bound of 1 / (1 + exp(-x)): a larger denominator gives a smaller quotient. */
 static void sigmoid_bound(mpfr_ptr bound, mpfr_srcptr minus_x, mpfr_rnd_t direction)
@@ -150,4 +150,7 @@ static double sigmoid_real(const double *x)
     return (x[0] < 0 ? small : 1) / (1 + small);
 }
 
-const nh_map nh_map_sigmoid = {.exact = sigmoid_exact, .real = sigmoid_real, SERIES(sigmoid)};
+const nh_map nh_map_sigmoid = {.exact = sigmoid_exact, .real = sigmoid_real, NH_MAP_LOOP(sigmoid)};
+
+/* Its definition cancels for a negative operand, and this does not. */
+const nh_map nh_estimate_gelu = {NH_MAP_LOOP(gelu)};

@@ -7,12 +7,14 @@
 #include <mpfr.h>
 
 #include "lib/program/program.h"
-#include "lib/reference/bulk/loops/series.h"
+#include "lib/reference/loops/maps.h"
 
 enum { NH_MOST_BREAKS = 3 };
 
 #define NH_BREAKS(...)                                                                             \
     .break_count = sizeof((double[]){__VA_ARGS__}) / sizeof(double), .breaks = {__VA_ARGS__}
+
+#define NH_MAP_LOOP(name) .loops = {NH_LOOP_BUILDS(nh_loop_##name)}
 
 /* A function of one element from each operand. */
 struct nh_map {
@@ -35,8 +37,8 @@ struct nh_map {
     /* Reads the second operand where the first is not zero, and the third where it is. */
     bool branches;
 
-    /* May be NULL. An estimate of our own that decides most results of f32 or narrower. */
-    nh_series_loop *series[NH_VECTORS_COUNT];
+    /* May be NULL. Many elements at once, by vectors in use. */
+    nh_map_loop *loops[NH_VECTORS_COUNT];
 };
 
 enum { NH_NO_OPERAND = -1 };
@@ -60,6 +62,9 @@ struct nh_pick {
 #define NH_MAP_OP(id, name, parameters, error_class, dtype_rule, kernel, ...)                      \
     extern const nh_map nh_map_##kernel;
 #include "lib/program/ops.def"
+
+/* functions.c */
+extern const nh_map nh_estimate_gelu;
 
 /* ordering.c */
 extern const nh_pick nh_pick_largest, nh_pick_smallest, nh_pick_farthest;

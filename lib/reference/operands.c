@@ -1,18 +1,23 @@
 #include "lib/reference/operands.h"
 
-#include "lib/reference/bulk/loops/floats.h"
+#include "lib/reference/loops/floats.h"
 
 static unsigned bit(int k)
 {
     return k == NH_NO_OPERAND ? 0 : 1U << k;
 }
 
-void nh_operands_init(nh_operands *in, const nh_step *step, const nh_tensor *tensors)
+unsigned nh_term_operands(const nh_step *step)
 {
     const nh_sum *sum = nh_step_op(step)->sum;
+    return sum ? bit(sum->factor) | bit(sum->cofactor) : bit(step->operand_count) - 1;
+}
+
+void nh_operands_init(nh_operands *in, const nh_step *step, const nh_tensor *tensors)
+{
     nh_layout layouts[NH_MAX_OPERANDS];
     in->step = step;
-    in->per_term = sum ? bit(sum->factor) | bit(sum->cofactor) : ~0U;
+    in->per_term = nh_term_operands(step);
     for (int k = 0; k < step->operand_count; k++) {
         in->tensors[k] = tensors[k];
         in->cache[k] = NULL;
@@ -25,16 +30,11 @@ void nh_operands_init(nh_operands *in, const nh_step *step, const nh_tensor *ten
 static bool widen_all(nh_scalar *values, const nh_operands *in, int k, int64_t count)
 {
     const nh_tensor *tensor = &in->tensors[k];
-    if (!nh_fits_f32(tensor->dtype) || tensor->dtype != in->step->converted[k] ||
-        nh_vectors_in_use() == NH_VECTORS_NONE)
+    if (!nh_is_float(tensor->dtype) || tensor->dtype != in->step->converted[k])
         return false;
-    for (int64_t first = 0; first < count; first += NH_LONGEST_RUN) {
-        const int length = nh_run_length(first, count);
-        float room[NH_LONGEST_RUN];
-        const float *floats = NH_LOOP(nh_widen)(room, tensor->dtype, tensor->data, first, length);
-        for (int i = 0; i < length; i++)
-            values[first + i].real = floats[i];
-    }
+    for (int64_t first = 0; first < count; first += NH_LONGEST_RUN)
+        NH_LOOP(nh_load)
+    (&values[first].real, tensor->dtype, tensor->data, first, nh_run_length(first, count));
     return true;
 }
 
@@ -65,7 +65,7 @@ static unsigned unread_operands(const nh_feeds *feeds)
     const nh_op_info *op = nh_step_op(feeds->in->step);
     if (op->form == NH_COMPOSITE) /* its body feeds it, and not its operands */
         return ~0U;
-    if (op->map && op->map->branches)
+    if (op->map && op->map->branches && feeds->in->tensors[0].data)
         return bit(nh_feeds_real(feeds, 0, 0) != 0 ? 2 : 1);
     if (!op->sum || !op->sum->zero_scale_ignores)
         return 0;

@@ -6,11 +6,14 @@
 
 typedef struct {
     const nh_step *step;
-    nh_tensor tensors[NH_MAX_OPERANDS]; /* as stored */
+    nh_tensor tensors[NH_MAX_OPERANDS]; /* as stored; with no data if only their shapes are known */
     nh_walk walk;
     unsigned per_term; /* the operands, one bit each, that give an element to every term */
     const nh_scalar *cache[NH_MAX_OPERANDS];
 } nh_operands;
+
+/* Those operands, of any step. */
+unsigned nh_term_operands(const nh_step *step);
 
 void nh_operands_init(nh_operands *in, const nh_step *step, const nh_tensor *tensors);
 

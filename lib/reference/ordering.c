@@ -1,7 +1,7 @@
 /* Ops that compare or select, and so never round. A NaN operand of a selection is its result. */
 #include <math.h>
 
-#include "lib/reference/kernels.h"
+#include "lib/reference/ieee.h"
 
 static nh_flagged whole(int64_t value)
 {
@@ -23,26 +23,16 @@ static int maximum_exact(mpfr_ptr y, const mpfr_srcptr *x, mpfr_rnd_t rounding)
     return mpfr_set(y, larger(x[0], x[1]), rounding);
 }
 
-static double maximum_real(const double *x)
-{
-    return isnan(x[1]) || x[0] < x[1] ? x[1] : x[0];
-}
-
 static nh_flagged maximum_integer(const int64_t *x)
 {
     return whole(x[0] < x[1] ? x[1] : x[0]);
 }
 
-const nh_map nh_map_maximum = {maximum_exact, maximum_real, true, .integer = maximum_integer};
+const nh_map nh_map_maximum = {maximum_exact, NH_IEEE(maximum), .integer = maximum_integer};
 
 static int minimum_exact(mpfr_ptr y, const mpfr_srcptr *x, mpfr_rnd_t rounding)
 {
     return mpfr_set(y, smaller(x[0], x[1]), rounding);
-}
-
-static double minimum_real(const double *x)
-{
-    return isnan(x[1]) || x[0] > x[1] ? x[1] : x[0];
 }
 
 static nh_flagged minimum_integer(const int64_t *x)
@@ -50,7 +40,7 @@ static nh_flagged minimum_integer(const int64_t *x)
     return whole(x[0] > x[1] ? x[1] : x[0]);
 }
 
-const nh_map nh_map_minimum = {minimum_exact, minimum_real, true, .integer = minimum_integer};
+const nh_map nh_map_minimum = {minimum_exact, NH_IEEE(minimum), .integer = minimum_integer};
 
 static int relu_exact(mpfr_ptr y, const mpfr_srcptr *x, mpfr_rnd_t rounding)
 {
@@ -59,17 +49,12 @@ static int relu_exact(mpfr_ptr y, const mpfr_srcptr *x, mpfr_rnd_t rounding)
     return mpfr_set(y, larger(x[0], zero), rounding);
 }
 
-static double relu_real(const double *x)
-{
-    return x[0] < 0 ? 0 : x[0];
-}
-
 static nh_flagged relu_integer(const int64_t *x)
 {
     return whole(x[0] < 0 ? 0 : x[0]);
 }
 
-const nh_map nh_map_relu = {relu_exact, relu_real, true, .integer = relu_integer};
+const nh_map nh_map_relu = {relu_exact, NH_IEEE(relu), .integer = relu_integer};
 
 /* Where the bounds cross, the upper one wins. */
 static int clamp_exact(mpfr_ptr y, const mpfr_srcptr *x, mpfr_rnd_t rounding)
@@ -77,26 +62,16 @@ static int clamp_exact(mpfr_ptr y, const mpfr_srcptr *x, mpfr_rnd_t rounding)
     return mpfr_set(y, smaller(larger(x[0], x[1]), x[2]), rounding);
 }
 
-static double clamp_real(const double *x)
-{
-    return minimum_real((const double[]){maximum_real(x), x[2]});
-}
-
 static nh_flagged clamp_integer(const int64_t *x)
 {
     return minimum_integer((const int64_t[]){maximum_integer(x).value.integer, x[2]});
 }
 
-const nh_map nh_map_clamp = {clamp_exact, clamp_real, true, .integer = clamp_integer};
+const nh_map nh_map_clamp = {clamp_exact, NH_IEEE(clamp), .integer = clamp_integer};
 
 static int where_exact(mpfr_ptr y, const mpfr_srcptr *x, mpfr_rnd_t rounding)
 {
     return mpfr_set(y, mpfr_zero_p(x[0]) ? x[2] : x[1], rounding);
-}
-
-static double where_real(const double *x)
-{
-    return x[0] != 0 ? x[1] : x[2];
 }
 
 static nh_flagged where_integer(const int64_t *x)
@@ -104,20 +79,16 @@ static nh_flagged where_integer(const int64_t *x)
     return whole(x[0] ? x[1] : x[2]);
 }
 
-const nh_map nh_map_where = {where_exact,   where_real,   true,
-                             where_integer, NH_BREAKS(0), .branches = true};
+const nh_map nh_map_where = {where_exact, NH_IEEE(where), .integer = where_integer, NH_BREAKS(0),
+                             .branches = true};
 
 /* A comparison's result is never rounded or taken further by the ideal run: it needs no `exact`. */
 #define COMPARISON(name, operator)                                                                 \
-    static double name##_real(const double *x)                                                     \
-    {                                                                                              \
-        return x[0] operator x[1];                                                                 \
-    }                                                                                              \
     static nh_flagged name##_integer(const int64_t *x)                                             \
     {                                                                                              \
         return whole(x[0] operator x[1]);                                                          \
     }                                                                                              \
-    const nh_map nh_map_##name = {.real = name##_real, .is_ieee = true, .integer = name##_integer}
+    const nh_map nh_map_##name = {NH_IEEE(name), .integer = name##_integer}
 
 COMPARISON(eq, ==);
 COMPARISON(ne, !=);

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "lib/reference/bulk/bulk.h"
+#include "lib/reference/loops/floats.h"
 
 nh_flagged nh_round_mpfr(const nh_format *format, mpfr_srcptr cut, int ternary)
 {
@@ -58,13 +58,24 @@ static bool may_round_twice(const nh_step *step, nh_dtype dtype)
            step->converted[0] != NH_F64 && step->converted[1] != NH_F64;
 }
 
+/* By the map's own series, which decides most results of f32 or narrower. */
+static bool series_decides(nh_flagged *out, const nh_step *step, const double *x, nh_dtype dtype)
+{
+    nh_map_loop *const loop = nh_step_op(step)->map->loops[nh_vectors_in_use()];
+    if (!loop || dtype == NH_F64 || (float)x[0] != x[0])
+        return false;
+    double estimate = 0;
+    const double relative = loop(&estimate, (const double *[]){&x[0], &x[1]}, 1);
+    return nh_round_estimate(out, &nh_dtypes[dtype].format, estimate, fabs(estimate) * relative);
+}
+
 static nh_flagged map_reals(const nh_step *step, const double *x, nh_dtype dtype)
 {
     const nh_op_info *op = nh_step_op(step);
     const nh_format *format = &nh_dtypes[dtype].format;
     if (!op->map->is_ieee) {
         nh_flagged decided;
-        return nh_series_decides(&decided, op->map, x[0], dtype)
+        return series_decides(&decided, step, x, dtype)
                    ? decided
                    : nh_reference_exactly(op->map, x, step->operand_count, format);
     }
@@ -104,6 +115,17 @@ nh_flagged nh_reference_map(const nh_step *step, const nh_scalar *x, nh_dtype dt
     return (nh_flagged){narrow.value, narrow.flags | wide.flags};
 }
 
+double nh_map_each(double *y, const nh_map *map, const double *const *x, int operands, int count)
+{
+    for (int i = 0; i < count; i++) {
+        double one[NH_MAX_OPERANDS] = {0};
+        for (int k = 0; k < operands; k++)
+            one[k] = x[k][i];
+        y[i] = map->real(one);
+    }
+    return map->is_ieee ? 0 : 4 * DBL_EPSILON;
+}
+
 int64_t nh_reference_pick(const nh_feeds *feeds)
 {
     const nh_step *step = feeds->in->step;
@@ -124,7 +146,7 @@ int64_t nh_reference_pick(const nh_feeds *feeds)
     return best;
 }
 
-static nh_flagged compute_element(const nh_feeds *feeds)
+nh_flagged nh_reference_reduction(const nh_feeds *feeds)
 {
     const nh_step *step = feeds->in->step;
     if (nh_step_op(step)->form == NH_PRODUCT)
@@ -180,7 +202,7 @@ void nh_reference_compute(nh_array *result, uint16_t *flags, const nh_operands *
     }
     for (int64_t i = 0; i < in->walk.elements.count; i++) {
         const nh_feeds feeds = nh_feeds_of(in, i);
-        const nh_flagged element = compute_element(&feeds);
+        const nh_flagged element = nh_reference_reduction(&feeds);
         nh_scalar_store(result->dtype, result->data, i, element.value);
         flags[i] = (uint16_t)element.flags;
     }

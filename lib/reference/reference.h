@@ -28,8 +28,14 @@ nh_flagged nh_reference_map(const nh_step *step, const nh_scalar *x, nh_dtype dt
 nh_flagged nh_reference_exactly(const nh_map *map, const double *x, int count,
                                 const nh_format *format);
 
+/* What a map's loop does, for a map that has none, by its `real`. */
+double nh_map_each(double *y, const nh_map *map, const double *const *x, int operands, int count);
+
 /* The term that a pick chooses. */
 int64_t nh_reference_pick(const nh_feeds *feeds);
+
+/* One element of a pick or of prod. */
+nh_flagged nh_reference_reduction(const nh_feeds *feeds);
 
 nh_flagged nh_reference_product(const nh_feeds *feeds);
 

@@ -1,9 +1,9 @@
 #include "lib/run/runner.h"
 
-#include "lib/reference/bulk/bulk.h"
+#include "lib/evaluate/composite.h"
+#include "lib/evaluate/tiled.h"
 #include "lib/reference/reference.h"
 #include "lib/run/ahead.h"
-#include "lib/run/composite.h"
 #include "lib/run/rerun.h"
 #include "lib/run/stage.h"
 
@@ -45,35 +45,54 @@ static bool reads_undefined(const nh_trace *trace, const nh_feeds *feeds)
     return false;
 }
 
-static nh_status compute_reference(nh_trace *trace, const nh_step *step, nh_error *err)
+/* What no tile holds is left to the exact code, which needs the step's operands. */
+static nh_status compute_primitive(nh_array *values, nh_trace *trace, const nh_step *step,
+                                   nh_error *err)
 {
-    uint16_t *flags = trace->flags + step->first_element;
-    const nh_snapshot *operands = trace->records[step->index].operands;
-    void *data = NULL;
-    NH_TRY(reserve_result(&data, trace, step, err));
-    if (step->target && !trace->has_undefined &&
-        nh_reference_write(data, flags, step, &operands[0].tensor))
+    const bool has_operands = nh_trace_record(trace, step)->operands;
+    if (nh_step_element_count(step) == 0)
         return NH_OK;
-    nh_array values = {step->dtype, step->layout, data};
-    const nh_arena_mark mark = nh_arena_here(trace->arena);
+    if (!has_operands || nh_is_worth_tiles(step)) {
+        const nh_status status = nh_tiled_compute(values, trace, step, err);
+        if (status != NH_UNSUPPORTED || !has_operands)
+            return status;
+    }
     nh_operands in;
     nh_trace_operands(&in, trace, step);
-    if (step->body) {
-        NH_TRY(nh_composite_compute(&values, trace, step, err));
-    } else if (nh_bulk_function_serves(&in)) {
-        nh_bulk_function(&values, flags, &in);
-    } else if (nh_bulk_product_serves(&in)) {
-        NH_TRY(nh_bulk_product(&values, flags, &in, trace->arena, err));
-    } else {
-        NH_TRY(nh_operands_cache(&in, trace->arena, err));
-        nh_reference_compute(&values, flags, &in);
-    }
-    for (int64_t i = 0; trace->has_undefined && i < in.walk.elements.count; i++) {
+    NH_TRY(nh_operands_cache(&in, trace->arena, err));
+    nh_reference_compute(values, trace->flags + step->first_element, &in);
+    return NH_OK;
+}
+
+static void follow_undefined(nh_trace *trace, const nh_step *step)
+{
+    nh_operands in;
+    nh_trace_operands(&in, trace, step);
+    for (int64_t i = 0; i < in.walk.elements.count; i++) {
         const nh_feeds feeds = nh_feeds_of(&in, i);
         if (reads_undefined(trace, &feeds))
-            flags[i] = NH_READ_UNDEFINED;
+            trace->flags[step->first_element + i] = NH_READ_UNDEFINED;
     }
+}
+
+static nh_status compute_reference(nh_trace *trace, const nh_step *step, nh_error *err)
+{
+    nh_record *record = &trace->records[step->index];
+    nh_array values = {step->dtype, step->layout, NULL};
+    if (step->args.formula)
+        record->result = nh_trace_record(trace, step->body)->result;
+    else
+        NH_TRY(reserve_result(&values.data, trace, step, err));
+    if (step->target && !trace->has_undefined &&
+        nh_reference_write(values.data, trace->flags + step->first_element, step,
+                           &record->operands[0].tensor))
+        return NH_OK;
+    const nh_arena_mark mark = nh_arena_here(trace->arena);
+    if (!step->args.formula)
+        NH_TRY((step->body ? nh_composite_compute : compute_primitive)(&values, trace, step, err));
     nh_arena_rewind(trace->arena, mark);
+    if (trace->has_undefined)
+        follow_undefined(trace, step);
     return NH_OK;
 }
 
@@ -92,7 +111,9 @@ static int64_t count_undefined(const nh_trace *trace, const nh_step *step)
 {
     const int64_t count = nh_step_element_count(step);
     int64_t undefined = 0;
-    if (nh_step_op(step)->form == NH_INPUT && nh_step_op(step)->typed && nh_is_float(step->dtype))
+    const bool is_input = nh_step_op(step)->form == NH_INPUT;
+    if (step->args.data || (nh_is_float(step->dtype) &&
+                            (is_input ? nh_step_op(step)->typed != NULL : !trace->has_undefined)))
         return 0;
     for (int64_t i = 0; i < count; i++)
         undefined += nh_trace_is_undefined(trace, step->first_element + i);
@@ -188,6 +209,15 @@ static nh_status offer_to_backend(nh_trace *trace, const nh_step *step, const nh
     return record->routine ? call_backend(trace, step, runner, undefined > 0, err) : NH_OK;
 }
 
+static bool has_operands(const nh_trace *trace, const nh_step *step)
+{
+    for (int k = 0; !trace->keeps_inner_steps && k < step->operand_count; k++) {
+        if (!nh_trace_record(trace, step->operands[k]->storage)->has_result)
+            return false;
+    }
+    return true;
+}
+
 static nh_status run_step(nh_trace *trace, const nh_step *step, const nh_runner *runner,
                           nh_error *err)
 {
@@ -195,7 +225,9 @@ static nh_status run_step(nh_trace *trace, const nh_step *step, const nh_runner 
     nh_record *record = &trace->records[step->index];
     if (form == NH_VIEW)
         return NH_OK;
-    NH_TRY(nh_trace_read_operands(trace, step, err));
+    record->has_result = false; /* it may have the backend's, from ahead of its turn */
+    if (has_operands(trace, step))
+        NH_TRY(nh_trace_read_operands(trace, step, err));
     if (form == NH_OBSERVE)
         return NH_OK;
 
@@ -207,8 +239,13 @@ static nh_status run_step(nh_trace *trace, const nh_step *step, const nh_runner 
         return nh_trace_write(trace, step, err);
     if (step->op == NH_OP_RECORDED)
         return take_recorded(trace, step, err);
-    if (runner->backend && nh_step_is_judged(step))
+    if (runner->saved && step->index == trace->program->count - 1) {
+        record->result = *runner->saved;
+        record->routine =
+            undefined == 0 || undefined < nh_step_element_count(step) ? NH_SAVED_ROUTINE : NULL;
+    } else if (runner->backend && !runner->saved && nh_step_is_judged(step)) {
         NH_TRY(offer_to_backend(trace, step, runner, undefined, err));
+    }
     const nh_step *sole = record->routine ? nh_step_sole_op(trace->program, step) : NULL;
     if (sole) {
         trace->records[sole->index].result = record->result;
@@ -217,24 +254,47 @@ static nh_status run_step(nh_trace *trace, const nh_step *step, const nh_runner 
     return NH_OK;
 }
 
-static nh_status run_steps(nh_trace *trace, const nh_runner *runner, bool inputs, nh_error *err)
+/* `is_fused` is NULL, or says by step which ones leave no result. Then an undefined element stops
+ * the run with NH_UNSUPPORTED, since it has to be followed through every step. */
+static nh_status run_steps(nh_trace *trace, const nh_runner *runner, const bool *is_fused,
+                           bool inputs, nh_error *err)
 {
     for (int i = 0; i < trace->program->count; i++) {
         const nh_step *step = trace->program->steps[i];
-        if ((nh_step_op(step)->form == NH_INPUT) != inputs)
+        if ((nh_step_op(step)->form == NH_INPUT) != inputs || (is_fused && is_fused[i]))
             continue;
+        NH_TRY(nh_trace_poll(trace, err));
         NH_TRY(nh_locate(run_step(trace, step, runner, err), step->loc, err));
         trace->records[i].has_result = true;
+        if (is_fused && trace->has_undefined)
+            return NH_UNSUPPORTED;
     }
     return NH_OK;
+}
+
+static nh_status run(nh_trace *trace, const nh_program *program, const nh_runner *runner,
+                     const bool *is_fused, nh_arena *arena, nh_error *err)
+{
+    NH_TRY(nh_trace_init(trace, program, arena, err));
+    trace->backend = runner->backend;
+    trace->keeps_inner_steps = !is_fused;
+    trace->is_for_verdict = runner->saved != NULL;
+    trace->stop = runner->stop;
+    /* Inputs depend on nothing, and with them all at hand more steps can run ahead. */
+    NH_TRY(run_steps(trace, runner, is_fused, true, err));
+    return run_steps(trace, runner, is_fused, false, err);
 }
 
 nh_status nh_run(nh_trace *trace, const nh_program *program, const nh_runner *runner,
                  nh_arena *arena, nh_error *err)
 {
-    NH_TRY(nh_trace_init(trace, program, arena, err));
-    trace->backend = runner->backend;
-    /* Inputs depend on nothing, and with them all at hand more steps can run ahead. */
-    NH_TRY(run_steps(trace, runner, true, err));
-    return run_steps(trace, runner, false, err);
+    bool *is_fused = NULL;
+    if (runner->fuses)
+        NH_TRY(nh_find_fused_steps(&is_fused, program, arena, err));
+    const nh_arena_mark mark = nh_arena_here(arena);
+    const nh_status status = run(trace, program, runner, is_fused, arena, err);
+    if (status != NH_UNSUPPORTED || !is_fused)
+        return status;
+    nh_arena_rewind(arena, mark);
+    return run(trace, program, runner, NULL, arena, err);
 }

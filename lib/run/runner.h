@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 
 #include "lib/backends/backend.h"
-#include "lib/run/trace.h"
+#include "lib/evaluate/trace.h"
 
 /* The backend call in progress, for a supervisor in another process to read. */
 typedef struct {
@@ -35,6 +35,8 @@ typedef struct {
     const char *detail;
 } nh_fatality;
 
+#define NH_SAVED_ROUTINE "saved"
+
 /* Zeroed, it runs the reference alone. */
 typedef struct {
     nh_backend *backend;
@@ -50,6 +52,12 @@ typedef struct {
 
     /* May be NULL. The step of another program that the watch names for every call. */
     const nh_step *blamed;
+    /* May be NULL. It stands for the backend's result of the last step, and the backend is not
+     * called. */
+    const nh_tensor *saved;
+    bool fuses; /* nothing will look at the inner steps of a composite, so they need leave no result
+                 */
+    const volatile sig_atomic_t *stop; /* as in nh_trace */
 } nh_runner;
 
 /* Each step reads the backend's own earlier results. Where the backend lacks a step or gives no

@@ -4,7 +4,7 @@
 #define NH_RUN_STAGE_H
 
 #include "lib/backends/backend.h"
-#include "lib/run/trace.h"
+#include "lib/evaluate/trace.h"
 
 nh_status nh_stage_call(nh_call *call, nh_stage *stage, const nh_step *step,
                         const nh_snapshot *operands, nh_error *err);

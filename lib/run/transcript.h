@@ -4,7 +4,7 @@
 #define NH_RUN_TRANSCRIPT_H
 
 #include "lib/backends/repro/repro.h"
-#include "lib/run/trace.h"
+#include "lib/evaluate/trace.h"
 
 typedef struct {
     nh_label call;   /* the routine and its arguments; empty if the backend does not tell */

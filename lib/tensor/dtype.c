@@ -62,3 +62,12 @@ nh_dtype nh_dtype_promote(nh_dtype a, nh_dtype b)
     }
     return (nh_dtype)(smallest - nh_dtypes);
 }
+
+bool nh_format_holds(const nh_format *format, nh_dtype dtype)
+{
+    const nh_format *own = &nh_dtypes[dtype].format;
+    if (!nh_is_float(dtype))
+        return nh_dtypes[dtype].max < INT64_C(1) << format->precision;
+    return format->precision >= own->precision && format->min_exponent <= own->min_exponent &&
+           format->max >= own->max && format->has_inf >= own->has_inf;
+}

@@ -39,6 +39,9 @@ void nh_dtype_suggest(nh_suggestion *suggestion);
  * fp8 unless they are equal. */
 nh_dtype nh_dtype_promote(nh_dtype a, nh_dtype b);
 
+/* Whether every value of `dtype` is one of the format's. */
+bool nh_format_holds(const nh_format *format, nh_dtype dtype);
+
 /* As ldexp, but with no call where 2^exponent is a normal f64. */
 static inline double nh_scaled(double value, int exponent)
 {

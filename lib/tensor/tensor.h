@@ -62,6 +62,9 @@ static inline void nh_element_copy(nh_dtype dtype, void *to, int64_t to_index, c
         memcpy(target, source, (size_t)size);
 }
 
+/* Copies the elements that lie in `layout`, in row-major order. */
+void nh_copy_dense(void *out, nh_dtype dtype, const void *data, const nh_layout *layout);
+
 /* One element, as the case language spells it. */
 nh_label nh_element_label(const nh_tensor *tensor, int64_t index);
 

@@ -2,7 +2,7 @@
 #ifndef NH_EVENTS_DEPARTURE_H
 #define NH_EVENTS_DEPARTURE_H
 
-#include "lib/run/trace.h"
+#include "lib/evaluate/trace.h"
 
 typedef enum {
     NH_DEPARTS_SOMEHOW,

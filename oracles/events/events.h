@@ -2,7 +2,7 @@
 #ifndef NH_EVENTS_EVENTS_H
 #define NH_EVENTS_EVENTS_H
 
-#include "lib/run/ideal.h"
+#include "lib/evaluate/ideal.h"
 
 /* The kinds of bad that an element is, one bit each. */
 typedef uint8_t nh_kinds;

@@ -2,7 +2,7 @@
 #ifndef NH_EVENTS_FEED_H
 #define NH_EVENTS_FEED_H
 
-#include "lib/run/trace.h"
+#include "lib/evaluate/trace.h"
 
 /* Its value in the trace, as it was stored. */
 double nh_feed_value(const nh_trace *trace, const nh_feeds *feeds, const nh_feed_cursor *at);

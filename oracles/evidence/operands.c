@@ -85,6 +85,8 @@ static void search_step(search *self, const nh_step *step, int64_t index, int mo
         take_element(self, step->body->first_element + index);
         return;
     }
+    if (!nh_trace_record(self->trace, step)->operands)
+        return;
     nh_operands in;
     int64_t terms[MOST_TERMS];
     nh_trace_operands(&in, self->trace, step);

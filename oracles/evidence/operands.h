@@ -3,7 +3,7 @@
 #define NH_EVIDENCE_OPERANDS_H
 
 #include "lib/base/json.h"
-#include "lib/run/trace.h"
+#include "lib/evaluate/trace.h"
 
 /* Each as [name, dtype, bits]. A sum gives its `most_terms` largest terms, with any NaN or Inf
  * first. A composite gives what those terms lead to outside its definition. */

@@ -65,6 +65,19 @@ static void add_envelope(json_t *cell, nh_enveloper *enveloper, const nh_tensor 
     json_array_append_new(cell, usual);
 }
 
+/* Of a large step, only the wrong elements and the one that the finding names are marked. */
+static nh_verdict verdict_at(const nh_finding *finding, const nh_subject *subject,
+                             nh_enveloper *enveloper, int64_t index)
+{
+    nh_ruling element;
+    if (nh_is_large(subject->in.step))
+        return index == finding->index || (subject->is_wrong && subject->is_wrong[index])
+                   ? finding->verdict
+                   : NH_VERDICT_OK;
+    nh_judge_element(&element, subject, enveloper, index);
+    return element.verdict;
+}
+
 nh_status nh_view_add_verdicts(json_t *views, const nh_trace *trace, const nh_finding *finding,
                                nh_error *err)
 {
@@ -77,9 +90,12 @@ nh_status nh_view_add_verdicts(json_t *views, const nh_trace *trace, const nh_fi
     nh_enveloper enveloper = {.in = &subject.in, .contract = &contract, .result = result};
     nh_picture picture = {.shape = result->shape, .is_pair = true, .unit = result->dtype};
     nh_trace_operands(&subject.in, trace, step);
-    if (nh_step_op(step)->form == NH_SUM)
+    nh_finding again;
+    if (nh_is_large(step))
+        NH_TRY(nh_judge_elements(&again, &subject, trace, step, result, &contract, err));
+    else if (nh_step_op(step)->form == NH_SUM)
         NH_TRY(nh_operands_cache(&subject.in, trace->arena, err));
-    NH_TRY(nh_bounds_of_step(&enveloper.bounds, trace, step, &contract, err));
+    NH_TRY(nh_bounder_new(&enveloper.bounder, trace, step, &contract, err));
     NH_TRY(nh_picture_init(&picture, NH_LARGE_PICTURE, trace->arena, err));
     for (int64_t turn = 0; turn < subject.in.walk.elements.count; turn++) {
         const int64_t i = nh_walk_element(&subject.in.walk, turn);
@@ -88,7 +104,7 @@ nh_status nh_view_add_verdicts(json_t *views, const nh_trace *trace, const nh_fi
                             .urgency = i == finding->index ? IS_FOCUS : 0};
         sample.mark = nh_trace_is_undefined(trace, step->first_element + i)
                           ? NH_MARK_UNDEFINED
-                          : mark_by_verdict(nh_element_verdict(&subject, &enveloper, i), &sample);
+                          : mark_by_verdict(verdict_at(finding, &subject, &enveloper, i), &sample);
         nh_picture_add(&picture, &sample);
     }
     json_t *view = record_view(&picture, trace, finding->step, "Reference", "Backend");
@@ -99,7 +115,7 @@ nh_status nh_view_add_verdicts(json_t *views, const nh_trace *trace, const nh_fi
             add_envelope(cell, &enveloper, reference, sample->index);
     }
     json_array_append_new(views, view);
-    return NH_OK;
+    return nh_bounder_status(enveloper.bounder, err);
 }
 
 static nh_mark mark_by_kinds(nh_kinds kinds)

@@ -131,6 +131,8 @@ json_t *nh_record_finding(const nh_outcome *outcome, const nh_finding *finding)
     set_text(record, "call", nh_label_format("%s(%s)", op, operands_label(step).text).text);
     json_object_set_new(record, "step", json_integer(step->index));
     json_object_set_new(record, "elements", json_integer(finding->count));
+    if (finding->is_estimated)
+        json_object_set_new(record, "elements_estimated", json_true());
     if (finding->count > 0) {
         set_text(record, "element", nh_element_name(trace->program, step, finding->index).text);
         set_text(record, "formula", nh_element_formula(trace, step, finding->index).text);

@@ -3,7 +3,7 @@
 #ifndef NH_REMEDIES_MATCH_H
 #define NH_REMEDIES_MATCH_H
 
-#include "lib/run/trace.h"
+#include "lib/evaluate/trace.h"
 
 /* Two formulas of equal value, parsed from the case language. In them
  *   - x and y stand for any tensors, and c for a typed number;

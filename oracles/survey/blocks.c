@@ -1,6 +1,6 @@
 #include "oracles/survey/blocks.h"
 
-#include "lib/reference/bulk/loops/floats.h"
+#include "lib/reference/loops/floats.h"
 
 nh_status nh_blocks_init(nh_blocks *blocks, nh_arena *arena, nh_error *err)
 {

@@ -122,10 +122,35 @@ long double nh_accuracy_reach(const nh_contract *contract, nh_op op, nh_dtype wo
     if (fast)
         reach = fmaxl(reach,
                       fast_reach(fast, op, x, y) + nh_accuracy_absolute(contract, op, working, x));
-    if (op == NH_OP_SIGMOID &&
+    if ((nh_ops[op].traits & NH_SQUASHES) &&
         y < nh_format_min_normal(&nh_dtypes[nh_working_dtype(working)].format))
         reach = fmaxl(reach, y);
     return nh_ops[op].traits & NH_DISCRETE ? floorl(reach) : reach;
+}
+
+bool nh_accuracy_as_reach(nh_reach *out, const nh_contract *contract, nh_op op, nh_dtype working)
+{
+    const fast_form *found = fast_form_of(contract, op, working);
+    const fast_form fast = found ? *found : (fast_form){0};
+    const nh_format *format = &nh_dtypes[working].format;
+    const bool is_inexact = nh_ops[op].error_class != NH_EXACT && !(nh_ops[op].traits & NH_CASTS);
+    *out = (nh_reach){
+        .unit = ldexp(1, 1 - format->precision),
+        .min_normal = nh_format_min_normal(format),
+        .ulps = is_inexact ? library_ulps(contract, op, working) : 0,
+        .fast_ulps = fast.ulps,
+        .fast_ulps_per_unit = fast.ulps_per_unit,
+        .relative = fast.relative,
+        .absolute = fast.absolute,
+        .absolute_from = fast.low,
+        .absolute_to = fast.high,
+        .lost_below = nh_ops[op].traits & NH_SQUASHES
+                          ? nh_format_min_normal(&nh_dtypes[nh_working_dtype(working)].format)
+                          : 0,
+        .largest_divisor = contract->fast_math && fast.divides ? 0x1p126 : INFINITY,
+    };
+    return !fast.is_unbounded_elsewhere && (!found || working == NH_F32) &&
+           (out->ulps == 0 || !(nh_ops[op].traits & NH_DISCRETE));
 }
 
 double nh_accuracy_fused_remainder(const nh_contract *contract, nh_op op, nh_dtype working,

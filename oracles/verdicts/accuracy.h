@@ -15,6 +15,19 @@ long double nh_unit_in_last_place(const nh_format *format, long double magnitude
 long double nh_accuracy_reach(const nh_contract *contract, nh_op op, nh_dtype working,
                               const double *x, long double y);
 
+/* That reach, for loops: the ULPs of a format, and some more by the first operand. */
+typedef struct {
+    double unit, min_normal; /* a last place at 1, and where those stop shrinking */
+    double ulps, fast_ulps, fast_ulps_per_unit;
+    double relative;
+    double absolute, absolute_from, absolute_to; /* for an operand between those */
+    double lost_below;                           /* a result may be zero up to this */
+    double largest_divisor;
+} nh_reach;
+
+/* False if it has no such form. */
+bool nh_accuracy_as_reach(nh_reach *out, const nh_contract *contract, nh_op op, nh_dtype working);
+
 /* The part of that reach which does not shrink with the result. It alone applies to a true zero,
  * and where it is INFINITY not even a NaN or an Inf is ruled out. */
 long double nh_accuracy_absolute(const nh_contract *contract, nh_op op, nh_dtype working,

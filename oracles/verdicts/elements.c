@@ -1,21 +1,13 @@
 #include "oracles/verdicts/elements.h"
 
+#include <limits.h>
 #include <math.h>
+#include <stddef.h>
 
 #include "lib/run/stage.h"
 #include "oracles/verdicts/composed/composed.h"
 #include "oracles/verdicts/loose.h"
-#include "oracles/verdicts/sums/screen.h"
-
-/* One element's verdict. The rest is set as far as the verdict needed it. */
-typedef struct {
-    nh_verdict verdict;
-    nh_reason reason;
-    double nearness;
-    bool is_loose; /* its envelope admits a gross error */
-    nh_error_size error_size;
-    nh_envelope envelope;
-} ruling;
+#include "oracles/verdicts/screen.h"
 
 static long double value_at(const nh_tensor *tensor, int64_t index)
 {
@@ -49,7 +41,7 @@ static double nearness_of(const nh_span *span, long double got, long double refe
     return share > 0 && share <= 1 ? share : 0;
 }
 
-static void rule(ruling *out, nh_verdict verdict, nh_reason reason)
+static void rule(nh_ruling *out, nh_verdict verdict, nh_reason reason)
 {
     out->verdict = verdict;
     out->reason = reason;
@@ -57,7 +49,7 @@ static void rule(ruling *out, nh_verdict verdict, nh_reason reason)
 
 /* A value that only an envelope too wide lets in is no divergence, unless something else names it.
  */
-static void judge_legal(ruling *out, const nh_span *span, long double got, long double reference,
+static void judge_legal(nh_ruling *out, const nh_span *span, long double got, long double reference,
                         bool wrong_sign)
 {
     const bool is_same = got == reference || (isnan(got) && isnan(reference));
@@ -74,15 +66,17 @@ static void judge_legal(ruling *out, const nh_span *span, long double got, long 
 
 /* The reference's own value is always legal, but for a sum's NaN or Inf: a contract may forbid
  * reading the operand that it came from. */
-static void judge_element(ruling *out, const nh_subject *at, nh_enveloper *enveloper, int64_t index)
+void nh_judge_element(nh_ruling *out, const nh_subject *subject, nh_enveloper *enveloper,
+                      int64_t index)
 {
-    const nh_step *step = at->in.step;
-    const long double got = value_at(at->result, index);
-    const long double reference = value_at(&nh_trace_record(at->trace, step)->reference, index);
+    const nh_step *step = subject->in.step;
+    const long double got = value_at(subject->result, index);
+    const long double reference =
+        value_at(&nh_trace_record(subject->trace, step)->reference, index);
     const bool is_same = got == reference || (isnan(got) && isnan(reference));
     const bool wrong_sign = has_wrong_zero_sign(step, got, reference);
     const bool is_poison =
-        (!is_same || step->dtype == NH_BOOL) && nh_stage_left_unwritten(at->result, index);
+        (!is_same || step->dtype == NH_BOOL) && nh_stage_left_unwritten(subject->result, index);
     nh_envelope *envelope = &out->envelope;
     out->verdict = NH_VERDICT_OK;
     out->nearness = 0;
@@ -91,7 +85,7 @@ static void judge_element(ruling *out, const nh_subject *at, nh_enveloper *envel
     envelope->inconclusive = false;
     if (is_same && !wrong_sign && !is_poison && (isfinite(got) || nh_step_op(step)->form != NH_SUM))
         return;
-    if (nh_trace_is_undefined(at->trace, step->first_element + index))
+    if (nh_trace_is_undefined(subject->trace, step->first_element + index))
         return;
 
     nh_envelope_of(envelope, enveloper, index, reference);
@@ -120,7 +114,7 @@ static int telling(const nh_reason *reason)
 }
 
 /* Of elements with one reason, a gross error is shown before a slip. */
-static void take_ruling(nh_finding *out, const ruling *element, int64_t index)
+static void take_ruling(nh_finding *out, const nh_ruling *element, int64_t index)
 {
     const bool is_first_gross =
         nh_error_size_is_gross(element->error_size) && !nh_error_size_is_gross(out->error_size);
@@ -139,18 +133,6 @@ static void take_ruling(nh_finding *out, const ruling *element, int64_t index)
     }
 }
 
-static nh_status mark_wrong(nh_subject *subject, int64_t index, nh_error *err)
-{
-    if (!subject->is_wrong) {
-        NH_TRY(
-            NH_NEW(subject->is_wrong, subject->in.walk.elements.count, subject->trace->arena, err));
-        subject->first_wrong = index;
-    }
-    subject->is_wrong[index] = true;
-    subject->wrong_count++;
-    return NH_OK;
-}
-
 /* Without a scale that lets an operand go unread, a sum must pass on its terms' NaN or Inf. */
 static bool passes_on_special(const nh_subject *at, int64_t index)
 {
@@ -163,17 +145,171 @@ static bool passes_on_special(const nh_subject *at, int64_t index)
     return isnan(got) ? isnan(reference) : isinf(got) && got == reference;
 }
 
-/* Whether judge_element would pass every element without an envelope. */
+/* Whether nh_judge_element would pass every element without an envelope. */
 static bool is_plainly_right(const nh_tensor *result, const nh_trace *trace, const nh_step *step)
 {
     const nh_tensor *reference = &nh_trace_record(trace, step)->reference;
     if (memcmp(result->data, reference->data, nh_tensor_bytes(result)) != 0)
         return false;
+    if (nh_step_op(step)->form == NH_SUM && nh_is_large(step))
+        return nh_step_op(step)->sum->scale == NH_NO_OPERAND;
     for (int64_t i = 0; nh_step_op(step)->form == NH_SUM && i < nh_step_element_count(step); i++) {
         if (!isfinite(nh_tensor_real(result, i)))
             return false;
     }
     return true;
+}
+
+bool nh_subject_next(int64_t *turn, int64_t *index, const nh_subject *subject)
+{
+    const nh_walk *walk = &subject->in.walk;
+    const nh_screen *screen = &subject->screen;
+    if (walk->running_stride <= 1) {
+        *index = *turn = nh_screen_next(screen, *turn + 1);
+        return *turn < screen->end;
+    }
+    while (screen->first < screen->end && ++*turn < walk->elements.count) {
+        *index = nh_walk_element(walk, *turn);
+        if (!screen->grades || screen->grades[*index])
+            return true;
+    }
+    return false;
+}
+
+/* The verdicts so far on the elements of one grade. */
+typedef struct {
+    int counts[NH_VERDICT_COUNT];
+    int judged;
+    nh_verdict usual; /* the most frequent */
+} grade_tally;
+
+typedef struct {
+    nh_finding *finding;
+    nh_subject *subject;
+    nh_enveloper *enveloper;
+    int enough; /* of one grade, to stand for the rest */
+    bool is_failing, may_be_loose;
+    grade_tally grades[NH_GRADE_COUNT];
+} judging;
+
+/* An element outside its range is taken for its like only once the step has failed, so that only
+ * counts rest on a guess. */
+static bool may_presume(const judging *it, unsigned grade, int64_t index)
+{
+    return it->grades[grade].judged >= it->enough && index != it->subject->screen.farthest &&
+           (it->is_failing ||
+            (!(grade & NH_GRADE_DISTANCE) && it->grades[grade].usual != NH_VERDICT_OK));
+}
+
+static nh_verdict presume(judging *it, unsigned grade)
+{
+    const nh_verdict verdict = it->grades[grade].usual;
+    it->finding->count += verdict == it->finding->verdict;
+    it->finding->is_estimated |=
+        (grade & NH_GRADE_DISTANCE) && it->grades[grade].counts[verdict] < it->grades[grade].judged;
+    return verdict;
+}
+
+static nh_verdict judge_exactly(judging *it, unsigned grade, int64_t index)
+{
+    nh_ruling element;
+    if (passes_on_special(it->subject, index))
+        return NH_VERDICT_OK;
+    nh_judge_element(&element, it->subject, it->enveloper, index);
+    take_ruling(it->finding, &element, index);
+    it->may_be_loose |= element.is_loose;
+    it->is_failing |= element.verdict >= NH_VERDICT_SUSPECT;
+    grade_tally *tally = &it->grades[grade];
+    if (tally->judged < it->enough && it->subject->screen.grades) {
+        tally->judged++;
+        tally->usual = ++tally->counts[element.verdict] >= tally->counts[tally->usual]
+                           ? element.verdict
+                           : tally->usual;
+    }
+    return element.verdict;
+}
+
+static nh_status mark_wrong(nh_subject *subject, int64_t index, nh_error *err)
+{
+    if (!subject->is_wrong) {
+        subject->is_wrong = nh_arena_sparse(subject->trace->arena, subject->in.walk.elements.count,
+                                            sizeof(bool), err);
+        subject->first_wrong = index;
+    }
+    if (!subject->is_wrong)
+        return NH_NO_MEMORY;
+    subject->is_wrong[index] = true;
+    subject->wrong_count++;
+    return NH_OK;
+}
+
+/* The farthest element goes first, to tell at once whether the step fails. */
+static nh_status judge_graded(judging *it, nh_error *err)
+{
+    nh_subject *subject = it->subject;
+    const nh_screen *screen = &subject->screen;
+    const unsigned harmless =
+        NH_GRADE_STRAYS |
+        (screen->are_most_too_wide || !nh_is_large(subject->in.step) ? 0 : NH_GRADE_WIDE);
+    if (screen->farthest >= 0 && (!subject->trace->is_for_verdict ||
+                                  (screen->grades[screen->farthest] & NH_GRADE_DISTANCE))) {
+        nh_ruling element;
+        nh_judge_element(&element, subject, it->enveloper, screen->farthest);
+        it->finding->nearness = element.nearness;
+        it->is_failing = element.verdict >= NH_VERDICT_SUSPECT;
+    }
+    for (int64_t turn = -1, index = 0; nh_subject_next(&turn, &index, subject);) {
+        const unsigned grade =
+            screen->grades ? screen->grades[index] & ~harmless : NH_GRADE_FARTHEST;
+        it->may_be_loose |= screen->grades && (screen->grades[index] & NH_GRADE_STRAYS);
+        if (grade == 0)
+            continue;
+        const bool is_presumed = may_presume(it, grade, index);
+        if (!is_presumed)
+            NH_TRY(nh_trace_poll(subject->trace, err));
+        if ((is_presumed ? presume(it, grade) : judge_exactly(it, grade, index)) >=
+            NH_VERDICT_SUSPECT)
+            NH_TRY(mark_wrong(subject, index, err));
+    }
+    return nh_bounder_status(it->enveloper->bounder, err);
+}
+
+static nh_status take_sample(nh_subject *subject, nh_error *err)
+{
+    enum { MOST_SAMPLED = 2048 };
+    const int64_t spacing =
+        nh_is_large(subject->in.step) ? subject->wrong_count / MOST_SAMPLED | 1 : 1;
+    NH_TRY(NH_NEW(subject->sample, subject->wrong_count / spacing + 1, subject->trace->arena, err));
+    for (int64_t turn = -1, index = 0, until_next = 0; nh_subject_next(&turn, &index, subject);) {
+        if (subject->is_wrong[index] && until_next-- == 0) {
+            subject->sample[subject->sample_count++] = index;
+            until_next = spacing - 1;
+        }
+    }
+    return NH_OK;
+}
+
+/* An envelope costs a few thousand times what the screen spends on an element. */
+static int enough_of_a_grade(const nh_step *step)
+{
+    enum { FEWEST = 3, MOST = 64 };
+    const int64_t affordable = nh_step_element_count(step) >> 15;
+    return !nh_is_large(step)    ? INT_MAX
+           : affordable < FEWEST ? FEWEST
+           : affordable > MOST   ? MOST
+                                 : (int)affordable;
+}
+
+/* The envelope that is shown is the whole one, though less may have settled the verdict. */
+static void describe(nh_finding *finding, const nh_subject *subject, nh_enveloper *enveloper)
+{
+    const nh_step *step = finding->step;
+    if (enveloper->bounder && finding->verdict < NH_VERDICT_SUSPECT) {
+        enveloper->result = NULL;
+        nh_envelope_of(&finding->envelope, enveloper, finding->index,
+                       value_at(&nh_trace_record(subject->trace, step)->reference, finding->index));
+    }
+    finding->allowed = nh_envelope_label(&finding->envelope, step->dtype);
 }
 
 nh_status nh_judge_elements(nh_finding *out, nh_subject *subject, const nh_trace *trace,
@@ -187,78 +323,36 @@ nh_status nh_judge_elements(nh_finding *out, nh_subject *subject, const nh_trace
     subject->trace = trace;
     subject->result = result;
     subject->contract = contract;
-    subject->wrong_count = subject->first_wrong = 0;
+    subject->wrong_count = subject->first_wrong = subject->sample_count = 0;
     nh_trace_operands(&subject->in, trace, step);
-    const float *screened = NULL;
-    if (nh_step_op(step)->form == NH_SUM) {
+    NH_TRY(nh_screen_result(&subject->screen, trace, step, result, contract, err));
+    if (subject->screen.first >= subject->screen.end && trace->is_for_verdict)
+        return NH_OK;
+    if (nh_step_op(step)->form == NH_SUM && !nh_is_large(step))
         NH_TRY(nh_operands_cache(&subject->in, trace->arena, err));
-        NH_TRY(nh_screen_product(&screened, subject, err));
-    }
     nh_enveloper enveloper;
     nh_enveloper_init(&enveloper, &subject->in, contract, result);
-    NH_TRY(nh_bounds_of_step(&enveloper.bounds, trace, step, contract, err));
-    bool may_be_loose = screened != NULL;
-    for (int64_t turn = 0; turn < subject->in.walk.elements.count; turn++) {
-        const int64_t index = nh_walk_element(&subject->in.walk, turn);
-        if (screened && screened[index] <= out->nearness)
-            continue;
-        if (passes_on_special(subject, index))
-            continue;
-        ruling element;
-        judge_element(&element, subject, &enveloper, index);
-        take_ruling(out, &element, index);
-        may_be_loose |= element.is_loose;
-        if (element.verdict >= NH_VERDICT_SUSPECT)
-            NH_TRY(mark_wrong(subject, index, err));
-    }
-    if (may_be_loose && out->verdict < NH_VERDICT_INCONCLUSIVE)
+    NH_TRY(nh_bounder_new(&enveloper.bounder, trace, step, contract, err));
+    if (enveloper.bounder && subject->screen.grades && nh_is_large(step))
+        nh_bounder_set_too_wide(enveloper.bounder, subject->screen.are_most_too_wide);
+    judging it;
+    memset(&it, 0,
+           subject->screen.grades ? sizeof it : offsetof(judging, grades[NH_GRADE_FARTHEST + 1]));
+    it.finding = out;
+    it.subject = subject;
+    it.enveloper = &enveloper;
+    it.enough = enough_of_a_grade(step);
+    NH_TRY(judge_graded(&it, err));
+    if (it.may_be_loose && out->verdict < NH_VERDICT_INCONCLUSIVE)
         NH_TRY(nh_judge_loose_step(out, subject, &enveloper, err));
     if (out->verdict != NH_VERDICT_OK)
-        out->allowed = nh_envelope_label(&out->envelope, step->dtype);
-    return NH_OK;
+        describe(out, subject, &enveloper);
+    NH_TRY(nh_bounder_status(enveloper.bounder, err));
+    return subject->is_wrong ? take_sample(subject, err) : NH_OK;
 }
 
 bool nh_subject_lost_nan(const nh_subject *subject)
 {
     const nh_record *record = nh_trace_record(subject->trace, subject->in.step);
     return isnan(value_at(&record->reference, subject->first_wrong));
-}
-
-nh_verdict nh_element_verdict(const nh_subject *subject, nh_enveloper *enveloper, int64_t index)
-{
-    ruling element;
-    judge_element(&element, subject, enveloper, index);
-    return element.verdict;
-}
-
-static bool element_fits(const nh_hypothesis *hypothesis, const nh_subject *subject,
-                         nh_enveloper *enveloper, int64_t index)
-{
-    ruling element;
-    judge_element(&element, subject, enveloper, index);
-    return !element.envelope.inconclusive &&
-           element.verdict <
-               (hypothesis->admits_suspects ? NH_VERDICT_VIOLATION : NH_VERDICT_SUSPECT);
-}
-
-/* Most hypotheses fail on the first wrong element, so that is tried ahead of the rest. */
-bool nh_hypothesis_fits(const nh_hypothesis *hypothesis, const nh_subject *subject)
-{
-    const nh_walk *walk = &subject->in.walk;
-    nh_enveloper enveloper = {.in = &subject->in,
-                              .contract = &hypothesis->contract,
-                              .deviations = hypothesis->deviations,
-                              .result = subject->result};
-    const nh_arena_mark mark = nh_arena_here(subject->trace->arena);
-    nh_error no_memory;
-    bool fits = nh_bounds_of_step(&enveloper.bounds, subject->trace, subject->in.step,
-                                  &hypothesis->contract, &no_memory) == NH_OK &&
-                element_fits(hypothesis, subject, &enveloper, subject->first_wrong);
-    for (int64_t turn = 0; fits && turn < walk->elements.count; turn++) {
-        const int64_t index = nh_walk_element(walk, turn);
-        if (hypothesis->is_about_all || subject->is_wrong[index])
-            fits = element_fits(hypothesis, subject, &enveloper, index);
-    }
-    nh_arena_rewind(subject->trace->arena, mark);
-    return fits;
 }

@@ -4,12 +4,14 @@
 
 #include "oracles/verdicts/error_size.h"
 #include "oracles/verdicts/reasons.h"
+#include "oracles/verdicts/screen.h"
 
 typedef struct {
     nh_verdict verdict;
     const nh_step *step;
     nh_reason reason;
     int64_t count;        /* of the elements with this verdict; 0 for a fault of the whole call */
+    bool is_estimated;    /* some elements of a large step stood for others in that count */
     int64_t index;        /* one of them */
     nh_envelope envelope; /* its envelope */
     nh_label allowed;     /* and that in words */
@@ -28,6 +30,11 @@ typedef struct {
     nh_operands in;
     bool *is_wrong; /* by element: suspect or worse. NULL while there is none */
     int64_t wrong_count, first_wrong;
+    /* The wrong elements that explanations look at: all, or of a large step some that are evenly
+     * spread among them. They are in the order of nh_walk_element. */
+    int64_t *sample;
+    int64_t sample_count;
+    nh_screen screen;
 } nh_subject;
 
 /* Fills in both, but for the finding's pattern and explanation; of a subject with nothing wrong,
@@ -40,18 +47,21 @@ nh_status nh_judge_elements(nh_finding *out, nh_subject *subject, const nh_trace
  * sqrt(-1e-41) too, so flushing is no explanation for it. */
 bool nh_subject_lost_nan(const nh_subject *subject);
 
-/* The verdict on one element. */
-nh_verdict nh_element_verdict(const nh_subject *subject, nh_enveloper *enveloper, int64_t index);
-
-/* A backend other than the one that was promised. */
+/* One element's verdict. The rest is set as far as the verdict needed it. */
 typedef struct {
-    nh_contract contract;
-    nh_deviations deviations;
-    bool admits_suspects; /* otherwise the result must be what that backend gives in practice */
-    bool is_about_all;    /* otherwise only the wrong elements are looked at */
-} nh_hypothesis;
+    nh_verdict verdict;
+    nh_reason reason;
+    double nearness;
+    bool is_loose; /* its envelope admits a gross error */
+    nh_error_size error_size;
+    nh_envelope envelope;
+} nh_ruling;
 
-/* Whether that backend could have given the result, by envelopes that are narrow enough to say. */
-bool nh_hypothesis_fits(const nh_hypothesis *hypothesis, const nh_subject *subject);
+void nh_judge_element(nh_ruling *out, const nh_subject *subject, nh_enveloper *enveloper,
+                      int64_t index);
+
+/* The turns of nh_walk_element at which an element may not be plainly right:
+ *     for (int64_t turn = -1, index; nh_subject_next(&turn, &index, subject);) */
+bool nh_subject_next(int64_t *turn, int64_t *index, const nh_subject *subject);
 
 #endif

@@ -4,6 +4,7 @@
 #define NH_VERDICTS_ENVELOPE_H
 
 #include "lib/backends/contract.h"
+#include "lib/parallel/vectors.h"
 #include "oracles/verdicts/sums/usual.h"
 
 /* Why a value other than the reference's is legal. */
@@ -83,7 +84,14 @@ nh_label nh_envelope_label(const nh_envelope *envelope, nh_dtype dtype);
 /* The same of what the contract gives in practice. */
 nh_label nh_envelope_usual_label(const nh_envelope *envelope, nh_dtype dtype);
 
-typedef struct nh_bounds nh_bounds;
+typedef struct nh_bounder nh_bounder;
+
+/* A large step is judged in a time that does not grow with the number of its wrong elements: some
+ * of those stand for the rest. */
+static inline bool nh_is_large(const nh_step *step)
+{
+    return nh_has_vectors() && nh_call_work(step) > 1 << 16;
+}
 
 /* Derives the envelopes of one step's elements, in the order of nh_walk_element. */
 typedef struct {
@@ -91,8 +99,8 @@ typedef struct {
     const nh_contract *contract;
     nh_deviations deviations;
     const nh_tensor
-        *result; /* may be NULL; less is worked out where it is plainly right or wrong */
-    const nh_bounds *bounds; /* of a composite's elements, from nh_bounds_of_step */
+        *result;         /* may be NULL; less is worked out where it is plainly right or wrong */
+    nh_bounder *bounder; /* of a composite */
 
     /* Kept from one element of a sum to the next. */
     nh_summation summation;

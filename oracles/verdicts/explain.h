@@ -4,6 +4,7 @@
 #define NH_VERDICTS_EXPLAIN_H
 
 #include "oracles/verdicts/elements.h"
+#include "oracles/verdicts/hypothesis.h"
 
 typedef struct {
     const nh_reason *reason; /* NULL for a cause that too many faults pass for to name one */

@@ -21,8 +21,8 @@ static control run_control(const nh_subject *subject, const nh_runner *runner, u
     nh_finding finding;
     nh_subject copy;
     nh_error ignored;
-    if (nh_control_run(&trace, subject->trace, subject->in.step, runner, &(nh_random){seed},
-                       &ignored) == NH_OK) {
+    if (!runner->saved && nh_control_run(&trace, subject->trace, subject->in.step, runner,
+                                         &(nh_random){seed}, &ignored) == NH_OK) {
         const nh_step *step = trace.program->steps[trace.program->count - 1];
         const nh_record *record = nh_trace_record(&trace, step);
         it.has_run = record->routine && record->fault == NH_NO_FAULT &&
@@ -134,6 +134,7 @@ static nh_status judge_result(nh_finding *out, const nh_trace *trace, const nh_s
     if (out->verdict == NH_VERDICT_OK && contract.has_leeway)
         NH_TRY(note_leeway(out, trace, result, &runner->backend->contract, err));
     nh_arena_rewind(trace->arena, mark);
+    NH_TRY(nh_trace_poll(trace, err)); /* an explanation may have been cut short */
     NH_TRY(nh_label_keep(&out->pattern, &pattern, trace->arena, err));
     return nh_label_keep(&out->reason.explanation, &explanation, trace->arena, err);
 }

@@ -8,6 +8,9 @@
  * it to zero. */
 enum { ROUNDINGS_OF_A_TERM = 8, SAMPLE_SIZE = 32 };
 
+/* A large composite's envelopes come in blocks, so its sample is from this many neighbours. */
+enum { WINDOW = 256 };
+
 static double reference_at(const nh_subject *subject, int64_t index)
 {
     return nh_tensor_value(&nh_trace_record(subject->trace, subject->in.step)->reference, index);
@@ -34,10 +37,14 @@ static bool is_loose(nh_envelope *envelope, const nh_subject *subject, nh_envelo
 static bool is_mostly_loose(const nh_subject *subject, nh_enveloper *enveloper)
 {
     const nh_walk *walk = &subject->in.walk;
-    const int64_t count = walk->elements.count;
-    const int64_t stretch = count / SAMPLE_SIZE | 1;
+    const bool is_by_blocks = enveloper->bounder && nh_is_large(subject->in.step);
+    const int64_t first = is_by_blocks ? subject->screen.first : 0;
+    const int64_t count = is_by_blocks && walk->elements.count - first > WINDOW
+                              ? first + WINDOW
+                              : walk->elements.count;
+    const int64_t stretch = (count - first) / SAMPLE_SIZE | 1;
     int balance = 0;
-    for (int64_t start = 0; start < count && (count - start) / stretch + 1 >= -balance;
+    for (int64_t start = first; start < count && (count - start) / stretch + 1 >= -balance;
          start += stretch) {
         for (int64_t turn = start; turn < start + stretch && turn < count; turn++) {
             const int64_t index = nh_walk_element(walk, turn);
@@ -86,41 +93,63 @@ static bool is_doubtful(nh_envelope *envelope, const nh_subject *subject, nh_env
            takes_much_room(subject, envelope, index);
 }
 
+static bool may_stray(const nh_subject *subject, int64_t index)
+{
+    return !subject->screen.grades || (subject->screen.grades[index] & NH_GRADE_STRAYS);
+}
+
 static bool has_doubtful(const nh_subject *subject, nh_enveloper *enveloper)
 {
     nh_envelope envelope;
-    for (int64_t turn = 0; turn < subject->in.walk.elements.count; turn++) {
-        if (is_doubtful(&envelope, subject, enveloper, nh_walk_element(&subject->in.walk, turn)))
+    for (int64_t turn = -1, index = 0; nh_subject_next(&turn, &index, subject);) {
+        if (may_stray(subject, index) && is_doubtful(&envelope, subject, enveloper, index))
             return true;
     }
     return false;
+}
+
+nh_contract nh_sharper_contract(const nh_contract *contract)
+{
+    nh_contract sharper = *contract;
+    sharper.most_roundings = ROUNDINGS_OF_A_TERM;
+    sharper.inverts_blocks = sharper.fast_math = false;
+    return sharper;
+}
+
+bool nh_may_be_loose(const nh_program *program, const nh_step *step, const nh_contract *contract)
+{
+    bool has_room = contract->fast_math || nh_step_op(step)->error_class == NH_RESIDUAL;
+    for (int i = step->body ? step->first_inner : step->index; i <= step->index; i++)
+        has_room |= nh_step_op(program->steps[i])->form != NH_PICK &&
+                    nh_shape_count(&program->steps[i]->access.terms) > ROUNDINGS_OF_A_TERM;
+    return has_room && nh_is_float(step->dtype) && nh_step_op(step)->form != NH_PICK;
 }
 
 nh_status nh_judge_loose_step(nh_finding *finding, const nh_subject *subject,
                               nh_enveloper *enveloper, nh_error *err)
 {
     const nh_step *step = subject->in.step;
-    const nh_form form = nh_step_op(step)->form;
-    const bool has_room = form == NH_COMPOSITE || subject->contract->fast_math ||
-                          subject->in.walk.terms.count > ROUNDINGS_OF_A_TERM;
-    if (!nh_is_float(step->dtype) || form == NH_PICK || !has_room)
+    if (!nh_may_be_loose(subject->trace->program, step, subject->contract))
         return NH_OK;
     const bool is_all_doubted = is_mostly_loose(subject, enveloper);
     if (!is_all_doubted && !has_doubtful(subject, enveloper))
         return NH_OK;
-    nh_contract contract = *subject->contract;
-    contract.most_roundings = ROUNDINGS_OF_A_TERM;
-    contract.inverts_blocks = contract.fast_math = false;
+    const nh_contract contract = nh_sharper_contract(subject->contract);
     nh_enveloper sharp;
     nh_enveloper_init(&sharp, &subject->in, &contract, subject->result);
-    NH_TRY(nh_bounds_of_step(&sharp.bounds, subject->trace, step, &contract, err));
-    for (int64_t turn = 0; turn < subject->in.walk.elements.count; turn++) {
-        const int64_t index = nh_walk_element(&subject->in.walk, turn);
+    NH_TRY(nh_bounder_new(&sharp.bounder, subject->trace, step, &contract, err));
+    for (int64_t turn = -1, index = 0; nh_subject_next(&turn, &index, subject);) {
         nh_envelope envelope;
-        if (!strays(subject, &sharp, index) ||
-            !(is_all_doubted ? is_loose : is_doubtful)(&envelope, subject, enveloper, index))
+        if (!may_stray(subject, index) || !(is_all_doubted || is_grossly_off(subject, index)))
             continue;
-        if (finding->verdict != NH_VERDICT_INCONCLUSIVE)
+        const bool is_found = finding->verdict == NH_VERDICT_INCONCLUSIVE;
+        finding->is_estimated = is_found && nh_is_large(step);
+        NH_TRY(nh_trace_poll(subject->trace, err));
+        if (!finding->is_estimated &&
+            (!strays(subject, &sharp, index) ||
+             !(is_all_doubted ? is_loose : is_doubtful)(&envelope, subject, enveloper, index)))
+            continue;
+        if (!is_found)
             *finding = (nh_finding){NH_VERDICT_INCONCLUSIVE,
                                     step,
                                     nh_too_wide,
@@ -129,5 +158,5 @@ nh_status nh_judge_loose_step(nh_finding *finding, const nh_subject *subject,
                                     .nearness = finding->nearness};
         finding->count++;
     }
-    return NH_OK;
+    return nh_bounder_status(sharp.bounder, err);
 }

@@ -6,6 +6,12 @@
 
 #include "oracles/verdicts/elements.h"
 
+/* The contract that leaves only that rounding. */
+nh_contract nh_sharper_contract(const nh_contract *contract);
+
+/* Whether the step's envelopes can be wider than that contract's. */
+bool nh_may_be_loose(const nh_program *program, const nh_step *step, const nh_contract *contract);
+
 /* Makes `finding` inconclusive if that is so. The step's elements are all inside their envelopes,
  * which `enveloper` derives. */
 nh_status nh_judge_loose_step(nh_finding *finding, const nh_subject *subject,

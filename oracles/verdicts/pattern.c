@@ -1,6 +1,7 @@
 #include "oracles/verdicts/pattern.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 /* The positions along one axis that hold a wrong element. */
 typedef struct {
@@ -12,8 +13,10 @@ static positions positions_of(const bool *is_hit, int64_t size)
 {
     positions it = {.size = size};
     for (int64_t i = 0; i < size; i++) {
-        if (!is_hit[i])
-            continue;
+        const bool *next = is_hit[i] ? is_hit + i : memchr(is_hit + i, true, (size_t)(size - i));
+        if (!next)
+            break;
+        i = next - is_hit;
         if (it.count == 0)
             it.first = i;
         else if (it.count == 1 || i - it.last != it.period)
@@ -64,6 +67,18 @@ static nh_label describe_axis(const positions *it, int axis, int rank)
     return label;
 }
 
+/* Marks each position along an axis of that size and stride that holds a wrong element. */
+static void mark_hits(bool *restrict is_hit, const bool *is_wrong, int64_t count, int64_t size,
+                      int64_t stride)
+{
+    for (const bool *line = is_wrong; line < is_wrong + count; line += size * stride) {
+        for (int64_t i = 0; stride == 1 && i < size; i++)
+            is_hit[i] |= line[i];
+        for (int64_t i = 0; stride > 1 && i < size; i++)
+            is_hit[i] = is_hit[i] || memchr(line + i * stride, true, (size_t)stride);
+    }
+}
+
 /* The wrong elements as a block: some positions along each axis. A right element may lie in it by
  * luck, but if most of it is right then the block is no more than a frame around scattered ones. */
 static nh_status describe_block(nh_label *out, const bool *is_wrong, int64_t wrong,
@@ -76,8 +91,7 @@ static nh_status describe_block(nh_label *out, const bool *is_wrong, int64_t wro
     for (int axis = shape->rank - 1; axis >= 0; stride *= shape->dims[axis--]) {
         bool *is_hit = NULL;
         NH_TRY(NH_NEW(is_hit, shape->dims[axis], arena, err));
-        for (int64_t i = 0; i < count; i++)
-            is_hit[i / stride % shape->dims[axis]] |= is_wrong[i];
+        mark_hits(is_hit, is_wrong, count, shape->dims[axis], stride);
         const positions hits = positions_of(is_hit, shape->dims[axis]);
         const nh_label words =
             hits.count < hits.size ? describe_axis(&hits, axis, shape->rank) : (nh_label){""};

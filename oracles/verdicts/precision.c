@@ -49,11 +49,6 @@ static bool sums(const nh_step *step)
     return nh_step_op(step)->form == NH_SUM || nh_step_op(step)->form == NH_PRODUCT;
 }
 
-static bool multiplies_matrices(const nh_step *step)
-{
-    return nh_step_op(step)->form == NH_SUM && (nh_step_op(step)->traits & NH_MULTIPLIES);
-}
-
 static bool calls_a_function(const nh_step *step)
 {
     return nh_step_op(step)->error_class == NH_LIBRARY;
@@ -66,7 +61,7 @@ static bool may_use_tf32(const nh_subject *subject)
     bool has_f32 = false;
     for (int k = 0; k < step->operand_count; k++)
         has_f32 |= step->operands[k]->dtype == NH_F32 && nh_step_shape(step->operands[k])->rank > 0;
-    return has_f32 && has_step(subject, multiplies_matrices);
+    return has_f32 && has_step(subject, nh_step_multiplies_matrices);
 }
 
 /* TF32 is the one cut that a kernel's author may never have asked for. */
@@ -109,10 +104,10 @@ static bool try_cuts(nh_explanation *out, nh_hypothesis hypothesis, const nh_sub
 static bool came_through(const nh_subject *subject, const nh_format *format)
 {
     const nh_format *stored = FORMAT(subject->in.step->dtype);
-    for (int64_t i = 0; i < subject->in.walk.elements.count; i++) {
-        const double value = nh_tensor_number(subject->result, i).value.real;
+    for (int64_t i = 0; i < subject->sample_count; i++) {
+        const double value = nh_tensor_number(subject->result, subject->sample[i]).value.real;
         const double nearest = nh_round(format, value).value.real;
-        if (subject->is_wrong[i] && !isnan(value) && nh_round(stored, nearest).value.real != value)
+        if (!isnan(value) && nh_round(stored, nearest).value.real != value)
             return false;
     }
     return true;

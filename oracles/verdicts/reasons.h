@@ -3,7 +3,7 @@
 #define NH_VERDICTS_REASONS_H
 
 #include "lib/backends/spec.h"
-#include "lib/run/trace.h"
+#include "lib/evaluate/trace.h"
 
 /* From best to worst. */
 typedef enum {

@@ -2,7 +2,9 @@
  * of the error with a few free numbers, fitted by least squares to the finite elements. */
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
+#include "lib/evaluate/values.h"
 #include "oracles/verdicts/accuracy.h"
 #include "oracles/verdicts/explain.h"
 
@@ -28,8 +30,8 @@ bool nh_error_is_gross(const nh_subject *subject)
 {
     long double errors = 0;
     long double values = 0;
-    for (int64_t i = 0; i < subject->in.walk.elements.count; i++) {
-        const miss it = subject->is_wrong[i] ? miss_at(subject, i) : (miss){0};
+    for (int64_t i = 0; i < subject->sample_count; i++) {
+        const miss it = miss_at(subject, subject->sample[i]);
         errors += (long double)it.error * it.error;
         values += (long double)it.reference * it.reference;
     }
@@ -43,60 +45,50 @@ static const nh_step *last_product(const nh_subject *subject)
     const nh_step *step = subject->in.step;
     for (int i = step->index; i >= (step->body ? step->first_inner : step->index); i--) {
         const nh_step *inner = subject->trace->program->steps[i];
-        if (inner->op == NH_OP_MATMUL && nh_shape_equal(nh_step_shape(inner), nh_step_shape(step)))
+        if (nh_step_op(inner)->sum == &nh_sum_products &&
+            nh_shape_equal(nh_step_shape(inner), nh_step_shape(step)))
             return inner;
     }
     return NULL;
 }
 
+/* One wrong element's error, and the factors of its terms. */
+typedef struct {
+    double error;
+    nh_tile factors[2];
+} term_list;
+
 /* What each number of terms, left out from one end, leaves of one element's error. Weights that
  * sum to 1, as a softmax's do, are taken to be normalised again without those. */
-static void add_leftovers(double *leftovers, const nh_feeds *feeds, double error, bool from_last,
-                          bool normalises)
+static void add_leftovers(double *leftovers, const term_list *it, bool from_last, bool normalises)
 {
+    const int count = it->factors[0].count;
+    const double *a = it->factors[0].value;
+    const double *b = it->factors[1].value;
     double total = 0;
     double lost = 0;
     double lost_weight = 0;
-    for (int pass = 0; pass < 2; pass++) {
-        for (int64_t turn = 0; turn < feeds->term_count; turn++) {
-            const int64_t term = from_last ? feeds->term_count - 1 - turn : turn;
-            const double a =
-                nh_tensor_value(&feeds->in->tensors[0], nh_feeds_index(feeds, 0, term));
-            const double b =
-                nh_tensor_value(&feeds->in->tensors[1], nh_feeds_index(feeds, 1, term));
-            if (pass == 0) {
-                total += a * b;
-                continue;
-            }
-            lost += a * b;
-            lost_weight += normalises ? a : 0;
-            const double leftover = error - ((total - lost) / (1 - lost_weight) - total);
-            leftovers[turn] += leftover * leftover;
-        }
+    for (int term = 0; term < count; term++)
+        total += a[term] * b[term];
+    for (int turn = 0; turn < count; turn++) {
+        const int term = from_last ? count - 1 - turn : turn;
+        lost += a[term] * b[term];
+        lost_weight += normalises ? a[term] : 0;
+        const double leftover = it->error - ((total - lost) / (1 - lost_weight) - total);
+        leftovers[turn] += leftover * leftover;
     }
 }
 
 /* Among many candidates one may fit a few elements by chance, so few must fit more closely. */
-static bool try_lost_terms(nh_label *out, const nh_subject *subject, const nh_operands *product,
+static bool try_lost_terms(nh_label *out, double *leftovers, const term_list *lists, int sampled,
                            bool from_last, bool normalises)
 {
-    const int64_t terms = product->walk.terms.count;
-    const int64_t spacing = subject->wrong_count / SAMPLED_ELEMENTS + 1;
-    double *leftovers = NULL;
+    const int64_t terms = lists->factors[0].count;
     double squares = 0;
-    int sampled = 0;
-    nh_error no_memory;
-    if (terms < 2 || NH_NEW(leftovers, terms, subject->trace->arena, &no_memory) != NH_OK)
-        return false;
-    for (int64_t i = 0, met = 0; i < product->walk.elements.count; i++) {
-        const double error =
-            subject->is_wrong[i] && met++ % spacing == 0 ? miss_at(subject, i).error : 0;
-        if (error == 0)
-            continue;
-        const nh_feeds feeds = nh_feeds_of(product, i);
-        add_leftovers(leftovers, &feeds, error, from_last, normalises);
-        squares += error * error;
-        sampled++;
+    memset(leftovers, 0, (size_t)terms * sizeof *leftovers);
+    for (int i = 0; i < sampled; i++) {
+        add_leftovers(leftovers, &lists[i], from_last, normalises);
+        squares += lists[i].error * lists[i].error;
     }
     int64_t best = 0;
     for (int64_t i = 1; i < terms - 1; i++)
@@ -111,15 +103,44 @@ static bool try_lost_terms(nh_label *out, const nh_subject *subject, const nh_op
     return true;
 }
 
+/* A factor that has to be computed anew may cost as much as a row of the result, so there the
+ * elements are the first few that are wrong, which mostly share it. */
+static int list_terms(term_list *lists, const nh_subject *subject, const nh_step *product)
+{
+    const bool is_costly = !nh_trace_record(subject->trace, product)->operands;
+    const int64_t spacing = subject->sample_count / SAMPLED_ELEMENTS + 1;
+    nh_term_reader reader = {subject->trace, product, .offsets = {-1, -1}};
+    nh_error failure;
+    int count = 0;
+    int64_t turn = subject->first_wrong - 1;
+    for (int64_t i = 0, index = 0;
+         i < subject->sample_count && !(is_costly && count == 2 * LEAST_ELEMENTS);
+         i += is_costly ? 1 : spacing) {
+        index = subject->sample[i];
+        while (is_costly && nh_subject_next(&turn, &index, subject) && !subject->is_wrong[index]) {
+        }
+        lists[count].error = miss_at(subject, index).error;
+        if (lists[count].error != 0 &&
+            nh_read_terms(lists[count].factors, &reader, index, &failure) != NH_OK)
+            return 0;
+        count += lists[count].error != 0;
+    }
+    return count;
+}
+
 static bool explain_by_lost_terms(nh_label *out, const nh_subject *subject)
 {
     const nh_step *step = last_product(subject);
-    nh_operands product;
-    if (!step)
+    const int64_t terms = step ? nh_shape_count(&step->access.terms) : 0;
+    term_list lists[SAMPLED_ELEMENTS + 1];
+    double *leftovers = NULL;
+    nh_error no_memory;
+    if (terms < 2 || terms > INT32_MAX ||
+        NH_NEW(leftovers, terms, subject->trace->arena, &no_memory) != NH_OK)
         return false;
-    nh_trace_operands(&product, subject->trace, step);
-    for (int way = 0; way < (step == subject->in.step ? 2 : 4); way++) {
-        if (try_lost_terms(out, subject, &product, way % 2 == 0, way >= 2))
+    const int sampled = list_terms(lists, subject, step);
+    for (int way = 0; sampled > 0 && way < (step == subject->in.step ? 2 : 4); way++) {
+        if (try_lost_terms(out, leftovers, lists, sampled, way % 2 == 0, way >= 2))
             return true;
     }
     return false;
@@ -133,7 +154,8 @@ static bool is_transposed(const nh_subject *subject)
         return false;
     long double squares = 0;
     long double unexplained = 0;
-    for (int64_t i = 0; i < subject->in.walk.elements.count; i++) {
+    for (int64_t place = 0; place < subject->sample_count; place++) {
+        const int64_t i = subject->sample[place];
         const miss it = miss_at(subject, i);
         const int64_t mirror = i + (i % side - i / side % side) * (side - 1);
         const long double leftover = it.reference + it.error - miss_at(subject, mirror).reference;
@@ -147,13 +169,13 @@ static bool is_transposed(const nh_subject *subject)
 static bool is_truncated(const nh_subject *subject)
 {
     const nh_dtype dtype = subject->in.step->dtype;
-    for (int64_t i = 0; i < subject->in.walk.elements.count; i++) {
-        const miss it = miss_at(subject, i);
+    for (int64_t i = 0; i < subject->sample_count; i++) {
+        const miss it = miss_at(subject, subject->sample[i]);
         const double shortfall = it.reference > 0 ? -it.error : it.error;
         const long double unit =
             nh_is_float(dtype) ? nh_unit_in_last_place(&nh_dtypes[dtype].format, fabs(it.reference))
                                : 1;
-        if (subject->is_wrong[i] && (it.reference == 0 || shortfall <= 0 || shortfall > unit))
+        if (it.reference == 0 || shortfall <= 0 || shortfall > unit)
             return false;
     }
     return subject->wrong_count >= (int64_t)2 * LEAST_ELEMENTS;
@@ -178,34 +200,64 @@ static const line_model line_models[] = {
 
 typedef struct {
     long double squares, explained;
-    int64_t numbers, fitting_elements;
+    int64_t numbers, elements, fitting_elements;
     double first_number;
 } line_fit;
 
+/* Of a large step, so many lines are fitted, each by so many of its elements. */
+enum { MOST_LINES = 32, MOST_IN_LINE = 256 };
+
 /* Only wrong elements are fitted, since a slip may be confined to some. */
-static void fit_line(line_fit *fit, const nh_subject *subject, bool scales, int64_t first,
-                     int64_t stride, int64_t length)
+static void fit_line(line_fit *fit, const nh_subject *subject, bool scales, const int64_t *elements,
+                     int64_t count)
 {
-    const int64_t end = first + stride * length;
     long double along = 0;
     long double size = 0;
-    for (int64_t i = first; i < end; i += stride) {
-        const miss it = subject->is_wrong[i] ? miss_at(subject, i) : (miss){0};
+    for (int64_t i = 0; i < count; i++) {
+        const miss it = miss_at(subject, elements[i]);
         const long double basis = scales ? it.reference : it.error != 0;
         along += basis * it.error;
         size += basis * basis;
         fit->squares += (long double)it.error * it.error;
     }
+    fit->elements += count;
     if (size == 0)
         return;
     const double slope = (double)(along / size);
     if (fit->numbers++ == 0)
         fit->first_number = slope + scales;
     fit->explained += along * along / size;
-    for (int64_t i = first; i < end; i += stride) {
-        const miss it = subject->is_wrong[i] ? miss_at(subject, i) : (miss){0};
+    for (int64_t i = 0; i < count; i++) {
+        const miss it = miss_at(subject, elements[i]);
         fit->fitting_elements +=
             fabs(it.error - slope * (scales ? it.reference : 1)) < fabs(it.error) / 2;
+    }
+}
+
+/* `elements` has room for a line's. */
+static void fit_each_line(line_fit *fit, const nh_subject *subject, const line_model *model,
+                          int64_t *elements)
+{
+    const nh_shape *shape = nh_step_shape(subject->in.step);
+    const int64_t width = shape->dims[shape->rank - 1];
+    const int64_t height = nh_shape_count(shape) / width;
+    const bool is_large = nh_is_large(subject->in.step);
+    const bool are_rows = model->lines == ROWS;
+    const int64_t spacing = is_large ? (are_rows ? width : height) / MOST_IN_LINE + 1 : 1;
+    for (int64_t turn = 0, last = -1; turn < (is_large   ? MOST_LINES
+                                              : are_rows ? height
+                                                         : width);
+         turn++) {
+        const int64_t through =
+            subject->sample[is_large ? turn * subject->sample_count / MOST_LINES : 0];
+        const int64_t line = !is_large ? turn : are_rows ? through / width : through % width;
+        int64_t count = 0;
+        for (int64_t i = 0; line != last && i < (are_rows ? width : height); i += spacing) {
+            elements[count] = are_rows ? line * width + i : i * width + line;
+            count += subject->is_wrong[elements[count]];
+        }
+        fit_line(fit, subject, model->scales, elements, count);
+        last = line;
     }
 }
 
@@ -213,18 +265,20 @@ static void fit_line(line_fit *fit, const nh_subject *subject, bool scales, int6
  * one, since a few large ones can hold nearly all of that error. */
 static double fit_lines(double *number, const nh_subject *subject, const line_model *model)
 {
-    const nh_shape *shape = nh_step_shape(subject->in.step);
-    const int64_t count = nh_shape_count(shape);
-    const int64_t width =
-        shape->rank > 1 && model->lines != WHOLE ? shape->dims[shape->rank - 1] : count;
+    int64_t *elements = NULL;
     line_fit fit = {0};
-    for (int64_t i = 0; model->lines == COLUMNS && i < width; i++)
-        fit_line(&fit, subject, model->scales, i, width, count / width);
-    for (int64_t i = 0; model->lines != COLUMNS && i < count; i += width)
-        fit_line(&fit, subject, model->scales, i, 1, width);
+    nh_error no_memory;
+    if (model->lines == WHOLE)
+        fit_line(&fit, subject, model->scales, subject->sample, subject->sample_count);
+    else if (nh_step_shape(subject->in.step)->rank > 1 &&
+             NH_NEW(elements,
+                    nh_is_large(subject->in.step) ? MOST_IN_LINE + 1 : subject->wrong_count + 1,
+                    subject->trace->arena, &no_memory) == NH_OK)
+        fit_each_line(&fit, subject, model, elements);
     *number = fit.first_number;
-    const bool is_supported = fit.fitting_elements >= LEAST_ELEMENTS * fit.numbers &&
-                              4 * fit.fitting_elements >= 3 * subject->wrong_count;
+    const bool is_supported = fit.numbers > 0 &&
+                              fit.fitting_elements >= LEAST_ELEMENTS * fit.numbers &&
+                              4 * fit.fitting_elements >= 3 * fit.elements;
     return is_supported ? (double)(1 - fit.explained / fit.squares) : INFINITY;
 }
 

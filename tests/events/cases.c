@@ -183,7 +183,7 @@ START_TEST(stacked_blocks_need_no_wide_arithmetic)
     examine(&outcome, &nh_test_parse(text)->program);
     ck_assert_ptr_null(outcome.lead);
     ck_assert_ptr_nonnull(outcome.events.first[NH_KIND_ZERO]);
-    ck_assert_ptr_null(outcome.events.ideal.wide.balls);
+    ck_assert_ptr_null(outcome.events.ideal.wide.pages);
 }
 END_TEST
 

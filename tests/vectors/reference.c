@@ -1,35 +1,10 @@
 /* The reference's filters give the slow path's bits and flags, in every build and on threads. */
+#include "lib/evaluate/tiled.h"
 #include "lib/parallel/threads.h"
-#include "lib/reference/bulk/bulk.h"
-#include "lib/reference/bulk/destination.h"
+#include "lib/reference/loops/floats.h"
 #include "tests/lib/exact.h"
 #include "tests/vectors/builds.h"
-
-static nh_trace trace_with(nh_vectors vectors, const nh_program *program)
-{
-    nh_trace trace;
-    nh_vectors_use(vectors);
-    NH_MUST(nh_run(&trace, program, &(nh_runner){0}, &nh_test_arena, &nh_test_error));
-    return trace;
-}
-
-static void require_same(const nh_trace *fast, const nh_trace *slow, const nh_step *step,
-                         const char *why)
-{
-    const nh_tensor *got = &nh_trace_record(fast, step)->result;
-    const nh_tensor *want = &nh_trace_record(slow, step)->result;
-    const int size = nh_dtypes[step->dtype].size;
-    for (int64_t i = 0; i < nh_step_element_count(step); i++) {
-        const int64_t element = step->first_element + i;
-        if (memcmp((const char *)got->data + i * size, (const char *)want->data + i * size,
-                   (size_t)size) != 0 ||
-            fast->flags[element] != slow->flags[element])
-            ck_abort_msg("%s, with %s: element %lld is %a with flags %#x, not %a with %#x", why,
-                         nh_vectors_names[nh_vectors_in_use()], (long long)i,
-                         nh_tensor_value(got, i), fast->flags[element], nh_tensor_value(want, i),
-                         slow->flags[element]);
-    }
-}
+#include "tests/vectors/traces.h"
 
 /* `text` computes y by a filter, perhaps from `x`. */
 static void require_builds_agree(const char *why, const char *text, const nh_array *x)
@@ -40,14 +15,11 @@ static void require_builds_agree(const char *why, const char *text, const nh_arr
     const nh_step *step = NULL;
     NH_MUST(nh_case_parse(&parsed, text, &options, &nh_test_arena, &nh_test_error));
     NH_MUST(nh_case_find(&step, &parsed, "y", &nh_test_error));
-    const nh_trace slow = trace_with(NH_VECTORS_NONE, &parsed.program);
+    const nh_trace slow = trace_with(NH_VECTORS_NONE, &parsed.program, &(nh_runner){0});
     nh_threads_limit(3);
     for (nh_vectors vectors = FIRST_BUILD; vectors <= LAST_BUILD; vectors++) {
-        const nh_trace fast = trace_with(vectors, &parsed.program);
-        nh_operands in;
-        nh_trace_operands(&in, &fast, step);
-        ck_assert_msg(nh_bulk_function_serves(&in) || nh_bulk_product_serves(&in),
-                      "%s: no filter took it", why);
+        const nh_trace fast = trace_with(vectors, &parsed.program, &(nh_runner){0});
+        ck_assert_msg(nh_is_worth_tiles(step), "%s: it is too small for tiles", why);
         require_same(&fast, &slow, step, why);
     }
 }
@@ -115,23 +87,90 @@ START_TEST(a_product_has_the_slow_paths_bits)
 }
 END_TEST
 
-/* With each, an f32 whose result lies too near a tie for the series to decide. */
+#define X(shape, dtype) "x = randn(" shape ", " dtype ", seed=3); "
+#define WHOLE(shape, dtype) "x = cast(40 * randn(" shape "), " dtype "); "
+
+static const struct {
+    const char *why, *text;
+} others[] = {
+    {"a product in f64", AB("f64") "y = a @ b"},
+    {"one of several slabs", A("[9, 700]", "f64") B("[700, 21]", "f64") "y = a @ b"},
+    {"one with zeros and ties", SMALL_INTEGERS("f64") "a[:, 0] *= 0x1p-47; y = a @ b"},
+    {"one that underflows", AB("f64") "y = (a * 1e-160) @ (b * 1e-160)"},
+    {"one that overflows", AB("f64") "y = (a * 1e154) @ (b * 1e154)"},
+    {"gemm in f64", AB("f64") "y = gemm(a, b, randn([19], f64), alpha=0.3, beta=-7)"},
+    {"f64 into f32", AB("f64") "y = matmul(a, b, out=f32)"},
+    {"a product into fp8", AB("f32") "y = cast(9 * a, e4m3) @ cast(9 * b, e4m3)"},
+    {"i8 into i32", SMALL_INTEGERS("i8") "y = matmul(a, b, out=i32)"},
+    {"i8 that wraps", SMALL_INTEGERS("i8") "y = a @ b"},
+    {"i64 beyond a double", SMALL_INTEGERS("i64") "y = (a * 1234567891) @ (b * 987654321)"},
+    {"sums of rows", X("[5, 5000]", "f32") "y = sum(x, 1)"},
+    {"sums of columns", X("[700, 9]", "bf16") "y = sum(x, 0)"},
+    {"sums of two dimensions apart", X("[9, 7, 50]", "f16") "y = sum(x, [0, 2])"},
+    {"a sum in f64", X("[3, 900]", "f64") "y = sum(x, 1)"},
+    {"a mean in f64", X("[3, 900]", "f64") "y = mean(x, 1)"},
+    {"means with ties", WHOLE("[200, 4]", "bf16") "y = mean(x, 1)"},
+    {"sums with NaN and Inf",
+     X("[5, 90]", "f32") "x[0, 1] = nan; x[1:3, 2] = inf; x[2, 3] = -inf; y = sum(x, 1)"},
+    {"norms", X("[9, 70]", "f32") "x[1] = 0; x[2] *= 1e30; x[3] *= 1e-30; y = norm(x, dim=1)"},
+    {"a norm in f64", X("[9, 70]", "f64") "y = norm(x, dim=1)"},
+    {"magnitudes", X("[9, 70]", "f16") "y = asum(x, 1)"},
+    {"running totals", X("[5, 3000]", "f32") "y = cumsum(x, 1)"},
+    {"running totals of columns", X("[3, 70, 9]", "f64") "y = cumsum(x, 1)"},
+    {"running totals of integers", WHOLE("[70, 9]", "i8") "y = cumsum(x, 0, dtype=i8)"},
+    {"a scaled sum", X("[30, 20]", "f16") "x[0] = -0.0; y = add(x, x[:, :1], alpha=0.1)"},
+    {"the largest",
+     X("[9, 5000]", "f32") "x[1, 7] = nan; x[2] = -0.0; x[2, 9] = 0; y = amax(x, 1)"},
+    {"the smallest of columns", WHOLE("[70, 9]", "i32") "y = amin(x, 0)"},
+    {"positions with ties", WHOLE("[9, 5000]", "i8") "y = argmax(x, 1)"},
+    {"a position in a transposed matrix", WHOLE("[90, 70]", "bf16") "y = iamax(x.T)"},
+    {"the position of a NaN", X("[70, 9]", "f32") "x[5:, 3] = nan; y = argmax(x, 0)"},
+    {"products of terms", X("[50, 9]", "f32") "y = prod(x, 1)"},
+    {"ties in a sum of two", X("[40, 30]", "bf16") "y = x + x[0]"},
+    {"a product that leaves f16", X("[40, 30]", "f16") "y = (x * 300) * (x[:, :1] ** 9)"},
+    {"a wide scalar", X("[40, 30]", "bf16") "y = x / 0.3"},
+    {"quotients in f64",
+     X("[40, 30]", "f64") "x[0] *= 1e-300; x[1] = 0; y = x / (x[:, :1] * 1e20)"},
+    {"powers", X("[40, 30]", "f32") "x[0] = 0; x[1] = inf; y = x ** floor(3 * x[2])"},
+    {"powers of a number", X("[40, 30]", "f16") "y = abs(x) ** (9 * x[2])"},
+    {"cubes", X("[40, 30]", "bf16") "y = x ** 3"},
+    {"integers that wrap", WHOLE("[40, 30]", "i8") "y = x * x[0]"},
+    {"a zero divisor", WHOLE("[40, 30]", "i16") "y = x // x[0]"},
+    {"booleans", X("[40, 30]", "f32") "y = (x > 0) + (x[0] < 1)"},
+    {"a choice", X("[40, 30]", "f16") "y = where(x[0] > 0, x, -inf)"},
+    {"a cast to fp8", X("[40, 30]", "f32") "y = cast(x ** 9, e4m3)"},
+    {"one that saturates",
+     X("[40, 30]", "f32") "x[0] = inf; y = cast(x ** 15, e5m2, saturate=True)"},
+    {"a cast to integers", X("[40, 30]", "f32") "y = cast(x * 9, i8)"},
+    {"one that is undefined", X("[40, 30]", "f32") "y = cast(x * 99, i8)"},
+    {"a cast of large integers", WHOLE("[40, 30]", "i64") "y = cast(x * 12345678901234567, bf16)"},
+    {"a cast from f64", X("[40, 30]", "f64") "y = cast(x ** 99, f16)"},
+};
+
+START_TEST(any_other_primitive_has_the_slow_paths_bits)
+{
+    require_builds_agree(others[_i].why, others[_i].text, NULL);
+}
+END_TEST
+
+/* With each, an f32 that is hard for its series: near a tie, a zero or a change of formula. */
 static const struct {
     nh_op op;
-    float undecided;
+    float hard;
 } functions[] = {
-    {NH_OP_EXP, 0x1p-24F},           {NH_OP_EXPM1, -0x1.efbdfp-21F}, {NH_OP_TANH, 0x1.4ddf04p+2F},
-    {NH_OP_SIGMOID, -0x1.bd8p-15F},  {NH_OP_LOG, 0x1.3171e8p+124F},  {NH_OP_LOG1P, -0x1.eeef9ap-9F},
-    {NH_OP_RSQRT, 0x1.7431c6p+127F},
+    {NH_OP_EXP, 0x1p-24F},           {NH_OP_EXPM1, -0x1.efbdfp-21F},
+    {NH_OP_TANH, 0x1.4ddf04p+2F},    {NH_OP_SIGMOID, -0x1.bd8p-15F},
+    {NH_OP_LOG, 0x1.3171e8p+124F},   {NH_OP_LOG1P, -0x1.eeef9ap-9F},
+    {NH_OP_RSQRT, 0x1.7431c6p+127F}, {NH_OP_ERF, 0.5F},
+    {NH_OP_SIN, 0x1.921fb6p+1F},     {NH_OP_COS, 0x1.f9cbe2p+7F},
 };
 
 enum { SAMPLES = 1 << 14 };
 
 /* Bit patterns from all over, and then ordinary values. */
-static nh_array sample_of_f32(float undecided)
+static nh_array sample_of_f32(float hard)
 {
-    const float edges[] = {undecided, 0,   -0.0F, 1,    -1,     INFINITY,
-                           -INFINITY, NAN, 200,   -200, FLT_MAX};
+    const float edges[] = {hard, 0, -0.0F, 1, -1, INFINITY, -INFINITY, NAN, 200, -200, FLT_MAX};
     nh_random random = {1};
     nh_array x = new_array(NH_F32, (nh_shape){1, {2 * SAMPLES + 1}});
     for (int i = 0; i < SAMPLES; i++) {
@@ -145,42 +184,32 @@ static nh_array sample_of_f32(float undecided)
 START_TEST(a_function_has_the_slow_paths_bits)
 {
     const char *name = nh_ops[functions[_i].op].name;
-    const nh_array operands[] = {sample_of_f32(functions[_i].undecided), every_value(NH_F16),
+    const nh_array operands[] = {sample_of_f32(functions[_i].hard), every_value(NH_F16),
                                  every_value(NH_BF16)};
     for (int k = 0; k < NH_COUNT(operands); k++)
         require_builds_agree(name, nh_label_format("y = %s(x)", name).text, &operands[k]);
 }
 END_TEST
 
-START_TEST(a_series_leaves_only_what_is_near_a_tie)
-{
-    const nh_map *map = nh_ops[functions[_i].op].map;
-    nh_flagged y;
-    for (nh_vectors vectors = FIRST_BUILD; vectors <= LAST_BUILD; vectors++) {
-        nh_vectors_use(vectors);
-        ck_assert(!nh_series_decides(&y, map, functions[_i].undecided, NH_F32));
-        ck_assert(nh_series_decides(&y, map, 0.75, NH_F32));
-    }
-}
-END_TEST
-
 START_TEST(a_series_is_within_its_bound)
 {
     const nh_map *map = nh_ops[functions[_i].op].map;
-    const nh_array x = sample_of_f32(functions[_i].undecided);
+    const nh_array x = sample_of_f32(functions[_i].hard);
     MPFR_DECL_INIT(operand, FLT_MANT_DIG);
     MPFR_DECL_INIT(exact, LDBL_MANT_DIG);
     for (const float *at = x.data; at < (const float *)x.data + count_of(&x); at++) {
         mpfr_set_flt(operand, *at, MPFR_RNDN);
         map->exact(exact, (mpfr_srcptr[]){operand}, MPFR_RNDN);
         const long double y = mpfr_get_ld(exact, MPFR_RNDN);
-        if (!isfinite(y) || fabsl(logl(fabsl(y))) >= NH_SERIES_REACH)
+        if (!isfinite(y) || fabsl(logl(fabsl(y))) >= NH_EXPONENT_LIMIT)
             continue;
         for (nh_vectors vectors = FIRST_BUILD; vectors <= LAST_BUILD; vectors++) {
             double estimate = 0;
-            double error = 0;
-            map->series[vectors](&estimate, &error, at, 1);
-            if (!(fabsl(estimate - y) <= error))
+            const double relative =
+                map->loops[vectors](&estimate, (const double *[]){&(double){*at}}, 1);
+            const bool has_no_answer = isnan(estimate) && fabsf(*at) >= 0x1p20F &&
+                                       (nh_ops[functions[_i].op].traits & NH_PERIODIC);
+            if (!has_no_answer && !(fabsl(estimate - y) <= relative * fabsl(y)))
                 ck_abort_msg("%s(%a) is %La, not %a", nh_ops[functions[_i].op].name, *at, y,
                              estimate);
         }
@@ -194,17 +223,20 @@ START_TEST(threads_share_out_a_long_function)
 }
 END_TEST
 
-START_TEST(every_narrow_value_widens_to_itself)
+START_TEST(every_narrow_value_is_loaded_and_stored_as_it_is)
 {
     const nh_array all = every_value((nh_dtype)_i);
     const int count = (int)count_of(&all);
-    const nh_array room = new_array(NH_F32, all.layout.shape);
+    const nh_array wide = new_array(NH_F64, all.layout.shape);
+    const nh_array again = new_array(all.dtype, all.layout.shape);
     for (nh_vectors vectors = FIRST_BUILD; vectors <= LAST_BUILD; vectors++) {
         nh_vectors_use(vectors);
-        const float *wide = NH_LOOP(nh_widen)(room.data, all.dtype, all.data, 0, count);
+        NH_LOOP(nh_load)(wide.data, all.dtype, all.data, 0, count);
+        NH_LOOP(nh_store)(again.data, all.dtype, 0, wide.data, count);
         for (int i = 0; i < count; i++) {
-            if (!is_same(wide[i], get(&all, i)))
-                ck_abort_msg("%s %#x became %a", nh_dtypes[_i].name, i, wide[i]);
+            if (!is_same(get(&wide, i), get(&all, i)) || !is_same(get(&again, i), get(&all, i)))
+                ck_abort_msg("%s %#x became %La, and then %La", nh_dtypes[_i].name, i,
+                             get(&wide, i), get(&again, i));
         }
     }
 }
@@ -214,8 +246,8 @@ void nh_add_tests(TCase *tests)
 {
     NH_ADD_TABLE(tests, a_product_has_the_slow_paths_bits, products);
     NH_ADD_TABLE(tests, a_function_has_the_slow_paths_bits, functions);
-    NH_ADD_TABLE(tests, a_series_leaves_only_what_is_near_a_tie, functions);
+    NH_ADD_TABLE(tests, any_other_primitive_has_the_slow_paths_bits, others);
     NH_ADD_TABLE(tests, a_series_is_within_its_bound, functions);
     tcase_add_test(tests, threads_share_out_a_long_function);
-    tcase_add_loop_test(tests, every_narrow_value_widens_to_itself, NH_E4M3, NH_F32);
+    tcase_add_loop_test(tests, every_narrow_value_is_loaded_and_stored_as_it_is, NH_E4M3, NH_F32);
 }

@@ -2,7 +2,7 @@
 #ifndef NH_EVENTS_WORDS_NAMES_H
 #define NH_EVENTS_WORDS_NAMES_H
 
-#include "lib/run/trace.h"
+#include "lib/evaluate/trace.h"
 
 /* The write of an update such as x += y, if `step` is its arithmetic; otherwise NULL. */
 const nh_step *nh_step_update(const nh_program *program, const nh_step *step);

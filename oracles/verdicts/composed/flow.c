@@ -1,20 +1,22 @@
 #include "oracles/verdicts/composed/flow.h"
 
-typedef struct {
-    const nh_trace *trace;
-    const nh_step *composite;
-    const nh_contract *contract;
-    const nh_step **owners; /* by step, from the first inner one */
-    const nh_format *narrowest;
-    int64_t first_element;
-    nh_range *ranges; /* of the inner steps' elements */
-} definition;
+#include "lib/evaluate/loops/estimates.h"
+#include "lib/evaluate/rounded.h"
+#include "lib/evaluate/terms.h"
+#include "oracles/verdicts/loops/ranges.h"
 
-nh_range nh_flow_stored(const nh_flow *flow, nh_range range, int roundings, bool may_flush)
+void nh_flow_store(nh_tile *ranges, const nh_flow *flow, int roundings, bool may_flush)
 {
     const bool flushes = may_flush || flow->contract->flushes;
-    range = nh_range_kept(range, flow->working, roundings, flushes);
-    return flow->narrow ? nh_range_kept(range, flow->narrow, 1, flushes) : range;
+    nh_ranges_keep(ranges, nh_keeping_of(flow->working, roundings, flushes));
+    if (flow->narrow)
+        nh_ranges_keep(ranges, nh_keeping_of(flow->narrow, 1, flushes));
+}
+
+void nh_flow_fold(nh_tile *ranges, const nh_flow *flow)
+{
+    if (flow->is_wide)
+        nh_flow_store(ranges, flow, NH_ROUNDINGS_OF_A_MAP, false);
 }
 
 nh_range nh_flow_apply(const nh_flow *flow, nh_op op, const nh_range *a, const nh_range *b)
@@ -23,69 +25,10 @@ nh_range nh_flow_apply(const nh_flow *flow, nh_op op, const nh_range *a, const n
     return nh_range_map(op, x, flow->contract, nh_working_dtype(flow->dtype));
 }
 
-nh_range nh_flow_folded(const nh_flow *flow, nh_range range)
-{
-    return flow->is_wide ? nh_flow_stored(flow, range, NH_ROUNDINGS_OF_A_MAP, false) : range;
-}
-
-/* A number may be held in any format from its own down to the one that the step stores. */
-static nh_range as_converted(const nh_flow *flow, nh_range range, const nh_format *stored)
-{
-    const nh_format *const formats[] = {flow->working, stored, flow->narrow};
-    for (int i = 0; i < NH_COUNT(formats) && nh_range_has_numbers(&range); i++) {
-        if (!formats[i])
-            continue;
-        nh_range_add(&range, nh_round(formats[i], range.low).value.real);
-        nh_range_add(&range, nh_round(formats[i], range.high).value.real);
-        if (flow->contract->flushes)
-            range = nh_range_flushed(range, formats[i]);
-    }
-    return range;
-}
-
-static nh_range as_read(const nh_flow *flow, nh_range range, int k)
-{
-    const nh_step *step = flow->in.step;
-    const nh_step *operand = step->operands[k];
-    const nh_dtype converted = step->converted[k];
-    if (!nh_is_float(converted))
-        return range;
-    if (flow->contract->flushes && nh_is_float(operand->dtype))
-        range = nh_range_flushed(range, &nh_dtypes[operand->dtype].format);
-    if (!nh_flow_is_built_in(flow) || operand->index < flow->owner->first_inner)
-        return operand->dtype == converted
-                   ? range
-                   : as_converted(flow, range, &nh_dtypes[converted].format);
-    return operand->op == NH_OP_FULL ? as_converted(flow, range, NULL) : range;
-}
-
-static nh_status gather_operands(nh_flow *flow, const definition *it, nh_error *err)
-{
-    const nh_step *step = flow->in.step;
-    flow->is_exact = true;
-    for (int k = 0; k < step->operand_count; k++) {
-        const nh_snapshot *operand = &nh_trace_record(it->trace, step)->operands[k];
-        const int64_t count = nh_shape_count(&operand->tensor.shape);
-        nh_range *ranges = NULL;
-        NH_TRY(NH_NEW(ranges, count, it->trace->arena, err));
-        for (int64_t i = 0; i < count; i++) {
-            const int64_t place = nh_snapshot_element(operand, i) - it->first_element;
-            ranges[i] = as_read(flow,
-                                place < 0 ? nh_range_of(nh_tensor_value(&operand->tensor, i))
-                                          : it->ranges[place],
-                                k);
-            flow->is_exact &= nh_range_is_one_value(&ranges[i]);
-        }
-        flow->operands[k] = ranges;
-    }
-    return NH_OK;
-}
-
 /* The last rounding is left to the envelope. */
-static const nh_format *narrow_format(const nh_flow *flow, const definition *it,
-                                      const nh_step *step)
+static const nh_format *narrow_format(const nh_flow *flow, const nh_flow_domain *it)
 {
-    const bool is_stored = !nh_flow_is_built_in(flow) && step != it->composite->body;
+    const bool is_stored = !nh_flow_is_built_in(flow) && flow->step != it->composite->body;
     const nh_format *format =
         is_stored && nh_is_float(flow->dtype) ? &nh_dtypes[flow->dtype].format : flow->working;
     if (flow->is_wide && format == flow->working && it->narrowest->precision < format->precision)
@@ -93,100 +36,191 @@ static const nh_format *narrow_format(const nh_flow *flow, const definition *it,
     return format == flow->working ? NULL : format;
 }
 
-static nh_flow flow_at(const definition *it, const nh_step *step, bool is_usual)
+/* Loops do their arithmetic in f64, so they serve only what is narrower, or whole. */
+static nh_status flow_init(nh_flow *flow, const nh_flow_domain *it, const nh_step *step,
+                           nh_error *err)
 {
-    nh_flow flow = {it->trace,
-                    it->contract,
-                    it->owners[step->index - it->composite->first_inner],
-                    .is_wide = !is_usual || it->contract->unfused,
-                    .is_usual = is_usual,
-                    .narrowest = it->narrowest};
-    flow.dtype = nh_flow_is_built_in(&flow) ? flow.owner->dtype : step->dtype;
-    if (!nh_is_float(flow.dtype)) /* a comparison or a position, perhaps of floats */
-        flow.dtype = nh_is_float(step->converted[0]) ? step->converted[0] : NH_F64;
-    flow.working = &nh_dtypes[nh_working_dtype(flow.dtype)].format;
-    flow.accumulator = it->contract->accumulator ? it->contract->accumulator : flow.working;
-    flow.narrow = narrow_format(&flow, it, step);
-    nh_trace_operands(&flow.in, it->trace, step);
-    return flow;
+    *flow = (nh_flow){it->domain.trace,
+                      it->contract,
+                      step,
+                      it->owners[step->index - it->composite->first_inner],
+                      .is_wide = !it->is_usual || it->contract->unfused,
+                      .is_usual = it->is_usual,
+                      .narrowest = it->narrowest};
+    flow->dtype = nh_flow_is_built_in(flow) ? flow->owner->dtype : step->dtype;
+    if (!nh_is_float(flow->dtype)) /* a comparison or a position, perhaps of floats */
+        flow->dtype = nh_is_float(step->converted[0]) ? step->converted[0] : NH_F64;
+    flow->working = &nh_dtypes[nh_working_dtype(flow->dtype)].format;
+    flow->accumulator = it->contract->accumulator ? it->contract->accumulator : flow->working;
+    flow->narrow = narrow_format(flow, it);
+    flow->has_loops =
+        it->looping != NH_NO_LOOPS && (flow->dtype != NH_F64 || !nh_is_float(step->converted[0]));
+    if (nh_step_op(step)->form == NH_MAP)
+        nh_flow_prepare_map(flow);
+    if (nh_step_op(step)->form == NH_SUM)
+        NH_TRY(nh_flow_prepare_sum(flow, err));
+    flow->sums_by_loops = flow->has_loops && (it->looping == NH_ALL_LOOPS ||
+                                              !(flow->may_have_usual || flow->has_weights));
+    return NH_OK;
 }
 
-static void copy_values(nh_range *out, const nh_trace *trace, const nh_step *step)
+/* Whether a formula's step or a composite's entry converts operand k, or it is a number in a
+ * built-in definition. That may then be held in any format from its own down to the one that the
+ * step stores. */
+static bool may_be_narrowed(const nh_flow *flow, int k)
 {
-    for (int64_t i = 0; i < nh_step_element_count(step); i++)
-        out[i] = nh_range_of(nh_tensor_value(&nh_trace_record(trace, step)->reference, i));
+    const nh_step *operand = flow->step->operands[k];
+    if (!nh_flow_is_built_in(flow) || operand->index < flow->owner->first_inner)
+        return operand->dtype != flow->step->converted[k];
+    return nh_step_op(operand)->form == NH_INPUT;
 }
 
-/* A built-in composite inside a formula. */
-static void finish_composite(nh_range *out, const nh_flow *flow, const definition *it)
+static void narrow_operand(nh_tile *ranges, const nh_flow *flow, int k)
 {
-    const nh_step *step = flow->in.step;
-    const nh_range *body = it->ranges + (step->body->first_element - it->first_element);
-    for (int64_t i = 0; i < nh_step_element_count(step); i++) {
-        out[i] = nh_flow_stored(flow, body[i], 1, false);
-        if (body[i].is_masked && (nh_step_op(step)->traits & NH_MASKS_TO_ZERO))
-            nh_range_add(&out[i], 0);
+    const bool is_number =
+        nh_flow_is_built_in(flow) && flow->step->operands[k]->index >= flow->owner->first_inner;
+    const nh_format *const formats[] = {
+        flow->working, is_number ? NULL : &nh_dtypes[flow->step->converted[k]].format,
+        flow->narrow};
+    const nh_dtype from = flow->step->operands[k]->dtype;
+    for (int i = 0; i < NH_COUNT(formats); i++) {
+        if (formats[i] && !nh_format_holds(formats[i], from))
+            nh_ranges_cover_rounded(ranges, formats[i], false);
+        if (formats[i] && flow->contract->flushes)
+            nh_ranges_keep(ranges, nh_flushing_of(formats[i]));
     }
+}
+
+static bool treat(nh_tile *ranges, const nh_flow *flow, int k)
+{
+    const nh_form form = nh_step_op(flow->step)->form;
+    return (form == NH_MAP && nh_flow_treat_addend(ranges, flow, k)) ||
+           (form == NH_SUM && nh_flow_treat_factor(ranges, flow, k));
+}
+
+static bool converts(const nh_domain *domain, const nh_step *step, int k)
+{
+    const nh_flow *flow = nh_flow_of(domain, step);
+    if (!nh_is_float(step->converted[k]))
+        return nh_rounded_domain(domain->trace, 0).converts(domain, step, k);
+    return flow->contract->flushes || may_be_narrowed(flow, k) || treat(NULL, flow, k);
 }
 
 /* Integer arithmetic is exact, so its results are the whole numbers of the range, unless that
  * passes the dtype's. Then they wrap or are undefined. */
-static void make_whole(nh_range *out, const nh_step *step)
+static void make_whole(nh_tile *out, nh_dtype dtype)
 {
-    const double least = (double)nh_dtypes[step->dtype].min;
-    const double most = (double)nh_dtypes[step->dtype].max;
-    for (nh_range *range = out; range < out + nh_step_element_count(step); range++) {
-        const double low = trunc(range->low);
-        const double high = trunc(range->high);
-        const bool fits = !range->may_be_nan && low >= least && high <= most;
-        *range = (nh_range){.low = fits ? low : least, .high = fits ? high : most};
+    const double least = (double)nh_dtypes[dtype].min;
+    const double most = (double)nh_dtypes[dtype].max;
+    nh_ranges_spread(out);
+    for (int i = 0; i < out->count; i++) {
+        const double low = trunc(out->low[i]);
+        const double high = trunc(out->high[i]);
+        const bool fits =
+            low >= least && high <= most && !(out->has_flags && (out->flags[i] & NH_MAY_BE_NAN));
+        out->low[i] = fits ? low + 0.0 : least;
+        out->high[i] = fits ? high + 0.0 : most;
     }
+    out->has_flags = false;
+    nh_ranges_collapse(out);
 }
 
-static nh_status follow_step(const definition *it, const nh_step *step, bool is_usual,
-                             nh_error *err)
+static bool is_exact_whole(const nh_tile *tile)
 {
+    return !tile || (tile->is_exact &&
+                     NH_LOOP(nh_are_within)(tile->value, 0, 0x1p53 - 1, true, tile->count));
+}
+
+/* Of exact integers it is the reference's own result, wraps and all. */
+static bool follows_reference(nh_tile *out, nh_walker *walker, const nh_node *node, nh_dtype dtype)
+{
+    const nh_tile *x[NH_MOST_READ] = {0};
+    bool is_exact = true;
+    for (nh_chunk chunk = {0}; node->per_term && nh_chunk_next(&chunk, walker, node);)
+        is_exact &= is_exact_whole(chunk.left) && is_exact_whole(chunk.right);
+    nh_walker_operands(x, walker, node, ~node->per_term);
+    for (int k = 0; k < NH_MOST_READ; k++)
+        is_exact &= is_exact_whole(x[k]);
+    if (!is_exact)
+        return false;
+    nh_rounded_domain(walker->domain->trace, 0).evaluate(out, walker, node);
+    for (int i = 0; (i = nh_tile_next(out, NH_OUT_OF_RANGE | NH_DIVIDED_BY_ZERO, i)) < out->count;
+         i++) {
+        nh_ranges_spread(out);
+        out->low[i] = (double)nh_dtypes[dtype].min;
+        out->high[i] = (double)nh_dtypes[dtype].max;
+    }
+    out->has_flags = false;
+    return true;
+}
+
+static void convert(nh_tile *out, nh_walker *walker, const nh_node *node)
+{
+    const nh_flow *flow = nh_flow_of(walker->domain, node->step);
+    const nh_dtype from = node->step->operands[node->k]->dtype;
+    const nh_dtype to = node->step->converted[node->k];
+    if (!nh_is_float(to) && follows_reference(out, walker, node, to))
+        return;
+    nh_tile_copy(out, nh_walker_tile(walker, node->operands[0]));
+    if (!nh_is_float(to))
+        return;
+    if (flow->contract->flushes && nh_is_float(from))
+        nh_ranges_keep(out, nh_flushing_of(&nh_dtypes[from].format));
+    if (may_be_narrowed(flow, node->k))
+        narrow_operand(out, flow, node->k);
+    treat(out, flow, node->k);
+    nh_ranges_collapse(out);
+}
+
+/* A built-in composite inside a formula. */
+static void finish_composite(nh_tile *out, nh_walker *walker, const nh_node *node)
+{
+    nh_tile_copy(out, nh_walker_tile(walker, node->operands[0]));
+    nh_flow_store(out, nh_flow_of(walker->domain, node->step), 1, false);
+    for (int i = 0; (nh_step_op(node->step)->traits & NH_MASKS_TO_ZERO) &&
+                    (i = nh_tile_next(out, NH_IS_MASKED, i)) < out->count;
+         i++)
+        out->low[i] = out->high[i] = 0;
+}
+
+static bool is_of_integers(const nh_step *step)
+{
+    return !step->body && !nh_is_float(step->dtype) && !nh_is_float(step->converted[0]);
+}
+
+static void evaluate(nh_tile *out, nh_walker *walker, const nh_node *node)
+{
+    const nh_step *step = node->step;
     const nh_form form = nh_step_op(step)->form;
-    nh_range *out = it->ranges + (step->first_element - it->first_element);
-    if (form == NH_INPUT) {
-        copy_values(out, it->trace, step);
-        return NH_OK;
+    if (node->kind == NH_CONVERTS) {
+        convert(out, walker, node);
+        return;
     }
-    nh_flow flow = flow_at(it, step, is_usual);
-    if (step->body) {
-        finish_composite(out, &flow, it);
-        return NH_OK;
-    }
-    NH_TRY(gather_operands(&flow, it, err));
-    if (flow.is_exact && !nh_operands_are_real(&flow.in) && !nh_is_float(step->dtype))
-        copy_values(out, it->trace, step);
+    if (is_of_integers(step) && follows_reference(out, walker, node, step->dtype))
+        return;
+    if (form == NH_COMPOSITE)
+        finish_composite(out, walker, node);
     else if (form == NH_MAP)
-        nh_flow_map(out, &flow);
+        nh_flow_map(out, walker, node);
     else if (form == NH_SUM)
-        NH_TRY(nh_flow_sum(out, &flow, err));
+        nh_flow_sum(out, walker, node);
     else if (form == NH_PICK)
-        nh_flow_pick(out, &flow);
+        nh_flow_pick(out, walker, node);
     else
-        nh_flow_product(out, &flow);
+        nh_flow_product(out, walker, node);
     if (!nh_is_float(step->dtype))
-        make_whole(out, step);
-    return NH_OK;
+        make_whole(out, step->dtype);
 }
 
-static nh_status follow_definition(const definition *it, bool is_usual, nh_error *err)
+static bool passes_on(const nh_domain *domain, const nh_step *step)
 {
-    const nh_arena_mark mark = nh_arena_here(it->trace->arena);
-    for (int i = it->composite->first_inner; i < it->composite->index; i++) {
-        const nh_step *step = it->trace->program->steps[i];
-        if (nh_step_element_count(step) > 0)
-            NH_TRY(follow_step(it, step, is_usual, err));
-        nh_arena_rewind(it->trace->arena, mark);
-    }
-    return NH_OK;
+    const nh_op_info *op = nh_step_op(step);
+    return !step->target && op->map == &nh_map_copy &&
+           !nh_flow_cast_changes(nh_flow_of(domain, step));
 }
 
 /* No kernel keeps an intermediate in fp8 unasked. */
-static void note_dtype(definition *it, const nh_step *step)
+static void note_dtype(nh_flow_domain *it, const nh_step *step)
 {
     const nh_format *format = &nh_dtypes[step->dtype].format;
     if (nh_is_float(step->dtype) && !nh_is_fp8(step->dtype) &&
@@ -194,14 +228,14 @@ static void note_dtype(definition *it, const nh_step *step)
         it->narrowest = format;
 }
 
-static void survey_steps(definition *it)
+static void survey_steps(nh_flow_domain *it)
 {
     const nh_step *composite = it->composite;
     const nh_step *owner = composite;
     it->narrowest = &nh_dtypes[NH_F64].format;
     note_dtype(it, composite);
     for (int i = composite->index - 1; i >= composite->first_inner; i--) {
-        const nh_step *step = it->trace->program->steps[i];
+        const nh_step *step = it->domain.trace->program->steps[i];
         owner = i < owner->first_inner ? composite : owner;
         it->owners[i - composite->first_inner] = owner;
         if (owner->args.formula)
@@ -210,26 +244,56 @@ static void survey_steps(definition *it)
     }
 }
 
-nh_status nh_bounds_by_formula(nh_bounds *out, const nh_trace *trace, const nh_step *step,
-                               const nh_contract *contract, nh_error *err)
+/* Integers that come of integers alone are taken from the trace, which holds even those that no
+ * double does. */
+static bool is_given(const nh_flow_domain *it, const nh_step *step)
 {
-    const int64_t count = nh_step_element_count(step);
-    definition it = {trace, step, contract,
-                     .first_element = trace->program->steps[step->first_inner]->first_element};
-    NH_TRY(NH_NEW(it.ranges, step->first_element - it.first_element, trace->arena, err));
-    NH_TRY(NH_NEW(it.owners, step->index - step->first_inner, trace->arena, err));
-    survey_steps(&it);
-    const nh_range *result = it.ranges + (step->body->first_element - it.first_element);
-
-    NH_TRY(follow_definition(&it, true, err));
-    for (int64_t i = 0; i < count; i++) {
-        const bool may_be_zero =
-            result[i].is_masked && (nh_step_op(step)->traits & NH_MASKS_TO_ZERO);
-        out[i] = (nh_bounds){result[i], result[i], may_be_zero ? nh_range_of(0) : nh_no_values,
-                             .is_too_wide = false};
+    const nh_trace *trace = it->domain.trace;
+    bool is_exact =
+        is_of_integers(step) && nh_trace_record(trace, step)->has_result && !step->target;
+    for (int k = 0; is_exact && k < step->operand_count; k++) {
+        const nh_step *source = step->operands[k]->storage;
+        const int place = source->index - it->domain.first_step;
+        is_exact =
+            !trace->holders[source->index] &&
+            (place < 0 || nh_step_op(source)->form == NH_INPUT || it->domain.is_given[place]);
     }
-    NH_TRY(follow_definition(&it, false, err));
-    for (int64_t i = 0; i < count; i++)
-        nh_range_join(&out[i].legal, &result[i]);
+    return is_exact;
+}
+
+static void release(void *evaluator)
+{
+    nh_evaluator_clear(evaluator);
+}
+
+nh_status nh_flow_domain_new(nh_flow_domain **out, const nh_trace *trace, const nh_step *composite,
+                             const nh_contract *contract, bool is_usual, nh_looping looping,
+                             nh_error *err)
+{
+    const int count = composite->index - composite->first_inner;
+    nh_flow_domain *it = NULL;
+    bool *given = NULL;
+    NH_TRY(NH_NEW(it, 1, trace->arena, err));
+    NH_TRY(NH_NEW(given, count, trace->arena, err));
+    *it = (nh_flow_domain){{trace, composite->first_inner, .is_given = given, .is_of_ranges = true,
+                            .converts = converts, .passes_on = passes_on, .evaluate = evaluate},
+                           {.domain = &it->domain},
+                           composite,
+                           contract,
+                           is_usual,
+                           .looping = looping};
+    NH_TRY(nh_arena_adopt(trace->arena, &it->evaluator, release, err));
+    NH_TRY(NH_NEW(it->owners, count, trace->arena, err));
+    NH_TRY(NH_NEW(it->flows, count, trace->arena, err));
+    survey_steps(it);
+    for (int i = 0; i < count; i++) {
+        const nh_step *step = trace->program->steps[composite->first_inner + i];
+        if (!nh_op_computes(nh_step_op(step)))
+            continue;
+        given[i] = is_given(it, step);
+        NH_TRY(flow_init(&it->flows[i], it, step, err));
+        it->has_looks |= it->flows[i].may_have_usual || it->flows[i].has_weights;
+    }
+    *out = it;
     return NH_OK;
 }

@@ -12,66 +12,109 @@
 #ifndef NH_VERDICTS_COMPOSED_FLOW_H
 #define NH_VERDICTS_COMPOSED_FLOW_H
 
+#include "lib/evaluate/evaluation.h"
 #include "oracles/verdicts/composed/composed.h"
+#include "oracles/verdicts/composed/ranges.h"
 
 /* A quotient may be a product with a reciprocal, and rsqrt a root and a quotient. */
 enum { NH_ROUNDINGS_OF_A_MAP = 2 };
 
-/* One inner step, with the ranges of its operands. */
+typedef struct nh_flow nh_flow;
+
+/* How much is done by loops. They give the same ranges but for their last bits, except that they
+ * take a sum's roundings for independent, where a look at its terms may allow it more. */
+typedef enum { NH_NO_LOOPS, NH_LOOPS_BUT_LOOKS, NH_ALL_LOOPS } nh_looping;
+
+/* The domain of one of the two envelopes. */
 typedef struct {
+    nh_domain domain;
+    nh_evaluator evaluator;
+    const nh_step *composite;
+    const nh_contract *contract;
+    bool is_usual;
+    nh_looping looping;
+    bool has_looks; /* some step might gain from one */
+    const nh_format *narrowest;
+    const nh_step **owners; /* by step, from the first inner one */
+    nh_flow *flows;         /* the same */
+} nh_flow_domain;
+
+/* It points into itself. It is cleared when the trace's arena is rewound. */
+nh_status nh_flow_domain_new(nh_flow_domain **out, const nh_trace *trace, const nh_step *composite,
+                             const nh_contract *contract, bool is_usual, nh_looping looping,
+                             nh_error *err);
+
+/* The least and the largest of some magnitudes. */
+typedef struct {
+    double least, most;
+} nh_scales;
+
+/* One inner step. */
+struct nh_flow {
     const nh_trace *trace;
     const nh_contract *contract;
+    const nh_step *step;
     const nh_step *owner; /* the composite whose definition has it */
     bool is_wide;
-    bool is_usual;  /* it bounds what happens in practice, and not all that is legal */
+    bool is_usual; /* it bounds what happens in practice, and not all that is legal */
+    bool has_loops;
     nh_dtype dtype; /* as a kernel would see it, where a built-in definition says f64 */
     const nh_format *working, *accumulator;
     const nh_format *narrow; /* that its result may be rounded to as well, or NULL */
     const nh_format *narrowest;
-    nh_operands in;
-    const nh_range *operands[NH_MAX_OPERANDS]; /* laid out as in.tensors */
-    bool is_exact;                             /* each of them is one value */
-} nh_flow;
+    int reordered; /* of an addition: the roundings that another order may add to an addend */
+    /* Of a sum. */
+    nh_scales scale; /* of all of it, which may be folded into its factors */
+    bool may_rescale, may_have_usual, has_weights;
+    bool sums_by_loops;
+};
+
+static inline const nh_flow *nh_flow_of(const nh_domain *domain, const nh_step *step)
+{
+    return &((const nh_flow_domain *)domain)->flows[step->index - domain->first_step];
+}
 
 static inline bool nh_flow_is_built_in(const nh_flow *flow)
 {
     return !flow->owner->args.formula;
 }
 
-static inline const nh_range *nh_flow_operand(const nh_flow *flow, const nh_feeds *feeds, int k,
-                                              int64_t term)
-{
-    return &flow->operands[k][nh_feeds_index(feeds, k, term)];
-}
-
 /* What exact results can become through `roundings` in the working format, and then as stored. */
-nh_range nh_flow_stored(const nh_flow *flow, nh_range range, int roundings, bool may_flush);
+void nh_flow_store(nh_tile *ranges, const nh_flow *flow, int roundings, bool may_flush);
+
+/* Operands into which a scale may have been folded. */
+void nh_flow_fold(nh_tile *ranges, const nh_flow *flow);
 
 /* An elementwise op in the flow's arithmetic, before rounding. `b` may be NULL. */
 nh_range nh_flow_apply(const nh_flow *flow, nh_op op, const nh_range *a, const nh_range *b);
 
-/* An operand into which a scale may have been folded. */
-nh_range nh_flow_folded(const nh_flow *flow, nh_range range);
+/* How many roundings an addend can have met if it was the first term of `sum`, which may be any
+ * step; negative if that is no such sum. */
+double nh_flow_joining(const nh_flow *flow, const nh_step *sum);
 
-/* An addend that may have been a sum's first term, and so have met each of its roundings. */
-nh_range nh_flow_joined(const nh_flow *flow, nh_range addend, const nh_step *sum);
+/* Each `prepare` completes a flow. Each `treat` does to operand k what the step may do before its
+ * own arithmetic, and says whether that is anything; with NULL it only says. The rest fill a tile.
+ */
+void nh_flow_prepare_map(nh_flow *flow);
+bool nh_flow_treat_addend(nh_tile *ranges, const nh_flow *flow, int k);
+void nh_flow_map(nh_tile *out, nh_walker *walker, const nh_node *node);
 
-/* The first factors of a product, if they are weights that a kernel usually narrows. */
+nh_status nh_flow_prepare_sum(nh_flow *flow, nh_error *err);
+bool nh_flow_treat_factor(nh_tile *ranges, const nh_flow *flow, int k);
+void nh_flow_sum(nh_tile *out, nh_walker *walker, const nh_node *node);
+
+void nh_flow_pick(nh_tile *out, nh_walker *walker, const nh_node *node);
+void nh_flow_product(nh_tile *out, nh_walker *walker, const nh_node *node);
+
+/* Whether a cast may change its operand's range. */
+bool nh_flow_cast_changes(const nh_flow *flow);
+
+/* A reduction's tile, for the functions that do one of its elements. */
 typedef struct {
-    uint16_t *patterns; /* the bits of each as narrowed; NULL for any other step */
-    double *groups;     /* by pattern; all zero between elements */
-    int group_count;
-} nh_weights;
-
-nh_status nh_weights_init(nh_weights *out, const nh_flow *flow, nh_error *err);
-
-/* How far that moves one element in practice. */
-double nh_weights_reach(const nh_weights *weights, const nh_flow *flow, const nh_feeds *feeds);
-
-/* Each fills `out` with the ranges of the step's elements. */
-void nh_flow_map(nh_range *out, const nh_flow *flow);
-nh_status nh_flow_sum(nh_range *out, nh_flow *flow, nh_error *err);
-void nh_flow_pick(nh_range *out, const nh_flow *flow);
-void nh_flow_product(nh_range *out, const nh_flow *flow);
+    nh_tile *out;
+    nh_walker *walker;
+    const nh_node *node;
+    const nh_flow *flow;
+} nh_flow_site;
 
 #endif

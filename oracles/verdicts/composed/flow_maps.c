@@ -1,12 +1,12 @@
 /* The ranges of an inner step that is elementwise. */
-#include "oracles/verdicts/accuracy.h"
+#include "lib/evaluate/loops/estimates.h"
 #include "oracles/verdicts/composed/flow.h"
+#include "oracles/verdicts/loops/ranges.h"
 
-/* Rounding is monotonic, so the ends give the ends. A fused kernel may leave out a cast between the
- * usual floats, which only makes it more accurate; one to fp8 is the point of its formula. */
-static nh_range cast_to_float(const nh_flow *flow, nh_range range)
+/* Rounding is monotonic, so the ends give the ends. */
+static nh_range cast_one(const nh_flow *flow, nh_range range)
 {
-    const nh_step *step = flow->in.step;
+    const nh_step *step = flow->step;
     nh_range cast = nh_is_fp8(step->dtype) ? nh_no_values : range;
     cast.may_be_nan = range.may_be_nan;
     if (!nh_range_has_numbers(&range))
@@ -23,20 +23,58 @@ static nh_range cast_to_float(const nh_flow *flow, nh_range range)
         if (step->args.saturate || may_go_either_way)
             nh_range_add(&cast, nh_convert_saturating(step->dtype, end).value.real);
     }
-    return flow->contract->flushes ? nh_range_flushed(cast, &nh_dtypes[step->dtype].format) : cast;
+    return cast;
 }
 
-static nh_range range_of_cast(const nh_flow *flow, const nh_range *x)
+/* A fused kernel may leave out a cast between the usual floats, which only makes it more accurate;
+ * one to fp8 is the point of its formula. */
+static void cast_to_float(nh_tile *ranges, const nh_flow *flow)
 {
-    const nh_step *step = flow->in.step;
+    const nh_step *step = flow->step;
+    const nh_format *format = &nh_dtypes[step->dtype].format;
+    nh_ranges_spread(ranges);
+    if (!nh_is_fp8(step->dtype) && !step->args.saturate)
+        nh_ranges_cover_rounded(ranges, format, true);
+    for (int i = 0; (nh_is_fp8(step->dtype) || step->args.saturate) && i < ranges->count; i++)
+        nh_ranges_set(ranges, i, cast_one(flow, nh_ranges_at(ranges, i)));
+    if (flow->contract->flushes)
+        nh_ranges_keep(ranges, nh_flushing_of(format));
+}
+
+/* A formula's own values may be wider than their dtype, so only its operands are surely held. */
+bool nh_flow_cast_changes(const nh_flow *flow)
+{
+    const nh_step *step = flow->step;
+    const nh_step *operand = step->operands[0];
+    const bool is_entry = operand->storage->index < flow->owner->first_inner;
+    if (!(nh_step_op(step)->traits & NH_CASTS))
+        return false;
+    if (nh_flow_is_built_in(flow))
+        return operand->index < flow->owner->first_inner && nh_is_float(step->dtype) &&
+               flow->is_wide;
+    return !is_entry || !nh_is_float(step->dtype) || flow->contract->flushes ||
+           step->args.saturate || nh_is_fp8(step->dtype) ||
+           !nh_format_holds(&nh_dtypes[step->dtype].format, operand->dtype);
+}
+
+static void cast(nh_tile *out, const nh_flow *flow, const nh_tile *x)
+{
     const nh_range zero = nh_range_of(0);
+    nh_tile_copy(out, x);
+    if (!nh_flow_cast_changes(flow))
+        return;
     if (nh_flow_is_built_in(flow)) {
-        const bool is_entry = step->operands[0]->index < flow->owner->first_inner;
-        return is_entry && nh_is_float(step->dtype) ? nh_flow_folded(flow, *x) : *x;
+        nh_flow_fold(out, flow);
+    } else if (flow->step->dtype == NH_BOOL) {
+        out->is_exact = false;
+        for (int i = 0; i < out->count; i++) {
+            const nh_range range = nh_ranges_at(x, i);
+            nh_ranges_set(out, i, nh_flow_apply(flow, NH_OP_NE, &range, &zero));
+        }
+    } else if (nh_is_float(flow->step->dtype)) {
+        cast_to_float(out, flow);
     }
-    if (step->dtype == NH_BOOL)
-        return nh_flow_apply(flow, NH_OP_NE, x, &zero);
-    return nh_is_float(step->dtype) ? cast_to_float(flow, *x) : *x;
+    nh_ranges_collapse(out);
 }
 
 /* A mask may be added to what it hides, in place of being chosen over it. */
@@ -65,7 +103,7 @@ static int count_addends(const nh_flow *flow, const nh_step *step, int most)
 static int reordered_roundings(const nh_flow *flow)
 {
     enum { LONGEST_CHAIN = 16 };
-    const nh_step *last = flow->in.step;
+    const nh_step *last = flow->step;
     if (!is_formulas_addition(flow, last))
         return 0;
     for (int i = last->index + 1; i < flow->owner->index; i++) {
@@ -77,99 +115,125 @@ static int reordered_roundings(const nh_flow *flow)
     return count_addends(flow, last, LONGEST_CHAIN) - 2;
 }
 
-/* In another order some partial sum may overflow, but only if an addend is past its share. */
-static nh_range as_addend(const nh_flow *flow, nh_range range, int k, int reordered)
+void nh_flow_prepare_map(nh_flow *flow)
 {
-    const nh_step *step = flow->in.step;
-    range = nh_flow_joined(flow, range, step->operands[!k]->storage);
-    if (reordered == 0 || is_formulas_addition(flow, step->operands[k]))
-        return range;
-    const nh_format *format = flow->narrow ? flow->narrow : &nh_dtypes[step->dtype].format;
-    const double safe = format->max / (reordered + 1);
-    range = nh_range_rounded(range, format, reordered);
-    range.left_range |= range.high > safe || range.low < -safe;
-    range.high = range.high > safe ? INFINITY : range.high;
-    range.low = range.low < -safe ? -INFINITY : range.low;
-    return range;
+    flow->reordered = reordered_roundings(flow);
+}
+
+static bool is_square(const nh_step *step)
+{
+    return step->operand_count > 1 && step->operands[0] == step->operands[1] &&
+           step->access.follows[0][0] == step->access.follows[1][0];
+}
+
+/* In another order some partial sum may overflow, but only if an addend is past its share. */
+bool nh_flow_treat_addend(nh_tile *ranges, const nh_flow *flow, int k)
+{
+    const nh_step *step = flow->step;
+    if (!(nh_step_op(step)->traits & NH_ADDS) || !nh_is_float(step->dtype))
+        return false;
+    const double joined = nh_flow_joining(flow, step->operands[!k]->storage);
+    const bool is_reordered = flow->reordered > 0 && !is_formulas_addition(flow, step->operands[k]);
+    if (ranges && joined >= 0)
+        nh_ranges_keep(ranges, nh_keeping_of(flow->accumulator, joined, false));
+    if (ranges && is_reordered) {
+        const nh_format *format = flow->narrow ? flow->narrow : &nh_dtypes[step->dtype].format;
+        nh_keeping how = nh_keeping_of(format, flow->reordered, false);
+        how.max /= flow->reordered + 1;
+        nh_ranges_keep(ranges, how);
+    }
+    return joined >= 0 || is_reordered;
 }
 
 /* 1 + erf(x) is erfc(-x), and 1 + tanh(x) is twice a sigmoid. A kernel that computes either as one
  * function has that function's ULPs of the sum, which near x = 0 are far more than the term's.
  * oneDNN's gelu has a polynomial for the sum, which docs/your-kernels.md measures. */
-static void allow_one_function(nh_range *sum, const nh_flow *flow, const nh_range *const *x)
+static void allow_one_function(nh_tile *sums, const nh_flow *flow, const nh_tile *const *x, int k)
 {
-    const nh_step *step = flow->in.step;
+    static const nh_op with_one[NH_OP_COUNT] = {
+        [NH_OP_ERF] = NH_OP_ERF, [NH_OP_TANH] = NH_OP_SIGMOID};
+    static const double near_zero[NH_LONGEST_RUN];
+    const nh_step *term = flow->step->operands[k];
+    const nh_op function = with_one[term->op];
     const nh_dtype working = nh_working_dtype(flow->dtype);
-    const double near_zero = 0;
-    const double polynomial_error = 0x1p-20;
-    for (int k = 0; k < 2 && step->op == NH_OP_ADD && nh_range_is_finite(sum); k++) {
-        const nh_op op = step->operands[k]->op;
-        if ((op != NH_OP_ERF && op != NH_OP_TANH) || x[!k]->low != 1 || x[!k]->high != 1 ||
-            step->operands[k]->index < flow->owner->first_inner || flow->contract->ulps_of_result)
-            continue;
-        const bool is_polynomial =
-            op == NH_OP_ERF && flow->contract->approximates && working == NH_F32;
-        const double reach =
-            is_polynomial
-                ? polynomial_error
-                : (double)nh_accuracy_reach(flow->contract, op == NH_OP_TANH ? NH_OP_SIGMOID : op,
-                                            working, &near_zero, sum->high);
-        sum->low -= reach;
-        sum->high += reach;
+    nh_reaching how = {.allows_any_inf = true, .at_high = true};
+    if (!function || nh_step_op(flow->step)->map != &nh_map_add ||
+        term->index < flow->owner->first_inner || flow->contract->ulps_of_result)
+        return;
+    nh_accuracy_as_reach(&how.reach, flow->contract, function, working);
+    if (function == term->op && flow->contract->approximates && working == NH_F32)
+        how.reach = (nh_reach){.absolute = 0x1p-20};
+    const bool are_ones =
+        x[!k]->is_exact && NH_LOOP(nh_are_within)(x[!k]->low, 1, 1, false, sums->count);
+    for (int first = 0, count = 1; first < sums->count; first += count) {
+        int64_t marks[NH_LONGEST_RUN];
+        count = are_ones ? nh_run_length(first, sums->count) : 1;
+        if (x[!k]->low[first] == 1 && nh_ranges_high(x[!k])[first] == 1)
+            NH_LOOP(nh_reach_out)
+        (sums->low + first, sums->high + first, marks, (const double *[]){near_zero, near_zero},
+         &how, count);
     }
 }
 
 /* (a - b) * s may be a scale and a bias, a * s - b * s, which an infinite s makes Inf - Inf. */
-static bool scales_difference_without_bound(const nh_flow *flow, const nh_range *const *x)
+static bool scales_difference(const nh_flow *flow, int k)
 {
-    const nh_step *step = flow->in.step;
-    for (int k = 0; k < 2 && step->op == NH_OP_MUL && x[0] != x[1]; k++) {
-        const nh_step *factor = step->operands[k];
-        if (factor->op == NH_OP_SUB && factor->index >= flow->owner->first_inner &&
-            nh_range_has_numbers(x[!k]) && (isinf(x[!k]->low) || isinf(x[!k]->high)) &&
-            x[!k]->left_range)
-            return true;
+    const nh_step *step = flow->step;
+    return step->op == NH_OP_MUL && !is_square(step) &&
+           nh_step_op(step->operands[k])->map == &nh_map_sub &&
+           step->operands[k]->index >= flow->owner->first_inner;
+}
+
+static nh_range range_of_map(const nh_flow *flow, const nh_ranges_op *op,
+                             const nh_tile *const *tiles, int i)
+{
+    const nh_step *step = flow->step;
+    nh_range ranges[NH_MOST_READ];
+    const nh_range *x[NH_MAX_OPERANDS] = {0};
+    for (int k = 0; k < step->operand_count; k++) {
+        ranges[k] = nh_ranges_at(tiles[k], i);
+        x[k] = &ranges[k == 1 && is_square(step) ? 0 : k];
     }
-    return false;
+    nh_range range = nh_range_map(op->op, x, op->contract, op->working);
+    if (nh_step_op(step)->map->branches && nh_flow_is_built_in(flow))
+        range.may_be_nan |= leaks_through_mask(x[1], x[2]);
+    for (int k = 0; k < 2 && op->doubts_infinities; k++)
+        range.may_be_nan |= scales_difference(flow, k) && nh_range_has_numbers(x[!k]) &&
+                            (isinf(x[!k]->low) || isinf(x[!k]->high)) && x[!k]->left_range;
+    return range;
 }
 
 /* A function's subnormal result may be lost under any contract: sigmoid, for one, is usually the
  * reciprocal of a sum that overflows there. */
-static nh_range range_of_map(const nh_flow *flow, const nh_feeds *feeds, int reordered)
+void nh_flow_map(nh_tile *out, nh_walker *walker, const nh_node *node)
 {
-    const nh_step *step = flow->in.step;
-    const nh_op_info *op = nh_step_op(step);
-    if (op->traits & NH_CASTS)
-        return range_of_cast(flow, nh_flow_operand(flow, feeds, 0, 0));
-    const nh_range *x[NH_MAX_OPERANDS] = {0};
-    nh_range addends[2];
-    for (int k = 0; k < step->operand_count; k++) {
-        const bool is_square =
-            k == 1 && step->operands[0] == step->operands[1] && step->op != NH_OP_OUTER;
-        x[k] = is_square ? x[0] : nh_flow_operand(flow, feeds, k, 0);
-        if ((op->traits & NH_ADDS) && !is_square && nh_is_float(step->dtype)) {
-            addends[k] = as_addend(flow, *x[k], k, reordered);
-            x[k] = &addends[k];
-        }
+    const nh_flow *flow = nh_flow_of(walker->domain, node->step);
+    const nh_step *step = node->step;
+    const nh_op_info *info = nh_step_op(step);
+    const nh_tile *x[NH_MOST_READ] = {0};
+    nh_walker_operands(x, walker, node, ~0U);
+    if (info->traits & NH_CASTS) {
+        cast(out, flow, x[0]);
+        return;
     }
-    const bool counts_in_result = flow->contract->ulps_of_result;
-    nh_range range = nh_range_map(step->op, x, flow->contract,
-                                  counts_in_result ? flow->dtype : nh_working_dtype(flow->dtype));
-    if (op->map->branches && nh_flow_is_built_in(flow))
-        range.may_be_nan |= leaks_through_mask(nh_flow_operand(flow, feeds, 1, 0),
-                                               nh_flow_operand(flow, feeds, 2, 0));
-    if (op->error_class == NH_EXACT || !nh_is_float(step->dtype))
-        return range;
-    allow_one_function(&range, flow, x);
-    range.may_be_nan |= scales_difference_without_bound(flow, x);
-    return nh_flow_stored(flow, range, NH_ROUNDINGS_OF_A_MAP, op->error_class == NH_LIBRARY);
-}
-
-void nh_flow_map(nh_range *out, const nh_flow *flow)
-{
-    const int reordered = reordered_roundings(flow);
-    for (int64_t i = 0; i < flow->in.walk.elements.count; i++) {
-        const nh_feeds feeds = nh_feeds_of(&flow->in, i);
-        out[i] = range_of_map(flow, &feeds, reordered);
+    nh_ranges_op op = {step->op, flow->contract,
+                       flow->contract->ulps_of_result ? flow->dtype : nh_working_dtype(flow->dtype),
+                       flow->has_loops, scales_difference(flow, 0) || scales_difference(flow, 1)};
+    if (info->map->branches && nh_flow_is_built_in(flow))
+        op.has_loops &=
+            NH_LOOP(nh_are_within)(nh_ranges_high(x[1]), -INFINITY, DBL_MAX, false, out->count);
+    /* Two operands are one value only if they are one step, and not just one tile. */
+    const nh_tile second = x[1] ? *x[1] : (nh_tile){0};
+    x[1] = is_square(step) ? x[0] : x[1] ? &second : NULL;
+    nh_ranges_map(out, &op, x);
+    for (int i = 0; (i = nh_tile_next(out, NH_IS_UNUSUAL, i)) < out->count; i++)
+        nh_ranges_set(out, i, range_of_map(flow, &op, x, i));
+    out->has_flags = nh_tile_next(out, UINT8_MAX, 0) < out->count;
+    if (info->error_class == NH_EXACT || !nh_is_float(step->dtype)) {
+        nh_ranges_collapse(out);
+        return;
     }
+    for (int k = 0; k < 2 && x[1]; k++)
+        allow_one_function(out, flow, x, k);
+    nh_flow_store(out, flow, NH_ROUNDINGS_OF_A_MAP, info->error_class == NH_LIBRARY);
 }

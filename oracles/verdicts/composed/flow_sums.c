@@ -1,6 +1,10 @@
 /* The ranges of an inner step that is a sum of terms. */
+#include "oracles/verdicts/composed/flow_sums.h"
+
+#include "lib/evaluate/terms.h"
+#include "lib/evaluate/values.h"
 #include "oracles/verdicts/accuracy.h"
-#include "oracles/verdicts/composed/flow.h"
+#include "oracles/verdicts/envelope.h"
 
 /* Beyond one for each term: its product, and a mean's count, reciprocal and product. */
 enum { EXTRA_ROUNDINGS = 4 };
@@ -9,123 +13,146 @@ enum { EXTRA_ROUNDINGS = 4 };
 enum { ROUNDINGS_ON_A_TENSOR_CORE = 4, ROUNDINGS_IN_A_NORM = 4 };
 
 static const nh_range one = {.low = 1, .high = 1};
-
-/* The least and the largest of some magnitudes. */
-typedef struct {
-    double least, most;
-} scales;
-
-static const scales unscaled = {1, 1};
+static const nh_scales unscaled = {1, 1};
 
 typedef struct {
     const nh_flow *flow;
     const nh_sum *form;
-    bool is_matrix_product, may_rescale;
-    scales scale; /* of the whole sum, which may be folded into its factors */
+    const nh_tile *operands;
     nh_range_sum terms;
     long double factor_total, cofactor_total; /* of their magnitudes */
     double largest_factor;
 } summation;
 
-static bool is_matrix_product(const nh_step *step)
-{
-    return nh_step_op(step)->form == NH_SUM && (nh_step_op(step)->traits & NH_MULTIPLIES);
-}
-
 static bool truncates(const nh_flow *flow, const nh_step *step)
 {
     const nh_dtype factors = nh_flow_is_built_in(flow) ? flow->dtype : step->converted[0];
-    return is_matrix_product(step) && flow->contract->tensor_cores && !flow->contract->pedantic &&
+    return nh_step_multiplies_matrices(step) && flow->contract->tensor_cores &&
+           !flow->contract->pedantic &&
            (flow->contract->inputs || nh_working_dtype(factors) != factors);
 }
 
 /* In practice the roundings do not all lean one way, and that is all that is asked of them here:
  * the limit is the worst case up to 256 terms, and grows with the root from there. */
-nh_range nh_flow_joined(const nh_flow *flow, nh_range addend, const nh_step *sum)
+double nh_flow_joining(const nh_flow *flow, const nh_step *sum)
 {
     if (nh_step_op(sum)->form != NH_SUM || nh_step_op(sum)->sum->finish != NH_FINISH_NONE ||
         sum->index < flow->owner->first_inner)
-        return addend;
+        return -1;
     const double terms =
         (double)nh_contract_roundings(flow->contract, nh_shape_count(&sum->access.terms));
     const double roundings = flow->is_usual ? fmin(terms, 16 * sqrt(terms)) : terms;
-    return nh_range_rounded(addend, flow->accumulator,
-                            roundings * (truncates(flow, sum) ? ROUNDINGS_ON_A_TENSOR_CORE : 1));
+    return roundings * (truncates(flow, sum) ? ROUNDINGS_ON_A_TENSOR_CORE : 1);
 }
 
-/* Zeros and NaNs move no limit, so they count only if there is nothing else. */
-static scales scales_of(const nh_tensor *numbers, bool divides)
+/* Multiplies `out` by the scales in operand k of `reader`. Zeros and NaNs move no limit, so they
+ * count only if there is nothing else. */
+static nh_status take_scales(nh_scales *out, const nh_trace *trace, const nh_step *reader, int k,
+                             bool divides, nh_error *err)
 {
-    scales it = {INFINITY, 0};
-    for (int64_t i = 0; i < nh_shape_count(&numbers->shape); i++) {
-        const double number = fabs(nh_tensor_value(numbers, i));
+    const nh_arena_mark mark = nh_arena_here(trace->arena);
+    const nh_snapshot *known = nh_trace_record(trace, reader)->operands;
+    const nh_step *storage = reader->operands[k]->storage;
+    nh_tensor numbers =
+        known ? known[k].tensor : (nh_tensor){NH_F64, *nh_step_shape(storage), NULL};
+    nh_tile computed;
+    if (!known && nh_step_element_count(storage) > 0) {
+        NH_TRY(nh_values_of(&computed, trace, storage, &storage->layout, err));
+        numbers.data = computed.value;
+    }
+    nh_scales it = {INFINITY, 0};
+    for (int64_t i = 0, count = nh_shape_count(&numbers.shape); i < count; i++) {
+        const double number = fabs(nh_tensor_real(&numbers, i));
         const double scale = divides ? 1 / number : number;
         if (scale > 0)
-            it = (scales){fmin(it.least, scale), fmax(it.most, scale)};
+            it = (nh_scales){fmin(it.least, scale), fmax(it.most, scale)};
     }
-    return it.most > 0 ? it : (scales){0, 0};
+    *out = (nh_scales){out->least * (it.most > 0 ? it.least : 0), out->most * it.most};
+    nh_arena_rewind(trace->arena, mark);
+    return NH_OK;
 }
 
 /* By which a later step multiplies or divides this one's result: a number, or one for each row or
  * column, as in a quantised product. */
-static scales later_scales(const nh_flow *flow)
+static nh_status take_later_scales(nh_flow *flow, nh_error *err)
 {
-    const nh_step *step = flow->in.step;
+    const nh_step *step = flow->step;
     for (int i = step->index + 1; i < flow->owner->index; i++) {
         const nh_step *reader = flow->trace->program->steps[i];
-        if (reader->op != NH_OP_MUL && reader->op != NH_OP_DIV)
+        const bool divides = nh_step_op(reader)->map == &nh_map_div;
+        if (reader->op != NH_OP_MUL && !divides)
             continue;
-        const int k = reader->op == NH_OP_DIV || reader->operands[0]->storage == step;
+        const int k = divides || reader->operands[0]->storage == step;
         const nh_shape *shape = nh_step_shape(reader->operands[k]);
         const bool is_shared = shape->rank < nh_step_shape(step)->rank || shape->rank == 0 ||
                                shape->dims[shape->rank - 1] == 1 ||
                                (shape->rank > 1 && shape->dims[shape->rank - 2] == 1);
         if (reader->operands[!k]->storage == step && is_shared)
-            return scales_of(&nh_trace_record(flow->trace, reader)->operands[k].tensor,
-                             reader->op == NH_OP_DIV);
+            return take_scales(&flow->scale, flow->trace, reader, k, divides, err);
     }
-    return unscaled;
+    return NH_OK;
 }
 
-static scales scales_of_product(const nh_flow *flow, const nh_sum *form)
-{
-    const scales later = later_scales(flow);
-    const scales own =
-        form->scale == NH_NO_OPERAND ? unscaled : scales_of(&flow->in.tensors[form->scale], false);
-    return (scales){later.least * own.least, later.most * own.most};
-}
-
-static bool is_scaled(scales it)
+static bool is_scaled(nh_scales it)
 {
     return it.least != 1 || it.most != 1;
 }
 
-/* Replaces the ranges of operand k with those of the factors that are multiplied. A cut to
- * `inputs=` may truncate, which counts as two roundings. */
-static nh_status prepare_factors(nh_flow *flow, const summation *it, int k, nh_error *err)
+static bool follows_exponentials(const nh_flow *flow)
 {
-    const nh_step *step = flow->in.step;
-    const nh_format *cut = it->is_matrix_product ? flow->contract->inputs : NULL;
+    for (int i = flow->owner->first_inner; i < flow->step->index; i++) {
+        if (nh_step_op(flow->trace->program->steps[i])->map == &nh_map_exp)
+            return true;
+    }
+    return false;
+}
+
+/* Only the wide envelope has a use for the scales. Attention multiplies its values by weights that
+ * every fast kernel first narrows to the values' dtype, so the tight one allows for that. */
+nh_status nh_flow_prepare_sum(nh_flow *flow, nh_error *err)
+{
+    const nh_step *step = flow->step;
+    const nh_sum *form = nh_step_op(step)->sum;
+    const bool is_product = nh_step_multiplies_matrices(step);
+    flow->scale = unscaled;
+    if (is_product && flow->is_wide)
+        NH_TRY(take_later_scales(flow, err));
+    if (is_product && flow->is_wide && form->scale != NH_NO_OPERAND)
+        NH_TRY(take_scales(&flow->scale, flow->trace, step, form->scale, false, err));
+    flow->may_rescale = flow->is_wide && follows_exponentials(flow);
+    flow->may_have_usual = flow->is_usual && !is_scaled(flow->scale) &&
+                           !nh_flow_is_built_in(flow) && nh_is_float(step->dtype) &&
+                           !truncates(flow, step);
+    flow->has_weights = is_product && !flow->is_wide && nh_is_half(flow->dtype) &&
+                        step == flow->owner->body && (nh_step_op(flow->owner)->traits & NH_SHIFTS);
+    return NH_OK;
+}
+
+/* A cut to `inputs=` may truncate, which counts as two roundings. */
+bool nh_flow_treat_factor(nh_tile *ranges, const nh_flow *flow, int k)
+{
+    const nh_step *step = flow->step;
+    const nh_sum *form = nh_step_op(step)->sum;
+    if (!nh_is_float(step->dtype) || !(nh_term_operands(step) >> k & 1))
+        return false;
+    const nh_format *cut = nh_step_multiplies_matrices(step) ? flow->contract->inputs : NULL;
     const nh_format *held =
         nh_flow_is_built_in(flow) ? flow->working : &nh_dtypes[step->converted[k]].format;
-    const int64_t count = nh_shape_count(&flow->in.tensors[k].shape);
-    nh_range *factors = NULL;
-    NH_TRY(NH_NEW(factors, count, flow->trace->arena, err));
-    for (int64_t i = 0; i < count; i++) {
-        nh_range factor = flow->operands[k][i];
-        if (it->form->absolute || it->form->finish == NH_FINISH_ROOT)
-            factor = nh_flow_apply(flow, NH_OP_ABS, &factor, NULL);
-        if (is_scaled(it->scale) &&
-            !nh_flow_is_built_in(flow)) /* a built-in's entries are folded */
-            factor = nh_flow_folded(flow, factor);
-        if (cut && cut->precision < held->precision)
-            factor = nh_range_kept(factor, cut, 2, flow->contract->flushes);
-        if (flow->accumulator->precision < held->precision || flow->accumulator->max < held->max)
-            factor = nh_range_kept(factor, flow->accumulator, 1, flow->contract->flushes);
-        factors[i] = factor;
-    }
-    flow->operands[k] = factors;
-    return NH_OK;
+    const bool is_absolute = form->absolute || form->finish == NH_FINISH_ROOT;
+    const bool is_folded =
+        is_scaled(flow->scale) && !nh_flow_is_built_in(flow); /* a built-in's entries are */
+    const bool is_cut = cut && cut->precision < held->precision;
+    const bool is_narrowed =
+        flow->accumulator->precision < held->precision || flow->accumulator->max < held->max;
+    if (ranges && is_absolute)
+        nh_ranges_take_magnitudes(ranges);
+    if (ranges && is_folded)
+        nh_flow_fold(ranges, flow);
+    if (ranges && is_cut)
+        nh_ranges_keep(ranges, nh_keeping_of(cut, 2, flow->contract->flushes));
+    if (ranges && is_narrowed)
+        nh_ranges_keep(ranges, nh_keeping_of(flow->accumulator, 1, flow->contract->flushes));
+    return is_absolute || is_folded || is_cut || is_narrowed;
 }
 
 static double magnitude(const nh_range *range)
@@ -134,53 +161,35 @@ static double magnitude(const nh_range *range)
     return isfinite(larger) ? larger : 0;
 }
 
-static void gather_terms(summation *it, const nh_feeds *feeds)
+/* Returns whether its factors are each one value. */
+static bool add_term(summation *it, int64_t term)
 {
-    if (feeds->previous < 0)
-        *it = (summation){it->flow,        it->form,  it->is_matrix_product,
-                          it->may_rescale, it->scale, .terms = {.count = 0}};
-    for (int64_t term = feeds->first_term; term < nh_feeds_end(feeds, it->form->factor); term++) {
-        const nh_range *a = nh_flow_operand(it->flow, feeds, it->form->factor, term);
-        const nh_range *b = it->form->cofactor == NH_NO_OPERAND
-                                ? &one
-                                : nh_flow_operand(it->flow, feeds, it->form->cofactor, term);
-        const double sizes[] = {magnitude(a), magnitude(b)};
-        const double larger = sizes[0] > sizes[1] ? sizes[0] : sizes[1];
-        it->factor_total += sizes[0];
-        it->cofactor_total += sizes[1];
-        it->largest_factor = larger > it->largest_factor ? larger : it->largest_factor;
-        nh_range_sum_add(&it->terms, a, b);
-    }
-}
-
-static bool follows_exponentials(const nh_flow *flow)
-{
-    for (int i = flow->owner->first_inner; i < flow->in.step->index; i++) {
-        if (flow->trace->program->steps[i]->op == NH_OP_EXP)
-            return true;
-    }
-    return false;
+    const nh_range a = nh_ranges_at(&it->operands[it->form->factor], term);
+    const nh_range b = it->form->cofactor == NH_NO_OPERAND
+                           ? one
+                           : nh_ranges_at(&it->operands[it->form->cofactor], term);
+    const double sizes[] = {magnitude(&a), magnitude(&b)};
+    const double larger = sizes[0] > sizes[1] ? sizes[0] : sizes[1];
+    it->factor_total += sizes[0];
+    it->cofactor_total += sizes[1];
+    it->largest_factor = larger > it->largest_factor ? larger : it->largest_factor;
+    nh_range_sum_add(&it->terms, &a, &b);
+    return nh_range_is_one_value(&a) && nh_range_is_one_value(&b);
 }
 
 /* An online softmax rescales its totals whenever it meets a larger term. At worst that adds a
  * function's error and a product to every addition, which only the wide envelope allows for. */
-static long double rounding_count(const summation *it)
+long double nh_flow_roundings(const nh_flow *flow, int64_t count)
 {
-    const nh_flow *flow = it->flow;
     const double zero = 0;
-    long double each = truncates(flow, flow->in.step)       ? ROUNDINGS_ON_A_TENSOR_CORE
-                       : it->form->finish == NH_FINISH_ROOT ? ROUNDINGS_IN_A_NORM
-                                                            : 1;
-    if (it->may_rescale)
+    long double each = truncates(flow, flow->step) ? ROUNDINGS_ON_A_TENSOR_CORE
+                       : nh_step_op(flow->step)->sum->finish == NH_FINISH_ROOT ? ROUNDINGS_IN_A_NORM
+                                                                               : 1;
+    if (flow->may_rescale)
         each += 2 + ldexpl(nh_accuracy_reach(flow->contract, NH_OP_EXP,
                                              nh_working_dtype(flow->dtype), &zero, 1),
                            flow->working->precision);
-    return each * nh_contract_roundings(flow->contract, it->terms.count) + EXTRA_ROUNDINGS;
-}
-
-static double smallest_kept(const nh_flow *flow, const nh_format *format)
-{
-    return flow->contract->flushes ? nh_format_min_normal(format) : nh_format_min_subnormal(format);
+    return each * nh_contract_roundings(flow->contract, count) + EXTRA_ROUNDINGS;
 }
 
 static void widen(nh_range *range, long double reach)
@@ -189,31 +198,39 @@ static void widen(nh_range *range, long double reach)
     range->high += isinf(range->high) ? 0 : (double)reach;
 }
 
+/* A folded scale moves the point at which a factor underflows. A tensor core aligns a subnormal as
+ * if it were the smallest normal. */
+long double nh_flow_factor_loss(const nh_flow *flow, long double roundings)
+{
+    long double lost = 0;
+    if (truncates(flow, flow->step))
+        lost += ldexpl(roundings, 1 - flow->accumulator->precision) *
+                nh_format_min_normal(flow->narrowest);
+    if (flow->scale.least < 1 && flow->scale.least != 0)
+        lost += nh_flow_smallest_kept(flow, flow->narrowest) / flow->scale.least;
+    return lost;
+}
+
+double nh_flow_largest_factor(const nh_flow *flow)
+{
+    return flow->scale.most > 1 ? flow->narrowest->max / 2 / flow->scale.most : INFINITY;
+}
+
 /* Weights may be normalised after the product, as in flash attention, and until then each can be
- * 1. A folded scale moves the points at which a factor overflows and underflows, and a factor that
- * it makes zero may meet an Inf. A tensor core aligns a subnormal as if it were the smallest
- * normal.
- */
+ * 1. A factor that a folded scale makes zero may meet an Inf. */
 static nh_range with_rescaled_factors(const summation *it, nh_range total, long double roundings)
 {
     const nh_flow *flow = it->flow;
-    const scales scale = flow->is_wide ? it->scale : unscaled;
     if (!nh_range_has_numbers(&total))
         return total;
     if (it->cofactor_total > flow->accumulator->max / 2 ||
-        (scale.most > 1 && scale.most * it->largest_factor > flow->narrowest->max / 2)) {
+        it->largest_factor > nh_flow_largest_factor(flow)) {
         nh_range_join(&total, &nh_any_value);
         total.left_range = true;
         return total;
     }
-    long double lost = 0; /* by each factor */
-    if (truncates(flow, flow->in.step))
-        lost += ldexpl(roundings, 1 - flow->accumulator->precision) *
-                nh_format_min_normal(flow->narrowest);
-    if (scale.least < 1 && scale.least != 0)
-        lost += smallest_kept(flow, flow->narrowest) / scale.least;
-    total.may_be_nan |= is_scaled(scale) && !nh_range_is_finite(&total);
-    widen(&total, lost * (it->factor_total + it->cofactor_total));
+    total.may_be_nan |= is_scaled(flow->scale) && !nh_range_is_finite(&total);
+    widen(&total, nh_flow_factor_loss(flow, roundings) * (it->factor_total + it->cofactor_total));
     return total;
 }
 
@@ -221,7 +238,7 @@ static nh_range with_rescaled_factors(const summation *it, nh_range total, long 
 static nh_range as_mean(const summation *it, const nh_range *total)
 {
     const nh_range count = nh_range_of((double)it->terms.count);
-    const double lost = count.low * smallest_kept(it->flow, it->flow->accumulator);
+    const double lost = count.low * nh_flow_smallest_kept(it->flow, it->flow->accumulator);
     nh_range mean = nh_flow_apply(it->flow, NH_OP_DIV, total, &count);
     if (nh_range_has_numbers(&mean)) {
         mean.low = mean.low >= 0 ? fmax(mean.low - lost, 0) : mean.low - lost;
@@ -230,44 +247,46 @@ static nh_range as_mean(const summation *it, const nh_range *total)
     return mean;
 }
 
+static nh_range other_operand(const summation *it, int k)
+{
+    return k == NH_NO_OPERAND ? one : nh_ranges_at(&it->operands[k], 0);
+}
+
+/* Whether BLAS's rule leaves out what operand k scales. */
+static bool is_left_out(const summation *it, int k)
+{
+    const nh_step *scale = it->form->zero_scale_ignores ? it->flow->step->operands[k] : NULL;
+    const nh_dtype dtype = scale ? it->flow->step->converted[k] : NH_BOOL;
+    return scale && nh_scalar_real(dtype, nh_convert(dtype, scale->args.number).value) == 0;
+}
+
 /* scale * total + addend_scale * addend. Libraries differ on whether a zero scale hides a NaN. */
-static nh_range with_addend(const summation *it, const nh_range *total, const nh_feeds *feeds)
+static nh_range with_addend(const summation *it, const nh_range *total)
 {
     const nh_flow *flow = it->flow;
-    const nh_sum *form = it->form;
+    const nh_range scale = other_operand(it, it->form->scale);
+    const nh_range addend_scale = other_operand(it, it->form->addend_scale);
+    const nh_range addend = nh_range_rounded(other_operand(it, it->form->addend), flow->accumulator,
+                                             nh_flow_joining(flow, flow->step));
     nh_range_sum sum = {0};
-    nh_range_sum_add(&sum, total, nh_flow_operand(flow, feeds, form->scale, 0));
-    if (nh_feeds_read(feeds, form->addend)) {
-        const nh_range addend =
-            nh_flow_joined(flow, *nh_flow_operand(flow, feeds, form->addend, 0), flow->in.step);
-        nh_range_sum_add(&sum, &addend,
-                         form->addend_scale == NH_NO_OPERAND
-                             ? &one
-                             : nh_flow_operand(flow, feeds, form->addend_scale, 0));
-    }
+    nh_range_sum_add(&sum, total, &scale);
+    if (!is_left_out(it, it->form->addend_scale))
+        nh_range_sum_add(&sum, &addend, &addend_scale);
     return nh_range_sum_total(&sum, flow->accumulator, 2, flow->contract);
 }
 
-/* Where only the rounding of the terms themselves is asked for, their errors add as independent
- * ones do, with the root of their number. */
-static void take_as_independent(nh_range *total, const summation *it)
-{
-    const double share = it->flow->contract->most_roundings / sqrt((double)it->terms.count);
-    if (share > 0 && share < 1 && nh_range_is_finite(total))
-        widen(total, (share - 1) * (total->high / 2 - total->low / 2));
-}
-
-static nh_range range_of_sum(summation *it, const nh_feeds *feeds)
+static nh_range range_of_sum(const summation *it)
 {
     const nh_flow *flow = it->flow;
-    gather_terms(it, feeds);
-    const long double roundings = rounding_count(it);
+    const long double roundings = nh_flow_roundings(flow, it->terms.count);
     nh_range total = nh_range_sum_total(&it->terms, flow->accumulator, roundings, flow->contract);
-    take_as_independent(&total, it);
-    if (it->is_matrix_product)
+    const double spread = nh_flow_spread(flow, it->terms.count);
+    if (spread < 1 && nh_range_is_finite(&total))
+        widen(&total, (spread - 1) * (total.high / 2 - total.low / 2));
+    if (nh_step_multiplies_matrices(flow->step))
         total = with_rescaled_factors(it, total, roundings);
     if (it->form->addend != NH_NO_OPERAND)
-        return with_addend(it, &total, feeds);
+        return with_addend(it, &total);
     if (it->form->finish == NH_FINISH_MEAN)
         return as_mean(it, &total);
     return it->form->finish == NH_FINISH_ROOT ? nh_flow_apply(flow, NH_OP_SQRT, &total, NULL)
@@ -281,49 +300,64 @@ static void keep_to_usual(nh_range *range, const summation *it, nh_enveloper *en
                           int64_t index)
 {
     const nh_flow *flow = it->flow;
-    const nh_step *step = flow->in.step;
+    const nh_format *format = &nh_dtypes[flow->step->dtype].format;
     nh_envelope envelope;
-    nh_envelope_of(&envelope, enveloper, index,
-                   nh_tensor_value(&nh_trace_record(flow->trace, step)->reference, index));
-    nh_range usual = {.low = (double)envelope.usual_low, .high = (double)envelope.usual_high};
-    if (!nh_range_is_finite(range) || !nh_range_is_finite(&usual))
+    if (!nh_range_is_finite(range))
         return;
-    usual = nh_range_rounded(usual, &nh_dtypes[step->dtype].format, 2);
-    widen(&usual, smallest_kept(flow, &nh_dtypes[step->dtype].format) +
+    nh_envelope_of(&envelope, enveloper, index, 0);
+    nh_range usual = {.low = (double)envelope.usual_low, .high = (double)envelope.usual_high};
+    if (!nh_range_is_finite(&usual))
+        return;
+    usual = nh_range_rounded(usual, format, 2);
+    widen(&usual, nh_flow_smallest_kept(flow, format) +
                       ldexpl(it->terms.sizes[0] + it->terms.sizes[1], -flow->working->precision));
     range->low = fmax(range->low, usual.low);
     range->high = fmin(range->high, usual.high);
 }
 
-nh_status nh_flow_sum(nh_range *out, nh_flow *flow, nh_error *err)
+/* One element, or each along a running total's line. */
+static void sum_one(void *context, int element, const nh_tile *operands)
 {
-    const nh_step *step = flow->in.step;
-    summation it = {flow, nh_step_op(step)->sum, is_matrix_product(step),
-                    flow->is_wide && follows_exponentials(flow), .scale = unscaled};
-    if (it.is_matrix_product)
-        it.scale = scales_of_product(flow, it.form);
-    const bool has_usual = flow->is_exact && flow->is_usual &&
-                           (!flow->is_wide || !is_scaled(it.scale)) && !nh_flow_is_built_in(flow) &&
-                           nh_is_float(step->dtype);
-    nh_enveloper enveloper = {.in = &flow->in, .contract = flow->contract};
-    nh_weights weights;
-    NH_TRY(nh_weights_init(&weights, flow, err));
-    if (has_usual)
-        NH_TRY(nh_operands_cache(&flow->in, flow->trace->arena, err));
-    if (nh_is_float(step->dtype)) {
-        NH_TRY(prepare_factors(flow, &it, it.form->factor, err));
-        if (it.is_matrix_product)
-            NH_TRY(prepare_factors(flow, &it, it.form->cofactor, err));
+    const nh_flow_site *at = context;
+    const nh_flow *flow = at->flow;
+    const nh_step *step = flow->step;
+    summation it = {flow, nh_step_op(step)->sum, operands, .largest_factor = 0};
+    const int64_t terms = is_left_out(&it, it.form->scale) ? 0 : operands[it.form->factor].count;
+    bool has_usual = flow->may_have_usual;
+    nh_operands in;
+    nh_enveloper enveloper;
+    for (int k = 0; has_usual && k < step->operand_count; k++) {
+        const nh_range other = nh_term_operands(step) >> k & 1 ? one : other_operand(&it, k);
+        has_usual = nh_range_is_one_value(&other);
     }
-    for (int64_t turn = 0; turn < flow->in.walk.elements.count; turn++) {
-        const int64_t index = nh_walk_element(&flow->in.walk, turn);
-        const nh_feeds feeds = nh_feeds_of(&flow->in, index);
-        out[index] = range_of_sum(&it, &feeds);
-        if (weights.patterns)
-            widen(&out[index], nh_weights_reach(&weights, flow, &feeds));
+    if (has_usual) {
+        nh_operands_of_terms(&in, step, operands);
+        nh_enveloper_init(&enveloper, &in, flow->contract, NULL);
+    }
+    const bool is_running = step->access.running_stride;
+    for (int64_t along = 0; along < (is_running ? terms : 1); along++) {
+        for (int64_t term = is_running ? along : 0; term < (is_running ? along + 1 : terms); term++)
+            has_usual &= add_term(&it, term);
+        nh_range range = range_of_sum(&it);
+        if (flow->has_weights)
+            widen(&range, nh_weights_reach(at->walker, flow, operands));
         if (has_usual)
-            keep_to_usual(&out[index], &it, &enveloper, index);
-        out[index] = nh_flow_stored(flow, out[index], 1, false);
+            keep_to_usual(&range, &it, &enveloper, along);
+        nh_ranges_set(at->out, nh_reduction_place(at->walker, at->node, element, along), range);
     }
-    return NH_OK;
+}
+
+void nh_flow_sum(nh_tile *out, nh_walker *walker, const nh_node *node)
+{
+    const nh_flow *flow = nh_flow_of(walker->domain, node->step);
+    if (flow->sums_by_loops && nh_is_float(node->step->dtype) &&
+        nh_shape_count(&node->step->access.terms) > 0)
+        nh_flow_sum_by_loops(out, walker, node, flow);
+    else
+        nh_ranges_doubt_all(out);
+    if (out->has_flags)
+        nh_each_marked(walker, node, out->flags, NH_IS_UNUSUAL, sum_one,
+                       &(nh_flow_site){out, walker, node, flow});
+    out->has_flags = nh_tile_all_flags(out);
+    nh_flow_store(out, flow, 1, false);
 }

@@ -27,49 +27,36 @@ void nh_range_join(nh_range *range, const nh_range *other)
     range->left_range |= other->left_range;
 }
 
-/* The highest that `value` can become. Rounding never changes a sign, a zero or an infinity. */
-static double raised(double value, double relative, double absolute, double max)
-{
-    if (value == 0 || isinf(value))
-        return value;
-    const double moved = value + (fabs(value) * relative + absolute);
-    if (value < 0)
-        return moved < 0 ? moved : -0.0;
-    return moved > max ? INFINITY : moved;
-}
-
 /* n roundings of relative size u compound to at most nu / (1 - nu), and each may lose half the
  * smallest subnormal. An overflow is never required, since a wider format need not have it. */
+nh_keeping nh_keeping_of(const nh_format *format, double count, bool flushes)
+{
+    const double nu = nh_scaled(count, -format->precision);
+    return (nh_keeping){nu < 0.5 ? nu / (1 - nu) + own_rounding : INFINITY,
+                        count * nh_format_min_subnormal(format) / 2 + own_underflow, format->max,
+                        flushes ? nh_format_min_normal(format) : 0};
+}
+
+static nh_range kept(nh_range range, nh_keeping how)
+{
+    if (nh_range_has_numbers(&range) && isinf(how.relative))
+        return nh_any_value;
+    if (nh_range_has_numbers(&range))
+        range.left_range |= nh_keep_ends(&range.low, &range.high, how);
+    return range;
+}
+
 nh_range nh_range_rounded(nh_range range, const nh_format *format, double count)
 {
-    if (!nh_range_has_numbers(&range))
-        return range;
-    const double nu = ldexp(count, -format->precision);
-    if (nu >= 0.5)
-        return nh_any_value;
-    const double relative = nu / (1 - nu) + own_rounding;
-    const double absolute = count * nh_format_min_subnormal(format) / 2 + own_underflow;
-    const double low = -raised(-range.low, relative, absolute, format->max);
-    const double high = raised(range.high, relative, absolute, format->max);
-    range.left_range |= (low != range.low && (low == 0 || isinf(low))) ||
-                        (high != range.high && (high == 0 || isinf(high)));
-    range.low = low;
-    range.high = high;
-    return range;
+    return kept(range, nh_keeping_of(format, count, false));
 }
 
 nh_range nh_range_flushed(nh_range range, const nh_format *format)
 {
-    const double smallest = nh_format_min_normal(format);
-    if ((range.low > 0 && range.low < smallest) || (range.high < 0 && range.high > -smallest)) {
-        nh_range_add(&range, copysign(0, range.low));
-        range.left_range = true;
-    }
-    return range;
+    return kept(range, nh_flushing_of(format));
 }
 
 nh_range nh_range_kept(nh_range range, const nh_format *format, double count, bool flushes)
 {
-    range = nh_range_rounded(range, format, count);
-    return flushes ? nh_range_flushed(range, format) : range;
+    return kept(range, nh_keeping_of(format, count, flushes));
 }

@@ -39,6 +39,46 @@ nh_range nh_range_of(double value);
 void nh_range_add(nh_range *range, double value);
 void nh_range_join(nh_range *range, const nh_range *other);
 
+/* What some roundings to a format can do to a value, and below what it may then be flushed. */
+typedef struct {
+    double relative, absolute, max, flushed_below;
+} nh_keeping;
+
+/* `relative` is Inf if so many roundings can make anything of a value. */
+nh_keeping nh_keeping_of(const nh_format *format, double count, bool flushes);
+
+static inline nh_keeping nh_flushing_of(const nh_format *format)
+{
+    return (nh_keeping){0, 0, INFINITY, nh_format_min_normal(format)};
+}
+
+static inline double nh_moved_up(double value, nh_keeping how)
+{
+    return value + (fabs(value) * how.relative + how.absolute);
+}
+
+/* The highest that `value` can become. Rounding never changes a sign, a zero or an infinity. */
+static inline double nh_raised(double value, nh_keeping how)
+{
+    const double moved = nh_moved_up(value, how);
+    const double kept = value < 0 ? (moved < 0 ? moved : -0.0) : moved > how.max ? INFINITY : moved;
+    return value == 0 || isinf(value) ? value : kept;
+}
+
+/* Returns whether an end has overflowed or become zero. */
+static inline bool nh_keep_ends(double *low, double *high, nh_keeping how)
+{
+    const double from = -nh_raised(-*low, how);
+    const double to = nh_raised(*high, how);
+    const bool flushes_low = from > 0 && from < how.flushed_below;
+    const bool flushes_high = to < 0 && to > -how.flushed_below;
+    const bool leaves =
+        (from != *low && (from == 0 || isinf(from))) || (to != *high && (to == 0 || isinf(to)));
+    *low = flushes_low ? 0 : from;
+    *high = flushes_high ? -0.0 : to;
+    return leaves || flushes_low || flushes_high;
+}
+
 /* What the values can become through at most `count` roundings to `format`, or to a wider one. */
 nh_range nh_range_rounded(nh_range range, const nh_format *format, double count);
 

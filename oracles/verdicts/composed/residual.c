@@ -109,8 +109,7 @@ static nh_bounds bound_unknown(const system_at *it, const nh_range *used, int64_
     nh_range legal = divide(it, NH_OP_DIV, &numerator, &diagonal);
     nh_range_join(&legal, &product);
     const bool may_skip = numerator.low <= 0 && numerator.high >= 0;
-    return (nh_bounds){legal, legal, may_skip ? nh_range_of(0) : nh_no_values,
-                       .is_too_wide = false};
+    return (nh_bounds){legal, legal, may_skip ? nh_range_of(0) : nh_no_values};
 }
 
 /* Whether a row's sum or its diagonal's reciprocal can overflow. It goes by the reference's

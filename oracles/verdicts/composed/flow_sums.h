@@ -1,0 +1,42 @@
+/* What the two ways to a sum's ranges share: by loops, and one element at a time. */
+#ifndef NH_ORACLES_VERDICTS_COMPOSED_FLOW_SUMS_H
+#define NH_ORACLES_VERDICTS_COMPOSED_FLOW_SUMS_H
+
+#include "oracles/verdicts/composed/flow.h"
+
+/* The most roundings that one of `count` terms can meet. */
+long double nh_flow_roundings(const nh_flow *flow, int64_t count);
+
+/* What each factor of a matrix product may lose, however small it is. */
+long double nh_flow_factor_loss(const nh_flow *flow, long double roundings);
+
+/* A larger factor may overflow once a scale is folded into it. */
+double nh_flow_largest_factor(const nh_flow *flow);
+
+/* The share of its terms' ranges that a sum of `count` of them has. Where only the rounding of the
+ * terms themselves is asked for, their errors add as independent ones do, with the root of their
+ * number. */
+static inline double nh_flow_spread(const nh_flow *flow, int64_t count)
+{
+    const double share = flow->contract->most_roundings / sqrt((double)count);
+    return share > 0 && share < 1 ? share : 1;
+}
+
+static inline double nh_flow_smallest_kept(const nh_flow *flow, const nh_format *format)
+{
+    return flow->contract->flushes ? nh_format_min_normal(format) : nh_format_min_subnormal(format);
+}
+
+/* flow_loops.c: fills the tile, but for the elements that it marks NH_IS_UNUSUAL. */
+void nh_flow_sum_by_loops(nh_tile *out, nh_walker *walker, const nh_node *node,
+                          const nh_flow *flow);
+
+/* flow_weights.c: how far the narrowing of a product's first factors moves one element in practice.
+ */
+double nh_weights_reach(nh_walker *walker, const nh_flow *flow, const nh_tile *factors);
+
+/* The least that this can be, from the element's sums of magnitudes and of squares. */
+void nh_weights_least_reach(double *out, const nh_flow *flow, const double *totals,
+                            const double *sizes, const double *squares, int count);
+
+#endif

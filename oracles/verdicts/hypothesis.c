@@ -1,0 +1,52 @@
+#include "oracles/verdicts/hypothesis.h"
+
+#include "oracles/verdicts/composed/composed.h"
+
+/* Of a large step: this many wrong elements are looked at, and if all are asked about, as many of
+ * their neighbours. */
+enum { MOST_TRIED = 24 };
+
+static bool element_fits(const nh_hypothesis *hypothesis, const nh_subject *subject,
+                         nh_enveloper *enveloper, int64_t index)
+{
+    nh_ruling element;
+    nh_judge_element(&element, subject, enveloper, index);
+    return !element.envelope.inconclusive &&
+           element.verdict <
+               (hypothesis->admits_suspects ? NH_VERDICT_VIOLATION : NH_VERDICT_SUSPECT);
+}
+
+static bool all_fit(const nh_hypothesis *hypothesis, const nh_subject *subject,
+                    nh_enveloper *enveloper)
+{
+    const nh_walk *walk = &subject->in.walk;
+    const bool is_large = nh_is_large(subject->in.step);
+    const int64_t first =
+        is_large && !walk->running_stride ? subject->first_wrong / MOST_TRIED * MOST_TRIED : 0;
+    bool fits = true;
+    for (int64_t i = 0; fits && i < subject->sample_count && !(is_large && i == MOST_TRIED); i++)
+        fits = element_fits(hypothesis, subject, enveloper, subject->sample[i]);
+    for (int64_t turn = first; fits && hypothesis->is_about_all && turn < walk->elements.count &&
+                               !(is_large && turn == first + MOST_TRIED);
+         turn++)
+        fits = element_fits(hypothesis, subject, enveloper, nh_walk_element(walk, turn));
+    return fits;
+}
+
+bool nh_hypothesis_fits(const nh_hypothesis *hypothesis, const nh_subject *subject)
+{
+    const nh_step *step = subject->in.step;
+    const nh_arena_mark mark = nh_arena_here(subject->trace->arena);
+    nh_enveloper enveloper;
+    nh_error failure;
+    nh_enveloper_init(&enveloper, &subject->in, &hypothesis->contract, subject->result);
+    enveloper.deviations = hypothesis->deviations;
+    bool fits = nh_trace_poll(subject->trace, &failure) == NH_OK &&
+                nh_bounder_new(&enveloper.bounder, subject->trace, step, &hypothesis->contract,
+                               &failure) == NH_OK;
+    if (enveloper.bounder && nh_is_large(step) && !hypothesis->admits_suspects)
+        nh_bounder_keep_to_usual(enveloper.bounder);
+    fits = fits && all_fit(hypothesis, subject, &enveloper);
+    nh_arena_rewind(subject->trace->arena, mark);
+    return fits;
+}

@@ -1,0 +1,168 @@
+#include "oracles/verdicts/loops/ranges.h"
+
+#define INLINED inline __attribute__((always_inline))
+
+static INLINED double smaller(double a, double b)
+{
+    return a < b ? a : b;
+}
+
+static INLINED double larger(double a, double b)
+{
+    return a > b ? a : b;
+}
+
+/* Whether every end is so far from zero and from overflow that it only moves. */
+static INLINED bool only_move(const double *low, const double *high, nh_keeping how, int count)
+{
+    const double least = 4 * larger(how.absolute, how.flushed_below) / (1 - how.relative);
+    int64_t is_unusual = how.relative > 0.5;
+    for (int i = 0; i < count; i++)
+        is_unusual |= !(smaller(fabs(low[i]), fabs(high[i])) > least &&
+                        fabs(low[i]) + fabs(high[i]) < how.max / 2);
+    return !is_unusual;
+}
+
+bool NH_THIS_BUILD(nh_keep_ranges)(double *restrict low, double *restrict high,
+                                   int64_t *restrict marks, const nh_keeping *keeping, int count)
+{
+    const nh_keeping how = *keeping;
+    int64_t any = 0;
+    if (only_move(low, high, how, count)) {
+        for (int i = 0; i < count; i++) {
+            low[i] = -nh_moved_up(-low[i], how);
+            high[i] = nh_moved_up(high[i], how);
+        }
+        return false;
+    }
+    for (int i = 0; i < count; i++)
+        any |= marks[i] = nh_keep_ends(&low[i], &high[i], how);
+    return any;
+}
+
+void NH_THIS_BUILD(nh_cover)(double *restrict low, double *restrict high, const double *values,
+                             bool only, int count)
+{
+    for (int i = 0; only && i < count; i++)
+        low[i] = high[i] = values[i];
+    for (int i = 0; !only && i < count; i++) {
+        low[i] = isnan(values[i]) ? values[i] : smaller(values[i], low[i]);
+        high[i] = larger(values[i], high[i]);
+    }
+}
+
+bool NH_THIS_BUILD(nh_nearest_inside)(double *restrict out, const double *low, const double *high,
+                                      double at, int count)
+{
+    int64_t any = 0;
+    for (int i = 0; i < count; i++) {
+        out[i] = smaller(larger(at, low[i]), high[i]);
+        any |= low[i] < at && at <= high[i];
+        out[i] = out[i] == 0 && low[i] < 0 ? -0.0 : out[i];
+    }
+    return any;
+}
+
+/* Past a power of two the units double, so they are counted as at the far end. */
+static INLINED double reach_at(double y, double ulps, double absolute, const nh_reach *how)
+{
+    const double size = fabs(y);
+    const double near = ulps * how->unit * larger(nh_binade_of(size), how->min_normal);
+    const double reach = ulps * how->unit * larger(nh_binade_of(size + near), how->min_normal) +
+                         size * how->relative;
+    return absolute +
+           (size > 0 && size < INFINITY ? larger(reach, size < how->lost_below ? size : 0) : 0);
+}
+
+bool NH_THIS_BUILD(nh_reach_out)(double *restrict low, double *restrict high,
+                                 int64_t *restrict marks, const double *const *operand,
+                                 const nh_reaching *how, int count)
+{
+    const nh_reaching it = *how;
+    const nh_reach *reach = &it.reach;
+    int64_t any = 0;
+    for (int i = 0; i < count; i++)
+        any |= !(fabs(low[i]) + fabs(high[i]) < INFINITY);
+    if (any) {
+        any = 0;
+        for (int i = 0; i < count; i++) {
+            const bool passes_inf = it.allows_inf &&
+                                    fabs(operand[0][i]) + fabs(operand[1][i]) == INFINITY &&
+                                    low[i] * high[i] > 0;
+            any |= marks[i] =
+                isnan(low[i]) || isnan(high[i]) ||
+                (fabs(low[i]) + fabs(high[i]) == INFINITY && !passes_inf && !it.allows_any_inf);
+        }
+    }
+    for (int i = 0;
+         reach->ulps + reach->fast_ulps + reach->relative + reach->absolute > 0 && i < count; i++) {
+        const double size = smaller(larger(fabs(operand[0][i]), fabs(operand[1][i])), 128);
+        const double ulps =
+            larger(reach->ulps, reach->fast_ulps + floor(reach->fast_ulps_per_unit * size));
+        const double absolute =
+            operand[0][i] <= reach->absolute_to && operand[1][i] >= reach->absolute_from
+                ? reach->absolute
+                : 0;
+        low[i] -= reach_at(it.at_high ? high[i] : low[i], ulps, absolute, reach);
+        high[i] += reach_at(high[i], ulps, absolute, reach);
+    }
+    return any;
+}
+
+void NH_THIS_BUILD(nh_cover_rounded)(double *restrict low, double *restrict high,
+                                     const nh_format *format, bool by_f32, int count)
+{
+    const nh_rounding to = nh_rounding_of(format);
+    for (int i = 0; i < count; i++) {
+        const double least = smaller(nh_round_quickly(to, low[i]),
+                                     nh_round_quickly(to, by_f32 ? (float)low[i] : low[i]));
+        const double most = larger(nh_round_quickly(to, high[i]),
+                                   nh_round_quickly(to, by_f32 ? (float)high[i] : high[i]));
+        low[i] = smaller(least, low[i]);
+        high[i] = larger(most, high[i]);
+    }
+}
+
+void NH_THIS_BUILD(nh_centre_ranges)(double *restrict centres, double *restrict radii,
+                                     double *restrict sizes, const double *low, const double *high,
+                                     int count)
+{
+    for (int i = 0; i < count; i++) {
+        centres[i] = (low[i] + high[i]) / 2;
+        radii[i] = (high[i] - low[i]) / 2;
+        sizes[i] = larger(fabs(low[i]), fabs(high[i]));
+    }
+}
+
+void NH_THIS_BUILD(nh_widen_sums)(double *restrict low, double *restrict high, const double *sizes,
+                                  const nh_summing *how, int count)
+{
+    const nh_summing it = *how;
+    for (int i = 0; i < count; i++) {
+        const double centre = (low[i] + high[i]) / 2;
+        const double size = sizes[i];
+        const double worst = (high[i] - low[i]) / 2 * it.spread + size * it.rounding;
+        const double usual = nh_usual_reach(&it, size, centre);
+        const double reach =
+            size == 0 ? 0 : (it.additions > 0 ? smaller(usual, worst) : worst) + it.underflow;
+        const bool is_ordinary = (size == 0 || size > it.least_size) && size < it.most_size;
+        low[i] = is_ordinary ? centre - reach : NAN;
+        high[i] = centre + reach;
+    }
+}
+
+void NH_THIS_BUILD(nh_add_to_each)(double *restrict out, const double *values, double addend,
+                                   int count)
+{
+    for (int i = 0; i < count; i++)
+        out[i] = values[i] + addend;
+}
+
+void NH_THIS_BUILD(nh_move_ends)(double *restrict low, double *restrict high, const double *amounts,
+                                 double scale, int count)
+{
+    for (int i = 0; i < count; i++) {
+        low[i] -= scale * amounts[i];
+        high[i] += scale * amounts[i];
+    }
+}
