@@ -51,8 +51,15 @@ subdir('oracles')
 subdir('fuzz')
 subdir('reports')
 subdir('cli')
+subdir('api')
 
-# These four are built in one folder, where the command finds the others before it is installed.
+# These are built in one folder, where the command and Python find them before they are installed.
+# Everything but nanhound.h is hidden in the library, so the internals stay free to change.
+library = shared_library('nanhound',
+  link_whole: [api, core],
+  dependencies: [oracles_dep, reports_dep],
+  soversion: 0,
+  install: true)
 nanhound = executable('nanhound', cli_sources,
   dependencies: [fuzz_dep, reports_dep],
   install: true)
@@ -76,7 +83,7 @@ if has_cuda
     install_rpath: ':'.join(cuda_dirs))
 endif
 
-alias_target('command', nanhound, helpers)
+alias_target('command', nanhound, helpers, library)
 subdir('python')
 
 executable('nanhound-soundness', 'bench/soundness.c', dependencies: fuzz_dep)

@@ -2,7 +2,9 @@
 #include "oracles/check.h"
 
 #include "cli/commands.h"
+#include "lib/files/file_set.h"
 #include "reports/terminal.h"
+#include <string.h>
 
 static nh_status check_usage(const nh_options *options, nh_error *err)
 {
@@ -15,23 +17,63 @@ static nh_status check_usage(const nh_options *options, nh_error *err)
     return NH_OK;
 }
 
+typedef struct {
+    const nh_options *options;
+    nh_file_set set;
+} files;
+
+/* The tensor's name in the files, which is the formula's unless that is bound to another. */
+static nh_word stored_name(const nh_options *options, nh_word name, bool *is_bound)
+{
+    for (int i = options->bindings.count - 1; i >= 0; i--) {
+        const char *binding = options->bindings.items[i];
+        *is_bound = strncmp(binding, name.start, name.length) == 0 && binding[name.length] == '=';
+        if (*is_bound)
+            return nh_word_of(binding + name.length + 1);
+    }
+    return name;
+}
+
+static nh_status find_in_files(nh_tensor *out, bool *is_found, void *context, nh_word name,
+                               nh_error *err)
+{
+    files *it = context;
+    const nh_word stored = stored_name(it->options, name, is_found);
+    *is_found = *is_found || nh_file_set_has(&it->set, stored);
+    if (*is_found && nh_word_is(stored, it->options->got))
+        return nh_fail(err, NH_BAD_VALUE, "the formula reads %s, which is the result to be checked",
+                       it->options->got);
+    return *is_found ? nh_file_set_load(out, &it->set, stored, err) : NH_OK;
+}
+
+static void list_files(void *context, nh_error *err)
+{
+    nh_file_set_list(&((files *)context)->set, err);
+}
+
+static nh_status judge(nh_checking *checking, files *it, nh_error *err)
+{
+    const nh_options *options = it->options;
+    NH_TRY(nh_checking_start(checking, options->operands.items[0], options->contract, err));
+    NH_TRY(nh_file_set_open(&it->set, options->operands.items + 1, options->operands.count - 1,
+                            checking->arena, err));
+    NH_TRY(nh_file_set_load(&checking->got.tensor, &it->set, nh_word_of(options->got), err));
+    return nh_checking_judge(checking, err);
+}
+
 static nh_exit check(nh_options *options)
 {
     nh_error err;
     if (check_usage(options, &err) != NH_OK)
         return nh_complain(&err);
-    const nh_check_request request = {
-        .formula = options->operands.items[0],
-        .files = options->operands.items + 1,
-        .file_count = options->operands.count - 1,
-        .bindings = options->bindings.items,
-        .binding_count = options->bindings.count,
-        .got = options->got,
-        .contract = options->contract,
-        .memory_cap = options->limits.memory_cap,
-        .wants_evidence = options->html != NULL,
-    };
-    json_t *record = nh_check(&request, &options->gate);
+    nh_arena arena = {.cap = options->limits.memory_cap, .has_option = true};
+    files it = {.options = options};
+    nh_checking checking = {
+        &arena, {.name = options->got}, {find_in_files, list_files, &it}, .stop = NULL};
+    const nh_status status = judge(&checking, &it, &err);
+    json_t *record = nh_checking_record(&checking, status == NH_OK ? NULL : &err,
+                                        options->html != NULL, &options->gate);
+    nh_arena_clear(&arena);
     const nh_console console = nh_console_for(options);
     const nh_console errors = nh_console_of(stderr);
     nh_terminal_check(&console, record);

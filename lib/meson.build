@@ -23,7 +23,6 @@ core = static_library('nanhound-core',
   case_sources,
   evaluate_sources,
   file_sources,
-  'api.c',
   'backends/backend.c',
   'backends/blas/call.c',
   'backends/blas/driver.c',
@@ -65,7 +64,9 @@ core = static_library('nanhound-core',
   'base/scratch.c',
   'base/spool.c',
   'base/spool_sort.c',
+  'base/stop.c',
   'base/text.c',
+  'base/version.c',
   'parallel/threads.c',
   'parallel/vectors.c',
   'program/cause.c',
@@ -107,19 +108,6 @@ core_dep = declare_dependency(
   link_with: core,
   include_directories: includes,
   dependencies: [mpfr, ffi, jansson, libzip, math, dl, threads])
-
-# Everything but nanhound.h is hidden, so the internals stay free to change.
-library = shared_library('nanhound',
-  link_whole: core,
-  dependencies: [mpfr, ffi, jansson, libzip, math, dl, threads],
-  version: meson.project_version(),
-  soversion: 0,
-  install: true)
-install_headers('include/nanhound.h', 'include/nanhound_plugin.h')
-import('pkgconfig').generate(
-  name: 'nanhound',
-  description: 'A correctly rounded reference tensor library',
-  libraries: ['-L${libdir}', '-lnanhound'])
 
 # nvcc runs as a custom target: Meson's own CUDA support misses changes to included headers, and
 # its debug builds turn off the fused multiply-adds that a release would have.

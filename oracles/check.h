@@ -1,24 +1,49 @@
-/* Whether a saved tensor is a right answer for a formula. */
+/* Whether a tensor is a right answer for a formula. */
 #ifndef NH_ORACLES_CHECK_H
 #define NH_ORACLES_CHECK_H
 
+#include "lib/case/formula.h"
+#include "oracles/examine.h"
 #include "oracles/gate.h"
 
+/* Where a formula's operands come from. */
 typedef struct {
-    const char *formula;
-    const char *const *files;
-    int file_count;
-    const char *const
-        *bindings; /* each NAME=TENSOR, for a tensor whose name a formula cannot use */
-    int binding_count;
-    const char *got;
-    const char *contract; /* its options; may be NULL */
-    size_t memory_cap;
-    bool wants_evidence;
-} nh_check_request;
+    /* Leaves `*is_found` false for a name that it does not have. */
+    nh_status (*find)(nh_tensor *out, bool *is_found, void *context, nh_word name, nh_error *err);
+    /* Adds to the message about an unknown name. */
+    void (*list)(void *context, nh_error *err);
+    void *context;
+} nh_operand_source;
 
-/* A record like that of `nanhound run`, with one case. What could not be checked has an `error`
- * there. */
-json_t *nh_check(const nh_check_request *request, nh_gate *gate);
+/* It points into itself, and lives in its arena. The first group is the caller's to fill. */
+typedef struct {
+    nh_arena *arena;
+    nh_named_tensor got;
+    nh_operand_source source;
+    nh_stop *stop; /* may be NULL */
+
+    const char *text;   /* the formula, decoded */
+    nh_backend backend; /* which is only a contract */
+    nh_named_tensor *operands;
+    int operand_count;
+    nh_program program;
+    const nh_step *step; /* whose result `got` should be; NULL until there is one */
+    bool has_its_type;
+    nh_outcome outcome; /* if so */
+} nh_checking;
+
+/* Reads the formula and the contract's options, which may be NULL. */
+nh_status nh_checking_start(nh_checking *it, const char *formula, const char *contract,
+                            nh_error *err);
+
+nh_status nh_checking_judge(nh_checking *it, nh_error *err);
+
+/* Once it is judged. */
+nh_verdict nh_checking_verdict(const nh_checking *it);
+
+/* A record like that of `nanhound run`, with one case. `failure` is NULL if it was judged, and
+ * otherwise becomes the `error` there. */
+json_t *nh_checking_record(const nh_checking *it, const nh_error *failure, bool with_evidence,
+                           nh_gate *gate);
 
 #endif

@@ -8,7 +8,7 @@ package_dir = helper_dir
 if get_option('wheel')
   package_dir = import('python').find_installation(pure: false).get_install_dir() / 'nanhound'
   alias_target('wheel', custom_target(
-    input: [nanhound, helpers],
+    input: [nanhound, helpers, library],
     output: '_native',
     command: [find_program('../scripts/carry'), '@OUTPUT@', '@INPUT@'],
     install: true,
@@ -17,6 +17,13 @@ if get_option('wheel')
   install_data('../lib/include/nanhound_plugin.h',
     install_dir: package_dir / 'include',
     install_tag: 'wheel')
+else
+  install_symlink(fs.name(library.full_path()),
+    pointing_to: run_command('realpath', '--canonicalize-missing', '--no-symlinks', '--relative-to',
+      get_option('prefix') / helper_dir, get_option('prefix') / get_option('libdir'),
+      check: true).stdout().strip() / fs.name(library.full_path()),
+    install_dir: package_dir,
+    install_tag: 'runtime')
 endif
 install_subdir('nanhound',
   install_dir: package_dir,

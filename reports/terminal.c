@@ -152,7 +152,9 @@ void nh_say_evidence(const nh_console *console, const json_t *finding)
         nh_say(console, NH_PLAIN, "  %s%s%s is %s", nh_json_string(finding, "element"),
                *formula ? " = " : "", formula, nh_json_string(finding, "got"));
         if (more > 0)
-            nh_say(console, NH_PLAIN, " (and %s like it)", nh_grouped(more).text);
+            nh_say(console, NH_PLAIN, " (and %s%s like it)",
+                   nh_json_flag(finding, "elements_estimated") ? "about " : "",
+                   nh_grouped(more).text);
         nh_say(console, NH_PLAIN, "; the reference has %s, and the contract allows %s\n",
                nh_json_string(finding, "reference"), nh_json_string(finding, "allowed"));
     }

@@ -1,7 +1,7 @@
 support_dep = declare_dependency(
   link_whole: static_library('nanhound-test-support', 'support/support.c',
     dependencies: [core_dep, check]),
-  dependencies: [fuzz_dep, reports_dep, check])
+  dependencies: [api_dep, fuzz_dep, check])
 
 python = find_program('python3')
 peer_python = get_option('peer_python') == '' ? python : find_program(get_option('peer_python'))

@@ -18,6 +18,7 @@ enum { SHARED_BLOCK_SIZE = 256 << 10 };
 enum { FIRST_CAPACITY = 4 };
 
 #define HUGE_PAGE ((size_t)2 << 20)
+#define HEADROOM ((size_t)64 << 20)
 
 struct nh_arena_block {
     nh_arena_block *older;
@@ -40,6 +41,12 @@ static void ask_for_huge_pages(void *memory, size_t size)
         madvise((char *)memory + lead, (size - lead) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
 }
 
+bool nh_has_headroom(void)
+{
+    void *probe = mmap(NULL, HEADROOM, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return probe != MAP_FAILED && munmap(probe, HEADROOM) == 0;
+}
+
 /* A block too large to share gets its zeros from calloc, which need not touch its pages. */
 static bool push_block(nh_arena *arena, size_t size, bool is_zeroed)
 {
@@ -55,8 +62,10 @@ static bool push_block(nh_arena *arena, size_t size, bool is_zeroed)
     } else {
         block = malloc(sizeof *block + SHARED_BLOCK_SIZE);
     }
-    if (!block)
+    if (!block || (SHARED_BLOCK_SIZE > 0 && arena->used + size > HUGE_PAGE && !nh_has_headroom())) {
+        free(block);
         return false;
+    }
     block->older = arena->block;
     block->size = size > SHARED_BLOCK_SIZE ? size : SHARED_BLOCK_SIZE;
     arena->block = block;
@@ -126,7 +135,10 @@ void *nh_arena_sparse(nh_arena *arena, int64_t count, size_t size, nh_error *err
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (it->memory == MAP_FAILED)
         return refuse("the system has no memory for", it->size, " more", err);
-    return nh_arena_adopt(arena, it, unmap, err) == NH_OK ? it->memory : NULL;
+    if (nh_arena_adopt(arena, it, unmap, err) != NH_OK)
+        return NULL;
+    return nh_has_headroom() ? it->memory
+                             : refuse("the system has no memory for", it->size, " more", err);
 }
 
 /* The capacity is never stored: it is the count rounded up to a power of two. */

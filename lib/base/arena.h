@@ -34,6 +34,10 @@ typedef struct {
     nh_arena_cleanup *cleanups;
 } nh_arena_mark;
 
+/* Whether the system has room for the little that is allocated outside arenas. GMP ends the process
+ * if it finds none, so an arena that has grown refuses to take the last of it. */
+bool nh_has_headroom(void);
+
 /* Zeroed and aligned for any type. NULL, with `err` filled, only on failure. */
 void *nh_arena_alloc(nh_arena *arena, int64_t count, size_t size, nh_error *err);
 

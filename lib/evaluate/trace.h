@@ -7,8 +7,8 @@
 #define NH_EVALUATE_TRACE_H
 
 #include "lib/backends/fault.h"
+#include "lib/base/stop.h"
 #include "lib/reference/operands.h"
-#include <signal.h>
 
 /* More flags of an element, after those of scalar.h. */
 enum {
@@ -73,13 +73,12 @@ typedef struct {
     /* Nobody reads a composite's reference for more than a verdict, so where its terms cancel it
      * need not be right to the last place. */
     bool is_for_verdict;
-    const volatile sig_atomic_t *stop; /* may be NULL; the work ends soon after this is set */
+    nh_stop *stop; /* may be NULL */
 } nh_trace;
 
-/* NH_INTERRUPTED once the work is to stop. */
 static inline nh_status nh_trace_poll(const nh_trace *trace, nh_error *err)
 {
-    return trace->stop && *trace->stop ? nh_fail(err, NH_INTERRUPTED, "interrupted") : NH_OK;
+    return trace->stop ? nh_stop_poll(trace->stop, err) : NH_OK;
 }
 
 nh_status nh_trace_init(nh_trace *trace, const nh_program *program, nh_arena *arena, nh_error *err);

@@ -1,6 +1,6 @@
-/* nanhound's reference tensor library: run a program in the case language and read its correctly
- * rounded results. This header is the whole public interface. No function prints, exits or keeps
- * state between calls, so separate evaluations may run on separate threads. */
+/* nanhound as a library: judge a result against a formula, or run a program in the case language
+ * and read its correctly rounded results. This header is the whole public interface. No function
+ * prints, exits or keeps state between calls, so separate calls may run on separate threads. */
 #ifndef NANHOUND_H
 #define NANHOUND_H
 
@@ -93,6 +93,35 @@ NH_API nh_status nh_evaluation_get(nh_tensor *out, nh_evaluation *evaluation, co
 
 /* Accepts NULL. */
 NH_API void nh_evaluation_free(nh_evaluation *evaluation);
+
+typedef struct nh_judgment nh_judgment;
+
+/* Asked some 20 times a second during a long call, on the caller's thread. Any answer but 0 ends
+ * that call with NH_INTERRUPTED. */
+typedef int nh_should_stop(void *context);
+
+/* Says whether `got` is a right answer for `formula`, as `nanhound check` does. The formula reads
+ * `operands` by their names. `contract` has that command's options, and it and `should_stop` may be
+ * NULL. The tensors are borrowed for this call, and never written. A wrong result is no failure:
+ * the status is NH_OK, and the judgment has the verdict. After a failure the judgment has a report
+ * and no verdict; *out is NULL only if there was no memory for that. */
+NH_API nh_status nh_check(nh_judgment **out, const nh_tensor *got, const char *formula,
+                          const nh_named_tensor *operands, size_t operand_count,
+                          const char *contract, nh_should_stop *should_stop, void *context,
+                          nh_error *err);
+
+/* 1 if the verdict is "ok" or "divergence", and otherwise 0. This and the next three accept NULL.
+ */
+NH_API int nh_judgment_passed(const nh_judgment *judgment);
+
+/* "ok", "divergence", "inconclusive", "suspect" or "violation"; empty if there is none. */
+NH_API const char *nh_judgment_verdict(const nh_judgment *judgment);
+
+/* The lines that the command would print, in UTF-8; empty if the verdict is "ok". It lives as long
+ * as the judgment. */
+NH_API const char *nh_judgment_report(const nh_judgment *judgment);
+
+NH_API void nh_judgment_free(nh_judgment *judgment);
 
 /* The number of elements. */
 NH_API int64_t nh_shape_count(const nh_shape *shape);

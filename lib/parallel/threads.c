@@ -10,6 +10,9 @@
 /* Several times what it takes to start a thread and to wake a core for it. */
 static const double least_seconds_per_thread = 500e-6;
 
+/* All their stacks together fit the headroom that an arena leaves. */
+enum { STACK_BYTES = 2 << 20 };
+
 static atomic_int limit; /* 0 if none was set */
 
 void nh_threads_limit(int most)
@@ -61,8 +64,12 @@ static int start_threads(pthread_t *threads, int count, queue *shared)
     int started = 0;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    while (started < count && pthread_create(&threads[started], NULL, take_jobs, shared) == 0)
+    pthread_attr_t small;
+    pthread_attr_init(&small);
+    pthread_attr_setstacksize(&small, STACK_BYTES);
+    while (started < count && pthread_create(&threads[started], &small, take_jobs, shared) == 0)
         started++;
+    pthread_attr_destroy(&small);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return started;
 }

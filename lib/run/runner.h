@@ -57,7 +57,7 @@ typedef struct {
     const nh_tensor *saved;
     bool fuses; /* nothing will look at the inner steps of a composite, so they need leave no result
                  */
-    const volatile sig_atomic_t *stop; /* as in nh_trace */
+    nh_stop *stop; /* may be NULL */
 } nh_runner;
 
 /* Each step reads the backend's own earlier results. Where the backend lacks a step or gives no

@@ -1,21 +1,13 @@
-"""assert_correct: `nanhound check` on arrays in memory."""
+"""assert_correct: a verdict on arrays where they lie, in this process."""
 
 from __future__ import annotations
 
-import os
 import re
-import subprocess
-import tempfile
-from pathlib import Path
 
-from ._command import find_command
-from ._tensors import Tensor, read_tensor, save_tensors
+from . import _library
+from ._arrays import borrow
 
-_FAILED, _BAD_INPUT = 1, 2
 _TOLERANCES = ("atol", "rtol", "tol", "rel", "abs", "decimal")
-
-# What the command says of its own options, which a caller from Python cannot pass.
-_ADVICE = re.compile(r"; --max-memory raises it|\n  its line for a known file:\n.*")
 
 
 def assert_correct(got: object, formula: str, /, *, contract: str = "", **operands: object) -> None:
@@ -25,14 +17,12 @@ def assert_correct(got: object, formula: str, /, *, contract: str = "", **operan
     number. `contract` has the options of `nanhound check --contract`, such as "inputs=tf32".
 
     Raises AssertionError, with the explanation, if the result is wrong, suspect or cannot be
-    judged; TypeError for an operand that is no array; and ValueError for a wrong formula or
-    contract, or a number that the formula does not read.
+    judged; TypeError for an operand that is no array; ValueError for a wrong formula or contract,
+    or a number that the formula does not read; and MemoryError if the system has too little.
     """
     __tracebackhide__ = True  # pytest then shows the caller's line
-    result = "got"
-    while result in operands:
-        result += "_"
-    tensors = {result: read_tensor(got, result)}
+    result = borrow(got, "got")
+    arrays = {}
     literals = []
     for name, operand in operands.items():
         if not name.isidentifier():
@@ -42,14 +32,10 @@ def assert_correct(got: object, formula: str, /, *, contract: str = "", **operan
         if type(operand) in (bool, int, float):
             literals.append(f"{name} = {operand!r}; ")
         else:
-            tensors[name] = read_tensor(operand, name)
-    checked = _check("".join(literals) + formula.strip(), tensors, result, contract)
-    if checked.returncode == _FAILED:
-        raise AssertionError(_ADVICE.sub("", checked.stdout).rstrip())
-    if checked.returncode == _BAD_INPUT:
-        raise ValueError(_ADVICE.sub("", checked.stderr).rstrip())
-    if checked.returncode != 0:
-        raise RuntimeError(f"nanhound ended with status {checked.returncode}: {checked.stderr}")
+            arrays[name] = borrow(operand, name)
+    judgment = _library.check(result, "".join(literals) + formula.strip(), arrays, contract)
+    if not judgment.passed:
+        raise (AssertionError if judgment.is_judged else ValueError)(judgment.report)
 
 
 def _is_number(operand: object) -> bool:
@@ -72,20 +58,3 @@ def _unread(name: str) -> str:
     if name in _TOLERANCES:
         advice = "there is no tolerance to set, and contract= says what the kernel may do"
     return f"the formula does not read {name}, so it would have no effect; {advice}"
-
-
-def _check(
-    formula: str, tensors: dict[str, Tensor], result: str, contract: str
-) -> subprocess.CompletedProcess[str]:
-    options = [f"--got={result}", *([f"--contract={contract}"] if contract else [])]
-    with tempfile.TemporaryDirectory(prefix="nanhound-") as folder:
-        path = Path(folder, "operands.safetensors")
-        save_tensors(path, tensors)
-        return subprocess.run(
-            [find_command(), "check", *options, "--", formula, path],
-            stdin=subprocess.DEVNULL,
-            env={**os.environ, "GITHUB_ACTIONS": "false"},  # the test reports, and may expect this
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-        )

@@ -1,4 +1,4 @@
-"""The nanhound command, which a wheel carries inside this package."""
+"""The nanhound command and library, which a wheel carries inside this package."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NoReturn
 
 _PACKAGE = Path(__file__).resolve().parent
+_LIBRARY = "libnanhound.so.0"
 
 
 def get_include() -> str:
@@ -24,6 +25,17 @@ def find_command() -> str:
     if found is None:
         raise FileNotFoundError(f"the nanhound command is neither in {_PACKAGE} nor on the PATH")
     return os.path.abspath(found)
+
+
+def find_library() -> str:
+    """It lies with the command in a wheel or a build, and with its helpers once installed."""
+    commands = (
+        Path(find_command()).resolve().parent if not (_PACKAGE / _LIBRARY).exists() else _PACKAGE
+    )
+    for folder in (commands, commands.parent / "libexec" / "nanhound"):
+        if (folder / _LIBRARY).exists():
+            return str(folder / _LIBRARY)
+    raise FileNotFoundError(f"{_LIBRARY} is neither in {_PACKAGE} nor with the nanhound command")
 
 
 def cuda_path() -> str:

@@ -1,14 +1,13 @@
-"""Reads an array through DLPack. NumPy's own reader lacks bf16 and fp8."""
+"""Borrows an array through DLPack. NumPy's own reader lacks bf16 and fp8."""
 
 from __future__ import annotations
 
 import ctypes
 import itertools
-import math
 from typing import Any
 
-# A dtype by NumPy's name, a shape, and the elements in row-major order.
-Contents = tuple[str, tuple[int, ...], bytes]
+# The address of dense elements in row-major order, and what keeps them there.
+Memory = tuple[int, object]
 
 _CPU = 1
 _HOST_DEVICES = (_CPU, 3, 11)  # also the pinned memory of CUDA and of ROCm
@@ -40,12 +39,15 @@ _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_size_t, ctypes.py_object, ctypes.c
 )
 
 
-def bytes_at(address: int, size: int) -> bytes:
-    return bytes((ctypes.c_char * size).from_address(address)) if size else b""
+def copied(data: bytes) -> Memory:
+    buffer = (ctypes.c_int64 * (len(data) // 8 + 1))()
+    ctypes.memmove(buffer, data, len(data))
+    return ctypes.addressof(buffer), buffer
 
 
-def read(array: Any) -> Contents:
-    """The capsule is never marked as used, so its own destructor frees the tensor."""
+def borrow(array: Any) -> tuple[str, tuple[int, ...], int, object]:
+    """Its dtype by NumPy's name, its shape and its memory. The capsule is never marked as used, so
+    its own destructor frees the tensor."""
     capsule = _export(array)
     name = _capsule_name(capsule)
     header = _VERSIONED_HEADER_BYTES if name == b"dltensor_versioned" else 0
@@ -56,7 +58,7 @@ def read(array: Any) -> Contents:
     dtype = _NAMED_KINDS.get(tensor.code, f"{kind}{tensor.bits}")
     lanes = f"x{tensor.lanes}" if tensor.lanes != 1 else ""
     shape = tuple(tensor.shape[axis] for axis in range(tensor.ndim))
-    return dtype + lanes, shape, _gather(tensor, shape)
+    return dtype + lanes, shape, *_dense(tensor, shape, capsule)
 
 
 def _export(array: Any) -> object:
@@ -67,16 +69,20 @@ def _export(array: Any) -> object:
         return array.__dlpack__()
 
 
-def _gather(tensor: _DLTensor, shape: tuple[int, ...]) -> bytes:
-    """Copies the longest runs of elements that are contiguous."""
-    size = tensor.bits // 8
+def _dense(tensor: _DLTensor, shape: tuple[int, ...], capsule: object) -> Memory:
+    """Where it must, it copies the longest runs of elements that are contiguous."""
+    size = max(tensor.bits // 8, 1)
     origin = tensor.data + tensor.byte_offset
-    if not tensor.strides or 0 in shape:
-        return bytes_at(origin, math.prod(shape) * size)
+    if 0 in shape:
+        return copied(b"")
     outer, run = len(shape), 1
-    while outer > 0 and (shape[outer - 1] == 1 or tensor.strides[outer - 1] == run):
+    while outer > 0 and (
+        not tensor.strides or shape[outer - 1] == 1 or tensor.strides[outer - 1] == run
+    ):
         outer -= 1
         run *= shape[outer]
+    if outer == 0 and origin % size == 0:
+        return origin, capsule
     steps = [[i * tensor.strides[axis] * size for i in range(shape[axis])] for axis in range(outer)]
     places = itertools.product(*steps)
-    return b"".join(ctypes.string_at(origin + sum(place), run * size) for place in places)
+    return copied(b"".join(ctypes.string_at(origin + sum(at), run * size) for at in places))

@@ -5,6 +5,17 @@ python_env = cli_env + {
     meson.project_source_root() / 'python'),
 }
 
+# A sanitized library needs its runtime in the interpreter from the start. Python's own leaks are not
+# ours, and tests/api looks for the library's.
+sanitizer_env = {}
+if get_option('b_sanitize').contains('address')
+  runtime = cc.get_id() == 'clang' ? 'libclang_rt.asan-@0@.so'.format(host_machine.cpu()) : 'libasan.so'
+  sanitizer_env = {
+    'LD_PRELOAD': run_command(cc.cmd_array(), '-print-file-name=' + runtime, check: true).stdout().strip(),
+    'ASAN_OPTIONS': 'detect_leaks=0',
+  }
+endif
+
 foreach name, arguments : {
   'unavailable': files('test_unavailable.py'),
   'user-file': files('test_user_file.py'),
@@ -21,8 +32,8 @@ foreach name, arguments : {
 }
   test(name, peer_python,
     args: arguments,
-    env: python_env,
-    depends: [nanhound, helpers],
+    env: python_env + (name.startswith('assert-') ? sanitizer_env : {}),
+    depends: [nanhound, helpers, library],
     suite: name in ['unavailable', 'user-file', 'own-kernels', 'assert-numpy', 'numpy']
       ? 'python' : 'frameworks',
     timeout: 900)

@@ -8,7 +8,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .. import _tensors
+from . import safetensors
 from .trace import FLOATS, Array, Op, Origin
 
 _MOST_TYPED = 16
@@ -81,7 +81,7 @@ class Case:
     def __init__(self, last: Statement, pinned: Collection[Statement], heading: str = "") -> None:
         self.statements = behind(last)
         self._lines: list[tuple[str, Statement | None]] = []
-        self._data: dict[str, _tensors.Tensor] = {}
+        self._data: dict[str, safetensors.Tensor] = {}
         if heading:
             self.add(_comment(heading))
         for statement in self.statements:
@@ -95,7 +95,7 @@ class Case:
 
     def save(self, folder: Path) -> Path:
         if self._data:
-            _tensors.save_tensors(folder / _DATA_FILE, self._data)
+            safetensors.save_tensors(folder / _DATA_FILE, self._data)
         path = folder / "repro.case"
         path.write_text("".join(line + "\n" for line, _ in self._lines), encoding="utf-8")
         return path
@@ -125,7 +125,7 @@ class Case:
             return f"tensor([{', '.join(spell(term, it.dtype) for term in terms)}], {it.dtype})"
         # NumPy lacks the narrow floats, and a cast back from a wider type is exact.
         stored, width = ("F64", "<f8") if it.dtype not in RANGES else ("F32", "<f4")
-        self._data[it.name] = _tensors.Tensor(stored, terms.shape, terms.astype(width).tobytes())
+        self._data[it.name] = safetensors.Tensor(stored, terms.shape, terms.astype(width).tobytes())
         loaded = f'load("{_DATA_FILE}", "{it.name}")'
         return loaded if it.dtype == stored.lower() else f"cast({loaded}, {it.dtype})"
 

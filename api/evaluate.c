@@ -1,8 +1,8 @@
-/* The public functions of nanhound.h that join the parser to the runner. */
+/* nh_evaluate and its kin, which join the parser to the runner. */
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "config.h"
+#include "api/caller.h"
 #include "lib/case/case.h"
 #include "lib/run/runner.h"
 
@@ -12,39 +12,12 @@ struct nh_evaluation {
     nh_trace trace;
 };
 
-const char *nh_version(void)
-{
-    return NH_VERSION;
-}
-
-static nh_status check_input(const nh_named_tensor *input, nh_error *err)
-{
-    const nh_tensor *tensor = &input->tensor;
-    if (!input->name)
-        return nh_fail(err, NH_BAD_VALUE, "an input has no name");
-    if ((unsigned)tensor->dtype >= NH_DTYPE_COUNT)
-        return nh_fail(err, NH_BAD_DTYPE, "the input %s has no valid dtype", input->name);
-    NH_TRY(nh_shape_check(&tensor->shape, err));
-    if (!tensor->data && nh_shape_count(&tensor->shape) > 0)
-        return nh_fail(err, NH_BAD_VALUE, "the input %s has no data", input->name);
-    if ((uintptr_t)tensor->data % (uintptr_t)nh_dtypes[tensor->dtype].size != 0)
-        return nh_fail(err, NH_BAD_VALUE, "the data of the input %s is not aligned", input->name);
-    return NH_OK;
-}
-
 static nh_status evaluate(nh_evaluation *evaluation, const char *source,
                           const nh_parse_options *options, nh_error *err)
 {
     const char *text = NULL;
     nh_arena *arena = &evaluation->arena;
-    for (size_t i = 0; i < options->input_count; i++) {
-        NH_TRY(check_input(&options->inputs[i], err));
-        for (size_t earlier = 0; earlier < i; earlier++) {
-            if (strcmp(options->inputs[earlier].name, options->inputs[i].name) == 0)
-                return nh_fail(err, NH_BAD_VALUE, "two inputs are called %s",
-                               options->inputs[i].name);
-        }
-    }
+    NH_TRY(nh_check_inputs(options->inputs, options->input_count, err));
     NH_TRY(nh_case_decode(&text, nh_word_of(source), arena, err));
     NH_TRY(nh_case_parse(&evaluation->parsed, text, options, arena, err));
     return nh_run(&evaluation->trace, &evaluation->parsed.program, &(nh_runner){.fuses = true},
@@ -61,7 +34,12 @@ nh_status nh_evaluate(nh_evaluation **out, const char *source, const nh_named_te
         return nh_fail_memory(err);
     (*out)->arena.cap = SIZE_MAX; /* the caller has no flag to raise a cap with */
     const nh_parse_options options = {.inputs = inputs, .input_count = input_count, .folder = "."};
-    const nh_status status = evaluate(*out, source, &options, err);
+    nh_caller caller;
+    nh_status status = nh_caller_enter(&caller, err);
+    if (status == NH_OK) {
+        status = evaluate(*out, source, &options, err);
+        nh_caller_leave(&caller);
+    }
     if (status != NH_OK) {
         nh_evaluation_free(*out);
         *out = NULL;

@@ -1,0 +1,52 @@
+#include "api/caller.h"
+
+#include <string.h>
+
+#include "lib/base/arena.h"
+#include "lib/reference/kernels.h"
+#include "lib/tensor/tensor.h"
+
+nh_status nh_caller_enter(nh_caller *out, nh_error *err)
+{
+    out->own_locale = nh_has_headroom() ? newlocale(LC_ALL_MASK, "C", (locale_t)0) : (locale_t)0;
+    if (!out->own_locale)
+        return nh_fail_memory(err);
+    out->locale = uselocale(out->own_locale);
+    fegetenv(&out->arithmetic);
+    fesetenv(FE_DFL_ENV);
+    return NH_OK;
+}
+
+void nh_caller_leave(const nh_caller *caller)
+{
+    mpfr_free_cache2(MPFR_FREE_LOCAL_CACHE);
+    fesetenv(&caller->arithmetic);
+    uselocale(caller->locale);
+    freelocale(caller->own_locale);
+}
+
+nh_status nh_check_tensor(const nh_tensor *tensor, const char *name, nh_error *err)
+{
+    if ((unsigned)tensor->dtype >= NH_DTYPE_COUNT)
+        return nh_fail(err, NH_BAD_DTYPE, "the input %s has no valid dtype", name);
+    NH_TRY(nh_shape_check(&tensor->shape, err));
+    if (!tensor->data && nh_shape_count(&tensor->shape) > 0)
+        return nh_fail(err, NH_BAD_VALUE, "the input %s has no data", name);
+    if ((uintptr_t)tensor->data % (uintptr_t)nh_dtypes[tensor->dtype].size != 0)
+        return nh_fail(err, NH_BAD_VALUE, "the data of the input %s is not aligned", name);
+    return NH_OK;
+}
+
+nh_status nh_check_inputs(const nh_named_tensor *inputs, size_t count, nh_error *err)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (!inputs[i].name)
+            return nh_fail(err, NH_BAD_VALUE, "an input has no name");
+        NH_TRY(nh_check_tensor(&inputs[i].tensor, inputs[i].name, err));
+        for (size_t earlier = 0; earlier < i; earlier++) {
+            if (strcmp(inputs[earlier].name, inputs[i].name) == 0)
+                return nh_fail(err, NH_BAD_VALUE, "two inputs are called %s", inputs[i].name);
+        }
+    }
+    return NH_OK;
+}

@@ -1,0 +1,138 @@
+/* nh_check and its judgment. */
+#include "oracles/check.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/caller.h"
+#include "reports/terminal.h"
+
+struct nh_judgment {
+    bool has_verdict;
+    nh_verdict verdict;
+    char *report; /* NULL for none */
+};
+
+typedef struct {
+    const nh_named_tensor *tensors;
+    size_t count;
+} given;
+
+static nh_status find_given(nh_tensor *out, bool *is_found, void *context, nh_word name,
+                            nh_error *err)
+{
+    const given *it = context;
+    (void)err;
+    for (size_t i = 0; i < it->count && !*is_found; i++) {
+        *is_found = nh_word_is(name, it->tensors[i].name);
+        *out = it->tensors[i].tensor;
+    }
+    return NH_OK;
+}
+
+static void list_given(void *context, nh_error *err)
+{
+    const given *it = context;
+    for (size_t i = 0; i < it->count; i++)
+        nh_error_append(err, "%s%s", i ? ", " : "\nthe operands are ", it->tensors[i].name);
+}
+
+/* The report calls the result "got", unless that is an operand's name. */
+static const char *name_of_result(given *operands)
+{
+    nh_tensor unused;
+    bool is_taken = false;
+    find_given(&unused, &is_taken, operands, nh_word_of("got"), NULL);
+    return is_taken ? "got_" : "got";
+}
+
+static nh_status judge(nh_checking *checking, const char *formula, const char *contract,
+                       given *operands, nh_error *err)
+{
+    NH_TRY(nh_checking_start(checking, formula ? formula : "", contract, err));
+    NH_TRY(nh_check_inputs(operands->tensors, operands->count, err));
+    checking->got.name = name_of_result(operands);
+    NH_TRY(nh_check_tensor(&checking->got.tensor, checking->got.name, err));
+    return nh_checking_judge(checking, err);
+}
+
+/* A caller of the library has no known file to add a line to. The caret's place depends on the
+ * width of characters. */
+static nh_status write_report(char **out, const nh_checking *checking, const nh_error *failure,
+                              nh_error *err)
+{
+    size_t size = 0;
+    FILE *stream = open_memstream(out, &size);
+    if (!stream)
+        return nh_fail_memory(err);
+    const locale_t wide = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+    const locale_t plain = uselocale(wide);
+    nh_gate gate = {0};
+    json_t *suite = nh_checking_record(checking, failure, false, &gate);
+    const json_t *record = json_array_get(json_object_get(suite, "cases"), 0);
+    NH_JSON_EACH(finding, json_array_get(json_object_get(record, "runs"), 0), "findings") {
+        json_object_del(finding, "known_line");
+    }
+    nh_terminal_check(&(nh_console){stream, false}, suite);
+    nh_terminal_case_error(&(nh_console){stream, false}, record);
+    json_decref(suite);
+    nh_gate_clear(&gate);
+    uselocale(plain);
+    if (wide)
+        freelocale(wide);
+    return fclose(stream) == 0 && size > 0 ? NH_OK : nh_fail_memory(err);
+}
+
+nh_status nh_check(nh_judgment **out, const nh_tensor *got, const char *formula,
+                   const nh_named_tensor *operands, size_t operand_count, const char *contract,
+                   nh_should_stop *should_stop, void *context, nh_error *err)
+{
+    nh_error failure;
+    nh_caller caller;
+    nh_judgment *judgment = *out = calloc(1, sizeof **out);
+    nh_status status = judgment ? nh_caller_enter(&caller, &failure) : nh_fail_memory(&failure);
+    if (judgment && status == NH_OK) {
+        nh_arena arena = {.cap = SIZE_MAX}; /* the caller has no flag to raise a cap with */
+        nh_stop stop = nh_stop_of(should_stop, context);
+        given tensors = {operands, operand_count};
+        nh_checking checking = {&arena,
+                                {.tensor = *got},
+                                {find_given, list_given, &tensors},
+                                .stop = should_stop ? &stop : NULL};
+        nh_error unreported;
+        status = judge(&checking, formula, contract, &tensors, &failure);
+        judgment->verdict = status == NH_OK ? nh_checking_verdict(&checking) : NH_VERDICT_VIOLATION;
+        if (status != NH_OK)
+            write_report(&judgment->report, &checking, &failure, &unreported);
+        else if (judgment->verdict != NH_VERDICT_OK)
+            status = write_report(&judgment->report, &checking, NULL, &failure);
+        judgment->has_verdict = status == NH_OK;
+        nh_arena_clear(&arena);
+        nh_caller_leave(&caller);
+    }
+    if (status != NH_OK && err)
+        *err = failure;
+    return status;
+}
+
+int nh_judgment_passed(const nh_judgment *judgment)
+{
+    return judgment && judgment->has_verdict && judgment->verdict <= NH_VERDICT_DIVERGENCE;
+}
+
+const char *nh_judgment_verdict(const nh_judgment *judgment)
+{
+    return judgment && judgment->has_verdict ? nh_verdict_names[judgment->verdict] : "";
+}
+
+const char *nh_judgment_report(const nh_judgment *judgment)
+{
+    return judgment && judgment->report ? judgment->report : "";
+}
+
+void nh_judgment_free(nh_judgment *judgment)
+{
+    if (judgment)
+        free(judgment->report);
+    free(judgment);
+}

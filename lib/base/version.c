@@ -1,0 +1,7 @@
+#include "config.h"
+#include "nanhound.h"
+
+const char *nh_version(void)
+{
+    return NH_VERSION;
+}
