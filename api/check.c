@@ -37,22 +37,39 @@ static void list_given(void *context, nh_error *err)
         nh_error_append(err, "%s%s", i ? ", " : "\nthe operands are ", it->tensors[i].name);
 }
 
-/* The report calls the result "got", unless that is an operand's name. */
-static const char *name_of_result(given *operands)
+/* The report calls a result "got", unless that is an operand's name, and one of several "got[1]".
+ */
+static nh_status name_results(nh_checking *checking, const nh_tensor *got, size_t count,
+                              given *operands, nh_error *err)
 {
+    nh_named_tensor *named = NULL;
     nh_tensor unused;
     bool is_taken = false;
+    if (count == 0 || count > NH_MAX_ARGUMENTS)
+        return nh_fail(err, NH_BAD_VALUE, "there must be from 1 to %d results to judge, not %zu",
+                       NH_MAX_ARGUMENTS, count);
     find_given(&unused, &is_taken, operands, nh_word_of("got"), NULL);
-    return is_taken ? "got_" : "got";
+    NH_TRY(NH_NEW(named, (int64_t)count, checking->arena, err));
+    for (size_t i = 0; i < count; i++) {
+        nh_label name = nh_label_format("got%s", is_taken ? "_" : "");
+        if (count > 1)
+            nh_label_append(&name, "[%zu]", i);
+        named[i].tensor = got[i];
+        NH_TRY(nh_label_keep(&named[i].name, &name, checking->arena, err));
+        NH_TRY(nh_check_tensor(&got[i], name.text, err));
+    }
+    checking->got = named;
+    checking->got_count = (int)count;
+    return NH_OK;
 }
 
 static nh_status judge(nh_checking *checking, const char *formula, const char *contract,
-                       given *operands, nh_error *err)
+                       const nh_tensor *got, size_t got_count, nh_error *err)
 {
+    given *operands = checking->source.context;
     NH_TRY(nh_checking_start(checking, formula ? formula : "", contract, err));
     NH_TRY(nh_check_inputs(operands->tensors, operands->count, err));
-    checking->got.name = name_of_result(operands);
-    NH_TRY(nh_check_tensor(&checking->got.tensor, checking->got.name, err));
+    NH_TRY(name_results(checking, got, got_count, operands, err));
     return nh_checking_judge(checking, err);
 }
 
@@ -83,7 +100,7 @@ static nh_status write_report(char **out, const nh_checking *checking, const nh_
     return fclose(stream) == 0 && size > 0 ? NH_OK : nh_fail_memory(err);
 }
 
-nh_status nh_check(nh_judgment **out, const nh_tensor *got, const char *formula,
+nh_status nh_check(nh_judgment **out, const nh_tensor *got, size_t got_count, const char *formula,
                    const nh_named_tensor *operands, size_t operand_count, const char *contract,
                    nh_should_stop *should_stop, void *context, nh_error *err)
 {
@@ -95,12 +112,10 @@ nh_status nh_check(nh_judgment **out, const nh_tensor *got, const char *formula,
         nh_arena arena = {.cap = SIZE_MAX}; /* the caller has no flag to raise a cap with */
         nh_stop stop = nh_stop_of(should_stop, context);
         given tensors = {operands, operand_count};
-        nh_checking checking = {&arena,
-                                {.tensor = *got},
-                                {find_given, list_given, &tensors},
+        nh_checking checking = {&arena, .source = {find_given, list_given, &tensors},
                                 .stop = should_stop ? &stop : NULL};
         nh_error unreported;
-        status = judge(&checking, formula, contract, &tensors, &failure);
+        status = judge(&checking, formula, contract, got, got_count, &failure);
         judgment->verdict = status == NH_OK ? nh_checking_verdict(&checking) : NH_VERDICT_VIOLATION;
         if (status != NH_OK)
             write_report(&judgment->report, &checking, &failure, &unreported);

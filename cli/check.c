@@ -12,7 +12,7 @@ static nh_status check_usage(const nh_options *options, nh_error *err)
         return nh_fail(err, NH_BAD_VALUE,
                        "check needs a formula and the files that hold its tensors, as in\n"
                        "nanhound check 'a @ b' a.npy b.npy c.npy --got c");
-    if (!options->got)
+    if (options->got.count == 0)
         return nh_fail(err, NH_BAD_VALUE, "check needs --got NAME, the tensor to be judged");
     return NH_OK;
 }
@@ -40,9 +40,12 @@ static nh_status find_in_files(nh_tensor *out, bool *is_found, void *context, nh
     files *it = context;
     const nh_word stored = stored_name(it->options, name, is_found);
     *is_found = *is_found || nh_file_set_has(&it->set, stored);
-    if (*is_found && nh_word_is(stored, it->options->got))
-        return nh_fail(err, NH_BAD_VALUE, "the formula reads %s, which is the result to be checked",
-                       it->options->got);
+    for (int i = 0; *is_found && i < it->options->got.count; i++) {
+        if (nh_word_is(stored, it->options->got.items[i]))
+            return nh_fail(err, NH_BAD_VALUE,
+                           "the formula reads %s, which is the result to be checked",
+                           it->options->got.items[i]);
+    }
     return *is_found ? nh_file_set_load(out, &it->set, stored, err) : NH_OK;
 }
 
@@ -57,7 +60,14 @@ static nh_status judge(nh_checking *checking, files *it, nh_error *err)
     NH_TRY(nh_checking_start(checking, options->operands.items[0], options->contract, err));
     NH_TRY(nh_file_set_open(&it->set, options->operands.items + 1, options->operands.count - 1,
                             checking->arena, err));
-    NH_TRY(nh_file_set_load(&checking->got.tensor, &it->set, nh_word_of(options->got), err));
+    nh_named_tensor *got = NULL;
+    NH_TRY(NH_NEW(got, options->got.count, checking->arena, err));
+    for (int i = 0; i < options->got.count; i++) {
+        got[i].name = options->got.items[i];
+        NH_TRY(nh_file_set_load(&got[i].tensor, &it->set, nh_word_of(got[i].name), err));
+    }
+    checking->got = got;
+    checking->got_count = options->got.count;
     return nh_checking_judge(checking, err);
 }
 
@@ -68,8 +78,7 @@ static nh_exit check(nh_options *options)
         return nh_complain(&err);
     nh_arena arena = {.cap = options->limits.memory_cap, .has_option = true};
     files it = {.options = options};
-    nh_checking checking = {
-        &arena, {.name = options->got}, {find_in_files, list_files, &it}, .stop = NULL};
+    nh_checking checking = {&arena, .source = {find_in_files, list_files, &it}};
     const nh_status status = judge(&checking, &it, &err);
     json_t *record = nh_checking_record(&checking, status == NH_OK ? NULL : &err,
                                         options->html != NULL, &options->gate);

@@ -97,11 +97,8 @@ static nh_status take_question(nh_options *out, const option_row *row, const cha
 
 static nh_status take_got(nh_options *out, const option_row *row, const char *value, nh_error *err)
 {
-    if (out->got)
-        return nh_fail(err, NH_BAD_VALUE, "--%s names one tensor; check the next on its own",
-                       row->name);
-    out->got = value;
-    return NH_OK;
+    (void)row;
+    return append(&out->got, value, &out->arena, err);
 }
 
 static nh_status take_contract(nh_options *out, const option_row *row, const char *value,
@@ -251,7 +248,7 @@ static const option_row rows[] = {
     {"backend",    'b', "BACKEND", "NAME[:ARG][,OPTION...]; may be repeated (default: cpu, openblas, cuda)", .take = take_backend},
     {"eval",       'e', "TEXT",    "run this text as a case", .take = take_text},
     {"why",        0,   "ELEMENT", "tell how an element such as 'y[0]' got its value; may be repeated", .take = take_question},
-    {"got",        0,   "NAME",    "the tensor to be judged", .take = take_got},
+    {"got",        0,   "NAME",    "the tensor to be judged; repeated, for each of a formula's results", .take = take_got},
     {"bind",       0,   "A=NAME",  "call the tensor NAME A in the formula; may be repeated", .take = take_binding},
     {"contract",   0,   "OPTIONS", "what the kernel may do, such as inputs=tf32,ftz", .take = take_contract},
     {"json",       0,   "FILE",    "write the results as JSON; - is standard output", .take = take_path},

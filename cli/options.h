@@ -20,8 +20,8 @@ typedef struct {
     json_t *questions; /* of --why; NULL for none */
     const char *json, *html, *junit, *out, *output, *repro_c;
     const char *finding; /* its ID */
-    const char *got, *contract;
-    nh_words bindings;
+    const char *contract;
+    nh_words got, bindings;
     nh_gate gate;
     nh_limits limits;
     json_t *settings; /* of a campaign */

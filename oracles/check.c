@@ -40,9 +40,9 @@ static nh_status take_operand(void *context, nh_word name, nh_loc loc, nh_error 
                      loc, err));
     if (!is_found)
         return NH_OK;
-    if (it->operand_count == NH_MAX_OPERANDS)
-        return nh_fail_at(err, NH_BAD_VALUE, loc, "a formula reads at most %d tensors",
-                          NH_MAX_OPERANDS);
+    if (it->operand_count == NH_MAX_ARGUMENTS)
+        return nh_fail_at(err, NH_TOO_LARGE, loc, "a formula reads at most %d tensors",
+                          NH_MAX_ARGUMENTS);
     operand.name = nh_arena_string(it->arena, name.start, name.length, err);
     NH_TRY(operand.name ? NH_GROW(it->operands, it->operand_count, it->arena, err) : NH_NO_MEMORY);
     it->operands[it->operand_count++] = operand;
@@ -57,40 +57,57 @@ static nh_status build_program(nh_checking *it, nh_error *err)
     if (status == NH_BAD_SYNTAX && strstr(err->message, "unknown name") == err->message)
         it->source.list(it->source.context, err);
     NH_TRY(status);
-    nh_step *last = it->program.steps[it->program.count - 1];
-    last->name = it->got.name;
-    last->is_named = last->is_output = true;
-    it->step = last;
+    const int count = it->program.steps[it->program.count - 1]->result_count;
+    if (count != it->got_count)
+        return nh_fail(err, NH_BAD_VALUE, "the formula has %s, and %d %s given",
+                       nh_count_label(count, "result").text, it->got_count,
+                       it->got_count == 1 ? "was" : "were");
+    it->steps = it->program.steps + it->program.count - count;
+    for (int i = 0; i < count; i++) {
+        it->steps[i]->name = it->got[i].name;
+        it->steps[i]->is_named = it->steps[i]->is_output = true;
+    }
     return NH_OK;
 }
 
 nh_status nh_checking_judge(nh_checking *it, nh_error *err)
 {
-    const nh_tensor *got = &it->got.tensor;
     NH_TRY(build_program(it, err));
-    it->has_its_type =
-        nh_shape_equal(&got->shape, nh_step_shape(it->step)) && got->dtype == it->step->dtype;
-    if (!it->has_its_type)
-        return NH_OK;
-    const nh_runner runner = {
-        .backend = &it->backend, .saved = got, .fuses = true, .stop = it->stop};
+    for (it->mistyped = 0; it->mistyped < it->got_count; it->mistyped++) {
+        const nh_tensor *got = &it->got[it->mistyped].tensor;
+        const nh_step *step = it->steps[it->mistyped];
+        if (got->dtype != step->dtype || !nh_shape_equal(&got->shape, nh_step_shape(step)))
+            return NH_OK;
+    }
+    it->mistyped = -1;
+    const nh_runner runner = {.backend = &it->backend,
+                              .saved = it->got,
+                              .saved_count = it->got_count,
+                              .fuses = true,
+                              .stop = it->stop};
     NH_TRY(nh_examine(&it->outcome, &it->program, &runner, NH_FOR_VERDICTS, it->arena, err));
-    if (nh_outcome_judged(&it->outcome) == 0)
+    if (nh_outcome_judged(&it->outcome) < it->got_count)
         return nh_fail(err, NH_BAD_VALUE,
-                       "every element of the formula's result is undefined, so any would be right");
+                       "every element of %s result is undefined, so any would be right",
+                       it->got_count > 1 ? "one" : "the formula's");
     it->outcome.tally[NH_VERDICT_SKIPPED] = 0; /* copies that the formula needs, and no one saved */
     return NH_OK;
 }
 
 nh_verdict nh_checking_verdict(const nh_checking *it)
 {
-    return it->has_its_type ? it->outcome.verdicts[it->step->index] : NH_VERDICT_VIOLATION;
+    nh_verdict worst = it->mistyped < 0 ? NH_VERDICT_OK : NH_VERDICT_VIOLATION;
+    for (int i = 0; it->mistyped < 0 && i < it->got_count; i++) {
+        const nh_verdict own = it->outcome.verdicts[it->steps[i]->index];
+        worst = own > worst ? own : worst;
+    }
+    return worst;
 }
 
 static json_t *record_mismatch(const nh_checking *it)
 {
-    const nh_step *step = it->step;
-    const nh_tensor *got = &it->got.tensor;
+    const nh_step *step = it->steps[it->mistyped];
+    const nh_tensor *got = &it->got[it->mistyped].tensor;
     const char *op = nh_step_op(step)->name;
     const char *wanted = nh_dtypes[got->dtype].name;
     const bool has_its_shape = nh_shape_equal(&got->shape, nh_step_shape(step));
@@ -108,7 +125,7 @@ static json_t *record_mismatch(const nh_checking *it)
         "{s:s, s:i, s:i, s:[], s:[{s:o, s:s, s:s, s:s, s:o, s:i, s:i, s:[], s:o, s:o}]}", "backend",
         backend_name, "judged", 1, "skipped", 0, "events", "findings", "id",
         json_sprintf("%s-%s-wrong-%s", backend_name, op, what), "verdict", "violation", "oracle",
-        what, "op", op, "name", nh_json_text(it->got.name), "line", step->loc.line, "column",
+        what, "op", op, "name", nh_json_text(step->name), "line", step->loc.line, "column",
         step->loc.column, "index", "title", json_sprintf("the result has the wrong %s", what),
         "explanation", nh_json_text(explanation.text));
 }
@@ -124,7 +141,7 @@ static void name_by_formula(json_t *sizes, const char *formula)
 
 static json_t *record_run(const nh_checking *it, bool with_evidence)
 {
-    if (!it->has_its_type)
+    if (it->mistyped >= 0)
         return record_mismatch(it);
     json_t *run = nh_record_run(&it->outcome, backend_name);
     if (with_evidence)
@@ -136,23 +153,31 @@ static json_t *record_run(const nh_checking *it, bool with_evidence)
     return run;
 }
 
-static json_t *record_result(const nh_checking *it)
+static json_t *record_result(const nh_named_tensor *got)
 {
-    const int64_t count = nh_shape_count(&it->got.tensor.shape);
+    const int64_t count = nh_shape_count(&got->tensor.shape);
     int64_t not_finite = 0;
-    for (int64_t first = 0; first < count && nh_is_float(it->got.tensor.dtype);
+    for (int64_t first = 0; first < count && nh_is_float(got->tensor.dtype);
          first += NH_LONGEST_RUN) {
         double values[NH_LONGEST_RUN];
         const int length = nh_run_length(first, count);
-        NH_LOOP(nh_load)(values, it->got.tensor.dtype, it->got.tensor.data, first, length);
+        NH_LOOP(nh_load)(values, got->tensor.dtype, got->tensor.data, first, length);
         for (int i = NH_LOOP(nh_are_within)(values, 0, DBL_MAX, true, length) ? length : 0;
              i < length; i++)
             not_finite += !isfinite(values[i]);
     }
-    return json_pack("{s:o, s:s, s:o, s:I, s:I}", "name", nh_json_text(it->got.name), "dtype",
-                     nh_dtypes[it->got.tensor.dtype].name, "shape",
-                     nh_json_shape(&it->got.tensor.shape), "elements", (json_int_t)count,
-                     "not_finite", (json_int_t)not_finite);
+    return json_pack("{s:o, s:s, s:o, s:I, s:I}", "name", nh_json_text(got->name), "dtype",
+                     nh_dtypes[got->tensor.dtype].name, "shape", nh_json_shape(&got->tensor.shape),
+                     "elements", (json_int_t)count, "not_finite", (json_int_t)not_finite);
+}
+
+static void add_results(json_t *record, const nh_checking *it)
+{
+    json_object_set_new(record, "result", record_result(it->got));
+    if (it->got_count > 1)
+        json_object_set_new(record, "other_results", json_array());
+    for (int i = 1; i < it->got_count; i++)
+        json_array_append_new(json_object_get(record, "other_results"), record_result(&it->got[i]));
 }
 
 json_t *nh_checking_record(const nh_checking *it, const nh_error *failure, bool with_evidence,
@@ -163,14 +188,14 @@ json_t *nh_checking_record(const nh_checking *it, const nh_error *failure, bool 
                                "expectations", "runs");
     json_t *backends = json_array();
     nh_exit exit = NH_EXIT_BAD_INPUT;
-    if (it->step)
+    if (it->steps)
         json_array_append_new(backends, nh_record_backend(backend_name, &it->backend, NULL));
     if (failure) {
         json_object_set_new(record, "error", nh_record_error(failure));
     } else {
         json_t *run = record_run(it, with_evidence);
         exit = nh_gate_check_run(gate, run) ? NH_EXIT_FAILED : NH_EXIT_FINE;
-        json_object_set_new(record, "result", record_result(it));
+        add_results(record, it);
         json_array_append_new(json_object_get(record, "runs"), run);
     }
     json_object_set_new(record, "passed", json_boolean(exit == NH_EXIT_FINE));

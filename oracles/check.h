@@ -1,4 +1,4 @@
-/* Whether a tensor is a right answer for a formula. */
+/* Whether tensors are a right answer for a formula. */
 #ifndef NH_ORACLES_CHECK_H
 #define NH_ORACLES_CHECK_H
 
@@ -18,7 +18,8 @@ typedef struct {
 /* It points into itself, and lives in its arena. The first group is the caller's to fill. */
 typedef struct {
     nh_arena *arena;
-    nh_named_tensor got;
+    const nh_named_tensor *got; /* one for each of the formula's results */
+    int got_count;
     nh_operand_source source;
     nh_stop *stop; /* may be NULL */
 
@@ -27,9 +28,9 @@ typedef struct {
     nh_named_tensor *operands;
     int operand_count;
     nh_program program;
-    const nh_step *step; /* whose result `got` should be; NULL until there is one */
-    bool has_its_type;
-    nh_outcome outcome; /* if so */
+    nh_step *const *steps; /* whose results those should be; NULL until there are any */
+    int mistyped;          /* the first that has another dtype or shape, or -1 */
+    nh_outcome outcome;    /* if none has */
 } nh_checking;
 
 /* Reads the formula and the contract's options, which may be NULL. */
@@ -38,7 +39,7 @@ nh_status nh_checking_start(nh_checking *it, const char *formula, const char *co
 
 nh_status nh_checking_judge(nh_checking *it, nh_error *err);
 
-/* Once it is judged. */
+/* Once it is judged: the worst of any result. */
 nh_verdict nh_checking_verdict(const nh_checking *it);
 
 /* A record like that of `nanhound run`, with one case. `failure` is NULL if it was judged, and

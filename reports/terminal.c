@@ -357,24 +357,36 @@ void nh_say_absences(const nh_console *console, const json_t *record, bool with_
         nh_say(console, NH_PLAIN, "\n");
 }
 
+/* After one result has the wrong type, no other is judged. */
+static void say_if_right(const nh_console *console, const json_t *run, const json_t *result)
+{
+    const int64_t not_finite = nh_json_integer(result, "not_finite");
+    const json_t *own = NULL;
+    NH_JSON_EACH(finding, run, "findings") {
+        own = nh_json_is(finding, "name", nh_json_string(result, "name")) ? finding : own;
+    }
+    if (own ? !nh_json_is(own, "verdict", "divergence")
+            : nh_json_integer(run, "judged") == 1 &&
+                  json_array_size(json_object_get(run, "findings")) > 0)
+        return;
+    nh_say(console, NH_GOOD, "%s:", own ? "legal" : "ok");
+    nh_say(console, NH_PLAIN, " %s is a right answer, in %s%s%s%s\n",
+           nh_json_string(result, "name"),
+           nh_counted(nh_json_integer(result, "elements"), "element").text, not_finite ? " (" : "",
+           not_finite ? nh_grouped(not_finite).text : "", not_finite ? " NaN or Inf)" : "");
+}
+
 void nh_terminal_check(const nh_console *console, const json_t *suite)
 {
     const json_t *record = json_array_get(json_object_get(suite, "cases"), 0);
     const json_t *run = json_array_get(json_object_get(record, "runs"), 0);
-    const json_t *result = json_object_get(record, "result");
     if (!run)
         return;
     say_findings(console, record, run, true);
     say_findings(console, record, run, false);
-    const json_t *finding = json_array_get(json_object_get(run, "findings"), 0);
-    const int64_t not_finite = nh_json_integer(result, "not_finite");
-    if (!finding || nh_json_is(finding, "verdict", "divergence")) {
-        nh_say(console, NH_GOOD, "%s:", finding ? "legal" : "ok");
-        nh_say(console, NH_PLAIN, " %s is a right answer, in %s%s%s%s\n",
-               nh_json_string(result, "name"),
-               nh_counted(nh_json_integer(result, "elements"), "element").text,
-               not_finite ? " (" : "", not_finite ? nh_grouped(not_finite).text : "",
-               not_finite ? " NaN or Inf)" : "");
+    say_if_right(console, run, json_object_get(record, "result"));
+    NH_JSON_EACH(result, record, "other_results") {
+        say_if_right(console, run, result);
     }
     nh_say(console, NH_FAINT, "contract: %s\n",
            nh_json_string(json_array_get(json_object_get(suite, "backends"), 0), "contract"));

@@ -4,6 +4,7 @@
 
 #include "fuzz/programs/cost.h"
 #include "fuzz/programs/inputs.h"
+#include "lib/program/gather.h"
 
 /* Each inner step of a formula is computed once and bounded twice. */
 enum { PASSES = 3, LAYOUT_DRAWS = 8 };
@@ -57,6 +58,30 @@ static nh_status add_tensor(const nh_step **out, nh_program *program, nh_input_p
     }
 }
 
+/* No kernel is called with a bad index, so an operand that the formula takes for indices gets valid
+ * ones. */
+static nh_status keep_indices_in_range(nh_distribution *distributions, const nh_step_plan *plan,
+                                       nh_arena *arena, nh_error *err)
+{
+    const nh_arena_mark mark = nh_arena_here(arena);
+    nh_program sketch = {.arena = arena};
+    const nh_step *fused = NULL;
+    NH_TRY(nh_declaration_sketch(&fused, &sketch, plan->choice.declaration, &plan->instance, NULL,
+                                 err));
+    for (int i = fused->first_inner; i < fused->index; i++) {
+        const nh_step *step = sketch.steps[i];
+        const nh_step *indices =
+            step->access.window.has_indices ? step->operands[1]->storage : NULL;
+        while (indices && (nh_step_op(indices)->traits & NH_CASTS))
+            indices = indices->operands[0]->storage;
+        if (indices && indices->index < fused->first_inner)
+            distributions[indices->index] =
+                (nh_distribution){NH_FILL_WHOLE, .high = (double)nh_gather_index_end(step) - 1};
+    }
+    nh_arena_rewind(arena, mark);
+    return NH_OK;
+}
+
 nh_status nh_draw_declared_step(nh_program *program, const nh_step_plan *plan, nh_random *random,
                                 nh_error *err)
 {
@@ -69,6 +94,8 @@ nh_status nh_draw_declared_step(nh_program *program, const nh_step_plan *plan, n
     nh_distribution distributions[NH_MAX_OPERANDS];
     nh_draw_distributions(distributions, count, plan->theme, instance->dtype,
                           first.rank ? first.dims[first.rank - 1] : 1, random);
+    if (declaration->has_indices)
+        NH_TRY(keep_indices_in_range(distributions, plan, program->arena, err));
     for (int k = 0; k < count; k++) {
         const nh_declared_operand *operand = &declaration->operands[k];
         const nh_input_plan input = {nh_declared_dtype(operand, instance),

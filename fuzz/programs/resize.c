@@ -70,7 +70,9 @@ static int partner_axis(const nh_step *step, int k, int axis)
     }
     if (!nh_op_computes(nh_step_op(step)))
         return NH_NO_AXIS;
-    return step->access.running_stride ? axis : step->access.follows[k][axis];
+    return step->access.running_stride || k < step->access.window.sources
+               ? axis
+               : step->access.follows[k][axis];
 }
 
 /* A source that fills the whole storage grows as fast as that does. */

@@ -82,8 +82,10 @@ const nh_step *nh_last_op(const nh_program *program)
 bool nh_operand_is_condition(const nh_step *step, int k)
 {
     const nh_op_info *op = nh_step_op(step);
-    return step->operands[k]->dtype == NH_BOOL && ((k == 0 && op->map && op->map->branches) ||
-                                                   !op->parameters || op->parameters[k].optional);
+    return nh_operand_is_indices(step, k) ||
+           (step->operands[k]->dtype == NH_BOOL &&
+            ((k == 0 && op->map && op->map->branches) || !op->parameters ||
+             nh_operand_parameter(op, k)->optional));
 }
 
 /* A condition, a comparison or a position has its dtype whatever the scope says. */

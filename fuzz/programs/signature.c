@@ -46,7 +46,7 @@ bool nh_op_takes_triangle(const nh_op_info *op)
 int nh_op_tensor_count(const nh_op_info *op)
 {
     int count = 0;
-    while (op->parameters[count].name && op->parameters[count].kind == NH_TAKES_OPERAND)
+    while (op->parameters[count].name && op->parameters[count].kind <= NH_TAKES_TENSORS)
         count++;
     return count;
 }

@@ -16,7 +16,8 @@ typedef struct {
 
     nh_step draft;
     nh_distribution distributions[NH_MAX_OPERANDS];
-    bool is_dense; /* every operand, as a library's fastest path wants them */
+    nh_attribute *attributes; /* the draft's */
+    bool is_dense;            /* every operand, as a library's fastest path wants them */
 } attempt;
 
 static bool one_in(const attempt *it, int odds)
@@ -242,6 +243,53 @@ static void draw_setting(attempt *it, const nh_parameter *parameter)
     args->saturate |= parameter->kind == NH_TAKES_SATURATE && nh_is_fp8(args->dtype);
 }
 
+/* Like the first operand but along the step's dimension, where it may also be empty. */
+static nh_shape draw_part(const attempt *it, int *axis)
+{
+    nh_shape shape = *nh_step_shape(it->draft.operands[0]);
+    *axis = shape.rank ? (int)(it->draft.args.shape.dims[0] + shape.rank) % shape.rank : 0;
+    if (!one_in(it, 3))
+        shape.dims[*axis] =
+            nh_random_between(it->random, !one_in(it, 8), (int)shape.dims[*axis] + 1);
+    return shape;
+}
+
+static nh_status add_rest_of_list(attempt *it)
+{
+    const int count = nh_random_between(it->random, 1, one_in(it, 4) ? NH_MAX_OPERANDS : 3);
+    for (int k = 1, axis = 0; k < count; k++) {
+        it->distributions[k] = nh_draw_distribution(it->random, it->dtype);
+        NH_TRY(add_input(it, k, it->dtype, draw_part(it, &axis)));
+    }
+    return NH_OK;
+}
+
+static nh_status add_indices(attempt *it, int k)
+{
+    int axis = 0;
+    nh_shape shape = draw_part(it, &axis);
+    const int64_t size = nh_step_shape(it->draft.operands[0])->dims[axis];
+    for (int i = 0; i < shape.rank; i++)
+        shape.dims[i] -= shape.dims[i] > 1 && one_in(it, 4);
+    it->distributions[k] =
+        (nh_distribution){NH_FILL_WHOLE, .high = (double)(size > 0 ? size - 1 : 0)};
+    return add_input(it, k, NH_I64, shape);
+}
+
+/* Small ones, two for each of the last dimensions. */
+static nh_status draw_attribute(attempt *it, const nh_parameter *parameter)
+{
+    const int rank = nh_step_shape(it->draft.operands[0])->rank;
+    if (!it->attributes)
+        NH_TRY(NH_NEW(it->attributes, NH_MAX_PARAMETERS, it->program->arena, it->err));
+    it->draft.args.attributes = it->attributes;
+    nh_attribute *own = &it->attributes[parameter - it->op->parameters];
+    own->count = 2 * nh_random_between(it->random, rank > 0, rank);
+    for (int i = 0; i < own->count; i++)
+        own->values[i] = nh_random_between(it->random, one_in(it, 6) ? -2 : 0, 3);
+    return NH_OK;
+}
+
 nh_status nh_draw_step(nh_program *program, const nh_step_plan *plan, const nh_scope *scope,
                        nh_random *random, nh_error *err)
 {
@@ -254,11 +302,17 @@ nh_status nh_draw_step(nh_program *program, const nh_step_plan *plan, const nh_s
     int count = nh_op_tensor_count(it.op);
     NH_TRY(add_tensors(&it, count));
     for (const nh_parameter *parameter = it.op->parameters + count; parameter->name; parameter++) {
-        if (parameter->kind == NH_TAKES_SCALE)
+        if (nh_parameter_is_literal(parameter))
             NH_TRY(add_literal(&it, count++));
+        else if (parameter->kind == NH_TAKES_INDICES)
+            NH_TRY(add_indices(&it, count++));
+        else if (parameter->kind == NH_TAKES_INTEGERS)
+            NH_TRY(draw_attribute(&it, parameter));
         else
             draw_setting(&it, parameter);
     }
+    if (nh_op_takes_list(it.op))
+        NH_TRY(add_rest_of_list(&it));
     NH_TRY(plant_deciding_elements(&it));
     return nh_program_add(&step, program, &it.draft, err);
 }

@@ -162,6 +162,8 @@ static void hand_element(const handover *it)
         hand_sum(it, result);
     else if (op->pick)
         hand_pick(it, result);
+    else if (op->form == NH_GATHER)
+        hand(it, it->feeds.copied, 0, 1);
     else
         hand_product(it);
 }

@@ -18,7 +18,7 @@ enum { SHARED_BLOCK_SIZE = 256 << 10 };
 enum { FIRST_CAPACITY = 4 };
 
 #define HUGE_PAGE ((size_t)2 << 20)
-#define HEADROOM ((size_t)64 << 20)
+#define HEADROOM ((size_t)8 << 20)
 
 struct nh_arena_block {
     nh_arena_block *older;

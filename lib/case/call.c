@@ -1,7 +1,7 @@
 /* Calls: from a function's name and arguments to a row of the op table, or to a built-in. */
 #include "lib/case/call.h"
 
-enum { MOST_ARGUMENTS = 16 };
+enum { MOST_ARGUMENTS = NH_MAX_ARGUMENTS + 2 }; /* fused has a name and a formula too */
 
 nh_status nh_call_push(nh_call_site *site, nh_parser *parser, nh_argument given)
 {
@@ -154,13 +154,46 @@ static nh_status check_complete(const nh_value *slots, nh_parser *parser, const 
     return NH_OK;
 }
 
-static nh_status take_scale(const nh_step **out, nh_parser *parser, const nh_value *value,
-                            nh_loc loc)
+static nh_status take_literal(const nh_step **out, nh_parser *parser, nh_parameter_kind kind,
+                              const nh_value *value, nh_loc loc)
 {
-    nh_value scale = {NH_VALUE_NUMBER, loc, .number = nh_integer_number(1)};
+    nh_value literal = nh_integer_value(kind == NH_TAKES_SCALE, loc);
     if (value->type != NH_VALUE_NONE)
-        NH_TRY(nh_value_number(&scale.number, parser, value));
-    return nh_value_operand(out, parser, &scale);
+        NH_TRY(nh_value_number(&literal.number, parser, value));
+    return nh_value_operand(out, parser, &literal);
+}
+
+static nh_status take_attribute(nh_step *draft, nh_parser *parser, const nh_parameter *parameter,
+                                const nh_value *value)
+{
+    const bool is_list = value->type == NH_VALUE_LIST;
+    nh_attribute *all = NULL;
+    NH_TRY(NH_NEW(all, NH_MAX_PARAMETERS, parser->arena, parser->err));
+    if (draft->args.attributes)
+        memcpy(all, draft->args.attributes, NH_MAX_PARAMETERS * sizeof *all);
+    draft->args.attributes = all;
+    nh_attribute *own = &all[parameter - nh_step_op(draft)->parameters];
+    own->count = is_list ? value->list.count : 1;
+    if (own->count > NH_COUNT(own->values))
+        return nh_fail_at(parser->err, NH_BAD_SHAPE, value->loc, "%s has more than %d integers",
+                          parameter->name, NH_COUNT(own->values));
+    for (int i = 0; i < own->count; i++)
+        NH_TRY(nh_value_integer(&own->values[i], parser, is_list ? &value->list.items[i] : value));
+    return NH_OK;
+}
+
+static nh_status add_with_list(nh_value *out, nh_parser *parser, nh_step *draft,
+                               const nh_value *list, nh_loc loc)
+{
+    const nh_step **operands = NULL;
+    if (list->type != NH_VALUE_LIST)
+        return nh_fail_at(parser->err, NH_BAD_SYNTAX, list->loc,
+                          "%s takes a list of tensors, as in %s([a, b]), not %s",
+                          nh_step_op(draft)->name, nh_step_op(draft)->name, nh_value_noun(list));
+    NH_TRY(NH_NEW(operands, list->list.count, parser->arena, parser->err));
+    for (int i = 0; i < list->list.count; i++)
+        NH_TRY(nh_value_operand(&operands[i], parser, &list->list.items[i]));
+    return nh_parser_add_call(out, parser, draft, operands, list->list.count, loc);
 }
 
 static nh_status check_order_2(nh_parser *parser, const nh_value *value)
@@ -233,13 +266,19 @@ static nh_status call_op(nh_value *out, nh_parser *parser, const nh_call_site *s
     const nh_step **operand = draft.operands;
     for (const nh_parameter *parameter = nh_ops[op].parameters; parameter->name; parameter++) {
         const nh_value *value = &slots[parameter_number(all, nh_word_of(parameter->name))];
-        if (parameter->kind == NH_TAKES_OPERAND && value->type != NH_VALUE_NONE)
+        if (nh_parameter_is_literal(parameter))
+            NH_TRY(take_literal(operand++, parser, parameter->kind, value, site->loc));
+        else if (value->type == NH_VALUE_NONE || parameter->kind == NH_TAKES_TENSORS)
+            continue;
+        else if (nh_parameter_is_operand(parameter))
             NH_TRY(nh_value_operand(operand++, parser, value));
-        else if (parameter->kind == NH_TAKES_SCALE)
-            NH_TRY(take_scale(operand++, parser, value, site->loc));
-        else if (value->type != NH_VALUE_NONE)
+        else if (parameter->kind == NH_TAKES_INTEGERS)
+            NH_TRY(take_attribute(&draft, parser, parameter, value));
+        else
             NH_TRY(take_setting(&draft.args, parser, parameter->kind, value));
     }
+    if (nh_op_takes_list(&nh_ops[op]))
+        return add_with_list(out, parser, &draft, &slots[0], site->loc);
     return site->follows_numpy ? nh_parser_add_as_numpy(out, parser, draft, false, site->loc)
                                : nh_parser_add(out, parser, &draft, site->loc);
 }

@@ -227,6 +227,20 @@ static nh_status call_view(nh_value *out, nh_parser *parser, nh_call_site *site)
     return nh_call_plainly(out, parser, site);
 }
 
+static nh_status call_pad(nh_value *out, nh_parser *parser, nh_call_site *site)
+{
+    if (site->is_numpy)
+        return nh_fail_at(parser->err, NH_BAD_SYNTAX, site->loc,
+                          "nanhound has PyTorch's pad, whose ends run from the last dimension to "
+                          "the first; write pad(x, [left, right, top, bottom], value=0)");
+    const nh_value mode = take(site, "mode", 2);
+    if (mode.type != NH_VALUE_NONE && !is_text(&mode, "constant"))
+        return nh_fail_at(parser->err, NH_BAD_SYNTAX, mode.loc,
+                          "nanhound's pad has no mode but \"constant\", and its value comes after "
+                          "that; for another mode, cat() slices");
+    return nh_call_plainly(out, parser, site);
+}
+
 /* asarray and as_tensor copy a tensor only to change its dtype. */
 static nh_status call_as_tensor(nh_value *out, nh_parser *parser, nh_call_site *site)
 {
@@ -338,6 +352,7 @@ static const struct {
     {"mm", call_mm},
     {"mv", call_mv},
     {"norm", call_norm},
+    {"pad", call_pad},
     {"rms_norm", call_normalization},
     {"softmax", call_softmax},
     {"sub", call_sub},

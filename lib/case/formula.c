@@ -6,6 +6,7 @@
 
 #include "lib/case/call.h"
 #include "lib/program/composite.h"
+#include "lib/program/rules.h"
 
 bool nh_is_identifier(nh_word word)
 {
@@ -82,27 +83,66 @@ static nh_status check_writes(const nh_program *program, int first, nh_error *er
     return NH_OK;
 }
 
-/* Returns the formula's last step, which computes the result. */
-static nh_status parse_formula(const nh_step **out, nh_parser *parser, const nh_step *fused)
+static bool has_writes(const nh_program *program, int first)
 {
-    const nh_formula *formula = fused->args.formula;
-    const nh_program *program = &parser->out->program;
-    NH_TRY(nh_names_new(&parser->out->names, NH_MAX_OPERANDS, parser->arena, parser->err));
-    for (int k = 0; k < fused->operand_count; k++)
-        NH_TRY(bind_operand(parser, formula->parameters[k], fused->operands[k]));
-    NH_TRY(nh_parse_statements(parser));
-    NH_TRY(check_writes(program, fused->first_inner, parser->err));
-    nh_value result = parser->latest;
-    if (parser->out->expectation_count + parser->out->printed_count > 0)
-        return nh_fail(parser->err, NH_BAD_SYNTAX, "a formula has no expect and no print()");
+    while (first < program->count && !program->steps[first]->target)
+        first++;
+    return first < program->count;
+}
+
+/* A result is a step that computes and that nothing writes to. A sole one is the last step. */
+static nh_status take_result(const nh_step **out, nh_parser *parser, nh_value result,
+                             bool must_be_last)
+{
     if (result.type != NH_VALUE_TENSOR)
         return nh_fail_at(parser->err, NH_BAD_SYNTAX, result.loc,
-                          "a formula must end in a tensor, as in a @ b");
+                          "a formula must end in a tensor, as in a @ b, or in several");
     nh_step copy = {.op = NH_OP_CLONE, .operands = {result.tensor}};
-    if (result.tensor->index != program->count - 1 || !nh_op_computes(nh_step_op(result.tensor)))
+    if (!nh_op_computes(nh_step_op(result.tensor)) ||
+        (must_be_last && result.tensor->index != parser->out->program.count - 1))
         NH_TRY(nh_parser_add(&result, parser, &copy, result.loc));
     *out = result.tensor;
     return NH_OK;
+}
+
+static nh_status take_results(nh_body *body, nh_parser *parser)
+{
+    const nh_value last = parser->latest;
+    const bool is_list = last.type == NH_VALUE_LIST && last.list.count > 0;
+    const int count = is_list ? last.list.count : 1;
+    const bool must_be_last =
+        count == 1 || has_writes(&parser->out->program, body->composite->first_inner);
+    const nh_step **results = NULL;
+    if (count > NH_MAX_ARGUMENTS)
+        return nh_fail_at(parser->err, NH_TOO_LARGE, last.loc, "a formula has at most %d results",
+                          NH_MAX_ARGUMENTS);
+    NH_TRY(NH_NEW(results, count, parser->arena, parser->err));
+    for (int i = 0; i < count; i++)
+        NH_TRY(take_result(&results[i], parser, is_list ? last.list.items[i] : last, must_be_last));
+    body->results = results;
+    body->result_count = count;
+    return NH_OK;
+}
+
+static nh_status parse_formula(nh_body *body, nh_parser *parser)
+{
+    const nh_step *fused = body->composite;
+    const nh_formula *formula = fused->args.formula;
+    NH_TRY(nh_names_new(&parser->out->names,
+                        (size_t)formula->parameter_count + strlen(formula->text) / strlen("a=1;"),
+                        parser->arena, parser->err));
+    for (int k = 0; k < formula->parameter_count; k++) {
+        const nh_step *operand = nh_step_argument(fused, k);
+        if (!operand)
+            return nh_fail(parser->err, NH_BAD_VALUE, "it lacks its operand %s",
+                           formula->parameters[k]);
+        NH_TRY(bind_operand(parser, formula->parameters[k], operand));
+    }
+    NH_TRY(nh_parse_statements(parser));
+    NH_TRY(check_writes(&parser->out->program, fused->first_inner, parser->err));
+    if (parser->out->expectation_count + parser->out->printed_count > 0)
+        return nh_fail(parser->err, NH_BAD_SYNTAX, "a formula has no expect and no print()");
+    return take_results(body, parser);
 }
 
 static void make_inner(nh_step *step, const nh_step *fused)
@@ -116,12 +156,13 @@ static void make_inner(nh_step *step, const nh_step *fused)
     step->is_named = step->is_output = false;
 }
 
-/* An error's place is in the formula, which is all the text there is if the step has no place. */
+/* Its steps keep their own dtypes, may be composites, and give the reference as they would outside
+ * it. An error's place is in the formula, which is all the text there is if the step has no place.
+ */
 const nh_step *nh_define_fused(nh_body *body, const nh_step *const *x)
 {
     (void)x;
     const nh_step *fused = body->composite;
-    const nh_step *result = NULL;
     nh_case inside = {.program = *body->program};
     nh_parser parser = {nh_lexer_start(fused->args.formula->text),
                         &inside,
@@ -130,7 +171,7 @@ const nh_step *nh_define_fused(nh_body *body, const nh_step *const *x)
                         body->err,
                         .is_in_formula = true,
                         .statement = fused->statement};
-    body->status = parse_formula(&result, &parser, fused);
+    body->status = parse_formula(body, &parser);
     if (body->status != NH_OK && fused->loc.line > 0) {
         body->err->loc = fused->loc;
         nh_error_append(body->err, "\nin the formula of %s", fused->args.formula->name);
@@ -141,7 +182,7 @@ const nh_step *nh_define_fused(nh_body *body, const nh_step *const *x)
     *body->program = inside.program;
     for (int i = fused->first_inner; i < inside.program.count; i++)
         make_inner(inside.program.steps[i], fused);
-    return result;
+    return body->results[0];
 }
 
 static bool is_text(const nh_call_site *site, int place)
@@ -150,24 +191,21 @@ static bool is_text(const nh_call_site *site, int place)
            site->arguments[place].value.type == NH_VALUE_STRING;
 }
 
-static nh_status take_operand(nh_step *draft, nh_formula *formula, nh_parser *parser,
+static nh_status take_operand(const nh_step **out, nh_formula *formula, nh_parser *parser,
                               const nh_argument *given)
 {
-    const int k = nh_count_operands(draft);
+    const int k = formula->parameter_count++;
     if (given->written.length == 0)
         return nh_fail_at(parser->err, NH_BAD_SYNTAX, given->value.loc,
                           "each operand of fused needs the name that the formula calls it, as in "
                           "a=x");
-    if (k == NH_MAX_OPERANDS)
-        return nh_fail_at(parser->err, NH_BAD_SYNTAX, given->loc,
-                          "a fused op has at most %d operands", NH_MAX_OPERANDS);
     for (int earlier = 0; earlier < k; earlier++) {
         if (nh_word_is(given->written, formula->parameters[earlier]))
             return nh_fail_at(parser->err, NH_BAD_SYNTAX, given->loc,
                               "the argument '%s' is given twice", formula->parameters[earlier]);
     }
     NH_TRY(nh_parser_keep(&formula->parameters[k], parser, given->written));
-    return nh_value_operand(&draft->operands[k], parser, &given->value);
+    return nh_value_operand(out, parser, &given->value);
 }
 
 nh_status nh_call_fused(nh_value *out, nh_parser *parser, const nh_call_site *site)
@@ -187,7 +225,10 @@ nh_status nh_call_fused(nh_value *out, nh_parser *parser, const nh_call_site *si
                           "a fused op's name is up to %d letters, digits and '_'",
                           NH_MAX_FUSED_NAME);
     nh_step draft = {.op = NH_OP_FUSED, .args.formula = formula};
+    const nh_step **operands = NULL;
+    NH_TRY(NH_NEW(operands, site->count, parser->arena, parser->err));
+    NH_TRY(NH_NEW(formula->parameters, site->count, parser->arena, parser->err));
     for (int i = 2; i < site->count; i++)
-        NH_TRY(take_operand(&draft, formula, parser, &site->arguments[i]));
-    return nh_parser_add(out, parser, &draft, site->loc);
+        NH_TRY(take_operand(&operands[i - 2], formula, parser, &site->arguments[i]));
+    return nh_parser_add_call(out, parser, &draft, operands, formula->parameter_count, site->loc);
 }

@@ -1,4 +1,4 @@
-/* A fused op's formula: statements of the case language, of which the last gives the result. */
+/* A fused op's formula: statements of the case language, of which the last gives the results. */
 #ifndef NH_CASE_FORMULA_H
 #define NH_CASE_FORMULA_H
 
@@ -21,7 +21,8 @@ typedef nh_status nh_name_visitor(void *context, nh_word name, nh_loc loc, nh_er
 nh_status nh_formula_each_free_name(const char *text, nh_name_visitor *visit, void *context,
                                     nh_arena *arena, nh_error *err);
 
-/* A program whose last step is the formula: its op if it has only one, and otherwise a fused step.
+/* A program that ends in the formula: its op if it has only one, and otherwise a fused step for
+ * each result.
  */
 nh_status nh_formula_program(nh_program *out, const char *text, const nh_named_tensor *operands,
                              int count, nh_arena *arena, nh_error *err);

@@ -1,4 +1,4 @@
-/* A formula on its own, as a program whose last step gives its result. */
+/* A formula on its own, as a program whose last steps give its results. */
 #include "lib/case/formula.h"
 #include "lib/case/parser.h"
 
@@ -46,8 +46,11 @@ static nh_status add_fused(const nh_step **out, nh_program *program, const char 
 {
     nh_formula *formula = NULL;
     NH_TRY(NH_NEW(formula, 1, program->arena, err));
-    *formula = (nh_formula){.name = "formula", .text = text};
-    nh_step draft = {.op = NH_OP_FUSED, .args.formula = formula};
+    *formula = (nh_formula){.name = "formula", .text = text, .parameter_count = count};
+    const nh_step **loads = NULL;
+    NH_TRY(NH_NEW(loads, count, program->arena, err));
+    NH_TRY(NH_NEW(formula->parameters, count, program->arena, err));
+    const nh_step draft = {.op = NH_OP_FUSED, .args.formula = formula};
     for (int k = 0; k < count; k++) {
         const nh_tensor *tensor = &operands[k].tensor;
         const nh_step load = {
@@ -57,9 +60,9 @@ static nh_status add_fused(const nh_step **out, nh_program *program, const char 
             .is_named = true,
         };
         formula->parameters[k] = operands[k].name;
-        NH_TRY(nh_program_add(&draft.operands[k], program, &load, err));
+        NH_TRY(nh_program_add(&loads[k], program, &load, err));
     }
-    return nh_program_add(out, program, &draft, err);
+    return nh_program_add_call(out, program, &draft, loads, count, err);
 }
 
 nh_status nh_formula_program(nh_program *out, const char *text, const nh_named_tensor *operands,
@@ -76,7 +79,8 @@ nh_status nh_formula_program(nh_program *out, const char *text, const nh_named_t
     }
     *out = (nh_program){.arena = arena, .is_never_analysed = true};
     NH_TRY(add_fused(&fused, out, text, operands, count, err));
-    out->steps[fused->index]->loc = (nh_loc){1, 1};
+    for (int i = fused->index; i < out->count; i++)
+        out->steps[i]->loc = (nh_loc){1, 1};
     const nh_step *sole = nh_step_sole_op(out, fused);
     if (sole && nh_case_parse(&plain, text, &options, arena, &refusal) == NH_OK &&
         plain.program.steps[plain.program.count - 1]->op == sole->op)

@@ -59,16 +59,37 @@ nh_status nh_parser_keep(const char **out, nh_parser *parser, nh_word text)
     return *out ? NH_OK : NH_NO_MEMORY;
 }
 
-nh_status nh_parser_add(nh_value *out, nh_parser *parser, nh_step *draft, nh_loc loc)
+static void place(nh_step *draft, const nh_parser *parser, nh_loc loc)
 {
-    const nh_step *step = NULL;
     draft->loc = loc;
     draft->statement = parser->statement;
     draft->name = parser->name;
     draft->role = parser->role;
+}
+
+nh_status nh_parser_add(nh_value *out, nh_parser *parser, nh_step *draft, nh_loc loc)
+{
+    const nh_step *step = NULL;
+    place(draft, parser, loc);
     NH_TRY(nh_program_add(&step, &parser->out->program, draft, parser->err));
     *out = (nh_value){NH_VALUE_TENSOR, loc, .tensor = step};
     return NH_OK;
+}
+
+nh_status nh_parser_add_call(nh_value *out, nh_parser *parser, nh_step *draft,
+                             const nh_step *const *operands, int count, nh_loc loc)
+{
+    nh_program *program = &parser->out->program;
+    const nh_step *first = NULL;
+    nh_value *results = NULL;
+    place(draft, parser, loc);
+    NH_TRY(nh_program_add_call(&first, program, draft, operands, count, parser->err));
+    NH_TRY(NH_NEW(results, first->result_count, parser->arena, parser->err));
+    for (int i = 0; i < first->result_count; i++)
+        results[i] = (nh_value){NH_VALUE_TENSOR, loc, .tensor = program->steps[first->index + i]};
+    *out = results[0];
+    return first->result_count > 1 ? nh_value_list(out, parser, results, first->result_count)
+                                   : NH_OK;
 }
 
 nh_status nh_parser_check_room(nh_parser *parser, nh_dtype dtype, const nh_shape *shape, nh_loc loc)

@@ -140,6 +140,9 @@ nh_status nh_parser_keep(const char **out, nh_parser *parser, nh_word text);
 /* Adds `draft`, at `loc`, to the current statement. */
 nh_status nh_parser_add(nh_value *out, nh_parser *parser, nh_step *draft, nh_loc loc);
 
+/* The same, as nh_program_add_call does. A call with several results gives a list. */
+nh_status nh_parser_add_call(nh_value *out, nh_parser *parser, nh_step *draft,
+                             const nh_step *const *operands, int count, nh_loc loc);
 /* Refuses an input that would pass a limit, before its elements are made or read. */
 nh_status nh_parser_check_room(nh_parser *parser, nh_dtype dtype, const nh_shape *shape,
                                nh_loc loc);

@@ -239,6 +239,25 @@ static void print_index(const printer *out, const nh_step *step)
     put(out, "]");
 }
 
+static void print_attribute(const printer *out, const char *name, const nh_attribute *attribute)
+{
+    nh_put_format(out->buffer, ", %s=[", name);
+    for (int i = 0; i < attribute->count; i++) {
+        put_if(out, i > 0, ", ");
+        put_integer(out, attribute->values[i]);
+    }
+    put(out, "]");
+}
+
+static void print_list(const printer *out, const nh_step *step)
+{
+    for (int k = 0; k < step->operand_count; k++) {
+        put(out, k ? ", " : "[");
+        print_operand(out, step->operands[k]);
+    }
+    put(out, "]");
+}
+
 static void print_setting(const printer *out, const nh_parameter *parameter, const nh_args *args)
 {
     const nh_parameter_kind kind = parameter->kind;
@@ -273,14 +292,16 @@ static void print_call(const printer *out, const nh_step *step)
     put(out, op->name);
     put(out, "(");
     for (const nh_parameter *parameter = op->parameters; parameter->name; parameter++) {
-        if (!nh_parameter_is_operand(parameter)) {
+        if (parameter->kind == NH_TAKES_INTEGERS)
+            print_attribute(out, parameter->name, nh_step_attribute(step, parameter->name));
+        else if (parameter->kind == NH_TAKES_TENSORS)
+            print_list(out, step);
+        else if (!nh_parameter_is_operand(parameter))
             print_setting(out, parameter, &step->args);
-            continue;
-        }
-        if (k == step->operand_count)
+        if (!nh_parameter_is_operand(parameter) || k == step->operand_count || nh_op_takes_list(op))
             continue;
         put_if(out, k > 0, ", ");
-        if (parameter->optional || (is_clamp && k > 0)) {
+        if (parameter->optional || parameter->kind == NH_TAKES_INDICES || (is_clamp && k > 0)) {
             put(out, parameter->name);
             put(out, "=");
         }
@@ -300,11 +321,13 @@ static void print_fused(const printer *out, const nh_step *step)
     nh_put_format(out->buffer, "fused(\"%s\", \"", formula->name);
     nh_formula_print(out->buffer, formula->text);
     put(out, "\"");
-    for (int k = 0; k < step->operand_count; k++) {
+    for (int k = 0; k < formula->parameter_count; k++) {
         nh_put_format(out->buffer, ", %s=", formula->parameters[k]);
-        print_operand(out, step->operands[k]);
+        print_operand(out, nh_step_argument(step, k));
     }
     put(out, ")");
+    if (step->result_count > 1 && !out->numbers)
+        nh_put_format(out->buffer, "[%d]", step->args.result);
 }
 
 static void print_value(const printer *out, const nh_step *step)
@@ -357,13 +380,13 @@ static void print_write(const printer *out, const nh_step *step)
     print_operand(out, step->args.compound ? source->operands[1] : source);
 }
 
-/* A step gets no line of its own if it is a literal, no part of the program, or spelt inside a
- * write: the arithmetic of x += y, and the view in x[0] = 1. */
+/* A step gets no line of its own if it is a literal or a list, no part of the program, or spelt
+ * inside a write: the arithmetic of x += y, and the view in x[0] = 1. */
 static void decide_line(int *numbers, const nh_step *step)
 {
     const int i = step->index;
-    if (step->op == NH_OP_LITERAL || step->op == NH_OP_OBSERVE || step->role > NH_ROLE_PRINTED ||
-        step->is_inner)
+    if (step->op == NH_OP_LITERAL || step->op == NH_OP_OBSERVE || step->op == NH_OP_LIST ||
+        step->role > NH_ROLE_PRINTED || step->is_inner)
         numbers[i] = UNPRINTED;
     if (step->is_inner)
         return;
@@ -371,7 +394,7 @@ static void decide_line(int *numbers, const nh_step *step)
         numbers[step->operands[0]->index] = UNPRINTED;
     if (step->target && numbers[step->target->index] == 0)
         numbers[step->target->index] = step->target->op == NH_OP_INDEX ? UNPRINTED : 1;
-    const bool is_printed = numbers[i] != UNPRINTED || step->op == NH_OP_INDEX;
+    const bool is_printed = numbers[i] != UNPRINTED || nh_step_op(step)->form == NH_VIEW;
     for (int k = is_printed ? 0 : 1; k < step->operand_count; k++) {
         if (!(step->target && step->args.compound))
             numbers[step->operands[k]->index] = 1;
@@ -394,12 +417,15 @@ static void print_steps(const printer *out, const nh_program *program)
 {
     for (int i = 0; i < program->count; i++) {
         const nh_step *step = program->steps[i];
-        if (out->numbers[i] == UNPRINTED)
+        if (out->numbers[i] == UNPRINTED || step->args.result > 0)
             continue;
         if (step->target) {
             print_write(out, step);
         } else {
-            print_operand(out, step);
+            for (int result = 0; result < step->result_count; result++) {
+                put_if(out, result > 0, ", ");
+                print_operand(out, program->steps[i + result]);
+            }
             put(out, " = ");
             print_value(out, step);
         }

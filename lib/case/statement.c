@@ -123,7 +123,7 @@ static nh_status parse_effect(nh_parser *parser)
 {
     const nh_token first = parser->lexer.token;
     nh_value value;
-    NH_TRY(nh_parse_expression(&value, parser));
+    NH_TRY((parser->is_in_formula ? parse_values : nh_parse_expression)(&value, parser));
     if (nh_parser_at_write(parser))
         return nh_parse_write(parser, &first, &value);
     parser->latest = value;

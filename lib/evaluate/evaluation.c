@@ -23,14 +23,14 @@ void nh_evaluator_clear(nh_evaluator *evaluator)
 
 static const nh_tile *held_tile(const nh_evaluator *it, const nh_step *step, int k)
 {
-    const int place = (step->index - it->domain->first_step) * (NH_MOST_READ + 1) + k - ITSELF;
+    const int place = (step->index - it->domain->first_step) * (NH_MAX_OPERANDS + 1) + k - ITSELF;
     return step->index >= it->domain->first_step && place < it->held_count ? it->held[place] : NULL;
 }
 
 static nh_status keep(nh_evaluator *it, const nh_step *step, int k, const nh_tile *tile,
                       nh_error *err)
 {
-    const int place = (step->index - it->domain->first_step) * (NH_MOST_READ + 1) + k - ITSELF;
+    const int place = (step->index - it->domain->first_step) * (NH_MAX_OPERANDS + 1) + k - ITSELF;
     for (; it->held_count <= place; it->held_count++)
         NH_TRY(NH_GROW(it->held, it->held_count, &it->arena, err));
     NH_TRY(NH_NEW(it->held[place], 1, &it->arena, err));

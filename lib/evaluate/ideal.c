@@ -173,6 +173,8 @@ static nh_estimate estimate_element(const nh_ideal *ideal, const nh_operands *in
         return estimate_product(ideal, &feeds);
     case NH_COMPOSITE:
         return *nh_ideal_at(ideal, in->step->body->first_element + index);
+    case NH_GATHER:
+        return nh_ideal_feed(ideal, &feeds, feeds.copied, 0);
     case NH_PICK:
         return estimate_pick(ideal, &feeds);
     default:
@@ -210,6 +212,11 @@ static bool is_vanishing(const nh_ideal *ideal, const nh_operands *in, int64_t i
         return false;
     if (step->body)
         return ideal->is_vanishing[step->body->first_element + index];
+    if (op->form == NH_GATHER) {
+        const nh_feeds feeds = nh_feeds_of(in, index);
+        return feeds.copied != NH_NO_OPERAND &&
+               ideal->is_vanishing[nh_trace_feed(ideal->trace, &feeds, feeds.copied, 0)];
+    }
     const bool keeps_nonzero = op->traits & (NH_MULTIPLIES | NH_CASTS);
     if (op->form != NH_MAP || !(keeps_nonzero || op->error_class == NH_LIBRARY))
         return false;

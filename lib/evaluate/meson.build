@@ -3,6 +3,7 @@ evaluate_sources = files(
   'composite.c',
   'estimated.c',
   'evaluation.c',
+  'gathered.c',
   'ideal.c',
   'ideal_sums.c',
   'picks.c',

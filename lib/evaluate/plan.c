@@ -355,6 +355,30 @@ static bool add_operands(planning *it, nh_node *node, nh_axes around)
     return true;
 }
 
+static bool add_sources(planning *it, nh_node *node, nh_axes around)
+{
+    const nh_step *step = node->step;
+    const int count = step->access.window.sources;
+    nh_gathered *sources = NULL;
+    it->status = NH_NEW(sources, count, it->arena, it->err);
+    node->sources = sources;
+    for (int k = 0; k < count && !has_stopped(it); k++) {
+        sources[k].layout = step->operands[k]->layout;
+        if (nh_shape_count(&sources[k].layout.shape) > 0 &&
+            !it->planner->finds(&sources[k].source, &sources[k].layout, it->planner->context, step,
+                                k))
+            it->to_hold = step->operands[k]->storage;
+    }
+    if (count == step->operand_count || has_stopped(it))
+        return true;
+    operand_places places;
+    walk_operands(&places, it, step);
+    if (!follow(it, &places.addresses[count], &node->address, &places.walk.elements, count))
+        return false;
+    node->operands[count] = operand_node(it, step, count, &places, &node->order, around);
+    return true;
+}
+
 /* `around` has the axes of the loops that it is asked for in. */
 static const nh_node *node_of(planning *it, const nh_step *step, const nh_address *address,
                               const nh_order *order, nh_axes around)
@@ -376,7 +400,8 @@ static const nh_node *node_of(planning *it, const nh_step *step, const nh_addres
     if (is_followed && step->body && !it->planner->takes_whole(it->planner->context, step))
         draft.operands[0] = node_of(it, step->body, address, &draft.order, around);
     else if (is_followed)
-        is_followed = add_operands(it, &draft, around);
+        is_followed =
+            (step->access.window.sources ? add_sources : add_operands)(it, &draft, around);
     it->depth--;
     if (!is_followed && !has_stopped(it))
         it->to_hold = step;

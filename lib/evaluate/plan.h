@@ -38,6 +38,12 @@ typedef struct {
     const nh_tile *held;
 } nh_source;
 
+/* An operand of a gather. Its elements lie at no function of the axes, so it must be at hand. */
+typedef struct {
+    nh_source source;
+    nh_layout layout;
+} nh_gathered;
+
 typedef enum {
     NH_LOADS,    /* from its source */
     NH_ARRANGES, /* its operand's tile, stretched or in another order */
@@ -58,7 +64,8 @@ struct nh_node {
     /* By operand; a composite has its body. Terms have the axes of `terms` too, and are NULL if
      * there are none. Any other operand has the node's own order. */
     const nh_node *operands[NH_MOST_READ];
-    unsigned per_term; /* the operands that are terms, one bit each */
+    const nh_gathered *sources; /* of a gather, in place of its first operands */
+    unsigned per_term;          /* the operands that are terms, one bit each */
     /* Of a reduction, whose order is the batch's axes, the rows' and then the columns'. A matrix
      * product's left factor has the order batch, rows, terms. Its right one, and the terms of any
      * other reduction, have batch, terms, columns. A running total's own order is that too. */

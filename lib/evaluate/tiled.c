@@ -25,8 +25,7 @@ nh_status nh_find_fused_steps(bool **out, const nh_program *program, nh_arena *a
         const bool is_sole = nh_step_sole_op(program, step);
         for (int inner = step->first_inner; inner < i && !is_sole; inner++) {
             const nh_step *part = program->steps[inner];
-            const bool is_own =
-                !step->args.formula || (!part->is_hidden && !part->body && part != step->body);
+            const bool is_own = !step->args.formula || (!part->is_hidden && !part->body);
             is_fused[inner] |= is_own && nh_op_computes(nh_step_op(part));
         }
     }
@@ -34,6 +33,8 @@ nh_status nh_find_fused_steps(bool **out, const nh_program *program, nh_arena *a
         const nh_step *step = program->steps[i];
         for (int k = 0; step->body && k < step->operand_count; k++)
             is_fused[step->operands[k]->storage->index] = false;
+        if (step->args.formula)
+            is_fused[step->body->index] = false;
     }
     *out = is_fused;
     return NH_OK;

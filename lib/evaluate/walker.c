@@ -72,7 +72,7 @@ nh_block nh_walker_block(const nh_walker *walker, const nh_order *order, const n
     return block;
 }
 
-static void gather(nh_tile *out, const nh_block *block, const nh_tile *from)
+static void load_from_tile(nh_tile *out, const nh_block *block, const nh_tile *from)
 {
     out->is_exact = from->is_exact;
     out->has_flags = from->has_flags;
@@ -88,7 +88,7 @@ static void load(nh_tile *out, nh_walker *walker, const nh_node *node)
     const nh_block block = nh_walker_block(walker, &node->order, &node->address);
     out->is_exact = true;
     if (node->source.held)
-        gather(out, &block, node->source.held);
+        load_from_tile(out, &block, node->source.held);
     else if (!nh_block_load(out->value, &block, node->source.dtype, node->source.data) &&
              walker->domain->takes_results)
         nh_walker_note(walker, NH_UNSUPPORTED);
@@ -105,7 +105,7 @@ static void arrange(nh_tile *out, nh_walker *walker, const nh_node *node)
     nh_block block = nh_block_at(0);
     for (int i = 0; i < node->order.count; i++)
         nh_block_push(&block, walker->at[node->order.axes[i]].count, strides[node->order.axes[i]]);
-    gather(out, &block, tile);
+    load_from_tile(out, &block, tile);
 }
 
 /* Notes where the node's axes stand, and returns whether its tile is still the one for that. */
@@ -134,6 +134,8 @@ const nh_tile *nh_walker_tile(nh_walker *walker, const nh_node *node)
         load(tile, walker, node);
     else if (node->kind == NH_ARRANGES)
         arrange(tile, walker, node);
+    else if (node->sources)
+        nh_gather_tile(tile, walker, node);
     else
         walker->domain->evaluate(tile, walker, node);
     if (walker->status != NH_OK) {

@@ -8,7 +8,8 @@
 
 typedef struct nh_walker nh_walker;
 
-/* What the elements of a tile are, and the arithmetic on them. Loads and views are the walker's. */
+/* What the elements of a tile are, and the arithmetic on them. Loads, views and gathers are the
+ * walker's. */
 typedef struct nh_domain nh_domain;
 struct nh_domain {
     const nh_trace *trace;
@@ -24,6 +25,8 @@ struct nh_domain {
     /* May be NULL. Whether a cast or a composite gives just what it is given, and so needs no node.
      */
     bool (*passes_on)(const nh_domain *domain, const nh_step *step);
+    /* NULL if no integer is inexact. Lets element i be the first of `other` too. */
+    void (*join)(nh_tile *tile, int i, const nh_tile *other);
     /* Fills the tile of a node that converts or computes, whose count is set. It has no flags, and
      * is not exact. */
     void (*evaluate)(nh_tile *out, nh_walker *walker, const nh_node *node);
@@ -78,6 +81,9 @@ int nh_walker_count(const nh_walker *walker, const uint8_t *axes, int count);
  */
 void nh_walker_start(nh_walker *walker, const nh_order *order, int64_t turn);
 bool nh_walker_advance(nh_walker *walker, const nh_order *order);
+
+/* gathered.c: fills the tile of a gather's node, in any domain. */
+void nh_gather_tile(nh_tile *out, nh_walker *walker, const nh_node *node);
 
 /* Where the elements of a tile of these axes lie. */
 nh_block nh_walker_block(const nh_walker *walker, const nh_order *order, const nh_address *address);

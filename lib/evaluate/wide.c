@@ -270,6 +270,9 @@ static void evaluate(nh_ball *y, const nh_wide *wide, const nh_feeds *feeds)
     case NH_PICK:
         evaluate_pick(y, wide, feeds);
         break;
+    case NH_GATHER:
+        add_product(y, feed(wide, feeds, feeds->copied, 0), NULL, false);
+        break;
     case NH_PRODUCT:
         evaluate_product(y, wide, feeds);
         break;

@@ -100,15 +100,16 @@ typedef struct nh_judgment nh_judgment;
  * that call with NH_INTERRUPTED. */
 typedef int nh_should_stop(void *context);
 
-/* Says whether `got` is a right answer for `formula`, as `nanhound check` does. The formula reads
- * `operands` by their names. `contract` has that command's options, and it and `should_stop` may be
- * NULL. The tensors are borrowed for this call, and never written. A wrong result is no failure:
- * the status is NH_OK, and the judgment has the verdict. After a failure the judgment has a report
- * and no verdict; *out is NULL only if there was no memory for that. */
-NH_API nh_status nh_check(nh_judgment **out, const nh_tensor *got, const char *formula,
-                          const nh_named_tensor *operands, size_t operand_count,
-                          const char *contract, nh_should_stop *should_stop, void *context,
-                          nh_error *err);
+/* Says whether `got` is a right answer for `formula`, as `nanhound check` does. It has a tensor for
+ * each of the formula's results. The formula reads `operands` by their names. `contract` has that
+ * command's options, and it and `should_stop` may be NULL. The tensors are borrowed for this call,
+ * and never written. A wrong result is no failure: the status is NH_OK, and the judgment has the
+ * verdict. After a failure the judgment has a report and no verdict; *out is NULL only if there was
+ * no memory for that. */
+NH_API nh_status nh_check(nh_judgment **out, const nh_tensor *got, size_t got_count,
+                          const char *formula, const nh_named_tensor *operands,
+                          size_t operand_count, const char *contract, nh_should_stop *should_stop,
+                          void *context, nh_error *err);
 
 /* 1 if the verdict is "ok" or "divergence", and otherwise 0. This and the next three accept NULL.
  */

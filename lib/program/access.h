@@ -3,6 +3,8 @@
 #ifndef NH_PROGRAM_ACCESS_H
 #define NH_PROGRAM_ACCESS_H
 
+#include <stdbool.h>
+
 #include "lib/base/portable.h"
 #include "lib/program/op_id.h"
 #include "nanhound.h"
@@ -11,8 +13,20 @@
  * nothing. An axis of size 1 is stretched, whatever it follows. */
 enum { NH_TERM_AXIS = NH_MAX_RANK, NH_NO_AXIS = 2 * NH_MAX_RANK };
 
+/* How a gather's operands lie in its result. The first ones are its *sources*, which follow
+ * nothing: the first begins at `starts`, which may lie outside, and each other one where the one
+ * before ends along `axis`. One more operand may come after them, and that follows the result. It
+ * is the value of every element that no source covers, or else it has the first one's positions
+ * along `axis`. */
 typedef struct {
-    nh_shape terms; /* of rank 0 for one term */
+    int64_t starts[NH_MAX_RANK];
+    int sources, axis;
+    bool has_indices;
+} nh_window;
+
+typedef struct {
+    nh_window window; /* with no sources, unless the step is a gather */
+    nh_shape terms;   /* of rank 0 for one term */
     uint8_t follows[NH_MAX_OPERANDS][NH_MAX_RANK];
     /* Not 0 for a running total: an element takes the terms up to its own position along them,
      * and this is the distance between such neighbours in the result. */

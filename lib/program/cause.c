@@ -38,6 +38,7 @@ const nh_cause_info nh_cause_table[NH_CAUSE_COUNT] = {
     [NH_UNDEFINED_DIVIDE_BY_ZERO] = {NH_KIND_UNDEFINED, "divide-by-zero", "replace zero divisors with where() first"},
     [NH_UNDEFINED_OUT_OF_RANGE]   = {NH_KIND_UNDEFINED, "out-of-range",   "clamp to the integer's range before the cast"},
     [NH_UNDEFINED_OVERLAP]        = {NH_KIND_UNDEFINED, "overlap",        "clone() the source before the write"},
+    [NH_UNDEFINED_INDEX]          = {NH_KIND_UNDEFINED, "bad-index",      "clamp the index, and mask the result with where()"},
 
     [NH_IMPRECISE_CANCELLATION] = {NH_KIND_IMPRECISE, "cancellation", "avoid subtracting nearly equal values, or use more precision"},
     [NH_IMPRECISE_ABSORPTION]   = {NH_KIND_IMPRECISE, "absorption",   "accumulate in a dtype with more precision"},

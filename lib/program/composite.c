@@ -1,4 +1,5 @@
 #include "lib/program/composite.h"
+#include "lib/program/rules.h"
 
 const nh_step *nh_body_add(nh_body *body, nh_step draft)
 {
@@ -34,10 +35,11 @@ static const nh_step *cast(nh_body *body, const nh_step *step, nh_dtype dtype)
 
 /* Each operand of a built-in definition enters through a cast, even one that changes nothing: the
  * reference starts there. */
-nh_status nh_composite_expand(nh_step *draft, nh_program *program, nh_error *err)
+nh_status nh_composite_expand(const nh_step *const **bodies, nh_step *draft, nh_program *program,
+                              nh_error *err)
 {
     const nh_op_info *op = nh_step_op(draft);
-    nh_body body = {program, draft, NH_OK, err};
+    nh_body body = {program, draft, NH_OK, err, &draft->body, 1};
     const nh_step *entries[NH_MAX_OPERANDS] = {0};
     draft->body = NULL;
     draft->operand_count = nh_count_operands(draft);
@@ -50,6 +52,8 @@ nh_status nh_composite_expand(nh_step *draft, nh_program *program, nh_error *err
     }
     if (body.status == NH_OK)
         draft->body = op->define(&body, entries);
+    *bodies = body.results;
+    draft->result_count = body.result_count;
     return body.status;
 }
 

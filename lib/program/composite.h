@@ -7,8 +7,10 @@
 
 #include "lib/program/program.h"
 
-/* Appends the inner steps of `draft`, and sets its `body`. */
-nh_status nh_composite_expand(nh_step *draft, nh_program *program, nh_error *err);
+/* Appends the inner steps of `draft`, sets its `result_count`, and gives the body of each result.
+ */
+nh_status nh_composite_expand(const nh_step *const **bodies, nh_step *draft, nh_program *program,
+                              nh_error *err);
 
 /* A definition being written. After a failure every function below does nothing and returns NULL,
  * so a definition reads as its formula. */
@@ -17,6 +19,9 @@ struct nh_body {
     const nh_step *composite; /* its operands and arguments */
     nh_status status;
     nh_error *err;
+    /* A definition of several results sets these, and returns the first. */
+    const nh_step *const *results;
+    int result_count;
 };
 
 const nh_step *nh_body_add(nh_body *body, nh_step draft);
@@ -30,16 +35,5 @@ const nh_step *nh_body_constant(nh_body *body, double value);
 /* Fails the definition with a shape error. */
 #define nh_body_refuse(body, ...)                                                                  \
     ((body)->status = nh_fail((body)->err, NH_BAD_SHAPE, __VA_ARGS__), (const nh_step *)NULL)
-
-/* definitions.c */
-nh_definition nh_define_var, nh_define_softmax, nh_define_log_softmax, nh_define_logsumexp,
-    nh_define_gelu, nh_define_silu, nh_define_softplus, nh_define_layer_norm, nh_define_rms_norm,
-    nh_define_attention, nh_define_solve_triangular;
-
-/* lib/case/formula.c. Its steps keep their own dtypes, may be composites, and give the reference as
- * they would outside it. */
-nh_definition nh_define_fused;
-
-nh_rule nh_shape_body, nh_dtype_composite, nh_dtype_fused;
 
 #endif

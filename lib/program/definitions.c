@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "lib/program/composite.h"
+#include "lib/program/rules.h"
 
 typedef const nh_step *value;
 

@@ -339,3 +339,29 @@ nh_status nh_dtype_gemm(nh_step *step, nh_error *err)
     NH_TRY(check_scale(step, 3, err));
     return check_scale(step, 4, err);
 }
+
+/* Sources are copied as they are, so they have one dtype. */
+nh_status nh_dtype_gathered(nh_step *step, nh_error *err)
+{
+    const nh_op_info *op = nh_step_op(step);
+    convert_all(step, step->operands[0]->dtype);
+    for (int k = 0; k < step->operand_count; k++) {
+        const nh_dtype own = step->operands[k]->dtype;
+        const nh_parameter *parameter = nh_operand_parameter(op, k);
+        if (nh_parameter_is_literal(parameter) != is_literal(step->operands[k]))
+            return nh_fail(err, NH_BAD_VALUE, "%s takes %s as its %s", op->name,
+                           nh_parameter_is_literal(parameter) ? "a number" : "no number",
+                           parameter->name);
+        if (parameter->kind == NH_TAKES_INDICES && own != NH_I64 && own != NH_I32)
+            return nh_fail(err, NH_BAD_DTYPE, "%s needs an index of i64 or i32, not %s", op->name,
+                           name_of(own));
+        if (parameter->kind == NH_TAKES_INDICES)
+            step->converted[k] = own;
+        else if (!is_literal(step->operands[k]) && own != step->dtype)
+            return nh_fail(err, NH_BAD_DTYPE,
+                           "%s needs equal dtypes, not %s and %s; cast one of them", op->name,
+                           name_of(step->dtype), name_of(own));
+        NH_TRY(check_literal(step, k, err));
+    }
+    return NH_OK;
+}

@@ -7,3 +7,11 @@ nh_op nh_op_of_symbol(nh_word symbol)
         op++;
     return (nh_op)op;
 }
+
+const nh_parameter *nh_operand_parameter(const nh_op_info *op, int k)
+{
+    const nh_parameter *parameter = op->parameters;
+    while (!nh_parameter_is_operand(parameter) || (parameter->kind != NH_TAKES_TENSORS && k-- > 0))
+        parameter++;
+    return parameter;
+}

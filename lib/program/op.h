@@ -20,6 +20,7 @@ typedef enum {
     NH_MAP,       /* each element from one element of each operand */
     NH_SUM,       /* each element from a sum of terms */
     NH_PICK,      /* each element is one of its terms, or that term's position */
+    NH_GATHER,    /* each element is a copy of one of an operand's; see nh_window */
     NH_PRODUCT,   /* each element from a product of terms */
     NH_COMPOSITE, /* from a definition in other ops; see composite.h */
 } nh_form;
@@ -54,14 +55,18 @@ enum {
 };
 
 typedef enum {
-    NH_TAKES_OPERAND, /* a tensor or a number; only the last may be optional */
-    NH_TAKES_SCALE,   /* a number that becomes an operand, and is 1 if left out */
-    NH_TAKES_SHAPE,   /* args.shape: a list, or the remaining arguments */
-    NH_TAKES_DIMS,    /* args.shape: a dimension or a list of them */
-    NH_TAKES_DIM,     /* args.shape: one dimension */
-    NH_TAKES_DTYPE,   /* args.dtype */
-    NH_TAKES_SIZES,   /* args.shape: sizes that are only checked */
-    NH_TAKES_NUMBER,  /* args.number */
+    NH_TAKES_OPERAND,  /* a tensor or a number; only the last may be optional */
+    NH_TAKES_TENSORS,  /* a list of operands, which gives the same result if it is taken in parts */
+    NH_TAKES_INDICES,  /* an operand that says where the first is read */
+    NH_TAKES_SCALE,    /* a number that becomes an operand, and is 1 if left out */
+    NH_TAKES_FILL,     /* the same, but 0 */
+    NH_TAKES_INTEGERS, /* an attribute: a list of them */
+    NH_TAKES_SHAPE,    /* args.shape: a list, or the remaining arguments */
+    NH_TAKES_DIMS,     /* args.shape: a dimension or a list of them */
+    NH_TAKES_DIM,      /* args.shape: one dimension */
+    NH_TAKES_DTYPE,    /* args.dtype */
+    NH_TAKES_SIZES,    /* args.shape: sizes that are only checked */
+    NH_TAKES_NUMBER,   /* args.number */
     NH_TAKES_UPPER,
     NH_TAKES_KEEPDIM,
     NH_TAKES_SATURATE,
@@ -69,7 +74,7 @@ typedef enum {
     NH_TAKES_ANY,     /* in a built-in function, which reads the argument itself */
 } nh_parameter_kind;
 
-/* Lists of these end with a NULL name. Operands and scales are numbered in their order here. */
+/* Lists of these end with a NULL name. Operands, of any kind, are numbered in their order here. */
 typedef struct {
     const char *name;
     nh_parameter_kind kind;
@@ -127,8 +132,21 @@ static inline bool nh_op_has_kernels(const nh_op_info *op)
 
 static inline bool nh_parameter_is_operand(const nh_parameter *parameter)
 {
-    return parameter->kind == NH_TAKES_OPERAND || parameter->kind == NH_TAKES_SCALE;
+    return parameter->kind <= NH_TAKES_FILL;
 }
+
+static inline bool nh_parameter_is_literal(const nh_parameter *parameter)
+{
+    return parameter->kind == NH_TAKES_SCALE || parameter->kind == NH_TAKES_FILL;
+}
+
+static inline bool nh_op_takes_list(const nh_op_info *op)
+{
+    return op->parameters && op->parameters[0].kind == NH_TAKES_TENSORS;
+}
+
+/* The parameter that gives an op its operand k. */
+const nh_parameter *nh_operand_parameter(const nh_op_info *op, int k);
 
 /* The op that an infix operator spells, or NH_OP_COUNT. */
 nh_op nh_op_of_symbol(nh_word symbol);

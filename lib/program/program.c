@@ -15,6 +15,14 @@ int nh_count_operands(const nh_step *step)
     return count;
 }
 
+const nh_attribute *nh_step_attribute(const nh_step *step, const char *name)
+{
+    int place = 0;
+    while (strcmp(nh_step_op(step)->parameters[place].name, name) != 0)
+        place++;
+    return &step->args.attributes[place];
+}
+
 void nh_step_measure(nh_step *step)
 {
     const nh_form form = nh_step_op(step)->form;
@@ -26,7 +34,7 @@ void nh_step_measure(nh_step *step)
 
 const nh_step *nh_step_sole_op(const nh_program *program, const nh_step *step)
 {
-    if (!step->args.formula)
+    if (!step->args.formula || step->result_count > 1)
         return NULL;
     const int end = step->body->body ? step->body->first_inner : step->body->index;
     for (int i = step->first_inner; i < end; i++) {
@@ -77,12 +85,17 @@ static nh_status derive(nh_step *step, const nh_program *program, nh_error *err)
     step->index = program->count;
     step->first_element = program->element_count;
     step->access = (nh_access){0};
-    step->inner_work = op->form == NH_COMPOSITE ? step->inner_work : 0;
+    if (op->form != NH_COMPOSITE) { /* an edit may have changed the draft's op */
+        step->inner_work = 0;
+        step->result_count = 1;
+        step->body = NULL;
+    }
     step->operand_count = nh_count_operands(step);
     assert(op->form == NH_INPUT || step->operands[0]);
     step->storage = step->operands[0] && op->form == NH_VIEW ? step->operands[0]->storage : step;
     NH_TRY(op->dtype_rule(step, err));
     NH_TRY(op->shape_rule(step, err));
+    step->has_indices = step->body ? step->has_indices : step->access.window.has_indices;
     NH_TRY(nh_shape_check(nh_step_shape(step), err));
     nh_step_measure(step);
     step->bytes = step_bytes(step);
@@ -152,13 +165,51 @@ static nh_status append_reshape(const nh_step **out, nh_program *program, nh_ste
     return append(out, program, &draft, err);
 }
 
-static nh_status append_composite(const nh_step **out, nh_program *program, nh_step draft,
-                                  nh_error *err)
+/* A copy of a program asks for a formula's results one by one, and the first has brought the rest.
+ */
+static nh_step *find_result(const nh_program *program, const nh_step *draft)
+{
+    const nh_step *last = program->count ? program->steps[program->count - 1] : NULL;
+    if (draft->args.result == 0 || !last || last->args.formula != draft->args.formula ||
+        memcmp(last->operands, draft->operands, sizeof last->operands) != 0)
+        return NULL;
+    return program->steps[last->index - last->args.result + draft->args.result];
+}
+
+static nh_status append_results(nh_program *program, nh_step draft, nh_error *err)
 {
     const double work_before = program->work;
-    NH_TRY(nh_composite_expand(&draft, program, err));
+    const nh_step *const *bodies = NULL;
+    const nh_step *step = NULL;
+    NH_TRY(nh_composite_expand(&bodies, &draft, program, err));
     draft.inner_work = program->work - work_before;
-    return append(out, program, &draft, err);
+    draft.has_indices = false;
+    for (int i = draft.first_inner; i < program->count; i++)
+        draft.has_indices |= program->steps[i]->has_indices;
+    draft.is_named = draft.is_output = false;
+    for (draft.args.result = 0; draft.args.result < draft.result_count; draft.args.result++) {
+        draft.body = bodies[draft.args.result];
+        NH_TRY(append(&step, program, &draft, err));
+    }
+    return NH_OK;
+}
+
+static nh_status append_composite(const nh_step **out, nh_program *program, const nh_step *draft,
+                                  nh_error *err)
+{
+    nh_step *step = find_result(program, draft);
+    if (!step) {
+        NH_TRY(append_results(program, *draft, err));
+        const int count = program->steps[program->count - 1]->result_count;
+        if (draft->args.result >= count)
+            return nh_fail(err, NH_BAD_VALUE, "the formula has only %d results", count);
+        step = program->steps[program->count - count + draft->args.result];
+    }
+    step->name = draft->name;
+    step->is_named = draft->is_named;
+    step->is_output = draft->is_output;
+    *out = step;
+    return NH_OK;
 }
 
 nh_status nh_program_add(const nh_step **out, nh_program *program, const nh_step *draft,
@@ -167,7 +218,7 @@ nh_status nh_program_add(const nh_step **out, nh_program *program, const nh_step
     if (draft->op == NH_OP_RESHAPE)
         return nh_locate(append_reshape(out, program, *draft, err), draft->loc, err);
     if (nh_step_op(draft)->form == NH_COMPOSITE)
-        return nh_locate(append_composite(out, program, *draft, err), draft->loc, err);
+        return nh_locate(append_composite(out, program, draft, err), draft->loc, err);
     return nh_locate(append(out, program, draft, err), draft->loc, err);
 }
 

@@ -18,13 +18,20 @@ typedef enum {
     NH_ROLE_EXPECTED, /* on the right: nor does a backend run it */
 } nh_role;
 
-enum { NH_MAX_FUSED_NAME = 64 };
+enum { NH_MAX_FUSED_NAME = 64, NH_MAX_ARGUMENTS = 4096 };
 
 /* What a fused op computes, in the case language. */
 typedef struct {
     const char *name, *text;
-    const char *parameters[NH_MAX_OPERANDS]; /* what the text calls each operand */
+    const char **parameters; /* what the text calls each argument; see nh_step_argument */
+    int parameter_count;
 } nh_formula;
+
+/* An argument that is a list of integers. It has room for both ends of each dimension. */
+typedef struct {
+    int count;
+    int64_t values[2 * NH_MAX_RANK];
+} nh_attribute;
 
 /* The arguments that are not operands. Each op reads those that its parameters name. */
 typedef struct {
@@ -38,7 +45,9 @@ typedef struct {
     const void *data;         /* dense, in `dtype` */
     const nh_subscript *subscripts;
     int subscript_count;
+    const nh_attribute *attributes; /* by parameter */
     const nh_formula *formula;
+    int result;    /* which of the formula's results the step is */
     bool compound; /* of an assignment: its operand is `target OP source`, as in x += y */
 } nh_args;
 
@@ -67,7 +76,11 @@ struct nh_step {
     nh_layout layout;                    /* of the result, in the storage */
     const nh_step *storage;              /* itself, unless it is a view */
     nh_access access;
-    const nh_step *body; /* of a composite: the last of its inner steps */
+    bool has_indices; /* it, or one of its inner steps, reads an operand where another says */
+    /* A composite has a step for each of its results. They are consecutive, and share the inner
+     * steps before them. */
+    int result_count;
+    const nh_step *body; /* the inner step that gives this result */
     int first_inner; /* the index of the first of them; in one of them, of its outermost composite's
                       */
     double inner_work;     /* of a composite's inner steps together */
@@ -91,6 +104,11 @@ typedef struct {
 /* Checks `draft` and appends it. Whatever it points to must outlive the program. */
 nh_status nh_program_add(const nh_step **out, nh_program *program, const nh_step *draft,
                          nh_error *err);
+
+/* The same for a fused step or an op that takes a list, with any number of operands, which `draft`
+ * does not have yet. */
+nh_status nh_program_add_call(const nh_step **out, nh_program *program, const nh_step *draft,
+                              const nh_step *const *operands, int count, nh_error *err);
 
 /* Appends a number as a step of its own. */
 nh_status nh_program_add_literal(const nh_step **out, nh_program *program, nh_number number,
@@ -117,6 +135,18 @@ static inline const nh_shape *nh_step_shape(const nh_step *step)
 static inline bool nh_step_multiplies_matrices(const nh_step *step)
 {
     return nh_step_op(step)->form == NH_SUM && (nh_step_op(step)->traits & NH_MULTIPLIES);
+}
+
+/* Operand i of a call that may have more than a step holds, or NULL after the last. */
+const nh_step *nh_step_argument(const nh_step *step, int i);
+
+/* The attribute for its op's parameter of that name. */
+const nh_attribute *nh_step_attribute(const nh_step *step, const char *name);
+
+/* Whether operand k says where a gather reads. */
+static inline bool nh_operand_is_indices(const nh_step *step, int k)
+{
+    return step->access.window.has_indices && k == step->access.window.sources;
 }
 
 /* Of a draft, before `operand_count` is derived. */

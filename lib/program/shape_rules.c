@@ -7,7 +7,7 @@ static const nh_shape *operand_shape(const nh_step *step, int k)
     return nh_step_shape(step->operands[k]);
 }
 
-static nh_status set_shape(nh_step *step, const nh_shape *shape, nh_error *err)
+nh_status nh_step_set_shape(nh_step *step, const nh_shape *shape, nh_error *err)
 {
     NH_TRY(nh_shape_check(shape, err));
     step->layout = nh_layout_dense(shape);
@@ -16,7 +16,14 @@ static nh_status set_shape(nh_step *step, const nh_shape *shape, nh_error *err)
 
 nh_status nh_shape_given(nh_step *step, nh_error *err)
 {
-    return set_shape(step, &step->args.shape, err);
+    return nh_step_set_shape(step, &step->args.shape, err);
+}
+
+nh_status nh_shape_first(nh_step *step, nh_error *err)
+{
+    (void)err;
+    step->layout = step->operands[0]->layout;
+    return NH_OK;
 }
 
 nh_status nh_shape_index(nh_step *step, nh_error *err)
@@ -70,7 +77,7 @@ nh_status nh_shape_broadcast(nh_step *step, nh_error *err)
     }
     for (int k = 0; k < step->operand_count; k++)
         follow_from_right(step, k, operand_shape(step, k)->rank, shape.rank);
-    return set_shape(step, &shape, err);
+    return nh_step_set_shape(step, &shape, err);
 }
 
 static nh_shape without_leading_ones(nh_shape shape, int rank)
@@ -96,7 +103,7 @@ nh_status nh_shape_assign(nh_step *step, nh_error *err)
                        "cannot write to an expanded view, whose elements share memory; "
                        "clone() it first");
     follow_from_right(step, 0, operand_shape(step, 0)->rank, shape->rank);
-    return set_shape(step, shape, err);
+    return nh_step_set_shape(step, shape, err);
 }
 
 /* The axes named in the arguments, one bit each; all of them if none is. */
@@ -133,7 +140,7 @@ nh_status nh_shape_reduce(nh_step *step, nh_error *err)
             shape.dims[shape.rank++] = source->dims[axis];
         }
     }
-    return set_shape(step, &shape, err);
+    return nh_step_set_shape(step, &shape, err);
 }
 
 nh_status nh_shape_pick(nh_step *step, nh_error *err)
@@ -200,7 +207,7 @@ nh_status nh_shape_matmul(nh_step *step, nh_error *err)
         step->access.follows[1][b->rank - 1] = (uint8_t)shape.rank;
         shape.dims[shape.rank++] = b->dims[b->rank - 1];
     }
-    return set_shape(step, &shape, err);
+    return nh_step_set_shape(step, &shape, err);
 }
 
 nh_status nh_shape_gemm(nh_step *step, nh_error *err)
@@ -222,5 +229,5 @@ nh_status nh_shape_outer(nh_step *step, nh_error *err)
         return nh_fail(err, NH_BAD_SHAPE, "outer needs two vectors, not %s and %s",
                        nh_shape_label(a).text, nh_shape_label(b).text);
     step->access.follows[1][0] = 1;
-    return set_shape(step, &(nh_shape){2, {a->dims[0], b->dims[0]}}, err);
+    return nh_step_set_shape(step, &(nh_shape){2, {a->dims[0], b->dims[0]}}, err);
 }

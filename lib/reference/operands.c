@@ -1,5 +1,6 @@
 #include "lib/reference/operands.h"
 
+#include "lib/program/gather.h"
 #include "lib/reference/loops/floats.h"
 
 static unsigned bit(int k)
@@ -73,6 +74,26 @@ static unsigned unread_operands(const nh_feeds *feeds)
            (nh_feeds_real(feeds, op->sum->addend_scale, 0) == 0 ? bit(op->sum->addend) : 0);
 }
 
+static void follow_gather(nh_feeds *feeds)
+{
+    const nh_step *step = feeds->in->step;
+    const nh_window *window = &step->access.window;
+    const nh_shape at = nh_shape_coordinates(nh_step_shape(step), feeds->index);
+    nh_origin origin = nh_gather_origin(step, &at, -1);
+    feeds->copied = origin.operand;
+    if (window->has_indices) {
+        const int64_t index = origin.at.dims[window->axis] =
+            nh_feeds_value(feeds, window->sources, 0).integer;
+        feeds->copied = index >= 0 && index < nh_gather_index_end(step) ? 0 : NH_NO_OPERAND;
+    }
+    feeds->read = bit(feeds->copied) | (window->has_indices ? bit(window->sources) : 0);
+    if (feeds->copied == NH_NO_OPERAND || feeds->copied == window->sources)
+        return;
+    int64_t *place = &feeds->origins[feeds->copied];
+    for (int axis = 0; axis < at.rank; axis++)
+        *place = *place * feeds->in->tensors[feeds->copied].shape.dims[axis] + origin.at.dims[axis];
+}
+
 nh_feeds nh_feeds_of(const nh_operands *in, int64_t element)
 {
     nh_feeds feeds = {.in = in,
@@ -86,6 +107,8 @@ nh_feeds nh_feeds_of(const nh_operands *in, int64_t element)
     for (int k = 0; k < in->step->operand_count; k++)
         feeds.origins[k] = nh_loop_offset(&in->walk.elements, k, element);
     feeds.read = (bit(in->step->operand_count) - 1) & ~unread_operands(&feeds);
+    if (in->step->access.window.sources > 0)
+        follow_gather(&feeds);
     return feeds;
 }
 

@@ -42,6 +42,7 @@ typedef struct {
     int64_t first_term; /* the terms before it are those of `previous` */
     int64_t previous;   /* the element before this one in a running total, or -1 */
     unsigned read;      /* the operands, one bit each, that the result depends on */
+    int copied; /* of a gather: the operand that gives it, or NH_NO_OPERAND for a bad index */
 } nh_feeds;
 
 nh_feeds nh_feeds_of(const nh_operands *in, int64_t element);

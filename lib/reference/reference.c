@@ -151,6 +151,10 @@ nh_flagged nh_reference_reduction(const nh_feeds *feeds)
     const nh_step *step = feeds->in->step;
     if (nh_step_op(step)->form == NH_PRODUCT)
         return nh_reference_product(feeds);
+    if (nh_step_op(step)->form == NH_GATHER)
+        return feeds->copied == NH_NO_OPERAND
+                   ? (nh_flagged){{0}, NH_OUT_OF_RANGE}
+                   : (nh_flagged){nh_feeds_value(feeds, feeds->copied, 0), 0};
     const int64_t term = nh_reference_pick(feeds);
     if (nh_step_op(step)->traits & NH_SELECTS)
         return (nh_flagged){nh_feeds_value(feeds, 0, term), 0};

@@ -34,7 +34,7 @@ double nh_map_each(double *y, const nh_map *map, const double *const *x, int ope
 /* The term that a pick chooses. */
 int64_t nh_reference_pick(const nh_feeds *feeds);
 
-/* One element of a pick or of prod. */
+/* One element of a pick, of a gather or of prod. */
 nh_flagged nh_reference_reduction(const nh_feeds *feeds);
 
 nh_flagged nh_reference_product(const nh_feeds *feeds);

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-/* Equal sizes stay equal and a size of 1 still broadcasts, so the step stays valid. */
+/* Equal sizes stay equal and a size of 1 still broadcasts, so any step but a gather stays valid. */
 static nh_shape enlarged(nh_shape shape)
 {
     for (int axis = 0; axis < shape.rank; axis++)
@@ -50,6 +50,6 @@ void nh_decoys_init(nh_decoys *out, const nh_step *step, const nh_backend *backe
     }
     const char *routine = backend->driver->routine(backend, larger);
     const bool is_same = routine && strcmp(routine, backend->driver->routine(backend, step)) == 0;
-    out->steps[0] = is_same ? larger : step;
+    out->steps[0] = is_same && !step->access.window.sources ? larger : step;
     out->steps[1] = step;
 }

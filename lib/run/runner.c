@@ -112,8 +112,9 @@ static int64_t count_undefined(const nh_trace *trace, const nh_step *step)
     const int64_t count = nh_step_element_count(step);
     int64_t undefined = 0;
     const bool is_input = nh_step_op(step)->form == NH_INPUT;
-    if (step->args.data || (nh_is_float(step->dtype) &&
-                            (is_input ? nh_step_op(step)->typed != NULL : !trace->has_undefined)))
+    if (step->args.data ||
+        (nh_is_float(step->dtype) && (is_input ? nh_step_op(step)->typed != NULL
+                                               : !trace->has_undefined && !step->has_indices)))
         return 0;
     for (int64_t i = 0; i < count; i++)
         undefined += nh_trace_is_undefined(trace, step->first_element + i);
@@ -182,13 +183,24 @@ static nh_status call_backend(nh_trace *trace, const nh_step *step, const nh_run
     return fault == NH_NO_FAULT && !may_refuse ? nh_rerun_step(trace, step, runner, err) : NH_OK;
 }
 
+static bool has_bad_index(const nh_trace *trace, const nh_step *step)
+{
+    for (int i = step->body ? step->first_inner : step->index; i <= step->index; i++) {
+        const nh_step *part = trace->program->steps[i];
+        if (part->access.window.has_indices && (nh_trace_flags_of(trace, part) & NH_UNDEFINED))
+            return true;
+    }
+    return false;
+}
+
 /* With undefined elements a backend may refuse the step, and with no others there is nothing that
- * it could get wrong. */
+ * it could get wrong. With a bad index it may read anywhere, or leave a GPU unusable. */
 static nh_status offer_to_backend(nh_trace *trace, const nh_step *step, const nh_runner *runner,
                                   int64_t undefined, nh_error *err)
 {
     nh_record *record = &trace->records[step->index];
-    if (undefined > 0 && undefined == nh_step_element_count(step))
+    if ((undefined > 0 && undefined == nh_step_element_count(step)) ||
+        (step->has_indices && has_bad_index(trace, step)))
         return NH_OK;
     record->routine = runner->backend->driver->routine(runner->backend, step);
     if (!record->routine)
@@ -239,8 +251,8 @@ static nh_status run_step(nh_trace *trace, const nh_step *step, const nh_runner 
         return nh_trace_write(trace, step, err);
     if (step->op == NH_OP_RECORDED)
         return take_recorded(trace, step, err);
-    if (runner->saved && step->index == trace->program->count - 1) {
-        record->result = *runner->saved;
+    if (runner->saved && step->index >= trace->program->count - runner->saved_count) {
+        record->result = runner->saved[step->args.result].tensor;
         record->routine =
             undefined == 0 || undefined < nh_step_element_count(step) ? NH_SAVED_ROUTINE : NULL;
     } else if (runner->backend && !runner->saved && nh_step_is_judged(step)) {

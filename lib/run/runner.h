@@ -52,9 +52,10 @@ typedef struct {
 
     /* May be NULL. The step of another program that the watch names for every call. */
     const nh_step *blamed;
-    /* May be NULL. It stands for the backend's result of the last step, and the backend is not
-     * called. */
-    const nh_tensor *saved;
+    /* May be NULL. They stand for the backend's results of the last steps, which are those of one
+     * call, and the backend is not called. */
+    const nh_named_tensor *saved;
+    int saved_count;
     bool fuses; /* nothing will look at the inner steps of a composite, so they need leave no result
                  */
     nh_stop *stop; /* may be NULL */

@@ -74,7 +74,9 @@ nh_status nh_stage_decoy(nh_call *call, nh_stage *stage, const nh_step *step, do
     for (int k = 0; k < step->operand_count; k++) {
         const nh_array *array = &call->operands[k];
         const bool is_filled = nh_is_float(array->dtype) && array->layout.shape.rank > 0;
-        const nh_number number = nh_real_number(is_filled ? filling : PLAIN_NUMBER);
+        const nh_number number = nh_real_number(is_filled           ? filling
+                                                : step->has_indices ? 0
+                                                                    : PLAIN_NUMBER);
         const nh_extent extent = nh_layout_extent(&array->layout);
         uint64_t element = 0;
         nh_scalar_store(array->dtype, &element, 0, nh_convert(array->dtype, number).value);

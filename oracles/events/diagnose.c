@@ -129,6 +129,8 @@ static nh_causes undefined_births(const nh_symptoms *it)
     }
     if (it->flags & NH_READ_UNDEFINED)
         return 0;
+    if (it->step->has_indices)
+        return nh_cause_bit(NH_UNDEFINED_INDEX);
     if (it->flags & NH_OVERLAPPED)
         return nh_cause_bit(NH_UNDEFINED_OVERLAP);
     return nh_cause_bit(it->flags & NH_OUT_OF_RANGE ? NH_UNDEFINED_OUT_OF_RANGE

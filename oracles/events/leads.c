@@ -87,7 +87,8 @@ static void offer_zeros(search *it)
             return;
     }
     for (nh_feed_cursor at = {0}; nh_trace_next_feed(&at, it->events->trace, feeds);) {
-        const bool is_condition = nh_feed_is_condition(feeds, &at);
+        const bool is_condition =
+            nh_feed_is_condition(feeds, &at) || nh_operand_is_indices(it->step, at.operand);
         if (nh_feed_value(it->events->trace, feeds, &at) == 0 &&
             !nh_feed_is_constant(&it->blame.feeds, &at) && !is_condition &&
             !(adds && is_nan && !isinf(nh_feed_partner(feeds, &at))))
@@ -102,7 +103,9 @@ static void offer_largest(search *it)
     for (nh_feed_cursor at = {0}; nh_trace_next_feed(&at, it->events->trace, feeds);) {
         const double value = nh_feed_value(it->events->trace, feeds, &at);
         double weight = fabs(value * nh_feed_partner(feeds, &at));
-        if (op->traits & NH_SELECTS)
+        if (op->form == NH_GATHER)
+            weight = at.operand == feeds->copied;
+        else if (op->traits & NH_SELECTS)
             weight = value == it->blame.value && !nh_feed_is_condition(feeds, &at);
         else if (op->form == NH_PICK)
             weight = (double)at.term == it->blame.value;

@@ -27,7 +27,8 @@ static nh_status add_call(const nh_step **out, nh_program *program, nh_op op, nh
                           int way, nh_error *err)
 {
     const nh_op_info *row = &nh_ops[op];
-    nh_step draft = {.op = op, .args = {.shape = {1, {0}}, .dtype = dtype}};
+    static const nh_attribute empty[NH_MAX_PARAMETERS];
+    nh_step draft = {.op = op, .args = {.shape = {1, {0}}, .dtype = dtype, .attributes = empty}};
     draft.args.has_dtype =
         takes(row, NH_TAKES_DTYPE) && ((way & WITH_DTYPE) || (row->traits & NH_CASTS));
     const nh_dtype first = way & WITH_CONDITION ? NH_BOOL : dtype;
@@ -35,12 +36,14 @@ static nh_status add_call(const nh_step **out, nh_program *program, nh_op op, nh
         draft.args.shape.rank = 0;
     int count = 0;
     for (const nh_parameter *parameter = row->parameters; parameter->name; parameter++) {
-        if (parameter->kind == NH_TAKES_SCALE)
+        if (nh_parameter_is_literal(parameter))
             NH_TRY(nh_program_add_literal(&draft.operands[count++], program, nh_integer_number(1),
                                           err));
-        else if (parameter->kind == NH_TAKES_OPERAND && (!parameter->optional || count == 0)) {
-            NH_TRY(add_operand(&draft.operands[count], program, count ? dtype : first, way, err));
-            count++;
+        else if (nh_parameter_is_operand(parameter) && (!parameter->optional || count == 0)) {
+            const nh_dtype own = parameter->kind == NH_TAKES_INDICES ? NH_I64
+                                 : count                             ? dtype
+                                                                     : first;
+            NH_TRY(add_operand(&draft.operands[count++], program, own, way, err));
         }
     }
     return nh_program_add(out, program, &draft, err);

@@ -31,7 +31,8 @@ static bool has_wrong_zero_sign(const nh_step *step, long double got, long doubl
 {
     const nh_op_info *op = nh_step_op(step);
     return got == 0 && reference == 0 && !signbit(got) != !signbit(reference) &&
-           op->form == NH_MAP && !(op->traits & (NH_SELECTS | NH_DISCRETE));
+           (op->form == NH_MAP || op->form == NH_GATHER) &&
+           !(op->traits & (NH_SELECTS | NH_DISCRETE));
 }
 
 static double nearness_of(const nh_span *span, long double got, long double reference)

@@ -179,6 +179,9 @@ void nh_envelope_of(nh_envelope *out, nh_enveloper *enveloper, int64_t index, lo
         nh_envelope_of_integer_sum(out, &feeds, enveloper->contract, reference);
     } else if (form == NH_PICK && is_real) {
         nh_envelope_of_pick(out, &feeds, enveloper->contract, reference);
+    } else if (is_real) {
+        nh_envelope_allow_rounded(out, reference, reference, NH_BY_ROUNDING,
+                                  enveloper->in->step->dtype, enveloper->contract);
     } else {
         nh_envelope_allow(out, reference, reference, NH_BY_ROUNDING);
     }

@@ -216,7 +216,7 @@ static nh_grading grading_of(const nh_trace *trace, const nh_step *step)
         nh_fits_f32(step->dtype) ? nh_rounding_of(&nh_dtypes[step->dtype].format)
                                  : (nh_rounding){0},
         step->body ? nh_least_too_wide(trace, step) : DBL_MAX,
-        .checks_zero_sign = op->form == NH_MAP,
+        .checks_zero_sign = op->form == NH_MAP || op->form == NH_GATHER,
         .doubts_specials =
             op->form == NH_SUM && (op->sum->scale != NH_NO_OPERAND || !nh_is_large(step)),
     };

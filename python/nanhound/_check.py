@@ -13,15 +13,18 @@ _TOLERANCES = ("atol", "rtol", "tol", "rel", "abs", "decimal")
 def assert_correct(got: object, formula: str, /, *, contract: str = "", **operands: object) -> None:
     """Asserts that `got` is a right answer for `formula`, as in (c, "a @ b", a=a, b=b).
 
-    `got` and the operands are NumPy or DLPack arrays on any device, and an operand may be a Python
-    number. `contract` has the options of `nanhound check --contract`, such as "inputs=tf32".
+    `got` and the operands are NumPy or DLPack arrays on any device, and an operand may be a Python number. For a formula that ends in several results, as in "x - m, m", `got` is a tuple.
+    `contract` has the options of `nanhound check --contract`, such as "inputs=tf32".
 
     Raises AssertionError, with the explanation, if the result is wrong, suspect or cannot be
     judged; TypeError for an operand that is no array; ValueError for a wrong formula or contract,
     or a number that the formula does not read; and MemoryError if the system has too little.
     """
     __tracebackhide__ = True  # pytest then shows the caller's line
-    result = borrow(got, "got")
+    if isinstance(got, (tuple, list)) and not all(map(_is_number, got)):
+        result = [borrow(it, f"got[{i}]") for i, it in enumerate(got)]
+    else:
+        result = [borrow(got, "got")]
     arrays = {}
     literals = []
     for name, operand in operands.items():

@@ -30,7 +30,7 @@ def _library() -> ctypes.CDLL:
     library = ctypes.CDLL(find_library())
     pointer, text = ctypes.c_void_p, ctypes.c_char_p
     library.nh_check.argtypes = (
-        *(pointer, text, text, text, ctypes.c_size_t),
+        *(pointer, text, ctypes.c_size_t, text, text, ctypes.c_size_t),
         *(text, _SHOULD_STOP, pointer, pointer),
     )
     for name, result in (("passed", ctypes.c_int), ("report", text), ("free", None)):
@@ -57,18 +57,19 @@ def _packed(name: int, array: Array) -> bytes:
     return _NAMED_TENSOR.pack(name, DTYPES[array.dtype], len(array.shape), *dims, array.address)
 
 
-def check(got: Array, formula: str, operands: dict[str, Array], contract: str) -> Judgment:
+def check(got: list[Array], formula: str, operands: dict[str, Array], contract: str) -> Judgment:
     """Raises MemoryError, and whatever a signal's handler raises meanwhile."""
     library = _library()
     names = [ctypes.create_string_buffer(name.encode()) for name in operands]
     packed = b"".join(map(_packed, map(ctypes.addressof, names), operands.values()))
+    results = b"".join(_packed(0, it)[_TENSOR_OFFSET:] for it in got)
     raised: list[BaseException] = []
     signals = _signals(raised)
     next(signals)
     judgment = ctypes.c_void_p()
     try:
         status = library.nh_check(
-            *(ctypes.byref(judgment), _packed(0, got)[_TENSOR_OFFSET:], _encoded(formula)),
+            *(ctypes.byref(judgment), results, len(got), _encoded(formula)),
             *(packed, len(operands), _encoded(contract), _SHOULD_STOP(signals.send), None, None),
         )
         report = library.nh_judgment_report(judgment).decode(errors="replace").rstrip()

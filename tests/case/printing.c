@@ -27,6 +27,9 @@ static const char *const programs[] = {
     "a = randn([2, 3]); b = sum(a, [0, 1], True, f64); c = cumsum(a, -1); d = clamp(a, max=1); f = norm(a, dim=0); g = prod(a, 1)",
     "a = randn([3, 3]); b = attention(a, a, a, mask=a > 0, scale=2); c = var(a, 0, False); d = layer_norm(a, eps=0.0)",
     "a = randn([3, 3]); b = solve_triangular(a, a, upper=False); c = rms_norm(a, [3]); d = log_softmax(a, 0)",
+    "a = randn([2, 3]); b = cat([a, a.half()] * 6, -1); c = pad(b, [1, -2, 0, 3], value=-inf); d = gather(c, 0, ones([1, 2], i32))",
+    "x = randn([3]); p, q, r = fused('f', 'm = sum(a); a - m, m, a', a=x); s = q * r; t = fused('g', '-a, a + 1', a=s)[1]",
+    "x = randn([3]); y = fused('f', 'a + h * i - p', a=x, b=x, c=x, d=x, e=x, f=x, g=x, h=2, i=-x, j=x, k=x, l=x, m=x, n=x, o=x, p=0.5)",
     "a = randn([3]); print(a * 2); expect a[0] + 1 == a[1] - 1; b = a + ones([2])\nexpect error shape\nc = -a",
 };
 /* clang-format on */

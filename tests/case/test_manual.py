@@ -45,7 +45,9 @@ class Manual(unittest.TestCase):
 
     def test_every_op_is_in_the_manual(self):
         table = (ROOT / "lib" / "program" / "ops.def").read_text(encoding="utf-8")
-        ops = re.findall(r'^NH_(?:MAP_)?OP\(\w+,\s*"(\w+)"(?!.*NH_NOT_CALLED)', table, re.MULTILINE)
+        ops = re.findall(
+            r'^NH_\w*OP\(\w+,\s*"(\w+)",(?!\s*NULL|.*NH_NOT_CALLED)', table, re.MULTILINE
+        )
         code = " ".join(re.findall(r"`([^`\n]+)`", MANUAL.read_text(encoding="utf-8")))
         self.assertGreater(len(ops), 50)
         self.assertEqual(set(ops) - set(re.findall(r"\w+", code)), set())

@@ -34,7 +34,7 @@ Refusal = collections.namedtuple("Refusal", "reason message")
 def vocabulary(**replaced):
     """The case language's functions, as PyTorch spells them."""
     names = vars(torch) | DTYPES | {"nan": torch.nan, "inf": torch.inf}
-    names |= {name: getattr(functional, name) for name in ("gelu", "silu", "softplus")}
+    names |= {name: getattr(functional, name) for name in ("gelu", "silu", "softplus", "pad")}
     names |= {
         "tensor": lambda data, dtype=None: torch.tensor(data, dtype=dtype),
         "arange": lambda n, dtype=None: torch.arange(n, dtype=dtype),

@@ -303,10 +303,35 @@ def special_values():
             yield call("matmul", f"{pair}, t_{dtype}[:2]")
 
 
+def gathers(rng):
+    numbers = [dtype for dtype in DTYPES if dtype not in ("e4m3", "e5m2")]
+    for a, b in itertools.product(numbers, repeat=2):
+        yield call("cat", f"[t_{a}, u_{b}]")
+    for dtype, value in itertools.product(numbers, ["0", "1", "2.5", "True"]):
+        yield call("pad", f"t_{dtype}, [1, 2], value={value}")
+    for _ in range(300):
+        shape = any_shape(rng) or [2]
+        dim = rng.randrange(-len(shape) - 1, len(shape) + 1)
+        along = dim % len(shape)
+        parts = [
+            [rng.randrange(4) if axis == along else size for axis, size in enumerate(shape)]
+            for _ in range(rng.choice([1, 2, 3, 11]))
+        ]
+        parts[-1] = rng.choice([parts[-1]] * 4 + [[0], near(rng, shape)])
+        if any(part != [0] for part in parts):
+            yield call("cat", f"[{', '.join(map(counting, parts))}], {dim}", reason="shape")
+        ends = [rng.randint(-2, 3) for _ in range(2 * rng.randrange(len(shape) + 2))]
+        yield call("pad", f"{counting(shape)}, {ends}, value=-1", reason="shape")
+        sizes = [max(size - rng.randrange(-1, 8) // 4, 1) for size in shape]
+        index = f"({counting(sizes)}.long() * 3 % {shape[along]})"
+        if shape[along]:
+            yield call("gather", f"{counting(shape)}, {dim}, {index}", reason="shape")
+
+
 def every_probe():
     rng = random.Random(SEED)
     return itertools.chain(
         pairs_of_dtypes(), triples_of_dtypes(rng), single_dtypes(), literals_out_of_range(),
         broadcasts(rng), reductions(rng), products(rng), matrix_composites(rng),
-        views(rng), integer_edges(), special_values(),
+        views(rng), integer_edges(), special_values(), gathers(rng),
     )  # fmt: skip

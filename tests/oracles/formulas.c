@@ -281,7 +281,7 @@ static const struct {
     {"fused('f g', 'a', a=x)", "letters, digits"},
     {"fused('f', 'a')", "a name, a formula and its operands"},
     {"fused('f', 'fused(\"g\", \"b\", b=a)', a=x)", "cannot call fused"},
-    {"fused('f', 'a', a=x, b=x, c=x, d=x, e=x, f=x, g=x, h=x, i=x)", "at most 8"},
+    {"fused('f', 'a, 2', a=x)", "must end in a tensor"},
 };
 
 START_TEST(a_bad_formula_is_refused_at_its_call)

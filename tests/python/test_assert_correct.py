@@ -42,6 +42,15 @@ class WithNumPy(unittest.TestCase):
                 assert_correct(-view.copy(), "-x", x=array)
         assert_correct(a.sum(), "sum(x)", x=a)
 
+    def test_several_results_come_as_a_tuple(self):
+        a, mean = self.a, self.a.mean(1, keepdims=True)
+        formula = "m = mean(a, 1, keepdim=True); a - m, m"
+        assert_correct((a - mean, mean), formula, a=a)
+        with self.assertRaisesRegex(AssertionError, r"got\[1\]"):
+            assert_correct([a - mean, mean * 1.01], formula, a=a)
+        with self.assertRaisesRegex(ValueError, "has 2 results, and 1 was given"):
+            assert_correct(mean, formula, a=a)
+
     def test_numbers_are_literals(self):
         x = self.a.astype("f2")
         assert_correct(x * -2, "x * s", x=x, s=-2)

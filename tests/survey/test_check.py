@@ -55,6 +55,34 @@ class Check(FolderTest):
             self.finding("s = a * a\ns + a", a=a, y=y), verdict="violation", index=[1, 1]
         )
 
+    def test_each_of_several_results_has_its_own_verdict(self):
+        formula = "m = mean(a); a - m, m"
+        given = {"a": tensor("f32", [1, 2, 6]), "y": tensor("f32", [-2, -1, 3])}
+        right = self.check(formula, "--got", "z", z=tensor("f32", [3], []), **given)
+        self.assertRegex(right.out, "y is a right answer.*\n.*z is a right answer")
+        self.assertEqual([it["name"] for it in right.record["cases"][0]["other_results"]], ["z"])
+        wrong = self.check(formula, "--got", "z", z=tensor("f32", [4], []), exit=1, **given)
+        [finding] = wrong.record["cases"][0]["runs"][0]["findings"]
+        self.assert_has(finding, verdict="violation", name="z")
+        self.assertIn("y is a right answer", wrong.out)
+        self.assertNotIn("z is a right answer", wrong.out)
+        mistyped = self.check(formula, "--got", "z", z=tensor("f16", [3], []), exit=1, **given)
+        self.assertNotIn("is a right answer", mistyped.out)
+
+    def test_a_formula_reads_hundreds_of_tensors(self):
+        for count in 7, 8, 9, 15, 16, 300:
+            given = {f"a{i}": tensor("i32", [i, 1]) for i in range(count)}
+            total = count * (count - 1) // 2
+            self.check(" + ".join(given), y=tensor("i32", [total, count]), **given)
+            self.check(" + ".join(given), y=tensor("i32", [total - 1, count]), exit=1, **given)
+
+    def test_an_index_near_a_tie_may_choose_either_element(self):
+        formula = "gather(v, 0, argmax(a / 3, 0, keepdim=True))"
+        given = {"a": tensor("f32", [1, 1 + 2**-23, 0]), "v": tensor("f32", [5, 5.001, 9])}
+        self.check(formula, y=tensor("f32", [5]), **given)
+        self.check(formula, y=tensor("f32", [5.001]), **given)
+        self.check(formula, y=tensor("f32", [9]), exit=1, **given)
+
     def test_npy_files_bind_their_stems(self):
         files = [self.write(name, tensor("i32", [3])) for name in ["a.npy", "my b.npy"]]
         files.append(self.write("out.npy", tensor("i32", [9])))
@@ -129,7 +157,8 @@ class Check(FolderTest):
             (["a", "--contract", "tf32"], "option 'tf32'"),
             (["a + b", "--bind", "b=absent"], "no file has a tensor 'absent'"),
             (["a", "--bind", "b"], "--bind takes"),
-            (["a", "--got", "a"], "names one tensor"),
+            (["a", "--got", "y"], "the formula has 1 result, and 2 were given"),
+            (["a, -a"], "the formula has 2 results, and 1 was given"),
             (["a", self.write("a.npy", one)], "both a.npy and all.safetensors"),
         ]:
             with self.subTest(arguments):

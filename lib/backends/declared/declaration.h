@@ -38,6 +38,7 @@ typedef struct {
     /* If the formula is one op of its operands as they are, the kernel runs that op wherever a case
      * has it. Otherwise this is NH_OP_FUSED. */
     nh_op plain_op;
+    bool has_indices;   /* its formula gathers by them */
     const void *kernel; /* the driver's own */
 } nh_declaration;
 

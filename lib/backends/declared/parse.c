@@ -211,8 +211,12 @@ static nh_status try_formula(nh_declaration *declaration, nh_arena *arena, nh_er
             return nh_fail(err, status, "its formula fails in %s, at column %d: %s",
                            nh_dtypes[dtype].name, cause.loc.column, cause.message);
         }
+        if (fused->result_count > 1)
+            return nh_fail(err, NH_BAD_VALUE, "its formula has %d results, and a kernel has one",
+                           fused->result_count);
         const nh_op op = find_plain_op(declaration, &program, fused);
         declaration->plain_op = is_first || op == declaration->plain_op ? op : NH_OP_FUSED;
+        declaration->has_indices = fused->has_indices;
         is_first = false;
         nh_arena_rewind(arena, mark);
     }
@@ -230,7 +234,9 @@ static nh_status parse(nh_declaration *out, const nh_declaration_text *text, nh_
         return nh_fail(err, NH_BAD_SYNTAX, "it lacks its %s",
                        text->formula ? "operands" : "formula");
     NH_TRY(nh_case_decode(&out->formula.text, nh_word_of(text->formula), arena, err));
+    NH_TRY(NH_NEW(out->formula.parameters, NH_MAX_OPERANDS, arena, err));
     NH_TRY(read_items(it, "operands", text->operands, read_operand));
+    out->formula.parameter_count = out->operand_count;
     NH_TRY(read_items(it, "dtypes", text->dtypes ? text->dtypes : "f32", read_allowed_dtype));
     if (text->sizes && *text->sizes)
         NH_TRY(read_items(it, "sizes", text->sizes, read_limit));

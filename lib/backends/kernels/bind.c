@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <math.h>
 
+#include "lib/program/gather.h"
 #include "lib/program/rules.h"
 
 enum {
@@ -50,7 +51,9 @@ static nh_task task_of(nh_op op)
     case NH_OP_SOLVE_TRIANGULAR:
         return NH_TASK_SOLVE;
     default:
-        return nh_ops[op].form == NH_PICK ? NH_TASK_PICK : NH_NO_TASK;
+        return nh_ops[op].form == NH_PICK     ? NH_TASK_PICK
+               : nh_ops[op].form == NH_GATHER ? NH_TASK_GATHER
+                                              : NH_NO_TASK;
     }
 }
 
@@ -182,6 +185,33 @@ static void bind_planes(nh_kernel *kernel, const nh_call *call)
     }
 }
 
+/* A fill covers all, and so does a source that is read by indices. */
+static void bind_covers(nh_kernel *kernel, const nh_call *call)
+{
+    const nh_window *window = &call->step->access.window;
+    const nh_shape *shape = &call->result.layout.shape;
+    kernel->walk = walk_over_elements(&call->result.layout);
+    for (int k = 0; k < kernel->operand_count; k++) {
+        const nh_layout *layout = &call->operands[k].layout;
+        const bool is_placed = k < window->sources && !window->has_indices;
+        const nh_shape start = is_placed ? nh_source_start(call->step, k) : (nh_shape){0};
+        const nh_shape *size = is_placed ? &layout->shape : shape;
+        for (int axis = 0; axis < shape->rank; axis++) {
+            kernel->covers[k].first[axis] = start.dims[axis];
+            kernel->covers[k].end[axis] =
+                start.dims[axis] + (axis < size->rank ? size->dims[axis] : 0);
+            kernel->walk.elements.strides[k][axis] =
+                axis < layout->shape.rank ? layout->strides[axis] : 0;
+        }
+    }
+    kernel->element_size = nh_dtypes[kernel->dtype].size;
+    kernel->has_indices = window->has_indices;
+    if (window->has_indices) {
+        kernel->index_stride = call->operands[0].layout.strides[window->axis];
+        kernel->walk.elements.strides[0][window->axis] = 0;
+    }
+}
+
 /* It wants a lane for each of its columns, since each further tile computes the scores again. */
 static nh_grid attention_grid(const nh_kernel *kernel)
 {
@@ -259,6 +289,8 @@ nh_kernel nh_kernel_bind(const nh_call *call, char *memory, nh_math math)
         kernel.walk = walk_over_rows(call);
     else if (kernel.task == NH_TASK_ATTENTION || kernel.task == NH_TASK_SOLVE)
         bind_planes(&kernel, call);
+    else if (kernel.task == NH_TASK_GATHER)
+        bind_covers(&kernel, call);
     else if (step->body)
         kernel.walk = walk_over_elements(&call->operands[0].layout);
     kernel.grid = plan_grid(&kernel);

@@ -17,6 +17,7 @@ typedef enum {
     NH_TASK_MAP,       /* an element, from one element of each operand */
     NH_TASK_TOTAL,     /* an element, from a sum or a product of terms */
     NH_TASK_PICK,      /* an element, from the best of its terms */
+    NH_TASK_GATHER,    /* an element, copied from the first operand that covers it */
     NH_TASK_SCAN,      /* a row of running totals */
     NH_TASK_ROW,       /* a statistic of a row of floats, or the row normalised by it */
     NH_TASK_ATTENTION, /* for one query, as many of the result's columns as the team has lanes */
@@ -37,6 +38,11 @@ typedef struct {
     int64_t rows, columns;
     int64_t row_stride, column_stride;
 } nh_plane;
+
+/* The part of a gather's result that an operand covers. */
+typedef struct {
+    int64_t first[NH_MAX_RANK], end[NH_MAX_RANK];
+} nh_cover;
 
 /* How tasks are shared out. A team of threads does each: a whole block, or a single thread. */
 typedef struct {
@@ -63,10 +69,15 @@ typedef struct {
     void *result; /* dense */
     nh_dtype dtype;
 
-    nh_walk walk;                     /* of attention and a solve, over the batch alone */
-    nh_plane planes[NH_MAX_OPERANDS]; /* of those two */
-    double setting;                   /* eps, attention's scale, or the divisor of a variance */
-    bool saturate, upper;
+    nh_walk walk; /* of attention and a solve, over the batch alone */
+    union {
+        nh_plane planes[NH_MAX_OPERANDS]; /* of those two */
+        nh_cover covers[NH_MAX_OPERANDS];
+    };
+    int64_t index_stride; /* of a gather's first operand, where its second has indices */
+    int element_size;
+    double setting; /* eps, attention's scale, or the divisor of a variance */
+    bool has_indices, saturate, upper;
 } nh_kernel;
 
 /* Under fast math these exponents are multiplied out, and only they have a bound. */

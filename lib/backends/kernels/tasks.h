@@ -40,6 +40,7 @@ NH_PORTABLE nh_op summand_shape(nh_op op)
 #define NUMBER double
 #define WORKING NH_F64
 #define NAME(function) function
+#include "lib/backends/kernels/gathers.h"
 #include "lib/backends/kernels/reals.inc"
 #undef NUMBER
 #undef WORKING
@@ -63,6 +64,8 @@ NH_PORTABLE void nh_team_run(const nh_kernel *kernel, const nh_team *team)
     for (int64_t task = team->first_task; task < kernel->grid.tasks; task += team->task_stride) {
         if (kernel->task == NH_TASK_PICK)
             run_pick(kernel, team, task);
+        else if (kernel->task == NH_TASK_GATHER)
+            run_gather(kernel, task);
         else if (kernel->working == NH_F32)
             run_taskf(kernel, team, task);
         else if (kernel->working == NH_F64)

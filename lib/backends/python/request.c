@@ -42,10 +42,21 @@ static json_t *describe_operand(const nh_call *call, int k, const char *name, nh
                                                   : describe_array(&call->operands[k], call));
 }
 
-/* NULL for one that has its default. */
-static json_t *describe_option(const nh_parameter *parameter, const nh_args *args)
+static json_t *describe_attribute(const nh_attribute *attribute)
 {
+    json_t *values = json_array();
+    for (int i = 0; i < attribute->count; i++)
+        json_array_append_new(values, json_integer(attribute->values[i]));
+    return values;
+}
+
+/* NULL for one that has its default. */
+static json_t *describe_option(const nh_parameter *parameter, const nh_step *step)
+{
+    const nh_args *args = &step->args;
     switch (parameter->kind) {
+    case NH_TAKES_INTEGERS:
+        return describe_attribute(nh_step_attribute(step, parameter->name));
     case NH_TAKES_DIM:
     case NH_TAKES_DIMS:
         if (args->shape.rank == 0)
@@ -72,17 +83,18 @@ static json_t *describe_option(const nh_parameter *parameter, const nh_args *arg
 static void add_op_arguments(json_t *operands, json_t *options, const nh_call *call)
 {
     const nh_step *step = call->step;
-    int k = 0;
-    for (const nh_parameter *it = nh_step_op(step)->parameters; it->name; it++) {
-        json_t *option = describe_option(it, &step->args);
+    for (int k = 0; k < step->operand_count; k++) {
+        const nh_parameter *it = nh_operand_parameter(nh_step_op(step), k);
         if (it->kind == NH_TAKES_SCALE && step->operands[k]->op == NH_OP_LITERAL)
-            option = describe_number(step->operands[k]->args.number);
-        if (option)
-            json_object_set_new(options, it->name, option);
-        else if (nh_parameter_is_operand(it) && k < step->operand_count)
+            json_object_set_new(options, it->name, describe_number(step->operands[k]->args.number));
+        else
             json_array_append_new(operands,
                                   describe_operand(call, k, it->name, promoted_dtype(step, k)));
-        k += nh_parameter_is_operand(it);
+    }
+    for (const nh_parameter *it = nh_step_op(step)->parameters; it->name; it++) {
+        json_t *option = describe_option(it, step);
+        if (option)
+            json_object_set_new(options, it->name, option);
     }
 }
 

@@ -158,6 +158,20 @@ static nh_label terms_account(const subject *it)
     return label;
 }
 
+static nh_label gather_account(const subject *it)
+{
+    const nh_window *window = &it->step->access.window;
+    if (it->feeds.copied == NH_NO_OPERAND)
+        return nh_label_format("its index, %s, is out of range",
+                               operand_name(it, window->sources).text);
+    nh_label label =
+        nh_label_format("%s %s", it->feeds.copied == window->sources ? "filled with" : "a copy of",
+                        operand_name(it, it->feeds.copied).text);
+    if (window->has_indices)
+        nh_label_append(&label, ", which %s chose", operand_name(it, window->sources).text);
+    return label;
+}
+
 static nh_label composite_account(const subject *it)
 {
     const nh_program *program = it->events->trace->program;
@@ -179,9 +193,10 @@ static nh_label account_of(subject *it, nh_operands *in)
         return input_account(it);
     nh_trace_operands(in, it->events->trace, it->step);
     it->feeds = nh_feeds_of(in, it->link->index);
-    return form == NH_MAP   ? map_account(it)
-           : it->step->body ? composite_account(it)
-                            : terms_account(it);
+    return form == NH_MAP      ? map_account(it)
+           : form == NH_GATHER ? gather_account(it)
+           : it->step->body    ? composite_account(it)
+                               : terms_account(it);
 }
 
 nh_label nh_link_account(const nh_events *events, const nh_link *link)

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "lib/program/gather.h"
 #include "lib/reference/reference.h"
 #include "oracles/events/departure.h"
 #include "oracles/events/words/composites.h"
@@ -233,6 +234,17 @@ static nh_label rounding_reason(const nh_events *events, const nh_event *event, 
     return label;
 }
 
+static nh_label index_reason(const nh_trace *trace, const nh_event *event)
+{
+    const nh_window *window = &event->step->access.window;
+    nh_operands in;
+    nh_trace_operands(&in, trace, event->step);
+    const nh_feeds feeds = nh_feeds_of(&in, event->index);
+    return nh_label_format("the index %" PRId64 " is outside dimension %d, whose size is %" PRId64,
+                           nh_feeds_value(&feeds, window->sources, 0).integer, window->axis,
+                           nh_gather_index_end(event->step));
+}
+
 static nh_label cause_reason(const nh_events *events, const nh_event *event)
 {
     const nh_step *step = event->step;
@@ -270,6 +282,9 @@ static nh_label cause_reason(const nh_events *events, const nh_event *event)
         return (nh_label){"it reads memory from empty() that was never written"};
     case NH_UNDEFINED_OVERLAP:
         return (nh_label){"the write reads memory that it also changes"};
+    case NH_UNDEFINED_INDEX:
+        return step->body ? (nh_label){"an index is out of range"}
+                          : index_reason(events->trace, event);
     case NH_BROADCAST_OUTER:
         return broadcast_reason(step);
     default:

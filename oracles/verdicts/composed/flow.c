@@ -219,6 +219,14 @@ static bool passes_on(const nh_domain *domain, const nh_step *step)
            !nh_flow_cast_changes(nh_flow_of(domain, step));
 }
 
+static void join(nh_tile *tile, int i, const nh_tile *other)
+{
+    nh_range range = nh_ranges_at(tile, i);
+    const nh_range more = nh_ranges_at(other, 0);
+    nh_range_join(&range, &more);
+    nh_ranges_set(tile, i, range);
+}
+
 /* No kernel keeps an intermediate in fp8 unasked. */
 static void note_dtype(nh_flow_domain *it, const nh_step *step)
 {
@@ -276,7 +284,8 @@ nh_status nh_flow_domain_new(nh_flow_domain **out, const nh_trace *trace, const 
     NH_TRY(NH_NEW(it, 1, trace->arena, err));
     NH_TRY(NH_NEW(given, count, trace->arena, err));
     *it = (nh_flow_domain){{trace, composite->first_inner, .is_given = given, .is_of_ranges = true,
-                            .converts = converts, .passes_on = passes_on, .evaluate = evaluate},
+                            .converts = converts, .passes_on = passes_on, .join = join,
+                            .evaluate = evaluate},
                            {.domain = &it->domain},
                            composite,
                            contract,

@@ -9,8 +9,9 @@ Array = Any  # of whichever framework is in use
 Function = Callable[..., Array]
 Number = Union[bool, int, float]
 
-# Operands that are passed by keyword, since an op may have one without the other.
-_KEYWORDS = ("min", "max", "mask")
+# Operands that are passed by keyword, since they may be left out or come after an option.
+_KEYWORDS = ("min", "max", "mask", "value", "index")
+_LIST = "tensors"  # every operand in a list has this name
 
 
 class Unavailable(Exception):
@@ -46,6 +47,8 @@ class Call(NamedTuple):
 
     def arguments(self, values: list[Array]) -> tuple[list[Array], dict[str, Array]]:
         """An op's operands, as those that go by position and those that go by keyword."""
+        if self.operands[0].name == _LIST:
+            return [values], {}
         named = {operand.name: value for operand, value in zip(self.operands, values)}
         keywords = {name: named.pop(name) for name in _KEYWORDS if name in named}
         return list(named.values()), keywords

@@ -44,6 +44,23 @@ def _cumsum(x: Array, dim: int, dtype: Any = None) -> Array:
     return np.cumsum(x, dim, dtype).reshape(np.shape(x))
 
 
+def pad_widths(rank: int, pad: tuple[int, ...]) -> list[tuple[int, ...]]:
+    """PyTorch's ends as NumPy and TensorFlow take them: in pairs, from the first dimension on."""
+    if rank == 0 or min(pad, default=0) < 0:
+        raise NotImplementedError("only PyTorch's pad takes a scalar or cuts elements off")
+    return [pad[2 * axis : 2 * axis + 2] or (0, 0) for axis in reversed(range(rank))]
+
+
+def cat_parts(tensors: list[Array]) -> list[Array]:
+    """Only PyTorch lets an empty vector go with any shape."""
+    return [part for part in tensors if part.shape != (0,)] or tensors
+
+
+def _gather(x: Array, dim: int, index: Array) -> Array:
+    read = [slice(None if axis == dim % x.ndim else size) for axis, size in enumerate(index.shape)]
+    return np.take_along_axis(x[tuple(read)], index, dim)
+
+
 def _reduction(function: Function) -> Function:
     def reduce(x: Array, dim: Any = None, keepdim: bool = False, **options: Any) -> Array:
         if "correction" in options:
@@ -63,6 +80,9 @@ def _ops() -> dict[str, Function]:
     return ops | {
         "clone": np.copy,
         "cast": _cast,
+        "cat": lambda tensors, dim=0: np.concatenate(cat_parts(tensors), dim),
+        "pad": lambda x, pad, value: np.pad(x, pad_widths(x.ndim, pad), constant_values=value),
+        "gather": _gather,
         "add": _add,
         "sub": np.subtract,
         "mul": np.multiply,

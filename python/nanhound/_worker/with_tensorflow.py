@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from .calls import Array, Function, Layout, Number
 from .framework import Framework
-from .with_numpy import NumPy
+from .with_numpy import NumPy, cat_parts, pad_widths
 
 _SAME_NAMES = """abs floor reciprocal sqrt maximum minimum rsqrt pow exp expm1 log log1p sin cos
     tanh erf"""
@@ -90,6 +90,8 @@ def _argmax(x: Array, axis: int | None, keepdims: bool) -> Array:
 def _ops() -> dict[str, Function]:
     return {name: getattr(tf.math, name) for name in _SAME_NAMES.split()} | {
         "cast": _cast,
+        "cat": lambda tensors, dim=0: tf.concat(cat_parts(tensors), dim),
+        "pad": lambda x, pad, value: tf.pad(x, pad_widths(x.ndim, pad), constant_values=value),
         "add": _add,
         "sub": tf.subtract,
         "mul": tf.multiply,

@@ -18,7 +18,7 @@ from .framework import NARROW_FLOATS, SPELLINGS, WIDER_THAN_F32, Framework
 _SAME_NAMES = """
     clone add sub mul div floor_divide remainder fmod neg abs reciprocal sqrt maximum minimum relu
     clamp where eq ne lt le gt ge rsqrt pow exp expm1 log log1p sin cos tanh erf sigmoid cumsum
-    floor outer softmax log_softmax
+    floor outer softmax log_softmax cat gather
 """
 
 # The operands for which an op takes a Python number. Elsewhere one becomes a 0-d tensor.
@@ -27,6 +27,7 @@ _TAKES_NUMBERS = {
     **dict.fromkeys(("floor_divide", "remainder"), ("input", "other")),
     **dict.fromkeys(("fmod", "eq", "ne", "lt", "le", "gt", "ge"), ("other",)),
     "clamp": ("min", "max"),
+    "pad": ("value",),
 }
 
 # The ops that come down to the kernels for multiplying and dividing.
@@ -85,19 +86,23 @@ def _ops() -> dict[str, Function]:
         ops[name] = _reduction(getattr(torch, name))
     if hasattr(F, "rms_norm"):  # from PyTorch 2.4
         ops["rms_norm"] = lambda x, **options: F.rms_norm(x, x.shape[-1:], **options)
-    return ops | {
-        "cast": _cast,
-        "norm": _reduction(torch.linalg.vector_norm),
-        "asum": _reduction(functools.partial(torch.linalg.vector_norm, ord=1)),
-        "matmul": _matmul,
-        "gemm": _gemm,
-        "solve_triangular": torch.linalg.solve_triangular,
-        "gelu": F.gelu,
-        "silu": F.silu,
-        "softplus": F.softplus,
-        "layer_norm": lambda x, **options: F.layer_norm(x, x.shape[-1:], **options),
-        "attention": _attention,
-    }
+    return (
+        ops
+        | {
+            "cast": _cast,
+            "norm": _reduction(torch.linalg.vector_norm),
+            "asum": _reduction(functools.partial(torch.linalg.vector_norm, ord=1)),
+            "matmul": _matmul,
+            "gemm": _gemm,
+            "solve_triangular": torch.linalg.solve_triangular,
+            "pad": torch.constant_pad_nd,  # F.pad takes its value as a float
+            "gelu": F.gelu,
+            "silu": F.silu,
+            "softplus": F.softplus,
+            "layer_norm": lambda x, **options: F.layer_norm(x, x.shape[-1:], **options),
+            "attention": _attention,
+        }
+    )
 
 
 def _round_to_odd(wide: Array) -> Array:
