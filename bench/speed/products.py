@@ -14,15 +14,12 @@ SIZE = 512
 # OpenBLAS falls back to a slow kernel on a processor newer than itself, so these are tried too.
 KERNELS_BY_FLAG = {"avx2": "Haswell", "avx512vl": "SkylakeX"}
 
-# Each changes the factors, so that the first filter decides nothing, or neither does.
-HALF = SIZE // 2
+# Changes the factors so that a sum in f64 decides nothing.
 CANCELLING = "a[:, 0] = 1e9; a[:, -1] = -1e9; b[0] *= 1e9; b[-1] = b[0]"
-SUMMING_TO_ZERO = f"a[:, {HALF}:] = a[:, :{HALF}]; b[{HALF}:] = -b[:{HALF}]"
 VARIANTS = {
     "in bf16": "a = cast(a, bf16); b = cast(b, bf16)",
     "with NaNs and Infs": "a[::7, 3] = nan; b[5, ::9] = inf",
     "with every sum undecided in f64": CANCELLING,
-    "with every sum left to the long accumulator": SUMMING_TO_ZERO,
 }
 
 
