@@ -1,0 +1,113 @@
+"""One workload for each op, under the op's id in lib/program/ops.def, in lower case."""
+
+from workload import Kind, Workload, indices, normal, positive, weights
+
+ROWS, WIDTH = 1024, 4096
+X, POSITIVE = normal(ROWS, WIDTH), positive(ROWS, WIDTH)
+FACTORS = {"a": normal(1024, 1024), "b": weights(1024, 1024, fan_in=1024)}
+
+
+def elementwise(formula: str, **operands: str) -> Workload:
+    return Workload(Kind.ELEMENTWISE, formula, operands or {"x": X})
+
+
+def binary(formula: str) -> Workload:
+    return elementwise(formula, a=X, b=X)
+
+
+def reduction(formula: str, x: str = X) -> Workload:
+    return Workload(Kind.REDUCTION, formula, {"x": x})
+
+
+def norm(formula: str) -> Workload:
+    return Workload(Kind.NORM, formula, {"x": X})
+
+
+INPUTS_AND_VIEWS = {
+    "literal": elementwise("x * 0.3"),
+    "tensor": elementwise("x * torch.tensor([0.5, 2], dtype=x.dtype)", x=normal(ROWS, 2048, 2)),
+    "full": elementwise("x + torch.full([4096], 0.25, dtype=x.dtype)"),
+    "arange": elementwise("torch.where(torch.arange(4096) < 3000, x, 0)"),
+    "index": elementwise("x[:, ::2] + x[:, 1::2]"),
+    "permute": elementwise("x.permute(1, 0, 2)", x=normal(ROWS, 32, 128)),
+    "expand": elementwise("x.expand(4, 1024, 1024)", x=normal(ROWS, 1024)),
+    "reshape": elementwise("x.T.reshape(1024, 4096)"),
+    "assign": elementwise("y = x.clone(); y[512:] = k; y", x=X, k=normal(512, WIDTH)),
+    "clone": elementwise("x.clone()"),
+    "cast": elementwise("x.to(torch.bfloat16)")._replace(dtypes=("f32",)),
+    "cat": binary("torch.cat([a, b], -1)"),
+    "pad": elementwise("F.pad(x, [1, 2], value=0)"),
+    "gather": elementwise("torch.gather(x, 1, i)", x=X, i=indices(ROWS, WIDTH, below=WIDTH)),
+}
+
+ARITHMETIC = {
+    "add": binary("a + b"),
+    "add_scaled": binary("torch.add(a, b, alpha=0.1)"),
+    "sub": binary("a - b"),
+    "mul": binary("a * b"),
+    "div": elementwise("a / b", a=X, b=POSITIVE),
+    "floor_divide": elementwise("a // b", a=X, b=POSITIVE),
+    "remainder": elementwise("a % b", a=X, b=POSITIVE),
+    "fmod": elementwise("torch.fmod(a, b)", a=X, b=POSITIVE),
+    "neg": elementwise("-x"),
+    "maximum": binary("torch.maximum(a, b)"),
+    "minimum": binary("torch.minimum(a, b)"),
+    "clamp_min": elementwise("x.clamp(min=-1)"),
+    "clamp_max": elementwise("x.clamp(max=1)"),
+    "clamp": elementwise("x.clamp(-1, 1)"),
+    "where": elementwise("torch.where(keep, a, b)", keep=f"{X} > 0", a=X, b=X),
+    **{name: binary(f"torch.{name}(a, b)") for name in "eq ne lt le gt ge".split()},
+}
+
+FUNCTIONS = {
+    **{
+        name: elementwise(f"torch.{name}(x)")
+        for name in "abs floor relu exp expm1 sin cos tanh erf sigmoid".split()
+    },
+    **{
+        name: elementwise(f"torch.{name}(x)", x=POSITIVE)
+        for name in "reciprocal sqrt rsqrt log log1p".split()
+    },
+    **{name: elementwise(f"F.{name}(x)") for name in "gelu silu softplus".split()},
+    "pow": elementwise("a ** b", a=POSITIVE, b=X),
+}
+
+REDUCTIONS = {
+    **{name: reduction(f"x.{name}(-1)") for name in "sum mean cumsum amax amin argmax var".split()},
+    "prod": reduction("x.prod(-1)", x=f"1 + {X} / 64"),
+    "norm": reduction("x.norm(dim=-1)"),
+    "asum": reduction("asum(x, -1)")._replace(in_torch="x.abs().sum(-1)"),
+    "iamax": reduction("iamax(x, -1)")._replace(in_torch="x.abs().argmax(-1)"),
+    "softmax": norm("F.softmax(x, -1)"),
+    "log_softmax": norm("F.log_softmax(x, -1)"),
+    "logsumexp": norm("torch.logsumexp(x, -1)"),
+    "layer_norm": norm("F.layer_norm(x, [4096])"),
+    "rms_norm": norm("F.rms_norm(x, [4096], eps=1e-6)"),
+}
+
+LINEAR_ALGEBRA = {
+    "matmul": Workload(Kind.PRODUCT, "a @ b", FACTORS),
+    "gemm": Workload(
+        Kind.PRODUCT,
+        "gemm(a, b, c, alpha=0.5, beta=2)",
+        {**FACTORS, "c": normal(1024, 1024)},
+        in_torch="torch.addmm(c, a, b, alpha=0.5, beta=2)",
+    ),
+    "outer": elementwise("torch.outer(a, b)", a=normal(ROWS), b=normal(WIDTH)),
+    "solve_triangular": Workload(
+        Kind.PRODUCT,
+        "torch.linalg.solve_triangular(a, b, upper=True)",
+        {"a": f"eye(256) + triu({normal(256, 256)}) / 64", "b": normal(256, 256)},
+    ),
+    "attention": Workload(
+        Kind.PRODUCT,
+        "F.scaled_dot_product_attention(q, k, v)",
+        dict.fromkeys("qkv", normal(1, 8, 1024, 64)),
+    ),
+}
+
+WORKLOADS = {
+    name: workload._replace(needs=name)
+    for family in (INPUTS_AND_VIEWS, ARITHMETIC, FUNCTIONS, REDUCTIONS, LINEAR_ALGEBRA)
+    for name, workload in family.items()
+}
