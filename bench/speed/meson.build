@@ -10,3 +10,13 @@ benchmark('speed', find_program('run.py'),
   depends: [nanhound, helpers, speed_programs],
   verbose: true,
   timeout: 0)
+
+time_check = executable('time_check', 'time_check.c', dependencies: api_dep)
+if get_option('peer_python') != ''
+  benchmark('verdicts', find_program(get_option('peer_python')),
+    args: [files('verdicts.py'), meson.project_build_root()],
+    env: {'PYTHONDONTWRITEBYTECODE': '1'},
+    depends: [nanhound, helpers, library, time_check],
+    verbose: true,
+    timeout: 0)
+endif

@@ -16,7 +16,6 @@ from bench import Bench
 
 # Each is a module beside this one, whose rows(bench) yields table.Row.
 GROUPS = [
-    "verdicts",
     "products",
     "functions",
     "survey",
@@ -24,12 +23,6 @@ GROUPS = [
     "growth",
     "lengths",
 ]
-
-
-def processor() -> str:
-    lines = Path("/proc/cpuinfo").read_text().splitlines()
-    names = [line.split(":")[1].strip() for line in lines if line.startswith("model name")]
-    return f"{len(names)} x {names[0]}" if names else "unknown processor"
 
 
 def main() -> None:
@@ -41,7 +34,8 @@ def main() -> None:
     given = parser.parse_intermixed_args()
     if unknown := set(given.groups) - set(GROUPS):
         parser.error(f"no such group: {', '.join(sorted(unknown))}")
-    print(f"{processor()}; the best of {given.rounds} rounds\n\n{table.heading()}", flush=True)
+    print(f"{table.processor()}; the best of {given.rounds} rounds\n")
+    print(table.heading(table.COLUMNS), flush=True)
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(given.build.resolve(), given.peer_python, Path(scratch), given.rounds)
         for group in given.groups or GROUPS:

@@ -1,5 +1,6 @@
 """The rows of the benchmark, and how they are printed."""
 
+from pathlib import Path
 from typing import NamedTuple, Optional
 
 
@@ -23,6 +24,7 @@ class Target(NamedTuple):
         return ""
 
 
+COLUMNS = ["Work", "Beside", "Target", "Measured", "From", "Outcome"]
 TIMES_AS_LONG = "times as long"
 TIMES_AS_FAST = "times as fast"
 
@@ -33,6 +35,12 @@ class Row(NamedTuple):
     target: Target
     figure: Optional[float]  # None if it could not be measured
     detail: str  # what the figure was worked out from, or why there is none
+
+
+def processor() -> str:
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    names = [line.split(":")[1].strip() for line in lines if line.startswith("model name")]
+    return f"{len(names)} x {names[0]}" if names else "unknown processor"
 
 
 def duration(seconds: float) -> str:
@@ -51,15 +59,17 @@ def line(cells: list[str]) -> str:
     return "| " + " | ".join(cells) + " |"
 
 
-def heading() -> str:
-    names = ["Work", "Beside", "Target", "Measured", "From", "Outcome"]
+def heading(names: list[str]) -> str:
     return line(names) + "\n" + line(["---"] * len(names))
+
+
+def number(figure: float) -> str:
+    return f"{figure:.3g}" if figure < 100 else f"{figure:,.0f}"
 
 
 def row_line(row: Row) -> str:
     if row.figure is None:
         return line([row.work, row.beside, str(row.target), "", row.detail, "not measured"])
-    figure = f"{row.figure:.3g}" if row.figure < 100 else f"{row.figure:,.0f}"
-    measured = f"{figure} {row.target.unit}"
+    measured = f"{number(row.figure)} {row.target.unit}"
     outcome = row.target.outcome(row.figure)
     return line([row.work, row.beside, str(row.target), measured, row.detail, outcome])

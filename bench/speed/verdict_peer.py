@@ -1,70 +1,68 @@
-"""Times assert_correct and an f64 assert_close on one piece of work, in this one process.
+"""PyTorch's part in a race: the operands, right and wrong results, and the f64 assert_close."""
 
-Usage: verdict_peer.py ROUNDS WORK DTYPE
-"""
+from typing import Any
 
-import contextlib
-import json
-import os
-import sys
-import time
+import torch
+from workload import Workload
 
-from verdicts import WORK
-
-from bench import ABSENT
-
-ENOUGH_SECONDS = 2
+DTYPES = {
+    "bf16": torch.bfloat16,
+    "f16": torch.float16,
+    "f32": torch.float32,
+    "f64": torch.float64,
+    "i8": torch.int8,
+}
 
 
-def best_of(rounds: int, work) -> float:
-    """By the clock, since a verdict has a child and threads. Long work gets fewer rounds."""
-    times = []
-    while len(times) < rounds and sum(times) < ENOUGH_SECONDS:
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
+class Peer:
+    def __init__(self, workload: Workload, dtype: str) -> None:
+        torch.manual_seed(0)
+        self._dtype = DTYPES[dtype]
+        *statements, last = (workload.in_torch or workload.formula).split("; ")
+        self._code = compile("; ".join([*statements, f"result = {last}"]), "<formula>", "exec")
+        self.operands = {name: self._draw(text) for name, text in workload.operands.items()}
+        # As a fused kernel would give it: computed in f32 or wider, and narrowed once.
+        self.right = self._compute(torch.promote_types(self._dtype, torch.float32)).contiguous()
+
+    def _draw(self, expression: str) -> torch.Tensor:
+        drawn = eval(expression, dict(vars(torch)))
+        return drawn.to(self._dtype) if drawn.dtype == torch.float32 else drawn
+
+    def _compute(self, wide: torch.dtype) -> torch.Tensor:
+        names: dict[str, Any] = {"torch": torch, "F": torch.nn.functional}
+        for name, operand in self.operands.items():
+            names[name] = operand.to(wide) if operand.is_floating_point() else operand
+        exec(self._code, names)
+        result = names["result"]
+        return result.to(self._dtype) if result.dtype == wide else result
+
+    def assert_close(self) -> None:
+        """A pass costs the same at any tolerance, and this one spares each row its own."""
+        torch.testing.assert_close(self.right, self._compute(torch.float64), rtol=1e-2, atol=1e9)
 
 
-def race(rounds: int, name: str, dtype_name: str) -> dict:
-    import nanhound
-    import torch
-
-    torch.manual_seed(0)
-    torch.set_num_threads(len(os.sched_getaffinity(0)))
-    work, dtype = WORK[name], getattr(torch, dtype_name)
-    operands = {key: torch.randn(shape).to(dtype) for key, shape in work.shapes.items()}
-
-    def compute(wide: torch.dtype) -> torch.Tensor:
-        widened = {key: operand.to(wide) for key, operand in operands.items()}
-        names = {"torch": torch, "F": torch.nn.functional, **widened}
-        return eval(work.formula, names).to(dtype)
-
-    got = compute(torch.promote_types(dtype, torch.float32))
-    wrong = got.clone()
-    wrong.view(-1)[-1] += 100 * got.abs().max()
-
-    def judge(result: torch.Tensor) -> None:
-        nanhound.assert_correct(result, work.formula, **operands)
-
-    def judge_wrong() -> None:
-        with contextlib.suppress(AssertionError):
-            judge(wrong)
-            raise RuntimeError(f"a wrong result passed for {name}")
-
-    def compare() -> None:
-        torch.testing.assert_close(got, compute(torch.float64), rtol=1e-2, atol=1e-2)
-
-    try:
-        ours = best_of(rounds, lambda: judge(got))
-    except (AssertionError, ValueError) as refusal:
-        return {"refusal": str(refusal).splitlines()[0]}
-    failing = best_of(rounds, judge_wrong) if work.also_wrong else None
-    return {"ours": ours, "theirs": best_of(rounds, compare), "failing": failing}
+def with_wrong_element(right: torch.Tensor) -> torch.Tensor:
+    wrong = right.clone()
+    elements, middle = wrong.view(-1), wrong.numel() // 2
+    if right.dtype == torch.bool:
+        elements[middle] = ~elements[middle]
+    else:
+        elements[middle] += 2 * right.abs().max() + 1
+    return wrong
 
 
-if __name__ == "__main__":
-    try:
-        print(json.dumps(race(int(sys.argv[1]), *sys.argv[2:])))
-    except ImportError:
-        sys.exit(ABSENT)
+def with_wrong_row(right: torch.Tensor) -> torch.Tensor:
+    """The middle row is shifted by one place."""
+    wrong = right.clone()
+    rows = wrong.view(-1, wrong.shape[-1] if wrong.ndim else 1)
+    rows[len(rows) // 2] = rows[len(rows) // 2].roll(1)
+    return wrong
+
+
+def with_wrong_scale(right: torch.Tensor) -> torch.Tensor:
+    return (right.double() * 1.05).to(right.dtype)
+
+
+def finish_imports() -> None:
+    """assert_close imports more on its first call, which every child would otherwise repeat."""
+    torch.testing.assert_close(torch.ones(1), torch.ones(1))

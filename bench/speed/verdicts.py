@@ -1,78 +1,132 @@
-"""assert_correct, beside PyTorch computing the same thing in f64 and calling assert_close."""
+#!/usr/bin/env python3
+"""Times nanhound's verdicts beside PyTorch computing the same thing in f64 and calling
+assert_close. It needs a Python with PyTorch and safetensors.
 
-import math
+    verdicts.py build                        every row
+    verdicts.py build rope 'small_*'         some rows
+    perf record -g verdicts.py build rope --compare python --cores 1 --profile 10
+
+A missed target fails nothing. The status is 1 if a row could not be measured.
+"""
+
+import argparse
+import fnmatch
 import os
+import sys
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
-from table import TIMES_AS_LONG, Row, Target, race
+import table
+import workloads
+from comparisons import Comparison, Outcome, usual_comparisons
+from verdict_tables import CORES, Result, print_tables
+from workload import DTYPES, Workload, usual_dtype
 
-from bench import Bench
-
-PEER = Path(__file__).with_name("verdict_peer.py")
 PACKAGE = Path(__file__).resolve().parents[2] / "python"
-BESIDE = "an f64 `assert_close`"
-
-STREAMING, OTHER = Target(TIMES_AS_LONG, at_most=0.5), Target(TIMES_AS_LONG, at_most=3)
-BF16, F16, F32, F64 = "bfloat16", "float16", "float32", "float64"
 
 
-class Work(NamedTuple):
-    formula: str  # which both PyTorch and nanhound read
-    shapes: dict[str, tuple[int, ...]]
-    dtype: str
-    target: Target
-    also_wrong: bool = False  # whether a result that fails is timed too
-
-
-ROWS = (256, 4096)
-HEADS = (2, 512, 64)
-WORK = {
-    "A sum of two": Work("a + b", {"a": (8, 8), "b": (8, 8)}, F32, OTHER),
-    "A residual sum": Work("a + b", {"a": ROWS, "b": ROWS}, BF16, STREAMING, also_wrong=True),
-    "SwiGLU": Work("F.silu(a) * b", {"a": ROWS, "b": ROWS}, BF16, STREAMING, also_wrong=True),
-    "`gelu`": Work("F.gelu(x)", {"x": ROWS}, F16, STREAMING),
-    "`exp`": Work("torch.exp(x)", {"x": ROWS}, F32, STREAMING),
-    "Sums of rows": Work("x.sum(-1)", {"x": ROWS}, F32, STREAMING),
-    "`softmax`": Work("F.softmax(x, -1)", {"x": ROWS}, F32, STREAMING),
-    "`layer_norm`": Work("F.layer_norm(x, [4096])", {"x": ROWS}, F16, STREAMING),
-    "RMS norm, written out": Work(
-        "x * torch.rsqrt((x * x).mean(-1, keepdim=True) + 1e-6) * w",
-        {"x": ROWS, "w": ROWS[1:]},
-        BF16,
-        STREAMING,
-    ),
-    "A squared error": Work("((a - b) ** 2).mean()", {"a": ROWS, "b": ROWS}, F32, STREAMING),
-    "A product": Work("a @ b", {"a": (1024, 1024), "b": (1024, 1024)}, BF16, OTHER, True),
-    "A product in f64": Work("a @ b", {"a": (256, 256), "b": (256, 256)}, F64, OTHER),
-    "A product and a bias": Work(
-        "a @ b.T + c", {"a": (256, 256), "b": (256, 256), "c": (256,)}, F16, OTHER
-    ),
-    "Attention": Work(
-        "F.scaled_dot_product_attention(q, k, v)", dict.fromkeys("qkv", HEADS), F16, OTHER
-    ),
-}
-
-
-def rows_of(bench: Bench, name: str, work: Work) -> Iterator[Row]:
-    first = next(iter(work.shapes.values()))
-    title = f"{name}, {' by '.join(map(str, first))}, {work.dtype}"
-    path = f"{bench.build}{os.pathsep}{os.environ['PATH']}"
-    answer = bench.ask(
-        [bench.peer_python, PEER, bench.rounds, name, work.dtype],
-        environment={"PYTHONPATH": str(PACKAGE), "PATH": path},
+def argument_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    if not answer or "refusal" in answer:
-        yield Row(title, BESIDE, work.target, None, (answer or {}).get("refusal", "no PyTorch"))
-        return
-    yield race(title, BESIDE, work.target, answer["ours"], answer["theirs"])
-    if work.also_wrong:
-        title += ", with one wrong element"
-        yield race(title, "the right result", OTHER, answer["failing"], answer["ours"])
+    add = parser.add_argument
+    add("build", type=Path)
+    add("rows", nargs="*", help="names, or patterns as in a shell; all by default")
+    add("--list", action="store_true", help="show the rows' formulas, and measure nothing")
+    add("--dtype", choices=[*DTYPES, "all"], help="by default each row has one of them")
+    add("--cores", type=int, choices=list(CORES), help="by default both")
+    add(
+        "--compare",
+        action="append",
+        choices=[it.option for it in Comparison],
+        help="make only this comparison, even on a row that usually lacks it; may be repeated",
+    )
+    add("--seconds", type=float, default=0.2, help="for which each side is repeated")
+    add("--profile", type=float, metavar="SECONDS", help="repeat the measured side that long")
+    add("--limit", type=float, default=60, metavar="SECONDS", help="for one comparison")
+    return parser
 
 
-def rows(bench: Bench) -> Iterator[Row]:
-    """The farthest from its target first."""
-    measured = [row for name, work in WORK.items() for row in rows_of(bench, name, work)]
-    yield from sorted(measured, key=lambda row: -(row.figure or math.inf) / row.target.at_most)
+def select(known: dict[str, Workload], patterns: list[str]) -> dict[str, Workload]:
+    chosen = {}
+    for pattern in patterns or ["*"]:
+        if not (names := fnmatch.filter(known, pattern)):
+            raise ValueError(f"no row is called {pattern}; --list shows them")
+        chosen.update({name: known[name] for name in names})
+    return chosen
+
+
+def dtypes_of(name: str, workload: Workload, wanted: str) -> list[str]:
+    """A row that cannot have the wanted dtype keeps its own."""
+    if wanted == "all":
+        return list(workload.dtypes)
+    return [wanted if wanted in workload.dtypes else usual_dtype(name, workload)]
+
+
+def print_list(rows: dict[str, Workload], given: argparse.Namespace) -> None:
+    print(table.heading(["Work", "Dtype", "Formula", "Operands"]))
+    for name, workload in rows.items():
+        dtypes = ", ".join(dtypes_of(name, workload, given.dtype))
+        operands = "; ".join(f"{key} = {text}" for key, text in workload.operands.items())
+        print(table.line([f"`{name}`", dtypes, f"`{workload.formula}`", f"`{operands}`"]))
+
+
+def measure(
+    rows: dict[str, Workload], core_counts: list[int], scratch: Path, given: argparse.Namespace
+) -> Iterator[Result]:
+    # These import PyTorch, which --list does without, and nanhound, which has to be found first.
+    from verdict_child import Job, outcomes
+    from verdict_peer import finish_imports
+    from verdict_race import Settings
+
+    finish_imports()
+    settings = Settings(
+        given.build.resolve(), scratch, given.profile or given.seconds, given.seconds
+    )
+    limit = given.limit + settings.seconds + settings.beside_seconds
+    named = [it for it in Comparison if it.option in (given.compare or ())]
+    for place, (name, workload) in enumerate(rows.items(), 1):
+        comparisons = named or usual_comparisons(name, workload)
+        for dtype in dtypes_of(name, workload, given.dtype):
+            print(f"{place} of {len(rows)}: {name}, {dtype}", file=sys.stderr)
+            found: dict[Comparison, dict[int, Outcome]] = {}
+            for cores in core_counts:
+                job = Job(workload, dtype, cores, comparisons)
+                for comparison, outcome in outcomes(job, settings, limit):
+                    found.setdefault(comparison, {})[cores] = outcome
+            yield from (Result(it, name, dtype, workload.kind, found[it]) for it in found)
+
+
+def use_checkout(build: Path) -> None:
+    """The package finds its library beside the command."""
+    sys.path.insert(0, str(PACKAGE))
+    os.environ["PATH"] = f"{build.resolve()}{os.pathsep}{os.environ['PATH']}"
+
+
+def main() -> int:
+    parser = argument_parser()
+    given = parser.parse_intermixed_args()
+    try:
+        rows = select(workloads.load(), given.rows)
+    except ValueError as error:
+        parser.exit(2, f"{parser.prog}: {error}\n")
+    if given.list:
+        print_list(rows, given)
+        return 0
+    if not (given.build / "nanhound").is_file():
+        parser.error(f"{given.build} has no nanhound command")
+    available = len(os.sched_getaffinity(0))
+    core_counts = [it for it in CORES if it <= available and given.cores in (None, it)]
+    if not core_counts:
+        parser.error("this process may use only one core")
+    use_checkout(given.build)
+    with tempfile.TemporaryDirectory() as scratch:
+        results = list(measure(rows, core_counts, Path(scratch), given))
+    print(table.processor())
+    print_tables(results, core_counts)
+    return int(any(it.problems for it in results))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
