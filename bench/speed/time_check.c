@@ -38,7 +38,7 @@ static nh_status load_tensors(check_call *call, const char *path, nh_arena *aren
 static int check(const check_call *call)
 {
     nh_judgment *judgment = NULL;
-    const nh_status status = nh_check(&judgment, &call->got, call->formula, call->operands,
+    const nh_status status = nh_check(&judgment, &call->got, 1, call->formula, call->operands,
                                       call->operand_count, NULL, NULL, NULL, NULL);
     const bool passed = nh_judgment_passed(judgment);
     if (!passed)
