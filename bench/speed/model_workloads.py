@@ -75,7 +75,7 @@ CHAINS = {
 REDUCTIONS = {
     "bias_gradient": reduction("g.sum(0)", g=X),
     "gain_gradient": reduction("(g * x).sum(0)", g=X, x=X),
-    "gradient_norm": reduction("g.norm()", g=X),
+    "gradient_norm": reduction("g.norm()", g=normal(768, 768)),
     "masked_mean": reduction(
         "(x * keep).sum(1) / keep.sum(1)",
         x=normal(8, 512, 1024),

@@ -74,7 +74,7 @@ FUNCTIONS = {
 
 REDUCTIONS = {
     **{name: reduction(f"x.{name}(-1)") for name in "sum mean cumsum amax amin argmax var".split()},
-    "prod": reduction("x.prod(-1)", x=f"1 + {X} / 64"),
+    "prod": reduction("x.prod(-1)", x=f"1 + {normal(16 * ROWS, 256)} / 64"),
     "norm": reduction("x.norm(dim=-1)"),
     "asum": reduction("asum(x, -1)")._replace(in_torch="x.abs().sum(-1)"),
     "iamax": reduction("iamax(x, -1)")._replace(in_torch="x.abs().argmax(-1)"),

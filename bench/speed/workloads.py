@@ -10,7 +10,7 @@ from workload import Workload
 OP_TABLE = Path(__file__).resolve().parents[2] / "lib/program/ops.def"
 
 # These have no kernel to judge: they supply or watch values, or give a name to a formula.
-WITHOUT_KERNEL = set("empty rand randn input load observe opaque recorded fused".split())
+WITHOUT_KERNEL = set("empty rand randn input load list observe opaque recorded fused".split())
 
 
 def op_ids() -> set[str]:

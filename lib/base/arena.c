@@ -51,10 +51,8 @@ bool nh_has_headroom(void)
 static bool push_block(nh_arena *arena, size_t size, bool is_zeroed)
 {
     nh_arena_block *block = NULL;
-    if (size > SHARED_BLOCK_SIZE && is_zeroed) {
-        block = calloc(1, sizeof *block + size);
-    } else if (size > SHARED_BLOCK_SIZE) {
-        block = malloc(sizeof *block + size);
+    if (size > SHARED_BLOCK_SIZE) {
+        block = is_zeroed ? calloc(1, sizeof *block + size) : malloc(sizeof *block + size);
         ask_for_huge_pages(block, size);
     } else if (arena->spare) {
         block = arena->spare;
@@ -100,6 +98,12 @@ static inline void *take(nh_arena *arena, int64_t count, size_t size, bool is_ze
     return arena->block->bytes + start;
 }
 
+void nh_arena_expect(nh_arena *arena, size_t bytes)
+{
+    if (SHARED_BLOCK_SIZE > 0 && bytes > HUGE_PAGE / 2 && bytes < arena->cap - arena->used)
+        push_block(arena, bytes + 2 * HUGE_PAGE, false);
+}
+
 void *nh_arena_reserve(nh_arena *arena, int64_t count, size_t size, nh_error *err)
 {
     return take(arena, count, size, false, err);
@@ -107,9 +111,11 @@ void *nh_arena_reserve(nh_arena *arena, int64_t count, size_t size, nh_error *er
 
 void *nh_arena_alloc(nh_arena *arena, int64_t count, size_t size, nh_error *err)
 {
+    const nh_arena_block *before = arena->block;
     void *memory = take(arena, count, size, true, err);
     const size_t bytes = (size_t)count * size;
-    return memory && bytes <= SHARED_BLOCK_SIZE ? memset(memory, 0, bytes) : memory;
+    const bool has_own_block = bytes > SHARED_BLOCK_SIZE && arena->block != before;
+    return memory && !has_own_block ? memset(memory, 0, bytes) : memory;
 }
 
 typedef struct {

@@ -34,6 +34,9 @@ typedef struct {
     nh_arena_cleanup *cleanups;
 } nh_arena_mark;
 
+/* Advice that about so much will be asked for in parts, which can then share large pages. */
+void nh_arena_expect(nh_arena *arena, size_t bytes);
+
 /* Whether the system has room for the little that is allocated outside arenas. GMP ends the process
  * if it finds none, so an arena that has grown refuses to take the last of it. */
 bool nh_has_headroom(void);

@@ -116,6 +116,15 @@ bool nh_block_load(double *out, const nh_block *block, nh_dtype dtype, const voi
     return fits;
 }
 
+bool nh_load_places(double *out, const int64_t *places, int count, nh_dtype dtype,
+                    const void *array)
+{
+    uint64_t together[NH_LONGEST_RUN];
+    for (int i = 0; i < count; i++)
+        nh_element_copy(dtype, together, i, array, places[i]);
+    return NH_LOOP(nh_load)(out, dtype, together, 0, count);
+}
+
 void nh_block_store(void *array, nh_dtype dtype, const nh_block *block, const double *values)
 {
     nh_storing_loop *const store = NH_LOOP(nh_store);

@@ -17,6 +17,10 @@ int64_t nh_block_place(const nh_block *block, int64_t element);
 /* False if an element is an integer that a double may not hold. */
 bool nh_block_load(double *out, const nh_block *block, nh_dtype dtype, const void *array);
 
+/* The same of a run of elements that lie anywhere. */
+bool nh_load_places(double *out, const int64_t *places, int count, nh_dtype dtype,
+                    const void *array);
+
 /* Each value is one that the dtype holds. */
 void nh_block_store(void *array, nh_dtype dtype, const nh_block *block, const double *values);
 

@@ -131,7 +131,7 @@ static void estimate_picks(nh_tile *out, nh_walker *walker, const nh_node *node)
 static bool takes_whole(const nh_domain *domain, const nh_step *step)
 {
     (void)domain;
-    return nh_step_op(step)->estimate && nh_has_vectors();
+    return nh_step_op(step)->estimate != NULL;
 }
 
 static void evaluate(nh_tile *out, nh_walker *walker, const nh_node *node)

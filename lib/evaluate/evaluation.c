@@ -52,6 +52,8 @@ static bool has(nh_source *out, void *context, const nh_step *step)
     *out = (nh_source){step->dtype,
                        is_stored ? nh_trace_record(it->domain->trace, step)->result.data : NULL,
                        held_tile(it, step, ITSELF)};
+    if (is_stored && it->domain->held)
+        *out = (nh_source){step->dtype, .held = &it->domain->held[step->index]};
     return is_stored || out->held;
 }
 
@@ -226,20 +228,30 @@ static nh_status hold(nh_evaluator *it, const nh_step *step, nh_error *err)
     return NH_OK;
 }
 
-/* Sets element i of `out` to the one with that number, which is held or else has `value`. */
-static void copy_element(nh_tile *out, int64_t i, const nh_evaluator *it, int64_t element,
-                         double value)
+/* Copies those of one maker from `first` on, as they are held or else as the snapshot has them.
+ * Returns where they end. */
+static int64_t copy_elements(nh_tile *out, int64_t first, const nh_evaluator *it,
+                             const nh_snapshot *snapshot)
 {
-    const nh_step *maker = nh_program_maker(it->domain->trace->program, element);
+    const nh_step *maker =
+        nh_program_maker(it->domain->trace->program, nh_snapshot_element(snapshot, first));
     const nh_tile *from = held_tile(it, maker, ITSELF);
-    const int64_t index = element - maker->first_element;
-    out->value[i] = from ? from->value[index] : value;
-    out->error[i] = from && !from->is_exact    ? from->error[index]
-                    : it->domain->is_of_ranges ? out->value[i]
-                                               : 0;
-    out->flags[i] = from ? from->flags[index] : 0;
+    const int64_t count = nh_shape_count(&snapshot->tensor.shape);
+    int64_t i = first;
+    for (; i < count; i++) {
+        const int64_t index = nh_snapshot_element(snapshot, i) - maker->first_element;
+        if (index < 0 || index >= nh_step_element_count(maker))
+            break;
+        out->value[i] = from ? from->value[index] : nh_tensor_real(&snapshot->tensor, i);
+        out->error[i] = from && !from->is_exact    ? from->error[index]
+                        : it->domain->is_of_ranges ? out->value[i]
+                                                   : 0;
+        if (from && from->has_flags)
+            out->flags[i] = from->flags[index];
+    }
     out->is_exact &= !from || from->is_exact;
-    out->has_flags |= out->flags[i] != 0;
+    out->has_flags |= from && from->has_flags;
+    return i;
 }
 
 static nh_status hold_operand(nh_evaluator *it, const nh_step *step, int k, nh_error *err)
@@ -249,9 +261,8 @@ static nh_status hold_operand(nh_evaluator *it, const nh_step *step, int k, nh_e
     nh_tile tile;
     NH_TRY(new_zeros(&tile, count, &it->arena, err));
     tile.is_exact = true;
-    for (int64_t i = 0; i < count; i++)
-        copy_element(&tile, i, it, nh_snapshot_element(snapshot, i),
-                     nh_tensor_real(&snapshot->tensor, i));
+    for (int64_t i = 0; i < count;)
+        i = copy_elements(&tile, i, it, snapshot);
     return keep(it, step, k, &tile, err);
 }
 

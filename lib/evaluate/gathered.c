@@ -2,8 +2,10 @@
 #include <math.h>
 #include <string.h>
 
+#include "lib/evaluate/loops/estimates.h"
 #include "lib/evaluate/walker.h"
 #include "lib/program/gather.h"
+#include "lib/reference/loops/floats.h"
 
 typedef struct {
     nh_tile *out;
@@ -69,6 +71,23 @@ static void copy_by_index(const gathering *it, int i, int64_t place)
     }
 }
 
+/* A run at once, if the source is stored and each index is one valid number. */
+static bool copy_by_indices(const gathering *it, nh_tile part, int first, int64_t place,
+                            int64_t stride)
+{
+    const nh_gathered *from = it->node->sources;
+    const double *indices = it->last->value + first;
+    int64_t places[NH_LONGEST_RUN];
+    if (from->source.held || !part.is_exact ||
+        !NH_LOOP(nh_are_within)(indices, 0, (double)nh_gather_index_end(it->node->step) - 1, false,
+                                part.count))
+        return false;
+    for (int i = 0; i < part.count; i++)
+        places[i] = place + i * stride +
+                    (int64_t)indices[i] * from->layout.strides[it->node->step->access.window.axis];
+    return nh_load_places(part.value, places, part.count, from->source.dtype, from->source.data);
+}
+
 /* Copies at most `most` elements that follow one another along `axis`, and returns how many. */
 static int copy_run(const gathering *it, int first, int64_t element, int axis, int most)
 {
@@ -86,10 +105,12 @@ static int copy_run(const gathering *it, int first, int64_t element, int axis, i
     const int64_t place = place_of(&from->layout, &origin.at);
     const int64_t stride =
         axis < 0 || (window->has_indices && axis == window->axis) ? 0 : from->layout.strides[axis];
-    if (!window->has_indices)
+    if (!window->has_indices) {
         copy(it, part, &from->source, &(nh_block){1, place, {count}, {stride}});
-    for (int i = 0; window->has_indices && i < count; i++)
-        copy_by_index(it, first + i, place + i * stride);
+    } else if (!copy_by_indices(it, part, first, place, stride)) {
+        for (int i = 0; i < count; i++)
+            copy_by_index(it, first + i, place + i * stride);
+    }
     return count;
 }
 
@@ -126,6 +147,6 @@ void nh_gather_tile(nh_tile *out, nh_walker *walker, const nh_node *node)
     const int line = (int)block.counts[block.rank - 1];
     start(&it);
     for (int i = 0; i < out->count && walker->status == NH_OK;)
-        i += copy_run(&it, i, nh_block_place(&block, i), axis, line - i % line);
+        i += copy_run(&it, i, nh_block_place(&block, i), axis, nh_run_length(i % line, line));
     out->has_flags = nh_tile_all_flags(out) != 0;
 }

@@ -1,6 +1,9 @@
 #include "lib/evaluate/ideal.h"
 
 #include "lib/evaluate/ideal_sums.h"
+#include "lib/evaluate/ideal_tiles.h"
+#include "lib/evaluate/loops/estimates.h"
+#include "lib/reference/loops/floats.h"
 
 /* Covers the C library's functions as well as a single rounding. */
 static const double relative_error = 4 * DBL_EPSILON;
@@ -8,11 +11,22 @@ static const double relative_error = 4 * DBL_EPSILON;
 /* Below this, a result may stand for one that f64 lost. */
 static const double least_plain = 0x1p-900;
 
-nh_status nh_ideal_init(nh_ideal *ideal, nh_wide wide, nh_error *err)
+/* Above this, one that is not clear of zero is worth a trip to wide.c. */
+static const double least_vanishing = 0x1p-400;
+
+nh_status nh_ideal_init(nh_ideal *ideal, const nh_trace *trace, nh_error *err)
 {
-    *ideal = (nh_ideal){.trace = wide.trace, .wide = wide};
-    NH_TRY(NH_NEW(ideal->is_vanishing, wide.count, wide.trace->arena, err));
-    return NH_NEW(ideal->estimates, wide.count, wide.trace->arena, err);
+    const nh_program *program = trace->program;
+    *ideal = (nh_ideal){.trace = trace, .wide = nh_wide_of_program(trace)};
+    NH_TRY(NH_NEW(ideal->is_vanishing, program->element_count, trace->arena, err));
+    NH_TRY(NH_NEW(ideal->values, program->element_count, trace->arena, err));
+    NH_TRY(NH_NEW(ideal->errors, program->element_count, trace->arena, err));
+    NH_TRY(NH_NEW(ideal->tiles, program->count, trace->arena, err));
+    for (int i = 0; i < program->count; i++) {
+        const int64_t first = program->steps[i]->first_element;
+        ideal->tiles[i] = (nh_tile){.value = ideal->values + first, .error = ideal->errors + first};
+    }
+    return NH_OK;
 }
 
 static nh_estimate of_number(nh_number number)
@@ -44,13 +58,13 @@ static bool is_pick_of(const nh_ideal *ideal, int64_t picked, int64_t element)
     const nh_step *step = nh_program_maker(ideal->trace->program, picked);
     if (nh_step_op(step)->form != NH_PICK || !(nh_step_op(step)->traits & NH_SELECTS))
         return false;
-    const nh_estimate best = *nh_ideal_at(ideal, element);
+    const nh_estimate best = nh_ideal_at(ideal, element);
     nh_operands in;
     nh_trace_operands(&in, ideal->trace, step);
     const nh_feeds feeds = nh_feeds_of(&in, picked - step->first_element);
     bool is_among = false;
     for (nh_feed_cursor at = {0}; nh_trace_next_feed(&at, ideal->trace, &feeds);) {
-        const nh_estimate other = *nh_ideal_at(ideal, at.element);
+        const nh_estimate other = nh_ideal_at(ideal, at.element);
         is_among = is_among || at.element == element;
         if (at.element != element &&
             !(nh_step_op(step)->pick->sign * (best.value - other.value) > best.error + other.error))
@@ -172,7 +186,7 @@ static nh_estimate estimate_element(const nh_ideal *ideal, const nh_operands *in
     case NH_PRODUCT:
         return estimate_product(ideal, &feeds);
     case NH_COMPOSITE:
-        return *nh_ideal_at(ideal, in->step->body->first_element + index);
+        return nh_ideal_at(ideal, in->step->body->first_element + index);
     case NH_GATHER:
         return nh_ideal_feed(ideal, &feeds, feeds.copied, 0);
     case NH_PICK:
@@ -206,8 +220,8 @@ static bool is_vanishing(const nh_ideal *ideal, const nh_operands *in, int64_t i
 {
     const nh_step *step = in->step;
     const nh_op_info *op = nh_step_op(step);
-    const nh_estimate result = *nh_ideal_at(ideal, step->first_element + index);
-    if (!(fabs(result.value) + result.error < least_plain) || result.error == 0 ||
+    const nh_estimate result = nh_ideal_at(ideal, step->first_element + index);
+    if (!(fabs(result.value) + result.error < least_vanishing) || result.error == 0 ||
         is_clear_of_zero(result))
         return false;
     if (step->body)
@@ -222,21 +236,45 @@ static bool is_vanishing(const nh_ideal *ideal, const nh_operands *in, int64_t i
         return false;
     const nh_feeds feeds = nh_feeds_of(in, index);
     for (nh_feed_cursor at = {0}; nh_trace_next_feed(&at, ideal->trace, &feeds);) {
-        if (!is_clear_of_zero(*nh_ideal_at(ideal, at.element)) &&
+        if (!is_clear_of_zero(nh_ideal_at(ideal, at.element)) &&
             !(keeps_nonzero && ideal->is_vanishing[at.element]))
             return false;
     }
     return keeps_nonzero || underflows_f64(ideal, &feeds);
 }
 
+/* Such a loop stops shrinking at NH_LEAST_ACCURATE, and is zero only where its operand is. */
+static bool stands_in(nh_ideal *ideal, const nh_step *step, int64_t index)
+{
+    const nh_map *map = nh_ideal_stand_in(step);
+    if (!map)
+        return false;
+    const nh_estimate x = nh_ideal_at(
+        ideal, nh_snapshot_element(nh_trace_record(ideal->trace, step)->operands, index));
+    const double ends[] = {x.value, x.value + (x.error + fabs(x.value) * DBL_EPSILON)};
+    double y[NH_COUNT(ends)];
+    const double relative =
+        map->loops[NH_VECTORS_PORTABLE](y, (const double *[]){ends}, NH_COUNT(ends));
+    if (!is_clear_of_zero(x) || !(fabs(x.value) > least_vanishing))
+        return false;
+    const bool vanishes = ideal->is_vanishing[step->first_element + index] =
+        fabs(y[0]) < NH_LEAST_ACCURATE;
+    nh_ideal_set(ideal, step->first_element + index,
+                 vanishes ? (nh_estimate){0, NH_LEAST_ACCURATE}
+                          : (nh_estimate){y[0], fabs(y[1] - y[0]) + fabs(y[0]) * relative});
+    return true;
+}
+
 static void estimate_slowly(nh_ideal *ideal, const nh_operands *in, int64_t index)
 {
     const int64_t element = in->step->first_element + index;
-    nh_estimate *estimate = nh_ideal_at(ideal, element);
-    *estimate = estimate_element(ideal, in, index);
-    if (!isfinite(estimate->error))
-        *estimate = nh_estimate_unbounded(estimate->value);
-    ideal->is_vanishing[element - ideal->wide.first] = is_vanishing(ideal, in, index);
+    if (!nh_trace_is_undefined(ideal->trace, element) && stands_in(ideal, in->step, index))
+        return;
+    const nh_estimate estimate = estimate_element(ideal, in, index);
+    nh_ideal_set(ideal, element,
+                 isfinite(estimate.error) ? estimate : nh_estimate_unbounded(estimate.value));
+    if (is_vanishing(ideal, in, index))
+        ideal->is_vanishing[element] = true;
 }
 
 /* Most maps of a small program read inputs, which are exact. If these and the result are finite and
@@ -251,56 +289,60 @@ static void estimate_maps(nh_ideal *ideal, const nh_operands *in)
         double x[NH_MAX_OPERANDS];
         bool is_plain = !nh_trace_is_undefined(ideal->trace, step->first_element + i);
         for (int k = 0; k < step->operand_count; k++) {
-            const nh_estimate operand = *nh_ideal_at(
+            const nh_estimate operand = nh_ideal_at(
                 ideal, nh_snapshot_element(&operands[k], nh_loop_offset(&in->walk.elements, k, i)));
             x[k] = operand.value;
             is_plain = is_plain && operand.error == 0 && isfinite(operand.value);
         }
         const double y = is_plain ? op->map->real(x) : NAN;
         if (isfinite(y) && (!rounds || fabs(y) > least_plain))
-            *nh_ideal_at(ideal, step->first_element + i) =
-                rounds ? rounded(y, 0) : (nh_estimate){y, 0};
+            nh_ideal_set(ideal, step->first_element + i,
+                         rounds ? rounded(y, 0) : (nh_estimate){y, 0});
         else
             estimate_slowly(ideal, in, i);
     }
 }
 
-void nh_ideal_estimate(nh_ideal *ideal, const nh_operands *in)
+nh_status nh_ideal_estimate(nh_ideal *ideal, const nh_operands *in, nh_error *err)
 {
     const nh_step *step = in->step;
-    if (nh_step_op(step)->form == NH_MAP && nh_wide_computes(&ideal->wide, step)) {
+    const bool has_tiles = nh_ideal_has_tiles(ideal, step);
+    if (has_tiles) {
+        NH_TRY(nh_ideal_by_tiles(ideal, in, err));
+    } else if (nh_step_op(step)->form == NH_MAP && nh_wide_computes(&ideal->wide, step)) {
         estimate_maps(ideal, in);
-        return;
+        return NH_OK;
     }
-    const bool has_quick_sums = nh_ideal_quick_sums(ideal, in);
-    for (int64_t i = 0; i < nh_step_element_count(step); i++) {
-        if (!has_quick_sums || !isfinite(nh_ideal_at(ideal, step->first_element + i)->error))
+    const bool is_begun = has_tiles || nh_ideal_quick_sums(ideal, in);
+    for (int64_t i = 0; i < nh_step_element_count(step) && !ideal->tiles[step->index].is_exact;
+         i++) {
+        if (!is_begun || !isfinite(ideal->errors[step->first_element + i]))
             estimate_slowly(ideal, in, i);
     }
+    return NH_OK;
 }
 
 bool nh_ideal_take_input(nh_ideal *ideal, const nh_step *step)
 {
-    const nh_tensor stored = nh_trace_record(ideal->trace, step)->result;
-    const uint16_t *flags = ideal->trace->flags + step->first_element;
-    nh_estimate *estimates = nh_ideal_at(ideal, step->first_element);
+    const nh_tensor *stored = &nh_trace_record(ideal->trace, step)->result;
     const int64_t count = nh_step_element_count(step);
-    for (int64_t i = 0; i < count; i++) {
-        estimates[i] = of_number(nh_tensor_number(&stored, i));
-        if (flags[i] || !isfinite(estimates[i].value))
-            return false;
+    bool is_plain = step->args.data || !nh_trace_flags_of(ideal->trace, step);
+    for (int64_t first = 0; is_plain && first < count; first += NH_LONGEST_RUN) {
+        double *values = ideal->values + step->first_element + first;
+        const int length = nh_run_length(first, count);
+        is_plain = NH_LOOP(nh_load)(values, stored->dtype, stored->data, first, length) &&
+                   NH_LOOP(nh_are_within)(values, 0, DBL_MAX, true, length);
     }
-    return true;
+    return ideal->tiles[step->index].is_exact = is_plain;
 }
 
 nh_status nh_ideal_value(long double *out, nh_ideal *ideal, int64_t element, double tolerance,
                          nh_error *err)
 {
-    nh_estimate *estimate = nh_ideal_at(ideal, element);
-    *out = estimate->value;
-    if (nh_estimate_is_within(*estimate, tolerance))
+    *out = ideal->values[element];
+    if (nh_estimate_is_within(nh_ideal_at(ideal, element), tolerance))
         return NH_OK;
-    if (ideal->is_vanishing[element - ideal->wide.first]) {
+    if (ideal->is_vanishing[element]) {
         *out = LDBL_MIN;
         return NH_OK;
     }
@@ -315,7 +357,8 @@ nh_status nh_ideal_value(long double *out, nh_ideal *ideal, int64_t element, dou
     const double value = (double)*out;
     const double error =
         mpfr_get_d(ball->radius, MPFR_RNDU) + fabs(value) * DBL_EPSILON + DBL_TRUE_MIN;
-    *estimate = is_regular && !isfinite(error) ? NH_ESTIMATE_UNKNOWN
-                                               : (nh_estimate){value, is_regular ? error : 0};
+    nh_ideal_set(ideal, element,
+                 is_regular && !isfinite(error) ? NH_ESTIMATE_UNKNOWN
+                                                : (nh_estimate){value, is_regular ? error : 0});
     return NH_OK;
 }

@@ -13,20 +13,30 @@
 #define NH_EVALUATE_IDEAL_H
 
 #include "lib/evaluate/estimate.h"
+#include "lib/evaluate/tile.h"
 #include "lib/evaluate/wide.h"
 
 typedef struct {
     const nh_trace *trace;
-    nh_estimate *estimates; /* of the elements that `wide` is about */
-    bool *is_vanishing;     /* of the same: it is not zero, but too small for f64 */
+    double *values, *errors; /* by element */
+    bool *is_vanishing;      /* the same: it is not zero, but too small for f64 */
+    nh_tile *tiles;          /* by step: its part of the first two */
     nh_wide wide;
 } nh_ideal;
 
-nh_status nh_ideal_init(nh_ideal *ideal, nh_wide wide, nh_error *err);
+nh_status nh_ideal_init(nh_ideal *ideal, const nh_trace *trace, nh_error *err);
 
-static inline nh_estimate *nh_ideal_at(const nh_ideal *ideal, int64_t element)
+static inline nh_estimate nh_ideal_at(const nh_ideal *ideal, int64_t element)
 {
-    return &ideal->estimates[element - ideal->wide.first];
+    return (nh_estimate){ideal->values[element], ideal->errors[element]};
+}
+
+/* An error that stays zero touches no memory. */
+static inline void nh_ideal_set(const nh_ideal *ideal, int64_t element, nh_estimate estimate)
+{
+    ideal->values[element] = estimate.value;
+    if (estimate.error != ideal->errors[element])
+        ideal->errors[element] = estimate.error;
 }
 
 /* 1 for a factor or a scale that a sum does not have. */
@@ -35,11 +45,18 @@ static inline nh_estimate nh_ideal_feed(const nh_ideal *ideal, const nh_feeds *f
 {
     if (k == NH_NO_OPERAND)
         return (nh_estimate){1, 0};
-    return *nh_ideal_at(ideal, nh_trace_feed(ideal->trace, feeds, k, term));
+    return nh_ideal_at(ideal, nh_trace_feed(ideal->trace, feeds, k, term));
 }
 
 /* Estimates a step's elements. Steps are taken in order. */
-void nh_ideal_estimate(nh_ideal *ideal, const nh_operands *in);
+nh_status nh_ideal_estimate(nh_ideal *ideal, const nh_operands *in, nh_error *err);
+
+/* The loop that stands in for a composite's definition, which may cancel where that does not; or
+ * NULL. */
+static inline const nh_map *nh_ideal_stand_in(const nh_step *step)
+{
+    return step->dtype == NH_F64 ? NULL : nh_step_op(step)->estimate;
+}
 
 /* Quickly estimates an input whose elements are all finite and as they were typed. For any other it
  * returns false, and nh_ideal_estimate is still due. */

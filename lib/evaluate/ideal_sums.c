@@ -3,8 +3,7 @@
 /* Neighbouring elements are summed together, so that a matrix is read along its rows. */
 enum { LANES = 128, FEWEST_TERMS = 4 };
 
-/* Applies the scales, the addend and the finish to the total of the terms. */
-static nh_estimate finish(const nh_ideal *ideal, const nh_feeds *feeds, nh_estimate total)
+nh_estimate nh_ideal_finish_sum(const nh_ideal *ideal, const nh_feeds *feeds, nh_estimate total)
 {
     const nh_sum *sum = nh_step_op(feeds->in->step)->sum;
     const double count = (double)nh_feeds_end(feeds, sum->factor);
@@ -30,7 +29,7 @@ nh_estimate nh_ideal_sum(const nh_ideal *ideal, const nh_feeds *feeds)
     const int64_t end = nh_feeds_end(feeds, sum->factor);
     nh_estimate total = {0, 0};
     if (feeds->previous >= 0)
-        total = *nh_ideal_at(ideal, step->first_element + feeds->previous);
+        total = nh_ideal_at(ideal, step->first_element + feeds->previous);
     for (int64_t term = feeds->first_term; term < end; term++) {
         nh_estimate part = nh_ideal_feed(ideal, feeds, sum->factor, term);
         part.value = sum->absolute ? fabs(part.value) : part.value;
@@ -40,7 +39,7 @@ nh_estimate nh_ideal_sum(const nh_ideal *ideal, const nh_feeds *feeds)
         if (isnan(total.value) && total.error == 0) /* a true NaN, which no later term can undo */
             break;
     }
-    return finish(ideal, feeds, total);
+    return nh_ideal_finish_sum(ideal, feeds, total);
 }
 
 typedef struct {
@@ -76,11 +75,11 @@ static void add_term(lanes *restrict sums, const nh_ideal *ideal, const nh_opera
     const int64_t j_offset = nh_loop_offset(&in->walk.terms, j, term);
     const int64_t k_offset = nh_loop_offset(&in->walk.terms, k, term);
     for (int lane = 0; lane < sums->count; lane++) {
-        const nh_estimate a = *nh_ideal_at(
+        const nh_estimate a = nh_ideal_at(
             ideal, nh_snapshot_element(&operands[j], sums->origins[j][lane] + j_offset));
         const nh_estimate b =
-            is_product ? *nh_ideal_at(ideal, nh_snapshot_element(&operands[k],
-                                                                 sums->origins[k][lane] + k_offset))
+            is_product ? nh_ideal_at(ideal, nh_snapshot_element(&operands[k],
+                                                                sums->origins[k][lane] + k_offset))
                        : (nh_estimate){1, 0};
         const double product = a.value * b.value;
         const double error = a.error * (fabs(b.value) + b.error) + b.error * fabs(a.value);
@@ -98,7 +97,7 @@ static nh_estimate lane_estimate(const nh_ideal *ideal, const lanes *sums, int l
     const double error = brought + sums->rounded[lane] * DBL_EPSILON;
     if (!isfinite(error) || sums->rounded[lane] < 0x1p-400)
         return NH_ESTIMATE_UNKNOWN;
-    return finish(ideal, &sums->feeds[lane], (nh_estimate){sums->total[lane], error});
+    return nh_ideal_finish_sum(ideal, &sums->feeds[lane], (nh_estimate){sums->total[lane], error});
 }
 
 bool nh_ideal_quick_sums(nh_ideal *ideal, const nh_operands *in)
@@ -119,9 +118,10 @@ bool nh_ideal_quick_sums(nh_ideal *ideal, const nh_operands *in)
             add_term(&sums, ideal, in, term);
         for (int lane = 0; lane < sums.count; lane++) {
             const int64_t element = step->first_element + first + lane;
-            *nh_ideal_at(ideal, element) = nh_trace_is_undefined(ideal->trace, element)
-                                               ? NH_ESTIMATE_UNKNOWN
-                                               : lane_estimate(ideal, &sums, lane);
+            nh_ideal_set(ideal, element,
+                         nh_trace_is_undefined(ideal->trace, element)
+                             ? NH_ESTIMATE_UNKNOWN
+                             : lane_estimate(ideal, &sums, lane));
         }
     }
     return true;

@@ -1,8 +1,11 @@
-/* The ideal run's estimates of sums, where nearly all of its time goes. */
+/* The ideal run's estimates of sums. */
 #ifndef NH_EVALUATE_IDEAL_SUMS_H
 #define NH_EVALUATE_IDEAL_SUMS_H
 
 #include "lib/evaluate/ideal.h"
+
+/* Applies the scales, the addend and the finish to the total of the terms. */
+nh_estimate nh_ideal_finish_sum(const nh_ideal *ideal, const nh_feeds *feeds, nh_estimate total);
 
 /* One element of any sum. */
 nh_estimate nh_ideal_sum(const nh_ideal *ideal, const nh_feeds *feeds);

@@ -6,6 +6,7 @@ evaluate_sources = files(
   'gathered.c',
   'ideal.c',
   'ideal_sums.c',
+  'ideal_tiles.c',
   'picks.c',
   'plan.c',
   'rounded.c',

@@ -47,6 +47,19 @@ static int64_t longest_whole(const nh_plan *plan)
     return LONGEST_WHOLE;
 }
 
+/* Whole columns would be read a few bytes to a line of the cache. Two passes by rows cost less. */
+static bool is_summed_across(const nh_plan *plan, int axis)
+{
+    for (int i = 0; i < plan->count; i++) {
+        const nh_node *node = plan->nodes[i];
+        if (node->column_axes > 0 && !nh_node_multiplies_matrices(node) &&
+            plan->axes[node->order.axes[node->order.count - 1]].extent > 4 * SHORTEST_RUN &&
+            memchr(node->terms.axes, axis, (size_t)node->terms.count))
+            return plan->axes[axis].extent > 4 * SHORTEST_RUN;
+    }
+    return false;
+}
+
 /* Returns the elements of the longest such row. */
 static int64_t keep_rows_whole(nh_plan *plan)
 {
@@ -54,7 +67,8 @@ static int64_t keep_rows_whole(nh_plan *plan)
     int64_t elements = 1;
     for (nh_axis *axis = plan->axes + plan->axis_count - 1; axis >= plan->axes; axis--) {
         const bool is_whole =
-            axis->is_running || (axis->is_shared && axis->extent <= limit / elements);
+            axis->is_running || (axis->is_shared && axis->extent <= limit / elements &&
+                                 !is_summed_across(plan, (int)(axis - plan->axes)));
         axis->tile = is_whole ? axis->extent : 1;
         elements *= axis->tile;
     }

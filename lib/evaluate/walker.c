@@ -1,5 +1,8 @@
 #include "lib/evaluate/walker.h"
 
+/* Of a tile, with its share of what reductions and visitors keep beside it. */
+enum { BYTES_PER_ELEMENT = 48 };
+
 struct nh_slot_of_node {
     nh_tile tile;
     uint64_t version;  /* 0 until the tile is first filled */
@@ -12,6 +15,10 @@ nh_status nh_walker_init(nh_walker *out, const nh_plan *plan, const nh_domain *d
 {
     *out = (nh_walker){
         plan, domain, .arena = {.cap = memory_cap, .has_option = domain->trace->arena->has_option}};
+    int64_t elements = 0;
+    for (int i = 0; i < plan->count; i++)
+        elements += nh_plan_tile_size(plan, &plan->nodes[i]->order);
+    nh_arena_expect(&out->arena, (size_t)elements * BYTES_PER_ELEMENT);
     NH_TRY(NH_NEW(out->slots, plan->count, &out->arena, err));
     for (int i = 0; i < plan->count; i++) {
         const nh_order *order = &plan->nodes[i]->order;

@@ -17,6 +17,7 @@ struct nh_domain {
     int first_step;
     bool takes_results;   /* so has any step that the trace has a result of */
     const bool *is_given; /* may be NULL; by step from the first: so has this one */
+    const nh_tile *held;  /* may be NULL; by step: what stands for a given one's result */
     bool is_of_ranges;    /* an exact element's second double is its first, and not 0 */
     /* Whether the step does not take operand k as it stands. */
     bool (*converts)(const nh_domain *domain, const nh_step *step, int k);

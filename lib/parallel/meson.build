@@ -2,8 +2,8 @@
 vector_builds = {'portable': ['-DNH_VECTOR_BYTES=16']}
 if host_machine.cpu_family() == 'x86_64'
   vector_builds += {
-    'avx2': ['-DNH_VECTOR_BYTES=32', '-mavx2', '-mfma'],
-    'avx512': ['-DNH_VECTOR_BYTES=64', '-mavx2', '-mfma', '-mavx512f', '-mavx512vl', '-mavx512bw',
+    'avx2': ['-DNH_VECTOR_BYTES=32', '-mavx2', '-mfma', '-mf16c'],
+    'avx512': ['-DNH_VECTOR_BYTES=64', '-mavx2', '-mfma', '-mf16c', '-mavx512f', '-mavx512vl', '-mavx512bw',
       '-mavx512dq', '-mprefer-vector-width=512'],
   }
 endif

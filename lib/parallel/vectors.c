@@ -1,14 +1,11 @@
 #include "lib/parallel/vectors.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
 const char *const nh_vectors_names[NH_VECTORS_COUNT] = {"none", "portable", "avx2", "avx512"};
 
-enum { NOT_CHOSEN = -1 };
-
-static atomic_int chosen = NOT_CHOSEN;
+atomic_int nh_vectors_chosen = NH_VECTORS_COUNT;
 
 nh_vectors nh_vectors_supported(void)
 {
@@ -35,14 +32,13 @@ static nh_vectors choose(void)
     return widest;
 }
 
-nh_vectors nh_vectors_in_use(void)
+nh_vectors nh_vectors_choose(void)
 {
-    if (chosen == NOT_CHOSEN)
-        nh_vectors_use(choose());
-    return (nh_vectors)chosen;
+    nh_vectors_use(choose());
+    return nh_vectors_in_use();
 }
 
 void nh_vectors_use(nh_vectors vectors)
 {
-    chosen = (int)vectors;
+    nh_vectors_chosen = (int)vectors;
 }

@@ -6,7 +6,9 @@
 #ifndef NH_PARALLEL_VECTORS_H
 #define NH_PARALLEL_VECTORS_H
 
+#include <stdatomic.h>
 #include <stdbool.h>
+
 typedef enum {
     NH_VECTORS_NONE, /* every element takes the exact code, and portable loops move the data */
     NH_VECTORS_PORTABLE,
@@ -20,8 +22,17 @@ extern const char *const nh_vectors_names[NH_VECTORS_COUNT];
 /* The widest that this processor has. */
 nh_vectors nh_vectors_supported(void);
 
-/* That, unless NANHOUND_VECTORS names a narrower one. */
-nh_vectors nh_vectors_in_use(void);
+/* Uses that from now on, unless NANHOUND_VECTORS names a narrower one. */
+nh_vectors nh_vectors_choose(void);
+
+/* NH_VECTORS_COUNT until there is a choice. Short runs of loops ask for it too often to call. */
+extern atomic_int nh_vectors_chosen;
+
+static inline nh_vectors nh_vectors_in_use(void)
+{
+    const int chosen = atomic_load_explicit(&nh_vectors_chosen, memory_order_relaxed);
+    return chosen == NH_VECTORS_COUNT ? nh_vectors_choose() : (nh_vectors)chosen;
+}
 
 static inline bool nh_has_vectors(void)
 {

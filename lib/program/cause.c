@@ -63,6 +63,7 @@ bool nh_kind_find(nh_kind *out, nh_word name)
 nh_causes nh_causes_of_kind(nh_kind kind)
 {
     nh_causes causes = 0;
+#pragma GCC unroll 32 /* which leaves a few comparisons with constants */
     for (int cause = 0; cause < NH_CAUSE_COUNT; cause++)
         causes |= nh_cause_table[cause].kind == kind ? nh_cause_bit((nh_cause)cause) : 0;
     return causes;

@@ -140,7 +140,7 @@ static nh_flagged fmod_integer(const int64_t *x)
     return whole(x[1] == -1 ? 0 : x[0] % x[1], false);
 }
 
-const nh_map nh_map_fmod = {fmod_exact, .integer = fmod_integer, NH_BREAKS(0)};
+const nh_map nh_map_fmod = {fmod_exact, .integer = fmod_integer, NH_MAP_LOOP(fmod), NH_BREAKS(0)};
 
 /* The divisor's sign, as in Python; a zero keeps the dividend's, as in PyTorch. */
 static int remainder_exact(mpfr_ptr y, const mpfr_srcptr *x, mpfr_rnd_t rounding)
@@ -160,7 +160,8 @@ static nh_flagged remainder_integer(const int64_t *x)
     return rest;
 }
 
-const nh_map nh_map_remainder = {remainder_exact, .integer = remainder_integer, NH_BREAKS(0)};
+const nh_map nh_map_remainder = {remainder_exact, .integer = remainder_integer,
+                                 NH_MAP_LOOP(remainder), NH_BREAKS(0)};
 
 /* Python's, which PyTorch follows: an infinite dividend gives NaN unless the divisor is zero, and
  * a finite one over an infinity of the other sign gives -1. */
@@ -188,4 +189,4 @@ static nh_flagged floor_divide_integer(const int64_t *x)
 }
 
 const nh_map nh_map_floor_divide = {floor_divide_exact, .integer = floor_divide_integer,
-                                    NH_BREAKS(0)};
+                                    NH_MAP_LOOP(floor_divide), NH_BREAKS(0)};

@@ -1,4 +1,5 @@
 /* prod. */
+#include <float.h>
 #include <math.h>
 
 #include "lib/reference/reference.h"
@@ -28,6 +29,21 @@ static nh_flagged multiply_reals(const nh_feeds *feeds)
                          is_inexact && mpfr_regular_p(cut));
 }
 
+/* While it stays far within long double's range, each factor costs one rounding to 64 bits or more.
+ */
+static bool estimate_decides(nh_flagged *out, const nh_feeds *feeds)
+{
+    long double product = 1;
+    for (int64_t term = 0; term < feeds->term_count; term++) {
+        product *= nh_feeds_value(feeds, 0, term).real;
+        if (!(fabsl(product) > 0x1p-900 && fabsl(product) < 0x1p900))
+            return false;
+    }
+    const double relative = (double)feeds->term_count * 0x1p-63 + DBL_EPSILON;
+    return nh_round_estimate(out, &nh_dtypes[feeds->in->step->dtype].format, (double)product,
+                             fabs((double)product) * relative);
+}
+
 static nh_flagged multiply_integers(const nh_feeds *feeds)
 {
     int64_t product = 1;
@@ -45,5 +61,8 @@ static nh_flagged multiply_integers(const nh_feeds *feeds)
 
 nh_flagged nh_reference_product(const nh_feeds *feeds)
 {
-    return nh_operands_are_real(feeds->in) ? multiply_reals(feeds) : multiply_integers(feeds);
+    nh_flagged decided;
+    if (!nh_operands_are_real(feeds->in))
+        return multiply_integers(feeds);
+    return estimate_decides(&decided, feeds) ? decided : multiply_reals(feeds);
 }

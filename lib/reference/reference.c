@@ -62,7 +62,7 @@ static bool may_round_twice(const nh_step *step, nh_dtype dtype)
 static bool series_decides(nh_flagged *out, const nh_step *step, const double *x, nh_dtype dtype)
 {
     nh_map_loop *const loop = nh_step_op(step)->map->loops[nh_vectors_in_use()];
-    if (!loop || dtype == NH_F64 || (float)x[0] != x[0])
+    if (!loop || dtype == NH_F64 || (float)x[0] != x[0] || (float)x[1] != x[1])
         return false;
     double estimate = 0;
     const double relative = loop(&estimate, (const double *[]){&x[0], &x[1]}, 1);

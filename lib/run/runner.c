@@ -83,7 +83,7 @@ static nh_status compute_reference(nh_trace *trace, const nh_step *step, nh_erro
         record->result = nh_trace_record(trace, step->body)->result;
     else
         NH_TRY(reserve_result(&values.data, trace, step, err));
-    if (step->target && !trace->has_undefined &&
+    if (step->target && !trace->has_undefined && !nh_is_worth_tiles(step) &&
         nh_reference_write(values.data, trace->flags + step->first_element, step,
                            &record->operands[0].tensor))
         return NH_OK;

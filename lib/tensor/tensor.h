@@ -58,8 +58,10 @@ static inline void nh_element_copy(nh_dtype dtype, void *to, int64_t to_index, c
         memcpy(target, source, 4);
     else if (size == 8)
         memcpy(target, source, 8);
+    else if (size == 2)
+        memcpy(target, source, 2);
     else
-        memcpy(target, source, (size_t)size);
+        *target = *source;
 }
 
 /* Copies the elements that lie in `layout`, in row-major order. */

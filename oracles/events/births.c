@@ -1,6 +1,7 @@
 /* Which kinds of bad each element is, and whether it was born so or only inherited it. */
 #include <math.h>
 
+#include "lib/reference/loops/floats.h"
 #include "oracles/events/blame.h"
 #include "oracles/events/departure.h"
 #include "oracles/events/diagnose.h"
@@ -14,7 +15,8 @@ typedef struct {
     const nh_record *record;
     const nh_operands *in;
     bool violated, overflows_inside;
-    unsigned lossy; /* the operands, one bit each, that a conversion may harm */
+    bool is_stood_in_for; /* its composite's ideal value does not come of its own */
+    unsigned lossy;       /* the operands, one bit each, that a conversion may harm */
     double threshold;
     int64_t first_inner_element; /* of the composite that the step is or is part of */
 } step_study;
@@ -48,10 +50,14 @@ static nh_status kinds_of(nh_kinds *out, step_study *study, const nh_symptoms *i
     }
     /* An ideal value near zero is costly to pin down, and a value far from it has no need to. */
     const int64_t element = step->first_element + it->index;
-    const nh_estimate estimate = study->events->ideal.estimates[element];
+    const nh_estimate estimate = nh_ideal_at(&study->events->ideal, element);
     const bool is_far_off =
         it->value != 0 && fabs(it->value - estimate.value) >
                               study->threshold * fabs(estimate.value) + 16 * estimate.error;
+    if (study->is_stood_in_for && !is_far_off &&
+        !nh_estimate_is_within(estimate, study->threshold * ideal_share) &&
+        !study->events->ideal.is_vanishing[element])
+        return NH_OK;
     long double ideal = estimate.value;
     if (!is_far_off)
         NH_TRY(nh_ideal_value(&ideal, &study->events->ideal, element,
@@ -187,6 +193,14 @@ static int64_t first_inner_element(const nh_program *program, const nh_step *ste
                                         : INT64_MAX;
 }
 
+static bool is_stood_in_for(const nh_program *program, const nh_step *step)
+{
+    const nh_step *owner = step;
+    while (owner->is_hidden)
+        owner = program->steps[owner->index + 1];
+    return owner != step && nh_ideal_stand_in(owner);
+}
+
 /* The operands, one bit each, of which some element is harmed on its way into the op. */
 static unsigned find_lossy(const nh_operands *in)
 {
@@ -194,7 +208,9 @@ static unsigned find_lossy(const nh_operands *in)
     for (int k = 0; k < in->step->operand_count; k++) {
         const nh_dtype converted = in->step->converted[k];
         const nh_tensor *tensor = &in->tensors[k];
-        const int64_t count = converted == tensor->dtype ? 0 : nh_shape_count(&tensor->shape);
+        const bool is_held =
+            converted == tensor->dtype || (converted == NH_F64 && nh_is_float(tensor->dtype));
+        const int64_t count = is_held ? 0 : nh_shape_count(&tensor->shape);
         for (int64_t i = 0; i < count; i++)
             lossy |= nh_convert(converted, nh_tensor_number(tensor, i)).flags ? 1U << k : 0;
     }
@@ -203,14 +219,23 @@ static unsigned find_lossy(const nh_operands *in)
 
 /* Nearly every element is so near a finite ideal value that study_element would find nothing. Half
  * the threshold leaves room for the rounding of this test. */
-static bool is_plainly_sound(const step_study *study, int64_t index)
+static nh_status study_run(step_study *study, int64_t first, int count, nh_error *err)
 {
-    const int64_t element = study->in->step->first_element + index;
-    const nh_estimate ideal = study->events->ideal.estimates[element];
-    return !study->lossy && !study->events->trace->flags[element] && isfinite(ideal.value) &&
-           nh_estimate_is_within(ideal, study->threshold * ideal_share) &&
-           fabs(nh_tensor_real(&study->record->result, index) - ideal.value) <=
-               study->threshold / 2 * fabs(ideal.value);
+    const nh_tensor *result = &study->record->result;
+    const int64_t element = study->in->step->first_element + first;
+    const uint16_t *flags = study->events->trace->flags + element;
+    const nh_ideal *ideal = &study->events->ideal;
+    double values[NH_LONGEST_RUN];
+    NH_LOOP(nh_load)(values, result->dtype, result->data, first, count);
+    for (int i = 0; i < count; i++) {
+        const nh_estimate it = nh_ideal_at(ideal, element + i);
+        const bool is_sound = !study->lossy && !flags[i] && isfinite(it.value) &&
+                              nh_estimate_is_within(it, study->threshold * ideal_share) &&
+                              fabs(values[i] - it.value) <= study->threshold / 2 * fabs(it.value);
+        if (!is_sound)
+            NH_TRY(study_element(study, first + i, err));
+    }
+    return NH_OK;
 }
 
 nh_status nh_find_births(nh_events *events, const nh_step *step, bool violated, nh_error *err)
@@ -227,14 +252,13 @@ nh_status nh_find_births(nh_events *events, const nh_step *step, bool violated, 
                         .threshold = nh_events_threshold(events, step)};
     study.first_inner_element = first_inner_element(events->trace->program, step);
     study.overflows_inside = study.record->routine && nh_overflows_inside(events->trace, step);
-    nh_ideal_estimate(&events->ideal, &in);
-    const bool is_outer = is_outer_broadcast(step);
-    for (int64_t i = 0; i < in.walk.elements.count; i++) {
-        if (!is_plainly_sound(&study, i))
-            NH_TRY(study_element(&study, i, err));
-        if (is_outer)
-            events->births[step->first_element + i] |= nh_cause_bit(NH_BROADCAST_OUTER);
-    }
+    study.is_stood_in_for = is_stood_in_for(events->trace->program, step);
+    NH_TRY(nh_ideal_estimate(&events->ideal, &in, err));
+    const int64_t count = in.walk.elements.count;
+    for (int64_t first = 0; first < count; first += NH_LONGEST_RUN)
+        NH_TRY(study_run(&study, first, nh_run_length(first, count), err));
+    for (int64_t i = is_outer_broadcast(step) ? 0 : count; i < count; i++)
+        events->births[step->first_element + i] |= nh_cause_bit(NH_BROADCAST_OUTER);
     if (events->has_specials && nh_op_computes(nh_step_op(step)))
         nh_find_influences(events, &in);
     if (!step->is_inner && is_all_true_zeros(&study))

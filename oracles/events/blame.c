@@ -25,15 +25,15 @@ nh_blame nh_blame_of(const nh_events *events, const nh_operands *in, int64_t ind
  * a stray imprecise term is not blamed for a cancellation that it had no part in. */
 static bool moved_the_sum(const nh_blame *blame, double fed_value)
 {
-    const nh_estimate *ideals = blame->events->ideal.estimates;
+    const double *ideals = blame->events->ideal.values;
     const nh_step *step = blame->feeds.in->step;
     const bool is_mean = nh_step_op(step)->sum && nh_step_op(step)->sum->finish == NH_FINISH_MEAN;
     const double shares =
         2.0 * step->operand_count * (is_mean ? 1 : (double)blame->feeds.term_count);
     const double factor = nh_feed_partner(&blame->feeds, &blame->at);
     const bool both_lost = factor == 0 && fed_value == 0 && blame->value == 0;
-    return both_lost || !(fabs((fed_value - ideals[blame->at.element].value) * factor) * shares <
-                          fabs(blame->value - ideals[blame->element].value));
+    return both_lost || !(fabs((fed_value - ideals[blame->at.element]) * factor) * shares <
+                          fabs(blame->value - ideals[blame->element]));
 }
 
 static bool meets_inf(const nh_blame *blame)
@@ -76,8 +76,8 @@ static bool is_responsible(const nh_blame *blame)
     const double value = nh_feed_value(events->trace, &blame->feeds, &blame->at);
     if (op->traits & NH_SELECTS)
         return value == blame->value || op->map == &nh_map_where ||
-               events->ideal.estimates[blame->at.element].value ==
-                   events->ideal.estimates[blame->element].value;
+               nh_ideal_at(&events->ideal, blame->at.element).value ==
+                   nh_ideal_at(&events->ideal, blame->element).value;
     if (!(op->traits & NH_ADDS))
         return true;
     if (own & NH_NOT_FINITE)

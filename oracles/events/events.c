@@ -102,7 +102,7 @@ static nh_status study_steps(nh_events *out, const nh_trace *trace, const bool *
 {
     const nh_program *program = trace->program;
     *out = (nh_events){.trace = trace};
-    NH_TRY(nh_ideal_init(&out->ideal, nh_wide_of_program(trace), err));
+    NH_TRY(nh_ideal_init(&out->ideal, trace, err));
     NH_TRY(NH_NEW(out->precisions, program->count, trace->arena, err));
     NH_TRY(NH_NEW(out->kinds, program->element_count, trace->arena, err));
     NH_TRY(NH_NEW(out->influences, program->element_count, trace->arena, err));

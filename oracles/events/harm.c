@@ -36,13 +36,15 @@ static nh_status mark_output(nh_events *events, const nh_step *output, nh_error 
     const nh_kinds mild = nh_kind_bit(NH_KIND_ZERO) | nh_kind_bit(NH_KIND_IMPRECISE);
     nh_snapshot value;
     NH_TRY(nh_trace_read(&value, events->trace, output, err));
-    const long double noise = nh_events_threshold(events, output) * root_mean_square(&value.tensor);
+    long double noise = -1; /* until an element needs it */
     for (int64_t i = 0; i < nh_shape_count(&value.tensor.shape); i++) {
         const int64_t element = nh_snapshot_element(&value, i);
-        const nh_estimate ideal = events->ideal.estimates[element];
-        const bool is_noise = !(events->kinds[element] & ~mild) &&
-                              fabs(nh_tensor_real(&value.tensor, i) - ideal.value) < noise;
-        if ((!events->kinds[element] || is_noise) && events->influences[element] != NH_MISLED)
+        const bool is_misled = events->influences[element] == NH_MISLED;
+        const bool is_mild = !is_misled && !(events->kinds[element] & ~mild);
+        if (is_mild && events->kinds[element] && noise < 0)
+            noise = nh_events_threshold(events, output) * root_mean_square(&value.tensor);
+        if (is_mild && (!events->kinds[element] || fabs(nh_tensor_real(&value.tensor, i) -
+                                                        events->ideal.values[element]) < noise))
             continue;
         nh_harm *harm = NULL;
         NH_TRY(NH_NEW(harm, 1, events->trace->arena, err));

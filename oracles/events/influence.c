@@ -41,7 +41,7 @@ static nh_influence influence_of_term(const nh_events *events, const nh_feeds *f
         return nh_feeds_real(feeds, 0, at->term) == result ? influence : NH_NOT_INFLUENCED;
     if ((double)at->term != result || !(kinds & NH_NOT_FINITE))
         return (double)at->term == result ? influence : NH_NOT_INFLUENCED;
-    return isinf(events->ideal.estimates[at->element].value) ? NH_PINNED : NH_MISLED;
+    return isinf(nh_ideal_at(&events->ideal, at->element).value) ? NH_PINNED : NH_MISLED;
 }
 
 /* A where that turns down a NaN is a guard, however its condition is put. One with no NaN in either
@@ -73,7 +73,7 @@ static nh_influence influence_of_special(const nh_events *events, const nh_feeds
     const nh_step *step = feeds->in->step;
     const unsigned traits = nh_step_op(step)->traits;
     const bool is_nan = events->kinds[at->element] & nh_kind_bit(NH_KIND_NAN);
-    const bool has_overflowed = isfinite(events->ideal.estimates[at->element].value);
+    const bool has_overflowed = isfinite(nh_ideal_at(&events->ideal, at->element).value);
     if ((traits & (NH_SELECTS | NH_DISCRETE)) && nh_feed_is_constant(feeds, at))
         return NH_NOT_INFLUENCED; /* the inf of clamp(x, max=inf) or of x < inf decides nothing */
     if (step->dtype == NH_BOOL && (traits & NH_DISCRETE)) {

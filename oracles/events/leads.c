@@ -42,11 +42,11 @@ static void offer(search *it, const nh_feed_cursor *at, nh_interest interest, do
 static double error_brought(const search *it, const nh_feed_cursor *at)
 {
     const nh_blame *blame = &it->blame;
-    const double ideal = it->events->ideal.estimates[at->element].value;
+    const double ideal = nh_ideal_at(&it->events->ideal, at->element).value;
     const double error = fabs(nh_feed_value(it->events->trace, &blame->feeds, at) - ideal);
     if (error == 0 || !(nh_step_op(it->step)->traits & NH_MULTIPLIES) || nh_step_op(it->step)->sum)
         return error * fabs(nh_feed_partner(&blame->feeds, at));
-    return error * fabs(it->events->ideal.estimates[blame->element].value / ideal);
+    return error * fabs(nh_ideal_at(&it->events->ideal, blame->element).value / ideal);
 }
 
 /* A NaN or an Inf comes before a zero, and that before a loss of precision. Inside a composite, a
@@ -187,7 +187,7 @@ nh_lead nh_rounding_lead(const nh_events *events, int64_t element)
         return (nh_lead){0};
     const nh_op_info *op = nh_step_op(it.step);
     if (op->error_class == NH_EXACT || (op->traits & (NH_ADDS | NH_MULTIPLIES | NH_CASTS)))
-        offer_rounded(&it, fabs(it.blame.value - events->ideal.estimates[element].value) * 0.4);
+        offer_rounded(&it, fabs(it.blame.value - nh_ideal_at(&events->ideal, element).value) * 0.4);
     else if (op->form == NH_MAP && nh_step_op(it.step->operands[0]->storage)->traits & NH_CASTS)
         offer_rounded(&it, 0);
     return choose(&it).first;

@@ -185,7 +185,7 @@ static void add_values(json_t *record, const nh_outline *outline, const nh_step 
         lost += is_lost;
         widen(&computed, value);
         const nh_estimate estimate =
-            has_events(outline) ? events->ideal.estimates[element] : NH_ESTIMATE_UNKNOWN;
+            has_events(outline) ? nh_ideal_at(&events->ideal, element) : NH_ESTIMATE_UNKNOWN;
         if (estimate.error < fabs(estimate.value))
             widen(&ideal, estimate.value);
     }

@@ -139,7 +139,7 @@ static nh_mark mark_by_kinds(nh_kinds kinds)
 /* The ideal run in f64: NaN where f64 cannot reach it, and zero within its error of zero. */
 static double ideal_of(const nh_events *events, int64_t element)
 {
-    const nh_estimate estimate = events->ideal.estimates[element];
+    const nh_estimate estimate = nh_ideal_at(&events->ideal, element);
     return isfinite(estimate.error) && fabs(estimate.value) <= estimate.error ? 0 : estimate.value;
 }
 
@@ -165,7 +165,7 @@ nh_status nh_view_add_events(json_t *views, const nh_events *events, const nh_st
     json_t *view = record_view(&picture, trace, step, "Ideal", "Computed");
     NH_JSON_EACH(cell, view, "cells") {
         const int64_t element = step->first_element + picture.cells[cell_index].sample.index;
-        if (isnan(ideal_of(events, element)) && isinf(events->ideal.estimates[element].error))
+        if (isnan(ideal_of(events, element)) && isinf(nh_ideal_at(&events->ideal, element).error))
             json_array_set_new(cell, NH_CELL_EXPECTED, json_null());
     }
     json_array_append_new(views, view);

@@ -176,7 +176,7 @@ static void search_approaches(search *self)
 /* Then no amount of precision would have avoided it. */
 static bool is_exactly_nan(const nh_events *events, const nh_event *event)
 {
-    return isnan(events->ideal.estimates[event->step->first_element + event->index].value);
+    return isnan(nh_ideal_at(&events->ideal, event->step->first_element + event->index).value);
 }
 
 /* The last birth on the event's chain that a remedy should aim at. */

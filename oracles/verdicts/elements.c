@@ -334,6 +334,7 @@ nh_status nh_judge_elements(nh_finding *out, nh_subject *subject, const nh_trace
     nh_enveloper enveloper;
     nh_enveloper_init(&enveloper, &subject->in, contract, result);
     NH_TRY(nh_bounder_new(&enveloper.bounder, trace, step, contract, err));
+    subject->bounder = enveloper.bounder;
     if (enveloper.bounder && subject->screen.grades && nh_is_large(step))
         nh_bounder_set_too_wide(enveloper.bounder, subject->screen.are_most_too_wide);
     judging it;

@@ -35,6 +35,7 @@ typedef struct {
     int64_t *sample;
     int64_t sample_count;
     nh_screen screen;
+    nh_bounder *bounder; /* of a composite, under the contract */
 } nh_subject;
 
 /* Fills in both, but for the finding's pattern and explanation; of a subject with nothing wrong,

@@ -68,7 +68,9 @@ static const nh_reason dropped_terms = REASON("dropped-terms", "leaves terms out
 
 static bool try_fault(nh_explanation *out, const named_fault *fault, const nh_subject *subject)
 {
-    nh_hypothesis hypothesis = {.contract = *subject->contract, .deviations = fault->deviations};
+    nh_hypothesis hypothesis = {.contract = *subject->contract,
+                                .deviations = fault->deviations,
+                                .keeps_ranges = !fault->flushes};
     if (fault->flushes && nh_subject_lost_nan(subject))
         return false;
     hypothesis.contract.flushes |= fault->flushes;

@@ -41,10 +41,13 @@ bool nh_hypothesis_fits(const nh_hypothesis *hypothesis, const nh_subject *subje
     nh_error failure;
     nh_enveloper_init(&enveloper, &subject->in, &hypothesis->contract, subject->result);
     enveloper.deviations = hypothesis->deviations;
-    bool fits = nh_trace_poll(subject->trace, &failure) == NH_OK &&
-                nh_bounder_new(&enveloper.bounder, subject->trace, step, &hypothesis->contract,
-                               &failure) == NH_OK;
-    if (enveloper.bounder && nh_is_large(step) && !hypothesis->admits_suspects)
+    enveloper.bounder = subject->bounder;
+    bool fits =
+        nh_trace_poll(subject->trace, &failure) == NH_OK &&
+        (hypothesis->keeps_ranges || nh_bounder_new(&enveloper.bounder, subject->trace, step,
+                                                    &hypothesis->contract, &failure) == NH_OK);
+    if (enveloper.bounder != subject->bounder && fits && nh_is_large(step) &&
+        !hypothesis->admits_suspects)
         nh_bounder_keep_to_usual(enveloper.bounder);
     fits = fits && all_fit(hypothesis, subject, &enveloper);
     nh_arena_rewind(subject->trace->arena, mark);

@@ -9,6 +9,7 @@ typedef struct {
     nh_deviations deviations;
     bool admits_suspects; /* otherwise the result must be what that backend gives in practice */
     bool is_about_all;    /* otherwise only the wrong elements are looked at */
+    bool keeps_ranges;    /* a composite's are those of the contract, and need no more work */
 } nh_hypothesis;
 
 /* Whether that backend could have given the result, by envelopes that are narrow enough to say. */

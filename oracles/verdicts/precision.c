@@ -241,17 +241,19 @@ static bool explain_sum(nh_explanation *out, const nh_subject *subject, nh_verdi
     return try_fast_math(out, subject) || try_accumulators(out, subject);
 }
 
-/* A composite has only worst cases, and those of narrow arithmetic would hold a gross error. */
-static bool explain_composite(nh_explanation *out, const nh_subject *subject)
+/* A composite has only worst cases, and those of narrow arithmetic would hold a gross error. A
+ * violation is outside all that `unfused` allows. */
+static bool explain_composite(nh_explanation *out, const nh_subject *subject, nh_verdict verdict)
 {
     nh_hypothesis unfused = as_promised(subject);
     nh_hypothesis cut = unfused;
     unfused.contract.unfused = true;
     cut.contract.inputs = &nh_tf32;
-    return explain(out, &unfused, subject,
-                   nh_label_format("intermediates rounded to %s, or a scale folded into an "
-                                   "operand, which unfused would allow",
-                                   nh_dtypes[subject->in.step->dtype].name)) ||
+    return (verdict == NH_VERDICT_SUSPECT &&
+            explain(out, &unfused, subject,
+                    nh_label_format("intermediates rounded to %s, or a scale folded into an "
+                                    "operand, which unfused would allow",
+                                    nh_dtypes[subject->in.step->dtype].name))) ||
            (!nh_error_is_gross(subject) &&
             ((may_use_tf32(subject) &&
               explain(out, &cut, subject, cut_label(subject, "rounded", &nh_tf32))) ||
@@ -269,6 +271,6 @@ bool nh_explain_by_precision(nh_explanation *out, const nh_subject *subject, nh_
     if (op->form == NH_PRODUCT)
         return try_accumulators(out, subject);
     if (op->form == NH_COMPOSITE)
-        return explain_composite(out, subject);
+        return explain_composite(out, subject, verdict);
     return try_least_ulps(out, subject) || try_fast_math(out, subject);
 }

@@ -35,7 +35,10 @@ bool nh_error_is_gross(const nh_subject *subject)
         errors += (long double)it.error * it.error;
         values += (long double)it.reference * it.reference;
     }
-    return subject->wrong_count >= LEAST_ELEMENTS &&
+    /* A few elements may lie near zero by chance, unless they are all that a large step has. */
+    const bool is_all = nh_is_large(subject->in.step) &&
+                        subject->wrong_count == nh_step_element_count(subject->in.step);
+    return (is_all || subject->wrong_count >= LEAST_ELEMENTS) &&
            errors > ldexpl(values, -nh_dtypes[NH_BF16].format.precision);
 }
 

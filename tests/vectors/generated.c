@@ -30,7 +30,7 @@ static void require_alike(const nh_program *program, nh_backend *backend)
     examine_with(&fast, nh_vectors_supported(), program, backend);
     for (int i = 0; i < program->count; i++) {
         const nh_step *step = program->steps[i];
-        if (!step->is_hidden && !nh_step_op(step)->estimate)
+        if (!step->is_hidden)
             require_same(&fast.trace, &slow.trace, step, text);
         if (!are_alike(fast.verdicts[i], slow.verdicts[i], step))
             ck_abort_msg("%s is %s, and not %s, in\n%s", nh_step_op(step)->name,

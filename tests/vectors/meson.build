@@ -9,7 +9,7 @@ if 'avx512' in vector_builds
       dependencies: [mpfr, jansson]))}
 endif
 
-foreach name : ['plans', 'reference', 'screen', 'survey']
+foreach name : ['events', 'plans', 'reference', 'screen', 'survey']
   foreach suffix, loops : vector_suites
     test(name + suffix, executable(name + suffix, name + '.c', dependencies: [loops, support_dep]),
       suite: 'vectors',

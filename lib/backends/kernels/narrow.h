@@ -108,7 +108,7 @@ static inline double narrow_value(nh_dtype dtype, uint16_t bits)
                               ((uint64_t)(1023 - format.bias) << 52);
         memcpy(&magnitude, &wide, sizeof magnitude);
     }
-    return bits & format.sign ? -magnitude : magnitude;
+    return copysign(magnitude, 0.5 - (bits & format.sign)); /* a branch would be guessed wrongly */
 }
 
 #endif

@@ -74,6 +74,57 @@ void NH_THIS_BUILD(nh_nudge)(double *restrict out, const double *values, const d
                 : values[i] - copysign(fma(fabs(values[i]), DBL_EPSILON, 2 * errors[i]), values[i]);
 }
 
+void NH_THIS_BUILD(nh_spread_estimates)(double *restrict low, double *restrict high,
+                                        const double *values, const double *errors, int count)
+{
+    for (int i = 0; i < count; i++) {
+        const double reach = errors[i] == 0 ? 0 : fma(fabs(values[i]), DBL_EPSILON, errors[i]);
+        low[i] = values[i] - reach;
+        high[i] = errors[i] == 0 ? values[i] : values[i] + reach;
+    }
+}
+
+/* The larger of two and 0.42 of the smaller is a little over the root of their squares. */
+void NH_THIS_BUILD(nh_add_moves)(double *restrict errors, const double *y, const double *low,
+                                 const double *high, bool add_up, int count)
+{
+    const double share = add_up ? 1 : 0.42;
+    for (int i = 0; i < count; i++) {
+        const double down = low[i] == y[i] ? 0 : fabs(low[i] - y[i]);
+        const double up = high[i] == y[i] ? 0 : fabs(high[i] - y[i]);
+        const double moved = !(down + up < INFINITY) ? INFINITY : down > up ? down : up;
+        errors[i] = moved > errors[i] ? fma(share, errors[i], moved) : fma(share, moved, errors[i]);
+    }
+}
+
+void NH_THIS_BUILD(nh_add_rounding)(double *restrict errors, const double *y, double relative,
+                                    int count)
+{
+    for (int i = 0; i < count; i++)
+        errors[i] += fabs(y[i]) < INFINITY ? fabs(y[i]) * relative : 0;
+}
+
+static INLINED double unless_doubtful(double kept, double value, double error, double least,
+                                      double most)
+{
+    const double size = fabs(value);
+    const bool is_plain = (size >= least) & (size <= most) & (4 * error <= size);
+    return is_plain | ((error == 0) & ((size == 0) | (size == INFINITY))) ? kept : INFINITY;
+}
+
+void NH_THIS_BUILD(nh_doubt_estimates)(double *out, const double *values, const double *errors,
+                                       double least, int count)
+{
+    const double most = 1 / least;
+    if (errors && errors != out) {
+        for (int i = 0; i < count; i++)
+            out[i] = unless_doubtful(out[i], values[i], errors[i], least, most);
+        return;
+    }
+    for (int i = 0; i < count; i++)
+        out[i] = unless_doubtful(out[i], values[i], errors ? out[i] : 0, least, most);
+}
+
 /* The high parts' roundings are recovered exactly, so only the low parts' count, and a result in
  * which nothing was lost has no error. */
 void NH_THIS_BUILD(nh_finish_totals)(double *restrict high, double *restrict low,

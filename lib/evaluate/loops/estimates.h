@@ -26,6 +26,29 @@ typedef void nh_nudging_loop(double *restrict out, const double *values, const d
                              int count);
 NH_DECLARE_LOOP(nh_nudging_loop, nh_nudge);
 
+/* The next four are the ideal run's. It takes how far a result moves with each operand, and adds no
+ * margin, which would compound from layer to layer. */
+
+/* The ends of each value's range, a last place farther out unless it is exact. */
+typedef void nh_spreading_loop(double *restrict low, double *restrict high, const double *values,
+                               const double *errors, int count);
+NH_DECLARE_LOOP(nh_spreading_loop, nh_spread_estimates);
+
+/* Adds to the errors of `y` how far it has moved at either end: in quadrature, unless they
+ * `add_up`. */
+typedef void nh_move_adding_loop(double *restrict errors, const double *y, const double *low,
+                                 const double *high, bool add_up, int count);
+NH_DECLARE_LOOP(nh_move_adding_loop, nh_add_moves);
+
+typedef void nh_rounding_loop(double *restrict errors, const double *y, double relative, int count);
+NH_DECLARE_LOOP(nh_rounding_loop, nh_add_rounding);
+
+/* Makes `out` infinite where a value is a NaN, is not known to a quarter, or is a number other than
+ * zero that is under `least` or over its reciprocal. `errors` may be NULL, or be `out`. */
+typedef void nh_doubting_loop(double *out, const double *values, const double *errors, double least,
+                              int count);
+NH_DECLARE_LOOP(nh_doubting_loop, nh_doubt_estimates);
+
 /* What a sum does with its total: alpha * total / divisor + beta * addend. */
 typedef struct {
     double alpha, divisor, beta;

@@ -5,6 +5,10 @@
 
 #include "lib/parallel/bits.h"
 
+#ifdef __F16C__
+#include <immintrin.h>
+#endif
+
 /* Below its sign, a float's bits count its magnitudes in order. That number is its *code*. */
 
 /* A dtype with fewer exponent bits than f32, so that all its values are normal there. */
@@ -56,7 +60,13 @@ const float *NH_THIS_BUILD(nh_widen)(float *room, nh_dtype dtype, const void *ar
     }
     const narrow_format format = narrow_format_of(&nh_dtypes[dtype]);
     if (dtype == NH_F16) {
-        for (int i = 0; i < count; i++)
+        int i = 0;
+#ifdef __F16C__
+        for (; i + 8 <= count; i += 8)
+            _mm256_storeu_ps(room + i, _mm256_cvtph_ps(_mm_loadu_si128(
+                                           (const void *)((const uint16_t *)array + first + i))));
+#endif
+        for (; i < count; i++)
             room[i] = widened(format, ((const uint16_t *)array)[first + i]);
     } else {
         for (int i = 0; i < count; i++)

@@ -28,7 +28,8 @@ typedef double nh_map_loop(double *restrict y, const double *const *x, int count
 
 /* Those of series.c, which serve operands of f32's range. */
 #define NH_SERIES(X) \
-    X(exp) X(expm1) X(log) X(log1p) X(sin) X(cos) X(tanh) X(erf) X(sigmoid) X(rsqrt) X(pow) X(gelu)
+    X(exp) X(expm1) X(log) X(log1p) X(sin) X(cos) X(tanh) X(erf) X(sigmoid) X(rsqrt) X(pow) X(gelu) \
+    X(fmod) X(remainder) X(floor_divide)
 /* clang-format on */
 
 #define NH_DECLARE_MAP_LOOP(name, ...) NH_DECLARE_LOOP(nh_map_loop, nh_loop_##name);

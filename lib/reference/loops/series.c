@@ -139,45 +139,45 @@ static INLINED double rsqrt_of(double x)
     return 1 / sqrt(x);
 }
 
-/* The coefficients start at the highest power. */
-static INLINED double polynomial(const double *coefficients, int count, double x)
-{
-    double sum = coefficients[0];
-#pragma GCC unroll 20
-    for (int i = 1; i < count; i++)
-        sum = fma(sum, x, coefficients[i]);
-    return sum;
-}
+/* The coefficients start at the highest power. Compilers unroll only a count that they can see. */
+#define POLYNOMIAL(name, ...)                                                                      \
+    static INLINED double name(double x)                                                           \
+    {                                                                                              \
+        static const double coefficients[] = {__VA_ARGS__};                                        \
+        double sum = coefficients[0];                                                              \
+        _Pragma("GCC unroll 20") for (int i = 1; i < NH_COUNT(coefficients); i++) sum =            \
+            fma(sum, x, coefficients[i]);                                                          \
+        return sum;                                                                                \
+    }
+
+POLYNOMIAL(erfc_polynomial, 3.013341802394418e-08, 1.1889821902114149e-07, -1.2668242240606817e-07,
+           -8.693497190743267e-07, 1.4588053565914823e-06, 4.722467828093898e-06,
+           -1.8871450674941796e-05, -3.649615546379256e-06, 0.00017681368470968655,
+           -0.0004550486285173475, -0.0002809585476242883, 0.0061120550034021864,
+           -0.026370053433101847, 0.07638151496783586, -0.1740109372305286, 0.3308515878753658,
+           -0.5408538313136112, 0.773208702265284, -0.9765487290808779, 1.095995661000491)
 
 /* erfc(z) exp(z^2), for z from 0 to 20. The polynomial interpolates (z + 4) times that at
  * Chebyshev's points, to within 6u. Its terms add up to under 5 times its value, and their
  * rounding to under 20u of it; t's three roundings move it by under 6u. In all it is within 35u. */
 static INLINED double scaled_erfc_of(double z)
 {
-    static const double coefficients[] = {
-        3.013341802394418e-08,   1.1889821902114149e-07, -1.2668242240606817e-07,
-        -8.693497190743267e-07,  1.4588053565914823e-06, 4.722467828093898e-06,
-        -1.8871450674941796e-05, -3.649615546379256e-06, 0.00017681368470968655,
-        -0.0004550486285173475,  -0.0002809585476242883, 0.0061120550034021864,
-        -0.026370053433101847,   0.07638151496783586,    -0.1740109372305286,
-        0.3308515878753658,      -0.5408538313136112,    0.773208702265284,
-        -0.9765487290808779,     1.095995661000491};
     const double inverse = 1 / (z + 4);
-    return polynomial(coefficients, NH_COUNT(coefficients), (z - 4) * inverse) * inverse;
+    return erfc_polynomial((z - 4) * inverse) * inverse;
 }
+
+POLYNOMIAL(erf_polynomial, 1.4725865480556744e-06, -1.4845849259707869e-05, 0.00012053335124353741,
+           -0.0008548297753674966, 0.00522397737302147, -0.026866170632887928, 0.11283791670925353,
+           -0.37612638903183476, 1.1283791670955126)
 
 /* Below 1/2 a polynomial in x^2 interpolates erf(x) / x. Above, erfc is under half of the result,
  * and the rounding of x^2 moves it by under u / 4 of that. So this is within 45u. */
 static INLINED double erf_of(double x)
 {
-    static const double coefficients[] = {
-        1.4725865480556744e-06, -1.4845849259707869e-05, 0.00012053335124353741,
-        -0.0008548297753674966, 0.00522397737302147,     -0.026866170632887928,
-        0.11283791670925353,    -0.37612638903183476,    1.1283791670955126};
     const double z = fabs(x) > 20 ? 20 : fabs(x);
     const exponential it = exponential_of(-z * z);
     const double far = fma(-fma(it.scale, it.excess, it.scale), scaled_erfc_of(z), 1);
-    const double near = z * polynomial(coefficients, NH_COUNT(coefficients), z * z);
+    const double near = z * erf_polynomial(z * z);
     return copysign(z < 0.5 ? near : far, x);
 }
 
@@ -190,36 +190,24 @@ static INLINED double gelu_of(double x)
     return x == -INFINITY ? NAN : x < 0 ? -size * tail : x * (1 - tail);
 }
 
+POLYNOMIAL(sine_polynomial, 1.0 / 355687428096000, -1.0 / 1307674368000, 1.0 / 6227020800,
+           -1.0 / 39916800, 1.0 / 362880, -1.0 / 5040, 1.0 / 120, -1.0 / 6, 1)
+
+POLYNOMIAL(cosine_polynomial, 1.0 / 20922789888000, -1.0 / 87178291200, 1.0 / 479001600,
+           -1.0 / 3628800, 1.0 / 40320, -1.0 / 720, 1.0 / 24, -1.0 / 2, 1)
+
 /* sin(x + quarters * pi / 2). x = n pi / 2 + r with |r| < 0.79. Below 2^20 the first fused product
  * is exact, and no double lies within 2^-62 of such a multiple, so r is within 3u. Taylor's series
  * leave out under u, so this is within 8u. */
 static INLINED double sine_of(double x, uint64_t quarters)
 {
-    static const double sines[] = {1.0 / 355687428096000,
-                                   -1.0 / 1307674368000,
-                                   1.0 / 6227020800,
-                                   -1.0 / 39916800,
-                                   1.0 / 362880,
-                                   -1.0 / 5040,
-                                   1.0 / 120,
-                                   -1.0 / 6,
-                                   1};
-    static const double cosines[] = {1.0 / 20922789888000,
-                                     -1.0 / 87178291200,
-                                     1.0 / 479001600,
-                                     -1.0 / 3628800,
-                                     1.0 / 40320,
-                                     -1.0 / 720,
-                                     1.0 / 24,
-                                     -1.0 / 2,
-                                     1};
     const double shifted = fma(x, M_2_PI, shifter);
     const double n = shifted - shifter;
     const double r =
         fma(n, 0x1.f1976b7ed8fbcp-110, fma(-n, 0x1.1a62633145c07p-54, fma(-n, M_PI_2, x)));
     const uint64_t quadrant = nh_f64_bits(shifted) + quarters;
-    const double sine = x == 0 ? x : r * polynomial(sines, NH_COUNT(sines), r * r);
-    const double value = quadrant & 1 ? polynomial(cosines, NH_COUNT(cosines), r * r) : sine;
+    const double sine = x == 0 ? x : r * sine_polynomial(r * r);
+    const double value = quadrant & 1 ? cosine_polynomial(r * r) : sine;
     return fabs(x) < 0x1p20 ? (quadrant & 2 ? -value : value) : NAN;
 }
 
@@ -261,6 +249,41 @@ double NH_THIS_BUILD(nh_loop_pow)(double *restrict y, const double *const *x, in
         y[i] = x[0][i] * x[0][i] * (first == 3 ? x[0][i] : 1);
     return first == 3 ? 0x1p-51 : 0;
 }
+
+/* The quotient of two f32s, if under 2^26, is never rounded up to a whole number, and the product
+ * that takes it off again is exact. */
+static INLINED double quotient_of(double x, double divisor)
+{
+    return fabs(x / divisor) < 0x1p26 && isfinite(divisor) ? x / divisor : NAN;
+}
+
+static INLINED double fmod_of(double x, double divisor)
+{
+    return copysign(fma(-trunc(quotient_of(x, divisor)), divisor, x), x);
+}
+
+static INLINED double remainder_of(double x, double divisor)
+{
+    const double rest = fmod_of(x, divisor);
+    return rest != 0 && (rest < 0) != (divisor < 0) ? rest + divisor : rest;
+}
+
+static INLINED double floor_divide_of(double x, double divisor)
+{
+    return floor(quotient_of(x, divisor));
+}
+
+#define DIVISION(name)                                                                             \
+    double NH_THIS_BUILD(nh_loop_##name)(double *restrict y, const double *const *x, int count)    \
+    {                                                                                              \
+        for (int i = 0; i < count; i++)                                                            \
+            y[i] = name##_of(x[0][i], x[1][i]);                                                    \
+        return 0;                                                                                  \
+    }
+
+DIVISION(fmod)
+DIVISION(remainder)
+DIVISION(floor_divide)
 
 #define SERIES(name, units)                                                                        \
     double NH_THIS_BUILD(nh_loop_##name)(double *restrict y, const double *const *x, int count)    \

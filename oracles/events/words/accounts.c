@@ -205,7 +205,7 @@ nh_label nh_link_account(const nh_events *events, const nh_link *link)
     const nh_step *step = link->step;
     const nh_record *record = nh_trace_record(trace, step);
     const nh_kinds kinds = events->kinds[step->first_element + link->index];
-    const bool is_lost = events->ideal.estimates[step->first_element + link->index].error > 0;
+    const bool is_lost = nh_ideal_at(&events->ideal, step->first_element + link->index).error > 0;
     nh_operands in;
     subject it = {events, link, step, .value = nh_tensor_value(&record->result, link->index),
                   .is_bad = kinds && is_lost};

@@ -38,7 +38,8 @@ static unsigned flag_of(nh_cause cause)
 /* "the sum, about 8e+04,". The figure is the ideal run's, so it is left out if that disagrees. */
 static nh_label whole_with_value(const nh_events *events, const nh_event *event)
 {
-    const nh_estimate ideal = events->ideal.estimates[event->step->first_element + event->index];
+    const nh_estimate ideal =
+        nh_ideal_at(&events->ideal, event->step->first_element + event->index);
     nh_label label = whole_of(event->step);
     if (ideal.error < fabs(ideal.value) / 1000 &&
         (nh_convert(event->step->dtype, nh_real_number(ideal.value)).flags &
@@ -104,7 +105,7 @@ static nh_label misfit_reason(const nh_events *events, const nh_event *event)
 
 nh_label nh_ideal_label(const nh_events *events, const nh_step *step, int64_t index)
 {
-    const nh_estimate ideal = events->ideal.estimates[step->first_element + index];
+    const nh_estimate ideal = nh_ideal_at(&events->ideal, step->first_element + index);
     const double value = nh_tensor_value(&nh_trace_record(events->trace, step)->result, index);
     if (isnan(ideal.value) && ideal.error > 0)
         return (nh_label){"beyond f64's range"};

@@ -141,7 +141,8 @@ static nh_status start_blocks(nh_bounder *it, const nh_contract *contract, nh_er
 {
     const bool is_large = nh_is_large(it->step);
     const nh_looping looping = is_large ? NH_ALL_LOOPS : NH_NO_LOOPS;
-    const int64_t size = is_large ? FIRST_BLOCK : LARGEST_BLOCK;
+    const int64_t share = nh_step_element_count(it->step) / FIRST_BLOCK + 1;
+    const int64_t size = !is_large ? LARGEST_BLOCK : share < FIRST_BLOCK ? share : FIRST_BLOCK;
     NH_TRY(block_init(&it->usual, it, contract, true, looping, size, err));
     NH_TRY(block_init(&it->legal, it, contract, false, looping, size, err));
     return is_large && it->usual.domain->has_looks

@@ -208,7 +208,9 @@ static void evaluate(nh_tile *out, nh_walker *walker, const nh_node *node)
         nh_flow_pick(out, walker, node);
     else
         nh_flow_product(out, walker, node);
-    if (!nh_is_float(step->dtype))
+    if (step->dtype == NH_BOOL && (nh_step_op(step)->traits & NH_DISCRETE)) /* 0 or 1 as it is */
+        out->has_flags = false;
+    else if (!nh_is_float(step->dtype))
         make_whole(out, step->dtype);
 }
 

@@ -1,4 +1,5 @@
 /* The envelope of prod: its factors multiplied in any order. */
+#include "lib/parallel/bits.h"
 #include "oracles/verdicts/composed/composed.h"
 
 /* A magnitude whose exponent no number of factors can overflow. */
@@ -10,7 +11,9 @@ typedef struct {
 static void scale_by(scaled *product, double factor)
 {
     int exponent = 0;
-    product->fraction = frexpl(product->fraction * factor, &exponent);
+    product->fraction *= factor;
+    if (product->fraction < 0x1p-1000 || product->fraction > 0x1p1000)
+        product->fraction = frexpl(product->fraction, &exponent);
     product->exponent += exponent;
 }
 
@@ -30,11 +33,12 @@ typedef struct {
     bool is_negative, has_nan, has_zero, has_infinity, has_subnormal;
 } factors;
 
-static int significant_bits(double value)
+static int significant_bits(double size)
 {
-    int exponent = 0;
-    const uint64_t significand = (uint64_t)ldexp(frexp(value, &exponent), DBL_MANT_DIG);
-    return DBL_MANT_DIG - __builtin_ctzll(significand);
+    const uint64_t leading = UINT64_C(1) << (DBL_MANT_DIG - 1);
+    const uint64_t significand =
+        (nh_f64_bits(size) & (leading - 1)) | (isnormal(size) ? leading : 0);
+    return 64 - __builtin_clzll(significand) - __builtin_ctzll(significand);
 }
 
 static factors gather_factors(const nh_feeds *feeds)

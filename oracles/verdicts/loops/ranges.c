@@ -1,4 +1,5 @@
 #include "oracles/verdicts/loops/ranges.h"
+#include <string.h>
 
 #define INLINED inline __attribute__((always_inline))
 
@@ -12,14 +13,15 @@ static INLINED double larger(double a, double b)
     return a > b ? a : b;
 }
 
-/* Whether every end is so far from zero and from overflow that it only moves. */
+/* Whether every range is zero, or so far from zero and from overflow that its ends only move. */
 static INLINED bool only_move(const double *low, const double *high, nh_keeping how, int count)
 {
     const double least = 4 * larger(how.absolute, how.flushed_below) / (1 - how.relative);
     int64_t is_unusual = how.relative > 0.5;
     for (int i = 0; i < count; i++)
-        is_unusual |= !(smaller(fabs(low[i]), fabs(high[i])) > least &&
-                        fabs(low[i]) + fabs(high[i]) < how.max / 2);
+        is_unusual |=
+            !((smaller(fabs(low[i]), fabs(high[i])) > least || fabs(low[i]) + fabs(high[i]) == 0) &&
+              fabs(low[i]) + fabs(high[i]) < how.max / 2);
     return !is_unusual;
 }
 
@@ -30,8 +32,8 @@ bool NH_THIS_BUILD(nh_keep_ranges)(double *restrict low, double *restrict high,
     int64_t any = 0;
     if (only_move(low, high, how, count)) {
         for (int i = 0; i < count; i++) {
-            low[i] = -nh_moved_up(-low[i], how);
-            high[i] = nh_moved_up(high[i], how);
+            low[i] = low[i] == 0 ? low[i] : -nh_moved_up(-low[i], how);
+            high[i] = high[i] == 0 ? high[i] : nh_moved_up(high[i], how);
         }
         return false;
     }
@@ -43,9 +45,12 @@ bool NH_THIS_BUILD(nh_keep_ranges)(double *restrict low, double *restrict high,
 void NH_THIS_BUILD(nh_cover)(double *restrict low, double *restrict high, const double *values,
                              bool only, int count)
 {
-    for (int i = 0; only && i < count; i++)
-        low[i] = high[i] = values[i];
-    for (int i = 0; !only && i < count; i++) {
+    if (only) {
+        memcpy(low, values, (size_t)count * sizeof *low);
+        memcpy(high, values, (size_t)count * sizeof *high);
+        return;
+    }
+    for (int i = 0; i < count; i++) {
         low[i] = isnan(values[i]) ? values[i] : smaller(values[i], low[i]);
         high[i] = larger(values[i], high[i]);
     }
@@ -64,14 +69,33 @@ bool NH_THIS_BUILD(nh_nearest_inside)(double *restrict out, const double *low, c
 }
 
 /* Past a power of two the units double, so they are counted as at the far end. */
-static INLINED double reach_at(double y, double ulps, double absolute, const nh_reach *how)
+static INLINED double reach_at(double y, double units, nh_reach how)
 {
     const double size = fabs(y);
-    const double near = ulps * how->unit * larger(nh_binade_of(size), how->min_normal);
-    const double reach = ulps * how->unit * larger(nh_binade_of(size + near), how->min_normal) +
-                         size * how->relative;
-    return absolute +
-           (size > 0 && size < INFINITY ? larger(reach, size < how->lost_below ? size : 0) : 0);
+    const double near = units * larger(nh_binade_of(size), how.min_normal);
+    const double reach =
+        units * larger(nh_binade_of(size + near), how.min_normal) + size * how.relative;
+    return size > 0 && size < INFINITY ? larger(reach, size < how.lost_below ? size : 0) : 0;
+}
+
+static INLINED void reach_out(double *restrict low, double *restrict high,
+                              const double *restrict from, const double *restrict to, nh_reach how,
+                              bool at_high, bool is_by_operand, int count)
+{
+    for (int i = 0; i < count; i++) {
+        const double size = smaller(larger(fabs(from[i]), fabs(to[i])), 128);
+        const double units =
+            how.unit *
+            larger(how.ulps,
+                   how.fast_ulps + (is_by_operand ? floor(how.fast_ulps_per_unit * size) : 0));
+        const double absolute =
+            is_by_operand && (from[i] <= how.absolute_to) & (to[i] >= how.absolute_from)
+                ? how.absolute
+                : 0;
+        const double above = absolute + reach_at(high[i], units, how);
+        low[i] -= at_high ? above : absolute + reach_at(low[i], units, how);
+        high[i] += above;
+    }
 }
 
 bool NH_THIS_BUILD(nh_reach_out)(double *restrict low, double *restrict high,
@@ -79,7 +103,7 @@ bool NH_THIS_BUILD(nh_reach_out)(double *restrict low, double *restrict high,
                                  const nh_reaching *how, int count)
 {
     const nh_reaching it = *how;
-    const nh_reach *reach = &it.reach;
+
     int64_t any = 0;
     for (int i = 0; i < count; i++)
         any |= !(fabs(low[i]) + fabs(high[i]) < INFINITY);
@@ -94,18 +118,12 @@ bool NH_THIS_BUILD(nh_reach_out)(double *restrict low, double *restrict high,
                 (fabs(low[i]) + fabs(high[i]) == INFINITY && !passes_inf && !it.allows_any_inf);
         }
     }
-    for (int i = 0;
-         reach->ulps + reach->fast_ulps + reach->relative + reach->absolute > 0 && i < count; i++) {
-        const double size = smaller(larger(fabs(operand[0][i]), fabs(operand[1][i])), 128);
-        const double ulps =
-            larger(reach->ulps, reach->fast_ulps + floor(reach->fast_ulps_per_unit * size));
-        const double absolute =
-            operand[0][i] <= reach->absolute_to && operand[1][i] >= reach->absolute_from
-                ? reach->absolute
-                : 0;
-        low[i] -= reach_at(it.at_high ? high[i] : low[i], ulps, absolute, reach);
-        high[i] += reach_at(high[i], ulps, absolute, reach);
-    }
+    if (it.at_high)
+        reach_out(low, high, operand[0], operand[1], it.reach, true, true, count);
+    else if (it.reach.fast_ulps_per_unit + it.reach.absolute > 0)
+        reach_out(low, high, operand[0], operand[1], it.reach, false, true, count);
+    else if (it.reach.ulps + it.reach.fast_ulps + it.reach.relative > 0)
+        reach_out(low, high, operand[0], operand[1], it.reach, false, false, count);
     return any;
 }
 

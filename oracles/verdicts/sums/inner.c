@@ -27,6 +27,23 @@ typedef struct {
     factor factors[2];
 } workspace;
 
+/* Each element of a running total has its line's. */
+static void keep_largest(const workspace *it, nh_chunk_size size, bool squares)
+{
+    const int length = it->node->step->access.running_stride ? size.terms : 1;
+    const int columns = length == 1 ? nh_line_count(size, 1) : size.columns;
+    double *largest = it->largest;
+    for (const double *ranks = it->ranks; ranks < it->ranks + nh_line_count(size, 1);
+         ranks += columns) {
+        for (int along = 0; along < length; along++, largest += columns) {
+            for (int i = 0; i < columns; i++) {
+                const double term = squares ? ranks[i] * ranks[i] : ranks[i];
+                largest[i] = term > largest[i] ? term : largest[i];
+            }
+        }
+    }
+}
+
 static bool sum_plainly(workspace *it)
 {
     const nh_step *step = it->node->step;
@@ -40,16 +57,7 @@ static bool sum_plainly(workspace *it)
         (step->access.running_stride ? NH_LOOP(nh_run_terms) : NH_LOOP(nh_add_terms))(
             &it->totals, chunk.right->value, chunk.size, summand);
         NH_LOOP(nh_rank_terms)((int64_t *)it->ranks, chunk.right->value, chunk.size, 1, true);
-        for (int line = 0; line < nh_line_count(chunk.size, 1); line++) {
-            const double term =
-                summand == NH_SQUARES ? it->ranks[line] * it->ranks[line] : it->ranks[line];
-            const int first = nh_reduction_place(it->walker, it->node, line, 0);
-            for (int along = 0; along < (step->access.running_stride ? chunk.size.terms : 1);
-                 along++) {
-                double *largest = &it->largest[first + along * chunk.size.columns];
-                *largest = term > *largest ? term : *largest;
-            }
-        }
+        keep_largest(it, chunk.size, summand == NH_SQUARES);
     }
     for (int i = 0; i < it->count; i++) {
         it->totals.high[i] += it->totals.low[i];
