@@ -8,6 +8,15 @@ nh_op nh_op_of_symbol(nh_word symbol)
     return (nh_op)op;
 }
 
+bool nh_op_takes(const nh_op_info *op, nh_parameter_kind kind)
+{
+    for (const nh_parameter *it = op->parameters; it && it->name; it++) {
+        if (it->kind == kind)
+            return true;
+    }
+    return false;
+}
+
 const nh_parameter *nh_operand_parameter(const nh_op_info *op, int k)
 {
     const nh_parameter *parameter = op->parameters;

@@ -48,10 +48,17 @@ enum {
     NH_MASKS_TO_ZERO = 1 << 9, /* where -Inf makes its formula NaN, some libraries give 0 */
     NH_WRAPS = 1 << 10,        /* it starts over at each multiple of its second operand */
     NH_TESTS_EQUALITY = 1 << 11,
-    NH_RAISES = 1 << 12, /* a negative first operand needs a whole second one */
-    NH_SQUASHES =
-        1 << 14, /* kernels take the reciprocal of a sum that overflows for a tiny result */
-    NH_IS_RECORDED = 1 << 13, /* its result is its setting, and no backend is asked for it */
+    NH_RAISES = 1 << 12,         /* a negative first operand needs a whole second one */
+    NH_IS_RECORDED = 1 << 13,    /* its result is its setting, and no backend is asked for it */
+    NH_SQUASHES = 1 << 14,       /* kernels invert a sum that overflows for a tiny result */
+    NH_DIVIDES = 1 << 15,        /* its last operand is a divisor */
+    NH_COMPARES = 1 << 16,       /* it says how two operands are ordered */
+    NH_COMMUTES = 1 << 17,       /* its two operands may trade places */
+    NH_CLAMPS = 1 << 18,         /* the operands after its first are bounds, "min" or "max" */
+    NH_NEVER_NEGATIVE = 1 << 19, /* whatever its operands */
+    NH_KEEPS_POSITIVE = 1 << 20, /* it is negative only if an operand is */
+    NH_CONSTANT = 1 << 21,       /* an input whose every element is args.number */
+    NH_SEEDED = 1 << 22,         /* an input that is drawn from args.seed */
 };
 
 typedef enum {
@@ -130,6 +137,23 @@ static inline bool nh_op_has_kernels(const nh_op_info *op)
     return nh_op_computes(op) && nh_op_is_called(op) && !(op->traits & NH_IS_RECORDED);
 }
 
+/* Whether each call brings its own formula and parameters. */
+static inline bool nh_op_is_fused(nh_op op)
+{
+    return op == NH_OP_FUSED;
+}
+
+/* Whether each element is a * b. */
+static inline bool nh_op_multiplies_elements(const nh_op_info *op)
+{
+    return op->form == NH_MAP && (op->traits & (NH_MULTIPLIES | NH_DIVIDES)) == NH_MULTIPLIES;
+}
+
+static inline bool nh_op_multiplies_matrices(const nh_op_info *op)
+{
+    return op->form == NH_SUM && (op->traits & NH_MULTIPLIES);
+}
+
 static inline bool nh_parameter_is_operand(const nh_parameter *parameter)
 {
     return parameter->kind <= NH_TAKES_FILL;
@@ -144,6 +168,9 @@ static inline bool nh_op_takes_list(const nh_op_info *op)
 {
     return op->parameters && op->parameters[0].kind == NH_TAKES_TENSORS;
 }
+
+/* Whether it has a parameter of that kind. */
+bool nh_op_takes(const nh_op_info *op, nh_parameter_kind kind);
 
 /* The parameter that gives an op its operand k. */
 const nh_parameter *nh_operand_parameter(const nh_op_info *op, int k);

@@ -132,9 +132,93 @@ static inline const nh_shape *nh_step_shape(const nh_step *step)
     return &step->layout.shape;
 }
 
+/* Whether its op has any of these traits. */
+static inline bool nh_step_has(const nh_step *step, unsigned traits)
+{
+    return nh_step_op(step)->traits & traits;
+}
+
+/* A bare number, which takes its dtype from the op that reads it. */
+static inline bool nh_step_is_literal(const nh_step *step)
+{
+    return step->op == NH_OP_LITERAL;
+}
+
+/* A tensor whose every element is args.number. */
+static inline bool nh_step_is_filled(const nh_step *step)
+{
+    return nh_step_has(step, NH_CONSTANT) && !nh_step_is_literal(step);
+}
+
+/* An input whose elements are args.numbers. */
+static inline bool nh_step_is_listed(const nh_step *step)
+{
+    return step->op == NH_OP_TENSOR;
+}
+
+/* An input whose numbers stand in the case, and may not fit its dtype. */
+static inline bool nh_step_is_typed_in(const nh_step *step)
+{
+    return nh_step_has(step, NH_CONSTANT) || nh_step_is_listed(step);
+}
+
+/* An input whose elements came from outside the case, as args.data. */
+static inline bool nh_step_is_loaded(const nh_step *step)
+{
+    return step->op == NH_OP_LOAD;
+}
+
+/* An input that may take any values from args.number to args.high. */
+static inline bool nh_step_has_range(const nh_step *step)
+{
+    return step->op == NH_OP_INPUT;
+}
+
+/* A view by args.subscripts. */
+static inline bool nh_step_is_subscript(const nh_step *step)
+{
+    return step->op == NH_OP_INDEX;
+}
+
+/* A view that stretches its operand to args.shape. */
+static inline bool nh_step_is_expansion(const nh_step *step)
+{
+    return step->op == NH_OP_EXPAND;
+}
+
+/* It only holds the operands that a later step has no room for. */
+static inline bool nh_step_is_list(const nh_step *step)
+{
+    return step->op == NH_OP_LIST;
+}
+
+static inline bool nh_step_is_clone(const nh_step *step)
+{
+    return step->op == NH_OP_CLONE;
+}
+
+/* It stands for an op that nanhound lacks, whose result was recorded. */
+static inline bool nh_step_is_opaque(const nh_step *step)
+{
+    return step->op == NH_OP_OPAQUE;
+}
+
+/* a / b, not rounded to a whole number. */
+static inline bool nh_step_is_quotient(const nh_step *step)
+{
+    return nh_step_has(step, NH_DIVIDES) && !nh_step_has(step, NH_DISCRETE) &&
+           step->operand_count == 2;
+}
+
 static inline bool nh_step_multiplies_matrices(const nh_step *step)
 {
-    return nh_step_op(step)->form == NH_SUM && (nh_step_op(step)->traits & NH_MULTIPLIES);
+    return nh_op_multiplies_matrices(nh_step_op(step));
+}
+
+/* alpha * a @ b + beta * c, whose operands are a, b, c, alpha and beta. */
+static inline bool nh_step_is_scaled_product(const nh_step *step)
+{
+    return nh_step_multiplies_matrices(step) && step->operand_count > 2;
 }
 
 /* Operand i of a call that may have more than a step holds, or NULL after the last. */
