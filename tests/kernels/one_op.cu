@@ -5,11 +5,11 @@
 #define ONE_OP(name, op)                                                                           \
     extern "C" __global__ void name##_f32(float *x)                                                \
     {                                                                                              \
-        x[0] = map_realsf(op, x[0], x[1], x[2]);                                                   \
+        x[0] = map_realsf(op, NH_MATH_STANDARD, x[0], x[1], x[2]);                                 \
     }                                                                                              \
     extern "C" __global__ void name##_f64(double *x)                                               \
     {                                                                                              \
-        x[0] = map_reals(op, x[0], x[1], x[2]);                                                    \
+        x[0] = map_reals(op, NH_MATH_STANDARD, x[0], x[1], x[2]);                                  \
     }
 
 ONE_OP(add, NH_OP_ADD)
@@ -38,5 +38,5 @@ extern "C" __global__ void fold_f32(float *x, int lanes)
     extern __shared__ nh_cell shared[];
     const nh_grid grid = {1, 1, 1, lanes, 0};
     const nh_team team = nh_team_of(&grid, 0, (int)threadIdx.x, shared);
-    x[0] = foldf(&team, NH_OP_ADD);
+    x[0] = foldf(&team, NH_JOIN_SUM);
 }

@@ -30,7 +30,7 @@ NH_PORTABLE NUMBER NAME(largest_score)(const nh_kernel *kernel, const nh_team *t
             largest = NAME(larger_of)(largest, NAME(score_of)(kernel, batch, query, key));
         team->cells[lane].NAME(value) = largest;
     }
-    return NAME(fold)(team, NH_OP_MAXIMUM);
+    return NAME(fold)(team, NH_JOIN_MAXIMUM);
 }
 
 NH_PORTABLE NUMBER NAME(sum_of_powers)(const nh_kernel *kernel, const nh_team *team, int64_t batch,
@@ -42,7 +42,7 @@ NH_PORTABLE NUMBER NAME(sum_of_powers)(const nh_kernel *kernel, const nh_team *t
             total += NAME(exp)(NAME(score_of)(kernel, batch, query, key) - largest);
         team->cells[lane].NAME(value) = total;
     }
-    return NAME(fold)(team, NH_OP_ADD);
+    return NAME(fold)(team, NH_JOIN_SUM);
 }
 
 /* The cells hold the weights of the keys from `first_key`. Each lane adds those keys' values in one

@@ -22,44 +22,34 @@ enum {
 #define NH_MAP_OP(id, ...) static_assert(KERNEL_IN_MAPS_DEF_FOR_##id >= 0, "");
 #include "lib/program/ops.def"
 
-static nh_task task_of(nh_op op)
-{
-    switch (op) {
-#define NH_FLOAT_MAP(id, ...) case NH_OP_##id:
+static const nh_method methods[NH_OP_COUNT] = {
+#define NH_FLOAT_MAP(id, ...) [NH_OP_##id] = {.task = NH_TASK_MAP},
 #define NH_KERNEL_MAP NH_FLOAT_MAP
 #include "lib/backends/kernels/maps.def"
-        return NH_TASK_MAP;
-    case NH_OP_SUM:
-    case NH_OP_PROD:
-    case NH_OP_MATMUL:
-    case NH_OP_GEMM:
-        return NH_TASK_TOTAL;
-    case NH_OP_CUMSUM:
-        return NH_TASK_SCAN;
-    case NH_OP_MEAN:
-    case NH_OP_NORM:
-    case NH_OP_ASUM:
-    case NH_OP_VAR:
-    case NH_OP_LOGSUMEXP:
-    case NH_OP_SOFTMAX:
-    case NH_OP_LOG_SOFTMAX:
-    case NH_OP_LAYER_NORM:
-    case NH_OP_RMS_NORM:
-        return NH_TASK_ROW;
-    case NH_OP_ATTENTION:
-        return NH_TASK_ATTENTION;
-    case NH_OP_SOLVE_TRIANGULAR:
-        return NH_TASK_SOLVE;
-    default:
-        return nh_ops[op].form == NH_PICK     ? NH_TASK_PICK
-               : nh_ops[op].form == NH_GATHER ? NH_TASK_GATHER
-                                              : NH_NO_TASK;
-    }
+#define NH_ROW_KERNEL(id, ...) [NH_OP_##id] = {.task = NH_TASK_ROW},
+#include "lib/backends/kernels/rows.def"
+    [NH_OP_SUM] = {.task = NH_TASK_TOTAL},
+    [NH_OP_PROD] = {.task = NH_TASK_TOTAL, .join = NH_JOIN_PRODUCT},
+    [NH_OP_MATMUL] = {.task = NH_TASK_TOTAL},
+    [NH_OP_GEMM] = {.task = NH_TASK_TOTAL},
+    [NH_OP_CUMSUM] = {.task = NH_TASK_SCAN},
+    [NH_OP_AMAX] = {.task = NH_TASK_PICK, .best = NH_BEST_LARGEST},
+    [NH_OP_AMIN] = {.task = NH_TASK_PICK, .best = NH_BEST_SMALLEST},
+    [NH_OP_ARGMAX] = {.task = NH_TASK_PICK, .best = NH_BEST_LARGEST, .gives_position = true},
+    [NH_OP_IAMAX] = {.task = NH_TASK_PICK, .best = NH_BEST_FARTHEST, .gives_position = true},
+    [NH_OP_ATTENTION] = {.task = NH_TASK_ATTENTION},
+    [NH_OP_SOLVE_TRIANGULAR] = {.task = NH_TASK_SOLVE},
+};
+
+/* One kernel serves every gather, from its window. */
+static nh_method method_of(nh_op op)
+{
+    return nh_ops[op].form == NH_GATHER ? (nh_method){.task = NH_TASK_GATHER} : methods[op];
 }
 
 const char *nh_kernel_routine(const nh_step *step)
 {
-    if (task_of(step->op) == NH_NO_TASK)
+    if (method_of(step->op).task == NH_NO_TASK)
         return NULL;
     return nh_dtypes[step->dtype == NH_BOOL ? step->converted[0] : step->dtype].name;
 }
@@ -121,7 +111,7 @@ nh_kernel nh_kernel_copy(void *dense, const nh_array *from)
 {
     return (nh_kernel){
         .op = NH_OP_CLONE,
-        .task = NH_TASK_MAP,
+        .method.task = NH_TASK_MAP,
         .grid = grid_for(nh_shape_count(&from->layout.shape), 1),
         .working = working_dtype(from->dtype, from->dtype),
         .operand_count = 1,
@@ -136,14 +126,15 @@ nh_kernel nh_kernel_copy(void *dense, const nh_array *from)
 
 /* The walk of a sum over the dimensions that the step works along, with the result beside the
  * operand if it has the operand's shape. */
-static nh_walk walk_over_rows(const nh_call *call)
+static void bind_rows(nh_kernel *kernel, const nh_call *call)
 {
     const nh_step *step = call->step;
-    const bool is_normed = step->op == NH_OP_LAYER_NORM || step->op == NH_OP_RMS_NORM;
+    const bool is_normed = nh_op_takes(nh_step_op(step), NH_TAKES_SIZES);
+    kernel->fills_row = !nh_op_takes(nh_step_op(step), NH_TAKES_KEEPDIM);
     nh_step sum = {
         .op = NH_OP_SUM,
         .operands = {step->operands[0]},
-        .operand_count = fills_row(step->op) ? NH_RESULT_ROW + 1 : 1,
+        .operand_count = kernel->fills_row ? NH_RESULT_ROW + 1 : 1,
         .args.shape = is_normed ? (nh_shape){1, {-1}} : step->args.shape,
     };
     nh_error unused;
@@ -151,9 +142,7 @@ static nh_walk walk_over_rows(const nh_call *call)
     assert(status == NH_OK && "the step's own dimensions were checked");
     (void)status;
     memcpy(sum.access.follows[NH_RESULT_ROW], sum.access.follows[0], sizeof sum.access.follows[0]);
-    nh_walk walk;
-    nh_step_walk(&walk, &sum, (nh_layout[]){call->operands[0].layout, call->result.layout});
-    return walk;
+    nh_step_walk(&kernel->walk, &sum, (nh_layout[]){call->operands[0].layout, call->result.layout});
 }
 
 /* Counted from the last axis, which is 1. An axis that is missing or of size 1 is stretched. */
@@ -233,9 +222,9 @@ static nh_grid solve_grid(const nh_kernel *kernel)
 /* A matrix product with many elements has work enough for a GPU with one thread on each. */
 static nh_grid plan_grid(const nh_kernel *kernel)
 {
-    if (kernel->task == NH_TASK_ATTENTION)
+    if (kernel->method.task == NH_TASK_ATTENTION)
         return attention_grid(kernel);
-    if (kernel->task == NH_TASK_SOLVE)
+    if (kernel->method.task == NH_TASK_SOLVE)
         return solve_grid(kernel);
     const int64_t count = kernel->walk.elements.count;
     const int64_t terms = kernel->walk.terms.count;
@@ -243,18 +232,23 @@ static nh_grid plan_grid(const nh_kernel *kernel)
     return grid_for(count, is_broad_product ? 1 : lanes_for(terms));
 }
 
+static double given_or(const nh_args *args, double usual)
+{
+    return args->has_number ? nh_scalar_real(args->number.dtype, args->number.value) : usual;
+}
+
 static double setting_of(const nh_kernel *kernel, const nh_args *args)
 {
-    const double given = nh_scalar_real(args->number.dtype, args->number.value);
-    if (kernel->op == NH_OP_VAR)
-        return fmax((double)kernel->walk.terms.count - (args->has_number ? given : 1), 0);
-    if (args->has_number)
-        return given;
-    if (kernel->op == NH_OP_ATTENTION)
-        return 1 / sqrt(fmax((double)kernel->planes[0].columns, 1));
-    if (kernel->op == NH_OP_RMS_NORM)
-        return kernel->dtype == NH_F64 ? DBL_EPSILON : FLT_EPSILON;
-    return 1e-5; /* layer_norm's eps; the other ops have no setting */
+    switch (kernel->op) {
+    case NH_OP_VAR:
+        return fmax((double)kernel->walk.terms.count - given_or(args, 1), 0);
+    case NH_OP_ATTENTION:
+        return given_or(args, 1 / sqrt(fmax((double)kernel->planes[0].columns, 1)));
+    case NH_OP_RMS_NORM:
+        return given_or(args, kernel->dtype == NH_F64 ? DBL_EPSILON : FLT_EPSILON);
+    default:
+        return given_or(args, 1e-5); /* layer_norm's eps; the other ops have no setting */
+    }
 }
 
 /* Where an array's origin is in a copy of the call's memory. */
@@ -269,7 +263,7 @@ nh_kernel nh_kernel_bind(const nh_call *call, char *memory, nh_math math)
     nh_kernel kernel = {
         .op = step->op,
         .math = math,
-        .task = task_of(step->op),
+        .method = method_of(step->op),
         .working = working_dtype(step->converted[0], step->dtype),
         .operand_count = step->operand_count,
         .result = origin_in(memory, call, &call->result),
@@ -285,11 +279,11 @@ nh_kernel nh_kernel_bind(const nh_call *call, char *memory, nh_math math)
     }
     if (nh_step_element_count(step) == 0)
         return kernel;
-    if (kernel.task == NH_TASK_SCAN || kernel.task == NH_TASK_ROW)
-        kernel.walk = walk_over_rows(call);
-    else if (kernel.task == NH_TASK_ATTENTION || kernel.task == NH_TASK_SOLVE)
+    if (kernel.method.task == NH_TASK_SCAN || kernel.method.task == NH_TASK_ROW)
+        bind_rows(&kernel, call);
+    else if (kernel.method.task == NH_TASK_ATTENTION || kernel.method.task == NH_TASK_SOLVE)
         bind_planes(&kernel, call);
-    else if (kernel.task == NH_TASK_GATHER)
+    else if (kernel.method.task == NH_TASK_GATHER)
         bind_covers(&kernel, call);
     else if (step->body)
         kernel.walk = walk_over_elements(&call->operands[0].layout);

@@ -61,7 +61,14 @@ NH_PORTABLE NUMBER NAME(whole_power)(NUMBER x, int n)
     return power;
 }
 
-NH_PORTABLE NUMBER NAME(map_reals)(nh_op op, NUMBER a, NUMBER b, NUMBER c)
+NH_PORTABLE NUMBER NAME(power)(nh_math math, NUMBER a, NUMBER b)
+{
+    const bool is_multiplied_out =
+        math == NH_MATH_FAST && sizeof b == 4 && nh_is_small_whole_power(b);
+    return is_multiplied_out ? NAME(whole_power)(a, (int)b) : NAME(pow)(a, b);
+}
+
+NH_PORTABLE NUMBER NAME(map_reals)(nh_op op, nh_math math, NUMBER a, NUMBER b, NUMBER c)
 {
     switch (op) {
 #define NH_FLOAT_MAP(id, of_floats)                                                                \
@@ -91,9 +98,5 @@ NH_PORTABLE void NAME(run_map)(const nh_kernel *kernel, int64_t element)
     const NUMBER a = NAME(argument_of)(kernel, 0, element);
     const NUMBER b = NAME(argument_of)(kernel, 1, element);
     const NUMBER c = NAME(argument_of)(kernel, 2, element);
-    const bool is_multiplied_out = kernel->op == NH_OP_POW && kernel->math == NH_MATH_FAST &&
-                                   sizeof b == 4 && nh_is_small_whole_power(b);
-    const NUMBER y =
-        is_multiplied_out ? NAME(whole_power)(a, (int)b) : NAME(map_reals)(kernel->op, a, b, c);
-    NAME(store)(kernel, element, y);
+    NAME(store)(kernel, element, NAME(map_reals)(kernel->op, kernel->math, a, b, c));
 }

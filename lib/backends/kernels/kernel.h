@@ -27,11 +27,19 @@ typedef enum {
 /* Where a task fills a row, the walk has the result's strides in the place of this operand's. */
 enum { NH_RESULT_ROW = 1 };
 
-NH_PORTABLE bool fills_row(nh_op op)
-{
-    return op == NH_OP_CUMSUM || op == NH_OP_SOFTMAX || op == NH_OP_LOG_SOFTMAX ||
-           op == NH_OP_LAYER_NORM || op == NH_OP_RMS_NORM;
-}
+/* How a team joins its terms. */
+typedef enum { NH_JOIN_SUM, NH_JOIN_PRODUCT, NH_JOIN_MAXIMUM } nh_join;
+
+/* Which term a pick takes. */
+typedef enum { NH_BEST_LARGEST, NH_BEST_SMALLEST, NH_BEST_FARTHEST } nh_best;
+
+/* What an op is to these kernels. */
+typedef struct {
+    nh_task task;
+    nh_join join;        /* of a total */
+    nh_best best;        /* of a pick */
+    bool gives_position; /* and not the term */
+} nh_method;
 
 /* An operand's last two axes. */
 typedef struct {
@@ -58,7 +66,7 @@ enum { NH_MOST_LANES = 256, NH_MOST_KEPT = 4096 };
 typedef struct {
     nh_op op;
     nh_math math;
-    nh_task task;
+    nh_method method;
     nh_grid grid;
     nh_dtype working; /* i64, f32 or f64 */
 
@@ -77,7 +85,7 @@ typedef struct {
     int64_t index_stride; /* of a gather's first operand, where its second has indices */
     int element_size;
     double setting; /* eps, attention's scale, or the divisor of a variance */
-    bool has_indices, saturate, upper;
+    bool fills_row, has_indices, saturate, upper;
 } nh_kernel;
 
 /* Under fast math these exponents are multiplied out, and only they have a bound. */

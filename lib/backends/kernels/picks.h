@@ -9,30 +9,30 @@
 #define TOP_BIT (1ULL << 63)
 
 /* A NaN beats every number, and the two zeros tie. */
-NH_PORTABLE uint64_t float_score(nh_op op, double value)
+NH_PORTABLE uint64_t float_score(nh_best best, double value)
 {
     if (isnan(value))
         return UINT64_MAX;
     const double magnitude = fabs(value);
-    const bool is_low = op == NH_OP_AMIN ? value > 0 : op != NH_OP_IAMAX && value < 0;
+    const bool is_low = best == NH_BEST_SMALLEST ? value > 0 : best == NH_BEST_LARGEST && value < 0;
     uint64_t bits = 0;
     memcpy(&bits, &magnitude, sizeof bits);
     return is_low ? TOP_BIT - bits : TOP_BIT + bits;
 }
 
-NH_PORTABLE uint64_t integer_score(nh_op op, int64_t value)
+NH_PORTABLE uint64_t integer_score(nh_best best, int64_t value)
 {
-    if (op == NH_OP_IAMAX)
+    if (best == NH_BEST_FARTHEST)
         return value < 0 ? 0 - (uint64_t)value : (uint64_t)value;
-    return op == NH_OP_AMIN ? ~((uint64_t)value ^ TOP_BIT) : (uint64_t)value ^ TOP_BIT;
+    return best == NH_BEST_SMALLEST ? ~((uint64_t)value ^ TOP_BIT) : (uint64_t)value ^ TOP_BIT;
 }
 
 NH_PORTABLE uint64_t term_score(const nh_row *row, int64_t term)
 {
     const nh_kernel *kernel = row->kernel;
     if (nh_is_float(kernel->working))
-        return float_score(kernel->op, load_float(kernel, 0, place_in(row, term)));
-    return integer_score(kernel->op, load_integer(kernel, 0, place_in(row, term)));
+        return float_score(kernel->method.best, load_float(kernel, 0, place_in(row, term)));
+    return integer_score(kernel->method.best, load_integer(kernel, 0, place_in(row, term)));
 }
 
 /* A lane's cell has its best score, and its spare that term. The earlier term wins a tie. */
@@ -69,7 +69,7 @@ NH_PORTABLE void run_pick(const nh_kernel *kernel, const nh_team *team, int64_t 
     const int64_t term = best_term(&row, team);
     if (!leads(team))
         return;
-    if (kernel->op == NH_OP_ARGMAX || kernel->op == NH_OP_IAMAX)
+    if (kernel->method.gives_position)
         store_integer(kernel, element, term);
     else if (nh_is_float(kernel->working))
         store_float(kernel, element, load_float(kernel, 0, place_in(&row, term)));

@@ -11,15 +11,15 @@
 
 NH_PORTABLE void NAME(run_task)(const nh_kernel *kernel, const nh_team *team, int64_t task)
 {
-    if (kernel->task == NH_TASK_MAP)
+    if (kernel->method.task == NH_TASK_MAP)
         NAME(run_map)(kernel, task);
-    else if (kernel->task == NH_TASK_TOTAL)
+    else if (kernel->method.task == NH_TASK_TOTAL)
         NAME(run_total)(kernel, team, task);
-    else if (kernel->task == NH_TASK_SCAN)
+    else if (kernel->method.task == NH_TASK_SCAN)
         NAME(run_scan)(kernel, team, task);
-    else if (kernel->task == NH_TASK_ROW)
+    else if (kernel->method.task == NH_TASK_ROW)
         NAME(run_row)(kernel, team, task);
-    else if (kernel->task == NH_TASK_ATTENTION)
+    else if (kernel->method.task == NH_TASK_ATTENTION)
         NAME(run_attention)(kernel, team, task);
     else
         NAME(run_solve)(kernel, team, task);

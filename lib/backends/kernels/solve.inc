@@ -29,7 +29,7 @@ NH_PORTABLE void NAME(run_solve)(const nh_kernel *kernel, const nh_team *team, i
                     NAME(entry_of)(&a, row, i) * NAME(solved)(kernel, team, i, top + i * columns);
             team->cells[lane].NAME(value) = total;
         }
-        const NUMBER taken = NAME(fold)(team, NH_OP_ADD);
+        const NUMBER taken = NAME(fold)(team, NH_JOIN_SUM);
         if (!leads(team))
             continue;
         const NUMBER x = (NAME(entry_of)(&b, row, column) - taken) / NAME(entry_of)(&a, row, row);

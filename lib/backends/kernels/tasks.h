@@ -9,16 +9,6 @@
 #include "lib/backends/kernels/integers.h"
 #include "lib/backends/kernels/picks.h"
 
-/* What a row op sums, as rows.inc takes it. */
-NH_PORTABLE nh_op summand_shape(nh_op op)
-{
-    if (op == NH_OP_SOFTMAX || op == NH_OP_LOG_SOFTMAX || op == NH_OP_LOGSUMEXP)
-        return NH_OP_EXP;
-    if (op == NH_OP_MEAN)
-        return NH_OP_CLONE;
-    return op == NH_OP_ASUM ? NH_OP_ABS : NH_OP_MUL;
-}
-
 /* Unsigned, so that sums and products wrap. */
 #define NUMBER uint64_t
 #define WORKING NH_I64
@@ -48,9 +38,9 @@ NH_PORTABLE nh_op summand_shape(nh_op op)
 
 NH_PORTABLE void run_taski(const nh_kernel *kernel, const nh_team *team, int64_t task)
 {
-    if (kernel->task == NH_TASK_TOTAL)
+    if (kernel->method.task == NH_TASK_TOTAL)
         run_totali(kernel, team, task);
-    else if (kernel->task == NH_TASK_SCAN)
+    else if (kernel->method.task == NH_TASK_SCAN)
         run_scani(kernel, team, task);
     else
         store_integer(kernel, task,
@@ -62,9 +52,9 @@ NH_PORTABLE void run_taski(const nh_kernel *kernel, const nh_team *team, int64_t
 NH_PORTABLE void nh_team_run(const nh_kernel *kernel, const nh_team *team)
 {
     for (int64_t task = team->first_task; task < kernel->grid.tasks; task += team->task_stride) {
-        if (kernel->task == NH_TASK_PICK)
+        if (kernel->method.task == NH_TASK_PICK)
             run_pick(kernel, team, task);
-        else if (kernel->task == NH_TASK_GATHER)
+        else if (kernel->method.task == NH_TASK_GATHER)
             run_gather(kernel, task);
         else if (kernel->working == NH_F32)
             run_taskf(kernel, team, task);

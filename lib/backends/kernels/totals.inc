@@ -1,15 +1,15 @@
 /* Sums, products and running totals, for each working type; tasks.h explains NUMBER and NAME. */
 
-/* `how` is add, mul or maximum. Only a NaN fails both comparisons, and the sum passes it on. */
-NH_PORTABLE NUMBER NAME(combine)(nh_op how, NUMBER a, NUMBER b)
+/* Only a NaN fails both comparisons, and the sum passes it on. */
+NH_PORTABLE NUMBER NAME(combine)(nh_join how, NUMBER a, NUMBER b)
 {
-    if (how == NH_OP_MAXIMUM && (a >= b || b > a))
+    if (how == NH_JOIN_MAXIMUM && (a >= b || b > a))
         return a >= b ? a : b;
-    return how == NH_OP_MUL ? a * b : a + b;
+    return how == NH_JOIN_PRODUCT ? a * b : a + b;
 }
 
 /* Combines the team's cells in a tree, whose upper half joins its lower half at each level. */
-NH_PORTABLE NUMBER NAME(fold)(const nh_team *team, nh_op how)
+NH_PORTABLE NUMBER NAME(fold)(const nh_team *team, nh_join how)
 {
     nh_cell *cells = team->cells;
     for (int half = team->lanes / 2; half > 0; half /= 2) {
@@ -27,7 +27,7 @@ NH_PORTABLE NUMBER NAME(total_of)(const nh_kernel *kernel, const nh_team *team, 
 {
     const nh_row a = row_of(kernel, 0, element);
     const nh_row b = row_of(kernel, 1, element);
-    const bool multiplies = kernel->op == NH_OP_PROD;
+    const bool multiplies = kernel->method.join == NH_JOIN_PRODUCT;
     EACH_LANE(lane, team) {
         NUMBER total = multiplies ? 1 : 0;
         for (int64_t term = lane; term < a.length; term += team->lanes) {
@@ -39,13 +39,13 @@ NH_PORTABLE NUMBER NAME(total_of)(const nh_kernel *kernel, const nh_team *team, 
         }
         team->cells[lane].NAME(value) = total;
     }
-    return NAME(fold)(team, multiplies ? NH_OP_MUL : NH_OP_ADD);
+    return NAME(fold)(team, kernel->method.join);
 }
 
 /* What a zero scalar scales is not read, as in BLAS. */
 NH_PORTABLE void NAME(run_total)(const nh_kernel *kernel, const nh_team *team, int64_t element)
 {
-    const bool is_gemm = kernel->op == NH_OP_GEMM;
+    const bool is_gemm = kernel->operand_count > 2;
     const NUMBER alpha = is_gemm ? NAME(load)(kernel, 3, 0) : 1;
     const NUMBER beta = is_gemm ? NAME(load)(kernel, 4, 0) : 0;
     NUMBER total = 0;
