@@ -98,7 +98,7 @@ nh_status nh_backend_take_contract(nh_backend *backend, const char *options, nh_
 /* A product runs with the accumulator that acc= names only if that is its result's dtype. */
 static void keep_modes_to_products(nh_contract *contract, const nh_step *step)
 {
-    const bool is_product = step->op == NH_OP_MATMUL || step->op == NH_OP_GEMM;
+    const bool is_product = nh_step_multiplies_matrices(step);
     if (!is_product) {
         contract->inputs = NULL;
         contract->tensor_cores = false;

@@ -20,14 +20,24 @@ void nh_leeway_keep_narrow(nh_contract *contract, const nh_step *step)
         contract->accumulator = &nh_dtypes[step->dtype].format;
 }
 
+static void unfuse(nh_contract *contract, const nh_step *step)
+{
+    contract->unfused |= nh_is_half(step->dtype);
+}
+
 void nh_leeway_of_torch_halves(nh_contract *contract, const nh_step *step)
 {
-    if (step->op == NH_OP_FLOOR_DIVIDE || step->op == NH_OP_RSQRT || step->op == NH_OP_POW)
-        nh_leeway_round_steps(contract, step);
-    if (step->op == NH_OP_LOGSUMEXP || step->op == NH_OP_LOG_SOFTMAX)
-        contract->unfused |= nh_is_half(step->dtype);
-    if (step->op == NH_OP_PROD || step->op == NH_OP_ADD_SCALED)
-        nh_leeway_keep_narrow(contract, step);
+    static void (*const allow[NH_OP_COUNT])(nh_contract *, const nh_step *) = {
+        [NH_OP_FLOOR_DIVIDE] = nh_leeway_round_steps,
+        [NH_OP_RSQRT] = nh_leeway_round_steps,
+        [NH_OP_POW] = nh_leeway_round_steps,
+        [NH_OP_LOGSUMEXP] = unfuse,
+        [NH_OP_LOG_SOFTMAX] = unfuse,
+        [NH_OP_PROD] = nh_leeway_keep_narrow,
+        [NH_OP_ADD_SCALED] = nh_leeway_keep_narrow,
+    };
+    if (allow[step->op])
+        allow[step->op](contract, step);
 }
 
 bool nh_contract_allows_more(const nh_contract *contract, const nh_contract *plain)

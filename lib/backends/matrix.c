@@ -32,6 +32,11 @@ static nh_matrix matrix_of(const nh_array *array, const uint8_t *follows, const 
     return matrix;
 }
 
+int nh_scalar_factor(const nh_step *step)
+{
+    return nh_step_shape(step->operands[1])->rank == 0 && !nh_step_is_literal(step->operands[0]);
+}
+
 nh_product nh_product_of(const nh_call *call, int64_t batch)
 {
     static const uint8_t itself[NH_MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7};
@@ -50,7 +55,7 @@ nh_product nh_product_of(const nh_call *call, int64_t batch)
         .result = matrix_of(&call->result, itself, &at, row, column),
         .alpha = 1,
     };
-    if (step->op == NH_OP_GEMM) {
+    if (nh_step_is_scaled_product(step)) {
         product.c = matrix_of(&call->operands[2], step->access.follows[2], &at, row, column);
         product.alpha = nh_call_scalar(call, 3);
         product.beta = nh_call_scalar(call, 4);

@@ -20,6 +20,9 @@ typedef struct {
 int64_t nh_product_batch_count(const nh_step *step);
 nh_product nh_product_of(const nh_call *call, int64_t batch);
 
+/* Of a mul: the operand that scal takes as alpha. */
+int nh_scalar_factor(const nh_step *step);
+
 /* The value of a 0-d operand, in the dtype in which the step takes it. */
 double nh_call_scalar(const nh_call *call, int k);
 

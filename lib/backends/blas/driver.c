@@ -26,7 +26,8 @@ static const nh_blas_symbol *by_element(const nh_blas_library *library, nh_blas_
 
 /* By the operands' ranks, or the next more general routine that the library has. gemv with nothing
  * to sum leaves y alone where gemm scales it, so an empty sum goes to gemm. */
-static const nh_blas_symbol *choose_product(const nh_blas_library *library, const nh_step *step)
+static const nh_blas_symbol *by_ranks(const nh_blas_library *library, nh_blas_kind kind,
+                                      const nh_step *step)
 {
     const int vectors = (nh_step_shape(step->operands[0])->rank == 1) +
                         (nh_step_shape(step->operands[1])->rank == 1);
@@ -34,11 +35,11 @@ static const nh_blas_symbol *choose_product(const nh_blas_library *library, cons
     const nh_blas_symbol *symbol = NULL;
     if (nh_product_batch_count(step) == 0)
         return NULL;
-    if (step->op == NH_OP_MATMUL && (vectors == 2 || widens))
+    if (!nh_step_is_scaled_product(step) && (vectors == 2 || widens))
         symbol = by_element(library, NH_BLAS_DOT, step);
     if (!symbol && vectors > 0 && step->access.terms.dims[0] > 0)
         symbol = exported(library, NH_BLAS_GEMV, step, 0);
-    return symbol ? symbol : exported(library, NH_BLAS_GEMM, step, 0);
+    return symbol ? symbol : exported(library, kind, step, 0);
 }
 
 static const nh_blas_symbol *of_equal_dtypes(const nh_blas_library *library, nh_blas_kind kind,
@@ -47,32 +48,39 @@ static const nh_blas_symbol *of_equal_dtypes(const nh_blas_library *library, nh_
     return step->operands[1]->dtype == step->dtype ? exported(library, kind, step, 0) : NULL;
 }
 
+static const nh_blas_symbol *by_batch(const nh_blas_library *library, nh_blas_kind kind,
+                                      const nh_step *step)
+{
+    return nh_product_batch_count(step) > 0 ? exported(library, kind, step, 0) : NULL;
+}
+
+static const nh_blas_symbol *with_scalar(const nh_blas_library *library, nh_blas_kind kind,
+                                         const nh_step *step)
+{
+    const int k = nh_scalar_factor(step);
+    return nh_step_shape(step->operands[k])->rank == 0 ? exported(library, kind, step, !k) : NULL;
+}
+
+static const struct {
+    nh_blas_kind kind;
+    const nh_blas_symbol *(*find)(const nh_blas_library *, nh_blas_kind, const nh_step *);
+} routines[NH_OP_COUNT] = {
+    [NH_OP_MATMUL] = {NH_BLAS_GEMM, by_ranks},
+    [NH_OP_GEMM] = {NH_BLAS_GEMM, by_ranks},
+    [NH_OP_OUTER] = {NH_BLAS_GER, of_equal_dtypes},
+    [NH_OP_SOLVE_TRIANGULAR] = {NH_BLAS_TRSM, by_batch},
+    [NH_OP_ADD] = {NH_BLAS_AXPY, of_equal_dtypes},
+    [NH_OP_ADD_SCALED] = {NH_BLAS_AXPY, of_equal_dtypes},
+    [NH_OP_MUL] = {NH_BLAS_SCAL, with_scalar},
+    [NH_OP_NORM] = {NH_BLAS_NRM2, by_element},
+    [NH_OP_ASUM] = {NH_BLAS_ASUM, by_element},
+    [NH_OP_IAMAX] = {NH_BLAS_IAMAX, by_element},
+};
+
 static const nh_blas_symbol *choose(const nh_blas_library *library, const nh_step *step)
 {
-    switch (step->op) {
-    case NH_OP_MATMUL:
-    case NH_OP_GEMM:
-        return choose_product(library, step);
-    case NH_OP_OUTER:
-        return of_equal_dtypes(library, NH_BLAS_GER, step);
-    case NH_OP_SOLVE_TRIANGULAR:
-        return nh_product_batch_count(step) > 0 ? exported(library, NH_BLAS_TRSM, step, 0) : NULL;
-    case NH_OP_ADD:
-    case NH_OP_ADD_SCALED:
-        return of_equal_dtypes(library, NH_BLAS_AXPY, step);
-    case NH_OP_MUL:
-        if (nh_step_shape(step->operands[nh_blas_scalar_operand(step)])->rank != 0)
-            return NULL;
-        return exported(library, NH_BLAS_SCAL, step, !nh_blas_scalar_operand(step));
-    case NH_OP_NORM:
-        return by_element(library, NH_BLAS_NRM2, step);
-    case NH_OP_ASUM:
-        return by_element(library, NH_BLAS_ASUM, step);
-    case NH_OP_IAMAX:
-        return by_element(library, NH_BLAS_IAMAX, step);
-    default:
-        return NULL;
-    }
+    const nh_op op = step->op;
+    return routines[op].find ? routines[op].find(library, routines[op].kind, step) : NULL;
 }
 
 static nh_blas_adapter *const adapters[NH_BLAS_KIND_COUNT] = {

@@ -19,9 +19,6 @@ typedef nh_status nh_blas_adapter(nh_blas_job *job, nh_error *err);
 nh_blas_adapter nh_blas_gemm, nh_blas_gemv, nh_blas_dot, nh_blas_ger, nh_blas_trsm;
 nh_blas_adapter nh_blas_axpy, nh_blas_scal, nh_blas_reduce;
 
-/* Of a mul: the operand that scal takes as alpha. */
-int nh_blas_scalar_operand(const nh_step *step);
-
 /* Moves `array` to poisoned memory with its own strides and alignment. `name` is for messages. */
 nh_status nh_blas_borrow(nh_matrix *array, nh_blas_job *job, const char *name, bool is_output,
                          nh_error *err);

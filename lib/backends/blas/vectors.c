@@ -75,15 +75,10 @@ nh_status nh_blas_axpy(nh_blas_job *job, nh_error *err)
     return for_each_line(job, axpy_line, err);
 }
 
-int nh_blas_scalar_operand(const nh_step *step)
-{
-    return nh_step_shape(step->operands[1])->rank == 0 && step->operands[0]->op != NH_OP_LITERAL;
-}
-
 /* BLAS leaves scal open unless the increment is positive. */
 static nh_status scal_line(nh_blas_job *job, const nh_matrix *result, int64_t first, nh_error *err)
 {
-    const int scalar = nh_blas_scalar_operand(job->call->step);
+    const int scalar = nh_scalar_factor(job->call->step);
     const nh_matrix factor = operand_line(job->call, !scalar, first);
     nh_matrix x = nh_blas_vector_like(&factor);
     x.row_stride = imaxabs(x.row_stride);

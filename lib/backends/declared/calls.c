@@ -62,7 +62,7 @@ nh_status nh_declaration_add_call(nh_program *program, const nh_declaration *dec
                                   nh_error *err)
 {
     const nh_step *fused = NULL;
-    if (declaration->plain_op == NH_OP_FUSED) {
+    if (nh_op_is_fused(declaration->plain_op)) {
         nh_step draft = {.op = NH_OP_FUSED, .args.formula = &declaration->formula};
         for (int k = 0; k < declaration->operand_count; k++)
             draft.operands[k] = operands[k];
@@ -103,7 +103,7 @@ static bool bind_operand(nh_instance *instance, bool *has_dtype, const nh_declar
                          const nh_declared_operand *operand, const nh_step *given)
 {
     const nh_shape *shape = nh_step_shape(given);
-    if (operand->is_number != (given->op == NH_OP_LITERAL) || shape->rank != operand->axes.rank)
+    if (operand->is_number != (nh_step_is_literal(given)) || shape->rank != operand->axes.rank)
         return false;
     if (operand->is_number)
         return true;
@@ -163,8 +163,8 @@ static bool have_same_meaning(const nh_step *step, const nh_step *model)
         !nh_shape_equal(nh_step_shape(step), nh_step_shape(model)))
         return false;
     for (int k = 0; k < model->operand_count; k++) {
-        if (model->operands[k]->op == NH_OP_LITERAL &&
-            (step->operands[k]->op != NH_OP_LITERAL ||
+        if (nh_step_is_literal(model->operands[k]) &&
+            (!nh_step_is_literal(step->operands[k]) ||
              !are_same_number(step->operands[k]->args.number, model->operands[k]->args.number)))
             return false;
     }

@@ -180,9 +180,9 @@ static nh_op find_plain_op(nh_declaration *declaration, const nh_program *progra
     int tensors = 0;
     for (int place = 0; sole && place < sole->operand_count; place++) {
         const nh_step *operand = sole->operands[place];
-        if (operand->op == NH_OP_LITERAL)
+        if (nh_step_is_literal(operand))
             continue;
-        if (operand->op != NH_OP_INDEX || operand->operands[0]->is_inner ||
+        if (!nh_step_is_subscript(operand) || operand->operands[0]->is_inner ||
             operand->storage->index != tensors)
             return NH_OP_FUSED;
         declaration->operands[tensors++].place = place;

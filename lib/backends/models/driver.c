@@ -20,7 +20,7 @@ static nh_status model_open(nh_backend *backend, nh_error *err)
  */
 static const nh_format *factor_format(const nh_backend *backend, const nh_step *step, int k)
 {
-    if ((step->op != NH_OP_MATMUL && step->op != NH_OP_GEMM) || step->dtype == NH_F64)
+    if (!nh_step_multiplies_matrices(step) || step->dtype == NH_F64)
         return NULL;
     const nh_dtype dtype = step->operands[k]->dtype;
     if (nh_is_half(dtype) || nh_is_fp8(dtype))

@@ -22,62 +22,106 @@ void nh_framework_contract(nh_contract *contract, const nh_spec *spec)
 /* NumPy's manual makes a reduction's dtype its accumulator's too. */
 static void add_numpy_leeway(nh_contract *contract, const nh_step *step)
 {
-    if (nh_step_op(step)->form != NH_MAP && step->op != NH_OP_MATMUL)
+    const bool is_bare_product =
+        nh_step_multiplies_matrices(step) && !nh_step_is_scaled_product(step);
+    if (nh_step_op(step)->form != NH_MAP && !is_bare_product)
         nh_leeway_keep_narrow(contract, step);
 }
 
 /* With no terms, gemm multiplies its addend by a beta of the result's dtype. */
 static void allow_narrow_beta(nh_contract *contract, const nh_step *step)
 {
-    if (step->op == NH_OP_GEMM && nh_shape_count(&step->access.terms) == 0 &&
+    if (nh_step_is_scaled_product(step) && nh_shape_count(&step->access.terms) == 0 &&
         nh_is_float(step->dtype) && !contract->accumulator)
         contract->accumulator = &nh_dtypes[step->dtype].format;
 }
 
+static bool always(const nh_step *step, bool on_gpu)
+{
+    (void)step;
+    (void)on_gpu;
+    return true;
+}
+
+/* On a GPU cumsum keeps its totals in the result's dtype, by design. */
+static bool is_on_gpu(const nh_step *step, bool on_gpu)
+{
+    (void)step;
+    return on_gpu;
+}
+
 /* A long sum of a whole tensor is split among threads, whose parts have the result's dtype. */
-static bool is_split_sum(const nh_step *step)
+static bool is_split_sum(const nh_step *step, bool on_gpu)
 {
     enum { GRAIN_SIZE = 32768 };
-    return step->op == NH_OP_SUM && nh_step_element_count(step) == 1 &&
+    return !on_gpu && nh_step_element_count(step) == 1 &&
            nh_shape_count(&step->access.terms) >= GRAIN_SIZE;
 }
 
-/* On a GPU cumsum keeps its totals in the result's dtype, by design. On a CPU sqrt is MKL's, which
- * promises 1 ULP; gelu is oneDNN's; and bf16 may go through oneDNN, which flushes. */
+static bool is_addmv(const nh_step *step, bool on_gpu)
+{
+    (void)on_gpu;
+    return nh_step_shape(step->operands[1])->rank == 1;
+}
+
+/* Along an outer dimension, softmax keeps its exponentials in the result. */
+static bool is_along_outer(const nh_step *step, bool on_gpu)
+{
+    const int64_t dim = step->args.shape.dims[0];
+    (void)on_gpu;
+    return dim != -1 && dim < nh_step_shape(step)->rank - 1;
+}
+
+typedef struct {
+    bool (*keeps_narrow)(const nh_step *step, bool on_gpu); /* may be NULL */
+    bool unfused;
+    /* On a CPU. */
+    bool approximates;
+    bool uses_onednn; /* which flushes bf16 */
+    int rounded_ulps;
+} torch_leeway;
+
+static const torch_leeway torch_ops[NH_OP_COUNT] = {
+    [NH_OP_SQRT] = {.rounded_ulps = 1}, /* MKL's promise */
+    [NH_OP_GELU] = {.approximates = true, .uses_onednn = true},
+    [NH_OP_SUM] = {.keeps_narrow = is_split_sum},
+    [NH_OP_CUMSUM] = {.keeps_narrow = is_on_gpu},
+    [NH_OP_SOFTMAX] = {.keeps_narrow = is_along_outer},
+    [NH_OP_LOG_SOFTMAX] = {.keeps_narrow = always},
+    [NH_OP_LOGSUMEXP] = {.keeps_narrow = always},
+    [NH_OP_MATMUL] = {.uses_onednn = true},
+    [NH_OP_GEMM] = {.keeps_narrow = is_addmv, .uses_onednn = true},
+    /* The math kernel folds the scale's square root into both the queries and the keys. */
+    [NH_OP_ATTENTION] = {.unfused = true, .uses_onednn = true},
+};
+
 static void add_torch_leeway(nh_contract *contract, const nh_step *step, bool on_gpu)
 {
-    const nh_op op = step->op;
-    const bool is_addmv = op == NH_OP_GEMM && nh_step_shape(step->operands[1])->rank == 1;
-    /* Along an outer dimension, softmax keeps its exponentials in the result. */
-    const int64_t dim = step->args.shape.dims[0];
-    const bool is_outer_softmax =
-        op == NH_OP_SOFTMAX && dim != -1 && dim < nh_step_shape(step)->rank - 1;
+    const torch_leeway *own = &torch_ops[step->op];
     nh_leeway_of_torch_halves(contract, step);
-    if (op == NH_OP_LOGSUMEXP || op == NH_OP_LOG_SOFTMAX || is_addmv || is_outer_softmax ||
-        (on_gpu ? op == NH_OP_CUMSUM : is_split_sum(step)))
+    if (own->keeps_narrow && own->keeps_narrow(step, on_gpu))
         nh_leeway_keep_narrow(contract, step);
     allow_narrow_beta(contract, step);
-    /* The math kernel folds the scale's square root into both the queries and the keys. */
-    contract->unfused |= op == NH_OP_ATTENTION;
+    contract->unfused |= own->unfused;
     if (on_gpu)
         return;
-    if (op == NH_OP_SQRT)
-        contract->rounded_ulps = 1;
-    contract->approximates = op == NH_OP_GELU;
-    if (op == NH_OP_GELU || op == NH_OP_MATMUL || op == NH_OP_GEMM || op == NH_OP_ATTENTION)
-        contract->flushes |= step->dtype == NH_BF16;
+    if (own->rounded_ulps)
+        contract->rounded_ulps = own->rounded_ulps;
+    contract->approximates = own->approximates;
+    contract->flushes |= own->uses_onednn && step->dtype == NH_BF16;
 }
 
 /* Eigen flushes subnormals, rounds every step of a half type, and refines estimates of reciprocals
  * and roots. */
 static void add_tensorflow_leeway(nh_contract *contract, const nh_step *step)
 {
+    static const int refined_ulps[NH_OP_COUNT] = {[NH_OP_SQRT] = 4, [NH_OP_RECIPROCAL] = 4};
     nh_leeway_keep_narrow(contract, step);
     contract->library = &nh_eigen_math;
     contract->flushes = true;
     contract->leaves_nan_position_open = true;
-    if (step->op == NH_OP_SQRT || step->op == NH_OP_RECIPROCAL)
-        contract->rounded_ulps = 4;
+    if (refined_ulps[step->op])
+        contract->rounded_ulps = refined_ulps[step->op];
 }
 
 void nh_framework_leeway(nh_contract *contract, const nh_backend *backend, const nh_step *step)

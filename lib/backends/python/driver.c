@@ -139,16 +139,15 @@ static nh_status take_reply(nh_backend *backend, const json_t *reply, nh_error *
                    "%s", message);
 }
 
-static bool multiplies_matrices(nh_op op)
-{
-    return op == NH_OP_MATMUL || op == NH_OP_GEMM || op == NH_OP_ATTENTION ||
-           op == NH_OP_SOLVE_TRIANGULAR;
-}
+static const bool calls_cublas[NH_OP_COUNT] = {[NH_OP_MATMUL] = true,
+                                               [NH_OP_GEMM] = true,
+                                               [NH_OP_ATTENTION] = true,
+                                               [NH_OP_SOLVE_TRIANGULAR] = true};
 
 static nh_status python_run(nh_backend *backend, const nh_call *call, nh_error *err)
 {
     nh_interpreter *interpreter = &((python *)backend->state)->interpreter;
-    if (backend->spec.on_gpu && multiplies_matrices(call->step->op))
+    if (backend->spec.on_gpu && calls_cublas[call->step->op])
         NH_TRY(nh_check_emulation(call->step->dtype, err));
     NH_TRY(nh_interpreter_reserve(interpreter, call->memory_size, err));
     memcpy(interpreter->memory, call->memory, call->memory_size);

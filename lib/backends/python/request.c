@@ -38,8 +38,8 @@ static json_t *describe_operand(const nh_call *call, int k, const char *name, nh
 {
     const nh_step *operand = call->step->operands[k];
     return json_pack("{s:s, s:s, s:o}", "name", name, "promoted", nh_dtypes[promoted].name, "value",
-                     operand->op == NH_OP_LITERAL ? describe_number(operand->args.number)
-                                                  : describe_array(&call->operands[k], call));
+                     nh_step_is_literal(operand) ? describe_number(operand->args.number)
+                                                 : describe_array(&call->operands[k], call));
 }
 
 static json_t *describe_attribute(const nh_attribute *attribute)
@@ -85,7 +85,7 @@ static void add_op_arguments(json_t *operands, json_t *options, const nh_call *c
     const nh_step *step = call->step;
     for (int k = 0; k < step->operand_count; k++) {
         const nh_parameter *it = nh_operand_parameter(nh_step_op(step), k);
-        if (it->kind == NH_TAKES_SCALE && step->operands[k]->op == NH_OP_LITERAL)
+        if (it->kind == NH_TAKES_SCALE && nh_step_is_literal(step->operands[k]))
             json_object_set_new(options, it->name, describe_number(step->operands[k]->args.number));
         else
             json_array_append_new(operands,

@@ -177,5 +177,6 @@ const nh_cuda_routine *nh_fp8_routine(const nh_spec *spec, const nh_step *step)
 {
     static const nh_cuda_routine matmul = {"cublasLtMatmul", prepare, launch, nh_collect_padded};
     (void)spec;
-    return nh_step_is_product(step) && nh_is_fp8(step->operands[0]->dtype) ? &matmul : NULL;
+    return nh_step_multiplies_matrices(step) && nh_is_fp8(step->operands[0]->dtype) ? &matmul
+                                                                                    : NULL;
 }

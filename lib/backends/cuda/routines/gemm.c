@@ -123,7 +123,7 @@ const nh_cuda_routine *nh_gemm_routine(const nh_spec *spec, const nh_step *step)
         {"cublasGemmStridedBatchedEx", prepare, launch, collect},
     };
     (void)spec;
-    if (!nh_step_is_product(step))
+    if (!nh_step_multiplies_matrices(step))
         return NULL;
     const nh_dtype factors = step->operands[0]->dtype;
     const bool is_int8 = factors == NH_I8 && (step->dtype == NH_F32 ||

@@ -2,16 +2,11 @@
  * leave the rest to our kernels. */
 #include "lib/backends/cuda/routines/operands.h"
 #include "lib/backends/cuda/routines/routines.h"
+#include "lib/backends/matrix.h"
 
 static nh_dtype working_dtype(const nh_job *job)
 {
     return nh_working_dtype(job->call->operands[0].dtype);
-}
-
-/* Of a mul: the operand that scal takes as alpha. */
-static int scalar_operand(const nh_step *step)
-{
-    return nh_step_shape(step->operands[1])->rank == 0 && step->operands[0]->op != NH_OP_LITERAL;
 }
 
 /* axpy and scal work in place, on a copy of operand k. */
@@ -46,14 +41,14 @@ static nh_status launch_axpy(nh_job *job, nh_error *err)
 static nh_status prepare_scal(nh_job *job, nh_error *err)
 {
     (void)err;
-    start_from(job, !scalar_operand(job->call->step));
+    start_from(job, !nh_scalar_factor(job->call->step));
     return NH_OK;
 }
 
 static nh_status launch_scal(nh_job *job, nh_error *err)
 {
     const nh_dtype working = nh_working_dtype(job->result.dtype);
-    const nh_cublas_scalar alpha = nh_job_scalar(job, scalar_operand(job->call->step), working);
+    const nh_cublas_scalar alpha = nh_job_scalar(job, nh_scalar_factor(job->call->step), working);
     nh_job_describe(job, "n=%d, alpha=%s, incx=1", job->n,
                     nh_cublas_scalar_label(working, &alpha).text);
     NH_TRY(nh_job_point_at(job, CUBLAS_POINTER_MODE_HOST, err));
@@ -170,8 +165,8 @@ static const nh_cuda_routine *by_op(const nh_spec *spec, const nh_step *step)
         return is_uniform && nh_step_is_uniform(step, 2) ? &axpy : NULL;
     case NH_OP_MUL:
         return nh_is_float_from(step->dtype, 2) &&
-                       nh_step_shape(step->operands[scalar_operand(step)])->rank == 0 &&
-                       step->operands[!scalar_operand(step)]->dtype == step->dtype
+                       nh_step_shape(step->operands[nh_scalar_factor(step)])->rank == 0 &&
+                       step->operands[!nh_scalar_factor(step)]->dtype == step->dtype
                    ? &scal
                    : NULL;
     case NH_OP_MATMUL:

@@ -76,7 +76,7 @@ const nh_cuda_routine *nh_level2_routine(const nh_spec *spec, const nh_step *ste
                                            {"cublasDgemv", prepare_gemv, launch_gemv, NULL}};
     static const nh_cuda_routine ger[] = {{"cublasSger", prepare_ger, launch_ger, NULL},
                                           {"cublasDger", prepare_ger, launch_ger, NULL}};
-    const bool is_gemv = nh_step_is_product(step) && nh_step_shape(step)->rank == 1 &&
+    const bool is_gemv = nh_step_multiplies_matrices(step) && nh_step_shape(step)->rank == 1 &&
                          !nh_spec_chooses_compute(spec);
     const bool is_ger = step->op == NH_OP_OUTER && !spec->contract.flushes;
     if (!(is_gemv || is_ger) || !nh_is_float_from(step->dtype, 4) || !nh_step_is_uniform(step, 2))

@@ -184,7 +184,7 @@ nh_scales nh_scales_of(const nh_job *job, nh_dtype dtype)
 {
     nh_scales scales = {.alpha = nh_cublas_scalar_of(dtype, nh_integer_number(1)),
                         .beta = nh_cublas_scalar_of(dtype, nh_integer_number(0))};
-    if (job->call->step->op == NH_OP_GEMM) {
+    if (nh_step_is_scaled_product(job->call->step)) {
         scales.alpha = nh_job_scalar(job, 3, dtype);
         scales.beta = nh_job_scalar(job, 4, dtype);
     }

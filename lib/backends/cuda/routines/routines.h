@@ -25,11 +25,6 @@ static inline bool nh_step_is_uniform(const nh_step *step, int count)
     return true;
 }
 
-static inline bool nh_step_is_product(const nh_step *step)
-{
-    return step->op == NH_OP_MATMUL || step->op == NH_OP_GEMM;
-}
-
 /* Only GemmEx has compute types, so it takes a vector's product too if the options choose one. */
 static inline bool nh_spec_chooses_compute(const nh_spec *spec)
 {
