@@ -8,7 +8,7 @@ nh_last_call nh_last_call_of(const nh_watch *watch, const json_t *backend)
     nh_last_call call = {spec.family, (nh_op)(watch->op % NH_OP_COUNT),
                          .routine =
                              nh_label_format("%.*s", (int)sizeof watch->routine, watch->routine)};
-    call.is_declared = call.op == NH_OP_FUSED ||
+    call.is_declared = nh_op_is_fused(call.op) ||
                        json_object_get(json_object_get(backend, "kernels"), call.routine.text);
     return call;
 }

@@ -13,7 +13,7 @@ enum { SMALL_CASE = 100, ALWAYS_COMPARED = 16, LATER_COMPARED_ONE_IN = 16 };
 /* A literal has no line of its own, so its case ends at the step that uses it. */
 static const nh_step *last_step_for(const nh_program *program, const nh_step *step)
 {
-    for (int i = step->index; step->op == NH_OP_LITERAL && i < program->count; i++) {
+    for (int i = step->index; nh_step_is_literal(step) && i < program->count; i++) {
         for (int k = 0; k < program->steps[i]->operand_count; k++) {
             if (program->steps[i]->operands[k] == step)
                 return program->steps[i];

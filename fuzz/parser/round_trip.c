@@ -8,7 +8,7 @@ static const nh_step *next_made(const nh_program *program, int *next)
     while (*next < program->count) {
         const nh_step *step = program->steps[(*next)++];
         const nh_form form = nh_step_op(step)->form;
-        if (form != NH_VIEW && form != NH_OBSERVE && step->op != NH_OP_LITERAL && !step->is_inner &&
+        if (form != NH_VIEW && form != NH_OBSERVE && !nh_step_is_literal(step) && !step->is_inner &&
             step->role <= NH_ROLE_PRINTED)
             return step;
     }

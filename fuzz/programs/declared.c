@@ -29,7 +29,7 @@ static double cost_at(const nh_declaration *declaration, const nh_instance *inst
         nh_declaration_sketch(&fused, &program, declaration, instance, NULL, &refusal) == NH_OK;
     const double cost = is_valid ? nh_program_cost(&program) : INFINITY;
     nh_arena_clear(&arena);
-    return declaration->plain_op == NH_OP_FUSED ? PASSES * cost : cost;
+    return nh_op_is_fused(declaration->plain_op) ? PASSES * cost : cost;
 }
 
 /* A kernel whose smallest call is dear would otherwise never be called. */
@@ -110,7 +110,7 @@ nh_status nh_draw_declared_step(nh_program *program, const nh_step_plan *plan, n
         }
     }
     const nh_step *marked = operands[nh_random_between(random, 0, count - 1)];
-    if (marked->op != NH_OP_LITERAL && nh_random_one_in(random, 3))
+    if (!nh_step_is_literal(marked) && nh_random_one_in(random, 3))
         NH_TRY(nh_plant_special(program, marked, random, err));
     return nh_declaration_add_call(program, declaration, instance, operands, err);
 }

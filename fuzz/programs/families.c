@@ -21,7 +21,7 @@ static bool is_stretched(const nh_step *step, int k)
     const nh_shape *whole = nh_step_shape(step);
     if (op->shape_rule == nh_shape_broadcast || (op->sum && op->sum->addend == k))
         return nh_shape_count(own) < nh_shape_count(whole);
-    const bool is_product = op->form == NH_SUM && (op->traits & NH_MULTIPLIES);
+    const bool is_product = nh_op_multiplies_matrices(op);
     for (int axis = 0; is_product && axis < own->rank; axis++) {
         const int followed = step->access.follows[k][axis];
         if (own->dims[axis] == 1 && followed < whole->rank && whole->dims[followed] > 1)
@@ -34,7 +34,7 @@ static unsigned families_of_types(const nh_step *step)
 {
     unsigned families = 0;
     for (int k = 0; k < step->operand_count; k++) {
-        if (step->operands[k]->op != NH_OP_LITERAL)
+        if (!nh_step_is_literal(step->operands[k]))
             families |= (unsigned)is_mismatched(step, k) << NH_FUZZ_FAMILY_DTYPES |
                         (unsigned)is_stretched(step, k) << NH_FUZZ_FAMILY_BROADCASTING;
     }

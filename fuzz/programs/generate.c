@@ -54,9 +54,9 @@ static int weight_of(nh_choice choice)
         operands += nh_parameter_is_operand(parameter);
     const bool is_product = op->form == NH_SUM && (op->traits & NH_MULTIPLIES);
     return (2 + operands) *
-           (is_product                 ? 5
-            : nh_op_takes_triangle(op) ? 2
-                                       : 1) *
+           (is_product                        ? 5
+            : nh_op_takes(op, NH_TAKES_UPPER) ? 2
+                                              : 1) *
            (nh_is_float(choice.dtype) ? 2 : 1);
 }
 
@@ -87,7 +87,7 @@ static void add_choice(nh_generator *generator, nh_choice choice)
 static bool add_declared_choices(nh_generator *generator, nh_op op)
 {
     const nh_backend *backend = generator->backend;
-    bool is_declared = op == NH_OP_FUSED;
+    bool is_declared = nh_op_is_fused(op);
     for (int i = 0; backend && i < backend->declaration_count; i++) {
         const nh_declaration *declaration = &backend->declarations[i];
         is_declared |= declaration->plain_op == op;

@@ -53,7 +53,7 @@ static nh_status edit_operand(nh_step *draft, const nh_step *original, nh_progra
     nh_random *random = change->random;
     if (original != change->step)
         return NH_OK;
-    if ((*operand)->op == NH_OP_LITERAL)
+    if (nh_step_is_literal(*operand))
         return nh_program_add_literal(operand, program,
                                       nh_draw_literal(random, original->converted[change->k]), err);
     if (nh_random_one_in(random, 2))
@@ -82,7 +82,7 @@ static nh_status edit_values(nh_step *draft, const nh_step *original, nh_program
     const mutation *change = context;
     const int count = (int)nh_step_element_count(original);
     draft->args.seed = (draft->args.seed + 1) % INT32_MAX;
-    if (original != operand_of(change)->storage || original->op != NH_OP_TENSOR || count == 0)
+    if (original != operand_of(change)->storage || !nh_step_is_listed(original) || count == 0)
         return NH_OK;
     nh_number *numbers = NULL;
     NH_TRY(NH_NEW(numbers, count, program->arena, err));
@@ -106,11 +106,11 @@ static nh_status edit_dtype(nh_step *draft, const nh_step *original, nh_program 
     const nh_dtype *dtypes = context;
     (void)program;
     (void)err;
-    if (nh_step_op(original)->form != NH_INPUT || original->op == NH_OP_LITERAL ||
+    if (nh_step_op(original)->form != NH_INPUT || nh_step_is_literal(original) ||
         original->args.data || original->dtype != dtypes[0])
         return NH_OK;
     draft->args.dtype = dtypes[1];
-    if (original->op != NH_OP_INPUT)
+    if (!nh_step_has_range(original))
         return NH_OK;
     if (!nh_is_float(dtypes[0]) || !nh_is_float(dtypes[1]))
         return NH_BAD_DTYPE; /* its ends might trade places */
@@ -162,7 +162,7 @@ static nh_status edit_from_donor(nh_step *draft, const nh_step *original, nh_pro
     const nh_step *reader = draw_op(change->donor, change->random);
     const int k = nh_random_between(change->random, 0, reader->operand_count);
     const nh_step *given = k < reader->operand_count ? reader->operands[k] : reader;
-    if ((given->op == NH_OP_LITERAL) != (operand_of(change)->op == NH_OP_LITERAL))
+    if ((nh_step_is_literal(given)) != (nh_step_is_literal(operand_of(change))))
         return NH_BAD_VALUE;
     return splice_resized(&draft->operands[change->k], program, *change->donor, given->index,
                           reader->index, nh_step_shape(operand_of(change)), err);
@@ -201,7 +201,7 @@ static bool is_compact(const nh_program *program, const nh_scope *scope)
     int64_t listed = 0;
     for (int i = 0; i < program->count; i++)
         listed +=
-            program->steps[i]->op == NH_OP_TENSOR ? nh_step_element_count(program->steps[i]) : 0;
+            nh_step_is_listed(program->steps[i]) ? nh_step_element_count(program->steps[i]) : 0;
     return (scope->steps || ops <= MOST_GROWN_OPS) && listed <= (int64_t)MOST_LISTED * ops &&
            program->counted_steps <= MOST_STEPS_PER_OP * ops;
 }

@@ -62,7 +62,7 @@ static int partner_axis(const nh_step *step, int k, int axis)
 {
     const nh_shape *shape = nh_step_shape(step);
     const int rank = nh_step_shape(step->operands[k])->rank;
-    if (step->op == NH_OP_EXPAND)
+    if (nh_step_is_expansion(step))
         return shape->rank - rank + axis;
     for (int shown = 0; step->op == NH_OP_PERMUTE && shown < rank; shown++) {
         if ((step->args.shape.dims[shown] + rank) % rank == axis)
@@ -116,7 +116,7 @@ static void join_axes(const resizing *sets, const nh_program *program, bool *is_
             is_written[step->target->index] = true;
         for (int axis = 0; step->body && axis < nh_step_shape(step)->rank; axis++)
             join(sets, node_of(step->body, axis), node_of(step, axis));
-        if (step->op == NH_OP_INDEX)
+        if (nh_step_is_subscript(step))
             join_slices(sets, step, is_written[i]);
         else if (!step->body)
             join_operands(sets, step);
@@ -151,7 +151,7 @@ static nh_status resize_step(nh_step *draft, const nh_step *original, nh_program
                              void *context, nh_error *err)
 {
     const resizing *change = context;
-    if (nh_step_op(original)->form != NH_INPUT && original->op != NH_OP_EXPAND)
+    if (nh_step_op(original)->form != NH_INPUT && !nh_step_is_expansion(original))
         return NH_OK;
     for (int axis = 0; axis < draft->args.shape.rank; axis++) {
         const int node = node_of(original, axis);
@@ -164,8 +164,8 @@ static nh_status resize_step(nh_step *draft, const nh_step *original, nh_program
         return NH_OK;
     if (original->args.data)
         return nh_fail(err, NH_BAD_SHAPE, "a loaded tensor keeps its shape");
-    return original->op == NH_OP_TENSOR ? relist(draft, original, change, program->arena, err)
-                                        : NH_OK;
+    return nh_step_is_listed(original) ? relist(draft, original, change, program->arena, err)
+                                       : NH_OK;
 }
 
 static int first_resized(const resizing *change, const nh_program *program)

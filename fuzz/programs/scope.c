@@ -10,7 +10,7 @@ static const double most_bytes = 224 << 20;
 
 static bool is_fuzzed(int op)
 {
-    return op == NH_OP_FUSED || nh_op_has_kernels(&nh_ops[op]);
+    return nh_op_is_fused((nh_op)op) || nh_op_has_kernels(&nh_ops[op]);
 }
 
 static nh_status allow_op(nh_scope *scope, const char *name, nh_error *err)
@@ -104,7 +104,7 @@ static bool admits_op(const nh_scope *scope, const nh_step *step)
             if (shape->dims[axis] > scope->max_dim)
                 return false;
         }
-        if (!scope->dtypes[step->operands[k]->dtype] && step->operands[k]->op != NH_OP_LITERAL &&
+        if (!scope->dtypes[step->operands[k]->dtype] && !nh_step_is_literal(step->operands[k]) &&
             !nh_operand_is_condition(step, k))
             return false;
     }

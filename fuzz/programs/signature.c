@@ -35,14 +35,6 @@ static const nh_signature linear_system = {{"ii", "ij"},       "ij", "iij", true
 static const nh_signature keyed_lookup  = {{"ik", "jk", "jl"}, "ij", "ijk", true};
 /* clang-format on */
 
-bool nh_op_takes_triangle(const nh_op_info *op)
-{
-    const nh_parameter *parameter = op->parameters;
-    while (parameter->name && parameter->kind != NH_TAKES_UPPER)
-        parameter++;
-    return parameter->name != NULL;
-}
-
 int nh_op_tensor_count(const nh_op_info *op)
 {
     int count = 0;
@@ -53,11 +45,11 @@ int nh_op_tensor_count(const nh_op_info *op)
 
 const nh_signature *nh_draw_signature(const nh_op_info *op, nh_random *random)
 {
-    if (op->shape_rule == nh_shape_matmul || op->shape_rule == nh_shape_gemm)
+    if (nh_op_multiplies_matrices(op))
         return &NH_RANDOM_PICK(random, products);
     if (op->shape_rule == nh_shape_outer)
         return &outer_product;
-    if (nh_op_takes_triangle(op))
+    if (nh_op_takes(op, NH_TAKES_UPPER))
         return &linear_system;
     if (op->form == NH_COMPOSITE && nh_op_tensor_count(op) > 2)
         return &keyed_lookup;

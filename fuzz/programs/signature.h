@@ -31,9 +31,6 @@ double nh_axes_cost(const nh_axes *axes, const nh_signature *signature, const nh
 
 nh_shape nh_axes_shape(const nh_axes *axes, const char *letters);
 
-/* Whether the op reads a triangle of its first operand. */
-bool nh_op_takes_triangle(const nh_op_info *op);
-
 /* How many tensors it takes at most; scales are not among them. */
 int nh_op_tensor_count(const nh_op_info *op);
 

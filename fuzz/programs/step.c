@@ -81,7 +81,7 @@ static nh_status add_input(attempt *it, int k, nh_dtype dtype, nh_shape shape)
     const nh_input_plan plan = {dtype, shape, it->distributions[k], it->is_dense,
                                 it->is_dense && is_factor && shape.rank > 1 && one_in(it, 3)};
     const bool is_conditioned =
-        k == 0 && shape.rank == 2 && nh_op_takes_triangle(it->op) && !draw_any_condition(it);
+        k == 0 && shape.rank == 2 && nh_op_takes(it->op, NH_TAKES_UPPER) && !draw_any_condition(it);
     return (is_conditioned ? nh_add_dominant_matrix : nh_add_input)(
         &it->draft.operands[k], it->program, &plan, it->random, it->err);
 }
@@ -176,14 +176,14 @@ static nh_status add_tensors(attempt *it, int count)
                            : add_further_operand(it, k, operands[main]));
     }
     const nh_step *target = marked < 0 ? NULL : operands[marked];
-    if (target && target != earlier && target->op != NH_OP_LITERAL)
+    if (target && target != earlier && !nh_step_is_literal(target))
         return nh_plant_special(it->program, target, it->random, it->err);
     return NH_OK;
 }
 
 static bool is_typed_zero(const nh_step *operand)
 {
-    return operand->op == NH_OP_LITERAL &&
+    return nh_step_is_literal(operand) &&
            nh_scalar_real(operand->args.number.dtype, operand->args.number.value) == 0;
 }
 
@@ -201,7 +201,7 @@ static int scaled_by(const attempt *it, int k)
 static nh_status plant_extreme(attempt *it, int k, bool is_finite)
 {
     const nh_step *operand = k < 0 ? NULL : it->draft.operands[k];
-    if (!operand || operand == it->plan->earlier || operand->op == NH_OP_LITERAL ||
+    if (!operand || operand == it->plan->earlier || nh_step_is_literal(operand) ||
         one_in(it, is_finite ? 2 : 3))
         return NH_OK;
     return nh_plant_extreme(it->program, operand, is_finite, it->random, it->err);

@@ -124,8 +124,7 @@ nh_reduced nh_reduced_size(const nh_program *program)
         const nh_step *step = program->steps[i];
         if (step->is_inner || step->role != NH_ROLE_PROGRAM)
             continue;
-        const bool sets_element =
-            step->op == NH_OP_ASSIGN && step->operands[0]->op == NH_OP_LITERAL;
+        const bool sets_element = step->target && nh_step_is_literal(step->operands[0]);
         size.steps += nh_op_computes(nh_step_op(step)) && !sets_element;
         size.elements -= sets_element; /* its literal, which takes an element's place */
         size.elements += nh_step_op(step)->form == NH_INPUT ? nh_step_element_count(step) : 0;

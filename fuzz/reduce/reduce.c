@@ -20,7 +20,7 @@ static nh_status own_data(nh_step *draft, const nh_step *original, nh_program *p
                           void *context, nh_error *err)
 {
     (void)context;
-    const int64_t listed = original->op == NH_OP_TENSOR ? nh_step_element_count(original) : 0;
+    const int64_t listed = nh_step_is_listed(original) ? nh_step_element_count(original) : 0;
     const int subscript_count = original->args.subscript_count;
     nh_number *numbers = NULL;
     nh_subscript *subscripts = NULL;
@@ -128,8 +128,8 @@ static bool shrink_shapes(nh_reducer *self, bool is_coarse)
     bool has_shrunk = false;
     for (int i = self->best.count - 1; i >= 0 && nh_reducer_goes_on(self); i--) {
         const nh_step *step = self->best.steps[i];
-        const bool has_own_shape = nh_step_op(step)->form == NH_INPUT || step->op == NH_OP_EXPAND ||
-                                   step->op == NH_OP_INDEX;
+        const bool has_own_shape = nh_step_op(step)->form == NH_INPUT ||
+                                   nh_step_is_expansion(step) || nh_step_is_subscript(step);
         const int rank = has_own_shape && !step->is_inner ? nh_step_shape(step)->rank : 0;
         for (int axis = 0; axis < rank; axis++)
             has_shrunk |= shrink_axis(self, i, axis, is_coarse);

@@ -207,7 +207,7 @@ bool nh_cut_steps(nh_reducer *self)
 static bool bypass(nh_reducer *self, const nh_step *step)
 {
     for (int k = 0; !step->is_inner && !step->target && k < step->operand_count; k++) {
-        if (step->operands[k]->op != NH_OP_LITERAL &&
+        if (!nh_step_is_literal(step->operands[k]) &&
             try_surgery(self, &(surgery){.replaced = step, .operand = k}))
             return true;
     }

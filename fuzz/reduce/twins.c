@@ -5,7 +5,7 @@
 
 static bool is_float_input(const nh_step *step)
 {
-    return nh_step_op(step)->form == NH_INPUT && step->op != NH_OP_LITERAL &&
+    return nh_step_op(step)->form == NH_INPUT && !nh_step_is_literal(step) &&
            nh_is_float(step->dtype);
 }
 

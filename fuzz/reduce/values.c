@@ -22,17 +22,17 @@ typedef struct {
     bool has_changed;
 } simplification;
 
-static bool is_seeded(const nh_step *step)
+static bool is_generated(const nh_step *step)
 {
-    return step->op == NH_OP_RAND || step->op == NH_OP_RANDN || step->op == NH_OP_INPUT ||
-           step->op == NH_OP_ARANGE;
+    return nh_step_op(step)->typed && !nh_step_is_typed_in(step) && !nh_step_is_loaded(step);
 }
 
 nh_status nh_list_input(nh_step *draft, const nh_step *original, nh_program *program, void *context,
                         nh_error *err)
 {
     const int64_t count = nh_step_element_count(original);
-    if (original->op != NH_OP_LOAD && !(context && is_seeded(original) && count <= MOST_LISTED))
+    if (!nh_step_is_loaded(original) &&
+        !(context && is_generated(original) && count <= MOST_LISTED))
         return NH_OK;
     nh_number *numbers = NULL;
     NH_TRY(NH_NEW(numbers, count, program->arena, err));
@@ -84,7 +84,7 @@ static nh_status simplify(nh_step *draft, const nh_step *original, nh_program *p
     simplification *change = context;
     if (original->index != change->step)
         return NH_OK;
-    if (original->op != NH_OP_TENSOR) {
+    if (!nh_step_is_listed(original)) {
         draft->args.number = simplify_number(change, original->args.number);
         return change->has_changed ? NH_OK : NH_BAD_VALUE;
     }
@@ -132,9 +132,9 @@ bool nh_simplify_values(nh_reducer *self)
         const nh_step *step = self->best.steps[i];
         if (step->is_inner || nh_step_element_count(step) == 0)
             continue;
-        if (step->op == NH_OP_TENSOR)
+        if (nh_step_is_listed(step))
             has_changed |= simplify_block(self, i, 0, nh_step_element_count(step));
-        else if (step->op == NH_OP_LITERAL || step->op == NH_OP_FULL)
+        else if (nh_step_has(step, NH_CONSTANT))
             has_changed |= simplify_block(self, i, 0, 1);
     }
     return has_changed;
@@ -166,7 +166,7 @@ bool nh_fill_inputs(nh_reducer *self)
     bool has_filled = false;
     for (int i = 0; i < self->best.count; i++) {
         const nh_step *step = self->best.steps[i];
-        if (step->is_inner || (step->op != NH_OP_TENSOR && !is_seeded(step)) ||
+        if (step->is_inner || (!nh_step_is_listed(step) && !is_generated(step)) ||
             nh_step_element_count(step) < LEAST_FILLED)
             continue;
         const nh_number first = nh_step_op(step)->typed(step, 0);
@@ -245,7 +245,7 @@ void nh_shorten_lists(nh_reducer *self)
     for (int i = self->best.count - 1; i >= 0; i--) {
         const nh_step *step = self->best.steps[i];
         sparse_form form;
-        if (!step->is_inner && step->op == NH_OP_TENSOR && find_sparse_form(&form, step))
+        if (!step->is_inner && nh_step_is_listed(step) && find_sparse_form(&form, step))
             try_edit(self, make_sparse, &form);
     }
 }

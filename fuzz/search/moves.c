@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "lib/reference/kernels.h"
-
 /* `i` counts through a whole point. */
 #define EACH_CHOSEN(range, i, mover)                                                               \
     NH_EACH_RANGE(range, (mover)->space)                                                           \
@@ -18,7 +16,7 @@ nh_status nh_mover_init(nh_mover *mover, const nh_slopes *slopes, nh_random *ran
     NH_TRY(NH_NEW(mover->constants, space->program->count, arena, err));
     for (int i = 0; i < space->program->count; i++) {
         const nh_step *step = space->program->steps[i];
-        if (nh_step_op(step)->typed == nh_typed_constant)
+        if (nh_step_has(step, NH_CONSTANT))
             mover->constants[mover->constant_count++] =
                 nh_scalar_real(step->args.number.dtype, step->args.number.value);
     }

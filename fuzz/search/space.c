@@ -38,7 +38,7 @@ nh_status nh_space_init(nh_space *space, nh_program *program, nh_error *err)
     for (int i = 0; i < program->count; i++) {
         nh_step *step = program->steps[i];
         bool *varies = &space->varies[i];
-        *varies = step->op == NH_OP_INPUT && nh_step_element_count(step) > 0;
+        *varies = nh_step_has_range(step) && nh_step_element_count(step) > 0;
         if (*varies)
             NH_TRY(add_range(space, step, program->arena, err));
         for (int k = 0; k < step->operand_count; k++)

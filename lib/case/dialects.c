@@ -271,8 +271,8 @@ static nh_status apply_affine(nh_value *value, nh_parser *parser, nh_op op, cons
     if (given.rank != 1 || given.dims[0] != whole.dims[whole.rank - 1])
         return nh_fail_at(parser->err, NH_BAD_SHAPE, factor->loc,
                           "the %s must be a vector as long as the last dimension of %s, not %s",
-                          op == NH_OP_MUL ? "weight" : "bias", nh_shape_label(&whole).text,
-                          nh_value_label(factor).text);
+                          nh_ops[op].traits & NH_MULTIPLIES ? "weight" : "bias",
+                          nh_shape_label(&whole).text, nh_value_label(factor).text);
     return nh_apply_operator(value, parser, op, *value, factor, factor->loc);
 }
 

@@ -128,7 +128,7 @@ nh_status nh_apply_operator(nh_value *out, nh_parser *parser, nh_op op, nh_value
     if (left.type == NH_VALUE_LIST && right &&
         (op == NH_OP_ADD ? right->type == NH_VALUE_LIST
                          : op == NH_OP_MUL && right->type == NH_VALUE_NUMBER))
-        return nh_value_join(out, parser, op, left, *right);
+        return nh_value_join(out, parser, left, *right);
     nh_step draft = {.op = op};
     NH_TRY(nh_value_operand(&draft.operands[0], parser, &left));
     if (right)

@@ -67,7 +67,7 @@ static nh_status bind_operand(nh_parser *parser, const char *name, const nh_step
     nh_step view = {.op = NH_OP_INDEX,
                     .operands = {operand},
                     .args = {.subscripts = &everything, .subscript_count = 1}};
-    if (operand->op != NH_OP_LITERAL)
+    if (!nh_step_is_literal(operand))
         NH_TRY(nh_parser_add(&value, parser, &view, (nh_loc){0}));
     return nh_names_bind(parser, nh_word_of(name), value);
 }

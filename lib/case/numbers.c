@@ -3,16 +3,15 @@
 #include <math.h>
 
 #include "lib/case/parser.h"
-#include "lib/program/rules.h"
 #include "lib/reference/reference.h"
 
-static bool divides_by_zero(nh_op op, const nh_number *x)
+/* Where Python's operators would raise ZeroDivisionError. */
+static bool divides_by_zero(const nh_op_info *op, const nh_number *x)
 {
-    if (op == NH_OP_POW)
+    if (op->traits & NH_RAISES)
         return nh_scalar_real(x[0].dtype, x[0].value) == 0 &&
                nh_scalar_real(x[1].dtype, x[1].value) < 0;
-    return (op == NH_OP_DIV || op == NH_OP_FLOOR_DIVIDE || op == NH_OP_REMAINDER) &&
-           nh_scalar_real(x[1].dtype, x[1].value) == 0;
+    return op->symbol && (op->traits & NH_DIVIDES) && nh_scalar_real(x[1].dtype, x[1].value) == 0;
 }
 
 nh_status nh_fold(nh_value *out, nh_parser *parser, nh_op op, const nh_number *x, nh_loc loc)
@@ -22,8 +21,8 @@ nh_status nh_fold(nh_value *out, nh_parser *parser, nh_op op, const nh_number *x
     bool is_real = !info->map->integer;
     for (; info->parameters[step.operand_count].name; step.operand_count++)
         is_real = is_real || x[step.operand_count].dtype == NH_F64;
-    is_real = is_real || (op == NH_OP_POW && x[1].value.integer < 0);
-    if (divides_by_zero(op, x))
+    is_real = is_real || ((info->traits & NH_RAISES) && x[1].value.integer < 0);
+    if (divides_by_zero(info, x))
         return nh_fail_at(parser->err, NH_BAD_VALUE, loc,
                           "a number is divided by zero; write inf or nan, or divide a tensor");
 
@@ -32,8 +31,7 @@ nh_status nh_fold(nh_value *out, nh_parser *parser, nh_op op, const nh_number *x
         step.converted[k] = is_real ? NH_F64 : NH_I64;
         values[k] = nh_convert(step.converted[k], x[k]).value;
     }
-    const bool compares = info->dtype_rule == nh_dtype_compared;
-    const nh_dtype dtype = compares ? NH_BOOL : step.converted[0];
+    const nh_dtype dtype = info->traits & NH_COMPARES ? NH_BOOL : step.converted[0];
     const nh_flagged result = nh_reference_map(&step, values, dtype);
     if (result.flags & NH_WRAPPED)
         return nh_fail_at(parser->err, NH_BAD_SYNTAX, loc,

@@ -3,7 +3,7 @@
 
 static bool is_wide_integer(const nh_step *operand)
 {
-    return operand->op != NH_OP_LITERAL && (operand->dtype == NH_I32 || operand->dtype == NH_I64);
+    return !nh_step_is_literal(operand) && (operand->dtype == NH_I32 || operand->dtype == NH_I64);
 }
 
 /* Whether NumPy gives f64 for a step that PyTorch has narrower: where it has only numbers, as in
@@ -15,7 +15,7 @@ static bool is_f64_in_numpy(const nh_step *step, bool has_pythons_float)
     bool has_narrow = false;
     for (int k = 0; k < step->operand_count; k++) {
         const nh_step *operand = step->operands[k];
-        const bool is_array = operand->op != NH_OP_LITERAL && operand->dtype != NH_BOOL;
+        const bool is_array = !nh_step_is_literal(operand) && operand->dtype != NH_BOOL;
         has_wide |= is_wide_integer(operand) ||
                     (is_array && operand->dtype == NH_F64 && !has_pythons_float);
         has_float |= is_array && nh_is_float(operand->dtype);
@@ -33,7 +33,7 @@ static int operand_to_widen(const nh_step *step)
     int most = -1;
     for (int k = 0; k < step->operand_count; k++) {
         const nh_step *operand = step->operands[k];
-        const int weight = (operand->op != NH_OP_LITERAL) + (nh_step_shape(operand)->rank > 0);
+        const int weight = (!nh_step_is_literal(operand)) + (nh_step_shape(operand)->rank > 0);
         if (operand->dtype != NH_BOOL && weight > most) {
             chosen = k;
             most = weight;

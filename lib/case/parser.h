@@ -170,7 +170,7 @@ nh_status nh_value_tensor(nh_value *out, nh_parser *parser, const nh_value *valu
                           const nh_value *dtype, nh_dtype usual_float);
 
 /* Python's list + list and list * count. */
-nh_status nh_value_join(nh_value *out, nh_parser *parser, nh_op op, nh_value list, nh_value other);
+nh_status nh_value_join(nh_value *out, nh_parser *parser, nh_value list, nh_value other);
 
 static inline nh_value nh_integer_value(int64_t integer, nh_loc loc)
 {

@@ -87,8 +87,8 @@ static bool is_infix(const nh_step *step)
 {
     if (!nh_step_op(step)->symbol || step->args.has_dtype)
         return false;
-    return step->operands[0]->op != NH_OP_LITERAL ||
-           (step->operands[1]->op != NH_OP_LITERAL && step->op != NH_OP_POW);
+    return !nh_step_is_literal(step->operands[0]) ||
+           (!nh_step_is_literal(step->operands[1]) && !nh_step_has(step, NH_RAISES));
 }
 
 typedef enum { COMPARISON, SUM, PRODUCT, SIGN, POWER, ATOM } precedence;
@@ -99,7 +99,7 @@ static precedence precedence_of(const printer *out, const nh_step *step)
         return SIGN;
     if (!is_infix(step))
         return ATOM;
-    if (step->op == NH_OP_POW)
+    if (nh_step_has(step, NH_RAISES))
         return POWER;
     const char symbol = *nh_step_op(step)->symbol;
     if (strchr("=!<>", symbol))
@@ -111,8 +111,8 @@ static void print_value(const printer *out, const nh_step *step);
 
 static void print_spelt_out(const printer *out, const nh_step *step, precedence least)
 {
-    if (*out->room <= 0 || step->op == NH_OP_LOAD ||
-        (step->op == NH_OP_TENSOR && nh_step_element_count(step) > MOST_LISTED)) {
+    if (*out->room <= 0 || nh_step_is_loaded(step) ||
+        (nh_step_is_listed(step) && nh_step_element_count(step) > MOST_LISTED)) {
         *out->room = -1;
         return;
     }
@@ -132,7 +132,7 @@ static void print_numbered(const printer *out, const nh_step *step)
 /* `least` is how tightly the operand must bind to stand without brackets. */
 static void print_bound(const printer *out, const nh_step *step, precedence least)
 {
-    if (step->op == NH_OP_LITERAL)
+    if (nh_step_is_literal(step))
         print_literal(out, step->args.number);
     else if (out->numbers)
         print_numbered(out, step);
@@ -168,9 +168,10 @@ static void print_elements(const printer *out, const nh_step *step, int axis, in
 static bool goes_to_file(const printer *out, const nh_step *step)
 {
     const int64_t count = nh_step_element_count(step);
-    if (!out->file || (step->op != NH_OP_TENSOR && step->op != NH_OP_LOAD) || count <= MOST_LISTED)
+    if (!out->file || (!nh_step_is_listed(step) && !nh_step_is_loaded(step)) ||
+        count <= MOST_LISTED)
         return false;
-    for (int64_t i = 0; step->op == NH_OP_TENSOR && i < count; i++) {
+    for (int64_t i = 0; nh_step_is_listed(step) && i < count; i++) {
         if (nh_convert(step->dtype, step->args.numbers[i]).flags)
             return false;
     }
@@ -179,7 +180,7 @@ static bool goes_to_file(const printer *out, const nh_step *step)
 
 static void print_input(const printer *out, const nh_step *step)
 {
-    const bool is_listed = step->op == NH_OP_TENSOR || step->op == NH_OP_LOAD;
+    const bool is_listed = nh_step_is_listed(step) || nh_step_is_loaded(step);
     int64_t next = 0;
     if (is_listed && nh_step_element_count(step) > 0) {
         put(out, "tensor(");
@@ -191,19 +192,19 @@ static void print_input(const printer *out, const nh_step *step)
         put(out, "(");
         put_shape(out, nh_step_shape(step));
     }
-    if (step->op == NH_OP_FULL) {
+    if (nh_step_is_filled(step)) {
         put(out, ", ");
         print_number(out, step->args.number, step->dtype);
     }
     put(out, ", ");
     put(out, nh_dtypes[step->dtype].name);
-    if (step->op == NH_OP_INPUT) {
+    if (nh_step_has_range(step)) {
         put(out, ", low=");
         print_literal(out, as_typed(step->args.number));
         put(out, ", high=");
         print_literal(out, as_typed(step->args.high));
     }
-    if (step->op == NH_OP_RAND || step->op == NH_OP_RANDN || step->op == NH_OP_INPUT) {
+    if (nh_step_has(step, NH_SEEDED)) {
         put(out, ", seed=");
         put_integer(out, (int64_t)step->args.seed);
     }
@@ -287,7 +288,6 @@ static void print_setting(const printer *out, const nh_parameter *parameter, con
 static void print_call(const printer *out, const nh_step *step)
 {
     const nh_op_info *op = nh_step_op(step);
-    const bool is_clamp = step->op >= NH_OP_CLAMP_MIN && step->op <= NH_OP_CLAMP;
     int k = 0;
     put(out, op->name);
     put(out, "(");
@@ -301,7 +301,8 @@ static void print_call(const printer *out, const nh_step *step)
         if (!nh_parameter_is_operand(parameter) || k == step->operand_count || nh_op_takes_list(op))
             continue;
         put_if(out, k > 0, ", ");
-        if (parameter->optional || parameter->kind == NH_TAKES_INDICES || (is_clamp && k > 0)) {
+        if (parameter->optional || parameter->kind == NH_TAKES_INDICES ||
+            (k > 0 && (op->traits & NH_CLAMPS))) {
             put(out, parameter->name);
             put(out, "=");
         }
@@ -337,7 +338,7 @@ static void print_value(const printer *out, const nh_step *step)
         nh_put_format(out->buffer, "load(\"%s\", \"x%d\")", out->file, out->numbers[step->index]);
     } else if (nh_step_op(step)->form == NH_INPUT) {
         print_input(out, step);
-    } else if (step->op == NH_OP_INDEX) {
+    } else if (nh_step_is_subscript(step)) {
         print_index(out, step);
     } else if (!out->numbers && is_transposition(step)) {
         print_bound(out, step->operands[0], ATOM);
@@ -349,8 +350,9 @@ static void print_value(const printer *out, const nh_step *step)
         print_bound(out, step->operands[0], POWER);
     } else if (own != ATOM) {
         /* Python needs no brackets in (a * b) @ c, but its readers do. */
-        const bool chains = (own == SUM || own == PRODUCT) &&
-                            (step->op == NH_OP_MATMUL) == (step->operands[0]->op == NH_OP_MATMUL);
+        const bool chains =
+            (own == SUM || own == PRODUCT) &&
+            nh_step_multiplies_matrices(step) == nh_step_multiplies_matrices(step->operands[0]);
         print_bound(out, step->operands[0], chains ? own : own + 1);
         put(out, " ");
         put(out, nh_step_op(step)->symbol);
@@ -368,7 +370,7 @@ static void print_write(const printer *out, const nh_step *step)
     const nh_step *source = step->operands[0];
     const bool is_inline = out->numbers
                                ? out->numbers[step->target->index] == UNPRINTED
-                               : !step->target->is_named && step->target->op == NH_OP_INDEX;
+                               : !step->target->is_named && nh_step_is_subscript(step->target);
     if (is_inline)
         print_index(out, step->target);
     else
@@ -385,7 +387,7 @@ static void print_write(const printer *out, const nh_step *step)
 static void decide_line(int *numbers, const nh_step *step)
 {
     const int i = step->index;
-    if (step->op == NH_OP_LITERAL || step->op == NH_OP_OBSERVE || step->op == NH_OP_LIST ||
+    if (nh_step_is_literal(step) || nh_step_op(step)->form == NH_OBSERVE || nh_step_is_list(step) ||
         step->role > NH_ROLE_PRINTED || step->is_inner)
         numbers[i] = UNPRINTED;
     if (step->is_inner)
@@ -393,7 +395,7 @@ static void decide_line(int *numbers, const nh_step *step)
     if (step->target && step->args.compound)
         numbers[step->operands[0]->index] = UNPRINTED;
     if (step->target && numbers[step->target->index] == 0)
-        numbers[step->target->index] = step->target->op == NH_OP_INDEX ? UNPRINTED : 1;
+        numbers[step->target->index] = nh_step_is_subscript(step->target) ? UNPRINTED : 1;
     const bool is_printed = numbers[i] != UNPRINTED || nh_step_op(step)->form == NH_VIEW;
     for (int k = is_printed ? 0 : 1; k < step->operand_count; k++) {
         if (!(step->target && step->args.compound))
@@ -480,7 +482,7 @@ bool nh_step_text(nh_label *out, const nh_step *step)
 static nh_status stored_values(nh_tensor *out, const nh_step *step, nh_arena *arena, nh_error *err)
 {
     *out = (nh_tensor){step->dtype, *nh_step_shape(step), step->args.data};
-    if (step->op == NH_OP_LOAD)
+    if (nh_step_is_loaded(step))
         return NH_OK;
     nh_array array;
     NH_TRY(nh_array_new(&array, step->dtype, &out->shape, arena, err));

@@ -72,15 +72,16 @@ nh_status nh_value_list(nh_value *out, nh_parser *parser, const nh_value *items,
     return NH_OK;
 }
 
-nh_status nh_value_join(nh_value *out, nh_parser *parser, nh_op op, nh_value list, nh_value other)
+nh_status nh_value_join(nh_value *out, nh_parser *parser, nh_value list, nh_value other)
 {
+    const bool appends = other.type == NH_VALUE_LIST;
     int64_t copies = 1;
-    if (op == NH_OP_MUL)
+    if (!appends)
         NH_TRY(nh_value_integer(&copies, parser, &other));
     if (list.list.count > 0 && copies > NH_MAX_CASE_BYTES / list.list.count)
         return refuse_list(parser, list.loc);
     const int repeated = copies > 0 ? (int)(copies * list.list.count) : 0;
-    const int count = repeated + (op == NH_OP_ADD ? other.list.count : 0);
+    const int count = repeated + (appends ? other.list.count : 0);
     nh_value *items = NULL;
     NH_TRY(NH_NEW(items, count, parser->arena, parser->err));
     for (int i = 0; i < count; i++)

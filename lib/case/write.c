@@ -11,7 +11,9 @@ static nh_op compound_op(const nh_token *token)
     if (symbol.start[symbol.length] != '=')
         return NH_OP_COUNT;
     const nh_op op = nh_op_of_symbol(symbol);
-    return op == NH_OP_MATMUL || op == NH_OP_LT || op == NH_OP_GT ? NH_OP_COUNT : op;
+    const bool updates =
+        op < NH_OP_COUNT && nh_ops[op].form == NH_MAP && !(nh_ops[op].traits & NH_COMPARES);
+    return updates ? op : NH_OP_COUNT;
 }
 
 bool nh_parser_at_write(const nh_parser *parser)
@@ -109,8 +111,7 @@ bool nh_names_in_place_op(const nh_token *name)
 static bool is_compound(const nh_step *step, const nh_step *target)
 {
     const nh_op_info *op = nh_step_op(step);
-    return op->symbol && step->operands[0] == target &&
-           !(step->op >= NH_OP_EQ && step->op <= NH_OP_GE);
+    return op->symbol && step->operands[0] == target && !(op->traits & NH_COMPARES);
 }
 
 nh_status nh_parse_in_place(const nh_value *target, nh_parser *parser, const nh_token *name)

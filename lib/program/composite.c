@@ -80,7 +80,7 @@ nh_status nh_dtype_composite(nh_step *step, nh_error *err)
 {
     const nh_op_info *op = nh_step_op(step);
     const nh_step *first = step->operands[0];
-    step->dtype = first->op == NH_OP_LITERAL && first->dtype == NH_F64 ? NH_F32 : first->dtype;
+    step->dtype = nh_step_is_literal(first) && first->dtype == NH_F64 ? NH_F32 : first->dtype;
     if (!nh_is_float(step->dtype) || nh_is_fp8(step->dtype))
         return nh_fail(err, NH_BAD_DTYPE,
                        "%s does not take %s; cast it to f16, bf16, f32 or f64 first", op->name,

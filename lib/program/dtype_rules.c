@@ -10,11 +10,6 @@ static nh_category category_of(nh_dtype dtype)
     return nh_dtypes[dtype].category;
 }
 
-static bool is_literal(const nh_step *step)
-{
-    return step->op == NH_OP_LITERAL;
-}
-
 static void convert_all(nh_step *step, nh_dtype dtype)
 {
     step->dtype = dtype;
@@ -47,7 +42,7 @@ static nh_status promote(nh_dtype *out, const nh_step *step, int first, int end,
         const nh_step *operand = step->operands[k];
         if (nh_is_fp8(operand->dtype))
             return refuse(step, operand->dtype, err);
-        const int tier = is_literal(operand) ? 2 : nh_step_shape(operand)->rank == 0;
+        const int tier = nh_step_is_literal(operand) ? 2 : nh_step_shape(operand)->rank == 0;
         const nh_dtype dtype = tier == 2 && operand->dtype == NH_F64 ? NH_F32 : operand->dtype;
         tiers[tier] = nh_dtype_promote(tiers[tier], dtype);
     }
@@ -80,7 +75,8 @@ static nh_status check_typed(nh_number number, nh_dtype dtype, nh_error *err)
 static nh_status check_literal(const nh_step *step, int k, nh_error *err)
 {
     const nh_step *operand = step->operands[k];
-    return is_literal(operand) ? check_typed(operand->args.number, step->dtype, err) : NH_OK;
+    return nh_step_is_literal(operand) ? check_typed(operand->args.number, step->dtype, err)
+                                       : NH_OK;
 }
 
 nh_status nh_dtype_given(nh_step *step, nh_error *err)
@@ -94,7 +90,7 @@ nh_status nh_dtype_typed_in(nh_step *step, nh_error *err)
 {
     const nh_args *args = &step->args;
     step->dtype = args->dtype;
-    if (step->op == NH_OP_FULL)
+    if (nh_step_has(step, NH_CONSTANT))
         return check_typed(args->number, args->dtype, err);
     for (int64_t i = 0; !nh_is_float(args->dtype) && i < nh_shape_count(&args->shape); i++)
         NH_TRY(check_typed(args->numbers[i], args->dtype, err));
@@ -214,7 +210,7 @@ nh_status nh_dtype_floating(nh_step *step, nh_error *err)
 nh_status nh_dtype_power(nh_step *step, nh_error *err)
 {
     const nh_step *exponent = step->operands[1];
-    if (!is_literal(exponent))
+    if (!nh_step_is_literal(exponent))
         return nh_dtype_not_bool(step, err);
     NH_TRY(nh_dtype_promoted(step, err));
     if (!nh_is_float(step->dtype) && exponent->args.number.value.integer < 0)
@@ -230,7 +226,7 @@ static nh_status admit_bound(nh_step *step, int k, nh_error *err)
     const nh_number bound = step->operands[k]->args.number;
     if (!(nh_convert(step->dtype, bound).flags & NH_WRAPPED))
         return NH_OK;
-    const bool is_lower = k == 1 && step->op != NH_OP_CLAMP_MAX;
+    const bool is_lower = strcmp(nh_operand_parameter(nh_step_op(step), k)->name, "min") == 0;
     if (is_lower != (bound.value.integer < 0))
         return refuse_number(bound, step->dtype, err);
     for (int i = 0; i < step->operand_count; i++)
@@ -241,11 +237,11 @@ static nh_status admit_bound(nh_step *step, int k, nh_error *err)
 /* With one tensor for a bound, clamp is maximum or minimum, and only those take bool. */
 nh_status nh_dtype_bounded(nh_step *step, nh_error *err)
 {
-    if (step->operand_count == 2 && !is_literal(step->operands[1]))
+    if (step->operand_count == 2 && !nh_step_is_literal(step->operands[1]))
         return nh_dtype_promoted(step, err);
     NH_TRY(nh_dtype_not_bool(step, err));
     for (int k = 1; k < step->operand_count; k++) {
-        if (is_literal(step->operands[k]))
+        if (nh_step_is_literal(step->operands[k]))
             NH_TRY(admit_bound(step, k, err));
     }
     return NH_OK;
@@ -308,7 +304,7 @@ static nh_status multiply_into(nh_step *step, nh_dtype result, nh_error *err)
     const nh_dtype a = step->operands[0]->dtype;
     const nh_dtype b = step->operands[1]->dtype;
     const bool may_mix = nh_is_fp8(a) && nh_is_fp8(b);
-    if (a != b && !(may_mix && (step->args.has_dtype || step->op == NH_OP_GEMM)))
+    if (a != b && !(may_mix && (step->args.has_dtype || nh_step_is_scaled_product(step))))
         return nh_fail(err, NH_BAD_DTYPE, "%s needs equal dtypes, not %s and %s; %s",
                        nh_step_op(step)->name, name_of(a), name_of(b),
                        may_mix ? "give the result's with out=" : "cast one of them");
@@ -348,7 +344,7 @@ nh_status nh_dtype_gathered(nh_step *step, nh_error *err)
     for (int k = 0; k < step->operand_count; k++) {
         const nh_dtype own = step->operands[k]->dtype;
         const nh_parameter *parameter = nh_operand_parameter(op, k);
-        if (nh_parameter_is_literal(parameter) != is_literal(step->operands[k]))
+        if (nh_parameter_is_literal(parameter) != nh_step_is_literal(step->operands[k]))
             return nh_fail(err, NH_BAD_VALUE, "%s takes %s as its %s", op->name,
                            nh_parameter_is_literal(parameter) ? "a number" : "no number",
                            parameter->name);
@@ -357,7 +353,7 @@ nh_status nh_dtype_gathered(nh_step *step, nh_error *err)
                            name_of(own));
         if (parameter->kind == NH_TAKES_INDICES)
             step->converted[k] = own;
-        else if (!is_literal(step->operands[k]) && own != step->dtype)
+        else if (!nh_step_is_literal(step->operands[k]) && own != step->dtype)
             return nh_fail(err, NH_BAD_DTYPE,
                            "%s needs equal dtypes, not %s and %s; cast one of them", op->name,
                            name_of(step->dtype), name_of(own));

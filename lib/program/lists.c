@@ -7,7 +7,7 @@ enum { LAST = NH_MAX_OPERANDS - 1 };
 
 const nh_step *nh_step_argument(const nh_step *step, int i)
 {
-    for (; i >= LAST && step->operands[LAST] && step->operands[LAST]->op == NH_OP_LIST; i -= LAST)
+    for (; i >= LAST && step->operands[LAST] && nh_step_is_list(step->operands[LAST]); i -= LAST)
         step = step->operands[LAST];
     return i <= LAST ? step->operands[i] : NULL;
 }

@@ -39,7 +39,7 @@ const nh_step *nh_step_sole_op(const nh_program *program, const nh_step *step)
     const int end = step->body->body ? step->body->first_inner : step->body->index;
     for (int i = step->first_inner; i < end; i++) {
         const nh_step *inner = program->steps[i];
-        if (nh_op_computes(nh_step_op(inner)) && inner->op != NH_OP_CLONE)
+        if (nh_op_computes(nh_step_op(inner)) && !nh_step_is_clone(inner))
             return NULL;
     }
     return step->body;
@@ -61,7 +61,7 @@ static double step_bytes(const nh_step *step)
 
 static bool counts_toward_limit(const nh_step *step)
 {
-    return step->op != NH_OP_LITERAL && step->op != NH_OP_OBSERVE && !step->is_inner;
+    return !nh_step_is_literal(step) && nh_step_op(step)->form != NH_OBSERVE && !step->is_inner;
 }
 
 /* Refused here, before anything is allocated, so that a huge program fails at once. */

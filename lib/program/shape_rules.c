@@ -98,7 +98,7 @@ nh_status nh_shape_assign(nh_step *step, nh_error *err)
         nh_describe_fit_mismatch(err, source, shape, "target");
         return NH_BAD_SHAPE;
     }
-    if (nh_layout_is_stretched(&step->target->layout) && step->operands[0]->op != NH_OP_LITERAL)
+    if (nh_layout_is_stretched(&step->target->layout) && !nh_step_is_literal(step->operands[0]))
         return nh_fail(err, NH_BAD_VALUE,
                        "cannot write to an expanded view, whose elements share memory; "
                        "clone() it first");

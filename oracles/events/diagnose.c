@@ -80,7 +80,7 @@ static nh_cause nan_cause(const nh_symptoms *it)
 /* An infinity that the reference reached with no overflow, from finite operands, is a pole. */
 static nh_cause inf_cause(const nh_symptoms *it)
 {
-    if (it->step->op == NH_OP_OPAQUE)
+    if (nh_step_is_opaque(it->step))
         return NH_INF_BACKEND;
     return it->flags & NH_OVERFLOWED ? NH_INF_OVERFLOW : NH_INF_DIVIDE_BY_ZERO;
 }

@@ -45,7 +45,7 @@ bool nh_feed_is_constant(const nh_feeds *feeds, const nh_feed_cursor *at)
     if (at->operand == NH_NO_OPERAND)
         return false;
     const nh_step *operand = feeds->in->step->operands[at->operand];
-    return operand->op == NH_OP_LITERAL ||
+    return nh_step_is_literal(operand) ||
            (operand->is_inner && nh_step_op(operand)->form == NH_INPUT);
 }
 

@@ -96,7 +96,7 @@ bool nh_reads_otherwise(nh_number typed, nh_dtype dtype)
 static bool is_rounded_input(const nh_link *link)
 {
     const nh_step *step = link->step;
-    return (step->op == NH_OP_TENSOR || step->op == NH_OP_FULL) &&
+    return nh_step_is_typed_in(step) && !nh_step_is_literal(step) &&
            nh_reads_otherwise(nh_step_op(step)->typed(step, link->index), step->dtype);
 }
 

@@ -29,7 +29,7 @@ nh_label nh_event_sentence(const nh_events *events, const nh_event *event)
 {
     const nh_step *step = event->step;
     const nh_label reason = nh_event_reason(events, event);
-    if (step->op == NH_OP_LITERAL && !events->trace->flags[step->first_element])
+    if (nh_step_is_literal(step) && !events->trace->flags[step->first_element])
         return nh_label_format("the number %s is typed into %.60s",
                                nh_scalar_label(step->dtype, step->args.number.value).text,
                                step->name ? step->name : "the statement");

@@ -40,7 +40,7 @@ static nh_status mark_chain(nh_outline *outline, int64_t *links, const nh_events
 static bool is_landmark(const nh_outline *outline, const nh_events *events, const nh_step *step)
 {
     if (step == outline->focus || !outline->on_chain[step->index] ||
-        events->is_hidden[step->index] || step->op == NH_OP_LITERAL)
+        events->is_hidden[step->index] || nh_step_is_literal(step))
         return false;
     for (int64_t i = 0; i < nh_step_element_count(step); i++) {
         if (step->is_output || events->births[step->first_element + i])

@@ -19,7 +19,7 @@ static void list_element(search *self, const nh_step *maker, int64_t index)
 {
     const nh_tensor *tensor = &nh_trace_record(self->trace, maker)->result;
     const bool is_undefined = nh_trace_is_undefined(self->trace, maker->first_element + index);
-    const nh_label name = maker->op == NH_OP_LITERAL
+    const nh_label name = nh_step_is_literal(maker)
                               ? (nh_label){"a number"}
                               : nh_element_name(self->trace->program, maker, index);
     json_t *record =

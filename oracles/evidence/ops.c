@@ -2,14 +2,6 @@
  * was not tested from one that cannot exist. */
 #include "oracles/evidence/evidence.h"
 
-static bool takes(const nh_op_info *op, nh_parameter_kind kind)
-{
-    const nh_parameter *parameter = op->parameters;
-    while (parameter->name && parameter->kind != kind)
-        parameter++;
-    return parameter->name != NULL;
-}
-
 /* The ways in which an op is tried, one bit each. */
 enum { ON_VECTORS = 1, WITH_CONDITION = 2, WITH_DTYPE = 4, WAYS = 8 };
 
@@ -30,9 +22,9 @@ static nh_status add_call(const nh_step **out, nh_program *program, nh_op op, nh
     static const nh_attribute empty[NH_MAX_PARAMETERS];
     nh_step draft = {.op = op, .args = {.shape = {1, {0}}, .dtype = dtype, .attributes = empty}};
     draft.args.has_dtype =
-        takes(row, NH_TAKES_DTYPE) && ((way & WITH_DTYPE) || (row->traits & NH_CASTS));
+        nh_op_takes(row, NH_TAKES_DTYPE) && ((way & WITH_DTYPE) || (row->traits & NH_CASTS));
     const nh_dtype first = way & WITH_CONDITION ? NH_BOOL : dtype;
-    if (!takes(row, NH_TAKES_DIM) && !takes(row, NH_TAKES_DIMS))
+    if (!nh_op_takes(row, NH_TAKES_DIM) && !nh_op_takes(row, NH_TAKES_DIMS))
         draft.args.shape.rank = 0;
     int count = 0;
     for (const nh_parameter *parameter = row->parameters; parameter->name; parameter++) {

@@ -25,7 +25,7 @@ static bool is_passing_view(const nh_step *step)
 /* A number is worth a place in the graph only if the dtype that takes it cannot hold it. */
 static bool is_plain_number(const nh_outline *outline, const nh_step *step)
 {
-    return step->op == NH_OP_LITERAL &&
+    return nh_step_is_literal(step) &&
            !nh_convert(outline->limits[step->index], step->args.number).flags;
 }
 
@@ -72,7 +72,7 @@ static void link_step(nh_outline *outline, const nh_step *step, int *last_writes
     }
     for (int k = 0; k < step->operand_count; k++) {
         add_read(sources, step->operands[k], last_writes);
-        if (step->operands[k]->op == NH_OP_LITERAL && !step->is_inner && nh_is_float(step->dtype))
+        if (nh_step_is_literal(step->operands[k]) && !step->is_inner && nh_is_float(step->dtype))
             outline->limits[step->operands[k]->index] = step->dtype;
     }
     if (step->target) {
@@ -135,7 +135,7 @@ void nh_outline_join_chain(nh_outline *outline)
 
 nh_label nh_outline_name(const nh_step *step)
 {
-    if (step->op == NH_OP_LITERAL)
+    if (nh_step_is_literal(step))
         return nh_scalar_label(step->dtype, step->args.number.value);
     if (step->name && (step->is_named || step->target))
         return nh_label_format("%.60s%s", step->name, step->target ? "[...]" : "");
@@ -207,10 +207,10 @@ static json_t *record_step(const nh_outline *outline, const nh_step *step)
     const char *role = step == outline->focus           ? "focus"
                        : outline->on_chain[step->index] ? "chain"
                                                         : "";
-    const char *noun = step->op == NH_OP_LITERAL ? "number"
-                       : step->target            ? "write"
-                       : op->form == NH_INPUT    ? "input"
-                                                 : nh_step_noun(step);
+    const char *noun = nh_step_is_literal(step) ? "number"
+                       : step->target           ? "write"
+                       : op->form == NH_INPUT   ? "input"
+                                                : nh_step_noun(step);
     json_t *record =
         json_pack("{s:i, s:o, s:o, s:i, s:s, s:o, s:s, s:b, s:o}", "step", step->index, "name",
                   nh_json_text(nh_outline_name(step).text), "op", nh_json_text(noun), "line",

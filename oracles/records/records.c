@@ -98,7 +98,7 @@ static nh_label operands_label(const nh_step *step)
     for (int k = 0; k < step->operand_count; k++) {
         const nh_step *operand = step->operands[k];
         nh_label_append(&label, "%s%s", k ? ", " : "",
-                        operand->op == NH_OP_LITERAL
+                        nh_step_is_literal(operand)
                             ? nh_scalar_label(operand->dtype, operand->args.number.value).text
                             : nh_type_label(operand->dtype, nh_step_shape(operand)).text);
     }

@@ -110,7 +110,7 @@ static nh_status build_variable(const nh_step **out, const builder *self, int va
 {
     *out = self->proposal->copies[self->match.variables[variable].step->index];
     const nh_dtype own = (*out)->dtype;
-    if (variable == NH_C || (*out)->op == NH_OP_LITERAL ||
+    if (variable == NH_C || nh_step_is_literal(*out) ||
         (nh_is_float(own) && nh_dtypes[own].size >= nh_dtypes[self->dtype].size))
         return NH_OK;
     return add(out, self, cast_to(self->dtype, *out));
@@ -156,7 +156,7 @@ static nh_status build(const nh_step **out, const builder *self, const nh_step *
 {
     if (nh_is_variable(formula))
         return build_variable(out, self, formula->index);
-    if (formula->op == NH_OP_INDEX) {
+    if (nh_step_is_subscript(formula)) {
         NH_TRY(build(out, self, formula->operands[0]));
         return build_views(out, self);
     }

@@ -1,6 +1,10 @@
 /* Keeps an operand off a pole: by an eps that its dtype can hold, or by a floor where there is
  * none.
  */
+#include <float.h>
+#include <math.h>
+
+#include "lib/reference/kernels.h"
 #include "oracles/remedies/match.h"
 #include "oracles/remedies/proposal.h"
 
@@ -22,11 +26,9 @@ static nh_label note_of(const char *guard, nh_number size)
     return nh_label_format("%s of %s", guard, nh_scalar_label(size.dtype, size.value).text);
 }
 
-static bool is_floor(const nh_step *step)
-{
-    return step->op == NH_OP_ADD || step->op == NH_OP_MAXIMUM || step->op == NH_OP_CLAMP_MIN ||
-           step->op == NH_OP_CLAMP;
-}
+/* The ops by which a program keeps a value above an eps. */
+static const bool applies_eps[NH_OP_COUNT] = {
+    [NH_OP_ADD] = true, [NH_OP_MAXIMUM] = true, [NH_OP_CLAMP_MIN] = true, [NH_OP_CLAMP] = true};
 
 static bool is_lost_eps(const nh_step *operand, nh_dtype dtype)
 {
@@ -38,7 +40,7 @@ static bool is_lost_eps(const nh_step *operand, nh_dtype dtype)
 nh_status nh_propose_eps(nh_step *draft, const nh_step *original, nh_proposal *proposal,
                          nh_error *err)
 {
-    if (!proposal->ailment->suspects[original->index] || !is_floor(original))
+    if (!proposal->ailment->suspects[original->index] || !applies_eps[original->op])
         return NH_OK;
     const nh_number eps = eps_for(original->dtype, proposal->variant);
     for (int k = 0; k < 2; k++) {
@@ -53,28 +55,19 @@ nh_status nh_propose_eps(nh_step *draft, const nh_step *original, nh_proposal *p
 /* Whether no input could make the step negative. A floor would spoil any other divisor. */
 static bool is_never_negative(const nh_step *step, const nh_trace *trace, int depth)
 {
-    static const nh_op by_nature[] = {NH_OP_ABS,  NH_OP_SQRT,    NH_OP_RSQRT,   NH_OP_EXP,
-                                      NH_OP_RELU, NH_OP_SIGMOID, NH_OP_SOFTMAX, NH_OP_SOFTPLUS,
-                                      NH_OP_NORM, NH_OP_ASUM,    NH_OP_VAR};
-    static const nh_op by_operands[] = {NH_OP_ADD,  NH_OP_MUL,  NH_OP_DIV,  NH_OP_POW,
-                                        NH_OP_SUM,  NH_OP_MEAN, NH_OP_AMAX, NH_OP_MAXIMUM,
-                                        NH_OP_CAST, NH_OP_CLONE};
     step = step->storage;
     double value = 0;
     if (step->dtype == NH_BOOL || step->dtype == NH_U8)
         return true;
     if (depth == 0 || trace->holders[step->index])
         return false;
-    if (step->op == NH_OP_LITERAL)
+    if (nh_step_is_literal(step))
         return nh_step_is_constant(&value, step) && value > 0;
-    bool holds = nh_squared_operand(step, trace) != NULL;
-    for (int i = 0; i < NH_COUNT(by_nature); i++)
-        holds = holds || step->op == by_nature[i];
-    for (int i = 0; !holds && i < NH_COUNT(by_operands); i++) {
-        holds = step->op == by_operands[i];
-        for (int k = 0; holds && k < step->operand_count; k++)
-            holds = is_never_negative(step->operands[k], trace, depth - 1);
-    }
+    if (nh_step_has(step, NH_NEVER_NEGATIVE) || nh_squared_operand(step, trace))
+        return true;
+    bool holds = nh_step_has(step, NH_KEEPS_POSITIVE);
+    for (int k = 0; holds && k < step->operand_count; k++)
+        holds = is_never_negative(step->operands[k], trace, depth - 1);
     return holds;
 }
 
@@ -91,12 +84,31 @@ static bool is_total_of_weights(const nh_step *step, const nh_trace *trace)
     return holds;
 }
 
+/* Its map with x for each operand; NaN if it has none in f64. */
+static double value_at(const nh_step *step, double x)
+{
+    const nh_map *map = nh_step_op(step)->map;
+    return map && map->real ? map->real((double[]){x, x, x}) : NAN;
+}
+
+static bool has_domain_from_zero(const nh_step *step)
+{
+    return step->operand_count == 1 && isnan(value_at(step, -DBL_MIN)) &&
+           !isnan(value_at(step, DBL_MIN));
+}
+
+/* As a root has, and a logarithm or a quotient has not. */
+static bool has_value_at_zero(const nh_step *step)
+{
+    return isfinite(value_at(step, 0));
+}
+
 /* The operand that has a pole or the edge of a domain at zero, or -1. */
 static int guarded_operand(const nh_step *step, const nh_trace *trace)
 {
-    if (step->op == NH_OP_LOG || step->op == NH_OP_RSQRT || step->op == NH_OP_SQRT)
+    if (has_domain_from_zero(step))
         return 0;
-    if (step->op != NH_OP_DIV && step->op != NH_OP_RECIPROCAL)
+    if (!nh_step_has(step, NH_DIVIDES) || nh_step_has(step, NH_DISCRETE))
         return -1;
     const int k = step->operand_count - 1;
     const bool has_sign = is_never_negative(step->operands[k], trace, DEEPEST_PROOF) ||
@@ -116,7 +128,7 @@ static nh_status needs_floor(bool *out, nh_events *events, const nh_step *step, 
         long double ideal = 0;
         if (value < 0)
             NH_TRY(nh_ideal_value(&ideal, &events->ideal, nh_snapshot_element(operand, i), 1, err));
-        *out = ideal >= 0 && (*out || value < 0 || (value == 0 && step->op != NH_OP_SQRT));
+        *out = ideal >= 0 && (*out || value < 0 || (value == 0 && !has_value_at_zero(step)));
         if (!(ideal >= 0))
             break;
     }
@@ -131,14 +143,14 @@ nh_status nh_propose_guard(nh_step *draft, const nh_step *original, nh_proposal 
                       ? guarded_operand(original, events->trace)
                       : -1;
     bool is_needed = false;
-    if (k >= 0 && original->operands[k]->op != NH_OP_LITERAL)
+    if (k >= 0 && !nh_step_is_literal(original->operands[k]))
         NH_TRY(needs_floor(&is_needed, events, original, k, err));
     if (!is_needed)
         return NH_OK;
     const nh_dtype dtype = draft->operands[k]->dtype;
-    const bool is_count = original->op == NH_OP_DIV && !nh_is_float(dtype);
+    const bool is_count = k > 0 && !nh_is_float(dtype);
     const nh_number least =
-        original->op == NH_OP_SQRT
+        has_value_at_zero(original)
             ? nh_integer_number(0)
             : eps_for(is_count || nh_is_float(dtype) ? dtype : original->dtype, proposal->variant);
     NH_TRY(nh_proposal_note(proposal, original, note_of("a floor", least), err));

@@ -2,6 +2,8 @@
 
 #include <assert.h>
 
+#include "lib/reference/kernels.h"
+
 /* How far two expressions that are spelt out twice are compared. */
 enum { DEEPEST_COMPARISON = 6 };
 
@@ -16,8 +18,8 @@ static bool match(matcher *self, const nh_step *formula, nh_reading at);
 
 bool nh_step_is_constant(double *out, const nh_step *step)
 {
-    if (step->op != NH_OP_LITERAL && step->op != NH_OP_FULL &&
-        (step->op != NH_OP_TENSOR || nh_step_element_count(step) != 1))
+    if (!nh_step_has(step, NH_CONSTANT) &&
+        (!nh_step_is_listed(step) || nh_step_element_count(step) != 1))
         return false;
     const nh_number number = nh_step_op(step)->typed(step, 0);
     *out = nh_scalar_real(number.dtype, number.value);
@@ -46,7 +48,7 @@ static nh_reading operand_of(const nh_step *step, int k)
 static bool keeps_value(const nh_step *step)
 {
     const bool casts = nh_step_op(step)->traits & NH_CASTS;
-    return (step->op == NH_OP_CLONE || (casts && nh_is_float(step->dtype))) &&
+    return (nh_step_is_clone(step) || (casts && nh_is_float(step->dtype))) &&
            !step->args.saturate &&
            nh_shape_equal(nh_step_shape(step), nh_step_shape(step->operands[0]));
 }
@@ -122,7 +124,7 @@ const nh_step *nh_squared_operand(const nh_step *step, const nh_trace *trace)
     const bool is_square =
         step->op == NH_OP_MUL
             ? is_same_value(trace, operand_of(step, 0), operand_of(step, 1), DEEPEST_COMPARISON)
-            : step->op == NH_OP_POW && is_number(trace, operand_of(step, 1), 2);
+            : nh_step_has(step, NH_RAISES) && is_number(trace, operand_of(step, 1), 2);
     return is_square ? step->operands[0] : NULL;
 }
 
@@ -193,7 +195,7 @@ static bool match_along(matcher *self, const nh_step *formula, const nh_step *st
 /* The sum in sum(x) / n, where n counts its terms. */
 static const nh_step *sum_behind_mean(const nh_trace *trace, const nh_step *step)
 {
-    const nh_step *sum = step->op == NH_OP_DIV ? maker_of(trace, operand_of(step, 0)) : NULL;
+    const nh_step *sum = nh_step_is_quotient(step) ? maker_of(trace, operand_of(step, 0)) : NULL;
     const bool is_mean =
         sum && sum->op == NH_OP_SUM && nh_shape_equal(nh_step_shape(sum), nh_step_shape(step)) &&
         is_number(trace, operand_of(step, 1), (double)nh_shape_count(&sum->access.terms));
@@ -206,8 +208,10 @@ static bool match_reduction(matcher *self, const nh_step *formula, nh_reading at
     if (formula->args.keepdim && !pass_views(&at, &view, self->trace, at))
         return false;
     const nh_step *step = maker_of(self->trace, at);
+    const nh_sum *wanted = nh_step_op(formula)->sum;
     if (step && step->op != formula->op)
-        step = formula->op == NH_OP_MEAN ? sum_behind_mean(self->trace, step) : NULL;
+        step =
+            wanted && wanted->finish == NH_FINISH_MEAN ? sum_behind_mean(self->trace, step) : NULL;
     return step && (!view || lines_up(&view->layout, step)) && match_along(self, formula, step);
 }
 
@@ -220,14 +224,27 @@ static bool match_pair(matcher *self, const nh_step *formula, nh_reading a, nh_r
     return false;
 }
 
-/* The b of 1 / b, reciprocal(b) or b ** -1; its step is NULL for anything else. */
-static nh_reading inverted_operand(const nh_trace *trace, const nh_step *step)
+/* The operand of `function`, if the step calls that or spells it with an operator and a number.
+ * Otherwise its step is NULL. */
+static nh_reading argument_of(const nh_trace *trace, nh_op function, const nh_step *step)
 {
-    if (step && (step->op == NH_OP_RECIPROCAL ||
-                 (step->op == NH_OP_POW && is_number(trace, operand_of(step, 1), -1))))
+    static const struct {
+        nh_op function, infix;
+        int place; /* of the number */
+        double number;
+    } spellings[] = {
+        {NH_OP_NEG, NH_OP_MUL, 0, -1},        {NH_OP_NEG, NH_OP_MUL, 1, -1},
+        {NH_OP_NEG, NH_OP_SUB, 0, 0},         {NH_OP_SQRT, NH_OP_POW, 1, 0.5},
+        {NH_OP_RSQRT, NH_OP_POW, 1, -0.5},    {NH_OP_EXP, NH_OP_POW, 0, 0x1.5BF0A8B145769p1},
+        {NH_OP_RECIPROCAL, NH_OP_POW, 1, -1}, {NH_OP_RECIPROCAL, NH_OP_DIV, 0, 1},
+    };
+    if (step && step->op == function)
         return operand_of(step, 0);
-    if (step && step->op == NH_OP_DIV && is_number(trace, operand_of(step, 0), 1))
-        return operand_of(step, 1);
+    for (int i = 0; step && i < NH_COUNT(spellings); i++) {
+        if (spellings[i].function == function && spellings[i].infix == step->op &&
+            is_number(trace, operand_of(step, spellings[i].place), spellings[i].number))
+            return operand_of(step, 1 - spellings[i].place);
+    }
     return (nh_reading){0};
 }
 
@@ -235,37 +252,17 @@ static nh_reading inverted_operand(const nh_trace *trace, const nh_step *step)
 static bool match_quotient(matcher *self, const nh_step *formula, const nh_step *step)
 {
     double numerator = 0;
-    const nh_reading inverted = inverted_operand(self->trace, step);
+    const nh_reading inverted = argument_of(self->trace, NH_OP_RECIPROCAL, step);
     if (inverted.step && nh_step_is_constant(&numerator, formula->operands[0]))
         return numerator == 1 && match(self, formula->operands[1], inverted);
     for (int k = 0; step->op == NH_OP_MUL && k < 2; k++) {
         const nh_reading divisor =
-            inverted_operand(self->trace, maker_of(self->trace, operand_of(step, k)));
+            argument_of(self->trace, NH_OP_RECIPROCAL, maker_of(self->trace, operand_of(step, k)));
         if (divisor.step && match_pair(self, formula, operand_of(step, 1 - k), divisor))
             return true;
     }
-    return step->op == NH_OP_DIV &&
+    return nh_step_is_quotient(step) &&
            match_pair(self, formula, operand_of(step, 0), operand_of(step, 1));
-}
-
-/* The operand of a function that is spelt with an operator and a number; NULL if it is not. */
-static const nh_step *respelt_operand(const nh_trace *trace, nh_op function, const nh_step *step)
-{
-    static const struct {
-        nh_op function, infix;
-        int place; /* of the number */
-        double number;
-    } spellings[] = {
-        {NH_OP_NEG, NH_OP_MUL, 0, -1},     {NH_OP_NEG, NH_OP_MUL, 1, -1},
-        {NH_OP_NEG, NH_OP_SUB, 0, 0},      {NH_OP_SQRT, NH_OP_POW, 1, 0.5},
-        {NH_OP_RSQRT, NH_OP_POW, 1, -0.5}, {NH_OP_EXP, NH_OP_POW, 0, 0x1.5BF0A8B145769p1},
-    };
-    for (int i = 0; i < NH_COUNT(spellings); i++) {
-        if (spellings[i].function == function && spellings[i].infix == step->op &&
-            is_number(trace, operand_of(step, spellings[i].place), spellings[i].number))
-            return step->operands[1 - spellings[i].place];
-    }
-    return NULL;
 }
 
 static bool match_naive_forms(matcher *self, const nh_step *formula, nh_reading at)
@@ -284,27 +281,25 @@ static bool match_naive_forms(matcher *self, const nh_step *formula, nh_reading 
 
 static bool match_function(matcher *self, const nh_step *formula, const nh_step *step)
 {
-    if (step->op == formula->op)
-        return formula->op == NH_OP_SOFTMAX
-                   ? match_along(self, formula, step)
-                   : match(self, formula->operands[0], operand_of(step, 0));
-    const nh_step *operand = respelt_operand(self->trace, formula->op, step);
-    return operand ? match(self, formula->operands[0], (nh_reading){operand, step->index})
-                   : match_naive_forms(self, formula, (nh_reading){step, step->index + 1});
+    if (step->op == formula->op && nh_op_takes(nh_step_op(step), NH_TAKES_DIM))
+        return match_along(self, formula, step);
+    const nh_reading argument = argument_of(self->trace, formula->op, step);
+    return argument.step ? match(self, formula->operands[0], argument)
+                         : match_naive_forms(self, formula, (nh_reading){step, step->index + 1});
 }
 
 static bool match_operator(matcher *self, const nh_step *formula, const nh_step *step)
 {
     double exponent = 0;
-    if (formula->op == NH_OP_POW && nh_step_is_constant(&exponent, formula->operands[1]) &&
+    if (nh_step_has(formula, NH_RAISES) && nh_step_is_constant(&exponent, formula->operands[1]) &&
         exponent == 2)
         return nh_squared_operand(step, self->trace) &&
                match(self, formula->operands[0], operand_of(step, 0));
-    if (formula->op == NH_OP_DIV)
+    if (nh_step_is_quotient(formula))
         return match_quotient(self, formula, step);
     if (step->op != formula->op || step->args.has_dtype)
         return false;
-    const bool commutes = step->op == NH_OP_ADD || step->op == NH_OP_MUL;
+    const bool commutes = nh_step_has(step, NH_COMMUTES);
     return match_pair(self, formula, operand_of(step, 0), operand_of(step, 1)) ||
            (commutes && match_pair(self, formula, operand_of(step, 1), operand_of(step, 0)));
 }
@@ -317,7 +312,7 @@ static bool match(matcher *self, const nh_step *formula, nh_reading at)
         return match_variable(self, formula->index, at);
     if (nh_step_is_constant(&number, formula))
         return is_number(self->trace, at, number);
-    if (formula->op == NH_OP_INDEX)
+    if (nh_step_is_subscript(formula))
         return match_views(self, formula, at);
     if (is_reduction(formula))
         return match_reduction(self, formula, at);

@@ -27,7 +27,7 @@ static statement statement_at(const nh_proposal *proposal, const bool *was_neede
         const nh_step *copy = proposal->copies[it.end];
         if (step->statement != start->statement && !step->is_inner)
             break;
-        if (!copy || step->op == NH_OP_OBSERVE)
+        if (!copy || nh_step_op(step)->form == NH_OBSERVE)
             continue;
         it.line = step->loc.line < it.line ? step->loc.line : it.line;
         it.name = step->name;

@@ -53,12 +53,12 @@ nh_status nh_propose_finite_mask(nh_step *draft, const nh_step *original, nh_pro
     NH_TRY(find_exponents(&is_exponent, proposal, err));
     if (!proposal->ailment->suspects[original->index] || !is_exponent[original->index])
         return NH_OK;
-    bool changed = draft->op == NH_OP_FULL && make_finite(&draft->args.number, draft->dtype);
-    if (draft->op == NH_OP_TENSOR)
+    bool changed = nh_step_is_filled(draft) && make_finite(&draft->args.number, draft->dtype);
+    if (nh_step_is_listed(draft))
         NH_TRY(make_list_finite(&changed, draft, proposal, err));
     for (int k = 0; k < original->operand_count; k++) {
         nh_number number = original->operands[k]->args.number;
-        if (original->operands[k]->op != NH_OP_LITERAL || !make_finite(&number, original->dtype))
+        if (!nh_step_is_literal(original->operands[k]) || !make_finite(&number, original->dtype))
             continue;
         NH_TRY(nh_proposal_add_number(&draft->operands[k], proposal, draft, number, err));
         changed = true;
@@ -71,8 +71,9 @@ nh_status nh_propose_saturation(nh_step *draft, const nh_step *original, nh_prop
                                 nh_error *err)
 {
     (void)err;
-    if (!proposal->ailment->suspects[original->index] || draft->op != NH_OP_CAST ||
-        !nh_is_fp8(original->dtype) || draft->args.saturate)
+    if (!proposal->ailment->suspects[original->index] ||
+        !nh_op_takes(nh_step_op(draft), NH_TAKES_SATURATE) || !nh_is_fp8(original->dtype) ||
+        draft->args.saturate)
         return NH_OK;
     draft->args.saturate = true;
     proposal->notes[original->index] = "a saturating cast";

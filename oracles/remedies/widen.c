@@ -20,15 +20,14 @@ static bool is_narrower(nh_dtype dtype, nh_dtype wide)
 /* These would have other values in another dtype. */
 static bool needs_cast(const nh_step *step)
 {
-    return step->args.data || step->op == NH_OP_RAND || step->op == NH_OP_RANDN ||
-           step->op == NH_OP_INPUT;
+    return step->args.data || nh_step_has(step, NH_SEEDED);
 }
 
 static nh_status widen(nh_step *draft, const nh_step *original, nh_proposal *proposal,
                        nh_dtype wide, nh_error *err)
 {
     const bool sets_dtype = nh_step_op(draft)->form == NH_INPUT || draft->args.has_dtype;
-    if (draft->op == NH_OP_LITERAL || !sets_dtype || !is_narrower(original->dtype, wide))
+    if (nh_step_is_literal(draft) || !sets_dtype || !is_narrower(original->dtype, wide))
         return NH_OK;
     proposal->notes[original->index] = draft->name ? draft->name : "the input";
     proposal->suffix = nh_label_format(" in %s", nh_dtypes[wide].name);

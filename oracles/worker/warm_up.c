@@ -5,7 +5,8 @@
 /* matmul and gemm may well call one routine, and so hang alike. */
 static bool may_share_code(const nh_step *probe, const nh_step *step)
 {
-    return probe->op == step->op || (probe->op == NH_OP_MATMUL && step->op == NH_OP_GEMM);
+    return probe->op == step->op ||
+           (nh_step_multiplies_matrices(probe) && nh_step_multiplies_matrices(step));
 }
 
 nh_status nh_warm_up_backend(const nh_runner *runner, const nh_step *step, nh_arena *arena,
@@ -29,7 +30,7 @@ static nh_status add_small_operand(const nh_step **out, nh_program *program, con
                                    nh_error *err)
 {
     const nh_number one = {operand->dtype, nh_convert(operand->dtype, nh_integer_number(1)).value};
-    if (operand->op == NH_OP_LITERAL)
+    if (nh_step_is_literal(operand))
         return nh_program_add_literal(out, program, one, err);
     nh_step draft = {.op = NH_OP_FULL,
                      .args = {.shape = *nh_step_shape(operand),

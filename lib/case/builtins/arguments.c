@@ -45,7 +45,7 @@ nh_status nh_builtin_cast(nh_value *out, const nh_builtin_call *call, nh_dtype d
 {
     const nh_step *source = NULL;
     NH_TRY(nh_value_operand(&source, call->parser, &call->arguments[0]));
-    if (source->dtype != dtype || source->op == NH_OP_LITERAL)
+    if (source->dtype != dtype || nh_step_is_literal(source))
         return nh_builtin_add(out, call, NH_OP_CAST, source,
                               (nh_args){.dtype = dtype, .has_dtype = true});
     *out = call->arguments[0]; /* the same tensor, as in PyTorch */

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "lib/case/builtins/builtins.h"
+#include "lib/reference/kernels.h"
 
 static nh_value real_value(double real, nh_loc loc)
 {
@@ -40,7 +41,7 @@ static nh_status extreme_along(nh_value *value, const nh_builtin_call *call, nh_
         NH_TRY(nh_parser_require(parser, "]"));
         return reduce(value, call, op);
     }
-    if (op == NH_OP_AMAX && accept_pair(parser, ".", "indices"))
+    if (nh_ops[op].pick->sign > 0 && accept_pair(parser, ".", "indices"))
         return reduce(value, call, NH_OP_ARGMAX);
     return nh_fail_at(parser->err, NH_BAD_SYNTAX, call->loc,
                       "for the values along a dimension, write a%s(x, dim=...); to compare with a "
@@ -58,8 +59,8 @@ nh_status nh_call_extreme(nh_value *out, const nh_builtin_call *call)
     const bool is_pythons = call->is_bare && !call->is_numpy && out->type == NH_VALUE_TENSOR &&
                             nh_step_shape(out->tensor)->rank == 0;
     if (is_pythons || other->type == NH_VALUE_TENSOR || out->type == NH_VALUE_NUMBER)
-        return nh_builtin_operate(out, call, op == NH_OP_AMAX ? NH_OP_MAXIMUM : NH_OP_MINIMUM,
-                                  *other);
+        return nh_builtin_operate(
+            out, call, nh_ops[op].pick->sign > 0 ? NH_OP_MAXIMUM : NH_OP_MINIMUM, *other);
     return extreme_along(out, call, op);
 }
 

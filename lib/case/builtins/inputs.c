@@ -71,7 +71,7 @@ static int64_t next_seed(const nh_builtin_call *call)
 nh_status nh_call_seeded(nh_value *out, const nh_builtin_call *call)
 {
     const nh_op op = (nh_op)call->builtin->variant;
-    const bool is_unseeded = op != NH_OP_EMPTY && !nh_is_given(&call->arguments[2]);
+    const bool is_unseeded = (nh_ops[op].traits & NH_SEEDED) && !nh_is_given(&call->arguments[2]);
     nh_args args = {0};
     int64_t seed = 0;
     NH_TRY(take_form(&args, call, 1, usual_float(call)));

@@ -22,12 +22,12 @@ static nh_label input_account(const subject *it)
     const nh_op_info *op = nh_step_op(step);
     if (!op->typed)
         return (nh_label){"it comes from empty(), and was never written"};
-    if (step->op == NH_OP_LOAD)
+    if (nh_step_is_loaded(step))
         return (nh_label){"an input, which came with the data"};
-    if (step->op != NH_OP_TENSOR && step->op != NH_OP_FULL && step->op != NH_OP_LITERAL)
+    if (!nh_step_is_typed_in(step))
         return nh_label_format("an input, made by %s()", op->name);
     nh_label label = {"an input, typed in"};
-    if (step->op == NH_OP_FULL)
+    if (nh_step_is_filled(step))
         label = (nh_label){"an input, filled with the number typed in"};
     const nh_number typed = op->typed(step, it->link->index);
     const nh_label text = nh_scalar_label(typed.dtype, typed.value);
@@ -56,7 +56,7 @@ static const char *zero_remark(const subject *it)
     const double first = nh_feeds_real(&it->feeds, 0, 0);
     if (it->value != 0 || it->is_bad || it->step->dtype == NH_BOOL)
         return "";
-    if (op->map == &nh_map_mul)
+    if (nh_op_multiplies_elements(op))
         return ", a product with a zero factor";
     if ((op->traits & NH_ADDS) && first != 0)
         return ", which cancels exactly";
@@ -78,7 +78,7 @@ static void append_surprises(nh_label *label, const subject *it)
     for (int k = 0; k < it->step->operand_count; k++) {
         const nh_dtype dtype = it->step->converted[k];
         const nh_label taken = nh_scalar_label(dtype, nh_feeds_value(&it->feeds, k, 0));
-        if (operands[k]->op == NH_OP_LITERAL && nh_reads_otherwise(operands[k]->args.number, dtype))
+        if (nh_step_is_literal(operands[k]) && nh_reads_otherwise(operands[k]->args.number, dtype))
             nh_label_append(label, "; %s is %s in %s", operand_name(it, k).text, taken.text,
                             nh_dtypes[dtype].name);
     }
@@ -95,12 +95,12 @@ static nh_label map_account(const subject *it)
         return nh_label_format("%s = %s, cast to %s", operand_name(it, 0).text,
                                nh_element_formula(trace, step, it->link->index).text,
                                nh_dtypes[step->dtype].name);
-    if (step->op == NH_OP_OPAQUE)
+    if (nh_step_is_opaque(step))
         return nh_label_format("an op that nanhound lacks gave that, from %s",
                                operand_name(it, it->link->leads.first.operand == 1).text);
-    if (step->op == NH_OP_RECORDED)
+    if (op->traits & NH_IS_RECORDED)
         return (nh_label){"as it was recorded"};
-    if (op->map == &nh_map_copy)
+    if (nh_step_is_clone(step))
         return nh_label_format("a copy of %s", operand_name(it, 0).text);
     if (op->map->branches)
         return choice_account(it);

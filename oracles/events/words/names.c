@@ -70,8 +70,8 @@ static nh_label short_name(const nh_program *program, const nh_step *step, int64
 nh_label nh_element_name(const nh_program *program, const nh_step *step, int64_t index)
 {
     nh_label label =
-        step->op == NH_OP_LITERAL ? (nh_label){"a number"} : short_name(program, step, index);
-    if (step->name && (!own_name(program, step) || step->op == NH_OP_LITERAL))
+        nh_step_is_literal(step) ? (nh_label){"a number"} : short_name(program, step, index);
+    if (step->name && (!own_name(program, step) || nh_step_is_literal(step)))
         nh_label_append(&label, " in %.60s", step->name);
     if (!step->is_inner)
         return label;
@@ -92,7 +92,7 @@ nh_label nh_feed_name(const nh_trace *trace, const nh_feeds *feeds, int k, int64
 {
     const int64_t element = nh_trace_feed(trace, feeds, k, term);
     const nh_step *maker = nh_program_maker(trace->program, element);
-    return maker->op == NH_OP_LITERAL
+    return nh_step_is_literal(maker)
                ? nh_value_in_words(trace, maker, 0)
                : short_name(trace->program, maker, element - maker->first_element);
 }
@@ -116,7 +116,7 @@ static nh_label write_map(const nh_trace *trace, const nh_step *step, int64_t in
     nh_operands in;
     nh_trace_operands(&in, trace, step);
     const nh_feeds feeds = nh_feeds_of(&in, index);
-    const char *symbol = op->map == &nh_map_mul ? "*" : op->symbol;
+    const char *symbol = nh_op_multiplies_elements(op) ? "*" : op->symbol;
     const bool is_call = !symbol && !(op->traits & NH_CASTS);
     nh_label_append(&label, "%s%s", is_call ? op->name : "", is_call ? "(" : "");
     for (int k = 0; k < step->operand_count; k++) {
@@ -126,7 +126,7 @@ static nh_label write_map(const nh_trace *trace, const nh_step *step, int64_t in
             nh_label_append(&label, "%s=", op->parameters[k].name);
         const nh_label text = operand(trace, &feeds, k, 0);
         const bool needs_brackets = *text.text == '-' && !is_call && symbol &&
-                                    (k == 0 ? op->map == &nh_map_pow : (op->traits & NH_ADDS) != 0);
+                                    nh_step_has(step, k == 0 ? NH_RAISES : NH_ADDS);
         nh_label_append(&label, needs_brackets ? "(%s)" : "%s", text.text);
     }
     nh_label_append(&label, "%s", is_call ? ")" : "");

@@ -182,7 +182,7 @@ static nh_label departure_reason(const nh_events *events, const nh_event *event)
                                              nh_tensor_value(&record->reference, event->index));
     const nh_label operand = nh_scalar_label(how.operand.dtype, how.operand.value);
     const nh_kind kind = nh_cause_table[event->cause].kind;
-    if (step->op == NH_OP_RECORDED)
+    if (nh_step_has(step, NH_IS_RECORDED) && !nh_step_is_opaque(step))
         return (nh_label){"the recording has that"};
     if ((nh_causes_named(nh_word_of("backend")) & nh_cause_bit(event->cause)) ||
         (!how.way && kind != NH_KIND_NAN &&
@@ -258,7 +258,7 @@ static nh_label cause_reason(const nh_events *events, const nh_event *event)
     case NH_NAN_INPUT:
     case NH_INF_INPUT:
         return nh_label_format("it %s",
-                               step->op == NH_OP_LOAD ? "came with the data" : "was typed so");
+                               nh_step_is_loaded(step) ? "came with the data" : "was typed so");
     case NH_NAN_DOMAIN:
         return nh_label_format("%s has no real value", what);
     case NH_NAN_EMPTY:
