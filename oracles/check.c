@@ -117,7 +117,7 @@ static json_t *record_mismatch(const nh_checking *it)
                                            nh_type_label(got->dtype, &got->shape).text);
     if (has_its_shape)
         nh_label_append(&explanation,
-                        nh_step_op(step)->sum == &nh_sum_products
+                        nh_step_multiplies_matrices(step) && !nh_step_is_scaled_product(step)
                             ? "; if %s is meant, write matmul(a, b, out=%s)"
                             : "; if %s is meant, write cast(..., %s)",
                         wanted, wanted);

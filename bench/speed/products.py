@@ -14,12 +14,13 @@ SIZE = 512
 # OpenBLAS falls back to a slow kernel on a processor newer than itself, so these are tried too.
 KERNELS_BY_FLAG = {"avx2": "Haswell", "avx512vl": "SkylakeX"}
 
-# Changes the factors so that a sum in f64 decides nothing.
-CANCELLING = "a[:, 0] = 1e9; a[:, -1] = -1e9; b[0] *= 1e9; b[-1] = b[0]"
+# Changes the factors so that each sum has two large terms that cancel.
+CANCELLING = "a[:, 0] = {0}; a[:, -1] = -{0}; b[0] *= {0}; b[-1] = b[0]"
 VARIANTS = {
     "in bf16": "a = cast(a, bf16); b = cast(b, bf16)",
     "with NaNs and Infs": "a[::7, 3] = nan; b[5, ::9] = inf",
-    "with every sum undecided in f64": CANCELLING,
+    "with every sum undecided in f64": CANCELLING.format("1e6"),
+    "with every sum left to the long accumulator": CANCELLING.format("1e12"),
 }
 
 

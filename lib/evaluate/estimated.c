@@ -25,10 +25,10 @@ static void give_up(nh_tile *out)
     NH_LOOP(nh_fill)(out->error, INFINITY, out->count);
 }
 
-static nh_propagation propagation_of(const nh_op_info *op, const nh_map *map)
+static nh_propagation propagation_of(const nh_op_info *op)
 {
     if (op->traits & NH_MULTIPLIES)
-        return map == &nh_map_mul ? NH_ERRORS_MULTIPLY : NH_ERRORS_DIVIDE;
+        return op->traits & NH_DIVIDES ? NH_ERRORS_DIVIDE : NH_ERRORS_MULTIPLY;
     return op->form == NH_MAP &&
                    (op->error_class == NH_EXACT || (op->traits & (NH_ADDS | NH_CASTS)))
                ? NH_ERRORS_ADD
@@ -39,7 +39,7 @@ static void estimate_run(nh_tile *out, const nh_step *step, const nh_map *map,
                          const nh_tile *const *x, int first)
 {
     const nh_op_info *op = nh_step_op(step);
-    const nh_propagation rule = propagation_of(op, map);
+    const nh_propagation rule = propagation_of(op);
     const int count = nh_run_length(first, out->count);
     const double *values[NH_MOST_READ] = {0};
     const double *errors[NH_MOST_READ] = {zeros, zeros};
@@ -81,11 +81,10 @@ static void estimate_map(nh_tile *out, nh_walker *walker, const nh_node *node)
     for (int k = 0; k < node->step->operand_count; k++)
         are_exact &= x[k]->is_exact;
     out->is_exact = are_exact && (op->error_class == NH_EXACT || (op->traits & NH_CASTS));
-    const bool has_rule =
-        map->branches
-            ? x[0]->is_exact
-            : node->step->operand_count <= (propagation_of(op, map) == NH_ERRORS_MOVE ? 1 : 2) &&
-                  (are_exact || !(op->traits & NH_DISCRETE));
+    const bool has_rule = map->branches ? x[0]->is_exact
+                                        : node->step->operand_count <=
+                                                  (propagation_of(op) == NH_ERRORS_MOVE ? 1 : 2) &&
+                                              (are_exact || !(op->traits & NH_DISCRETE));
     if (!loop_of(map) || !has_rule) {
         give_up(out);
         return;

@@ -137,7 +137,7 @@ static nh_estimate estimate_map(const nh_ideal *ideal, const nh_feeds *feeds)
     const double y = op->map->real(x);
     if (y == 0 && errors[0] > 0 && subtracts_itself(ideal, feeds))
         return (nh_estimate){0, 0};
-    if (is_loose && op->map == &nh_map_mul)
+    if (is_loose && nh_op_multiplies_elements(op))
         return nh_estimate_multiply((nh_estimate){x[0], errors[0]}, (nh_estimate){x[1], errors[1]});
     if (is_loose)
         return nh_estimate_unbounded(y);

@@ -10,7 +10,7 @@ nh_wide nh_wide_of_program(const nh_trace *trace)
         .trace = trace, .precision = BITS_FOR_F32, .count = trace->program->element_count};
     for (int i = trace->program->count - 1; i >= 0; i--) {
         const nh_step *step = trace->program->steps[i];
-        if (step->dtype == NH_F64 && step->op != NH_OP_LITERAL)
+        if (step->dtype == NH_F64 && !nh_step_is_literal(step))
             wide.precision = BITS_FOR_F64;
         if (step->body && !step->args.formula) /* its inner steps are in f64 whatever its dtype */
             i = step->first_inner;
@@ -46,7 +46,7 @@ static nh_status keep_ball(nh_wide *wide, int64_t element, nh_ball *ball, nh_err
  * and so is lost if that one is. */
 static bool is_beyond_knowing(const nh_trace *trace, const nh_step *step, int64_t index)
 {
-    if (step->op != NH_OP_OPAQUE)
+    if (!nh_step_is_opaque(step))
         return false;
     nh_operands in;
     nh_trace_operands(&in, trace, step);
@@ -71,7 +71,7 @@ static bool is_all_given(const nh_wide *wide, const nh_step *step)
 
 bool nh_wide_computes(const nh_wide *wide, const nh_step *step)
 {
-    return !is_all_given(wide, step) && step->op != NH_OP_OPAQUE;
+    return !is_all_given(wide, step) && !nh_step_is_opaque(step);
 }
 
 bool nh_wide_is_given(nh_number *out, const nh_wide *wide, const nh_step *step, int64_t index)

@@ -164,9 +164,9 @@ void nh_reference_input(void *values, uint16_t *flags, const nh_step *step)
     nh_typed *const typed = nh_step_op(step)->typed;
     const nh_dtype dtype = step->dtype;
     const int64_t count = nh_step_element_count(step);
-    if (typed == nh_typed_constant) {
+    if (nh_step_has(step, NH_CONSTANT)) {
         repeat(values, flags, dtype, count, step->args.number);
-    } else if (typed == nh_typed_between) {
+    } else if (nh_step_has_range(step)) {
         fill_between(values, step);
     } else if (typed == nh_typed_normal) {
         fill_normal(values, step);

@@ -94,7 +94,7 @@ static nh_flagged map_reals(const nh_step *step, const double *x, nh_dtype dtype
 nh_flagged nh_reference_map(const nh_step *step, const nh_scalar *x, nh_dtype dtype)
 {
     const nh_op_info *op = nh_step_op(step);
-    if (step->op == NH_OP_OPAQUE)
+    if (nh_step_is_opaque(step))
         return (nh_flagged){nh_convert(dtype, step->args.number).value, 0};
     if (op->traits & NH_CASTS) {
         const nh_number source = {step->converted[0], x[0]};

@@ -249,7 +249,7 @@ static nh_status run_step(nh_trace *trace, const nh_step *step, const nh_runner 
     trace->has_undefined |= undefined > 0;
     if (step->target)
         return nh_trace_write(trace, step, err);
-    if (step->op == NH_OP_RECORDED)
+    if (nh_step_has(step, NH_IS_RECORDED) && !nh_step_is_opaque(step))
         return take_recorded(trace, step, err);
     if (runner->saved && step->index >= trace->program->count - runner->saved_count) {
         record->result = runner->saved[step->args.result].tensor;

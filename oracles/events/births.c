@@ -54,10 +54,11 @@ static nh_status kinds_of(nh_kinds *out, step_study *study, const nh_symptoms *i
     const bool is_far_off =
         it->value != 0 && fabs(it->value - estimate.value) >
                               study->threshold * fabs(estimate.value) + 16 * estimate.error;
-    if (study->is_stood_in_for && !is_far_off &&
-        !nh_estimate_is_within(estimate, study->threshold * ideal_share) &&
-        !study->events->ideal.is_vanishing[element])
+    if (study->is_stood_in_for &&
+        (is_far_off || !nh_estimate_is_within(estimate, study->threshold * ideal_share))) {
+        *out = nh_kind_bit(it->value == 0 ? NH_KIND_ZERO : NH_KIND_IMPRECISE);
         return NH_OK;
+    }
     long double ideal = estimate.value;
     if (!is_far_off)
         NH_TRY(nh_ideal_value(&ideal, &study->events->ideal, element,
@@ -125,7 +126,9 @@ static nh_status study_element(step_study *study, int64_t index, nh_error *err)
         find_inheritance(&it, study);
     if (!(it.flags & NH_WRAPPED) && !(it.inherited & nh_kind_bit(NH_KIND_WRAP)))
         *kinds &= (nh_kinds)~nh_kind_bit(NH_KIND_WRAP);
-    if (*kinds)
+    if (study->is_stood_in_for && !(*kinds & NH_GRAVE)) /* it only passes on what it is fed */
+        *kinds = it.inherited ? *kinds : 0;
+    else if (*kinds)
         events->births[element] |= nh_diagnose(&it, *kinds);
     return NH_OK;
 }

@@ -75,7 +75,7 @@ static bool is_responsible(const nh_blame *blame)
         return own & theirs;
     const double value = nh_feed_value(events->trace, &blame->feeds, &blame->at);
     if (op->traits & NH_SELECTS)
-        return value == blame->value || op->map == &nh_map_where ||
+        return value == blame->value || (op->map && op->map->branches) ||
                nh_ideal_at(&events->ideal, blame->at.element).value ==
                    nh_ideal_at(&events->ideal, blame->element).value;
     if (!(op->traits & NH_ADDS))

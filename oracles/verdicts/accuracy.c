@@ -58,7 +58,7 @@ static const fast_form *fast_form_of(const nh_contract *contract, nh_op op, nh_d
 /* Kernels multiply these out, and so keep the sign that exp2(y * log2(x)) would lose. */
 static bool is_small_whole_power(nh_op op, const double *x)
 {
-    return op == NH_OP_POW && nh_is_small_whole_power(x[1]);
+    return (nh_ops[op].traits & NH_RAISES) && nh_is_small_whole_power(x[1]);
 }
 
 long double nh_accuracy_absolute(const nh_contract *contract, nh_op op, nh_dtype working,

@@ -38,7 +38,7 @@ static nh_status add_operand(const nh_step **out, nh_program *program, const nh_
                            err));
         return nh_program_add(out, program, &view, err);
     }
-    if (scalar && operand->op == NH_OP_LITERAL)
+    if (scalar && nh_step_is_literal(operand))
         return nh_program_add_literal(out, program, *scalar, err);
     const nh_dtype dtype = operand->dtype;
     const nh_shape *shape = nh_step_shape(operand);

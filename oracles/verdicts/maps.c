@@ -221,8 +221,8 @@ void nh_envelope_of_map(nh_envelope *out, const nh_enveloper *enveloper, const n
         allow_flushed(&at, feeds, x);
     if (contract->extends_f64)
         allow_extended(&at, x);
-    if (contract->inverts_divisors && at.step->op == NH_OP_DIV)
+    if (contract->inverts_divisors && nh_step_is_quotient(at.step))
         allow_inverted(&at, feeds, x);
-    if (nh_step_op(at.step)->map == &nh_map_mul && nh_is_float(at.step->dtype))
+    if (nh_op_multiplies_elements(nh_step_op(at.step)) && nh_is_float(at.step->dtype))
         allow_shortcuts(&at, &enveloper->deviations, x);
 }

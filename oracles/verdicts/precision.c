@@ -195,7 +195,7 @@ static bool try_narrowed_product(nh_explanation *out, const nh_subject *subject)
     const nh_step *step = subject->in.step;
     nh_hypothesis hypothesis = as_promised(subject);
     hypothesis.deviations.narrows_product = true;
-    if (step->op != NH_OP_GEMM || !nh_is_half(step->dtype) ||
+    if (!nh_step_is_scaled_product(step) || !nh_is_half(step->dtype) ||
         !explain(out, &hypothesis, subject,
                  nh_label_format("alpha * a @ b rounded to %s first", nh_dtypes[step->dtype].name)))
         return false;

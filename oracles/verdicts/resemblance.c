@@ -48,7 +48,7 @@ static const nh_step *last_product(const nh_subject *subject)
     const nh_step *step = subject->in.step;
     for (int i = step->index; i >= (step->body ? step->first_inner : step->index); i--) {
         const nh_step *inner = subject->trace->program->steps[i];
-        if (nh_step_op(inner)->sum == &nh_sum_products &&
+        if (nh_step_multiplies_matrices(inner) && !nh_step_is_scaled_product(inner) &&
             nh_shape_equal(nh_step_shape(inner), nh_step_shape(step)))
             return inner;
     }

@@ -86,7 +86,8 @@ static bool leaks_through_mask(const nh_range *hidden, const nh_range *mask)
 static bool is_formulas_addition(const nh_flow *flow, const nh_step *step)
 {
     return !nh_flow_is_built_in(flow) && step->index >= flow->owner->first_inner &&
-           (step->op == NH_OP_ADD || step->op == NH_OP_SUB) && nh_is_float(step->dtype);
+           nh_step_op(step)->form == NH_MAP && nh_step_has(step, NH_ADDS) &&
+           nh_is_float(step->dtype);
 }
 
 /* Counts no further than `most`, since a sum that is read twice doubles the count. */

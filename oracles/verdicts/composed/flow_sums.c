@@ -79,7 +79,7 @@ static nh_status take_later_scales(nh_flow *flow, nh_error *err)
     const nh_step *step = flow->step;
     for (int i = step->index + 1; i < flow->owner->index; i++) {
         const nh_step *reader = flow->trace->program->steps[i];
-        const bool divides = nh_step_op(reader)->map == &nh_map_div;
+        const bool divides = nh_step_is_quotient(reader);
         if (reader->op != NH_OP_MUL && !divides)
             continue;
         const int k = divides || reader->operands[0]->storage == step;

@@ -115,8 +115,8 @@ typedef struct {
 static void find_corners(run *it, const nh_tile *operand, int k, int first)
 {
     const nh_map *map = it->op->map;
-    const bool is_linear =
-        (it->op->traits & NH_MULTIPLIES) && !it->is_square && (k == 0 || map == &nh_map_mul);
+    const bool is_linear = (it->op->traits & NH_MULTIPLIES) && !it->is_square &&
+                           (k == 0 || !(it->op->traits & NH_DIVIDES));
     it->corners[k][0] = it->ends[k][0] = operand->low + first;
     it->corners[k][1] = it->ends[k][1] = nh_ranges_high(operand) + first;
     it->corner_counts[k] = operand->is_exact || (it->is_square && k == 1) ? 1 : 2;
@@ -138,7 +138,7 @@ static double compute(double *y, const run *it, const double *const *x)
 static double cover_corners(double *low, double *high, const run *it)
 {
     if ((it->op->traits & NH_ADDS) && !it->is_square) {
-        const bool falls = it->op->map == &nh_map_sub;
+        const bool falls = !(it->op->traits & NH_COMMUTES);
         compute(low, it, (const double *[]){it->ends[0][0], it->ends[1][falls]});
         return compute(high, it, (const double *[]){it->ends[0][1], it->ends[1][!falls]});
     }
