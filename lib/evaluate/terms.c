@@ -173,7 +173,7 @@ void nh_each_marked(nh_walker *walker, const nh_node *node, const uint8_t *marks
     int64_t most = 0;
     for (int i = 0; i < count; i++)
         most += is_marked(&it, marks, bits, i);
-    if (most == 0)
+    if (most == 0 || walker->status != NH_OK)
         return;
     most = most * it.terms > MOST_GATHERED ? MOST_GATHERED / it.terms + 1 : most;
     most = most < MOST_ELEMENTS ? most : MOST_ELEMENTS;
