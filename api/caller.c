@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "lib/base/arena.h"
-#include "lib/reference/kernels.h"
 #include "lib/tensor/tensor.h"
 
 nh_status nh_caller_enter(nh_caller *out, nh_error *err)
@@ -14,12 +13,20 @@ nh_status nh_caller_enter(nh_caller *out, nh_error *err)
     out->locale = uselocale(out->own_locale);
     fegetenv(&out->arithmetic);
     fesetenv(FE_DFL_ENV);
+    out->lowest_exponent = mpfr_get_emin();
+    out->highest_exponent = mpfr_get_emax();
+    out->flags = mpfr_flags_save();
+    mpfr_set_emin(MPFR_EMIN_DEFAULT);
+    mpfr_set_emax(MPFR_EMAX_DEFAULT);
     return NH_OK;
 }
 
 void nh_caller_leave(const nh_caller *caller)
 {
     mpfr_free_cache2(MPFR_FREE_LOCAL_CACHE);
+    mpfr_set_emin(caller->lowest_exponent);
+    mpfr_set_emax(caller->highest_exponent);
+    mpfr_flags_restore(caller->flags, MPFR_FLAGS_ALL);
     fesetenv(&caller->arithmetic);
     uselocale(caller->locale);
     freelocale(caller->own_locale);
@@ -39,6 +46,8 @@ nh_status nh_check_tensor(const nh_tensor *tensor, const char *name, nh_error *e
 
 nh_status nh_check_inputs(const nh_named_tensor *inputs, size_t count, nh_error *err)
 {
+    if (count > 0)
+        NH_TRY(nh_check_pointer(inputs, "the list of inputs", err));
     for (size_t i = 0; i < count; i++) {
         if (!inputs[i].name)
             return nh_fail(err, NH_BAD_VALUE, "an input has no name");

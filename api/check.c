@@ -37,8 +37,7 @@ static void list_given(void *context, nh_error *err)
         nh_error_append(err, "%s%s", i ? ", " : "\nthe operands are ", it->tensors[i].name);
 }
 
-/* The report calls a result "got", unless that is an operand's name, and one of several "got[1]".
- */
+/* The report calls a result "got", or "got_" if an operand has that name. Several have indices. */
 static nh_status name_results(nh_checking *checking, const nh_tensor *got, size_t count,
                               given *operands, nh_error *err)
 {
@@ -48,6 +47,7 @@ static nh_status name_results(nh_checking *checking, const nh_tensor *got, size_
     if (count == 0 || count > NH_MAX_ARGUMENTS)
         return nh_fail(err, NH_BAD_VALUE, "there must be from 1 to %d results to judge, not %zu",
                        NH_MAX_ARGUMENTS, count);
+    NH_TRY(nh_check_pointer(got, "got", err));
     find_given(&unused, &is_taken, operands, nh_word_of("got"), NULL);
     NH_TRY(NH_NEW(named, (int64_t)count, checking->arena, err));
     for (size_t i = 0; i < count; i++) {
@@ -67,7 +67,8 @@ static nh_status judge(nh_checking *checking, const char *formula, const char *c
                        const nh_tensor *got, size_t got_count, nh_error *err)
 {
     given *operands = checking->source.context;
-    NH_TRY(nh_checking_start(checking, formula ? formula : "", contract, err));
+    NH_TRY(nh_check_pointer(formula, "the formula", err));
+    NH_TRY(nh_checking_start(checking, formula, contract, err));
     NH_TRY(nh_check_inputs(operands->tensors, operands->count, err));
     NH_TRY(name_results(checking, got, got_count, operands, err));
     return nh_checking_judge(checking, err);
@@ -79,7 +80,7 @@ static nh_status write_report(char **out, const nh_checking *checking, const nh_
                               nh_error *err)
 {
     size_t size = 0;
-    FILE *stream = open_memstream(out, &size);
+    FILE *stream = nh_has_headroom() ? open_memstream(out, &size) : NULL;
     if (!stream)
         return nh_fail_memory(err);
     const locale_t wide = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
@@ -97,7 +98,27 @@ static nh_status write_report(char **out, const nh_checking *checking, const nh_
     uselocale(plain);
     if (wide)
         freelocale(wide);
-    return fclose(stream) == 0 && size > 0 ? NH_OK : nh_fail_memory(err);
+    if (fclose(stream) == 0 && size > 0)
+        return NH_OK;
+    free(*out);
+    *out = NULL;
+    return nh_fail_memory(err);
+}
+
+/* `status` and `err` are those of judging. Only bad input is worth a report among its failures. */
+static nh_status conclude(nh_judgment *out, const nh_checking *checking, nh_status status,
+                          nh_error *err)
+{
+    if (status != NH_OK) {
+        if (status != NH_NO_MEMORY && status != NH_INTERRUPTED)
+            NH_TRY(write_report(&out->report, checking, err, err));
+        return status;
+    }
+    out->verdict = nh_checking_verdict(checking);
+    if (out->verdict != NH_VERDICT_OK)
+        NH_TRY(write_report(&out->report, checking, NULL, err));
+    out->has_verdict = true;
+    return NH_OK;
 }
 
 nh_status nh_check(nh_judgment **out, const nh_tensor *got, size_t got_count, const char *formula,
@@ -106,22 +127,19 @@ nh_status nh_check(nh_judgment **out, const nh_tensor *got, size_t got_count, co
 {
     nh_error failure;
     nh_caller caller;
-    nh_judgment *judgment = *out = calloc(1, sizeof **out);
-    nh_status status = judgment ? nh_caller_enter(&caller, &failure) : nh_fail_memory(&failure);
-    if (judgment && status == NH_OK) {
+    nh_status status = nh_check_pointer(out, "out", &failure);
+    if (status == NH_OK) {
+        *out = calloc(1, sizeof **out);
+        status = *out ? nh_caller_enter(&caller, &failure) : nh_fail_memory(&failure);
+    }
+    if (status == NH_OK) {
         nh_arena arena = {.cap = SIZE_MAX}; /* the caller has no flag to raise a cap with */
         nh_stop stop = nh_stop_of(should_stop, context);
         given tensors = {operands, operand_count};
         nh_checking checking = {&arena, .source = {find_given, list_given, &tensors},
                                 .stop = should_stop ? &stop : NULL};
-        nh_error unreported;
         status = judge(&checking, formula, contract, got, got_count, &failure);
-        judgment->verdict = status == NH_OK ? nh_checking_verdict(&checking) : NH_VERDICT_VIOLATION;
-        if (status != NH_OK)
-            write_report(&judgment->report, &checking, &failure, &unreported);
-        else if (judgment->verdict != NH_VERDICT_OK)
-            status = write_report(&judgment->report, &checking, NULL, &failure);
-        judgment->has_verdict = status == NH_OK;
+        status = conclude(*out, &checking, status, &failure);
         nh_arena_clear(&arena);
         nh_caller_leave(&caller);
     }

@@ -17,6 +17,7 @@ static nh_status evaluate(nh_evaluation *evaluation, const char *source,
 {
     const char *text = NULL;
     nh_arena *arena = &evaluation->arena;
+    NH_TRY(nh_check_pointer(source, "the source", err));
     NH_TRY(nh_check_inputs(options->inputs, options->input_count, err));
     NH_TRY(nh_case_decode(&text, nh_word_of(source), arena, err));
     NH_TRY(nh_case_parse(&evaluation->parsed, text, options, arena, err));
@@ -29,6 +30,7 @@ nh_status nh_evaluate(nh_evaluation **out, const char *source, const nh_named_te
 {
     nh_error unwanted;
     err = err ? err : &unwanted;
+    NH_TRY(nh_check_pointer(out, "out", err));
     *out = calloc(1, sizeof **out);
     if (!*out)
         return nh_fail_memory(err);
@@ -54,6 +56,9 @@ nh_status nh_evaluation_get(nh_tensor *out, nh_evaluation *evaluation, const cha
     nh_snapshot value;
     nh_error unwanted;
     err = err ? err : &unwanted;
+    NH_TRY(nh_check_pointer(out, "out", err));
+    NH_TRY(nh_check_pointer(evaluation, "the evaluation", err));
+    NH_TRY(nh_check_pointer(name, "the name", err));
     NH_TRY(nh_case_find(&step, &evaluation->parsed, name, err));
     NH_TRY(nh_trace_read(&value, &evaluation->trace, step, err));
     const int64_t count = nh_shape_count(&value.tensor.shape);

@@ -96,23 +96,22 @@ NH_API void nh_evaluation_free(nh_evaluation *evaluation);
 
 typedef struct nh_judgment nh_judgment;
 
-/* Asked some 20 times a second during a long call, on the caller's thread. Any answer but 0 ends
- * that call with NH_INTERRUPTED. */
+/* Asked some 20 times a second during a long call, on the caller's thread, in the "C" locale and
+ * the default floating-point modes. Any answer but 0 ends that call with NH_INTERRUPTED. */
 typedef int nh_should_stop(void *context);
 
 /* Says whether `got` is a right answer for `formula`, as `nanhound check` does. It has a tensor for
  * each of the formula's results. The formula reads `operands` by their names. `contract` has that
  * command's options, and it and `should_stop` may be NULL. The tensors are borrowed for this call,
  * and never written. A wrong result is no failure: the status is NH_OK, and the judgment has the
- * verdict. After a failure the judgment has a report and no verdict; *out is NULL only if there was
- * no memory for that. */
+ * verdict. After a failure it has no verdict, and a report only of bad input. Free it in either
+ * case; *out is NULL only if there was no memory for it. */
 NH_API nh_status nh_check(nh_judgment **out, const nh_tensor *got, size_t got_count,
                           const char *formula, const nh_named_tensor *operands,
                           size_t operand_count, const char *contract, nh_should_stop *should_stop,
                           void *context, nh_error *err);
 
-/* 1 if the verdict is "ok" or "divergence", and otherwise 0. This and the next three accept NULL.
- */
+/* 1 if the verdict is "ok" or "divergence", and otherwise 0. These four functions accept NULL. */
 NH_API int nh_judgment_passed(const nh_judgment *judgment);
 
 /* "ok", "divergence", "inconclusive", "suspect" or "violation"; empty if there is none. */

@@ -1,4 +1,4 @@
-"""Verdicts on tensor kernels, and the origins of NaNs. The nanhound command does all judging."""
+"""Verdicts on tensor kernels, and the origins of NaNs. nanhound's C code does all judging."""
 
 from ._check import assert_correct
 from ._command import get_include

@@ -13,7 +13,8 @@ _TOLERANCES = ("atol", "rtol", "tol", "rel", "abs", "decimal")
 def assert_correct(got: object, formula: str, /, *, contract: str = "", **operands: object) -> None:
     """Asserts that `got` is a right answer for `formula`, as in (c, "a @ b", a=a, b=b).
 
-    `got` and the operands are NumPy or DLPack arrays on any device, and an operand may be a Python number. For a formula that ends in several results, as in "x - m, m", `got` is a tuple.
+    `got` and the operands are NumPy or DLPack arrays on any device, and an operand may be a Python
+    number. For a formula that ends in several results, as in "x - m, m", `got` is a tuple.
     `contract` has the options of `nanhound check --contract`, such as "inputs=tf32".
 
     Raises AssertionError, with the explanation, if the result is wrong, suspect or cannot be

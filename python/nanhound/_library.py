@@ -79,7 +79,7 @@ def check(got: list[Array], formula: str, operands: dict[str, Array], contract: 
     if raised:
         raise raised[0]
     if status == _NO_MEMORY:
-        raise MemoryError(report)
+        raise MemoryError("the system has too little memory for this verdict")
     return Judgment(status == 0, bool(passed), report)
 
 
