@@ -7,10 +7,12 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "lib/base/arena.h"
+
 /* Several times what it takes to start a thread and to wake a core for it. */
 static const double least_seconds_per_thread = 500e-6;
 
-/* All their stacks together fit the headroom that an arena leaves. */
+/* A small part of the headroom, which must be there before each thread starts. */
 enum { STACK_BYTES = 2 << 20 };
 
 static atomic_int limit; /* 0 if none was set */
@@ -67,7 +69,8 @@ static int start_threads(pthread_t *threads, int count, queue *shared)
     pthread_attr_t small;
     pthread_attr_init(&small);
     pthread_attr_setstacksize(&small, STACK_BYTES);
-    while (started < count && pthread_create(&threads[started], &small, take_jobs, shared) == 0)
+    while (started < count && nh_has_headroom() &&
+           pthread_create(&threads[started], &small, take_jobs, shared) == 0)
         started++;
     pthread_attr_destroy(&small);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
