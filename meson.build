@@ -88,7 +88,12 @@ subdir('python')
 
 executable('nanhound-soundness', 'bench/soundness.c', dependencies: fuzz_dep)
 executable('nanhound-series', 'bench/series.c', dependencies: core_dep)
-executable('example-dot', 'examples/dot.c', include_directories: includes, link_with: library)
+examples = {}
+foreach name : ['check', 'dot']
+  examples += {name: executable('example-' + name, 'examples' / name + '.c',
+    include_directories: includes,
+    link_with: library)}
+endforeach
 
 subdir('bench/faults')
 subdir('bench/speed')

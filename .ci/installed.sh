@@ -4,7 +4,8 @@
 
 # shellcheck disable=SC2034 # read by .ci/run
 installed_checks=(runs_the_cases fails_a_false_expectation fuzzes_openblas finds_its_cuda_module
-    has_one_version header_stands_alone exports_only_the_header example_prints_what_it_should)
+    has_one_version header_stands_alone exports_only_the_header examples_print_what_they_should
+    python_finds_the_library)
 
 # try_installed PREFIX FOLDER CHECK: runs the check in a new, empty folder.
 try_installed() {
@@ -83,9 +84,20 @@ exports_only_the_header() {
     diff declared exported
 }
 
-example_prints_what_it_should() {
+examples_print_what_they_should() {
+    local name
     ask_pkg_config --cflags --libs
-    gcc -std=c11 -Wall -Wextra -Werror "$root/examples/dot.c" "${flags[@]}" -o dot
-    LD_LIBRARY_PATH=$prefix/lib ./dot >printed
-    diff "$root/examples/dot.expected" printed
+    for name in check dot; do
+        gcc -std=c11 -Wall -Wextra -Werror "$root/examples/$name.c" "${flags[@]}" -o "$name"
+        LD_LIBRARY_PATH=$prefix/lib "./$name" >printed
+        diff "$root/examples/$name.expected" printed
+    done
+}
+
+# The installed package has it beside itself, and a checkout's goes by the command on the path.
+python_finds_the_library() {
+    local folder
+    for folder in "$prefix/libexec" "$root/python"; do
+        PYTHONPATH=$folder python3 -B -c 'from nanhound._library import _library; _library()'
+    done
 }

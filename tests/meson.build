@@ -13,6 +13,7 @@ check_suites = []
 subdir('lib')
 subdir('vectors')
 subdir('oracles')
+subdir('api')
 subdir('kernels')
 subdir('fuzz')
 subdir('cli')
