@@ -12,7 +12,7 @@ if get_option('b_sanitize').contains('address')
   runtime = cc.get_id() == 'clang' ? 'libclang_rt.asan-@0@.so'.format(host_machine.cpu()) : 'libasan.so'
   sanitizer_env = {
     'LD_PRELOAD': run_command(cc.cmd_array(), '-print-file-name=' + runtime, check: true).stdout().strip(),
-    'ASAN_OPTIONS': 'detect_leaks=0',
+    'ASAN_OPTIONS': 'detect_leaks=0:allocator_may_return_null=1',
   }
 endif
 
@@ -22,6 +22,7 @@ foreach name, arguments : {
   'own-kernels': files('test_own_kernels.py'),
   'assert-numpy': [files('test_assert_correct.py'), 'WithNumPy'],
   'assert-torch': [files('test_assert_correct.py'), 'WithPyTorch'],
+  'assert-in-process': files('test_in_process.py'),
   'watch': files('test_watch.py'),
   'explain': files('test_explain.py'),
   'formulas-torch': [files('test_formulas.py'), 'PyTorch'],
@@ -34,7 +35,8 @@ foreach name, arguments : {
     args: arguments,
     env: python_env + (name.startswith('assert-') ? sanitizer_env : {}),
     depends: [nanhound, helpers, library],
-    suite: name in ['unavailable', 'user-file', 'own-kernels', 'assert-numpy', 'numpy']
+    suite: name in ['unavailable', 'user-file', 'own-kernels', 'assert-numpy', 'assert-in-process',
+        'numpy']
       ? 'python' : 'frameworks',
     timeout: 900)
 endforeach
