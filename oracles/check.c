@@ -1,5 +1,6 @@
 #include "oracles/check.h"
 
+#include <assert.h>
 #include <math.h>
 
 #include "config.h"
@@ -141,6 +142,7 @@ static void name_by_formula(json_t *sizes, const char *formula)
 
 static json_t *record_run(const nh_checking *it, bool with_evidence)
 {
+    assert(it->steps && it->text);
     if (it->mistyped >= 0)
         return record_mismatch(it);
     json_t *run = nh_record_run(&it->outcome, backend_name);

@@ -1,4 +1,5 @@
 /* A gather's tile. Copying is the same in every domain. */
+#include <assert.h>
 #include <math.h>
 #include <string.h>
 
@@ -97,6 +98,7 @@ static int copy_run(const gathering *it, int first, int64_t element, int axis, i
     const nh_origin origin = nh_gather_origin(step, &at, axis);
     const int count = origin.run < most ? (int)origin.run : most;
     const nh_tile part = nh_tile_part(*it->out, first, count);
+    assert(it->last || (!window->has_indices && origin.operand < window->sources));
     if (origin.operand == window->sources) {
         copy(it, part, &(nh_source){.held = it->last}, &(nh_block){1, first, {count}, {1}});
         return count;

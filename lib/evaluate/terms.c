@@ -1,4 +1,5 @@
 #include "lib/evaluate/terms.h"
+#include <assert.h>
 
 /* The terms of several elements are gathered on one way through the chunks, up to these. */
 enum { MOST_GATHERED = 1 << 16, MOST_ELEMENTS = 256 };
@@ -80,6 +81,7 @@ bool nh_stretch_next(nh_stretch *stretch, const nh_walker *walker, const nh_node
 static void copy_element(nh_tile *out, int64_t to, const nh_tile *tile, int64_t from,
                          bool is_of_ranges)
 {
+    assert(out->value);
     out->value[to] = tile->value[from];
     out->error[to] = !tile->is_exact ? tile->error[from] : is_of_ranges ? tile->value[from] : 0;
     out->flags[to] = tile->has_flags ? tile->flags[from] : 0;
@@ -167,7 +169,7 @@ static inline bool is_marked(const gathering *it, const uint8_t *marks, unsigned
 void nh_each_marked(nh_walker *walker, const nh_node *node, const uint8_t *marks, unsigned bits,
                     nh_element_visitor *visit, void *context)
 {
-    nh_tile gathered[NH_MOST_READ];
+    nh_tile gathered[NH_MOST_READ] = {0};
     gathering it = {walker, node, nh_shape_count(&node->step->access.terms), gathered, .count = 0};
     const int count = nh_reduction_count(walker, node);
     int64_t most = 0;

@@ -33,7 +33,7 @@ nh_status nh_find_fused_steps(bool **out, const nh_program *program, nh_arena *a
         const nh_step *step = program->steps[i];
         for (int k = 0; step->body && k < step->operand_count; k++)
             is_fused[step->operands[k]->storage->index] = false;
-        if (step->args.formula)
+        if (step->body && step->args.formula)
             is_fused[step->body->index] = false;
     }
     *out = is_fused;

@@ -203,8 +203,9 @@ const nh_step *nh_plan_tile(nh_plan *plan)
     costing it;
     nest loops = {0};
     it.plan = plan;
-    for (int i = 0; i < plan->count; i++)
-        it.is_counted[i] = it.costs[i] = it.turns[i] = 0;
+    memset(it.is_counted, 0, (size_t)plan->count * sizeof *it.is_counted);
+    memset(it.costs, 0, (size_t)plan->count * sizeof *it.costs);
+    memset(it.turns, 0, (size_t)plan->count * sizeof *it.turns);
     enter(&loops, plan, &plan->root->order, NULL);
     plan->cost = count_cost(&it, plan->root, loops);
     const nh_step *best = NULL;

@@ -38,7 +38,7 @@ nh_status nh_read_terms(nh_tile out[2], nh_term_reader *reader, int64_t index, n
 {
     const nh_step *step = reader->product;
     const nh_snapshot *known = nh_trace_record(reader->trace, step)->operands;
-    nh_layout layouts[NH_MAX_OPERANDS];
+    nh_layout layouts[NH_MAX_OPERANDS] = {0};
     nh_walk walk;
     for (int k = 0; k < step->operand_count; k++)
         layouts[k] = known ? nh_layout_dense(&known[k].tensor.shape) : step->operands[k]->layout;

@@ -1,4 +1,5 @@
 #include "lib/evaluate/wide.h"
+#include <assert.h>
 
 /* Enough to add a dtype's smallest value to its largest and take it off again, with room to spare.
  */
@@ -31,6 +32,14 @@ static const nh_ball *ball_of(const nh_wide *wide, int64_t element)
 {
     nh_ball *const *page = wide->pages[(element - wide->first) / PAGE];
     return page ? page[(element - wide->first) % PAGE] : NULL;
+}
+
+/* Of an element that is known. */
+static const nh_ball *known_ball(const nh_wide *wide, int64_t element)
+{
+    const nh_ball *ball = ball_of(wide, element);
+    assert(ball);
+    return ball;
 }
 
 static nh_status keep_ball(nh_wide *wide, int64_t element, nh_ball *ball, nh_error *err)
@@ -133,7 +142,7 @@ static void account_for_rounding(nh_ball *ball, int ternary)
 
 static const nh_ball *feed(const nh_wide *wide, const nh_feeds *feeds, int k, int64_t term)
 {
-    return ball_of(wide, nh_trace_feed(wide->trace, feeds, k, term));
+    return known_ball(wide, nh_trace_feed(wide->trace, feeds, k, term));
 }
 
 /* NULL for a cofactor or a scale that the sum does not have. */
@@ -209,7 +218,7 @@ static void evaluate_sum(nh_ball *y, const nh_wide *wide, const nh_feeds *feeds)
     const nh_sum *sum = nh_step_op(step)->sum;
     const int64_t end = nh_feeds_end(feeds, sum->factor);
     if (feeds->previous >= 0)
-        add_product(y, ball_of(wide, step->first_element + feeds->previous), NULL, false);
+        add_product(y, known_ball(wide, step->first_element + feeds->previous), NULL, false);
     for (int64_t term = feeds->first_term; term < end; term++)
         add_product(y, feed(wide, feeds, sum->factor, term),
                     optional_feed(wide, feeds, sum->cofactor, term), sum->absolute);
@@ -277,7 +286,7 @@ static void evaluate(nh_ball *y, const nh_wide *wide, const nh_feeds *feeds)
         evaluate_product(y, wide, feeds);
         break;
     case NH_COMPOSITE:
-        add_product(y, ball_of(wide, step->body->first_element + feeds->index), NULL, false);
+        add_product(y, known_ball(wide, step->body->first_element + feeds->index), NULL, false);
         break;
     default:
         evaluate_map(y, wide, feeds);

@@ -252,8 +252,9 @@ static nh_status judge_graded(judging *it, nh_error *err)
     const unsigned harmless =
         NH_GRADE_STRAYS |
         (screen->are_most_too_wide || !nh_is_large(subject->in.step) ? 0 : NH_GRADE_WIDE);
-    if (screen->farthest >= 0 && (!subject->trace->is_for_verdict ||
-                                  (screen->grades[screen->farthest] & NH_GRADE_DISTANCE))) {
+    if (screen->grades && screen->farthest >= 0 &&
+        (!subject->trace->is_for_verdict ||
+         (screen->grades[screen->farthest] & NH_GRADE_DISTANCE))) {
         nh_ruling element;
         nh_judge_element(&element, subject, it->enveloper, screen->farthest);
         it->finding->nearness = element.nearness;

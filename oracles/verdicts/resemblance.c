@@ -135,7 +135,7 @@ static bool explain_by_lost_terms(nh_label *out, const nh_subject *subject)
 {
     const nh_step *step = last_product(subject);
     const int64_t terms = step ? nh_shape_count(&step->access.terms) : 0;
-    term_list lists[SAMPLED_ELEMENTS + 1];
+    term_list lists[SAMPLED_ELEMENTS + 1] = {0};
     double *leftovers = NULL;
     nh_error no_memory;
     if (terms < 2 || terms > INT32_MAX ||

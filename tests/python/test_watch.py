@@ -1,5 +1,6 @@
 """nanhound.watch, on PyTorch itself."""
 
+import functools
 import copy
 import gc
 import inspect
@@ -64,22 +65,27 @@ class Roots(WatchTest):
             with ThreadPoolExecutor(1) as thread:
                 return thread.submit(function).result()
 
-        def run_backward(*args, **kwargs):
+        def run_backward(backward, *args, **kwargs):
             def run(mode=_get_current_dispatch_mode()):  # noqa: B008
                 with mode:
                     return engine.run_backward(*args, **kwargs)
 
             is_nested = torch._C._current_graph_task_id() >= 0
-            return engine.run_backward(*args, **kwargs) if is_nested else on_new_thread(run)
+            if is_nested:
+                return engine.run_backward(*args, **kwargs)
+            return backward.submit(run).result()
 
-        moved = mock.Mock(run_backward=run_backward)
+        def error_of(program):
+            with ThreadPoolExecutor(1) as backward:
+                moved = mock.Mock(run_backward=functools.partial(run_backward, backward))
+                with mock.patch.object(torch.autograd.Variable, "_execution_engine", moved):
+                    return on_new_thread(lambda: self.error_of(program))
+
         programs = [program for name, (program, *_) in PROGRAMS.items() if "checkpoint" in name]
         self.assertEqual(len(programs), 3)
         for program in programs:
             with self.subTest(program.__name__):
-                with mock.patch.object(torch.autograd.Variable, "_execution_engine", moved):
-                    error = on_new_thread(lambda it=program: self.error_of(it))
-                self.assert_marked_lines(program, error)
+                self.assert_marked_lines(program, error_of(program))
 
         def penalty():
             x = torch.zeros(3, requires_grad=True)
@@ -88,8 +94,7 @@ class Roots(WatchTest):
             (gradient,) = torch.autograd.grad((x.abs() ** 1.5).sum(), x, create_graph=True)
             gradient.sum().backward()
 
-        with mock.patch.object(torch.autograd.Variable, "_execution_engine", moved):
-            error = on_new_thread(lambda: self.error_of(penalty))
+        error = error_of(penalty)
         self.assertEqual(error.first.place.gradient_of, "", "no forward line made that node")
 
     def test_a_report_names_no_folder_of_this_machine(self):

@@ -20,6 +20,7 @@ enum {
 };
 
 /* a * b + c with one rounding, lane by lane, which compilers make one instruction. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `type` declares a parameter */
 #define FUSED(name, type, scalar, function)                                                        \
     static INLINED void name(type *out, scalar a, const type *b, const type *c)                    \
     {                                                                                              \
@@ -28,6 +29,8 @@ enum {
             sum[lane] = function(a, (*b)[lane], sum[lane]);                                        \
         *out = sum;                                                                                \
     }
+
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 FUSED(fuse, doubles, double, fma)
 FUSED(fuse_floats, floats, float, fmaf)

@@ -61,7 +61,7 @@ static nh_status take_scales(nh_scales *out, const nh_trace *trace, const nh_ste
         numbers.data = computed.value;
     }
     nh_scales it = {INFINITY, 0};
-    for (int64_t i = 0, count = nh_shape_count(&numbers.shape); i < count; i++) {
+    for (int64_t i = 0, count = numbers.data ? nh_shape_count(&numbers.shape) : 0; i < count; i++) {
         const double number = fabs(nh_tensor_real(&numbers, i));
         const double scale = divides ? 1 / number : number;
         if (scale > 0)

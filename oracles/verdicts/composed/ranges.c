@@ -3,6 +3,7 @@
 #include "lib/evaluate/loops/estimates.h"
 #include "lib/reference/reference.h"
 #include "oracles/verdicts/loops/ranges.h"
+#include <assert.h>
 
 void nh_ranges_set(nh_tile *tile, int i, nh_range range)
 {
@@ -211,6 +212,7 @@ void nh_ranges_map(nh_tile *out, const nh_ranges_op *op, const nh_tile *const *x
         nh_ranges_doubt_all(out);
         return;
     }
+    assert(x[0]);
     it.op = info;
     it.loop = info->map->loops[nh_vectors_in_use()];
     it.is_square = x[0] == x[1];
