@@ -1,7 +1,7 @@
 """nanhound.watch, on PyTorch itself."""
 
-import functools
 import copy
+import functools
 import gc
 import inspect
 import os

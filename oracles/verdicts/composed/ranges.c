@@ -3,7 +3,6 @@
 #include "lib/evaluate/loops/estimates.h"
 #include "lib/reference/reference.h"
 #include "oracles/verdicts/loops/ranges.h"
-#include <assert.h>
 
 void nh_ranges_set(nh_tile *tile, int i, nh_range range)
 {
@@ -206,21 +205,20 @@ void nh_ranges_map(nh_tile *out, const nh_ranges_op *op, const nh_tile *const *x
     const bool may_overflow = info->error_class != NH_EXACT && !(info->traits & NH_ADDS);
     nh_reaching how = {.allows_inf = !op->doubts_infinities, .allows_any_inf = !may_overflow};
     run it;
-    it.operand_count = 0;
     if (!op->has_loops || !info->map->real ||
         !nh_accuracy_as_reach(&how.reach, op->contract, op->op, op->working)) {
         nh_ranges_doubt_all(out);
         return;
     }
-    assert(x[0]);
     it.op = info;
+    it.operand_count = !x[1] ? 1 : !x[2] ? 2 : MOST_OPERANDS;
     it.loop = info->map->loops[nh_vectors_in_use()];
     it.is_square = x[0] == x[1];
     for (int first = 0; first < out->count; first += NH_LONGEST_RUN) {
         it.count = nh_run_length(first, out->count);
-        for (it.operand_count = 0; it.operand_count < MOST_OPERANDS && x[it.operand_count];
-             it.operand_count++)
-            find_corners(&it, x[it.operand_count], it.operand_count, first);
+        find_corners(&it, x[0], 0, first);
+        for (int k = 1; k < it.operand_count; k++)
+            find_corners(&it, x[k], k, first);
         map_run(out, first, &it, how);
     }
     for (int k = 0; k < it.operand_count; k++) {
