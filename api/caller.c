@@ -32,7 +32,7 @@ void nh_caller_leave(const nh_caller *caller)
     freelocale(caller->own_locale);
 }
 
-nh_status nh_check_tensor(const nh_tensor *tensor, const char *name, nh_error *err)
+nh_status nh_validate_tensor(const nh_tensor *tensor, const char *name, nh_error *err)
 {
     if ((unsigned)tensor->dtype >= NH_DTYPE_COUNT)
         return nh_fail(err, NH_BAD_DTYPE, "the input %s has no valid dtype", name);
@@ -44,14 +44,14 @@ nh_status nh_check_tensor(const nh_tensor *tensor, const char *name, nh_error *e
     return NH_OK;
 }
 
-nh_status nh_check_inputs(const nh_named_tensor *inputs, size_t count, nh_error *err)
+nh_status nh_validate_inputs(const nh_named_tensor *inputs, size_t count, nh_error *err)
 {
     if (count > 0)
         NH_TRY(nh_check_pointer(inputs, "the list of inputs", err));
     for (size_t i = 0; i < count; i++) {
         if (!inputs[i].name)
             return nh_fail(err, NH_BAD_VALUE, "an input has no name");
-        NH_TRY(nh_check_tensor(&inputs[i].tensor, inputs[i].name, err));
+        NH_TRY(nh_validate_tensor(&inputs[i].tensor, inputs[i].name, err));
         for (size_t earlier = 0; earlier < i; earlier++) {
             if (strcmp(inputs[earlier].name, inputs[i].name) == 0)
                 return nh_fail(err, NH_BAD_VALUE, "two inputs are called %s", inputs[i].name);

@@ -25,9 +25,9 @@ static inline nh_status nh_check_pointer(const void *pointer, const char *what, 
     return pointer ? NH_OK : nh_fail(err, NH_BAD_VALUE, "%s is NULL", what);
 }
 
-nh_status nh_check_tensor(const nh_tensor *tensor, const char *name, nh_error *err);
+nh_status nh_validate_tensor(const nh_tensor *tensor, const char *name, nh_error *err);
 
 /* Each is valid, and has a name of its own. */
-nh_status nh_check_inputs(const nh_named_tensor *inputs, size_t count, nh_error *err);
+nh_status nh_validate_inputs(const nh_named_tensor *inputs, size_t count, nh_error *err);
 
 #endif

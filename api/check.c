@@ -56,7 +56,7 @@ static nh_status name_results(nh_checking *checking, const nh_tensor *got, size_
             nh_label_append(&name, "[%zu]", i);
         named[i].tensor = got[i];
         NH_TRY(nh_label_keep(&named[i].name, &name, checking->arena, err));
-        NH_TRY(nh_check_tensor(&got[i], name.text, err));
+        NH_TRY(nh_validate_tensor(&got[i], name.text, err));
     }
     checking->got = named;
     checking->got_count = (int)count;
@@ -69,7 +69,7 @@ static nh_status judge(nh_checking *checking, const char *formula, const char *c
     given *operands = checking->source.context;
     NH_TRY(nh_check_pointer(formula, "the formula", err));
     NH_TRY(nh_checking_start(checking, formula, contract, err));
-    NH_TRY(nh_check_inputs(operands->tensors, operands->count, err));
+    NH_TRY(nh_validate_inputs(operands->tensors, operands->count, err));
     NH_TRY(name_results(checking, got, got_count, operands, err));
     return nh_checking_judge(checking, err);
 }
@@ -86,7 +86,7 @@ static nh_status write_report(char **out, const nh_checking *checking, const nh_
     const locale_t wide = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
     const locale_t plain = uselocale(wide);
     nh_gate gate = {0};
-    json_t *suite = nh_checking_record(checking, failure, false, &gate);
+    json_t *suite = nh_checking_record(checking, failure, &gate);
     const json_t *record = json_array_get(json_object_get(suite, "cases"), 0);
     NH_JSON_EACH(finding, json_array_get(json_object_get(record, "runs"), 0), "findings") {
         json_object_del(finding, "known_line");

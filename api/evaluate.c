@@ -18,7 +18,7 @@ static nh_status evaluate(nh_evaluation *evaluation, const char *source,
     const char *text = NULL;
     nh_arena *arena = &evaluation->arena;
     NH_TRY(nh_check_pointer(source, "the source", err));
-    NH_TRY(nh_check_inputs(options->inputs, options->input_count, err));
+    NH_TRY(nh_validate_inputs(options->inputs, options->input_count, err));
     NH_TRY(nh_case_decode(&text, nh_word_of(source), arena, err));
     NH_TRY(nh_case_parse(&evaluation->parsed, text, options, arena, err));
     return nh_run(&evaluation->trace, &evaluation->parsed.program, &(nh_runner){.fuses = true},

@@ -78,10 +78,10 @@ static nh_exit check(nh_options *options)
         return nh_complain(&err);
     nh_arena arena = {.cap = options->limits.memory_cap, .has_option = true};
     files it = {.options = options};
-    nh_checking checking = {&arena, .source = {find_in_files, list_files, &it}};
+    nh_checking checking = {&arena, .source = {find_in_files, list_files, &it},
+                            .has_evidence = options->html != NULL};
     const nh_status status = judge(&checking, &it, &err);
-    json_t *record = nh_checking_record(&checking, status == NH_OK ? NULL : &err,
-                                        options->html != NULL, &options->gate);
+    json_t *record = nh_checking_record(&checking, status == NH_OK ? NULL : &err, &options->gate);
     nh_arena_clear(&arena);
     const nh_console console = nh_console_for(options);
     const nh_console errors = nh_console_of(stderr);

@@ -7,8 +7,10 @@
 #include "lib/case/formula.h"
 #include "lib/evaluate/loops/estimates.h"
 #include "lib/reference/loops/floats.h"
+#include "oracles/events/words/reasons.h"
 #include "oracles/evidence/evidence.h"
 #include "oracles/records/records.h"
+#include "oracles/verdicts/inside.h"
 
 static const char backend_name[] = "check";
 
@@ -71,6 +73,49 @@ static nh_status build_program(nh_checking *it, nh_error *err)
     return NH_OK;
 }
 
+/* Anything would be right for an element that comes of a bad index and that no mask hides. */
+static nh_status check_indices(const nh_checking *it, nh_error *err)
+{
+    const nh_trace *trace = &it->outcome.trace;
+    unsigned flags = 0;
+    for (int i = 0; trace->has_undefined && i < it->got_count; i++)
+        flags |= nh_trace_flags_of(trace, it->steps[i]);
+    for (int i = 0; (flags & NH_UNDEFINED) && i < it->program.count; i++) {
+        const nh_step *step = it->program.steps[i];
+        for (int64_t index = 0;
+             step->access.window.has_indices && index < nh_step_element_count(step); index++) {
+            if (trace->flags[step->first_element + index] == NH_OUT_OF_RANGE)
+                return nh_fail_at(err, NH_BAD_VALUE, step->loc,
+                                  "%s; clamp it, and leave its element out with where()",
+                                  nh_bad_index_label(trace, step, index).text);
+        }
+    }
+    return NH_OK;
+}
+
+/* If so, the outcome has no findings, and its trace no reference. */
+static nh_status pass_by_ranges(bool *passes, nh_checking *it, const nh_runner *runner,
+                                nh_error *err)
+{
+    const nh_arena_mark mark = nh_arena_here(it->arena);
+    nh_trace *trace = &it->outcome.trace;
+    *passes = true;
+    for (int i = 0; i < it->got_count; i++)
+        *passes &= nh_is_worth_ranges_first(&it->program, it->steps[i], &it->backend.contract);
+    if (!*passes)
+        return NH_OK;
+    it->outcome = (nh_outcome){NH_FAMILY_CHECK, .tally[NH_VERDICT_OK] = it->got_count};
+    NH_TRY(nh_run_inputs(trace, &it->program, runner, it->arena, err));
+
+    for (int i = 0; *passes && i < it->got_count; i++) {
+        NH_TRY(nh_is_inside_ranges(passes, trace, it->steps[i], &it->got[i].tensor,
+                                   &it->backend.contract, err));
+    }
+    if (!*passes)
+        nh_arena_rewind(it->arena, mark);
+    return NH_OK;
+}
+
 nh_status nh_checking_judge(nh_checking *it, nh_error *err)
 {
     NH_TRY(build_program(it, err));
@@ -86,7 +131,13 @@ nh_status nh_checking_judge(nh_checking *it, nh_error *err)
                               .saved_count = it->got_count,
                               .fuses = true,
                               .stop = it->stop};
+    bool passes = false;
+    if (!it->has_evidence)
+        NH_TRY(pass_by_ranges(&passes, it, &runner, err));
+    if (passes)
+        return NH_OK;
     NH_TRY(nh_examine(&it->outcome, &it->program, &runner, NH_FOR_VERDICTS, it->arena, err));
+    NH_TRY(check_indices(it, err));
     if (nh_outcome_judged(&it->outcome) < it->got_count)
         return nh_fail(err, NH_BAD_VALUE,
                        "every element of %s result is undefined, so any would be right",
@@ -98,10 +149,8 @@ nh_status nh_checking_judge(nh_checking *it, nh_error *err)
 nh_verdict nh_checking_verdict(const nh_checking *it)
 {
     nh_verdict worst = it->mistyped < 0 ? NH_VERDICT_OK : NH_VERDICT_VIOLATION;
-    for (int i = 0; it->mistyped < 0 && i < it->got_count; i++) {
-        const nh_verdict own = it->outcome.verdicts[it->steps[i]->index];
-        worst = own > worst ? own : worst;
-    }
+    for (int i = 0; it->mistyped < 0 && i < it->outcome.finding_count; i++)
+        worst = it->outcome.findings[i].verdict > worst ? it->outcome.findings[i].verdict : worst;
     return worst;
 }
 
@@ -140,13 +189,13 @@ static void name_by_formula(json_t *sizes, const char *formula)
     json_object_del(sizes, NH_SAVED_ROUTINE);
 }
 
-static json_t *record_run(const nh_checking *it, bool with_evidence)
+static json_t *record_run(const nh_checking *it)
 {
     assert(it->steps && it->text);
     if (it->mistyped >= 0)
         return record_mismatch(it);
     json_t *run = nh_record_run(&it->outcome, backend_name);
-    if (with_evidence)
+    if (it->has_evidence)
         nh_evidence_add(run, &it->outcome);
     NH_JSON_EACH(finding, run, "findings") {
         json_object_del(finding, "routine");
@@ -182,8 +231,7 @@ static void add_results(json_t *record, const nh_checking *it)
         json_array_append_new(json_object_get(record, "other_results"), record_result(&it->got[i]));
 }
 
-json_t *nh_checking_record(const nh_checking *it, const nh_error *failure, bool with_evidence,
-                           nh_gate *gate)
+json_t *nh_checking_record(const nh_checking *it, const nh_error *failure, nh_gate *gate)
 {
     json_t *record = json_pack("{s:s, s:b, s:o, s:[], s:[], s:[]}", "path", "<formula>", "passed",
                                false, "source", nh_json_text(it->text ? it->text : ""), "printed",
@@ -195,7 +243,7 @@ json_t *nh_checking_record(const nh_checking *it, const nh_error *failure, bool 
     if (failure) {
         json_object_set_new(record, "error", nh_record_error(failure));
     } else {
-        json_t *run = record_run(it, with_evidence);
+        json_t *run = record_run(it);
         exit = nh_gate_check_run(gate, run) ? NH_EXIT_FAILED : NH_EXIT_FINE;
         add_results(record, it);
         json_array_append_new(json_object_get(record, "runs"), run);

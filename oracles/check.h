@@ -21,7 +21,8 @@ typedef struct {
     const nh_named_tensor *got; /* one for each of the formula's results */
     int got_count;
     nh_operand_source source;
-    nh_stop *stop; /* may be NULL */
+    nh_stop *stop;     /* may be NULL */
+    bool has_evidence; /* its record is to have that */
 
     const char *text;   /* the formula, decoded */
     nh_backend backend; /* which is only a contract */
@@ -44,7 +45,6 @@ nh_verdict nh_checking_verdict(const nh_checking *it);
 
 /* A record like that of `nanhound run`, with one case. `failure` is NULL if it was judged, and
  * otherwise becomes the `error` there. */
-json_t *nh_checking_record(const nh_checking *it, const nh_error *failure, bool with_evidence,
-                           nh_gate *gate);
+json_t *nh_checking_record(const nh_checking *it, const nh_error *failure, nh_gate *gate);
 
 #endif

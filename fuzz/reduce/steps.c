@@ -108,6 +108,15 @@ static nh_status copy_step(const nh_step **copies, nh_program *out, const nh_ste
     return nh_program_add(&copies[step->index], out, &draft, err);
 }
 
+static int count_outer(const nh_program *program)
+{
+    int count = 0;
+    for (int i = 0; i < program->count; i++)
+        count += !program->steps[i]->is_inner;
+    return count;
+}
+
+/* One of a formula's results brings the others back, and then nothing may have been taken away. */
 static nh_status build(nh_program *out, const nh_program *program, const surgery *plan,
                        nh_arena *arena, nh_error *err)
 {
@@ -120,11 +129,15 @@ static nh_status build(nh_program *out, const nh_program *program, const surgery
         return NH_BAD_VALUE;
     mark_kept(all, program, plan);
     *out = (nh_program){.arena = arena};
+    int added = 0;
     for (int i = 0; i < program->count; i++) {
+        const nh_step *step = program->steps[i];
         if (all[i].is_kept)
-            NH_TRY(copy_step(copies, out, program->steps[i], plan, err));
+            NH_TRY(copy_step(copies, out, step, plan, err));
+        added += all[i].is_kept && (step != plan->replaced || plan->values);
     }
-    return NH_OK;
+    const int count = count_outer(out);
+    return count > added && count >= count_outer(program) ? NH_BAD_VALUE : NH_OK;
 }
 
 static bool try_surgery(nh_reducer *self, const surgery *plan)

@@ -146,12 +146,6 @@ static void evaluate(nh_tile *out, nh_walker *walker, const nh_node *node)
         give_up(out);
 }
 
-static bool converts(const nh_domain *domain, const nh_step *step, int k)
-{
-    (void)domain, (void)step, (void)k;
-    return false;
-}
-
 /* Every float is an f64, and a composite is its body. */
 static bool passes_on(const nh_domain *domain, const nh_step *step)
 {
@@ -162,10 +156,7 @@ static bool passes_on(const nh_domain *domain, const nh_step *step)
 
 nh_domain nh_estimated_domain(const nh_trace *trace, const nh_step *composite)
 {
-    return (nh_domain){trace,
-                       composite->first_inner,
-                       .converts = converts,
-                       .takes_whole = takes_whole,
-                       .passes_on = passes_on,
-                       .evaluate = evaluate};
+    return (nh_domain){trace, composite->first_inner,
+
+                       .takes_whole = takes_whole, .passes_on = passes_on, .evaluate = evaluate};
 }

@@ -21,16 +21,21 @@ void nh_evaluator_clear(nh_evaluator *evaluator)
     *evaluator = (nh_evaluator){.domain = evaluator->domain};
 }
 
+static int held_place(const nh_evaluator *it, const nh_step *step, int k)
+{
+    return (step->index - it->domain->first_step) * (NH_MAX_OPERANDS + 1) + k - ITSELF;
+}
+
 static const nh_tile *held_tile(const nh_evaluator *it, const nh_step *step, int k)
 {
-    const int place = (step->index - it->domain->first_step) * (NH_MAX_OPERANDS + 1) + k - ITSELF;
+    const int place = held_place(it, step, k);
     return step->index >= it->domain->first_step && place < it->held_count ? it->held[place] : NULL;
 }
 
 static nh_status keep(nh_evaluator *it, const nh_step *step, int k, const nh_tile *tile,
                       nh_error *err)
 {
-    const int place = (step->index - it->domain->first_step) * (NH_MAX_OPERANDS + 1) + k - ITSELF;
+    const int place = held_place(it, step, k);
     for (; it->held_count <= place; it->held_count++)
         NH_TRY(NH_GROW(it->held, it->held_count, &it->arena, err));
     NH_TRY(NH_NEW(it->held[place], 1, &it->arena, err));
@@ -75,7 +80,7 @@ static bool finds(nh_source *out, nh_layout *layout, void *context, const nh_ste
 static bool converts(void *context, const nh_step *step, int k)
 {
     const nh_domain *domain = ((const nh_evaluator *)context)->domain;
-    return domain->converts(domain, step, k);
+    return domain->converts && domain->converts(domain, step, k);
 }
 
 static bool takes_whole(void *context, const nh_step *step)
@@ -88,6 +93,11 @@ static bool passes_on(void *context, const nh_step *step)
 {
     const nh_domain *domain = ((const nh_evaluator *)context)->domain;
     return domain->passes_on && domain->passes_on(domain, step);
+}
+
+static nh_planner planner_of(nh_evaluator *it)
+{
+    return (nh_planner){finds, has, converts, takes_whole, passes_on, it, it->domain->is_slow};
 }
 
 typedef struct {
@@ -202,7 +212,7 @@ static nh_status collect_plan(nh_tile *out, const nh_plan *plan, const nh_domain
  * a chain of them can be as long as the program. */
 static nh_status hold(nh_evaluator *it, const nh_step *step, nh_error *err)
 {
-    const nh_planner planner = {finds, has, converts, takes_whole, passes_on, it};
+    const nh_planner planner = planner_of(it);
     nh_arena *arena = it->domain->trace->arena;
     const nh_step **waiting = NULL;
     for (int count = 0, room = 0; step;) {
@@ -292,7 +302,7 @@ static nh_status hold_around_writes(nh_evaluator *it, const nh_step *last, nh_er
 static nh_status plan_box(nh_plan *out, nh_evaluator *it, const nh_step *step, const nh_layout *box,
                           nh_error *err)
 {
-    const nh_planner planner = {finds, has, converts, takes_whole, passes_on, it};
+    const nh_planner planner = planner_of(it);
     nh_arena *arena = it->domain->trace->arena;
     const nh_layout all = nh_layout_dense(nh_step_shape(step));
     it->arena.cap = it->arena.used + (arena->cap - arena->used);

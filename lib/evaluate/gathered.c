@@ -57,7 +57,7 @@ static void copy_by_index(const gathering *it, int i, int64_t place)
     const double first = fmax(it->last->low[i], 0);
     const double last = fmin(it->last->is_exact ? it->last->low[i] : it->last->high[i], end - 1);
     if (first > last) {
-        it->out->value[i] = it->out->error[i] = 0;
+        it->out->low[i] = it->out->high[i] = NAN;
         nh_walker_note(it->walker, it->walker->domain->join ? NH_OK : NH_UNSUPPORTED);
         return;
     }
@@ -141,8 +141,8 @@ static void start(const gathering *it)
 
 void nh_gather_tile(nh_tile *out, nh_walker *walker, const nh_node *node)
 {
-    const nh_node *last =
-        node->step->operand_count > node->step->access.window.sources ? node->operands[1] : NULL;
+    const int sources = node->step->access.window.sources;
+    const nh_node *last = node->step->operand_count > sources ? node->operands[sources] : NULL;
     const gathering it = {out, walker, node, last ? nh_walker_tile(walker, last) : NULL};
     const nh_block block = nh_walker_block(walker, &node->order, &node->address);
     const int axis = axis_of(&node->step->layout, &block);

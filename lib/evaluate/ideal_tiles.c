@@ -141,12 +141,6 @@ static void evaluate(nh_tile *out, nh_walker *walker, const nh_node *node)
     }
 }
 
-static bool converts(const nh_domain *domain, const nh_step *step, int k)
-{
-    (void)domain, (void)step, (void)k;
-    return false;
-}
-
 static bool takes_whole(const nh_domain *domain, const nh_step *step)
 {
     (void)domain;
@@ -173,12 +167,9 @@ nh_status nh_ideal_by_tiles(nh_ideal *ideal, const nh_operands *in, nh_error *er
 {
     const nh_step *step = in->step;
     const nh_sum *sum = nh_step_op(step)->sum;
-    const nh_domain domain = {ideal->trace,
-                              step->index,
-                              .held = ideal->tiles,
-                              .converts = converts,
-                              .takes_whole = takes_whole,
-                              .evaluate = evaluate};
+    const nh_domain domain = {ideal->trace, step->index, .held = ideal->tiles,
+
+                              .takes_whole = takes_whole, .evaluate = evaluate};
     nh_evaluator evaluator = {.domain = &domain};
     destination to = {&ideal->tiles[step->index], false};
     const nh_status status = nh_evaluate_tiles(&evaluator, step, NULL, store, &to, err);

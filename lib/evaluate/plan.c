@@ -25,7 +25,7 @@ typedef struct {
     nh_status status;
     cut origins[NH_MOST_AXES]; /* by axis: its own stride there */
     cut cuts[MOST_CUTS];
-    int cut_count;
+    int cut_count, most_cuts;
     bool starts_again;
     const nh_step *to_hold;
     int depth;
@@ -159,7 +159,7 @@ static bool add_axes(planning *it, nh_order *order, int64_t *strides, nh_axes fr
 static void cut_axis(planning *it, int axis, int64_t inner)
 {
     const int64_t extent = it->plan->axes[axis].extent;
-    if (inner < 2 || inner >= extent || extent % inner != 0 || it->cut_count == MOST_CUTS)
+    if (inner < 2 || inner >= extent || extent % inner != 0 || it->cut_count == it->most_cuts)
         return;
     it->cuts[it->cut_count++] = (cut){it->origins[axis].owner, it->origins[axis].stride * inner};
     it->starts_again = true;
@@ -414,7 +414,7 @@ nh_status nh_plan_make(nh_plan *out, const nh_step **to_hold, const nh_step *ste
                        const nh_layout *box, const nh_planner *planner, nh_arena *arena,
                        nh_error *err)
 {
-    planning it = {out, planner, arena, err, .starts_again = true};
+    planning it = {out, planner, arena, err, .most_cuts = MOST_CUTS, .starts_again = true};
     while (it.starts_again) {
         nh_order order = {0};
         it.starts_again = false;
@@ -425,7 +425,11 @@ nh_status nh_plan_make(nh_plan *out, const nh_step **to_hold, const nh_step *ste
                          (cut){NULL, box->strides[dim]});
         }
         out->root = node_of(&it, step, &out->address, &order, axes_of(&order));
+        /* A running total cannot go along a cut axis, so what wanted the cut is held. */
+        if (it.to_hold == step && it.cut_count > 0)
+            it =
+                (planning){out, planner, arena, err, it.status, .starts_again = it.status == NH_OK};
     }
-    *to_hold = has_stopped(&it) ? it.to_hold : nh_plan_tile(out);
+    *to_hold = has_stopped(&it) ? it.to_hold : nh_plan_tile(out, planner->is_slow);
     return it.status;
 }

@@ -1,8 +1,8 @@
 #include "lib/evaluate/terms.h"
 #include <assert.h>
 
-/* The terms of several elements are gathered on one way through the chunks, up to these. */
-enum { MOST_GATHERED = 1 << 16, MOST_ELEMENTS = 256 };
+/* Of each factor, so many terms are collected on one way through the chunks, or else one line's. */
+enum { MOST_COLLECTED = 1 << 20 };
 
 static int column_count(const nh_walker *walker, const nh_node *node)
 {
@@ -87,106 +87,168 @@ static void copy_element(nh_tile *out, int64_t to, const nh_tile *tile, int64_t 
     out->flags[to] = tile->has_flags ? tile->flags[from] : 0;
 }
 
+/* A *line* is a row of a left factor, or a column of a right one or of any other terms. Each way
+ * through the chunks computes all that is behind them, so it collects as many lines as it can. */
+typedef struct {
+    int *places; /* by line: where it is collected, counted from 1; or 0 */
+    int *lines;  /* by place */
+    int count, room;
+    nh_tile terms;
+} side;
+
 typedef struct {
     nh_walker *walker;
     const nh_node *node;
+    const uint8_t *marks;
+    unsigned bits;
     int64_t terms;
-    nh_tile *gathered; /* by operand */
-    int elements[MOST_ELEMENTS];
-    int count;
-} gathering;
+    int rows, columns;
+    int first_side; /* 1 if there is no left factor */
+    side sides[2];
+    nh_tile own[NH_MOST_READ]; /* by operand: the visitor's copy */
+} collection;
 
-static void gather_chunk(const gathering *it, const nh_chunk *chunk)
+static int line_of(const collection *it, int k, int element)
 {
-    const bool is_of_ranges = it->walker->domain->is_of_ranges;
-    nh_tile *right = &it->gathered[31 - __builtin_clz(it->node->per_term)];
-    for (int term = 0; term < chunk->size.terms; term++) {
-        const int64_t number = nh_chunk_term(it->walker, it->node, term);
-        for (int i = 0; i < it->count; i++) {
-            const int64_t row = it->elements[i] / chunk->size.columns;
-            const int64_t column = it->elements[i] - row * chunk->size.columns;
-            copy_element(right, i * it->terms + number, chunk->right,
-                         (row / chunk->size.rows * chunk->size.terms + term) * chunk->size.columns +
-                             column,
-                         is_of_ranges);
-            if (chunk->left)
-                copy_element(it->gathered, i * it->terms + number, chunk->left,
-                             row * chunk->size.terms + term, is_of_ranges);
-        }
-    }
+    const int row = element / it->columns;
+    return k ? row / it->rows * it->columns + element % it->columns : row;
 }
 
-static void visit_gathered(gathering *it, nh_element_visitor *visit, void *context)
-{
-    const nh_node *node = it->node;
-    const nh_tile *others[NH_MOST_READ] = {0};
-    for (nh_chunk chunk = {0}; nh_chunk_next(&chunk, it->walker, node);)
-        gather_chunk(it, &chunk);
-    nh_walker_operands(others, it->walker, node, ~node->per_term);
-    for (int i = 0; i < it->count && it->walker->status == NH_OK; i++) {
-        nh_tile operands[NH_MOST_READ];
-        for (int k = 0; k < node->step->operand_count; k++) {
-            const int64_t count = others[k] ? 1 : it->terms;
-            operands[k] = nh_tile_part(it->gathered[k], i * count, (int)count);
-            if (others[k])
-                copy_element(&operands[k], 0, others[k], it->elements[i],
-                             it->walker->domain->is_of_ranges);
-        }
-        visit(context, it->elements[i], operands);
-    }
-    it->count = 0;
-}
-
-static nh_status make_room(gathering *it, int64_t elements, nh_arena *arena, nh_error *err)
-{
-    if (it->terms > INT32_MAX)
-        return nh_fail(err, NH_TOO_LARGE,
-                       "%s has over %d terms that only exact arithmetic can settle",
-                       nh_step_op(it->node->step)->name, INT32_MAX);
-    for (int k = 0; k < it->node->step->operand_count; k++) {
-        NH_TRY(nh_tile_new(&it->gathered[k],
-                           it->node->per_term >> k & 1 ? elements * it->terms : elements, arena,
-                           err));
-        it->gathered[k].is_exact = false;
-        it->gathered[k].has_flags = true;
-    }
-    return NH_OK;
-}
-
-static inline bool is_marked(const gathering *it, const uint8_t *marks, unsigned bits, int element)
+static bool is_marked(const collection *it, int element)
 {
     if (!it->node->step->access.running_stride)
-        return marks[element] & bits;
-    const int columns = column_count(it->walker, it->node);
-    marks += nh_reduction_place(it->walker, it->node, element, 0);
+        return it->marks[element] & it->bits;
+    const uint8_t *marks = it->marks + nh_reduction_place(it->walker, it->node, element, 0);
     for (int64_t along = 0; along < it->terms; along++) {
-        if (marks[along * columns] & bits)
+        if (marks[along * it->columns] & it->bits)
             return true;
     }
     return false;
 }
 
+/* Gives places to the lines of the marked elements from `first` on. Returns the first that has
+ * none. */
+static int choose_lines(collection *it, int first, int end)
+{
+    for (side *to = it->sides + it->first_side; to < it->sides + 2; to++) {
+        while (to->count > 0)
+            to->places[to->lines[--to->count]] = 0;
+    }
+    for (int i = first; i < end; i++) {
+        for (int k = it->first_side; k < 2 && is_marked(it, i); k++) {
+            side *to = &it->sides[k];
+            const int line = line_of(it, k, i);
+            if (!to->places[line] && to->count == to->room)
+                return i;
+            if (!to->places[line]) {
+                to->lines[to->count++] = line;
+                to->places[line] = to->count;
+            }
+        }
+    }
+    return end;
+}
+
+static void collect_chunk(collection *it, const nh_chunk *chunk, int k)
+{
+    side *to = &it->sides[k];
+    const int64_t columns = k ? it->columns : 1;
+    for (int term = 0; term < chunk->size.terms; term++) {
+        const int64_t number = nh_chunk_term(it->walker, it->node, term);
+        for (int place = 0; place < to->count; place++) {
+            const int line = to->lines[place];
+            copy_element(&to->terms, place * it->terms + number, k ? chunk->right : chunk->left,
+                         (line / columns * chunk->size.terms + term) * columns + line % columns,
+                         it->walker->domain->is_of_ranges);
+        }
+    }
+}
+
+static void visit_collected(collection *it, int first, int end, nh_element_visitor *visit,
+                            void *context)
+{
+    const nh_node *node = it->node;
+    const nh_tile *others[NH_MOST_READ] = {0};
+    nh_walker_operands(others, it->walker, node, ~node->per_term);
+    for (int i = first; i < end && it->walker->status == NH_OK; i++) {
+        if (!is_marked(it, i))
+            continue;
+        for (int k = 0; k < node->step->operand_count; k++) {
+            const int of_side = k > 0 || it->first_side;
+            const side *from = &it->sides[of_side];
+            if (!(node->per_term >> k & 1)) {
+                copy_element(&it->own[k], 0, others[k], i, it->walker->domain->is_of_ranges);
+                continue;
+            }
+            const nh_tile line =
+                nh_tile_part(from->terms, (from->places[line_of(it, of_side, i)] - 1) * it->terms,
+                             (int)it->terms);
+            nh_tile_copy(&it->own[k], &line);
+        }
+        visit(context, i, it->own);
+        nh_walker_note(
+            it->walker,
+            i % it->columns ? NH_OK : nh_trace_poll(it->walker->domain->trace, &it->walker->error));
+    }
+}
+
+static nh_status new_full_tile(nh_tile *out, int64_t room, nh_arena *arena, nh_error *err)
+{
+    NH_TRY(nh_tile_new(out, room, arena, err));
+    out->count = 1;
+    out->is_exact = false;
+    out->has_flags = true;
+    return NH_OK;
+}
+
+static nh_status make_room(collection *it, int elements, int marked, nh_arena *arena, nh_error *err)
+{
+    if (it->terms > INT32_MAX)
+        return nh_fail(err, NH_TOO_LARGE,
+                       "%s has over %d terms that only exact arithmetic can settle",
+                       nh_step_op(it->node->step)->name, INT32_MAX);
+    for (int k = it->first_side; k < 2; k++) {
+        side *to = &it->sides[k];
+        const int lines = line_of(it, k, elements - 1) + 1;
+        const int wanted = marked < lines ? marked : lines;
+        to->room =
+            wanted * it->terms > MOST_COLLECTED ? (int)(MOST_COLLECTED / it->terms) + 1 : wanted;
+        NH_TRY(NH_NEW(to->places, lines, arena, err));
+        NH_TRY(NH_NEW(to->lines, to->room, arena, err));
+        NH_TRY(new_full_tile(&to->terms, to->room * it->terms, arena, err));
+    }
+    for (int k = 0; k < it->node->step->operand_count; k++)
+        NH_TRY(new_full_tile(&it->own[k], it->node->per_term >> k & 1 ? it->terms : 1, arena, err));
+    return NH_OK;
+}
+
 void nh_each_marked(nh_walker *walker, const nh_node *node, const uint8_t *marks, unsigned bits,
                     nh_element_visitor *visit, void *context)
 {
-    nh_tile gathered[NH_MOST_READ] = {0};
-    gathering it = {walker, node, nh_shape_count(&node->step->access.terms), gathered, .count = 0};
+    collection it = {walker,
+                     node,
+                     marks,
+                     bits,
+                     nh_shape_count(&node->step->access.terms),
+                     nh_walker_count(walker, node->order.axes + node->batch_axes, node->row_axes),
+                     column_count(walker, node),
+                     .first_side = !nh_node_multiplies_matrices(node)};
     const int count = nh_reduction_count(walker, node);
-    int64_t most = 0;
+    int marked = 0;
     for (int i = 0; i < count; i++)
-        most += is_marked(&it, marks, bits, i);
-    if (most == 0 || walker->status != NH_OK)
+        marked += is_marked(&it, i);
+    if (marked == 0 || walker->status != NH_OK)
         return;
-    most = most * it.terms > MOST_GATHERED ? MOST_GATHERED / it.terms + 1 : most;
-    most = most < MOST_ELEMENTS ? most : MOST_ELEMENTS;
     nh_arena arena = {.cap = walker->arena.cap - walker->arena.used,
                       .has_option = walker->arena.has_option};
-    nh_walker_note(walker, make_room(&it, most, &arena, &walker->error));
-    for (int i = 0; i < count && walker->status == NH_OK; i++) {
-        if (is_marked(&it, marks, bits, i))
-            it.elements[it.count++] = i;
-        if (it.count == most || (it.count > 0 && i + 1 == count))
-            visit_gathered(&it, visit, context);
+    nh_walker_note(walker, make_room(&it, count, marked, &arena, &walker->error));
+    for (int first = 0, end = 0; first < count && walker->status == NH_OK; first = end) {
+        end = choose_lines(&it, first, count);
+        for (nh_chunk chunk = {0}; nh_chunk_next(&chunk, walker, node);) {
+            for (int k = it.first_side; k < 2; k++)
+                collect_chunk(&it, &chunk, k);
+        }
+        visit_collected(&it, first, end, visit, context);
     }
     nh_arena_clear(&arena);
 }

@@ -197,7 +197,10 @@ static double count_cost(costing *it, const nh_node *node, nest loops)
 /* Holding an element costs about as much as this many passes over it. */
 enum { COST_OF_HOLDING = 24 };
 
-const nh_step *nh_plan_tile(nh_plan *plan)
+/* The exact code takes about this many times as long as loops. */
+enum { SLOWNESS = 200 };
+
+const nh_step *nh_plan_tile(nh_plan *plan, bool is_slow)
 {
     choose_tiles(plan);
     costing it;
@@ -207,7 +210,8 @@ const nh_step *nh_plan_tile(nh_plan *plan)
     memset(it.costs, 0, (size_t)plan->count * sizeof *it.costs);
     memset(it.turns, 0, (size_t)plan->count * sizeof *it.turns);
     enter(&loops, plan, &plan->root->order, NULL);
-    plan->cost = count_cost(&it, plan->root, loops);
+    const double scale = is_slow ? SLOWNESS : 1;
+    plan->cost = scale * count_cost(&it, plan->root, loops);
     const nh_step *best = NULL;
     double most_saved = plan->cost / 4;
     for (int i = 0; i < plan->count; i++) {
@@ -217,7 +221,7 @@ const nh_step *nh_plan_tile(nh_plan *plan)
         double share = 1 / (double)nh_step_element_count(node->step);
         for (int place = 0; place < node->order.count; place++)
             share *= (double)plan->axes[node->order.axes[place]].extent;
-        const double saved = it.costs[i] * (1 - 1 / it.turns[i] / share) -
+        const double saved = scale * it.costs[i] * (1 - 1 / it.turns[i] / share) -
                              COST_OF_HOLDING * (double)nh_step_element_count(node->step);
         best = saved > most_saved ? node->step : best;
         most_saved = fmax(saved, most_saved);

@@ -18,8 +18,9 @@ struct nh_domain {
     bool takes_results;   /* so has any step that the trace has a result of */
     const bool *is_given; /* may be NULL; by step from the first: so has this one */
     const nh_tile *held;  /* may be NULL; by step: what stands for a given one's result */
+    bool is_slow;         /* every element takes the exact code */
     bool is_of_ranges;    /* an exact element's second double is its first, and not 0 */
-    /* Whether the step does not take operand k as it stands. */
+    /* May be NULL. Whether the step does not take operand k as it stands. */
     bool (*converts)(const nh_domain *domain, const nh_step *step, int k);
     /* May be NULL. Whether a composite is computed from its operands, and not from its body. */
     bool (*takes_whole)(const nh_domain *domain, const nh_step *step);

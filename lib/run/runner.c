@@ -284,14 +284,28 @@ static nh_status run_steps(nh_trace *trace, const nh_runner *runner, const bool 
     return NH_OK;
 }
 
-static nh_status run(nh_trace *trace, const nh_program *program, const nh_runner *runner,
-                     const bool *is_fused, nh_arena *arena, nh_error *err)
+static nh_status start(nh_trace *trace, const nh_program *program, const nh_runner *runner,
+                       bool fuses, nh_arena *arena, nh_error *err)
 {
     NH_TRY(nh_trace_init(trace, program, arena, err));
     trace->backend = runner->backend;
-    trace->keeps_inner_steps = !is_fused;
+    trace->keeps_inner_steps = !fuses;
     trace->is_for_verdict = runner->saved != NULL;
     trace->stop = runner->stop;
+    return NH_OK;
+}
+
+nh_status nh_run_inputs(nh_trace *trace, const nh_program *program, const nh_runner *runner,
+                        nh_arena *arena, nh_error *err)
+{
+    NH_TRY(start(trace, program, runner, true, arena, err));
+    return run_steps(trace, runner, NULL, true, err);
+}
+
+static nh_status run(nh_trace *trace, const nh_program *program, const nh_runner *runner,
+                     const bool *is_fused, nh_arena *arena, nh_error *err)
+{
+    NH_TRY(start(trace, program, runner, is_fused != NULL, arena, err));
     /* Inputs depend on nothing, and with them all at hand more steps can run ahead. */
     NH_TRY(run_steps(trace, runner, is_fused, true, err));
     return run_steps(trace, runner, is_fused, false, err);

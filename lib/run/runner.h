@@ -66,6 +66,10 @@ typedef struct {
 nh_status nh_run(nh_trace *trace, const nh_program *program, const nh_runner *runner,
                  nh_arena *arena, nh_error *err);
 
+/* Starts a trace as a run that fuses would, and gives only its inputs their results. */
+nh_status nh_run_inputs(nh_trace *trace, const nh_program *program, const nh_runner *runner,
+                        nh_arena *arena, nh_error *err);
+
 /* Calls the backend where the supervisor can see it. */
 nh_status nh_runner_call(const nh_runner *runner, const nh_call *call, const char *routine,
                          bool is_decoy, nh_error *refusal);

@@ -139,12 +139,6 @@ static void screen_tile(void *context, const nh_visit *visit)
     store_grades(own, it, visit, &grades);
 }
 
-static bool converts_nothing(const nh_domain *domain, const nh_step *step, int k)
-{
-    (void)domain, (void)step, (void)k;
-    return false;
-}
-
 /* A map's envelope has at least its ULPs around the reference, where it is computed in its own
  * dtype. Any other op must give the reference's value. */
 static nh_reach reach_of(const nh_step *step, const nh_contract *contract)
@@ -172,7 +166,7 @@ static nh_status visit_tiles(screening *it, const nh_trace *trace, const nh_cont
         return nh_evaluate_tiles(&flow->evaluator, step->body, NULL, screen_tile, it, err);
     }
     nh_inner_domain sums;
-    const nh_domain loads = {trace, step->index + 1, .converts = converts_nothing};
+    const nh_domain loads = {trace, step->index + 1, .converts = NULL};
     if (it->has_ranges)
         nh_inner_domain_init(&sums, trace, step, contract);
     else

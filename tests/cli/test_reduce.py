@@ -69,6 +69,12 @@ class Reduce(CommandTest):
         record = self.record(0, "reduce", "-e", "y = log(randn([100, 100]) + 3.6)", "-b", "ref")
         self.assertEqual(record["after"], {"steps": 1, "elements": 1})
 
+    def test_a_formula_with_several_results_shrinks(self):
+        text = """e = exp(input([16, 64], f16, low=-12, high=12))
+        y, z = fused("f", "m = amax(a, 1, keepdim=True); cat([a - m, m], 1), m", a=cat([e, e]))"""
+        record = self.record(0, "reduce", "-e", text, "-b", "ref")
+        self.assertLessEqual(record["after"]["elements"], 2)
+
     def test_an_earlier_call_stays_if_it_is_needed(self):
         text = "; ".join(f"y = randn([{n}, {n}]) @ randn([{n}, {n}])" for n in (3, 5, 9, 2))
         record = self.record(1, "reduce", "-e", text, "-b", TROUBLED, habits="spoilt_by_five")

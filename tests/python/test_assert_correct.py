@@ -205,6 +205,16 @@ class WithPyTorch(unittest.TestCase):
         with self.assertRaisesRegex(AssertionError, "violation"):
             assert_correct(padded.log_softmax(-1)[:, :1000].half(), "log_softmax(x, -1)", x=x)
 
+    def test_one_wrong_element_of_a_large_softmax_is_noticed(self):
+        x = self.torch.randn(512, 4096)
+        right = x.softmax(-1)
+        assert_correct(right, "softmax(x, -1)", x=x)
+        for factor in 1.001, 0, float("nan"):
+            wrong = right.clone()
+            wrong[300, 4095] *= factor
+            with self.subTest(factor), self.assertRaisesRegex(AssertionError, r"\[300, 4095\]"):
+                assert_correct(wrong, "softmax(x, -1)", x=x)
+
     def test_zeros_are_no_answer_to_a_long_attention(self):
         q, k, v = (self.torch.randn(n, 64).half() for n in (1, 32768, 32768))
         with self.assertRaisesRegex(AssertionError, "inconclusive"):

@@ -83,6 +83,20 @@ class Check(FolderTest):
         self.check(formula, y=tensor("f32", [5.001]), **given)
         self.check(formula, y=tensor("f32", [9]), exit=1, **given)
 
+    def test_a_bad_index_is_refused_unless_it_is_masked(self):
+        given = {"v": tensor("f32", [5, 6]), "t": tensor("i64", [1, -100])}
+        refused = self.check("2 * gather(v, 0, t)", y=tensor("f32", [12, NAN]), exit=2, **given)
+        self.assertIn("the index -100 is outside dimension 0", refused.err)
+        masked = "where(t >= 0, gather(v, 0, t), 0)"
+        self.check(masked, y=tensor("f32", [6, 0]), **given)
+        self.check(masked, y=tensor("f32", [6, 1]), exit=1, **given)
+
+    def test_integers_beyond_a_double_stay_exact_through_a_write(self):
+        given = {"x": tensor("i64", [2**60 + 1] * 4)}
+        for formula in "v = clone(x); v[0] = 2; sum(v)", "v = -x; v[0] = -2.0; -sum(v)":
+            self.check(formula, y=tensor("i64", [3 * 2**60 + 5], []), **given)
+            self.check(formula, y=tensor("i64", [3 * 2**60 + 4], []), exit=1, **given)
+
     def test_npy_files_bind_their_stems(self):
         files = [self.write(name, tensor("i32", [3])) for name in ["a.npy", "my b.npy"]]
         files.append(self.write("out.npy", tensor("i32", [9])))

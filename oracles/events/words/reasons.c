@@ -235,15 +235,15 @@ static nh_label rounding_reason(const nh_events *events, const nh_event *event, 
     return label;
 }
 
-static nh_label index_reason(const nh_trace *trace, const nh_event *event)
+nh_label nh_bad_index_label(const nh_trace *trace, const nh_step *step, int64_t index)
 {
-    const nh_window *window = &event->step->access.window;
+    const nh_window *window = &step->access.window;
     nh_operands in;
-    nh_trace_operands(&in, trace, event->step);
-    const nh_feeds feeds = nh_feeds_of(&in, event->index);
+    nh_trace_operands(&in, trace, step);
+    const nh_feeds feeds = nh_feeds_of(&in, index);
     return nh_label_format("the index %" PRId64 " is outside dimension %d, whose size is %" PRId64,
                            nh_feeds_value(&feeds, window->sources, 0).integer, window->axis,
-                           nh_gather_index_end(event->step));
+                           nh_gather_index_end(step));
 }
 
 static nh_label cause_reason(const nh_events *events, const nh_event *event)
@@ -285,7 +285,7 @@ static nh_label cause_reason(const nh_events *events, const nh_event *event)
         return (nh_label){"the write reads memory that it also changes"};
     case NH_UNDEFINED_INDEX:
         return step->body ? (nh_label){"an index is out of range"}
-                          : index_reason(events->trace, event);
+                          : nh_bad_index_label(events->trace, step, event->index);
     case NH_BROADCAST_OUTER:
         return broadcast_reason(step);
     default:

@@ -254,21 +254,27 @@ static void survey_steps(nh_flow_domain *it)
     }
 }
 
-/* Integers that come of integers alone are taken from the trace, which holds even those that no
- * double does. */
-static bool is_given(const nh_flow_domain *it, const nh_step *step)
+static bool is_exact(const nh_flow_domain *it, const nh_step *storage)
 {
-    const nh_trace *trace = it->domain.trace;
-    bool is_exact =
-        is_of_integers(step) && nh_trace_record(trace, step)->has_result && !step->target;
-    for (int k = 0; is_exact && k < step->operand_count; k++) {
+    const int place = storage->index - it->domain.first_step;
+    return place < 0 || nh_step_op(storage)->form == NH_INPUT || it->domain.is_given[place];
+}
+
+/* Integers that come of integers alone, or of a cast of what is exact, are taken from the trace,
+ * which holds even those that no double does. `is_spoilt` says by step whether anything else has
+ * been written to it so far. */
+static bool is_given(const nh_flow_domain *it, const nh_step *step, const bool *is_spoilt)
+{
+    const bool truncates =
+        nh_step_has(step, NH_CASTS) && nh_dtypes[step->dtype].category == NH_INTEGER;
+    bool is_known =
+        (is_of_integers(step) || truncates) && nh_trace_record(it->domain.trace, step)->has_result;
+    for (int k = 0; is_known && k < step->operand_count; k++) {
         const nh_step *source = step->operands[k]->storage;
-        const int place = source->index - it->domain.first_step;
-        is_exact =
-            !trace->holders[source->index] &&
-            (place < 0 || nh_step_op(source)->form == NH_INPUT || it->domain.is_given[place]);
+        is_known = is_exact(it, source) && (source->index < it->domain.first_step ||
+                                            !is_spoilt[source->index - it->domain.first_step]);
     }
-    return is_exact;
+    return is_known;
 }
 
 static void release(void *evaluator)
@@ -284,7 +290,9 @@ nh_status nh_flow_domain_new(nh_flow_domain **out, const nh_trace *trace, const 
     nh_flow_domain *it = NULL;
     bool *given = NULL;
     NH_TRY(NH_NEW(it, 1, trace->arena, err));
+    bool *is_spoilt = NULL;
     NH_TRY(NH_NEW(given, count, trace->arena, err));
+    NH_TRY(NH_NEW(is_spoilt, count, trace->arena, err));
     *it = (nh_flow_domain){{trace, composite->first_inner, .is_given = given, .is_of_ranges = true,
                             .converts = converts, .passes_on = passes_on, .join = join,
                             .evaluate = evaluate},
@@ -301,8 +309,11 @@ nh_status nh_flow_domain_new(nh_flow_domain **out, const nh_trace *trace, const 
         const nh_step *step = trace->program->steps[composite->first_inner + i];
         if (!nh_op_computes(nh_step_op(step)))
             continue;
-        given[i] = is_given(it, step);
+        given[i] = is_given(it, step, is_spoilt);
+        if (step->target && !given[i])
+            is_spoilt[step->target->storage->index - composite->first_inner] = true;
         NH_TRY(flow_init(&it->flows[i], it, step, err));
+        it->domain.is_slow |= !it->flows[i].has_loops;
         it->has_looks |= it->flows[i].may_have_usual || it->flows[i].has_weights;
     }
     *out = it;

@@ -5,6 +5,8 @@
 #include "lib/evaluate/values.h"
 #include "oracles/verdicts/accuracy.h"
 #include "oracles/verdicts/envelope.h"
+#include "oracles/verdicts/loops/ranges.h"
+#include <string.h>
 
 /* Beyond one for each term: its product, and a mean's count, reciprocal and product. */
 enum { EXTRA_ROUNDINGS = 4 };
@@ -177,6 +179,59 @@ static bool add_term(summation *it, int64_t term)
     return nh_range_is_one_value(&a) && nh_range_is_one_value(&b);
 }
 
+/* A sum that is unusual for one term mostly has ordinary ones beside it. False if these are not. */
+static bool add_run(summation *it, int64_t first, int count)
+{
+    const nh_tile a = nh_tile_part(it->operands[it->form->factor], first, count);
+    double ones[NH_LONGEST_RUN];
+    nh_tile b = {{ones}, {ones}, .count = count};
+    nh_run_sum run;
+    if (it->form->cofactor == NH_NO_OPERAND)
+        NH_LOOP(nh_fill)(ones, 1, count);
+    else
+        b = nh_tile_part(it->operands[it->form->cofactor], first, count);
+    const unsigned flags = nh_tile_all_flags(&a) | nh_tile_all_flags(&b);
+    if ((flags & NH_MAY_BE_NAN) ||
+        !NH_LOOP(nh_add_up_ranges)(&run, (const double *[]){a.low, a.high},
+                                   (const double *[]){b.low, b.high}, count))
+        return false;
+    for (int end = 0; end < 2; end++) {
+        it->terms.ends[end] += run.ends[end];
+        it->terms.sizes[end] += run.sizes[end];
+        it->terms.extents[end] += run.extents[end];
+    }
+    it->terms.count += count;
+    it->terms.left_range |= (flags & NH_LEFT_RANGE) != 0;
+    it->factor_total += run.factors[0];
+    it->cofactor_total += run.factors[1];
+    it->largest_factor = fmax(it->largest_factor, run.largest);
+    return true;
+}
+
+/* Returns whether their factors are each one value. A run with another term is halved. */
+static bool add_terms(summation *it, int64_t first, int64_t end)
+{
+    enum { SHORTEST_RUN = 8 };
+    const int64_t count = end - first;
+    bool are_exact = true;
+    if (it->flow->has_loops && nh_is_float(it->flow->step->dtype) && count >= SHORTEST_RUN) {
+        if (count > NH_LONGEST_RUN || !add_run(it, first, (int)count)) {
+            are_exact = add_terms(it, first, first + count / 2);
+            return add_terms(it, first + count / 2, end) && are_exact;
+        }
+        for (int k = 0; k < it->flow->step->operand_count; k++) {
+            const nh_tile *terms = &it->operands[k];
+            are_exact = are_exact && ((k != it->form->factor && k != it->form->cofactor) ||
+                                      memcmp(terms->low + first, terms->high + first,
+                                             (size_t)count * sizeof(double)) == 0);
+        }
+        return are_exact;
+    }
+    for (int64_t term = first; term < end; term++)
+        are_exact &= add_term(it, term);
+    return are_exact;
+}
+
 /* An online softmax rescales its totals whenever it meets a larger term. At worst that adds a
  * function's error and a product to every addition, which only the wide envelope allows for. */
 long double nh_flow_roundings(const nh_flow *flow, int64_t count)
@@ -336,8 +391,7 @@ static void sum_one(void *context, int element, const nh_tile *operands)
     }
     const bool is_running = step->access.running_stride;
     for (int64_t along = 0; along < (is_running ? terms : 1); along++) {
-        for (int64_t term = is_running ? along : 0; term < (is_running ? along + 1 : terms); term++)
-            has_usual &= add_term(&it, term);
+        has_usual &= add_terms(&it, is_running ? along : 0, is_running ? along + 1 : terms);
         nh_range range = range_of_sum(&it);
         if (flow->has_weights)
             widen(&range, nh_weights_reach(at->walker, flow, operands));

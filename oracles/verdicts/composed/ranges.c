@@ -142,6 +142,12 @@ static double cover_corners(double *low, double *high, const run *it)
         compute(low, it, (const double *[]){it->ends[0][0], it->ends[1][falls]});
         return compute(high, it, (const double *[]){it->ends[0][1], it->ends[1][!falls]});
     }
+    if ((it->op->traits & NH_MULTIPLIES) && it->operand_count == 2 && !it->is_square &&
+        it->corner_counts[1] <= 2 && it->corner_counts[0] + it->corner_counts[1] > 2) {
+        NH_LOOP(nh_cover_products)
+        (low, high, it->ends[0], it->ends[1], it->op->traits & NH_DIVIDES, it->count);
+        return 0;
+    }
     double relative = 0;
     int combinations = 1;
     for (int k = 0; k < it->operand_count; k++)

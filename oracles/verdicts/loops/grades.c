@@ -50,6 +50,24 @@ nh_grade_counts NH_THIS_BUILD(nh_count_graded)(const nh_graded *elements, const 
                                : count_graded(*elements, *how, false);
 }
 
+nh_inside_counts NH_THIS_BUILD(nh_count_inside)(const nh_graded *elements, const nh_grading *how)
+{
+    const nh_graded it = *elements;
+    const nh_grading rules = *how;
+    nh_inside_counts all = {0};
+    for (int i = 0; i < it.count; i++) {
+        const double got = it.got[i];
+        const double low = nh_round_quickly(rules.rounding, it.low[i]);
+        const double high = nh_round_quickly(rules.rounding, it.high[i]);
+        all.counts.graded +=
+            !((low <= got) & (got <= high) & ((high - low < INFINITY) | (low == high)));
+        all.counts.wide += nh_is_too_wide(it.low[i], it.high[i], rules.least_too_wide);
+        all.counts.telling += (got != 0) & (fabs(got) < INFINITY);
+        all.zeros += (got == 0) & (low < high);
+    }
+    return all;
+}
+
 double NH_THIS_BUILD(nh_grade)(uint8_t *restrict grades, double *restrict multiples,
                                const nh_graded *elements, const nh_grading *how)
 {

@@ -41,6 +41,16 @@ NH_DECLARE_LOOP(nh_comparing_loop, nh_count_different);
 /* Counts those that are wide, and those with a grade. */
 NH_DECLARE_LOOP(nh_comparing_loop, nh_count_graded);
 
+/* The same with no reference. An element counts as graded unless it is inside a finite range, or is
+ * its range's one value, and as telling if it is finite and not zero. */
+typedef struct {
+    nh_grade_counts counts;
+    int64_t zeros; /* whose ranges have other values too */
+} nh_inside_counts;
+
+typedef nh_inside_counts nh_inside_loop(const nh_graded *elements, const nh_grading *how);
+NH_DECLARE_LOOP(nh_inside_loop, nh_count_inside);
+
 /* Sets each grade, and each error as a multiple of what its range allows. Returns the largest. */
 typedef double nh_grading_loop(uint8_t *restrict grades, double *restrict multiples,
                                const nh_graded *elements, const nh_grading *how);

@@ -56,6 +56,31 @@ void NH_THIS_BUILD(nh_cover)(double *restrict low, double *restrict high, const 
     }
 }
 
+static INLINED void cover_products(double *restrict low, double *restrict high,
+                                   const double *const *a, const double *const *b, bool divides,
+                                   int count)
+{
+    for (int i = 0; i < count; i++) {
+        const double first = divides ? a[0][i] / b[0][i] : a[0][i] * b[0][i];
+        const double second = divides ? a[1][i] / b[0][i] : a[1][i] * b[0][i];
+        const double third = divides ? a[0][i] / b[1][i] : a[0][i] * b[1][i];
+        const double fourth = divides ? a[1][i] / b[1][i] : a[1][i] * b[1][i];
+        const double least = smaller(fourth, smaller(third, smaller(second, first)));
+        low[i] = isunordered(first, second) | isunordered(third, fourth) ? NAN : least;
+        high[i] = larger(fourth, larger(third, larger(second, first)));
+    }
+}
+
+void NH_THIS_BUILD(nh_cover_products)(double *restrict low, double *restrict high,
+                                      const double *const *a, const double *const *b, bool divides,
+                                      int count)
+{
+    if (divides)
+        cover_products(low, high, a, b, true, count);
+    else
+        cover_products(low, high, a, b, false, count);
+}
+
 bool NH_THIS_BUILD(nh_nearest_inside)(double *restrict out, const double *low, const double *high,
                                       double at, int count)
 {
@@ -78,12 +103,16 @@ static INLINED double reach_at(double y, double units, nh_reach how)
     return size > 0 && size < INFINITY ? larger(reach, size < how.lost_below ? size : 0) : 0;
 }
 
+/* A result for an infinite operand is exact. */
 static INLINED void reach_out(double *restrict low, double *restrict high,
                               const double *restrict from, const double *restrict to, nh_reach how,
                               bool at_high, bool is_by_operand, int count)
 {
     for (int i = 0; i < count; i++) {
-        const double size = smaller(larger(fabs(from[i]), fabs(to[i])), 128);
+        const double sizes[] = {isinf(from[i]) ? 0 : fabs(from[i]), isinf(to[i]) ? 0 : fabs(to[i])};
+        const double size = smaller(larger(sizes[0], sizes[1]), 128);
+        const bool is_exact = (from[i] == to[i]) & (fabs(to[i]) == INFINITY);
+        const double share = is_exact ? 0 : 1;
         const double units =
             how.unit *
             larger(how.ulps,
@@ -93,8 +122,8 @@ static INLINED void reach_out(double *restrict low, double *restrict high,
                 ? how.absolute
                 : 0;
         const double above = absolute + reach_at(high[i], units, how);
-        low[i] -= at_high ? above : absolute + reach_at(low[i], units, how);
-        high[i] += above;
+        low[i] -= share * (at_high ? above : absolute + reach_at(low[i], units, how));
+        high[i] += share * above;
     }
 }
 
@@ -125,6 +154,43 @@ bool NH_THIS_BUILD(nh_reach_out)(double *restrict low, double *restrict high,
     else if (it.reach.ulps + it.reach.fast_ulps + it.reach.relative > 0)
         reach_out(low, high, operand[0], operand[1], it.reach, false, false, count);
     return any;
+}
+
+/* In this many interleaved parts, whatever the width of a vector. */
+enum { PARTS = 8, TOTALS = 8 };
+
+bool NH_THIS_BUILD(nh_add_up_ranges)(nh_run_sum *out, const double *const *a,
+                                     const double *const *b, int count)
+{
+    double terms[TOTALS][NH_LONGEST_RUN + PARTS];
+    double totals[TOTALS][PARTS] = {{0}};
+    uint64_t largest = 0;
+    cover_products(terms[0], terms[1], a, b, false, count);
+    for (int i = 0; i < count; i++) {
+        terms[2][i] = fabs(terms[0][i]);
+        terms[3][i] = fabs(terms[1][i]);
+        terms[4][i] = larger(-terms[0][i], 0);
+        terms[5][i] = larger(terms[1][i], 0);
+        terms[6][i] = larger(-a[0][i], a[1][i]);
+        terms[7][i] = larger(-b[0][i], b[1][i]);
+        const uint64_t bits = nh_f64_bits(fabs(larger(terms[6][i], terms[7][i])));
+        largest = bits > largest ? bits : largest;
+    }
+    for (int total = 0; total < TOTALS; total++) {
+        memset(terms[total] + count, 0, sizeof(double[PARTS]));
+        for (int first = 0; first < count; first += PARTS) {
+            for (int i = 0; i < PARTS; i++)
+                totals[total][i] += terms[total][first + i];
+        }
+        for (int i = 1; i < PARTS; i++)
+            totals[total][0] += totals[total][i];
+    }
+    *out = (nh_run_sum){{totals[0][0], totals[1][0]},
+                        {totals[2][0], totals[3][0]},
+                        {totals[4][0], totals[5][0]},
+                        {totals[6][0], totals[7][0]},
+                        nh_f64_of(largest)};
+    return out->largest < 0x1p400 && !isnan(out->ends[0]);
 }
 
 void NH_THIS_BUILD(nh_cover_rounded)(double *restrict low, double *restrict high,

@@ -19,6 +19,12 @@ typedef void nh_covering_loop(double *restrict low, double *restrict high, const
                               bool only, int count);
 NH_DECLARE_LOOP(nh_covering_loop, nh_cover);
 
+/* The least and the largest of the four products of two ranges' ends, or of their quotients. A NaN
+ * among those is the low end. */
+typedef void nh_cornering_loop(double *restrict low, double *restrict high, const double *const *a,
+                               const double *const *b, bool divides, int count);
+NH_DECLARE_LOOP(nh_cornering_loop, nh_cover_products);
+
 /* The nearest value to `at` in each range. Returns whether that is strictly inside any. */
 typedef bool nh_nearest_loop(double *restrict out, const double *low, const double *high, double at,
                              int count);
@@ -35,6 +41,17 @@ typedef struct {
 typedef bool nh_reaching_loop(double *restrict low, double *restrict high, int64_t *restrict marks,
                               const double *const *operand, const nh_reaching *how, int count);
 NH_DECLARE_LOOP(nh_reaching_loop, nh_reach_out);
+
+/* What nh_range_sum_add would add for some products of ranges, by their low and high ends, with the
+ * totals and the largest of the factors' magnitudes. */
+typedef struct {
+    double ends[2], sizes[2], extents[2], factors[2], largest;
+} nh_run_sum;
+
+/* False, and `out` means nothing, if an end is not a number well within f64's range. */
+typedef bool nh_run_summing_loop(nh_run_sum *out, const double *const *a, const double *const *b,
+                                 int count);
+NH_DECLARE_LOOP(nh_run_summing_loop, nh_add_up_ranges);
 
 /* Makes the ranges hold their ends as rounded to a format too, and perhaps by way of f32. The
  * format has an Inf, and fewer bits than f64. This and the rest take any number of ranges. */
