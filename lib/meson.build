@@ -1,6 +1,7 @@
 subdir('case')
 subdir('evaluate')
 subdir('files')
+subdir('ops')
 subdir('parallel')
 
 core_loops = files(
@@ -23,6 +24,7 @@ core = static_library('nanhound-core',
   case_sources,
   evaluate_sources,
   file_sources,
+  op_sources,
   'backends/backend.c',
   'backends/blas/call.c',
   'backends/blas/driver.c',
@@ -42,6 +44,7 @@ core = static_library('nanhound-core',
   'backends/leeway.c',
   'backends/kernels/bind.c',
   'backends/kernels/host.c',
+  'backends/kernels/primitives.c',
   'backends/matrix.c',
   'backends/models/driver.c',
   'backends/models/tensor_core.c',
@@ -69,9 +72,10 @@ core = static_library('nanhound-core',
   'base/version.c',
   'parallel/threads.c',
   'parallel/vectors.c',
+  'program/arguments.c',
   'program/cause.c',
   'program/composite.c',
-  'program/definitions.c',
+  'program/composite_rules.c',
   'program/dtype_rules.c',
   'program/gather.c',
   'program/gather_rules.c',
@@ -87,6 +91,7 @@ core = static_library('nanhound-core',
   'reference/inputs.c',
   'reference/op_table.c',
   'reference/operands.c',
+  'reference/order.c',
   'reference/ordering.c',
   'reference/products.c',
   'reference/reference.c',

@@ -5,6 +5,7 @@
 #include "fuzz/programs/cost.h"
 #include "fuzz/programs/inputs.h"
 #include "lib/program/gather.h"
+#include "lib/reference/kernels.h"
 
 /* Each inner step of a formula is computed once and bounded twice. */
 enum { PASSES = 3, LAYOUT_DRAWS = 8 };
@@ -58,6 +59,13 @@ static nh_status add_tensor(const nh_step **out, nh_program *program, nh_input_p
     }
 }
 
+/* Whether it is its last operand, but for the elements that a definition sets aside. */
+static bool passes_on(const nh_step *step)
+{
+    const nh_map *map = nh_step_op(step)->map;
+    return map == &nh_map_copy || (step->is_hidden && map && map->branches);
+}
+
 /* No kernel is called with a bad index, so an operand that the formula takes for indices gets valid
  * ones. */
 static nh_status keep_indices_in_range(nh_distribution *distributions, const nh_step_plan *plan,
@@ -72,8 +80,8 @@ static nh_status keep_indices_in_range(nh_distribution *distributions, const nh_
         const nh_step *step = sketch.steps[i];
         const nh_step *indices =
             step->access.window.has_indices ? step->operands[1]->storage : NULL;
-        while (indices && (nh_step_op(indices)->traits & NH_CASTS))
-            indices = indices->operands[0]->storage;
+        while (indices && indices->is_inner && passes_on(indices))
+            indices = indices->operands[indices->operand_count - 1]->storage;
         if (indices && indices->index < fused->first_inner)
             distributions[indices->index] =
                 (nh_distribution){NH_FILL_WHOLE, .high = (double)nh_gather_index_end(step) - 1};

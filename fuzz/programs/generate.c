@@ -3,7 +3,13 @@
 #include "fuzz/programs/cost.h"
 
 /* A plan is kept for several attempts, or a form that a backend seldom takes would starve. */
-enum { MOST_PLANS = 4000, ATTEMPTS_PER_PLAN = 12, PROBES = 32, USUAL_MOST_STEPS = 4 };
+enum {
+    MOST_PLANS = 4000,
+    ATTEMPTS_PER_PLAN = 12,
+    PROBES = 32,
+    SAMPLE_PROBES = 6,
+    USUAL_MOST_STEPS = 4
+};
 
 static bool runs_steps(const nh_generator *generator, const nh_program *program, int first)
 {
@@ -50,6 +56,8 @@ static int weight_of(nh_choice choice)
     int operands = 0;
     if (choice.declaration)
         return DECLARED_WEIGHT;
+    if (op->sample)
+        return nh_is_float(choice.dtype) ? 3 : 1;
     for (const nh_parameter *parameter = op->parameters; parameter->name; parameter++)
         operands += nh_parameter_is_operand(parameter);
     const bool is_product = op->form == NH_SUM && (op->traits & NH_MULTIPLIES);
@@ -67,11 +75,14 @@ static bool is_run(const nh_generator *generator, nh_choice choice, nh_random *r
     const int most = generator->scope.max_dim < 2 ? 1 : 2;
     nh_program program = {.arena = arena};
     nh_arena_rewind(arena, (nh_arena_mark){0});
-    for (int i = 0; i < PROBES * nh_op_tensor_count(&nh_ops[choice.op]); i++) {
+    const nh_op_info *op = &nh_ops[choice.op];
+    for (int i = 0; i < (op->sample ? SAMPLE_PROBES : PROBES * nh_op_tensor_count(op)); i++) {
         const nh_step_plan plan =
             nh_plan_step(choice, &program, (nh_reach){most, most, most}, random);
         if (try_plan(&program, generator, &plan, 1, random))
             return true;
+        if (plan.sample.count > 0)
+            break;
     }
     return false;
 }
@@ -152,10 +163,12 @@ nh_status nh_generate_step(nh_program *program, const nh_generator *generator, n
     for (int i = 0; i < MOST_PLANS; i++) {
         const nh_choice choice = choose_next(generator, program, random);
         const nh_reach reach = nh_draw_reach(random, generator->age, generator->scope.max_dim);
+        const nh_arena_mark mark = nh_arena_here(program->arena);
         const nh_step_plan plan = nh_plan_step(choice, program, reach, random);
         if (nh_is_worth_its_time(nh_plan_cost(&plan), random) &&
             try_plan(program, generator, &plan, ATTEMPTS_PER_PLAN, random))
             return NH_OK;
+        nh_arena_rewind(program->arena, mark);
     }
     return nh_fail(err, NH_UNSUPPORTED, "no further step fits the program");
 }

@@ -12,6 +12,7 @@ program_sources = files(
   'plan.c',
   'refusals.c',
   'resize.c',
+  'sampled.c',
   'scope.c',
   'event_filter.c',
   'signature.c',

@@ -28,7 +28,7 @@ static const nh_step *draw_op(const nh_program *program, nh_random *random)
 {
     int i = -1;
     for (int left = nh_random_between(random, 1, nh_count_ops(program)); left > 0;)
-        left -= nh_step_is_judged(program->steps[++i]);
+        left -= nh_step_is_call(program->steps[++i]);
     return program->steps[i];
 }
 
@@ -200,8 +200,9 @@ static bool is_compact(const nh_program *program, const nh_scope *scope)
     const int ops = nh_count_ops(program);
     int64_t listed = 0;
     for (int i = 0; i < program->count; i++)
-        listed +=
-            nh_step_is_listed(program->steps[i]) ? nh_step_element_count(program->steps[i]) : 0;
+        listed += nh_step_is_listed(program->steps[i]) && !program->steps[i]->is_inner
+                      ? nh_step_element_count(program->steps[i])
+                      : 0;
     return (scope->steps || ops <= MOST_GROWN_OPS) && listed <= (int64_t)MOST_LISTED * ops &&
            program->counted_steps <= MOST_STEPS_PER_OP * ops;
 }

@@ -2,6 +2,7 @@
 
 #include "fuzz/programs/cost.h"
 #include "fuzz/programs/declared.h"
+#include "fuzz/programs/sampled.h"
 
 enum { MOST_CHAINED = 256, SIGNATURE_DRAWS = 4, BATCH_ODDS = 12, MOST_BATCH = 3, EMPTY_ODDS = 16 };
 
@@ -27,6 +28,10 @@ nh_step_plan nh_plan_step(nh_choice choice, const nh_program *program, nh_reach 
     }
     const nh_step *earlier =
         nh_random_one_in(random, 2) ? NULL : latest_result(program, choice.dtype);
+    if (nh_ops[choice.op].sample) {
+        nh_plan_sampled_step(&plan, earlier, reach, random, program->arena);
+        return plan;
+    }
     for (int draws = earlier ? SIGNATURE_DRAWS : 1; draws > 0 && !plan.earlier; draws--) {
         plan.signature = nh_draw_signature(&nh_ops[choice.op], random);
         if (earlier && (int)strlen(plan.signature->operands[0]) == nh_step_shape(earlier)->rank)
@@ -55,7 +60,9 @@ double nh_plan_cost(const nh_step_plan *plan)
         return nh_declared_cost(plan);
     const nh_op_info *op = &nh_ops[plan->choice.op];
     const int64_t batches = nh_shape_count(&plan->batch);
-    const bool needs_mpfr = op->form == NH_COMPOSITE && plan->choice.dtype == NH_F64;
+    const bool needs_mpfr = op->error_class > NH_SUMMED && plan->choice.dtype == NH_F64;
+    if (op->sample)
+        return nh_program_cost(&plan->sample) * (needs_mpfr ? MPFR_SURCHARGE : 1);
     const bool is_fast = op->form == NH_SUM && plan->signature->operands[1] &&
                          nh_is_float(plan->choice.dtype) && plan->choice.dtype != NH_F64;
     return (double)(batches ? batches : 1) * (needs_mpfr ? MPFR_SURCHARGE : 1) /

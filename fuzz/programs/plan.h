@@ -20,9 +20,12 @@ typedef struct {
     nh_shape batch;
     const nh_step *earlier; /* the result that is the main operand, or NULL for a new input */
     nh_instance instance;   /* of a declared kernel, in place of the four above */
+    /* Of an op that has a sample, in place of its signature and sizes. It has no steps if the draw
+     * was refused. */
+    nh_program sample;
 } nh_step_plan;
 
-/* For a step to follow those of `program`. */
+/* For a step to follow those of `program`, in whose arena it may lie. */
 nh_step_plan nh_plan_step(nh_choice choice, const nh_program *program, nh_reach reach,
                           nh_random *random);
 

@@ -24,7 +24,7 @@ nh_label nh_draw_refused_call(const nh_generator *generator, nh_random *random, 
     nh_step draft = {.op = choice.op};
     nh_error refusal;
     nh_label text = nh_label_format("refused = %s(", op->name);
-    if (choice.declaration || !is_plainly_called(op))
+    if (choice.declaration || op->sample || !is_plainly_called(op))
         return (nh_label){""};
     for (int k = 0; k < nh_op_tensor_count(op); k++) {
         nh_step ones = {.op = NH_OP_FULL,

@@ -67,14 +67,14 @@ int nh_count_ops(const nh_program *program)
 {
     int count = 0;
     for (int i = 0; i < program->count; i++)
-        count += nh_step_is_judged(program->steps[i]);
+        count += nh_step_is_call(program->steps[i]);
     return count;
 }
 
 const nh_step *nh_last_op(const nh_program *program)
 {
     int i = program->count - 1;
-    while (!nh_step_is_judged(program->steps[i]))
+    while (!nh_step_is_call(program->steps[i]))
         i--;
     return program->steps[i];
 }
@@ -82,17 +82,21 @@ const nh_step *nh_last_op(const nh_program *program)
 bool nh_operand_is_condition(const nh_step *step, int k)
 {
     const nh_op_info *op = nh_step_op(step);
-    return nh_operand_is_indices(step, k) ||
-           (step->operands[k]->dtype == NH_BOOL &&
-            ((k == 0 && op->map && op->map->branches) || !op->parameters ||
-             nh_operand_parameter(op, k)->optional));
+    const nh_dtype dtype = step->operands[k]->dtype;
+    if (!op->parameters)
+        return dtype == NH_BOOL;
+    const nh_parameter *parameter = nh_operand_parameter(step, k);
+    return parameter->kind == NH_TAKES_INDICES || parameter->kind == NH_TAKES_MASK ||
+           (parameter->kind == NH_TAKES_LABELS && !nh_is_float(dtype)) ||
+           (dtype == NH_BOOL && ((k == 0 && op->map && op->map->branches) || parameter->optional));
 }
 
 /* A condition, a comparison or a position has its dtype whatever the scope says. */
 static bool admits_dtype(const nh_scope *scope, const nh_step *step)
 {
     return scope->dtypes[step->dtype] || step->dtype == NH_BOOL ||
-           (nh_step_op(step)->form == NH_PICK && (nh_step_op(step)->traits & NH_DISCRETE));
+           (nh_step_op(step)->form == NH_PICK && (nh_step_op(step)->traits & NH_DISCRETE)) ||
+           (nh_step_op(step)->sample && step->dtype != step->converted[0]);
 }
 
 /* An input may be larger than max_dim, for a view to step over it; no op sees that. */

@@ -3,6 +3,7 @@
 #include "fuzz/programs/cost.h"
 #include "fuzz/programs/declared.h"
 #include "fuzz/programs/inputs.h"
+#include "fuzz/programs/sampled.h"
 #include "lib/reference/kernels.h"
 
 typedef struct {
@@ -16,8 +17,8 @@ typedef struct {
 
     nh_step draft;
     nh_distribution distributions[NH_MAX_OPERANDS];
-    nh_attribute *attributes; /* the draft's */
-    bool is_dense;            /* every operand, as a library's fastest path wants them */
+
+    bool is_dense; /* every operand, as a library's fastest path wants them */
 } attempt;
 
 static bool one_in(const attempt *it, int odds)
@@ -280,14 +281,11 @@ static nh_status add_indices(attempt *it, int k)
 static nh_status draw_attribute(attempt *it, const nh_parameter *parameter)
 {
     const int rank = nh_step_shape(it->draft.operands[0])->rank;
-    if (!it->attributes)
-        NH_TRY(NH_NEW(it->attributes, NH_MAX_PARAMETERS, it->program->arena, it->err));
-    it->draft.args.attributes = it->attributes;
-    nh_attribute *own = &it->attributes[parameter - it->op->parameters];
-    own->count = 2 * nh_random_between(it->random, rank > 0, rank);
-    for (int i = 0; i < own->count; i++)
-        own->values[i] = nh_random_between(it->random, one_in(it, 6) ? -2 : 0, 3);
-    return NH_OK;
+    int64_t ends[2 * NH_MAX_RANK];
+    const int count = 2 * nh_random_between(it->random, rank > 0, rank);
+    for (int i = 0; i < count; i++)
+        ends[i] = nh_random_between(it->random, one_in(it, 6) ? -2 : 0, 3);
+    return nh_draft_give(&it->draft, parameter->name, ends, count, it->program->arena, it->err);
 }
 
 nh_status nh_draw_step(nh_program *program, const nh_step_plan *plan, const nh_scope *scope,
@@ -296,6 +294,8 @@ nh_status nh_draw_step(nh_program *program, const nh_step_plan *plan, const nh_s
     const nh_choice choice = plan->choice;
     if (choice.declaration)
         return nh_draw_declared_step(program, plan, random, err);
+    if (nh_ops[choice.op].sample)
+        return nh_draw_sampled_step(program, plan, random, err);
     attempt it = {
         scope, program, random, err, plan, choice.dtype, &nh_ops[choice.op], .draft.op = choice.op};
     const nh_step *step = NULL;

@@ -164,6 +164,8 @@ static void hand_element(const handover *it)
         hand_pick(it, result);
     else if (op->form == NH_GATHER)
         hand(it, it->feeds.copied, 0, 1);
+    else if (op->form == NH_ORDER)
+        hand(it, 0, 0, 0);
     else
         hand_product(it);
 }

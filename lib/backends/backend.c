@@ -98,7 +98,8 @@ nh_status nh_backend_take_contract(nh_backend *backend, const char *options, nh_
 /* A product runs with the accumulator that acc= names only if that is its result's dtype. */
 static void keep_modes_to_products(nh_contract *contract, const nh_step *step)
 {
-    const bool is_product = nh_step_multiplies_matrices(step);
+    const bool is_product =
+        nh_step_multiplies_matrices(step) || (nh_step_op(step)->manner & NH_HAS_PRODUCTS);
     if (!is_product) {
         contract->inputs = NULL;
         contract->tensor_cores = false;

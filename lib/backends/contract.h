@@ -29,7 +29,7 @@ typedef struct {
     int ulps;              /* ulp=; of a library function, in the result's dtype */
     bool ulps_of_result;   /* ulp= was given, and replaces `library` */
 
-    /* Tensor cores, acc= and inputs= serve matmul and gemm, and change no other op. */
+    /* Tensor cores, acc= and inputs= serve matrix products, and change no other op. */
     bool has_product_modes;
 
     /* If not 0, no term of a sum or a product meets more of its roundings than this. No backend

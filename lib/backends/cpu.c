@@ -2,6 +2,7 @@
 #include "config.h"
 #include "lib/backends/kernels/bind.h"
 #include "lib/backends/kernels/host.h"
+#include "lib/backends/kernels/primitives.h"
 
 static nh_status cpu_open(nh_backend *backend, nh_error *err)
 {
@@ -19,8 +20,8 @@ static const char *cpu_routine(const nh_backend *backend, const nh_step *step)
 
 static nh_status cpu_run(nh_backend *backend, const nh_call *call, nh_error *err)
 {
-    (void)backend;
-    (void)err;
+    if (nh_runs_by_primitives(call->step))
+        return nh_run_by_primitives(backend, call, cpu_run, err);
     const nh_kernel kernel = nh_kernel_bind(call, call->memory, NH_MATH_STANDARD);
     nh_kernel_run(&kernel);
     return NH_OK;

@@ -1,20 +1,6 @@
 /* Calls: from a function's name and arguments to a row of the op table, or to a built-in. */
 #include "lib/case/call.h"
 
-enum { MOST_ARGUMENTS = NH_MAX_ARGUMENTS + 2 }; /* fused has a name and a formula too */
-
-nh_status nh_call_push(nh_call_site *site, nh_parser *parser, nh_argument given)
-{
-    if (!given.keyword.length && site->count && site->arguments[site->count - 1].keyword.length)
-        return nh_fail_at(parser->err, NH_BAD_SYNTAX, given.value.loc,
-                          "an argument without a name cannot follow one with a name");
-    if (site->count == MOST_ARGUMENTS)
-        return nh_fail_at(parser->err, NH_BAD_SYNTAX, given.value.loc, "too many arguments");
-    NH_TRY(NH_GROW(site->arguments, site->count, parser->arena, parser->err));
-    site->arguments[site->count++] = given;
-    return NH_OK;
-}
-
 static nh_status parse_unpacked(nh_call_site *site, nh_parser *parser)
 {
     nh_value list;
@@ -132,7 +118,8 @@ static nh_status bind(nh_value *slots, nh_parser *parser, const nh_call_site *si
     }
     for (; next < site->count; next++) {
         const nh_argument *given = &site->arguments[next];
-        const int i = parameter_number(parameters, given->keyword);
+        const int as_written = parameter_number(parameters, given->written);
+        const int i = as_written < 0 ? parameter_number(parameters, given->keyword) : as_written;
         if (i < 0)
             return refuse_keyword(parser, site, parameters, given);
         if (slots[i].type != NH_VALUE_NONE)
@@ -161,25 +148,6 @@ static nh_status take_literal(const nh_step **out, nh_parser *parser, nh_paramet
     if (value->type != NH_VALUE_NONE)
         NH_TRY(nh_value_number(&literal.number, parser, value));
     return nh_value_operand(out, parser, &literal);
-}
-
-static nh_status take_attribute(nh_step *draft, nh_parser *parser, const nh_parameter *parameter,
-                                const nh_value *value)
-{
-    const bool is_list = value->type == NH_VALUE_LIST;
-    nh_attribute *all = NULL;
-    NH_TRY(NH_NEW(all, NH_MAX_PARAMETERS, parser->arena, parser->err));
-    if (draft->args.attributes)
-        memcpy(all, draft->args.attributes, NH_MAX_PARAMETERS * sizeof *all);
-    draft->args.attributes = all;
-    nh_attribute *own = &all[parameter - nh_step_op(draft)->parameters];
-    own->count = is_list ? value->list.count : 1;
-    if (own->count > NH_COUNT(own->values))
-        return nh_fail_at(parser->err, NH_BAD_SHAPE, value->loc, "%s has more than %d integers",
-                          parameter->name, NH_COUNT(own->values));
-    for (int i = 0; i < own->count; i++)
-        NH_TRY(nh_value_integer(&own->values[i], parser, is_list ? &value->list.items[i] : value));
-    return NH_OK;
 }
 
 static nh_status add_with_list(nh_value *out, nh_parser *parser, nh_step *draft,
@@ -272,11 +240,14 @@ static nh_status call_op(nh_value *out, nh_parser *parser, const nh_call_site *s
             continue;
         else if (nh_parameter_is_operand(parameter))
             NH_TRY(nh_value_operand(operand++, parser, value));
-        else if (parameter->kind == NH_TAKES_INTEGERS)
-            NH_TRY(take_attribute(&draft, parser, parameter, value));
-        else
+        else if (!nh_parameter_is_attribute(parameter))
             NH_TRY(take_setting(&draft.args, parser, parameter->kind, value));
+        if (nh_parameter_is_attribute(parameter) || (parameter->optional && nh_ops[op].sample))
+            NH_TRY(nh_take_attribute(&draft, parser, parameter, value));
     }
+    if (nh_ops[op].sample)
+        return nh_parser_add_call(out, parser, &draft, draft.operands, nh_count_operands(&draft),
+                                  site->loc);
     if (nh_op_takes_list(&nh_ops[op]))
         return add_with_list(out, parser, &draft, &slots[0], site->loc);
     return site->follows_numpy ? nh_parser_add_as_numpy(out, parser, draft, false, site->loc)

@@ -24,15 +24,37 @@ typedef struct {
     bool follows_numpy; /* a function of NumPy's, or a method of its array */
 } nh_call_site;
 
-/* call.c */
+/* call_site.c */
 nh_status nh_call_push(nh_call_site *site, nh_parser *parser, nh_argument given);
+nh_status nh_call_give(nh_call_site *site, nh_parser *parser, const char *keyword, nh_value value);
 
-/* Calls the function of the site's name, which must exist, with the arguments as they stand. */
+/* The argument with that keyword, or at that position; NULL if there is none. */
+enum { NH_BY_KEYWORD = -1 };
+nh_argument *nh_call_find(const nh_call_site *site, const char *keyword, int position);
+
+/* Its value, or None. The second also removes it, which moves those after it up. */
+nh_value nh_call_peek(const nh_call_site *site, const char *keyword, int position);
+nh_value nh_call_take(nh_call_site *site, const char *keyword, int position);
+
+/* call.c: calls the function of the site's name, which must exist, with the arguments as they
+ * stand. */
 nh_status nh_call_plainly(nh_value *out, nh_parser *parser, const nh_call_site *site);
 
 /* dialects.c: as nh_call_plainly, but first makes the site mean what it does in PyTorch or NumPy,
  * or refuses it. */
 nh_status nh_call_as_written(nh_value *out, nh_parser *parser, nh_call_site *site);
+
+typedef nh_status nh_dialect(nh_value *out, nh_parser *parser, nh_call_site *site);
+
+/* aten.c: the same for the functions whose arguments are in another order or form than their ops'.
+ */
+nh_dialect nh_call_addmm, nh_call_aten_softmax, nh_call_copy, nh_call_einsum, nh_call_embedding,
+    nh_call_fill, nh_call_index, nh_call_index_put, nh_call_max_pool, nh_call_repeat,
+    nh_call_scatter, nh_call_stateless_norm, nh_call_windows;
+
+/* attributes.c: gives the draft an attribute, or notes that it has an optional operand. */
+nh_status nh_take_attribute(nh_step *draft, nh_parser *parser, const nh_parameter *parameter,
+                            const nh_value *value);
 
 /* formula.c */
 nh_status nh_call_fused(nh_value *out, nh_parser *parser, const nh_call_site *site);

@@ -3,44 +3,6 @@
  */
 #include "lib/case/call.h"
 
-enum { BY_KEYWORD_ONLY = -1 };
-
-typedef nh_status dialect(nh_value *out, nh_parser *parser, nh_call_site *site);
-
-static nh_argument *find(const nh_call_site *site, const char *keyword, int position)
-{
-    for (int i = 0; i < site->count; i++) {
-        nh_argument *given = &site->arguments[i];
-        if (given->keyword.length ? nh_word_is(given->keyword, keyword) : i == position)
-            return given;
-    }
-    return NULL;
-}
-
-/* The argument's value, or None. */
-static nh_value peek(const nh_call_site *site, const char *keyword, int position)
-{
-    const nh_argument *given = find(site, keyword, position);
-    return given ? given->value : (nh_value){.type = NH_VALUE_NONE, .loc = site->loc};
-}
-
-/* As peek, and removes the argument, which moves those after it up. */
-static nh_value take(nh_call_site *site, const char *keyword, int position)
-{
-    const nh_value value = peek(site, keyword, position);
-    nh_argument *given = find(site, keyword, position);
-    if (given)
-        memmove(given, given + 1,
-                (size_t)(site->arguments + --site->count - given) * sizeof *given);
-    return value;
-}
-
-static nh_status give(nh_call_site *site, nh_parser *parser, const char *keyword, nh_value value)
-{
-    const nh_word word = nh_word_of(keyword);
-    return nh_call_push(site, parser, (nh_argument){word, word, value.loc, value});
-}
-
 static bool is_text(const nh_value *value, const char *text)
 {
     return value->type == NH_VALUE_STRING && strcmp(value->string, text) == 0;
@@ -67,8 +29,8 @@ static nh_status convert(nh_value *value, nh_parser *parser, nh_dtype dtype, nh_
 /* dtype= casts the input first. */
 static nh_status apply_dtype(nh_parser *parser, nh_call_site *site, int position)
 {
-    const nh_value given = take(site, "dtype", position);
-    nh_argument *input = find(site, "input", 0);
+    const nh_value given = nh_call_take(site, "dtype", position);
+    nh_argument *input = nh_call_find(site, "input", 0);
     nh_dtype dtype = NH_F32;
     if (given.type == NH_VALUE_NONE || !input)
         return NH_OK;
@@ -86,9 +48,9 @@ static nh_status call_softmax(nh_value *out, nh_parser *parser, nh_call_site *si
  * linalg.norm's is a matrix's largest singular value. */
 static nh_status call_norm(nh_value *out, nh_parser *parser, nh_call_site *site)
 {
-    nh_argument *order = find(site, "p", 1);
-    const nh_value dim = peek(site, "dim", 2);
-    const int reduced = dim.type == NH_VALUE_NONE   ? shape_of(peek(site, "input", 0)).rank
+    nh_argument *order = nh_call_find(site, "p", 1);
+    const nh_value dim = nh_call_peek(site, "dim", 2);
+    const int reduced = dim.type == NH_VALUE_NONE   ? shape_of(nh_call_peek(site, "input", 0)).rank
                         : dim.type == NH_VALUE_LIST ? dim.list.count
                                                     : 1;
     if (order && nh_word_is(site->written, "norm")) {
@@ -101,7 +63,13 @@ static nh_status call_norm(nh_value *out, nh_parser *parser, nh_call_site *site)
                               "nanhound has no matrix norm but \"fro\" (ord=2 is the spectral "
                               "norm); for the 2-norm of the elements, leave the order out");
     }
-    NH_TRY(apply_dtype(parser, site, BY_KEYWORD_ONLY));
+    NH_TRY(apply_dtype(parser, site, NH_BY_KEYWORD));
+    order = nh_call_find(site, "p", 1);
+    if (order && order->value.type == NH_VALUE_NUMBER && !is_number(&order->value, 2)) {
+        site->name = nh_word_of("vector_norm");
+        order->keyword = order->written =
+            order->keyword.length ? nh_word_of("ord") : order->keyword;
+    }
     return nh_call_plainly(out, parser, site);
 }
 
@@ -109,19 +77,19 @@ static nh_status call_norm(nh_value *out, nh_parser *parser, nh_call_site *site)
 static nh_status call_one_sided(nh_value *out, nh_parser *parser, nh_call_site *site)
 {
     const char *side = nh_word_is(site->written, "clamp_min") ? "min" : "max";
-    const nh_value bound = take(site, side, 1);
+    const nh_value bound = nh_call_take(site, side, 1);
     if (bound.type == NH_VALUE_NONE || site->count != 1)
         return nh_fail_at(parser->err, NH_BAD_SYNTAX, site->loc,
                           "clamp_%s takes a tensor and its %s; clamp(x, min=, max=) takes either "
                           "bound or both",
                           side, side);
-    NH_TRY(give(site, parser, side, bound));
+    NH_TRY(nh_call_give(site, parser, side, bound));
     return nh_call_plainly(out, parser, site);
 }
 
 static nh_status call_div(nh_value *out, nh_parser *parser, nh_call_site *site)
 {
-    const nh_value mode = take(site, "rounding_mode", BY_KEYWORD_ONLY);
+    const nh_value mode = nh_call_take(site, "rounding_mode", NH_BY_KEYWORD);
     if (is_text(&mode, "floor"))
         site->name = nh_word_of("floor_divide");
     else if (mode.type != NH_VALUE_NONE)
@@ -141,14 +109,14 @@ static bool is_bool(nh_value value)
  * refuse, and a bool alpha for add. */
 static nh_status call_sub(nh_value *out, nh_parser *parser, nh_call_site *site)
 {
-    nh_value alpha = take(site, "alpha", 2);
-    if (alpha.type == NH_VALUE_NONE || is_bool(peek(site, "input", 0)) ||
-        is_bool(peek(site, "other", 1)))
+    nh_value alpha = nh_call_take(site, "alpha", 2);
+    if (alpha.type == NH_VALUE_NONE || is_bool(nh_call_peek(site, "input", 0)) ||
+        is_bool(nh_call_peek(site, "other", 1)))
         return nh_call_plainly(out, parser, site);
     if (alpha.type == NH_VALUE_NUMBER && !is_bool(alpha))
         NH_TRY(nh_apply_operator(&alpha, parser, NH_OP_NEG, alpha, NULL, alpha.loc));
     site->name = nh_word_of("add");
-    NH_TRY(give(site, parser, "alpha", alpha));
+    NH_TRY(nh_call_give(site, parser, "alpha", alpha));
     return nh_call_plainly(out, parser, site);
 }
 
@@ -156,8 +124,8 @@ static nh_status call_sub(nh_value *out, nh_parser *parser, nh_call_site *site)
 static nh_status call_of_ranks(nh_value *out, nh_parser *parser, const nh_call_site *site,
                                int left_rank, int right_rank)
 {
-    const nh_shape left = shape_of(peek(site, "input", 0));
-    const nh_shape right = shape_of(peek(site, "other", 1));
+    const nh_shape left = shape_of(nh_call_peek(site, "input", 0));
+    const nh_shape right = shape_of(nh_call_peek(site, "other", 1));
     NH_TRY(nh_call_plainly(out, parser, site));
     if (left.rank == left_rank && right.rank == right_rank &&
         (left.rank < 3 || left.dims[0] == right.dims[0]))
@@ -188,8 +156,8 @@ static nh_status call_dot(nh_value *out, nh_parser *parser, nh_call_site *site)
 {
     if (strcmp(site->module, "torch") == 0)
         return call_of_ranks(out, parser, site, 1, 1);
-    const int left = shape_of(peek(site, "input", 0)).rank;
-    const int right = shape_of(peek(site, "other", 1)).rank;
+    const int left = shape_of(nh_call_peek(site, "input", 0)).rank;
+    const int right = shape_of(nh_call_peek(site, "other", 1)).rank;
     if (left < 1 || left > 2 || right < 1 || right > 2)
         return nh_fail_at(parser->err, NH_BAD_SYNTAX, site->loc,
                           "dot takes two vectors or matrices here; write @ for batches of "
@@ -200,26 +168,26 @@ static nh_status call_dot(nh_value *out, nh_parser *parser, nh_call_site *site)
 /* np.var divides by n, where PyTorch divides by n - 1. */
 static nh_status call_var(nh_value *out, nh_parser *parser, nh_call_site *site)
 {
-    const nh_argument *correction = find(site, "correction", 2);
+    const nh_argument *correction = nh_call_find(site, "correction", 2);
     bool is_unbiased = false;
     if (correction && nh_word_is(correction->written, "unbiased"))
         NH_TRY(nh_value_flag(&is_unbiased, parser, &correction->value));
     if (!correction && (site->follows_numpy || strcmp(site->module, "np") == 0))
-        NH_TRY(give(site, parser, "correction", nh_integer_value(0, site->loc)));
+        NH_TRY(nh_call_give(site, parser, "correction", nh_integer_value(0, site->loc)));
     return nh_call_plainly(out, parser, site);
 }
 
 /* NumPy's takes the order of all the dimensions. */
 static nh_status call_transpose(nh_value *out, nh_parser *parser, nh_call_site *site)
 {
-    if (peek(site, "shape", 1).type == NH_VALUE_LIST || site->count > 3)
+    if (nh_call_peek(site, "shape", 1).type == NH_VALUE_LIST || site->count > 3)
         site->name = nh_word_of("permute");
     return nh_call_plainly(out, parser, site);
 }
 
 static nh_status call_view(nh_value *out, nh_parser *parser, nh_call_site *site)
 {
-    const nh_value dtype = peek(site, "dtype", 1);
+    const nh_value dtype = nh_call_peek(site, "dtype", 1);
     if (dtype.type == NH_VALUE_DTYPE || dtype.type == NH_VALUE_STRING)
         return nh_fail_at(parser->err, NH_BAD_SYNTAX, dtype.loc,
                           "nanhound cannot view a tensor's bits as another dtype; .to() converts "
@@ -233,11 +201,26 @@ static nh_status call_pad(nh_value *out, nh_parser *parser, nh_call_site *site)
         return nh_fail_at(parser->err, NH_BAD_SYNTAX, site->loc,
                           "nanhound has PyTorch's pad, whose ends run from the last dimension to "
                           "the first; write pad(x, [left, right, top, bottom], value=0)");
-    const nh_value mode = take(site, "mode", 2);
-    if (mode.type != NH_VALUE_NONE && !is_text(&mode, "constant"))
-        return nh_fail_at(parser->err, NH_BAD_SYNTAX, mode.loc,
-                          "nanhound's pad has no mode but \"constant\", and its value comes after "
-                          "that; for another mode, cat() slices");
+    const nh_value mode = nh_call_take(site, "mode", 2);
+    if (mode.type == NH_VALUE_NONE || is_text(&mode, "constant"))
+        return nh_call_plainly(out, parser, site);
+    const nh_value fill = nh_call_take(site, "value", 2);
+    nh_argument *ends = nh_call_find(site, "pad", 1);
+    const int pairs = ends && ends->value.type == NH_VALUE_LIST ? ends->value.list.count / 2 : 0;
+    const char *stem = is_text(&mode, "reflect")     ? "reflection"
+                       : is_text(&mode, "replicate") ? "replication"
+                                                     : NULL;
+    if (!stem && !is_text(&mode, "circular"))
+        return nh_fail_at(parser->err, NH_BAD_VALUE, mode.loc,
+                          "pad's mode is \"constant\", \"reflect\", \"replicate\" or \"circular\", "
+                          "and its value comes after that");
+    if (pairs < 1 || pairs > 3 || (fill.type != NH_VALUE_NONE && !is_number(&fill, 0)))
+        return nh_fail_at(parser->err, NH_BAD_VALUE, mode.loc,
+                          "in this mode pad takes the ends of 1 to 3 dimensions, and no value");
+    const nh_label name =
+        stem ? nh_label_format("%s_pad%dd", stem, pairs) : (nh_label){"circular_pad"};
+    ends->keyword = ends->written = ends->keyword.length ? nh_word_of("padding") : ends->keyword;
+    site->name = nh_word_of(name.text);
     return nh_call_plainly(out, parser, site);
 }
 
@@ -250,15 +233,32 @@ static nh_status call_as_tensor(nh_value *out, nh_parser *parser, nh_call_site *
     return nh_call_plainly(out, parser, site);
 }
 
-/* PyTorch takes any trailing sizes, so more than one is a lack and not a mismatch. */
-static nh_status check_one_size(nh_parser *parser, const nh_call_site *site)
+static nh_status reshape(nh_value *value, nh_parser *parser, const nh_shape *shape)
 {
-    const nh_value sizes = peek(site, "normalized_shape", 1);
-    if (sizes.type != NH_VALUE_LIST || sizes.list.count < 2)
-        return NH_OK;
-    return nh_fail_at(parser->err, NH_BAD_SYNTAX, sizes.loc,
-                      "%s works over the last dimension alone here; flatten the others into it",
-                      nh_word_label(site->name).text);
+    nh_step draft = {.op = NH_OP_RESHAPE, .operands = {value->tensor}, .args.shape = *shape};
+    return nh_parser_add(value, parser, &draft, value->loc);
+}
+
+/* The ops work over one dimension, so each tensor's last ones become one, and `sizes` its size. */
+static nh_status merge_normalized(nh_parser *parser, nh_call_site *site, nh_value *sizes)
+{
+    nh_shape merged;
+    NH_TRY(nh_value_shape(&merged, parser, sizes));
+    for (nh_argument *it = site->arguments; it < site->arguments + site->count; it++) {
+        const nh_shape own = shape_of(it->value);
+        const int first = own.rank - merged.rank;
+        if (it->value.type != NH_VALUE_TENSOR)
+            continue;
+        if (first < 0 ||
+            memcmp(own.dims + first, merged.dims, (size_t)merged.rank * sizeof *own.dims) != 0)
+            return nh_fail_at(parser->err, NH_BAD_SHAPE, it->value.loc, "%s does not end in %s",
+                              nh_shape_label(&own).text, nh_shape_label(&merged).text);
+        const nh_shape flat =
+            nh_shape_spliced(&own, first, merged.rank, &(nh_shape){1, {nh_shape_count(&merged)}});
+        NH_TRY(reshape(&it->value, parser, &flat));
+        *sizes = nh_integer_value(flat.dims[first], sizes->loc);
+    }
+    return NH_OK;
 }
 
 /* Multiplies by the weight or adds the bias, if it was given. */
@@ -278,86 +278,124 @@ static nh_status apply_affine(nh_value *value, nh_parser *parser, nh_op op, cons
 
 /* layer_norm(x, sizes, weight, bias, eps) and rms_norm(x, sizes, weight, eps). As in PyTorch's
  * kernels, f16 and bf16 are widened until the bias is added. A number in third place is the eps. */
-static nh_status call_normalization(nh_value *out, nh_parser *parser, nh_call_site *site)
+static nh_status normalize_rows(nh_value *out, nh_parser *parser, nh_call_site *site)
 {
-    NH_TRY(check_one_size(parser, site));
-    nh_argument *input = find(site, "input", 0);
+    nh_argument *input = nh_call_find(site, "input", 0);
     if (!input || input->value.type != NH_VALUE_TENSOR ||
-        peek(site, "weight", 2).type == NH_VALUE_NUMBER)
+        nh_call_peek(site, "weight", 2).type == NH_VALUE_NUMBER)
         return nh_call_plainly(out, parser, site);
     const nh_dtype dtype = input->value.tensor->dtype;
     const bool has_bias = nh_word_is(site->name, "layer_norm");
     if ((dtype == NH_F16 || dtype == NH_BF16) &&
-        (peek(site, "weight", 2).type != NH_VALUE_NONE ||
-         peek(site, "bias", has_bias ? 3 : BY_KEYWORD_ONLY).type != NH_VALUE_NONE))
+        (nh_call_peek(site, "weight", 2).type != NH_VALUE_NONE ||
+         nh_call_peek(site, "bias", has_bias ? 3 : NH_BY_KEYWORD).type != NH_VALUE_NONE))
         NH_TRY(convert(&input->value, parser, NH_F32, site->loc));
-    const nh_value eps = take(site, "eps", has_bias ? 4 : 3);
-    const nh_value bias = has_bias ? take(site, "bias", 3) : (nh_value){.type = NH_VALUE_NONE};
-    const nh_value weight = take(site, "weight", 2);
-    NH_TRY(give(site, parser, "eps", eps));
+    const nh_value eps = nh_call_take(site, "eps", has_bias ? 4 : 3);
+    const nh_value bias =
+        has_bias ? nh_call_take(site, "bias", 3) : (nh_value){.type = NH_VALUE_NONE};
+    const nh_value weight = nh_call_take(site, "weight", 2);
+    NH_TRY(nh_call_give(site, parser, "eps", eps));
     NH_TRY(nh_call_plainly(out, parser, site));
     NH_TRY(apply_affine(out, parser, NH_OP_MUL, &weight));
     NH_TRY(apply_affine(out, parser, NH_OP_ADD, &bias));
     return convert(out, parser, dtype, site->loc);
 }
 
-/* Settings that nanhound has only at their default: `text`, or if that is NULL, `number`. */
+static nh_status call_normalization(nh_value *out, nh_parser *parser, nh_call_site *site)
+{
+    nh_argument *sizes = nh_call_find(site, "normalized_shape", 1);
+    const nh_shape whole = shape_of(nh_call_peek(site, "input", 0));
+    if (!sizes || sizes->value.type != NH_VALUE_LIST || sizes->value.list.count < 2)
+        return normalize_rows(out, parser, site);
+    NH_TRY(merge_normalized(parser, site, &sizes->value));
+    NH_TRY(normalize_rows(out, parser, site));
+    return reshape(out, parser, &whole);
+}
+
+/* Settings that are dropped at their default: `text`, or if that is NULL, `number`. Where there is
+ * advice, nanhound has no other value. A function of NULL stands for any. */
 static const struct {
     const char *function, *keyword, *text;
     double number;
     const char *advice;
-} fixed_settings[] = {
-    {"relu", "inplace", NULL, 0, "write x.relu_()"},
-    {"silu", "inplace", NULL, 0, "write x.copy_(silu(x))"},
-    {"gelu", "approximate", "none", 0,
-     "write 0.5 * x * (1 + tanh(math.sqrt(2 / pi) * (x + 0.044715 * x ** 3)))"},
-    {"softplus", "beta", NULL, 1, "write softplus(beta * x) / beta"},
-    {"softplus", "threshold", NULL, 20, "write where(x > threshold, x, log1p(exp(x)))"},
-    {"attention", "is_causal", NULL, 0, "give mask=tril(ones([L, S], bool))"},
+} usual_settings[] = {
+    {NULL, "inplace", NULL, 0, "write the result back with x.copy_()"},
+    {"gelu", "approximate", "none", 0, NULL},
+    {"softplus", "beta", NULL, 1, NULL},
+    {"softplus", "threshold", NULL, 20, NULL},
+    {"attention", "is_causal", NULL, 0, NULL},
+    {"attention", "enable_gqa", NULL, 0, NULL},
     {"attention", "dropout_p", NULL, 0, "leave it out"},
+    {"index_put", "accumulate", NULL, 0, NULL},
+    {"interpolate", "antialias", NULL, 0, "leave it out"},
 };
 
-static nh_status drop_fixed_settings(nh_parser *parser, nh_call_site *site)
+static nh_status drop_usual_settings(nh_parser *parser, nh_call_site *site)
 {
-    for (int i = 0; i < NH_COUNT(fixed_settings); i++) {
-        if (!nh_word_is(site->name, fixed_settings[i].function))
+    for (int i = 0; site->count > 0 && site->arguments[site->count - 1].keyword.length &&
+                    i < NH_COUNT(usual_settings);
+         i++) {
+        const char *keyword = usual_settings[i].keyword;
+        if (usual_settings[i].function && !nh_word_is(site->name, usual_settings[i].function))
             continue;
-        const nh_value given = take(site, fixed_settings[i].keyword, BY_KEYWORD_ONLY);
-        const bool is_default = fixed_settings[i].text
-                                    ? is_text(&given, fixed_settings[i].text)
-                                    : is_number(&given, fixed_settings[i].number);
-        if (given.type != NH_VALUE_NONE && !is_default)
+        const nh_value given = nh_call_peek(site, keyword, NH_BY_KEYWORD);
+        if (given.type == NH_VALUE_NONE ||
+            (usual_settings[i].text ? is_text(&given, usual_settings[i].text)
+                                    : is_number(&given, usual_settings[i].number)))
+            nh_call_take(site, keyword, NH_BY_KEYWORD);
+        else if (usual_settings[i].advice)
             return nh_fail_at(parser->err, NH_BAD_SYNTAX, given.loc,
                               "nanhound's %s takes %s= only at its default; %s",
-                              fixed_settings[i].function, fixed_settings[i].keyword,
-                              fixed_settings[i].advice);
+                              nh_word_label(site->name).text, keyword, usual_settings[i].advice);
     }
     return NH_OK;
 }
 
 static const struct {
     const char *written;
-    dialect *call;
+    nh_dialect *call;
 } dialects[] = {
+    {"_log_softmax", nh_call_aten_softmax},
+    {"_native_batch_norm_legit", nh_call_stateless_norm},
+    {"_native_batch_norm_legit_no_training", nh_call_stateless_norm},
+    {"_softmax", nh_call_aten_softmax},
+    {"addmm", nh_call_addmm},
+    {"addmv", nh_call_addmm},
     {"as_tensor", call_as_tensor},
     {"asarray", call_as_tensor},
+    {"baddbmm", nh_call_addmm},
     {"bmm", call_bmm},
     {"clamp_max", call_one_sided},
     {"clamp_min", call_one_sided},
+    {"copy", nh_call_copy},
     {"div", call_div},
     {"divide", call_div},
     {"dot", call_dot},
+    {"einsum", nh_call_einsum},
+    {"embedding", nh_call_embedding},
+    {"fill", nh_call_fill},
+    {"flip", nh_call_repeat},
+    {"index", nh_call_index},
+    {"index_put", nh_call_index_put},
     {"layer_norm", call_normalization},
     {"log_softmax", call_softmax},
+    {"max_pool1d", nh_call_max_pool},
+    {"max_pool2d", nh_call_max_pool},
+    {"max_pool3d", nh_call_max_pool},
     {"mm", call_mm},
     {"mv", call_mv},
     {"norm", call_norm},
     {"pad", call_pad},
+    {"repeat", nh_call_repeat},
     {"rms_norm", call_normalization},
+    {"scatter", nh_call_scatter},
     {"softmax", call_softmax},
+    {"std", call_var},
     {"sub", call_sub},
     {"subtract", call_sub},
+    {"tile", nh_call_repeat},
     {"transpose", call_transpose},
+    {"unfold", nh_call_windows},
     {"var", call_var},
     {"vector_norm", call_norm},
     {"view", call_view},
@@ -365,7 +403,7 @@ static const struct {
 
 nh_status nh_call_as_written(nh_value *out, nh_parser *parser, nh_call_site *site)
 {
-    NH_TRY(drop_fixed_settings(parser, site));
+    NH_TRY(drop_usual_settings(parser, site));
     for (int i = 0; i < NH_COUNT(dialects); i++) {
         if (nh_word_is(site->written, dialects[i].written))
             return dialects[i].call(out, parser, site);

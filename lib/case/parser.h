@@ -204,6 +204,12 @@ nh_status nh_apply_operator(nh_value *out, nh_parser *parser, nh_op op, nh_value
 /* subscript.c: `value` is what stands before the '[', and then the result. */
 nh_status nh_parse_subscripts(nh_value *value, nh_parser *parser);
 
+/* indices.c: `indices` has a tensor, a list or None for each axis of `value`, which becomes the
+ * result. */
+nh_status nh_index(nh_value *value, nh_parser *parser, const nh_value *indices, nh_loc loc);
+nh_status nh_index_put(nh_value *value, nh_parser *parser, const nh_value *indices,
+                       const nh_value *source, bool accumulates, nh_loc loc);
+
 /* call.c: the parser is at the '('. `receiver` is what stood before the dot, or NULL. */
 nh_status nh_parse_call(nh_value *out, nh_parser *parser, const nh_token *name,
                         const nh_value *receiver);
@@ -236,6 +242,10 @@ extern const nh_builtin nh_builtins[]; /* ends with a NULL name */
 /* write.c: the parser is past the target of "=" or "+=", which starts with the token `first`. */
 bool nh_parser_at_write(const nh_parser *parser);
 nh_status nh_parse_write(nh_parser *parser, const nh_token *first, const nh_value *target);
+
+/* The same for `view` by tensors, as in x[i] = y and x[mask] = 0. */
+nh_status nh_parse_indexed_write(const nh_value *view, nh_parser *parser, const nh_value *indices,
+                                 nh_loc loc);
 
 /* x.add_(y) and its kin. The parser is at the '(', and `target` is also the result. */
 bool nh_names_in_place_op(const nh_token *name);

@@ -240,14 +240,17 @@ static void print_index(const printer *out, const nh_step *step)
     put(out, "]");
 }
 
-static void print_attribute(const printer *out, const char *name, const nh_attribute *attribute)
+/* A text is one of its parameter's words or an equation, so it holds no quote. */
+static void print_attribute(const printer *out, const nh_attribute *attribute)
 {
-    nh_put_format(out->buffer, ", %s=[", name);
+    if (attribute->text)
+        nh_put_format(out->buffer, "\"%s\"", attribute->text);
+    put_if(out, attribute->is_list, "[");
     for (int i = 0; i < attribute->count; i++) {
         put_if(out, i > 0, ", ");
-        put_integer(out, attribute->values[i]);
+        print_literal(out, attribute->numbers[i]);
     }
-    put(out, "]");
+    put_if(out, attribute->is_list, "]");
 }
 
 static void print_list(const printer *out, const nh_step *step)
@@ -284,7 +287,14 @@ static void print_setting(const printer *out, const nh_parameter *parameter, con
         nh_put_format(out->buffer, ", %s=True", parameter->name);
 }
 
-/* Rows that share a name are told apart by keywords. */
+static void start_argument(const printer *out, const nh_step *step, const nh_parameter *parameter,
+                           bool is_positional)
+{
+    put_if(out, parameter != nh_step_op(step)->parameters, ", ");
+    put_if(out, !is_positional, parameter->name);
+    put_if(out, !is_positional, "=");
+}
+
 static void print_call(const printer *out, const nh_step *step)
 {
     const nh_op_info *op = nh_step_op(step);
@@ -292,21 +302,19 @@ static void print_call(const printer *out, const nh_step *step)
     put(out, op->name);
     put(out, "(");
     for (const nh_parameter *parameter = op->parameters; parameter->name; parameter++) {
-        if (parameter->kind == NH_TAKES_INTEGERS)
-            print_attribute(out, parameter->name, nh_step_attribute(step, parameter->name));
-        else if (parameter->kind == NH_TAKES_TENSORS)
+        if (parameter->kind == NH_TAKES_TENSORS) {
             print_list(out, step);
-        else if (!nh_parameter_is_operand(parameter))
+        } else if (nh_parameter_is_operand(parameter)) {
+            if (k == step->operand_count || nh_operand_parameter(step, k) != parameter)
+                continue;
+            start_argument(out, step, parameter, nh_operand_is_positional(step, k));
+            print_operand(out, step->operands[k++]);
+        } else if (!nh_parameter_is_attribute(parameter)) {
             print_setting(out, parameter, &step->args);
-        if (!nh_parameter_is_operand(parameter) || k == step->operand_count || nh_op_takes_list(op))
-            continue;
-        put_if(out, k > 0, ", ");
-        if (parameter->optional || parameter->kind == NH_TAKES_INDICES ||
-            (k > 0 && (op->traits & NH_CLAMPS))) {
-            put(out, parameter->name);
-            put(out, "=");
+        } else if (nh_step_attribute(step, parameter->name)->is_given) {
+            start_argument(out, step, parameter, parameter == op->parameters);
+            print_attribute(out, nh_step_attribute(step, parameter->name));
         }
-        print_operand(out, step->operands[k++]);
     }
     put(out, ")");
 }
@@ -327,8 +335,6 @@ static void print_fused(const printer *out, const nh_step *step)
         print_operand(out, nh_step_argument(step, k));
     }
     put(out, ")");
-    if (step->result_count > 1 && !out->numbers)
-        nh_put_format(out->buffer, "[%d]", step->args.result);
 }
 
 static void print_value(const printer *out, const nh_step *step)
@@ -361,6 +367,8 @@ static void print_value(const printer *out, const nh_step *step)
     } else {
         print_call(out, step);
     }
+    if (step->result_count > 1 && !out->numbers)
+        nh_put_format(out->buffer, "[%d]", step->args.result);
 }
 
 enum { UNPRINTED = -1 };

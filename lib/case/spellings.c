@@ -23,11 +23,42 @@ static const struct {
     {"view", "reshape"},
 };
 
+/* ATen's own names for functions that people know by others. */
+static const struct {
+    const char *alias, *name;
+} aten_functions[] = {
+    {"_adaptive_avg_pool2d", "adaptive_avg_pool2d"},
+    {"_adaptive_avg_pool3d", "adaptive_avg_pool3d"},
+    {"_cdist_forward", "cdist"},
+    {"_local_scalar_dense", "item"},
+    {"_log_softmax", "log_softmax"},
+    {"_native_batch_norm_legit", "native_batch_norm"},
+    {"_native_batch_norm_legit_no_training", "native_batch_norm"},
+    {"_pdist_forward", "pdist"},
+    {"_softmax", "softmax"},
+    {"_to_copy", "tensor"},
+    {"addmm", "gemm"},
+    {"addmv", "gemm"},
+    {"alias", "detach"},
+    {"baddbmm", "gemm"},
+    {"constant_pad_nd", "pad"},
+    {"fill", "zeros_like"},
+    {"fold", "col2im"},
+    {"moveaxis", "movedim"},
+    {"scalar_tensor", "tensor"},
+    {"split_with_sizes", "split"},
+    {"sym_is_contiguous", "is_contiguous"},
+    {"sym_numel", "numel"},
+    {"sym_size", "size"},
+    {"sym_storage_offset", "storage_offset"},
+    {"sym_stride", "stride"},
+    {"take_along_axis", "take_along_dim"},
+};
+
 static const struct {
     const char *alias, *name;
     const char *function; /* the only one that has this alias, or NULL */
 } keywords[] = {
-    {"axis", "dim", NULL},
     {"keepdims", "keepdim", NULL},
     {"size", "shape", NULL},
     {"dims", "shape", "permute"},
@@ -40,36 +71,34 @@ static const struct {
     {"out_dtype", "out", "matmul"},
     {"fill_value", "value", NULL},
     {"unbiased", "correction", "var"},
-    {"ddof", "correction", "var"},
+    {"ddof", "correction", NULL},
+    {"unbiased", "correction", "std"},
+    {"dim", "dims", "flip"},
+    {"axis", "dims", "flip"},
+    {"axis", "dims", "roll"},
+    {"shift", "shifts", "roll"},
+    {"split_size_or_sections", "split_size", "split"},
+    {"split_sizes", "split_size", "split"},
+    {"indices", "input", "embedding"},
+    {"mat1", "a", "gemm"},
+    {"mat2", "b", "gemm"},
     {"query", "q", "attention"},
     {"key", "k", "attention"},
     {"value", "v", "attention"},
     {"attn_mask", "mask", "attention"},
     {"num", "steps", "linspace"},
+    {"axis", "dim", NULL},
 };
 
 /* What to write in place of a function that pasted code often has. */
 static const struct {
     const char *name, *advice;
 } lacking[] = {
-    {"linear", "write x @ weight.T + bias"},
-    {"std", "write sqrt(var(x))"},
-    {"addmm", "write addmm(c, a, b) as gemm(a, b, c)"},
-    {"addcmul", "write x + value * a * b"},
-    {"addcdiv", "write x + value * a / b"},
-    {"einsum", "write it with matmul, permute and sum"},
-    {"argmin",
-     "write argmax(-x) for floats, argmax(255 - x) for u8 and argmax(-1 - x) for other integers"},
     {"log2", "write log(x) / math.log(2)"},
     {"log10", "write log(x) / math.log(10)"},
-    {"nan_to_num", "write where(isnan(x), 0, x), and clamp() the infinities"},
 
-    {"chunk", "write each part as a slice, such as x[..., :n]"},
-    {"split", "write each part as a slice, such as x[..., :n]"},
     {"round", "write (x + 0.5) // 1, which takes a tie upward"},
-    {"cross_entropy", "for each row, write -gather(log_softmax(x, -1), 1, t[:, None])"},
-    {"stack", "write cat([a[None], b[None]])"},
-    {"repeat", "expand(x, shape) repeats along a dimension of size 1"},
+    {"nonzero", "its shape would depend on values; write nonzero_static(x, size=)"},
     {"randint", "write input(shape, i64, low=, high=)"},
     {"normal", "write mean + std * randn(shape)"},
     {"standard_normal", "write randn(shape)"},
@@ -81,12 +110,10 @@ static const struct {
 
 /* Real functions whose names are near one of ours, which must not be suggested for them. */
 static const char *const lookalikes[] = {
-    "acos",   "acosh",   "addmv",  "addr",     "arccos",   "arcsin", "arctan", "asin",
-    "asinh",  "atan",    "atanh",  "celu",     "cosh",     "cummax", "cummin", "det",
-    "elu",    "erfc",    "erfinv", "exp2",     "flip",     "fmax",   "fmin",   "glu",
-    "inner",  "inv",     "isin",   "isneginf", "isposinf", "logit",  "nanmax", "nanmean",
-    "nanmin", "nanprod", "nansum", "nanvar",   "relu6",    "round",  "selu",   "sgn",
-    "sign",   "sinc",    "sinh",   "softmin",  "sort",     "tan",    "tile",   "xlogy",
+    "acos",    "acosh",  "addr",   "arccos", "arcsin",   "arctan",   "asin",   "asinh",   "atan",
+    "atanh",   "cosh",   "cummax", "cummin", "det",      "erfc",     "erfinv", "exp2",    "fmax",
+    "fmin",    "inner",  "inv",    "isin",   "isneginf", "isposinf", "nanmax", "nanmean", "nanmin",
+    "nanprod", "nansum", "nanvar", "round",  "sgn",      "sign",     "sinc",   "sinh",    "tan",
 };
 
 nh_word nh_usual_function(nh_word written)
@@ -94,6 +121,10 @@ nh_word nh_usual_function(nh_word written)
     for (int i = 0; i < NH_COUNT(functions); i++) {
         if (nh_word_is(written, functions[i].alias))
             return nh_word_of(functions[i].name);
+    }
+    for (int i = 0; i < NH_COUNT(aten_functions); i++) {
+        if (nh_word_is(written, aten_functions[i].alias))
+            return nh_word_of(aten_functions[i].name);
     }
     return written;
 }

@@ -86,6 +86,26 @@ nh_status nh_parse_write(nh_parser *parser, const nh_token *first, const nh_valu
                    : nh_parser_write(parser, target, &value, op != NH_OP_COUNT, symbol.loc);
 }
 
+nh_status nh_parse_indexed_write(const nh_value *view, nh_parser *parser, const nh_value *indices,
+                                 nh_loc loc)
+{
+    const nh_token symbol = parser->lexer.token;
+    const nh_op op = compound_op(&symbol);
+    nh_value source;
+    nh_value whole = *view;
+    name_after(parser, view->tensor);
+    nh_lexer_advance(&parser->lexer);
+    NH_TRY(nh_parse_expression(&source, parser));
+    if (op != NH_OP_COUNT) {
+        const nh_value given = source;
+        source = *view;
+        NH_TRY(nh_index(&source, parser, indices, loc));
+        NH_TRY(apply_compound(&source, parser, op, &source, &given, symbol.loc));
+    }
+    NH_TRY(nh_index_put(&whole, parser, indices, &source, false, loc));
+    return nh_parser_write(parser, view, &whole, false, symbol.loc);
+}
+
 static nh_word without_underscore(const nh_token *name)
 {
     return (nh_word){name->text.start, name->text.length - 1};
@@ -100,7 +120,8 @@ bool nh_names_in_place_op(const nh_token *name)
         return false;
     bool is_known = false;
     for (int op = 0; op < NH_OP_COUNT; op++)
-        is_known = is_known || (nh_op_is_called(&nh_ops[op]) && nh_ops[op].form == NH_MAP &&
+        is_known = is_known || (nh_op_is_called(&nh_ops[op]) &&
+                                (nh_ops[op].form == NH_MAP || nh_ops[op].sample) &&
                                 nh_word_is(stem, nh_ops[op].name));
     for (int i = 0; i < NH_COUNT(others); i++)
         is_known = is_known || nh_word_is(stem, others[i]);
@@ -122,6 +143,10 @@ nh_status nh_parse_in_place(const nh_value *target, nh_parser *parser, const nh_
     stem.text = without_underscore(name);
     name_after(parser, tensor);
     NH_TRY(nh_parse_call(&result, parser, &stem, target));
+    if (result.type != NH_VALUE_TENSOR)
+        return nh_fail_at(parser->err, NH_BAD_SYNTAX, name->loc,
+                          "%s has several results, which cannot be written in place",
+                          nh_word_label(stem.text).text);
     const bool is_same_shape = nh_shape_equal(nh_step_shape(result.tensor), nh_step_shape(tensor));
     if (!is_same_shape ||
         nh_dtypes[result.tensor->dtype].category > nh_dtypes[tensor->dtype].category)

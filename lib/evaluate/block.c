@@ -24,6 +24,18 @@ int64_t nh_block_place(const nh_block *block, int64_t element)
     return place + element * block->strides[0];
 }
 
+void nh_block_places(int64_t *out, const nh_block *block, int first, int count)
+{
+    const int line = (int)block->counts[block->rank - 1];
+    const int64_t stride = block->strides[block->rank - 1];
+    for (int done = 0, length = line - first % line; done < count; done += length, length = line) {
+        const int64_t place = nh_block_place(block, first + done);
+        length = length < count - done ? length : count - done;
+        for (int i = 0; i < length; i++)
+            out[done + i] = place + i * stride;
+    }
+}
+
 /* The last two dimensions of a block, at one position of the others. */
 typedef struct {
     int rows, columns;

@@ -14,6 +14,9 @@ typedef struct {
 /* The place in the array of a tile's element. */
 int64_t nh_block_place(const nh_block *block, int64_t element);
 
+/* Those of a run of its elements. */
+void nh_block_places(int64_t *out, const nh_block *block, int first, int count);
+
 /* False if an element is an integer that a double may not hold. */
 bool nh_block_load(double *out, const nh_block *block, nh_dtype dtype, const void *array);
 

@@ -118,25 +118,34 @@ static nh_status settle_in_mpfr(computation *it, mpfr_prec_t precision, nh_error
     return NH_OK;
 }
 
-/* Gives each inner step snapshots that say which elements it reads. */
+/* Only indices have values in it, and the composite's own operands. */
+static nh_status refer_to(nh_snapshot *out, const nh_trace *trace, const nh_step *composite,
+                          const nh_step *operand, nh_error *err)
+{
+    for (int k = 0; k < composite->operand_count; k++) {
+        *out = nh_trace_record(trace, composite)->operands[k];
+        if (operand == composite->operands[k])
+            return NH_OK;
+    }
+    if (nh_dtypes[operand->dtype].category == NH_INTEGER)
+        return nh_trace_read(out, trace, operand, err);
+    *out = (nh_snapshot){{operand->dtype, *nh_step_shape(operand), NULL},
+                         operand->storage->first_element,
+                         .layout = &operand->layout};
+    return NH_OK;
+}
+
+/* Gives each inner step that has no result snapshots that say which elements it reads. */
 static nh_status refer_to_operands(nh_trace *trace, const nh_step *composite, nh_error *err)
 {
     for (int i = composite->first_inner; i < composite->index; i++) {
         const nh_step *step = trace->program->steps[i];
         nh_record *record = &trace->records[i];
-        if (record->operands || !nh_op_computes(nh_step_op(step)))
+        if (record->has_result || !nh_op_computes(nh_step_op(step)))
             continue;
         NH_TRY(NH_NEW(record->operands, step->operand_count, trace->arena, err));
-        for (int k = 0; k < step->operand_count; k++) {
-            const nh_step *operand = step->operands[k];
-            record->operands[k] = (nh_snapshot){{operand->dtype, *nh_step_shape(operand), NULL},
-                                                operand->storage->first_element,
-                                                .layout = &operand->layout};
-            for (int own = 0; own < composite->operand_count; own++) {
-                if (operand == composite->operands[own])
-                    record->operands[k] = nh_trace_record(trace, composite)->operands[own];
-            }
-        }
+        for (int k = 0; k < step->operand_count; k++)
+            NH_TRY(refer_to(&record->operands[k], trace, composite, step->operands[k], err));
     }
     return NH_OK;
 }

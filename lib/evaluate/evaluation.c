@@ -47,6 +47,7 @@ static bool is_given(const nh_domain *domain, const nh_step *step)
 {
     return step->index < domain->first_step || nh_step_op(step)->form == NH_INPUT ||
            (domain->takes_results && nh_trace_record(domain->trace, step)->has_result) ||
+           (domain->takes_integers && nh_dtypes[step->dtype].category == NH_INTEGER) ||
            (domain->is_given && domain->is_given[step->index - domain->first_step]);
 }
 

@@ -1,9 +1,7 @@
-/* A gather's tile. Copying is the same in every domain. */
+/* The tile of a gather by a window. Copying is the same in every domain. */
 #include <assert.h>
-#include <math.h>
 #include <string.h>
 
-#include "lib/evaluate/loops/estimates.h"
 #include "lib/evaluate/walker.h"
 #include "lib/program/gather.h"
 #include "lib/reference/loops/floats.h"
@@ -47,48 +45,6 @@ static int64_t place_of(const nh_layout *layout, const nh_shape *at)
     return place;
 }
 
-/* An index may be a range, as near a tie of argmax, and then the element may be any of several. A
- * bad one makes it undefined, which a run follows without tiles. */
-static void copy_by_index(const gathering *it, int i, int64_t place)
-{
-    const nh_gathered *from = it->node->sources;
-    const int64_t stride = from->layout.strides[it->node->step->access.window.axis];
-    const double end = (double)nh_gather_index_end(it->node->step);
-    const double first = fmax(it->last->low[i], 0);
-    const double last = fmin(it->last->is_exact ? it->last->low[i] : it->last->high[i], end - 1);
-    if (first > last) {
-        it->out->low[i] = it->out->high[i] = NAN;
-        nh_walker_note(it->walker, it->walker->domain->join ? NH_OK : NH_UNSUPPORTED);
-        return;
-    }
-    nh_block block = nh_block_at(place + (int64_t)first * stride);
-    copy(it, nh_tile_part(*it->out, i, 1), &from->source, &block);
-    for (int64_t more = (int64_t)(last - first); more > 0; more--) {
-        const nh_tile other = {
-            {(double[1]){0}}, {(double[1]){0}}, (uint8_t[1]){0}, 1, .has_flags = true};
-        block.first += stride;
-        copy(it, other, &from->source, &block);
-        it->walker->domain->join(it->out, i, &other);
-    }
-}
-
-/* A run at once, if the source is stored and each index is one valid number. */
-static bool copy_by_indices(const gathering *it, nh_tile part, int first, int64_t place,
-                            int64_t stride)
-{
-    const nh_gathered *from = it->node->sources;
-    const double *indices = it->last->value + first;
-    int64_t places[NH_LONGEST_RUN];
-    if (from->source.held || !part.is_exact ||
-        !NH_LOOP(nh_are_within)(indices, 0, (double)nh_gather_index_end(it->node->step) - 1, false,
-                                part.count))
-        return false;
-    for (int i = 0; i < part.count; i++)
-        places[i] = place + i * stride +
-                    (int64_t)indices[i] * from->layout.strides[it->node->step->access.window.axis];
-    return nh_load_places(part.value, places, part.count, from->source.dtype, from->source.data);
-}
-
 /* Copies at most `most` elements that follow one another along `axis`, and returns how many. */
 static int copy_run(const gathering *it, int first, int64_t element, int axis, int most)
 {
@@ -98,21 +54,15 @@ static int copy_run(const gathering *it, int first, int64_t element, int axis, i
     const nh_origin origin = nh_gather_origin(step, &at, axis);
     const int count = origin.run < most ? (int)origin.run : most;
     const nh_tile part = nh_tile_part(*it->out, first, count);
-    assert(it->last || (!window->has_indices && origin.operand < window->sources));
+    assert(it->last || origin.operand < window->sources);
     if (origin.operand == window->sources) {
         copy(it, part, &(nh_source){.held = it->last}, &(nh_block){1, first, {count}, {1}});
         return count;
     }
     const nh_gathered *from = &it->node->sources[origin.operand];
-    const int64_t place = place_of(&from->layout, &origin.at);
-    const int64_t stride =
-        axis < 0 || (window->has_indices && axis == window->axis) ? 0 : from->layout.strides[axis];
-    if (!window->has_indices) {
-        copy(it, part, &from->source, &(nh_block){1, place, {count}, {stride}});
-    } else if (!copy_by_indices(it, part, first, place, stride)) {
-        for (int i = 0; i < count; i++)
-            copy_by_index(it, first + i, place + i * stride);
-    }
+    const int64_t stride = axis < 0 ? 0 : from->layout.strides[axis];
+    copy(it, part, &from->source,
+         &(nh_block){1, place_of(&from->layout, &origin.at), {count}, {stride}});
     return count;
 }
 

@@ -152,8 +152,10 @@ static nh_estimate estimate_map(const nh_ideal *ideal, const nh_feeds *feeds)
 
 static nh_estimate estimate_product(const nh_ideal *ideal, const nh_feeds *feeds)
 {
-    nh_estimate product = {1, 0};
-    for (int64_t term = 0; term < feeds->term_count; term++)
+    nh_estimate product =
+        feeds->previous < 0 ? (nh_estimate){1, 0}
+                            : nh_ideal_at(ideal, feeds->in->step->first_element + feeds->previous);
+    for (int64_t term = feeds->first_term; term < feeds->term_count; term++)
         product = nh_estimate_multiply(product, nh_ideal_feed(ideal, feeds, 0, term));
     return product;
 }

@@ -105,8 +105,8 @@ bool nh_ideal_quick_sums(nh_ideal *ideal, const nh_operands *in)
     const nh_step *step = in->step;
     const nh_sum *sum = nh_step_op(step)->sum;
     const int64_t count = nh_step_element_count(step);
-    if (!sum || sum->absolute || in->walk.running_stride || in->walk.terms.count < FEWEST_TERMS ||
-        step->dtype == NH_BOOL)
+    if (!sum || sum->absolute || in->walk.running_stride || step->access.has_segments ||
+        in->walk.terms.count < FEWEST_TERMS || step->dtype == NH_BOOL)
         return false;
     const nh_feeds any = nh_feeds_of(in, 0);
     if (!nh_feeds_read(&any, sum->factor)) /* a zero scale, which is one for all elements */

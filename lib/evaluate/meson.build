@@ -7,6 +7,7 @@ evaluate_sources = files(
   'ideal.c',
   'ideal_sums.c',
   'ideal_tiles.c',
+  'indexed.c',
   'picks.c',
   'plan.c',
   'rounded.c',

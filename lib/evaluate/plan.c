@@ -204,7 +204,13 @@ typedef struct {
     nh_walk walk;
 } operand_places;
 
-/* A running total's terms lie where its elements do. */
+static bool sorts_lines(const planning *it, const nh_step *step)
+{
+    return nh_step_op(step)->form == NH_ORDER ||
+           (step->access.window.is_sorted && it->planner->takes_whole(it->planner->context, step));
+}
+
+/* The terms of a running total or of a sort lie where its elements do. */
 static void walk_operands(operand_places *out, const planning *it, const nh_step *step)
 {
     nh_layout layouts[NH_MOST_READ];
@@ -214,7 +220,7 @@ static void walk_operands(operand_places *out, const planning *it, const nh_step
             it->planner->finds(&out->sources[k], &layouts[k], it->planner->context, step, k);
         out->addresses[k] = (nh_address){.offset = layouts[k].offset};
     }
-    if (!step->body && !step->access.running_stride) {
+    if (!step->body && !step->access.running_stride && !sorts_lines(it, step)) {
         nh_step_walk(&out->walk, step, layouts);
         return;
     }
@@ -264,10 +270,8 @@ static bool add_term_axes(planning *it, nh_node *node, operand_places *places, n
 }
 
 /* Its line must be one axis, and all of it. */
-static bool find_running_axis(planning *it, nh_node *node)
+static bool find_line(planning *it, nh_node *node, int64_t stride, int64_t length)
 {
-    const int64_t stride = node->step->access.running_stride;
-    const int64_t length = nh_shape_count(&node->step->access.terms);
     node->batch_axes = node->order.count;
     for (int i = 0; i < node->order.count && length > 1; i++) {
         const int axis = node->order.axes[i];
@@ -328,13 +332,18 @@ static bool add_operands(planning *it, nh_node *node, nh_axes around)
     operand_places places;
     walk_operands(&places, it, step);
     node->per_term = nh_step_op(step)->form == NH_MAP || step->body ? 0 : nh_term_operands(step);
-    for (int k = 0; k < step->operand_count; k++) {
+    const int count = sorts_lines(it, step) ? 1 : step->operand_count;
+    for (int k = 0; k < count; k++) {
         if (!follow(it, &places.addresses[k], &node->address, &places.walk.elements, k))
             return false;
     }
     nh_order orders[2] = {node->order, node->order};
-    if (step->access.running_stride) {
-        if (!find_running_axis(it, node))
+    if (sorts_lines(it, step)) {
+        const int axis = step->access.window.axis;
+        if (!find_line(it, node, step->layout.strides[axis], nh_step_shape(step)->dims[axis]))
+            return false;
+    } else if (step->access.running_stride) {
+        if (!find_line(it, node, step->access.running_stride, nh_shape_count(&step->access.terms)))
             return false;
     } else if (node->per_term) {
         if (has_terms && !add_term_axes(it, node, &places, around))
@@ -345,7 +354,7 @@ static bool add_operands(planning *it, nh_node *node, nh_axes around)
             orders[0] = orders[1] =
                 order_terms(node, &places.addresses[__builtin_ctz(node->per_term)]);
     }
-    for (int k = 0; k < step->operand_count; k++) {
+    for (int k = 0; k < count; k++) {
         if (!(node->per_term >> k & 1))
             node->operands[k] = operand_node(it, step, k, &places, &node->order, around);
         else if (has_terms)
@@ -355,20 +364,57 @@ static bool add_operands(planning *it, nh_node *node, nh_axes around)
     return true;
 }
 
+/* Finds operand k whole, also behind casts that change nothing, or has it held. */
+static void require_whole(planning *it, nh_source *source, nh_layout *layout, const nh_step *step,
+                          int k)
+{
+    const nh_planner *planner = it->planner;
+    const nh_step *storage = step->operands[k]->storage;
+    *layout = step->operands[k]->layout;
+    if (nh_shape_count(&layout->shape) == 0 ||
+        planner->finds(source, layout, planner->context, step, k))
+        return;
+    for (const nh_step *cast = storage;
+         nh_step_has(cast, NH_CASTS) && planner->passes_on(planner->context, cast) &&
+         !planner->converts(planner->context, cast, 0);
+         cast = cast->operands[0]->storage) {
+        nh_layout behind = cast->operands[0]->layout;
+        const bool is_found = planner->finds(source, &behind, planner->context, cast, 0);
+        if (!nh_layout_is_dense(&behind))
+            break;
+        layout->offset += behind.offset;
+        if (is_found)
+            return;
+    }
+    it->to_hold = storage;
+}
+
+/* A window is copied a run at a time, so it is held where it is read with gaps, or many times over.
+ */
+static bool is_read_by_runs(const planning *it, const nh_node *node)
+{
+    double elements = 1;
+    bool has_runs = node->order.count == 0;
+    for (int i = 0; i < node->order.count; i++) {
+        elements *= (double)it->plan->axes[node->order.axes[i]].extent;
+        for (int axis = 0; axis < nh_step_shape(node->step)->rank; axis++)
+            has_runs |=
+                node->address.strides[node->order.axes[i]] == node->step->layout.strides[axis];
+    }
+    return it->depth == 1 || (has_runs && elements <= (double)nh_step_element_count(node->step));
+}
+
 static bool add_sources(planning *it, nh_node *node, nh_axes around)
 {
     const nh_step *step = node->step;
     const int count = step->access.window.sources;
     nh_gathered *sources = NULL;
+    if (!is_read_by_runs(it, node))
+        return false;
     it->status = NH_NEW(sources, count, it->arena, it->err);
     node->sources = sources;
-    for (int k = 0; k < count && !has_stopped(it); k++) {
-        sources[k].layout = step->operands[k]->layout;
-        if (nh_shape_count(&sources[k].layout.shape) > 0 &&
-            !it->planner->finds(&sources[k].source, &sources[k].layout, it->planner->context, step,
-                                k))
-            it->to_hold = step->operands[k]->storage;
-    }
+    for (int k = 0; k < count && !has_stopped(it); k++)
+        require_whole(it, &sources[k].source, &sources[k].layout, step, k);
     if (count == step->operand_count || has_stopped(it))
         return true;
     operand_places places;
@@ -377,6 +423,43 @@ static bool add_sources(planning *it, nh_node *node, nh_axes around)
         return false;
     node->operands[count] = operand_node(it, step, count, &places, &node->order, around);
     return true;
+}
+
+static bool add_indexed(planning *it, nh_node *node, nh_axes around)
+{
+    const nh_step *step = node->step;
+    const int axis =
+        step->access.has_segments ? (int)step->args.shape.dims[0] : step->access.window.axis;
+    nh_indexed *first = NULL;
+    nh_layout layout;
+    operand_places places;
+    it->status = NH_NEW(first, 1, it->arena, it->err);
+    if (first)
+        require_whole(it, &first->source, &layout, step, 0);
+    if (!first || has_stopped(it))
+        return true;
+    walk_operands(&places, it, step);
+    places.addresses[0].offset = layout.offset;
+    for (int k = 0; k < step->operand_count; k++) {
+        if (!follow(it, &places.addresses[k], &node->address, &places.walk.elements, k))
+            return false;
+    }
+    *first = (nh_indexed){first->source, places.addresses[0], layout.strides[axis],
+                          layout.shape.dims[axis]};
+    node->indexed = first;
+    for (int k = 1; k < step->operand_count; k++)
+        node->operands[k] = operand_node(it, step, k, &places, &node->order, around);
+    return true;
+}
+
+static bool add_reads(planning *it, nh_node *node, nh_axes around)
+{
+    const nh_access *access = &node->step->access;
+    if (sorts_lines(it, node->step))
+        return add_operands(it, node, around);
+    if (access->has_segments || access->window.has_indices)
+        return add_indexed(it, node, around);
+    return (access->window.sources ? add_sources : add_operands)(it, node, around);
 }
 
 /* `around` has the axes of the loops that it is asked for in. */
@@ -400,8 +483,7 @@ static const nh_node *node_of(planning *it, const nh_step *step, const nh_addres
     if (is_followed && step->body && !it->planner->takes_whole(it->planner->context, step))
         draft.operands[0] = node_of(it, step->body, address, &draft.order, around);
     else if (is_followed)
-        is_followed =
-            (step->access.window.sources ? add_sources : add_operands)(it, &draft, around);
+        is_followed = add_reads(it, &draft, around);
     it->depth--;
     if (!is_followed && !has_stopped(it))
         it->to_hold = step;

@@ -44,6 +44,13 @@ typedef struct {
     nh_layout layout;
 } nh_gathered;
 
+/* An operand whose places are those of an address, but for one dimension, where indices choose. */
+typedef struct {
+    nh_source source;
+    nh_address address;
+    int64_t stride, end; /* of the indices */
+} nh_indexed;
+
 typedef enum {
     NH_LOADS,    /* from its source */
     NH_ARRANGES, /* its operand's tile, stretched or in another order */
@@ -64,11 +71,13 @@ struct nh_node {
     /* By operand; a composite has its body. Terms have the axes of `terms` too, and are NULL if
      * there are none. Any other operand has the node's own order. */
     const nh_node *operands[NH_MOST_READ];
-    const nh_gathered *sources; /* of a gather, in place of its first operands */
+    const nh_gathered *sources; /* of a gather by a window, in place of its first operands */
+    const nh_indexed *indexed;  /* of one by indices, and of segments, in place of the first */
     unsigned per_term;          /* the operands that are terms, one bit each */
     /* Of a reduction, whose order is the batch's axes, the rows' and then the columns'. A matrix
      * product's left factor has the order batch, rows, terms. Its right one, and the terms of any
-     * other reduction, have batch, terms, columns. A running total's own order is that too. */
+     * other reduction, have batch, terms, columns. A running total's own order is that too, and a
+     * sort's. */
     nh_order terms;
     int64_t term_strides[NH_MOST_AXES]; /* by axis: of the number of a term */
     int batch_axes, row_axes, column_axes;
@@ -78,7 +87,7 @@ typedef struct {
     int64_t extent;
     int64_t tile;
     bool is_shared;  /* a reduction takes it for its terms, so its tiles are best whole */
-    bool is_running; /* a running total goes along it, so they must be */
+    bool is_running; /* a running total or a sort goes along it, so they must be */
 } nh_axis;
 
 static inline int64_t nh_axis_turns(const nh_axis *axis)
@@ -103,7 +112,7 @@ typedef struct {
     /* The same of a step's own dense elements. */
     bool (*has)(nh_source *out, void *context, const nh_step *step);
     bool (*converts)(void *context, const nh_step *step, int k);
-    /* Whether a composite is computed from its operands, and not from its body. */
+    /* As in nh_domain. */
     bool (*takes_whole)(void *context, const nh_step *step);
     /* Whether a step is its first operand, or its body. */
     bool (*passes_on)(void *context, const nh_step *step);

@@ -11,6 +11,20 @@ bool nh_is_worth_tiles(const nh_step *step)
     return nh_has_vectors() && nh_call_work(step) >= LEAST_WORK;
 }
 
+bool nh_has_rounded_tiles(const nh_step *step)
+{
+    const nh_form form = nh_step_op(step)->form;
+    return form != NH_ORDER && !step->access.has_segments &&
+           !(form == NH_PRODUCT && step->access.running_stride);
+}
+
+/* A definition's integers are its indices, which the reference follows as they are. */
+static bool must_have_result(const nh_step *step)
+{
+    return step->is_hidden &&
+           (step->hints.is_kept || nh_dtypes[step->dtype].category == NH_INTEGER);
+}
+
 /* MPFR may need any of a built-in composite's operands, and a judge those of a formula's one op. */
 nh_status nh_find_fused_steps(bool **out, const nh_program *program, nh_arena *arena, nh_error *err)
 {
@@ -25,15 +39,17 @@ nh_status nh_find_fused_steps(bool **out, const nh_program *program, nh_arena *a
         const bool is_sole = nh_step_sole_op(program, step);
         for (int inner = step->first_inner; inner < i && !is_sole; inner++) {
             const nh_step *part = program->steps[inner];
-            const bool is_own = !step->args.formula || (!part->is_hidden && !part->body);
-            is_fused[inner] |= is_own && nh_op_computes(nh_step_op(part));
+            const bool is_own = !part->body && (!step->args.formula || !part->is_hidden);
+            is_fused[inner] |=
+                is_own && nh_op_computes(nh_step_op(part)) && !must_have_result(part);
         }
     }
-    for (int i = 0; i < program->count; i++) {
+    for (int i = program->count - 1; i >= 0; i--) {
         const nh_step *step = program->steps[i];
-        for (int k = 0; step->body && k < step->operand_count; k++)
+        const bool reads_whole = step->body || (!is_fused[i] && !nh_has_rounded_tiles(step));
+        for (int k = 0; reads_whole && k < step->operand_count; k++)
             is_fused[step->operands[k]->storage->index] = false;
-        if (step->body && step->args.formula)
+        if (step->body && !nh_step_is_widened(step))
             is_fused[step->body->index] = false;
     }
     *out = is_fused;

@@ -8,6 +8,9 @@
 /* Whether tiles are quicker for it than the exact code alone. */
 bool nh_is_worth_tiles(const nh_step *step);
 
+/* If not, the reference of this primitive always takes the exact code, on whole operands. */
+bool nh_has_rounded_tiles(const nh_step *step);
+
 /* By step: whether it need leave no result, since the tiles of a later one can compute it. NULL for
  * a program with a write, in which every step leaves one. */
 nh_status nh_find_fused_steps(bool **out, const nh_program *program, nh_arena *arena,

@@ -116,6 +116,8 @@ void nh_trace_operands(nh_operands *out, const nh_trace *trace, const nh_step *s
     for (int k = 0; k < step->operand_count; k++)
         tensors[k] = nh_trace_record(trace, step)->operands[k].tensor;
     nh_operands_init(out, step, tensors);
+    if (nh_step_op(step)->form == NH_ORDER)
+        out->order = nh_trace_record(trace, step)->reference.data;
 }
 
 nh_status nh_trace_read_operands(nh_trace *trace, const nh_step *step, nh_error *err)

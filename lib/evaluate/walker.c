@@ -24,7 +24,8 @@ nh_status nh_walker_init(nh_walker *out, const nh_plan *plan, const nh_domain *d
         const nh_order *order = &plan->nodes[i]->order;
         const int64_t size = nh_plan_tile_size(plan, order);
         if (size > INT32_MAX / 2)
-            return nh_fail(err, NH_TOO_LARGE, "a running total has over %d terms", INT32_MAX / 2);
+            return nh_fail(err, NH_TOO_LARGE, "a running total or a sort has over %d terms",
+                           INT32_MAX / 2);
         NH_TRY(nh_tile_new(&out->slots[i].tile, size, &out->arena, err));
         NH_TRY(NH_NEW(out->slots[i].when, order->count, &out->arena, err));
     }
@@ -143,6 +144,8 @@ const nh_tile *nh_walker_tile(nh_walker *walker, const nh_node *node)
         arrange(tile, walker, node);
     else if (node->sources)
         nh_gather_tile(tile, walker, node);
+    else if (node->indexed && !node->step->access.has_segments)
+        nh_index_tile(tile, walker, node);
     else
         walker->domain->evaluate(tile, walker, node);
     if (walker->status != NH_OK) {

@@ -16,18 +16,21 @@ struct nh_domain {
     /* The first step that is computed. Earlier ones, and inputs, have their values in the trace. */
     int first_step;
     bool takes_results;   /* so has any step that the trace has a result of */
+    bool takes_integers;  /* and each integer step */
     const bool *is_given; /* may be NULL; by step from the first: so has this one */
     const nh_tile *held;  /* may be NULL; by step: what stands for a given one's result */
     bool is_slow;         /* every element takes the exact code */
     bool is_of_ranges;    /* an exact element's second double is its first, and not 0 */
     /* May be NULL. Whether the step does not take operand k as it stands. */
     bool (*converts)(const nh_domain *domain, const nh_step *step, int k);
-    /* May be NULL. Whether a composite is computed from its operands, and not from its body. */
+    /* May be NULL. Whether a composite is computed from its operands and not from its body, or a
+     * sorted step from its values and not by their order. */
     bool (*takes_whole)(const nh_domain *domain, const nh_step *step);
     /* May be NULL. Whether a cast or a composite gives just what it is given, and so needs no node.
      */
     bool (*passes_on)(const nh_domain *domain, const nh_step *step);
-    /* NULL if no integer is inexact. Lets element i be the first of `other` too. */
+    /* NULL if no integer is inexact. Lets element i be the first of `other` too, or anything if
+     * that is NULL. */
     void (*join)(nh_tile *tile, int i, const nh_tile *other);
     /* Fills the tile of a node that converts or computes, whose count is set. It has no flags, and
      * is not exact. */
@@ -84,8 +87,10 @@ int nh_walker_count(const nh_walker *walker, const uint8_t *axes, int count);
 void nh_walker_start(nh_walker *walker, const nh_order *order, int64_t turn);
 bool nh_walker_advance(nh_walker *walker, const nh_order *order);
 
-/* gathered.c: fills the tile of a gather's node, in any domain. */
+/* Each fills the tile of a gather's node, in any domain: gathered.c by its window, and indexed.c by
+ * its indices. */
 void nh_gather_tile(nh_tile *out, nh_walker *walker, const nh_node *node);
+void nh_index_tile(nh_tile *out, nh_walker *walker, const nh_node *node);
 
 /* Where the elements of a tile of these axes lie. */
 nh_block nh_walker_block(const nh_walker *walker, const nh_order *order, const nh_address *address);

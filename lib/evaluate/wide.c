@@ -1,5 +1,6 @@
 #include "lib/evaluate/wide.h"
 #include <assert.h>
+#include <math.h>
 
 /* Enough to add a dtype's smallest value to its largest and take it off again, with room to spare.
  */
@@ -64,18 +65,24 @@ static bool is_beyond_knowing(const nh_trace *trace, const nh_step *step, int64_
            nh_tensor_real(&nh_trace_record(trace, step)->result, index) != 0;
 }
 
+static bool is_index(const nh_wide *wide, const nh_step *step)
+{
+    return wide->composite && nh_dtypes[step->dtype].category == NH_INTEGER;
+}
+
 static bool is_entry(const nh_wide *wide, const nh_step *step)
 {
-    return wide->composite && step->operand_count > 0 &&
+    return wide->composite && !is_index(wide, step) && step->operand_count > 0 &&
            step->operands[0]->index < wide->composite->first_inner;
 }
 
-/* A composite compares only exact values, so it needs no trace of what came of that. */
+/* A composite makes its comparisons anew, and takes its indices from the trace. */
 static bool is_all_given(const nh_wide *wide, const nh_step *step)
 {
     const nh_op_info *op = nh_step_op(step);
     const bool jumps = (op->traits & NH_DISCRETE) || step->dtype == NH_BOOL;
-    return op->form == NH_INPUT || is_entry(wide, step) || (jumps && !wide->composite);
+    return op->form == NH_INPUT || is_entry(wide, step) || is_index(wide, step) ||
+           (jumps && !wide->composite);
 }
 
 bool nh_wide_computes(const nh_wide *wide, const nh_step *step)
@@ -167,7 +174,8 @@ static void evaluate_map(nh_ball *y, const nh_wide *wide, const nh_feeds *feeds)
     for (int k = 0; k < step->operand_count; k++)
         x[k] = feed(wide, feeds, nh_feeds_read(feeds, k) ? k : 0, 0)->centre;
     if (!map->exact) {
-        const double sides[] = {mpfr_get_d(x[0], MPFR_RNDN), mpfr_get_d(x[1], MPFR_RNDN)};
+        const double sides[] = {mpfr_unordered_p(x[0], x[1]) ? NAN : (double)mpfr_cmp(x[0], x[1]),
+                                0};
         mpfr_set_d(y->centre, map->real(sides), MPFR_RNDN);
         return;
     }
@@ -256,8 +264,12 @@ static void evaluate_pick(nh_ball *y, const nh_wide *wide, const nh_feeds *feeds
 
 static void evaluate_product(nh_ball *y, const nh_wide *wide, const nh_feeds *feeds)
 {
-    mpfr_set_ui(y->centre, 1, MPFR_RNDN);
-    for (int64_t term = 0; term < feeds->term_count; term++) {
+    if (feeds->previous < 0)
+        mpfr_set_ui(y->centre, 1, MPFR_RNDN);
+    else
+        add_product(y, known_ball(wide, feeds->in->step->first_element + feeds->previous), NULL,
+                    false);
+    for (int64_t term = feeds->first_term; term < feeds->term_count; term++) {
         const nh_ball *factor = feed(wide, feeds, 0, term);
         MPFR_DECL_INIT(before, RADIUS_BITS);
         mpfr_set(before, y->radius, MPFR_RNDU);

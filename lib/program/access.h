@@ -13,8 +13,8 @@
  * nothing. An axis of size 1 is stretched, whatever it follows. */
 enum { NH_TERM_AXIS = NH_MAX_RANK, NH_NO_AXIS = 2 * NH_MAX_RANK };
 
-/* How a gather's operands lie in its result. The first ones are its *sources*, which follow
- * nothing: the first begins at `starts`, which may lie outside, and each other one where the one
+/* How a gather's operands lie in its result. The first ones are its *sources*: the first
+ * begins at `starts`, which may lie outside, and each other one where the one
  * before ends along `axis`. One more operand may come after them, and that follows the result. It
  * is the value of every element that no source covers, or else it has the first one's positions
  * along `axis`. */
@@ -22,6 +22,7 @@ typedef struct {
     int64_t starts[NH_MAX_RANK];
     int sources, axis;
     bool has_indices;
+    bool is_sorted; /* its indices are the order of its source */
 } nh_window;
 
 typedef struct {
@@ -31,6 +32,9 @@ typedef struct {
     /* Not 0 for a running total: an element takes the terms up to its own position along them,
      * and this is the distance between such neighbours in the result. */
     int64_t running_stride;
+    /* Each element takes a run of the terms, from the one that its second operand names up to the
+     * one that its third does. */
+    bool has_segments;
 } nh_access;
 
 /* One loop, with each operand's stride along each of its axes. */

@@ -226,7 +226,7 @@ static nh_status admit_bound(nh_step *step, int k, nh_error *err)
     const nh_number bound = step->operands[k]->args.number;
     if (!(nh_convert(step->dtype, bound).flags & NH_WRAPPED))
         return NH_OK;
-    const bool is_lower = strcmp(nh_operand_parameter(nh_step_op(step), k)->name, "min") == 0;
+    const bool is_lower = strcmp(nh_operand_parameter(step, k)->name, "min") == 0;
     if (is_lower != (bound.value.integer < 0))
         return refuse_number(bound, step->dtype, err);
     for (int i = 0; i < step->operand_count; i++)
@@ -276,7 +276,8 @@ nh_status nh_dtype_total(nh_step *step, nh_error *err)
         return NH_OK;
     }
     const nh_dtype wanted = step->args.dtype;
-    if (nh_is_fp8(wanted) || (wanted == NH_BOOL && step->op == NH_OP_CUMSUM))
+    if (nh_is_fp8(wanted) ||
+        (wanted == NH_BOOL && !nh_op_takes(nh_step_op(step), NH_TAKES_KEEPDIM)))
         return refuse(step, wanted, err);
     if (category_of(wanted) < category_of(own))
         return nh_fail(err, NH_BAD_DTYPE, "%s of %s cannot give %s; cast its operand first",
@@ -343,7 +344,7 @@ nh_status nh_dtype_gathered(nh_step *step, nh_error *err)
     convert_all(step, step->operands[0]->dtype);
     for (int k = 0; k < step->operand_count; k++) {
         const nh_dtype own = step->operands[k]->dtype;
-        const nh_parameter *parameter = nh_operand_parameter(op, k);
+        const nh_parameter *parameter = nh_operand_parameter(step, k);
         if (nh_parameter_is_literal(parameter) != nh_step_is_literal(step->operands[k]))
             return nh_fail(err, NH_BAD_VALUE, "%s takes %s as its %s", op->name,
                            nh_parameter_is_literal(parameter) ? "a number" : "no number",

@@ -32,10 +32,7 @@ nh_origin nh_gather_origin(const nh_step *gather, const nh_shape *at, int axis)
     nh_origin it = {0, *at, axis < 0 ? 1 : nh_step_shape(gather)->dims[axis] - at->dims[axis]};
     for (int i = 0; i < at->rank; i++)
         it.at.dims[i] -= window->starts[i];
-    if (window->has_indices) {
-        it.at.dims[window->axis] = 0;
-        return it;
-    }
+
     for (; it.operand < window->sources;
          it.at.dims[window->axis] -= length_of(gather, it.operand++)) {
         const nh_shape *source = nh_step_shape(gather->operands[it.operand]);

@@ -9,12 +9,13 @@ nh_shape nh_source_start(const nh_step *gather, int k);
 
 typedef struct {
     int operand;
-    nh_shape at; /* in a source; along an axis that indices choose, it is 0 */
+    nh_shape at; /* in a source */
     int64_t
         run; /* of elements along the axis asked for that have the same operand, from this one on */
 } nh_origin;
 
-/* Of the result's element at the coordinates `at`. `axis` may be -1. */
+/* Of the result's element at the coordinates `at`, in a gather without indices. `axis` may be -1.
+ */
 nh_origin nh_gather_origin(const nh_step *gather, const nh_shape *at, int axis);
 
 /* Indices are valid from 0 up to this. */

@@ -14,8 +14,11 @@ static nh_status lay_out(nh_step *step, const nh_shape *shape, int sources, nh_e
 {
     step->access.window.sources = sources;
     memset(step->access.follows, NH_NO_AXIS, sizeof step->access.follows);
-    for (int axis = 0; step->access.window.has_indices && axis < shape->rank; axis++)
+    for (int axis = 0; step->access.window.has_indices && axis < shape->rank; axis++) {
+        step->access.follows[0][axis] =
+            axis == step->access.window.axis ? NH_NO_AXIS : (uint8_t)axis;
         step->access.follows[sources][axis] = (uint8_t)axis;
+    }
     return nh_step_set_shape(step, shape, err);
 }
 
@@ -65,7 +68,7 @@ nh_status nh_shape_pad(nh_step *step, nh_error *err)
                        "pad needs two ends for each of the last dimensions of %s, not %d in all",
                        nh_shape_label(&shape).text, ends->count);
     for (int i = 0, axis = shape.rank - 1; i < ends->count; i += 2, axis--) {
-        const int64_t *end = &ends->values[i];
+        const int64_t end[] = {ends->numbers[i].value.integer, ends->numbers[i + 1].value.integer};
         if (end[0] > NH_MAX_ELEMENTS || end[1] > NH_MAX_ELEMENTS)
             return nh_fail(err, NH_TOO_LARGE, "this pad passes the limit of 2^48 elements");
         if (end[0] < -shape.dims[axis] || end[1] < (end[0] < 0 ? -end[0] : 0) - shape.dims[axis])
@@ -96,4 +99,10 @@ nh_status nh_shape_gather(nh_step *step, nh_error *err)
             step->access.window.axis, nh_shape_label(source).text, nh_shape_label(indices).text);
     step->access.window.has_indices = true;
     return lay_out(step, indices, 1, err);
+}
+
+nh_status nh_shape_sorted(nh_step *step, nh_error *err)
+{
+    step->access.window.is_sorted = true;
+    return nh_shape_gather(step, err);
 }

@@ -16,11 +16,3 @@ bool nh_op_takes(const nh_op_info *op, nh_parameter_kind kind)
     }
     return false;
 }
-
-const nh_parameter *nh_operand_parameter(const nh_op_info *op, int k)
-{
-    const nh_parameter *parameter = op->parameters;
-    while (!nh_parameter_is_operand(parameter) || (parameter->kind != NH_TAKES_TENSORS && k-- > 0))
-        parameter++;
-    return parameter;
-}

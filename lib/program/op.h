@@ -14,14 +14,15 @@ typedef struct nh_body nh_body;
 
 /* How a step's result comes about. */
 typedef enum {
-    NH_INPUT,     /* from its arguments alone */
-    NH_VIEW,      /* none: it shows its operand's storage */
-    NH_OBSERVE,   /* none: the trace keeps its operand as it is at that point */
-    NH_MAP,       /* each element from one element of each operand */
-    NH_SUM,       /* each element from a sum of terms */
-    NH_PICK,      /* each element is one of its terms, or that term's position */
-    NH_GATHER,    /* each element is a copy of one of an operand's; see nh_window */
-    NH_PRODUCT,   /* each element from a product of terms */
+    NH_INPUT,   /* from its arguments alone */
+    NH_VIEW,    /* none: it shows its operand's storage */
+    NH_OBSERVE, /* none: the trace keeps its operand as it is at that point */
+    NH_MAP,     /* each element from one element of each operand */
+    NH_SUM,     /* each element from a sum of terms */
+    NH_PICK,    /* each element is one of its terms, or that term's position */
+    NH_GATHER,  /* each element is a copy of one of an operand's; see nh_window */
+    NH_PRODUCT, /* each element from a product of terms */
+    NH_ORDER,   /* each line has the positions of its operand's line, from the best to the worst */
     NH_COMPOSITE, /* from a definition in other ops; see composite.h */
 } nh_form;
 
@@ -61,19 +62,37 @@ enum {
     NH_SEEDED = 1 << 22,         /* an input that is drawn from args.seed */
 };
 
+/* What is particular to a composite. */
+enum {
+    NH_UNFUSED = 1 << 0,  /* usual kernels round each of its steps to its dtype */
+    NH_HAS_TIES = 1 << 1, /* it is exact, but for a choice among equals that any kernel may make */
+    NH_HAS_PRODUCTS = 1 << 2, /* libraries compute it as they do a matrix product */
+    NH_MIXES_F32 = 1 << 3,    /* beside a half type, its optional operands may be f32 */
+};
+
 typedef enum {
-    NH_TAKES_OPERAND,  /* a tensor or a number; only the last may be optional */
-    NH_TAKES_TENSORS,  /* a list of operands, which gives the same result if it is taken in parts */
-    NH_TAKES_INDICES,  /* an operand that says where the first is read */
-    NH_TAKES_SCALE,    /* a number that becomes an operand, and is 1 if left out */
-    NH_TAKES_FILL,     /* the same, but 0 */
-    NH_TAKES_INTEGERS, /* an attribute: a list of them */
-    NH_TAKES_SHAPE,    /* args.shape: a list, or the remaining arguments */
-    NH_TAKES_DIMS,     /* args.shape: a dimension or a list of them */
-    NH_TAKES_DIM,      /* args.shape: one dimension */
-    NH_TAKES_DTYPE,    /* args.dtype */
-    NH_TAKES_SIZES,    /* args.shape: sizes that are only checked */
-    NH_TAKES_NUMBER,   /* args.number */
+    NH_TAKES_OPERAND, /* a tensor or a number */
+    NH_TAKES_TENSORS, /* a list of operands, which gives the same result if it is taken in parts */
+    NH_TAKES_INDICES, /* an operand that says where the first is read */
+    NH_TAKES_LABELS,  /* the same, or else probabilities */
+    NH_TAKES_MASK,    /* an operand of bool */
+    NH_TAKES_SCALE,   /* a number that becomes an operand, and is 1 if left out */
+    NH_TAKES_FILL,    /* the same, but 0 */
+    /* Attributes. Where the name is a plural, it takes one or a list. */
+    NH_TAKES_INTEGER,
+    NH_TAKES_INTEGERS,
+    NH_TAKES_REAL,
+    NH_TAKES_REALS,
+    NH_TAKES_FLAG,
+    NH_TAKES_FLAGS,
+    NH_TAKES_TEXT,
+    /* Settings. */
+    NH_TAKES_SHAPE,  /* args.shape: a list, or the remaining arguments */
+    NH_TAKES_DIMS,   /* args.shape: a dimension or a list of them */
+    NH_TAKES_DIM,    /* args.shape: one dimension */
+    NH_TAKES_DTYPE,  /* args.dtype */
+    NH_TAKES_SIZES,  /* args.shape: sizes that are only checked */
+    NH_TAKES_NUMBER, /* args.number */
     NH_TAKES_UPPER,
     NH_TAKES_KEEPDIM,
     NH_TAKES_SATURATE,
@@ -86,9 +105,10 @@ typedef struct {
     const char *name;
     nh_parameter_kind kind;
     bool optional;
+    const char *words; /* may be NULL: the texts that an attribute takes, with spaces between */
 } nh_parameter;
 
-enum { NH_MAX_PARAMETERS = 8 };
+enum { NH_MAX_PARAMETERS = 12 };
 
 /* Completes a step from its operands and arguments, or refuses them. */
 typedef nh_status nh_rule(nh_step *step, nh_error *err);
@@ -115,6 +135,11 @@ typedef struct {
     const nh_pick *pick;
     nh_definition *define;
     const nh_map *estimate; /* may be NULL: a loop that stands in for an elementwise definition */
+
+    /* Of a composite. */
+    unsigned manner;
+    int spatial_rank;   /* where rows that differ in it share a definition; otherwise 0 */
+    const char *sample; /* may be NULL: its valid calls, as lib/case/sample.h draws them */
 } nh_op_info;
 
 extern const nh_op_info nh_ops[NH_OP_COUNT];
@@ -164,6 +189,11 @@ static inline bool nh_parameter_is_literal(const nh_parameter *parameter)
     return parameter->kind == NH_TAKES_SCALE || parameter->kind == NH_TAKES_FILL;
 }
 
+static inline bool nh_parameter_is_attribute(const nh_parameter *parameter)
+{
+    return parameter->kind >= NH_TAKES_INTEGER && parameter->kind <= NH_TAKES_TEXT;
+}
+
 static inline bool nh_op_takes_list(const nh_op_info *op)
 {
     return op->parameters && op->parameters[0].kind == NH_TAKES_TENSORS;
@@ -171,9 +201,6 @@ static inline bool nh_op_takes_list(const nh_op_info *op)
 
 /* Whether it has a parameter of that kind. */
 bool nh_op_takes(const nh_op_info *op, nh_parameter_kind kind);
-
-/* The parameter that gives an op its operand k. */
-const nh_parameter *nh_operand_parameter(const nh_op_info *op, int k);
 
 /* The op that an infix operator spells, or NH_OP_COUNT. */
 nh_op nh_op_of_symbol(nh_word symbol);

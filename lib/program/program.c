@@ -15,26 +15,20 @@ int nh_count_operands(const nh_step *step)
     return count;
 }
 
-const nh_attribute *nh_step_attribute(const nh_step *step, const char *name)
-{
-    int place = 0;
-    while (strcmp(nh_step_op(step)->parameters[place].name, name) != 0)
-        place++;
-    return &step->args.attributes[place];
-}
-
 void nh_step_measure(nh_step *step)
 {
     const nh_form form = nh_step_op(step)->form;
     const int64_t count = form == NH_VIEW ? 0 : nh_shape_count(nh_step_shape(step));
     const int64_t terms = step->access.running_stride ? 1 : nh_shape_count(&step->access.terms);
     step->element_count = form == NH_OBSERVE ? 0 : count;
-    step->work = (double)count * (double)(terms ? terms : 1);
+    step->work = step->access.has_segments
+                     ? (double)count + (double)nh_shape_count(nh_step_shape(step->operands[0]))
+                     : (double)count * (double)(terms ? terms : 1);
 }
 
 const nh_step *nh_step_sole_op(const nh_program *program, const nh_step *step)
 {
-    if (!step->args.formula || step->result_count > 1)
+    if (!step->args.formula || step->result_count > 1 || step->body->result_count > 1)
         return NULL;
     const int end = step->body->body ? step->body->first_inner : step->body->index;
     for (int i = step->first_inner; i < end; i++) {
@@ -95,6 +89,8 @@ static nh_status derive(nh_step *step, const nh_program *program, nh_error *err)
     step->storage = step->operands[0] && op->form == NH_VIEW ? step->operands[0]->storage : step;
     NH_TRY(op->dtype_rule(step, err));
     NH_TRY(op->shape_rule(step, err));
+    if (step->body && !step->args.formula)
+        step->dtype = nh_composite_result_dtype(step);
     step->has_indices = step->body ? step->has_indices : step->access.window.has_indices;
     NH_TRY(nh_shape_check(nh_step_shape(step), err));
     nh_step_measure(step);
@@ -165,12 +161,13 @@ static nh_status append_reshape(const nh_step **out, nh_program *program, nh_ste
     return append(out, program, &draft, err);
 }
 
-/* A copy of a program asks for a formula's results one by one, and the first has brought the rest.
- */
+/* A copy of a program asks for a call's results one by one, and the first has brought the rest. */
 static nh_step *find_result(const nh_program *program, const nh_step *draft)
 {
     const nh_step *last = program->count ? program->steps[program->count - 1] : NULL;
-    if (draft->args.result == 0 || !last || last->args.formula != draft->args.formula ||
+    if (draft->args.result == 0 || !last || last->op != draft->op ||
+        last->args.formula != draft->args.formula ||
+        last->args.attributes != draft->args.attributes ||
         memcmp(last->operands, draft->operands, sizeof last->operands) != 0)
         return NULL;
     return program->steps[last->index - last->args.result + draft->args.result];
@@ -202,7 +199,7 @@ static nh_status append_composite(const nh_step **out, nh_program *program, cons
         NH_TRY(append_results(program, *draft, err));
         const int count = program->steps[program->count - 1]->result_count;
         if (draft->args.result >= count)
-            return nh_fail(err, NH_BAD_VALUE, "the formula has only %d results", count);
+            return nh_fail(err, NH_BAD_VALUE, "the call has only %d results", count);
         step = program->steps[program->count - count + draft->args.result];
     }
     step->name = draft->name;

@@ -27,10 +27,13 @@ typedef struct {
     int parameter_count;
 } nh_formula;
 
-/* An argument that is a list of integers. It has room for both ends of each dimension. */
+/* An argument as it was given: a text, a number or a list of numbers. Of an optional operand it
+ * only says whether there is one. */
 typedef struct {
+    bool is_given, is_list;
     int count;
-    int64_t values[2 * NH_MAX_RANK];
+    const nh_number *numbers;
+    const char *text;
 } nh_attribute;
 
 /* The arguments that are not operands. Each op reads those that its parameters name. */
@@ -38,6 +41,8 @@ typedef struct {
     nh_shape shape; /* an input's or a view's; or an order of dimensions; or those to reduce */
     nh_dtype dtype;
     bool has_dtype, has_number, keepdim, saturate, upper;
+    bool descending;    /* of an order */
+    bool has_open_ties; /* of an order or a position: any of equal terms may come first */
     uint64_t seed;
     nh_number number;         /* a literal, a fill, a composite's setting, or an input's low end */
     nh_number high;           /* the high end of an input(); both ends are values of its dtype */
@@ -45,11 +50,20 @@ typedef struct {
     const void *data;         /* dense, in `dtype` */
     const nh_subscript *subscripts;
     int subscript_count;
-    const nh_attribute *attributes; /* by parameter */
+    const nh_attribute *attributes; /* by parameter; NULL if none is given */
     const nh_formula *formula;
-    int result;    /* which of the formula's results the step is */
+    int result;    /* which of its call's results the step is */
     bool compound; /* of an assignment: its operand is `target OP source`, as in x += y */
 } nh_args;
+
+/* What a built-in definition says of one of its steps, beyond the arithmetic. */
+typedef struct {
+    int64_t roundings;  /* that another way to compute it may add; in a sum, to each term */
+    bool may_be_stored; /* usual kernels round it to the composite's dtype */
+    bool is_shift;      /* it is the largest term, and serves only as a shift that cancels */
+    bool stays_wide;    /* it is a result, and has f32 where the composite has a half type */
+    bool is_kept;       /* a judge reads its elements and its operands */
+} nh_hints;
 
 struct nh_step {
     /* Given to nh_program_add. */
@@ -67,6 +81,8 @@ struct nh_step {
     bool is_inner;       /* part of the definition of a later composite */
     bool is_hidden;      /* and that is a built-in one, so no report shows it */
     bool has_spare_bits; /* and that is narrower than f64, so its last bits do not matter */
+
+    nh_hints hints;
 
     /* Derived. */
     int index;
@@ -224,8 +240,52 @@ static inline bool nh_step_is_scaled_product(const nh_step *step)
 /* Operand i of a call that may have more than a step holds, or NULL after the last. */
 const nh_step *nh_step_argument(const nh_step *step, int i);
 
-/* The attribute for its op's parameter of that name. */
+/* The attribute for its op's parameter of that name. If there is none, it was not given. */
 const nh_attribute *nh_step_attribute(const nh_step *step, const char *name);
+
+/* The parameter that gives a step its operand k. */
+const nh_parameter *nh_operand_parameter(const nh_step *step, int k);
+
+/* Whether a call gives operand k by its place, and not by its name. */
+bool nh_operand_is_positional(const nh_step *step, int k);
+
+/* Of two steps of one op. */
+bool nh_have_same_attributes(const nh_step *a, const nh_step *b);
+
+/* Makes `draft` the as_strided of `source` that has this layout. */
+nh_status nh_draft_strided(nh_step *draft, const nh_step *source, const nh_layout *layout,
+                           nh_arena *arena, nh_error *err);
+
+/* Gives a draft the integers, or the one integer, of its parameter of that name. */
+nh_status nh_draft_give(nh_step *draft, const char *name, const int64_t *values, int count,
+                        nh_arena *arena, nh_error *err);
+
+/* Whether it is a composite whose inner steps are in f64, so that its reference is their ideal
+ * value. Any other composite has the very result of its body. */
+static inline bool nh_step_is_widened(const nh_step *step)
+{
+    return step->body && !step->args.formula && nh_step_op(step)->error_class != NH_EXACT &&
+           nh_is_float(step->dtype);
+}
+
+/* Whether it is a composite that rounds nothing. */
+static inline bool nh_step_is_exact_composite(const nh_step *step)
+{
+    return step->body && nh_step_op(step)->error_class == NH_EXACT;
+}
+
+/* Whether it orders its lines, or has their elements in that order. */
+static inline bool nh_step_sorts(const nh_step *step)
+{
+    return nh_step_op(step)->form == NH_ORDER || step->access.window.is_sorted;
+}
+
+/* An integer that may be any from its first operand to its second, where the reference takes the
+ * second. */
+static inline bool nh_step_is_open(const nh_step *step)
+{
+    return nh_step_op(step)->form == NH_MAP && step->args.has_open_ties;
+}
 
 /* Whether operand k says where a gather reads. */
 static inline bool nh_operand_is_indices(const nh_step *step, int k)
@@ -262,6 +322,12 @@ static inline bool nh_step_is_judged(const nh_step *step)
 {
     return nh_op_computes(nh_step_op(step)) && !step->target && !step->is_inner &&
            step->role != NH_ROLE_EXPECTED && !(nh_step_op(step)->traits & NH_IS_RECORDED);
+}
+
+/* The same, but only the first of a call's results counts. */
+static inline bool nh_step_is_call(const nh_step *step)
+{
+    return nh_step_is_judged(step) && step->args.result == 0;
 }
 
 /* The one op of a fused step's formula, which is then judged as that op; otherwise NULL. */

@@ -9,6 +9,10 @@
 #define NH_COMPOSITE_OP(id, name, parameters, error_class, dtype_rule, definition, ...)            \
     nh_rule nh_shape_body, dtype_rule;                                                             \
     nh_definition nh_define_##definition;
+#define NH_DEFINED_OP(id, name, definition, error_class, dtype_rule, ...)                          \
+    nh_rule dtype_rule;                                                                            \
+    nh_definition nh_define_##definition;                                                          \
+    extern const nh_parameter nh_parameters_of_##definition[];
 #include "lib/program/ops.def"
 
 /* Checks a shape, and makes the step a dense tensor of it. */

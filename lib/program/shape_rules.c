@@ -52,6 +52,38 @@ nh_status nh_shape_reshape(nh_step *step, nh_error *err)
     return NH_OK;
 }
 
+/* Its offset counts from the start of the storage, as in PyTorch. */
+nh_status nh_shape_strided(nh_step *step, nh_error *err)
+{
+    const nh_attribute *strides = nh_step_attribute(step, "stride");
+    const nh_attribute *offset = nh_step_attribute(step, "storage_offset");
+    const int64_t room = nh_step_element_count(step->storage);
+    nh_layout *layout = &step->layout;
+    NH_TRY(nh_shape_check(&step->args.shape, err));
+    *layout = (nh_layout){step->args.shape, .offset = offset->is_given
+                                                          ? offset->numbers->value.integer
+                                                          : step->operands[0]->layout.offset};
+    if (strides->count != layout->shape.rank)
+        return nh_fail(err, NH_BAD_SHAPE, "as_strided needs a stride for each size of %s, not %d",
+                       nh_shape_label(&layout->shape).text, strides->count);
+    if (nh_shape_count(&layout->shape) == 0) {
+        *layout = nh_layout_dense(&step->args.shape);
+        return NH_OK;
+    }
+    double ends[] = {(double)layout->offset, (double)layout->offset};
+    for (int axis = 0; axis < strides->count; axis++) {
+        const int64_t stride =
+            layout->shape.dims[axis] > 1 ? strides->numbers[axis].value.integer : 0;
+        layout->strides[axis] = stride;
+        ends[stride > 0] += (double)stride * (double)(layout->shape.dims[axis] - 1);
+    }
+    if (ends[0] < 0 || ends[1] >= (double)room)
+        return nh_fail(err, NH_BAD_SHAPE,
+                       "this view reaches from element %.0f to %.0f of a storage that has %lld",
+                       ends[0], ends[1], (long long)room);
+    return NH_OK;
+}
+
 /* Has an operand's first `count` axes follow the result's axes that end before `end`. */
 static void follow_from_right(nh_step *step, int k, int count, int end)
 {
@@ -165,6 +197,27 @@ nh_status nh_shape_scan(nh_step *step, nh_error *err)
         step->access.running_stride = step->layout.strides[axis];
     }
     return NH_OK;
+}
+
+nh_status nh_shape_order(nh_step *step, nh_error *err)
+{
+    NH_TRY(nh_axis_resolve(&step->access.window.axis, step->args.shape.dims[0],
+                           operand_shape(step, 0)->rank, err));
+    return nh_shape_broadcast(step, err);
+}
+
+/* The bounds have the rank of the terms, and may stretch along any other axis than theirs. */
+nh_status nh_shape_segments(nh_step *step, nh_error *err)
+{
+    const int axis = (int)step->args.shape.dims[0];
+    nh_shape shape = *operand_shape(step, 0);
+    step->access.has_segments = true;
+    step->access.terms = (nh_shape){1, {shape.dims[axis]}};
+    for (int k = 0; k < step->operand_count; k++)
+        follow_from_right(step, k, shape.rank, shape.rank);
+    step->access.follows[0][axis] = NH_TERM_AXIS;
+    shape.dims[axis] = operand_shape(step, 1)->dims[axis];
+    return nh_step_set_shape(step, &shape, err);
 }
 
 static nh_shape batch_of(nh_shape shape)

@@ -66,6 +66,9 @@ struct nh_pick {
 /* functions.c */
 extern const nh_map nh_estimate_gelu;
 
+/* order.c */
+extern const nh_map nh_map_second;
+
 /* ordering.c */
 extern const nh_pick nh_pick_largest, nh_pick_smallest, nh_pick_farthest;
 

@@ -11,6 +11,8 @@ static unsigned bit(int k)
 unsigned nh_term_operands(const nh_step *step)
 {
     const nh_sum *sum = nh_step_op(step)->sum;
+    if (step->access.has_segments)
+        return bit(0);
     return sum ? bit(sum->factor) | bit(sum->cofactor) : bit(step->operand_count) - 1;
 }
 
@@ -19,6 +21,7 @@ void nh_operands_init(nh_operands *in, const nh_step *step, const nh_tensor *ten
     nh_layout layouts[NH_MAX_OPERANDS];
     in->step = step;
     in->per_term = nh_term_operands(step);
+    in->order = NULL;
     for (int k = 0; k < step->operand_count; k++) {
         in->tensors[k] = tensors[k];
         in->cache[k] = NULL;
@@ -74,24 +77,54 @@ static unsigned unread_operands(const nh_feeds *feeds)
            (nh_feeds_real(feeds, op->sum->addend_scale, 0) == 0 ? bit(op->sum->addend) : 0);
 }
 
-static void follow_gather(nh_feeds *feeds)
+static int64_t stride_along(const nh_shape *shape, int axis)
+{
+    int64_t stride = 1;
+    for (int inner = axis + 1; inner < shape->rank; inner++)
+        stride *= shape->dims[inner];
+    return stride;
+}
+
+static void follow_index(nh_feeds *feeds)
 {
     const nh_step *step = feeds->in->step;
-    const nh_window *window = &step->access.window;
+    const int64_t index = nh_feeds_value(feeds, 1, 0).integer;
+    feeds->copied = index >= 0 && index < nh_gather_index_end(step) ? 0 : NH_NO_OPERAND;
+    feeds->read = bit(feeds->copied) | bit(1);
+    if (feeds->copied == 0)
+        feeds->origins[0] +=
+            index * stride_along(&feeds->in->tensors[0].shape, step->access.window.axis);
+}
+
+static void follow_window(nh_feeds *feeds)
+{
+    const nh_step *step = feeds->in->step;
     const nh_shape at = nh_shape_coordinates(nh_step_shape(step), feeds->index);
-    nh_origin origin = nh_gather_origin(step, &at, -1);
+    const nh_origin origin = nh_gather_origin(step, &at, -1);
     feeds->copied = origin.operand;
-    if (window->has_indices) {
-        const int64_t index = origin.at.dims[window->axis] =
-            nh_feeds_value(feeds, window->sources, 0).integer;
-        feeds->copied = index >= 0 && index < nh_gather_index_end(step) ? 0 : NH_NO_OPERAND;
-    }
-    feeds->read = bit(feeds->copied) | (window->has_indices ? bit(window->sources) : 0);
-    if (feeds->copied == NH_NO_OPERAND || feeds->copied == window->sources)
+    feeds->read = bit(feeds->copied);
+    if (feeds->copied == step->access.window.sources)
         return;
     int64_t *place = &feeds->origins[feeds->copied];
     for (int axis = 0; axis < at.rank; axis++)
         *place = *place * feeds->in->tensors[feeds->copied].shape.dims[axis] + origin.at.dims[axis];
+}
+
+static void follow_order(nh_feeds *feeds)
+{
+    const nh_shape *shape = nh_step_shape(feeds->in->step);
+    const int axis = feeds->in->step->access.window.axis;
+    const int64_t stride = stride_along(shape, axis);
+    feeds->origins[0] +=
+        (feeds->in->order[feeds->index] - feeds->index / stride % shape->dims[axis]) * stride;
+}
+
+static void follow_segment(nh_feeds *feeds)
+{
+    const int64_t start = nh_feeds_value(feeds, 1, 0).integer;
+    feeds->term_count = nh_feeds_value(feeds, 2, 0).integer - start;
+    feeds->origins[0] = nh_feeds_index(feeds, 0, start);
+    feeds->read = bit(0);
 }
 
 nh_feeds nh_feeds_of(const nh_operands *in, int64_t element)
@@ -107,8 +140,14 @@ nh_feeds nh_feeds_of(const nh_operands *in, int64_t element)
     for (int k = 0; k < in->step->operand_count; k++)
         feeds.origins[k] = nh_loop_offset(&in->walk.elements, k, element);
     feeds.read = (bit(in->step->operand_count) - 1) & ~unread_operands(&feeds);
-    if (in->step->access.window.sources > 0)
-        follow_gather(&feeds);
+    if (in->step->access.window.has_indices)
+        follow_index(&feeds);
+    else if (in->step->access.window.sources > 0)
+        follow_window(&feeds);
+    else if (in->step->access.has_segments)
+        follow_segment(&feeds);
+    else if (in->order)
+        follow_order(&feeds);
     return feeds;
 }
 

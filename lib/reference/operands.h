@@ -10,6 +10,8 @@ typedef struct {
     nh_walk walk;
     unsigned per_term; /* the operands, one bit each, that give an element to every term */
     const nh_scalar *cache[NH_MAX_OPERANDS];
+    const int64_t
+        *order; /* may be NULL: an order's own result, by which each element has its feed */
 } nh_operands;
 
 /* Those operands, of any step. */

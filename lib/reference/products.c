@@ -1,4 +1,4 @@
-/* prod. */
+/* Products of terms. */
 #include <float.h>
 #include <math.h>
 
@@ -65,4 +65,20 @@ nh_flagged nh_reference_product(const nh_feeds *feeds)
     if (!nh_operands_are_real(feeds->in))
         return multiply_integers(feeds);
     return estimate_decides(&decided, feeds) ? decided : multiply_reals(feeds);
+}
+
+void nh_reference_running_products(nh_array *result, uint16_t *flags, const nh_operands *in)
+{
+    const nh_dtype dtype = result->dtype;
+    const nh_step product = {.op = NH_OP_MUL, .operand_count = 2, .converted = {dtype, dtype}};
+    for (int64_t i = 0; i < in->walk.elements.count; i++) {
+        const nh_feeds feeds = nh_feeds_of(in, i);
+        const nh_scalar factors[] = {feeds.previous < 0
+                                         ? nh_convert(dtype, nh_integer_number(1)).value
+                                         : nh_scalar_load(dtype, result->data, feeds.previous),
+                                     nh_feeds_value(&feeds, 0, feeds.first_term)};
+        const nh_flagged element = nh_reference_map(&product, factors, dtype);
+        nh_scalar_store(dtype, result->data, i, element.value);
+        flags[i] = (uint16_t)element.flags;
+    }
 }

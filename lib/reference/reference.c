@@ -204,6 +204,10 @@ void nh_reference_compute(nh_array *result, uint16_t *flags, const nh_operands *
         compute_maps(result, flags, in);
         return;
     }
+    if (in->walk.running_stride) {
+        nh_reference_running_products(result, flags, in);
+        return;
+    }
     for (int64_t i = 0; i < in->walk.elements.count; i++) {
         const nh_feeds feeds = nh_feeds_of(in, i);
         const nh_flagged element = nh_reference_reduction(&feeds);

@@ -39,6 +39,10 @@ nh_flagged nh_reference_reduction(const nh_feeds *feeds);
 
 nh_flagged nh_reference_product(const nh_feeds *feeds);
 
+/* Each element is the one before times its own term, rounded. Only a definition has such a step, so
+ * those roundings are no part of any reference. */
+void nh_reference_running_products(nh_array *result, uint16_t *flags, const nh_operands *in);
+
 void nh_reference_sums(nh_array *result, uint16_t *flags, const nh_operands *in);
 
 /* One element of a sum, with no filter. In a running total, `accumulator` holds the one before. */

@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#include "lib/backends/kernels/bind.h"
 #include "lib/run/stage.h"
 
 enum {
@@ -21,13 +22,13 @@ typedef struct {
     nh_watch *watch;
 } group;
 
-static bool is_small(const nh_step *step)
+static bool may_share(const nh_step *step)
 {
     for (int k = 0; k < step->operand_count; k++) {
         if (nh_layout_extent(&step->operands[k]->layout).count > MOST_WORK)
             return false;
     }
-    return nh_call_work(step) <= MOST_WORK;
+    return nh_call_work(step) <= MOST_WORK && !nh_runs_by_primitives(step);
 }
 
 /* Only an integer can become undefined, and a step that gives nothing else is never offered. */
@@ -39,7 +40,7 @@ static bool is_ready(const nh_trace *trace, const nh_step *step)
             return false;
     }
     return nh_step_is_judged(step) && !nh_trace_record(trace, step)->early &&
-           nh_dtypes[step->dtype].category != NH_INTEGER && is_small(step);
+           nh_dtypes[step->dtype].category != NH_INTEGER && may_share(step);
 }
 
 /* The search ends at a write, which may change what any later step reads. */
@@ -120,7 +121,7 @@ nh_status nh_run_ahead(nh_trace *trace, const nh_step *step, const nh_runner *ru
 {
     const nh_record *record = nh_trace_record(trace, step);
     if (!runner->backend->driver->run_shared || record->early || trace->has_undefined ||
-        runner->fatality_count > 0 || !is_small(step))
+        runner->fatality_count > 0 || !may_share(step))
         return NH_OK;
     nh_watch unwatched = {0};
     group members = {{step}, {record->routine}, 1, runner->watch ? runner->watch : &unwatched};

@@ -2,7 +2,8 @@
 
 #include <inttypes.h>
 
-/* Equal sizes stay equal and a size of 1 still broadcasts, so any step but a gather stays valid. */
+/* Equal sizes stay equal and a size of 1 still broadcasts, so a step stays valid unless its
+ * arguments are sizes too. */
 static nh_shape enlarged(nh_shape shape)
 {
     for (int axis = 0; axis < shape.rank; axis++)
@@ -50,6 +51,7 @@ void nh_decoys_init(nh_decoys *out, const nh_step *step, const nh_backend *backe
     }
     const char *routine = backend->driver->routine(backend, larger);
     const bool is_same = routine && strcmp(routine, backend->driver->routine(backend, step)) == 0;
-    out->steps[0] = is_same && !step->access.window.sources ? larger : step;
+    out->steps[0] =
+        is_same && !step->access.window.sources && !nh_step_op(step)->sample ? larger : step;
     out->steps[1] = step;
 }

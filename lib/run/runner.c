@@ -2,6 +2,7 @@
 
 #include "lib/evaluate/composite.h"
 #include "lib/evaluate/tiled.h"
+#include "lib/reference/order.h"
 #include "lib/reference/reference.h"
 #include "lib/run/ahead.h"
 #include "lib/run/rerun.h"
@@ -52,34 +53,44 @@ static nh_status compute_primitive(nh_array *values, nh_trace *trace, const nh_s
     const bool has_operands = nh_trace_record(trace, step)->operands;
     if (nh_step_element_count(step) == 0)
         return NH_OK;
-    if (!has_operands || nh_is_worth_tiles(step)) {
+    if (!has_operands || (nh_is_worth_tiles(step) && nh_has_rounded_tiles(step))) {
         const nh_status status = nh_tiled_compute(values, trace, step, err);
         if (status != NH_UNSUPPORTED || !has_operands)
             return status;
     }
     nh_operands in;
     nh_trace_operands(&in, trace, step);
+    if (nh_step_op(step)->form == NH_ORDER)
+        return nh_reference_order(values->data, &in, trace->arena, err);
     NH_TRY(nh_operands_cache(&in, trace->arena, err));
     nh_reference_compute(values, trace->flags + step->first_element, &in);
     return NH_OK;
 }
 
+/* One undefined element leaves an order open, and with it all that is sorted or scattered by it. */
 static void follow_undefined(nh_trace *trace, const nh_step *step)
 {
     nh_operands in;
+    bool has_any = false;
     nh_trace_operands(&in, trace, step);
     for (int64_t i = 0; i < in.walk.elements.count; i++) {
         const nh_feeds feeds = nh_feeds_of(&in, i);
-        if (reads_undefined(trace, &feeds))
+        const bool is_undefined = reads_undefined(trace, &feeds);
+        if (is_undefined)
             trace->flags[step->first_element + i] = NH_READ_UNDEFINED;
+        has_any |= is_undefined;
     }
+    for (int64_t i = 0; has_any && nh_step_op(step)->form == NH_ORDER && i < in.walk.elements.count;
+         i++)
+        trace->flags[step->first_element + i] = NH_READ_UNDEFINED;
 }
 
 static nh_status compute_reference(nh_trace *trace, const nh_step *step, nh_error *err)
 {
     nh_record *record = &trace->records[step->index];
     nh_array values = {step->dtype, step->layout, NULL};
-    if (step->args.formula)
+    const bool is_its_body = step->body && !nh_step_is_widened(step);
+    if (is_its_body)
         record->result = nh_trace_record(trace, step->body)->result;
     else
         NH_TRY(reserve_result(&values.data, trace, step, err));
@@ -88,9 +99,10 @@ static nh_status compute_reference(nh_trace *trace, const nh_step *step, nh_erro
                            &record->operands[0].tensor))
         return NH_OK;
     const nh_arena_mark mark = nh_arena_here(trace->arena);
-    if (!step->args.formula)
+    if (!is_its_body)
         NH_TRY((step->body ? nh_composite_compute : compute_primitive)(&values, trace, step, err));
     nh_arena_rewind(trace->arena, mark);
+    record->reference = record->result;
     if (trace->has_undefined)
         follow_undefined(trace, step);
     return NH_OK;
@@ -221,13 +233,18 @@ static nh_status offer_to_backend(nh_trace *trace, const nh_step *step, const nh
     return record->routine ? call_backend(trace, step, runner, undefined > 0, err) : NH_OK;
 }
 
-static bool has_operands(const nh_trace *trace, const nh_step *step)
+/* Tiles read a view where it lies, so a hidden step that they compute needs no copy of one, unless
+ * MPFR may go through it. */
+static bool reads_operands(const nh_trace *trace, const nh_step *step)
 {
-    for (int k = 0; !trace->keeps_inner_steps && k < step->operand_count; k++) {
+    if (trace->keeps_inner_steps)
+        return true;
+    for (int k = 0; k < step->operand_count; k++) {
         if (!nh_trace_record(trace, step->operands[k]->storage)->has_result)
             return false;
     }
-    return true;
+    return !step->is_hidden || step->hints.is_kept || step->dtype == NH_F64 ||
+           !nh_is_worth_tiles(step) || !nh_has_rounded_tiles(step);
 }
 
 static nh_status run_step(nh_trace *trace, const nh_step *step, const nh_runner *runner,
@@ -238,7 +255,7 @@ static nh_status run_step(nh_trace *trace, const nh_step *step, const nh_runner 
     if (form == NH_VIEW)
         return NH_OK;
     record->has_result = false; /* it may have the backend's, from ahead of its turn */
-    if (has_operands(trace, step))
+    if (reads_operands(trace, step))
         NH_TRY(nh_trace_read_operands(trace, step, err));
     if (form == NH_OBSERVE)
         return NH_OK;

@@ -148,3 +148,24 @@ nh_extent nh_layout_extent(const nh_layout *layout)
     }
     return extent;
 }
+
+nh_shape nh_shape_spliced(const nh_shape *shape, int axis, int count, const nh_shape *parts)
+{
+    nh_shape spliced = *shape;
+    spliced.rank = axis;
+    for (int i = 0; i < parts->rank; i++)
+        spliced.dims[spliced.rank++] = parts->dims[i];
+    for (int i = axis + count; i < shape->rank; i++)
+        spliced.dims[spliced.rank++] = shape->dims[i];
+    return spliced;
+}
+
+nh_shape nh_order_moving(int rank, int from, int to)
+{
+    nh_shape order = {.rank = rank};
+    for (int axis = 0, next = 0; axis < rank; axis++) {
+        next += next == from;
+        order.dims[axis] = axis == to ? from : next++;
+    }
+    return order;
+}

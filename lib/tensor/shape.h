@@ -30,6 +30,12 @@ bool nh_shape_stretches_to(const nh_shape *source, const nh_shape *shape);
 /* Resolves an axis that may count from the end. A 0-d tensor counts as 1-d, as in PyTorch. */
 nh_status nh_axis_resolve(int *out, int64_t axis, int rank, nh_error *err);
 
+/* With `parts` in the place of the `count` dimensions from `axis` on. There must be room. */
+nh_shape nh_shape_spliced(const nh_shape *shape, int axis, int count, const nh_shape *parts);
+
+/* The order of dimensions in which one has moved. */
+nh_shape nh_order_moving(int rank, int from, int to);
+
 /* The coordinates of a row-major index, as the dims of `out`. */
 nh_shape nh_shape_coordinates(const nh_shape *shape, int64_t index);
 

@@ -16,7 +16,7 @@ static bool tests_for_specials(const nh_feeds *feeds)
 static bool jumps_elsewhere(const nh_events *events, const nh_feeds *feeds, double result)
 {
     const nh_step *step = feeds->in->step;
-    if (nh_step_op(step)->form == NH_PICK)
+    if (nh_step_op(step)->form != NH_MAP)
         return true;
     const bool is_real = nh_operands_are_real(feeds->in);
     nh_scalar x[NH_MAX_OPERANDS];
@@ -39,8 +39,9 @@ static nh_influence influence_of_term(const nh_events *events, const nh_feeds *f
     const nh_influence influence = events->influences[at->element];
     if (nh_step_op(feeds->in->step)->traits & NH_SELECTS)
         return nh_feeds_real(feeds, 0, at->term) == result ? influence : NH_NOT_INFLUENCED;
-    if ((double)at->term != result || !(kinds & NH_NOT_FINITE))
-        return (double)at->term == result ? influence : NH_NOT_INFLUENCED;
+    const bool is_named = (double)at->term == result || nh_step_sorts(feeds->in->step);
+    if (!is_named || !(kinds & NH_NOT_FINITE))
+        return is_named ? influence : NH_NOT_INFLUENCED;
     return isinf(nh_ideal_at(&events->ideal, at->element).value) ? NH_PINNED : NH_MISLED;
 }
 
@@ -96,7 +97,7 @@ static nh_influence influence_by_form(const nh_events *events, const nh_feeds *f
         return NH_MISLED;
     if (!(kinds & NH_NOT_FINITE) && !influence)
         return NH_NOT_INFLUENCED;
-    if (op->form == NH_PICK)
+    if (op->form == NH_PICK || op->form == NH_ORDER)
         return influence_of_term(events, feeds, at, result);
     if (nh_feed_is_condition(feeds, at))
         return influence_of_condition(feeds, influence);

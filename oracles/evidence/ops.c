@@ -1,5 +1,6 @@
 /* Which dtypes each op can give, found by asking its row. A campaign's table then tells a cell that
  * was not tested from one that cannot exist. */
+#include "lib/case/sample.h"
 #include "oracles/evidence/evidence.h"
 
 /* The ways in which an op is tried, one bit each. */
@@ -19,8 +20,14 @@ static nh_status add_call(const nh_step **out, nh_program *program, nh_op op, nh
                           int way, nh_error *err)
 {
     const nh_op_info *row = &nh_ops[op];
-    static const nh_attribute empty[NH_MAX_PARAMETERS];
-    nh_step draft = {.op = op, .args = {.shape = {1, {0}}, .dtype = dtype, .attributes = empty}};
+    if (row->sample) {
+        const nh_sample_sizes sizes = {dtype, {4, 4, 4}, {2, {4, 4}}};
+        NH_TRY(
+            nh_sample_draw(program, row, &sizes, &(nh_random){(uint64_t)way}, program->arena, err));
+        *out = program->steps[program->count - program->steps[program->count - 1]->result_count];
+        return NH_OK;
+    }
+    nh_step draft = {.op = op, .args = {.shape = {1, {0}}, .dtype = dtype}};
     draft.args.has_dtype =
         nh_op_takes(row, NH_TAKES_DTYPE) && ((way & WITH_DTYPE) || (row->traits & NH_CASTS));
     const nh_dtype first = way & WITH_CONDITION ? NH_BOOL : dtype;

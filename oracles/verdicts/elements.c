@@ -29,10 +29,8 @@ static nh_reason divergence_reason(nh_allowance allowance)
 /* IEEE 754 fixes the sign of a zero from arithmetic, and 1 / x would show it. */
 static bool has_wrong_zero_sign(const nh_step *step, long double got, long double reference)
 {
-    const nh_op_info *op = nh_step_op(step);
     return got == 0 && reference == 0 && !signbit(got) != !signbit(reference) &&
-           (op->form == NH_MAP || op->form == NH_GATHER) &&
-           !(op->traits & (NH_SELECTS | NH_DISCRETE));
+           nh_step_keeps_zero_sign(step) && !nh_step_has(step, NH_SELECTS | NH_DISCRETE);
 }
 
 static double nearness_of(const nh_span *span, long double got, long double reference)
@@ -55,8 +53,8 @@ static void judge_legal(nh_ruling *out, const nh_span *span, long double got, lo
 {
     const bool is_same = got == reference || (isnan(got) && isnan(reference));
     const nh_allowance allowance = nh_envelope_allowance(&out->envelope, span, got);
-    const bool diverges =
-        !same_class(got, reference) || (!is_same && nh_allowances[span->allowance].always_diverges);
+    const bool diverges = (!same_class(got, reference) && allowance != NH_BY_CHOICE) ||
+                          (!is_same && nh_allowances[span->allowance].always_diverges);
     if (out->envelope.inconclusive && !is_same &&
         (!diverges || (!isnan(reference) && allowance == NH_BY_ROUNDING)))
         rule(out, NH_VERDICT_INCONCLUSIVE, nh_too_wide);

@@ -16,6 +16,7 @@ const nh_allowance_info nh_allowances[NH_ALLOWANCE_COUNT] = {
     [NH_BY_ZERO_SCALE]      = {"zero-scale",      "the library's rule for a zero scale, which decides whether what it scales is read", false},
     [NH_BY_UNSPECIFIED]     = {"unspecified",     "a case that the library's documents leave open", true},
     [NH_BY_ZERO_SIGN]       = {"zero-sign",       "a zero of the other sign", true},
+    [NH_BY_CHOICE]          = {"choice",          "another of the elements that the op may take", false},
 };
 /* clang-format on */
 

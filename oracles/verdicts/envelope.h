@@ -19,6 +19,7 @@ typedef enum {
     NH_BY_ZERO_SCALE,
     NH_BY_UNSPECIFIED,
     NH_BY_ZERO_SIGN,
+    NH_BY_CHOICE,
     NH_ALLOWANCE_COUNT
 } nh_allowance;
 
@@ -83,6 +84,12 @@ nh_label nh_envelope_label(const nh_envelope *envelope, nh_dtype dtype);
 
 /* The same of what the contract gives in practice. */
 nh_label nh_envelope_usual_label(const nh_envelope *envelope, nh_dtype dtype);
+
+static inline bool nh_step_keeps_zero_sign(const nh_step *step)
+{
+    const nh_form form = nh_step_op(step)->form;
+    return form == NH_MAP || form == NH_GATHER || nh_step_is_exact_composite(step);
+}
 
 typedef struct nh_bounder nh_bounder;
 

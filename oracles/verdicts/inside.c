@@ -1,5 +1,6 @@
 #include "oracles/verdicts/inside.h"
 
+#include "lib/evaluate/tiled.h"
 #include "oracles/verdicts/composed/composed.h"
 #include "oracles/verdicts/composed/flow.h"
 #include "oracles/verdicts/envelope.h"
@@ -17,14 +18,15 @@ bool nh_is_worth_ranges_first(const nh_program *program, const nh_step *step,
         nh_is_fp8(step->dtype) || nh_step_op(step)->error_class != NH_COMPOSED ||
         nh_step_sole_op(program, step) || contract->flushes)
         return false;
-    bool is_costly = false;
+    bool is_costly = nh_step_is_widened(step);
     for (int i = 0; i < step->index; i++) {
         const nh_step *part = program->steps[i];
         const nh_op_info *op = nh_step_op(part);
         const bool is_outside = !part->is_inner && !part->body && nh_op_computes(op);
-        if (is_outside || part->target || op->error_class == NH_RESIDUAL)
+        if (is_outside || part->target || op->error_class == NH_RESIDUAL || part->hints.is_kept ||
+            !nh_has_rounded_tiles(part))
             return false;
-        is_costly |= part->is_hidden || nh_step_multiplies_matrices(part);
+        is_costly |= nh_step_is_widened(part) || nh_step_multiplies_matrices(part);
     }
     return is_costly;
 }

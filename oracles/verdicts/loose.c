@@ -122,7 +122,8 @@ bool nh_may_be_loose(const nh_program *program, const nh_step *step, const nh_co
     for (int i = step->body ? step->first_inner : step->index; i <= step->index; i++)
         has_room |= nh_step_op(program->steps[i])->form != NH_PICK &&
                     nh_shape_count(&program->steps[i]->access.terms) > ROUNDINGS_OF_A_TERM;
-    return has_room && nh_is_float(step->dtype) && nh_step_op(step)->form != NH_PICK;
+    return has_room && nh_is_float(step->dtype) && nh_step_op(step)->form != NH_PICK &&
+           !nh_step_is_exact_composite(step);
 }
 
 nh_status nh_judge_loose_step(nh_finding *finding, const nh_subject *subject,

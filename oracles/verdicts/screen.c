@@ -4,6 +4,7 @@
 #include "lib/parallel/threads.h"
 #include "oracles/verdicts/composed/composed.h"
 #include "oracles/verdicts/composed/flow.h"
+#include "oracles/verdicts/composed/ties.h"
 #include "oracles/verdicts/loops/ranges.h"
 #include "oracles/verdicts/loose.h"
 #include "oracles/verdicts/sums/inner.h"
@@ -159,8 +160,9 @@ static nh_status visit_tiles(screening *it, const nh_trace *trace, const nh_cont
                              nh_error *err)
 {
     const nh_step *step = it->step;
-    it->has_ranges = step->body || nh_has_inner_ranges(step);
-    if (step->body) {
+    const bool has_flow = step->body && !nh_exact_composite_of(trace, step);
+    it->has_ranges = has_flow || nh_has_inner_ranges(step);
+    if (has_flow) {
         nh_flow_domain *flow = NULL;
         NH_TRY(nh_flow_domain_new(&flow, trace, step, contract, true, NH_ALL_LOOPS, err));
         return nh_evaluate_tiles(&flow->evaluator, step->body, NULL, screen_tile, it, err);
@@ -210,7 +212,7 @@ static nh_grading grading_of(const nh_trace *trace, const nh_step *step)
         nh_fits_f32(step->dtype) ? nh_rounding_of(&nh_dtypes[step->dtype].format)
                                  : (nh_rounding){0},
         step->body ? nh_least_too_wide(trace, step) : DBL_MAX,
-        .checks_zero_sign = op->form == NH_MAP || op->form == NH_GATHER,
+        .checks_zero_sign = nh_step_keeps_zero_sign(step),
         .doubts_specials =
             op->form == NH_SUM && (op->sum->scale != NH_NO_OPERAND || !nh_is_large(step)),
     };

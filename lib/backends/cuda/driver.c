@@ -4,6 +4,7 @@
 #include "lib/backends/cuda/launch.h"
 #include "lib/backends/cuda/routines/routines.h"
 #include "lib/backends/kernels/bind.h"
+#include "lib/backends/kernels/primitives.h"
 
 static nh_status launch_kernel(nh_job *job, nh_error *err)
 {
@@ -24,11 +25,12 @@ static bool suits_cublas(const nh_step *array)
     return count > 0 && count <= most && nh_layout_extent(&array->layout).count <= most;
 }
 
+/* Of a definition's steps, cuBLAS gets only the matrix products. */
 static const nh_cuda_routine *choose_routine(const nh_spec *spec, const nh_step *step)
 {
     static const nh_cuda_routine *(*const offers[])(const nh_spec *, const nh_step *) = {
         nh_level1_routine, nh_level2_routine, nh_trsm_routine, nh_fp8_routine, nh_gemm_routine};
-    bool suits = suits_cublas(step);
+    bool suits = suits_cublas(step) && (!step->is_inner || nh_step_multiplies_matrices(step));
     for (int k = 0; k < step->operand_count; k++)
         suits = suits && suits_cublas(step->operands[k]);
     for (int i = 0; suits && i < NH_COUNT(offers); i++) {
@@ -60,6 +62,8 @@ static void cuda_run_shared(nh_backend *backend, const nh_shared_calls *shared)
 
 static nh_status cuda_run(nh_backend *backend, const nh_call *call, nh_error *err)
 {
+    if (nh_runs_by_primitives(call->step))
+        return nh_run_by_primitives(backend, call, cuda_run, err);
     nh_reply reply = {.status = NH_OK};
     cuda_run_shared(backend, &(nh_shared_calls){.calls = call, .replies = &reply, .count = 1});
     return nh_reply_deliver(&reply, backend, err);

@@ -170,8 +170,8 @@ static bool have_same_meaning(const nh_step *step, const nh_step *model)
     }
     const nh_args *a = &step->args;
     const nh_args *b = &model->args;
-    return named_axes(step) == named_axes(model) && a->upper == b->upper &&
-           a->saturate == b->saturate && a->has_number == b->has_number &&
+    return nh_have_same_attributes(step, model) && named_axes(step) == named_axes(model) &&
+           a->upper == b->upper && a->saturate == b->saturate && a->has_number == b->has_number &&
            (!a->has_number || are_same_number(a->number, b->number));
 }
 

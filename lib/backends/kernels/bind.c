@@ -33,6 +33,13 @@ static const nh_method methods[NH_OP_COUNT] = {
     [NH_OP_MATMUL] = {.task = NH_TASK_TOTAL},
     [NH_OP_GEMM] = {.task = NH_TASK_TOTAL},
     [NH_OP_CUMSUM] = {.task = NH_TASK_SCAN},
+    [NH_OP_RUNNING_PRODUCT] = {.task = NH_TASK_SCAN, .join = NH_JOIN_PRODUCT},
+    [NH_OP_SEGMENT_SUM] = {.task = NH_TASK_TOTAL},
+    [NH_OP_SEGMENT_PRODUCT] = {.task = NH_TASK_TOTAL, .join = NH_JOIN_PRODUCT},
+    [NH_OP_SEGMENT_MAX] = {.task = NH_TASK_PICK, .best = NH_BEST_LARGEST},
+    [NH_OP_SEGMENT_MIN] = {.task = NH_TASK_PICK, .best = NH_BEST_SMALLEST},
+    [NH_OP_ORDER] = {.task = NH_TASK_ORDER, .best = NH_BEST_LARGEST},
+    [NH_OP_ARGMIN] = {.task = NH_TASK_PICK, .best = NH_BEST_SMALLEST, .gives_position = true},
     [NH_OP_AMAX] = {.task = NH_TASK_PICK, .best = NH_BEST_LARGEST},
     [NH_OP_AMIN] = {.task = NH_TASK_PICK, .best = NH_BEST_SMALLEST},
     [NH_OP_ARGMAX] = {.task = NH_TASK_PICK, .best = NH_BEST_LARGEST, .gives_position = true},
@@ -47,9 +54,14 @@ static nh_method method_of(nh_op op)
     return nh_ops[op].form == NH_GATHER ? (nh_method){.task = NH_TASK_GATHER} : methods[op];
 }
 
+bool nh_runs_by_primitives(const nh_step *step)
+{
+    return step->body && !step->args.formula && method_of(step->op).task == NH_NO_TASK;
+}
+
 const char *nh_kernel_routine(const nh_step *step)
 {
-    if (method_of(step->op).task == NH_NO_TASK)
+    if (method_of(step->op).task == NH_NO_TASK && !nh_runs_by_primitives(step))
         return NULL;
     return nh_dtypes[step->dtype == NH_BOOL ? step->converted[0] : step->dtype].name;
 }
@@ -229,7 +241,9 @@ static nh_grid plan_grid(const nh_kernel *kernel)
     const int64_t count = kernel->walk.elements.count;
     const int64_t terms = kernel->walk.terms.count;
     const bool is_broad_product = kernel->operand_count > 1 && count >= terms;
-    return grid_for(count, is_broad_product ? 1 : lanes_for(terms));
+    const bool is_alone =
+        is_broad_product || kernel->has_segments || kernel->method.task == NH_TASK_ORDER;
+    return grid_for(count, is_alone ? 1 : lanes_for(terms));
 }
 
 static double given_or(const nh_args *args, double usual)
@@ -269,6 +283,8 @@ nh_kernel nh_kernel_bind(const nh_call *call, char *memory, nh_math math)
         .result = origin_in(memory, call, &call->result),
         .dtype = step->dtype,
         .walk = call->walk,
+        .has_segments = step->access.has_segments,
+        .descending = step->args.descending,
         .saturate = step->args.saturate,
         .upper = step->args.upper,
     };
@@ -279,7 +295,9 @@ nh_kernel nh_kernel_bind(const nh_call *call, char *memory, nh_math math)
     }
     if (nh_step_element_count(step) == 0)
         return kernel;
-    if (kernel.method.task == NH_TASK_SCAN || kernel.method.task == NH_TASK_ROW)
+    kernel.operand_count = kernel.has_segments ? 1 : kernel.operand_count;
+    if (kernel.method.task == NH_TASK_SCAN || kernel.method.task == NH_TASK_ORDER ||
+        kernel.method.task == NH_TASK_ROW)
         bind_rows(&kernel, call);
     else if (kernel.method.task == NH_TASK_ATTENTION || kernel.method.task == NH_TASK_SOLVE)
         bind_planes(&kernel, call);

@@ -8,6 +8,9 @@
 /* The kernel for a step, named by its dtype, or NULL if there is none. */
 const char *nh_kernel_routine(const nh_step *step);
 
+/* Whether it is a composite with no kernel of its own; see primitives.h. */
+bool nh_runs_by_primitives(const nh_step *step);
+
 /* The build that a contract's options select. */
 nh_math nh_kernel_math(const nh_contract *contract);
 

@@ -1,6 +1,6 @@
 /* The arguments of the kernels that the cuda and cpu backends share. The files in this folder,
- * bind and host aside, are both C and CUDA C++. They use none of the reference's arithmetic, since
- * they are judged by it. */
+ * bind, host and primitives aside, are both C and CUDA C++. They use none of the reference's
+ * arithmetic, since they are judged by it. */
 #ifndef NH_BACKENDS_KERNELS_KERNEL_H
 #define NH_BACKENDS_KERNELS_KERNEL_H
 
@@ -19,6 +19,7 @@ typedef enum {
     NH_TASK_PICK,      /* an element, from the best of its terms */
     NH_TASK_GATHER,    /* an element, copied from the first operand that covers it */
     NH_TASK_SCAN,      /* a row of running totals */
+    NH_TASK_ORDER,     /* a row of positions, from that of the best term to that of the worst */
     NH_TASK_ROW,       /* a statistic of a row of floats, or the row normalised by it */
     NH_TASK_ATTENTION, /* for one query, as many of the result's columns as the team has lanes */
     NH_TASK_SOLVE,     /* a column of the solution */
@@ -36,7 +37,7 @@ typedef enum { NH_BEST_LARGEST, NH_BEST_SMALLEST, NH_BEST_FARTHEST } nh_best;
 /* What an op is to these kernels. */
 typedef struct {
     nh_task task;
-    nh_join join;        /* of a total */
+    nh_join join;        /* of a total, or a running one */
     nh_best best;        /* of a pick */
     bool gives_position; /* and not the term */
 } nh_method;
@@ -84,8 +85,9 @@ typedef struct {
     };
     int64_t index_stride; /* of a gather's first operand, where its second has indices */
     int element_size;
-    double setting; /* eps, attention's scale, or the divisor of a variance */
-    bool fills_row, has_indices, saturate, upper;
+    double setting;    /* eps, attention's scale, or the divisor of a variance */
+    bool has_segments; /* each row is the run that the second and third operands bound */
+    bool fills_row, has_indices, descending, saturate, upper;
 } nh_kernel;
 
 /* Under fast math these exponents are multiplied out, and only they have a bound. */

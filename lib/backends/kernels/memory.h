@@ -159,8 +159,13 @@ typedef struct {
 
 NH_PORTABLE nh_row row_of(const nh_kernel *kernel, int k, int64_t turn)
 {
-    const nh_row row = {kernel, k, offset_after(&kernel->walk.elements, k, turn),
-                        kernel->walk.terms.count};
+    const nh_loop *elements = &kernel->walk.elements;
+    nh_row row = {kernel, k, offset_after(elements, k, turn), kernel->walk.terms.count};
+    if (kernel->has_segments) {
+        const int64_t start = load_integer(kernel, 1, offset_after(elements, 1, turn));
+        row.origin += offset_after(&kernel->walk.terms, k, start);
+        row.length = load_integer(kernel, 2, offset_after(elements, 2, turn)) - start;
+    }
     return row;
 }
 

@@ -7,7 +7,7 @@
 #define NH_BACKENDS_KERNELS_TASKS_H
 
 #include "lib/backends/kernels/integers.h"
-#include "lib/backends/kernels/picks.h"
+#include "lib/backends/kernels/orders.h"
 
 /* Unsigned, so that sums and products wrap. */
 #define NUMBER uint64_t
@@ -54,6 +54,8 @@ NH_PORTABLE void nh_team_run(const nh_kernel *kernel, const nh_team *team)
     for (int64_t task = team->first_task; task < kernel->grid.tasks; task += team->task_stride) {
         if (kernel->method.task == NH_TASK_PICK)
             run_pick(kernel, team, task);
+        else if (kernel->method.task == NH_TASK_ORDER)
+            run_order(kernel, task);
         else if (kernel->method.task == NH_TASK_GATHER)
             run_gather(kernel, task);
         else if (kernel->working == NH_F32)

@@ -57,15 +57,16 @@ NH_PORTABLE void NAME(run_total)(const nh_kernel *kernel, const nh_team *team, i
         NAME(store)(kernel, element, total);
 }
 
-/* Makes each cell the sum of those up to it. At each level the upper half of every group takes the
- * last cell of its lower half, which no lane is then writing. */
-NH_PORTABLE void NAME(scan_cells)(const nh_team *team)
+/* Makes each cell the total of those up to it. At each level the upper half of every group takes
+ * the last cell of its lower half, which no lane is then writing. */
+NH_PORTABLE void NAME(scan_cells)(const nh_team *team, nh_join how)
 {
     nh_cell *cells = team->cells;
     for (int half = 1; half < team->lanes; half *= 2) {
         EACH_LANE(lane, team) {
             if (lane & half)
-                cells[lane].NAME(value) += cells[lane - lane % half - 1].NAME(value);
+                cells[lane].NAME(value) = NAME(combine)(how, cells[lane].NAME(value),
+                                                        cells[lane - lane % half - 1].NAME(value));
         }
     }
 }
@@ -77,17 +78,19 @@ NH_PORTABLE void NAME(run_scan)(const nh_kernel *kernel, const nh_team *team, in
     const nh_row x = row_of(kernel, 0, task);
     const nh_row result = row_of(kernel, NH_RESULT_ROW, task);
     const int64_t run = (x.length + team->lanes - 1) / team->lanes;
+    const nh_join how = kernel->method.join;
+    const NUMBER start = how == NH_JOIN_PRODUCT ? 1 : 0;
     EACH_LANE(lane, team) {
-        NUMBER total = 0;
+        NUMBER total = start;
         for (int64_t term = lane * run; term < (lane + 1) * run && term < x.length; term++)
-            total += NAME(term_of)(&x, term);
+            total = NAME(combine)(how, total, NAME(term_of)(&x, term));
         team->cells[lane].NAME(value) = total;
     }
-    NAME(scan_cells)(team);
+    NAME(scan_cells)(team, how);
     EACH_LANE(lane, team) {
-        NUMBER total = lane > 0 ? team->cells[lane - 1].NAME(value) : 0;
+        NUMBER total = lane > 0 ? team->cells[lane - 1].NAME(value) : start;
         for (int64_t term = lane * run; term < (lane + 1) * run && term < x.length; term++) {
-            total += NAME(term_of)(&x, term);
+            total = NAME(combine)(how, total, NAME(term_of)(&x, term));
             NAME(store)(kernel, place_in(&result, term), total);
         }
     }

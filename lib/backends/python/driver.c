@@ -147,7 +147,8 @@ static const bool calls_cublas[NH_OP_COUNT] = {[NH_OP_MATMUL] = true,
 static nh_status python_run(nh_backend *backend, const nh_call *call, nh_error *err)
 {
     nh_interpreter *interpreter = &((python *)backend->state)->interpreter;
-    if (backend->spec.on_gpu && calls_cublas[call->step->op])
+    if (backend->spec.on_gpu &&
+        (calls_cublas[call->step->op] || (nh_step_op(call->step)->manner & NH_HAS_PRODUCTS)))
         NH_TRY(nh_check_emulation(call->step->dtype, err));
     NH_TRY(nh_interpreter_reserve(interpreter, call->memory_size, err));
     memcpy(interpreter->memory, call->memory, call->memory_size);

@@ -28,25 +28,31 @@ static json_t *describe_array(const nh_array *array, const nh_call *call)
 static nh_dtype promoted_dtype(const nh_step *step, int k)
 {
     const nh_op_info *op = nh_step_op(step);
-    if ((k == 0 && op->map && op->map->branches) ||
-        (step->body && op->parameters && op->parameters[k].optional))
+    if (k == 0 && op->map && op->map->branches)
         return step->operands[k]->dtype;
-    return step->body || (op->traits & NH_WIDE_SCALARS) ? step->dtype : step->converted[k];
+    return op->traits & NH_WIDE_SCALARS ? step->dtype : step->converted[k];
 }
 
 static json_t *describe_operand(const nh_call *call, int k, const char *name, nh_dtype promoted)
 {
     const nh_step *operand = call->step->operands[k];
-    return json_pack("{s:s, s:s, s:o}", "name", name, "promoted", nh_dtypes[promoted].name, "value",
+    const bool is_positional = call->step->args.formula || nh_operand_is_positional(call->step, k);
+    return json_pack("{s:s, s:b, s:s, s:o}", "name", name, "is_positional", is_positional,
+                     "promoted", nh_dtypes[promoted].name, "value",
                      nh_step_is_literal(operand) ? describe_number(operand->args.number)
                                                  : describe_array(&call->operands[k], call));
 }
 
 static json_t *describe_attribute(const nh_attribute *attribute)
 {
+    if (!attribute->is_given)
+        return NULL;
+    if (!attribute->is_list)
+        return attribute->text ? json_pack("{s:s}", "text", attribute->text)
+                               : describe_number(*attribute->numbers);
     json_t *values = json_array();
     for (int i = 0; i < attribute->count; i++)
-        json_array_append_new(values, json_integer(attribute->values[i]));
+        json_array_append_new(values, describe_number(attribute->numbers[i]));
     return values;
 }
 
@@ -54,9 +60,9 @@ static json_t *describe_attribute(const nh_attribute *attribute)
 static json_t *describe_option(const nh_parameter *parameter, const nh_step *step)
 {
     const nh_args *args = &step->args;
-    switch (parameter->kind) {
-    case NH_TAKES_INTEGERS:
+    if (nh_parameter_is_attribute(parameter))
         return describe_attribute(nh_step_attribute(step, parameter->name));
+    switch (parameter->kind) {
     case NH_TAKES_DIM:
     case NH_TAKES_DIMS:
         if (args->shape.rank == 0)
@@ -84,7 +90,7 @@ static void add_op_arguments(json_t *operands, json_t *options, const nh_call *c
 {
     const nh_step *step = call->step;
     for (int k = 0; k < step->operand_count; k++) {
-        const nh_parameter *it = nh_operand_parameter(nh_step_op(step), k);
+        const nh_parameter *it = nh_operand_parameter(step, k);
         if (it->kind == NH_TAKES_SCALE && nh_step_is_literal(step->operands[k]))
             json_object_set_new(options, it->name, describe_number(step->operands[k]->args.number));
         else
@@ -110,7 +116,9 @@ json_t *nh_python_request(const nh_call *call, const nh_declaration *declaration
     }
     if (!declaration)
         add_op_arguments(operands, options, call);
-    return json_pack("{s:s, s:b, s:o, s:o, s:o, s:I}", "name",
+    const nh_step *step = call->step;
+    return json_pack("{s:o, s:s, s:b, s:o, s:o, s:o, s:I}", "place",
+                     step->result_count > 1 ? json_integer(step->args.result) : json_null(), "name",
                      declaration ? declaration->formula.name : nh_step_op(call->step)->name,
                      "is_declared", declaration != NULL, "operands", operands, "options", options,
                      "result", describe_array(&call->result, call), "size",

@@ -10,7 +10,12 @@ nh_builtin_function nh_call_tensor, nh_call_constant, nh_call_full, nh_call_seed
 
 /* views.c */
 nh_builtin_function nh_call_reverse, nh_call_swap_last, nh_call_transpose, nh_call_unsqueeze,
-    nh_call_squeeze, nh_call_flatten, nh_call_contiguous, nh_call_shaped_as;
+    nh_call_squeeze, nh_call_flatten, nh_call_unflatten, nh_call_movedim, nh_call_contiguous,
+    nh_call_shaped_as;
+
+/* parts.c */
+nh_builtin_function nh_call_select, nh_call_slice, nh_call_narrow, nh_call_split, nh_call_unbind,
+    nh_call_stack, nh_call_unfold, nh_call_diagonal, nh_call_part_of_pair;
 
 /* conversions.c */
 nh_builtin_function nh_call_itself, nh_call_nothing, nh_call_to, nh_call_cast, nh_call_float,
@@ -23,7 +28,15 @@ nh_builtin_function nh_call_extreme, nh_call_square, nh_call_isnan, nh_call_clas
 /* facts.c, and the variants of its functions */
 nh_builtin_function nh_call_describe, nh_call_len, nh_call_info, nh_call_limit;
 
-enum { NH_FACT_SIZES, NH_FACT_COUNT, NH_FACT_RANK, NH_FACT_DTYPE };
+enum {
+    NH_FACT_SIZES,
+    NH_FACT_COUNT,
+    NH_FACT_RANK,
+    NH_FACT_DTYPE,
+    NH_FACT_STRIDES,
+    NH_FACT_OFFSET,
+    NH_FACT_DENSITY
+};
 enum { NH_FACT_MAX, NH_FACT_MIN, NH_FACT_EPS, NH_FACT_NORMAL, NH_FACT_SUBNORMAL };
 
 static inline bool nh_is_given(const nh_value *value)

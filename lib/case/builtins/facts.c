@@ -8,6 +8,7 @@ nh_status nh_call_describe(nh_value *out, const nh_builtin_call *call)
     const nh_step *source = NULL;
     NH_TRY(nh_argument_tensor(&source, call));
     const nh_shape *shape = nh_step_shape(source);
+    nh_shape each = *shape;
     int axis = 0;
     switch (call->builtin->variant) {
     case NH_FACT_DTYPE:
@@ -19,11 +20,20 @@ nh_status nh_call_describe(nh_value *out, const nh_builtin_call *call)
     case NH_FACT_COUNT:
         *out = nh_integer_value(nh_shape_count(shape), call->loc);
         return NH_OK;
+    case NH_FACT_OFFSET:
+        *out = nh_integer_value(source->layout.offset, call->loc);
+        return NH_OK;
+    case NH_FACT_DENSITY:
+        *out = (nh_value){NH_VALUE_NUMBER, call->loc,
+                          .number = {NH_BOOL, {.integer = nh_layout_is_dense(&source->layout)}}};
+        return NH_OK;
     default:
+        if (call->builtin->variant == NH_FACT_STRIDES)
+            memcpy(each.dims, source->layout.strides, sizeof each.dims);
         if (!nh_is_given(&call->arguments[1]))
-            return nh_value_of_shape(out, call->parser, shape);
+            return nh_value_of_shape(out, call->parser, &each);
         NH_TRY(nh_argument_axis(&axis, call, 1, 0, shape->rank));
-        *out = nh_integer_value(shape->rank ? shape->dims[axis] : 1, call->loc);
+        *out = nh_integer_value(shape->rank ? each.dims[axis] : 1, call->loc);
         return NH_OK;
     }
 }

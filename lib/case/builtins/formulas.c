@@ -30,23 +30,32 @@ static bool accept_pair(nh_parser *parser, const char *first, const char *second
            nh_parser_accept(parser, second);
 }
 
-/* Along a dimension NumPy's max gives the values, and PyTorch's a pair from which the text must
- * choose at once. */
+/* Along a dimension NumPy's max gives the values, and PyTorch's those and their positions. Where
+ * the text chooses one of the two at once, the other makes no step. */
 static nh_status extreme_along(nh_value *value, const nh_builtin_call *call, nh_op op)
 {
     nh_parser *parser = call->parser;
+    const nh_op locating = nh_ops[op].pick->sign > 0 ? NH_OP_ARGMAX : NH_OP_ARGMIN;
+    nh_value *pair = NULL;
     if (call->is_numpy || accept_pair(parser, ".", "values"))
         return reduce(value, call, op);
     if (accept_pair(parser, "[", "0")) {
         NH_TRY(nh_parser_require(parser, "]"));
         return reduce(value, call, op);
     }
-    if (nh_ops[op].pick->sign > 0 && accept_pair(parser, ".", "indices"))
-        return reduce(value, call, NH_OP_ARGMAX);
-    return nh_fail_at(parser->err, NH_BAD_SYNTAX, call->loc,
-                      "for the values along a dimension, write a%s(x, dim=...); to compare with a "
-                      "number, %simum(x, ...)",
-                      call->builtin->name, call->builtin->name);
+    if (accept_pair(parser, ".", "indices"))
+        return reduce(value, call, locating);
+    if (call->is_bare) /* max(x, 0) is seldom meant for a dimension */
+        return nh_fail_at(
+            parser->err, NH_BAD_SYNTAX, call->loc,
+            "for the values along a dimension, write a%s(x, dim=...); to compare with a "
+            "number, %simum(x, ...)",
+            call->builtin->name, call->builtin->name);
+    NH_TRY(NH_NEW(pair, 2, parser->arena, parser->err));
+    pair[0] = pair[1] = *value;
+    NH_TRY(reduce(&pair[0], call, op));
+    NH_TRY(reduce(&pair[1], call, locating));
+    return nh_value_list(value, parser, pair, 2);
 }
 
 nh_status nh_call_extreme(nh_value *out, const nh_builtin_call *call)

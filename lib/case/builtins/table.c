@@ -2,10 +2,10 @@
 #include "lib/case/builtins/builtins.h"
 
 /* clang-format off */
-#define NEEDS(name) {name, NH_TAKES_ANY, false}
-#define MAY(name) {name, NH_TAKES_ANY, true}
-#define INPUT {"input", NH_TAKES_OPERAND, false}
-#define SHAPE {"shape", NH_TAKES_SHAPE, false}
+#define NEEDS(name) {name, NH_TAKES_ANY, false, NULL}
+#define MAY(name) {name, NH_TAKES_ANY, true, NULL}
+#define INPUT {"input", NH_TAKES_OPERAND, false, NULL}
+#define SHAPE {"shape", NH_TAKES_SHAPE, false, NULL}
 
 static const nh_parameter one[]         = {INPUT, {0}};
 static const nh_parameter listed[]      = {NEEDS("data"), MAY("dtype"), {0}};
@@ -32,6 +32,16 @@ static const nh_parameter masked[]      = {INPUT, NEEDS("mask"), NEEDS("value"),
 static const nh_parameter cut[]         = {INPUT, MAY("diagonal"), {0}};
 static const nh_parameter setting[]     = {INPUT, MAY("setting"), {0}};
 static const nh_parameter typed[]       = {MAY("dtype"), {0}};
+static const nh_parameter selecting[]   = {INPUT, NEEDS("dim"), NEEDS("index"), {0}};
+static const nh_parameter slicing[]     = {INPUT, MAY("dim"), MAY("start"), MAY("end"), MAY("step"), {0}};
+static const nh_parameter narrowing[]   = {INPUT, NEEDS("dim"), NEEDS("start"), NEEDS("length"), {0}};
+static const nh_parameter splitting[]   = {INPUT, NEEDS("split_size"), MAY("dim"), {0}};
+static const nh_parameter chunking[]    = {INPUT, NEEDS("chunks"), MAY("dim"), {0}};
+static const nh_parameter stacking[]    = {NEEDS("tensors"), MAY("dim"), {0}};
+static const nh_parameter unfolding[]   = {INPUT, NEEDS("dimension"), NEEDS("size"), NEEDS("step"), {0}};
+static const nh_parameter slanting[]    = {INPUT, MAY("offset"), MAY("dim1"), MAY("dim2"), {0}};
+static const nh_parameter dividing[]    = {INPUT, NEEDS("dim"), NEEDS("sizes"), {0}};
+static const nh_parameter moving[]      = {INPUT, NEEDS("source"), NEEDS("destination"), {0}};
 
 const nh_builtin nh_builtins[] = {
     {"tensor",             listed,      nh_call_tensor,      0,                 false},
@@ -60,9 +70,23 @@ const nh_builtin nh_builtins[] = {
     {"unsqueeze",          one_axis,    nh_call_unsqueeze,   0,                 false},
     {"squeeze",            any_axis,    nh_call_squeeze,     0,                 false},
     {"flatten",            axis_span,   nh_call_flatten,     0,                 false},
+    {"unflatten",          dividing,    nh_call_unflatten,   0,                 false},
+    {"movedim",            moving,      nh_call_movedim,     0,                 false},
     {"contiguous",         one,         nh_call_contiguous,  0,                 false},
     {"view_as",            two,         nh_call_shaped_as,   NH_OP_RESHAPE,     false},
     {"expand_as",          two,         nh_call_shaped_as,   NH_OP_EXPAND,      false},
+
+    {"select",             selecting,   nh_call_select,      0,                 false},
+    {"slice",              slicing,     nh_call_slice,       0,                 false},
+    {"narrow",             narrowing,   nh_call_narrow,      0,                 false},
+    {"split",              splitting,   nh_call_split,       0,                 false},
+    {"chunk",              chunking,    nh_call_split,       1,                 false},
+    {"unbind",             any_axis,    nh_call_unbind,      0,                 false},
+    {"stack",              stacking,    nh_call_stack,       0,                 false},
+    {"unfold",             unfolding,   nh_call_unfold,      0,                 false},
+    {"diagonal",           slanting,    nh_call_diagonal,    0,                 false},
+    {"values",             one,         nh_call_part_of_pair, 0,                 true},
+    {"indices",            one,         nh_call_part_of_pair, 1,                 true},
 
     {"to",                 moved,       nh_call_to,          0,                 false},
     {"float",              one,         nh_call_float,       0,                 false},
@@ -122,6 +146,9 @@ const nh_builtin nh_builtins[] = {
     {"dim",                one,         nh_call_describe,    NH_FACT_RANK,      false},
     {"ndim",               one,         nh_call_describe,    NH_FACT_RANK,      true},
     {"dtype",              one,         nh_call_describe,    NH_FACT_DTYPE,     true},
+    {"stride",             any_axis,    nh_call_describe,    NH_FACT_STRIDES,   false},
+    {"storage_offset",     one,         nh_call_describe,    NH_FACT_OFFSET,    false},
+    {"is_contiguous",      one,         nh_call_describe,    NH_FACT_DENSITY,   false},
     {"len",                one,         nh_call_len,         0,                 false},
     {"finfo",              typed,       nh_call_info,        0,                 false},
     {"iinfo",              typed,       nh_call_info,        0,                 false},

@@ -60,13 +60,20 @@ nh_status nh_call_unsqueeze(nh_value *out, const nh_builtin_call *call)
 nh_status nh_call_squeeze(nh_value *out, const nh_builtin_call *call)
 {
     const nh_step *source = NULL;
-    int only = 0;
+    nh_shape dims = {0};
     NH_TRY(nh_argument_tensor(&source, call));
     const nh_shape *shape = nh_step_shape(source);
-    NH_TRY(nh_argument_axis(&only, call, 1, 0, shape->rank));
+    unsigned named = nh_is_given(&call->arguments[1]) ? 0 : ~0U;
+    if (!named)
+        NH_TRY(nh_value_shape(&dims, call->parser, &call->arguments[1]));
+    for (int i = 0, axis = 0; i < dims.rank; i++) {
+        NH_TRY(nh_locate(nh_axis_resolve(&axis, dims.dims[i], shape->rank, call->parser->err),
+                         call->loc, call->parser->err));
+        named |= 1U << axis;
+    }
     nh_shape kept = {0};
     for (int axis = 0; axis < shape->rank; axis++) {
-        if (shape->dims[axis] != 1 || (nh_is_given(&call->arguments[1]) && axis != only))
+        if (shape->dims[axis] != 1 || !(named >> axis & 1))
             kept.dims[kept.rank++] = shape->dims[axis];
     }
     return nh_builtin_add(out, call, NH_OP_RESHAPE, source, (nh_args){.shape = kept});
@@ -92,6 +99,40 @@ nh_status nh_call_flatten(nh_value *out, const nh_builtin_call *call)
             flat.dims[flat.rank++] = shape->dims[axis];
     }
     return nh_builtin_add(out, call, NH_OP_RESHAPE, source, (nh_args){.shape = flat});
+}
+
+nh_status nh_call_unflatten(nh_value *out, const nh_builtin_call *call)
+{
+    const nh_step *source = NULL;
+    int axis = 0;
+    nh_shape sizes;
+    nh_shape parts;
+    NH_TRY(nh_argument_tensor(&source, call));
+    const nh_shape *shape = nh_step_shape(source);
+    NH_TRY(nh_argument_axis(&axis, call, 1, 0, shape->rank));
+    NH_TRY(nh_value_shape(&sizes, call->parser, &call->arguments[2]));
+    if (shape->rank == 0 || sizes.rank == 0 || shape->rank + sizes.rank - 1 > NH_MAX_RANK)
+        return nh_fail_at(call->parser->err, NH_BAD_SHAPE, call->loc,
+                          "unflatten needs a dimension and sizes for it, within rank %d",
+                          NH_MAX_RANK);
+    NH_TRY(nh_locate(
+        nh_reshape_resolve(&parts, &(nh_shape){1, {shape->dims[axis]}}, &sizes, call->parser->err),
+        call->loc, call->parser->err));
+    return nh_builtin_add(out, call, NH_OP_RESHAPE, source,
+                          (nh_args){.shape = nh_shape_spliced(shape, axis, 1, &parts)});
+}
+
+nh_status nh_call_movedim(nh_value *out, const nh_builtin_call *call)
+{
+    const nh_step *source = NULL;
+    int from = 0;
+    int to = 0;
+    NH_TRY(nh_argument_tensor(&source, call));
+    const int rank = nh_step_shape(source)->rank;
+    NH_TRY(nh_argument_axis(&from, call, 1, 0, rank));
+    NH_TRY(nh_argument_axis(&to, call, 2, 0, rank));
+    return nh_builtin_add(out, call, NH_OP_PERMUTE, source,
+                          (nh_args){.shape = nh_order_moving(rank, from, to)});
 }
 
 nh_status nh_call_contiguous(nh_value *out, const nh_builtin_call *call)

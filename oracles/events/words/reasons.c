@@ -6,6 +6,7 @@
 
 #include "lib/program/gather.h"
 #include "lib/reference/reference.h"
+#include "oracles/events/chain.h"
 #include "oracles/events/departure.h"
 #include "oracles/events/words/composites.h"
 #include "oracles/events/words/names.h"
@@ -241,9 +242,21 @@ nh_label nh_bad_index_label(const nh_trace *trace, const nh_step *step, int64_t 
     nh_operands in;
     nh_trace_operands(&in, trace, step);
     const nh_feeds feeds = nh_feeds_of(&in, index);
-    return nh_label_format("the index %" PRId64 " is outside dimension %d, whose size is %" PRId64,
-                           nh_feeds_value(&feeds, window->sources, 0).integer, window->axis,
+    const nh_label dimension = step->is_hidden ? (nh_label){"its dimension"}
+                                               : nh_label_format("dimension %d", window->axis);
+    return nh_label_format("the index %" PRId64 " is outside %s, whose size is %" PRId64,
+                           nh_feeds_value(&feeds, window->sources, 0).integer, dimension.text,
                            nh_gather_index_end(step));
+}
+
+static nh_label index_reason(const nh_events *events, const nh_event *event)
+{
+    const int64_t element =
+        nh_birthplace_of(events, event->step->first_element + event->index, event->cause).innermost;
+    const nh_step *step = nh_program_maker(events->trace->program, element);
+    return step->access.window.has_indices
+               ? nh_bad_index_label(events->trace, step, element - step->first_element)
+               : (nh_label){"an index is out of range"};
 }
 
 static nh_label cause_reason(const nh_events *events, const nh_event *event)
@@ -284,8 +297,7 @@ static nh_label cause_reason(const nh_events *events, const nh_event *event)
     case NH_UNDEFINED_OVERLAP:
         return (nh_label){"the write reads memory that it also changes"};
     case NH_UNDEFINED_INDEX:
-        return step->body ? (nh_label){"an index is out of range"}
-                          : nh_bad_index_label(events->trace, step, event->index);
+        return index_reason(events, event);
     case NH_BROADCAST_OUTER:
         return broadcast_reason(step);
     default:

@@ -3,6 +3,7 @@
 #include "lib/evaluate/loops/estimates.h"
 #include "lib/reference/loops/floats.h"
 #include "oracles/verdicts/composed/flow.h"
+#include "oracles/verdicts/composed/ties.h"
 
 /* The elements of a block: at first, and once block after block has been asked for. */
 enum { FIRST_BLOCK = 64, LARGEST_BLOCK = 1 << 20 };
@@ -19,6 +20,9 @@ struct nh_bounder {
     const nh_trace *trace;
     const nh_step *step;
     nh_bounds *by_residual;
+    const nh_step *exact; /* the composite, if it needs no ranges */
+    nh_choices *choices;
+    const nh_contract *contract;
     block usual, legal, closer; /* the last looks at the terms of one element */
     double least_too_wide;
     bool are_most_too_wide, keeps_to_usual;
@@ -160,6 +164,13 @@ nh_status nh_bounder_new(nh_bounder **out, const nh_trace *trace, const nh_step 
     NH_TRY(NH_NEW(it, 1, trace->arena, err));
     it->trace = trace;
     it->step = step;
+    it->contract = contract;
+    it->exact = nh_exact_composite_of(trace, step);
+    if (it->exact) {
+        it->usual.arena = (nh_arena){.cap = trace->arena->cap - trace->arena->used};
+        *out = it;
+        return nh_arena_adopt(trace->arena, &it->usual.arena, release, err);
+    }
     it->least_too_wide = nh_least_too_wide(trace, step);
     if (nh_step_op(step)->error_class == NH_RESIDUAL) {
         NH_TRY(NH_NEW(it->by_residual, nh_step_element_count(step), trace->arena, err));
@@ -208,10 +219,25 @@ static void allow_integers(nh_envelope *out, const nh_bounds *bounds, long doubl
     out->usual_high = fmaxl(bounds->usual.high, reference);
 }
 
+static void allow_choices(nh_envelope *out, const nh_enveloper *enveloper, int64_t index,
+                          long double reference)
+{
+    nh_bounder *it = enveloper->bounder;
+    if (!it->choices && it->status == NH_OK)
+        it->status = nh_choices_new(&it->choices, it->trace, it->exact, enveloper->result,
+                                    it->contract, &it->usual.arena, &it->error);
+    if (it->status == NH_OK)
+        nh_envelope_of_choice(out, it->choices, index, reference);
+}
+
 void nh_envelope_of_bounds(nh_envelope *out, const nh_enveloper *enveloper, int64_t index,
                            long double reference)
 {
     nh_bounds found;
+    if (enveloper->bounder->exact) {
+        allow_choices(out, enveloper, index, reference);
+        return;
+    }
     if (!find_bounds(&found, enveloper->bounder, index, enveloper->result))
         return;
     const nh_bounds *bounds = &found;

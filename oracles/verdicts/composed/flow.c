@@ -1,11 +1,13 @@
 #include "oracles/verdicts/composed/flow.h"
 
+#include "lib/evaluate/indexed.h"
 #include "lib/evaluate/loops/estimates.h"
 #include "lib/evaluate/rounded.h"
 #include "lib/evaluate/terms.h"
+#include "lib/evaluate/tiled.h"
 #include "oracles/verdicts/loops/ranges.h"
 
-void nh_flow_store(nh_tile *ranges, const nh_flow *flow, int roundings, bool may_flush)
+void nh_flow_store(nh_tile *ranges, const nh_flow *flow, double roundings, bool may_flush)
 {
     const bool flushes = may_flush || flow->contract->flushes;
     nh_ranges_keep(ranges, nh_keeping_of(flow->working, roundings, flushes));
@@ -25,10 +27,23 @@ nh_range nh_flow_apply(const nh_flow *flow, nh_op op, const nh_range *a, const n
     return nh_range_map(op, x, flow->contract, nh_working_dtype(flow->dtype));
 }
 
+void nh_flow_each_element(nh_tile *out, nh_walker *walker, const nh_node *node,
+                          nh_element_visitor *visit)
+{
+    nh_flow_site site = {out, walker, node, nh_flow_of(walker->domain, node->step)};
+    if (node->step->access.has_segments) {
+        nh_each_segment(out, walker, node, visit, &site);
+        return;
+    }
+    nh_ranges_doubt_all(out);
+    nh_each_marked(walker, node, out->flags, NH_IS_UNUSUAL, visit, &site);
+}
+
 /* The last rounding is left to the envelope. */
 static const nh_format *narrow_format(const nh_flow *flow, const nh_flow_domain *it)
 {
-    const bool is_stored = !nh_flow_is_built_in(flow) && flow->step != it->composite->body;
+    const bool is_stored = (!nh_flow_is_built_in(flow) || flow->step->hints.may_be_stored) &&
+                           flow->step != it->composite->body;
     const nh_format *format =
         is_stored && nh_is_float(flow->dtype) ? &nh_dtypes[flow->dtype].format : flow->working;
     if (flow->is_wide && format == flow->working && it->narrowest->precision < format->precision)
@@ -72,16 +87,19 @@ static bool may_be_narrowed(const nh_flow *flow, int k)
     const nh_step *operand = flow->step->operands[k];
     if (!nh_flow_is_built_in(flow) || operand->index < flow->owner->first_inner)
         return operand->dtype != flow->step->converted[k];
-    return nh_step_op(operand)->form == NH_INPUT;
+    return nh_step_op(operand->storage)->form == NH_INPUT;
 }
 
 static void narrow_operand(nh_tile *ranges, const nh_flow *flow, int k)
 {
     const bool is_number =
         nh_flow_is_built_in(flow) && flow->step->operands[k]->index >= flow->owner->first_inner;
-    const nh_format *const formats[] = {
-        flow->working, is_number ? NULL : &nh_dtypes[flow->step->converted[k]].format,
-        flow->narrow};
+    const bool is_stored = flow->step->operands[k]->storage->hints.may_be_stored;
+    const nh_format *const formats[] = {flow->working,
+                                        !is_number  ? &nh_dtypes[flow->step->converted[k]].format
+                                        : is_stored ? &nh_dtypes[flow->dtype].format
+                                                    : NULL,
+                                        flow->narrow};
     const nh_dtype from = flow->step->operands[k]->dtype;
     for (int i = 0; i < NH_COUNT(formats); i++) {
         if (formats[i] && !nh_format_holds(formats[i], from))
@@ -185,7 +203,18 @@ static void finish_composite(nh_tile *out, nh_walker *walker, const nh_node *nod
 
 static bool is_of_integers(const nh_step *step)
 {
-    return !step->body && !nh_is_float(step->dtype) && !nh_is_float(step->converted[0]);
+    return !step->body && !nh_is_float(step->dtype) && !nh_is_float(step->converted[0]) &&
+           !step->args.has_open_ties;
+}
+
+static void leave_open(nh_tile *out, nh_walker *walker, const nh_node *node)
+{
+    const nh_tile *x[NH_MOST_READ] = {0};
+    nh_walker_operands(x, walker, node, ~0U);
+    for (int i = 0; i < out->count; i++) {
+        out->low[i] = fmin(x[0]->low[i], x[1]->low[i]);
+        out->high[i] = fmax(nh_ranges_high(x[0])[i], nh_ranges_high(x[1])[i]);
+    }
 }
 
 static void evaluate(nh_tile *out, nh_walker *walker, const nh_node *node)
@@ -196,9 +225,14 @@ static void evaluate(nh_tile *out, nh_walker *walker, const nh_node *node)
         convert(out, walker, node);
         return;
     }
-    if (is_of_integers(step) && follows_reference(out, walker, node, step->dtype))
+    if (is_of_integers(step) && nh_has_rounded_tiles(step) && !nh_step_sorts(step) &&
+        follows_reference(out, walker, node, step->dtype))
         return;
-    if (form == NH_COMPOSITE)
+    if (nh_step_is_open(step))
+        leave_open(out, walker, node);
+    else if (nh_step_sorts(step))
+        nh_flow_sort(out, walker, node);
+    else if (form == NH_COMPOSITE)
         finish_composite(out, walker, node);
     else if (form == NH_MAP)
         nh_flow_map(out, walker, node);
@@ -216,15 +250,23 @@ static void evaluate(nh_tile *out, nh_walker *walker, const nh_node *node)
 
 static bool passes_on(const nh_domain *domain, const nh_step *step)
 {
-    const nh_op_info *op = nh_step_op(step);
-    return !step->target && op->map == &nh_map_copy &&
+    if (step->body)
+        return !nh_step_is_widened(step);
+    return !step->target && nh_step_op(step)->map == &nh_map_copy &&
            !nh_flow_cast_changes(nh_flow_of(domain, step));
+}
+
+/* Near a tie the order is open, but the sorted values are as sharp as ever. */
+static bool takes_whole(const nh_domain *domain, const nh_step *step)
+{
+    (void)domain;
+    return step->access.window.is_sorted;
 }
 
 static void join(nh_tile *tile, int i, const nh_tile *other)
 {
     nh_range range = nh_ranges_at(tile, i);
-    const nh_range more = nh_ranges_at(other, 0);
+    const nh_range more = other ? nh_ranges_at(other, 0) : nh_any_value;
     nh_range_join(&range, &more);
     nh_ranges_set(tile, i, range);
 }
@@ -250,7 +292,7 @@ static void survey_steps(nh_flow_domain *it)
         it->owners[i - composite->first_inner] = owner;
         if (owner->args.formula)
             note_dtype(it, step);
-        owner = step->body ? step : owner;
+        owner = step->body && i < composite->index - composite->args.result ? step : owner;
     }
 }
 
@@ -267,8 +309,10 @@ static bool is_given(const nh_flow_domain *it, const nh_step *step, const bool *
 {
     const bool truncates =
         nh_step_has(step, NH_CASTS) && nh_dtypes[step->dtype].category == NH_INTEGER;
-    bool is_known =
-        (is_of_integers(step) || truncates) && nh_trace_record(it->domain.trace, step)->has_result;
+    const bool is_stable_order =
+        nh_step_op(step)->form == NH_ORDER && !step->args.has_open_ties && !it->contract->flushes;
+    bool is_known = (is_of_integers(step) || truncates || is_stable_order) &&
+                    nh_trace_record(it->domain.trace, step)->has_result;
     for (int k = 0; is_known && k < step->operand_count; k++) {
         const nh_step *source = step->operands[k]->storage;
         is_known = is_exact(it, source) && (source->index < it->domain.first_step ||
@@ -294,8 +338,8 @@ nh_status nh_flow_domain_new(nh_flow_domain **out, const nh_trace *trace, const 
     NH_TRY(NH_NEW(given, count, trace->arena, err));
     NH_TRY(NH_NEW(is_spoilt, count, trace->arena, err));
     *it = (nh_flow_domain){{trace, composite->first_inner, .is_given = given, .is_of_ranges = true,
-                            .converts = converts, .passes_on = passes_on, .join = join,
-                            .evaluate = evaluate},
+                            .converts = converts, .takes_whole = takes_whole,
+                            .passes_on = passes_on, .join = join, .evaluate = evaluate},
                            {.domain = &it->domain},
                            composite,
                            contract,

@@ -13,6 +13,7 @@
 #define NH_VERDICTS_COMPOSED_FLOW_H
 
 #include "lib/evaluate/evaluation.h"
+#include "lib/evaluate/terms.h"
 #include "oracles/verdicts/composed/composed.h"
 #include "oracles/verdicts/composed/ranges.h"
 
@@ -74,13 +75,14 @@ static inline const nh_flow *nh_flow_of(const nh_domain *domain, const nh_step *
     return &((const nh_flow_domain *)domain)->flows[step->index - domain->first_step];
 }
 
+/* The steps of any other composite have their own dtypes, as a formula's do. */
 static inline bool nh_flow_is_built_in(const nh_flow *flow)
 {
-    return !flow->owner->args.formula;
+    return nh_step_is_widened(flow->owner);
 }
 
 /* What exact results can become through `roundings` in the working format, and then as stored. */
-void nh_flow_store(nh_tile *ranges, const nh_flow *flow, int roundings, bool may_flush);
+void nh_flow_store(nh_tile *ranges, const nh_flow *flow, double roundings, bool may_flush);
 
 /* Operands into which a scale may have been folded. */
 void nh_flow_fold(nh_tile *ranges, const nh_flow *flow);
@@ -105,6 +107,7 @@ void nh_flow_sum(nh_tile *out, nh_walker *walker, const nh_node *node);
 
 void nh_flow_pick(nh_tile *out, nh_walker *walker, const nh_node *node);
 void nh_flow_product(nh_tile *out, nh_walker *walker, const nh_node *node);
+void nh_flow_sort(nh_tile *out, nh_walker *walker, const nh_node *node);
 
 /* Whether a cast may change its operand's range. */
 bool nh_flow_cast_changes(const nh_flow *flow);
@@ -116,5 +119,9 @@ typedef struct {
     const nh_node *node;
     const nh_flow *flow;
 } nh_flow_site;
+
+/* Gives `visit` the terms of each element of a reduction's tile. */
+void nh_flow_each_element(nh_tile *out, nh_walker *walker, const nh_node *node,
+                          nh_element_visitor *visit);
 
 #endif

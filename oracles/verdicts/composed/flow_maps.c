@@ -50,8 +50,8 @@ bool nh_flow_cast_changes(const nh_flow *flow)
     if (!(nh_step_op(step)->traits & NH_CASTS))
         return false;
     if (nh_flow_is_built_in(flow))
-        return operand->index < flow->owner->first_inner && nh_is_float(step->dtype) &&
-               flow->is_wide;
+        return nh_is_float(step->dtype) ? operand->index < flow->owner->first_inner && flow->is_wide
+                                        : operand->dtype != step->dtype;
     return !is_entry || !nh_is_float(step->dtype) || flow->contract->flushes ||
            step->args.saturate || nh_is_fp8(step->dtype) ||
            !nh_format_holds(&nh_dtypes[step->dtype].format, operand->dtype);
@@ -63,7 +63,7 @@ static void cast(nh_tile *out, const nh_flow *flow, const nh_tile *x)
     nh_tile_copy(out, x);
     if (!nh_flow_cast_changes(flow))
         return;
-    if (nh_flow_is_built_in(flow)) {
+    if (nh_flow_is_built_in(flow) && nh_is_float(flow->step->dtype)) {
         nh_flow_fold(out, flow);
     } else if (flow->step->dtype == NH_BOOL) {
         out->is_exact = false;
@@ -75,6 +75,11 @@ static void cast(nh_tile *out, const nh_flow *flow, const nh_tile *x)
         cast_to_float(out, flow);
     }
     nh_ranges_collapse(out);
+}
+
+static bool applies_mask(const nh_flow *flow)
+{
+    return nh_step_op(flow->step)->map->branches && nh_step_has(flow->owner, NH_MASKS_TO_ZERO);
 }
 
 /* A mask may be added to what it hides, in place of being chosen over it. */
@@ -196,7 +201,7 @@ static nh_range range_of_map(const nh_flow *flow, const nh_ranges_op *op,
         x[k] = &ranges[k == 1 && is_square(step) ? 0 : k];
     }
     nh_range range = nh_range_map(op->op, x, op->contract, op->working);
-    if (nh_step_op(step)->map->branches && nh_flow_is_built_in(flow))
+    if (applies_mask(flow))
         range.may_be_nan |= leaks_through_mask(x[1], x[2]);
     for (int k = 0; k < 2 && op->doubts_infinities; k++)
         range.may_be_nan |= scales_difference(flow, k) && nh_range_has_numbers(x[!k]) &&
@@ -220,7 +225,7 @@ void nh_flow_map(nh_tile *out, nh_walker *walker, const nh_node *node)
     nh_ranges_op op = {step->op, flow->contract,
                        flow->contract->ulps_of_result ? flow->dtype : nh_working_dtype(flow->dtype),
                        flow->has_loops, scales_difference(flow, 0) || scales_difference(flow, 1)};
-    if (info->map->branches && nh_flow_is_built_in(flow))
+    if (applies_mask(flow))
         op.has_loops &=
             NH_LOOP(nh_are_within)(nh_ranges_high(x[1]), -INFINITY, DBL_MAX, false, out->count);
     /* Two operands are one value only if they are one step, and not just one tile. */
@@ -236,5 +241,6 @@ void nh_flow_map(nh_tile *out, nh_walker *walker, const nh_node *node)
     }
     for (int k = 0; k < 2 && x[1]; k++)
         allow_one_function(out, flow, x, k);
-    nh_flow_store(out, flow, NH_ROUNDINGS_OF_A_MAP, info->error_class == NH_LIBRARY);
+    const long double more = nh_contract_roundings(flow->contract, step->hints.roundings);
+    nh_flow_store(out, flow, NH_ROUNDINGS_OF_A_MAP + (double)more, info->error_class == NH_LIBRARY);
 }

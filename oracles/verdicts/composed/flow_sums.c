@@ -41,8 +41,8 @@ double nh_flow_joining(const nh_flow *flow, const nh_step *sum)
     if (nh_step_op(sum)->form != NH_SUM || nh_step_op(sum)->sum->finish != NH_FINISH_NONE ||
         sum->index < flow->owner->first_inner)
         return -1;
-    const double terms =
-        (double)nh_contract_roundings(flow->contract, nh_shape_count(&sum->access.terms));
+    const double terms = (double)nh_contract_roundings(
+        flow->contract, nh_shape_count(&sum->access.terms) + sum->hints.roundings);
     const double roundings = flow->is_usual ? fmin(terms, 16 * sqrt(terms)) : terms;
     return roundings * (truncates(flow, sum) ? ROUNDINGS_ON_A_TENSOR_CORE : 1);
 }
@@ -244,7 +244,8 @@ long double nh_flow_roundings(const nh_flow *flow, int64_t count)
         each += 2 + ldexpl(nh_accuracy_reach(flow->contract, NH_OP_EXP,
                                              nh_working_dtype(flow->dtype), &zero, 1),
                            flow->working->precision);
-    return each * nh_contract_roundings(flow->contract, count) + EXTRA_ROUNDINGS;
+    return each * nh_contract_roundings(flow->contract, count + flow->step->hints.roundings) +
+           EXTRA_ROUNDINGS;
 }
 
 static void widen(nh_range *range, long double reach)
@@ -404,12 +405,13 @@ static void sum_one(void *context, int element, const nh_tile *operands)
 void nh_flow_sum(nh_tile *out, nh_walker *walker, const nh_node *node)
 {
     const nh_flow *flow = nh_flow_of(walker->domain, node->step);
-    if (flow->sums_by_loops && nh_is_float(node->step->dtype) &&
-        nh_shape_count(&node->step->access.terms) > 0)
+    const bool is_by_loops = flow->sums_by_loops && nh_is_float(node->step->dtype) &&
+                             !node->indexed && nh_shape_count(&node->step->access.terms) > 0;
+    if (is_by_loops)
         nh_flow_sum_by_loops(out, walker, node, flow);
     else
-        nh_ranges_doubt_all(out);
-    if (out->has_flags)
+        nh_flow_each_element(out, walker, node, sum_one);
+    if (is_by_loops && out->has_flags)
         nh_each_marked(walker, node, out->flags, NH_IS_UNUSUAL, sum_one,
                        &(nh_flow_site){out, walker, node, flow});
     out->has_flags = nh_tile_all_flags(out);

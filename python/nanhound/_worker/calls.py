@@ -9,8 +9,6 @@ Array = Any  # of whichever framework is in use
 Function = Callable[..., Array]
 Number = Union[bool, int, float]
 
-# Operands that are passed by keyword, since they may be left out or come after an option.
-_KEYWORDS = ("min", "max", "mask", "value", "index")
 _LIST = "tensors"  # every operand in a list has this name
 
 
@@ -33,6 +31,7 @@ class DType(NamedTuple):
 
 class Operand(NamedTuple):
     name: str
+    is_positional: bool
     promoted: str  # the dtype to which PyTorch's rules convert it
     value: Layout | Number
 
@@ -43,22 +42,35 @@ class Call(NamedTuple):
     operands: list[Operand]
     options: dict[str, Any]  # those that differ from their defaults
     result: Layout
+    place: int | None  # of that result, if the op has several
     size: int  # of its memory, in bytes
 
     def arguments(self, values: list[Array]) -> tuple[list[Array], dict[str, Array]]:
         """An op's operands, as those that go by position and those that go by keyword."""
         if self.operands[0].name == _LIST:
             return [values], {}
-        named = {operand.name: value for operand, value in zip(self.operands, values)}
-        keywords = {name: named.pop(name) for name in _KEYWORDS if name in named}
-        return list(named.values()), keywords
+        pairs = list(zip(self.operands, values))
+        return (
+            [value for it, value in pairs if it.is_positional],
+            {it.name: value for it, value in pairs if not it.is_positional},
+        )
+
+    def pick(self, returned: Any) -> Array:
+        """The result that is asked for, from what the op's function returned."""
+        if self.place is None:
+            return returned
+        if returned[self.place] is None:
+            raise NotImplementedError("that result was not asked for")
+        return returned[self.place]
 
 
 def _decode(value: Any) -> Any:
     if isinstance(value, dict):
+        if "text" in value:
+            return value["text"]
         return Layout(**value) if "shape" in value else DType(value["dtype"])
     if isinstance(value, list):
-        return tuple(value)
+        return tuple(map(_decode, value))
     return float.fromhex(value) if isinstance(value, str) else value
 
 
@@ -66,8 +78,12 @@ def decode_call(request: dict[str, Any]) -> Call:
     return Call(
         request["name"],
         request["is_declared"],
-        [Operand(it["name"], it["promoted"], _decode(it["value"])) for it in request["operands"]],
+        [
+            Operand(it["name"], it["is_positional"], it["promoted"], _decode(it["value"]))
+            for it in request["operands"]
+        ],
         {name: _decode(value) for name, value in request["options"].items()},
         Layout(**request["result"]),
+        request["place"],
         request["size"],
     )

@@ -91,7 +91,7 @@ class Framework(abc.ABC):
 
     def apply(self, call: Call, operands: list[Array]) -> Array:
         positional, keywords = self.bind(call, operands)
-        return self.ops[call.name](*positional, **keywords)
+        return call.pick(self.ops[call.name](*positional, **keywords))
 
 
 def load_framework(name: str, device: str) -> Framework:

@@ -52,7 +52,7 @@ class UserFile:
                 signature.bind(*positional, **keywords)
             except TypeError as error:
                 raise NotImplementedError(f"{call.name}{signature}: {error}") from None
-        return function(*positional, **keywords)
+        return call.pick(function(*positional, **keywords))
 
 
 def _execute(path: Path) -> tuple[types.ModuleType, set[str]]:

@@ -1,0 +1,192 @@
+/* Functions of PyTorch whose arguments come in another order or form than their ops' parameters. */
+#include "lib/case/call.h"
+
+static bool is_true(nh_value value)
+{
+    return value.type == NH_VALUE_NUMBER && value.number.dtype == NH_BOOL &&
+           value.number.value.integer;
+}
+
+static nh_status call_as(nh_value *out, nh_parser *parser, nh_call_site *site, const char *name)
+{
+    site->name = nh_word_of(name);
+    return nh_call_plainly(out, parser, site);
+}
+
+static int count_positional(const nh_call_site *site)
+{
+    int count = 0;
+    while (count < site->count && site->arguments[count].keyword.length == 0)
+        count++;
+    return count;
+}
+
+/* Gives the positional arguments from `first` on the keywords in `names`, which end with NULL. */
+static void name_from(nh_call_site *site, int first, const char *const *names)
+{
+    for (int i = first, end = count_positional(site); i < end && *names; i++)
+        site->arguments[i].keyword = site->arguments[i].written = nh_word_of(*names++);
+}
+
+/* addmm, addmv and baddbmm have the addend first. */
+nh_status nh_call_addmm(nh_value *out, nh_parser *parser, nh_call_site *site)
+{
+    name_from(site, 0, (const char *[]){"c", "a", "b", NULL});
+    return nh_call_plainly(out, parser, site);
+}
+
+/* _softmax(x, dim, half_to_float), and _log_softmax. */
+nh_status nh_call_aten_softmax(nh_value *out, nh_parser *parser, nh_call_site *site)
+{
+    if (is_true(nh_call_take(site, "half_to_float", 2)))
+        NH_TRY(nh_call_give(site, parser, "dtype",
+                            (nh_value){NH_VALUE_DTYPE, site->loc, .dtype = NH_F32}));
+    site->written = site->name;
+    return nh_call_as_written(out, parser, site);
+}
+
+/* A new tensor like the first argument, with the second's values. */
+nh_status nh_call_fill(nh_value *out, nh_parser *parser, nh_call_site *site)
+{
+    const nh_value source =
+        nh_call_take(site, nh_word_is(site->written, "fill") ? "value" : "src", 1);
+    NH_TRY(call_as(out, parser, site, "zeros_like"));
+    return nh_parser_write(parser, out, &source, false, site->loc);
+}
+
+/* NumPy's has one argument. */
+nh_status nh_call_copy(nh_value *out, nh_parser *parser, nh_call_site *site)
+{
+    return site->count == 2 ? nh_call_fill(out, parser, site) : nh_call_plainly(out, parser, site);
+}
+
+/* Its operands may come as one list. */
+nh_status nh_call_einsum(nh_value *out, nh_parser *parser, nh_call_site *site)
+{
+    const nh_value list = nh_call_peek(site, "tensors", 1);
+    if (list.type == NH_VALUE_LIST)
+        nh_call_take(site, "tensors", 1);
+    for (int i = 0; list.type == NH_VALUE_LIST && i < list.list.count; i++)
+        NH_TRY(nh_call_push(site, parser, (nh_argument){.value = list.list.items[i]}));
+    return nh_call_plainly(out, parser, site);
+}
+
+/* ATen's has the weight first. The other arguments matter only to gradients. */
+nh_status nh_call_embedding(nh_value *out, nh_parser *parser, nh_call_site *site)
+{
+    const nh_value first = nh_call_peek(site, "input", 0);
+    if (first.type == NH_VALUE_TENSOR && nh_is_float(first.tensor->dtype)) {
+        name_from(site, 0,
+                  (const char *[]){"weight", "input", "padding_idx", "scale_grad_by_freq", "sparse",
+                                   NULL});
+        nh_call_take(site, "scale_grad_by_freq", NH_BY_KEYWORD);
+    }
+    nh_call_take(site, "sparse", NH_BY_KEYWORD);
+    nh_call_take(site, "padding_idx", 2);
+    return nh_call_plainly(out, parser, site);
+}
+
+/* Takes a list with a tensor or None for each of the first dimensions. */
+static nh_status take_indices(nh_value *out, nh_value *by_axis, nh_parser *parser,
+                              nh_call_site *site)
+{
+    const nh_value list = nh_call_take(site, "indices", 1);
+    *out = nh_call_take(site, "input", 0);
+    if (out->type != NH_VALUE_TENSOR || list.list.count > nh_step_shape(out->tensor)->rank)
+        return nh_fail_at(parser->err, NH_BAD_SHAPE, list.loc, "%d indices are too many for %s",
+                          list.list.count, nh_value_label(out).text);
+    for (int axis = 0; axis < list.list.count; axis++)
+        by_axis[axis] = list.list.items[axis];
+    return NH_OK;
+}
+
+static nh_status check_none_left(nh_parser *parser, const nh_call_site *site)
+{
+    return site->count == 0
+               ? NH_OK
+               : nh_fail_at(parser->err, NH_BAD_SYNTAX, site->arguments->value.loc,
+                            "too many arguments for %s", nh_word_label(site->name).text);
+}
+
+nh_status nh_call_index(nh_value *out, nh_parser *parser, nh_call_site *site)
+{
+    nh_value by_axis[NH_MAX_RANK] = {0};
+    if (nh_call_peek(site, "indices", 1).type != NH_VALUE_LIST)
+        return nh_call_plainly(out, parser, site);
+    NH_TRY(take_indices(out, by_axis, parser, site));
+    NH_TRY(check_none_left(parser, site));
+    return nh_index(out, parser, by_axis, site->loc);
+}
+
+nh_status nh_call_index_put(nh_value *out, nh_parser *parser, nh_call_site *site)
+{
+    nh_value by_axis[NH_MAX_RANK] = {0};
+    if (nh_call_peek(site, "indices", 1).type != NH_VALUE_LIST)
+        return nh_call_plainly(out, parser, site);
+    const bool accumulates = is_true(nh_call_take(site, "accumulate", 3));
+    const nh_value source = nh_call_take(site, "values", 2);
+    NH_TRY(take_indices(out, by_axis, parser, site));
+    NH_TRY(check_none_left(parser, site));
+    return nh_index_put(out, parser, by_axis, &source, accumulates, site->loc);
+}
+
+nh_status nh_call_max_pool(nh_value *out, nh_parser *parser, nh_call_site *site)
+{
+    const nh_label name = nh_label_format("%s_with_indices", nh_word_label(site->name).text);
+    return is_true(nh_call_take(site, "return_indices", 6)) ? call_as(out, parser, site, name.text)
+                                                            : nh_call_plainly(out, parser, site);
+}
+
+/* repeat, tile and flip may have their integers as further arguments. NumPy's repeat is PyTorch's
+ * repeat_interleave. */
+nh_status nh_call_repeat(nh_value *out, nh_parser *parser, nh_call_site *site)
+{
+    const int count = count_positional(site) - 1;
+    nh_value *items = NULL;
+    if (site->is_numpy && nh_word_is(site->name, "repeat"))
+        return call_as(out, parser, site, "repeat_interleave");
+    if (count < 2)
+        return nh_call_plainly(out, parser, site);
+    NH_TRY(NH_NEW(items, count, parser->arena, parser->err));
+    for (int i = count - 1; i >= 0; i--)
+        items[i] = i ? nh_call_take(site, "", i + 1) : site->arguments[1].value;
+    NH_TRY(nh_value_list(&site->arguments[1].value, parser, items, count));
+    return nh_call_plainly(out, parser, site);
+}
+
+/* Its source may be called value, and with reduce= it is scatter_reduce. */
+nh_status nh_call_scatter(nh_value *out, nh_parser *parser, nh_call_site *site)
+{
+    nh_argument *source = nh_call_find(site, "value", NH_BY_KEYWORD);
+    nh_argument *reduce = nh_call_find(site, "reduce", NH_BY_KEYWORD);
+    if (source)
+        source->keyword = source->written = nh_word_of("src");
+    if (!reduce || reduce->value.type != NH_VALUE_STRING)
+        return nh_call_plainly(out, parser, site);
+    const char *how = reduce->value.string;
+    reduce->value.string = strcmp(how, "add") == 0        ? "sum"
+                           : strcmp(how, "multiply") == 0 ? "prod"
+                                                          : how;
+    return call_as(out, parser, site, "scatter_reduce");
+}
+
+/* _native_batch_norm_legit may come without running statistics, and its kin without `training`. */
+nh_status nh_call_stateless_norm(nh_value *out, nh_parser *parser, nh_call_site *site)
+{
+    if (!nh_word_is(site->written, "_native_batch_norm_legit_no_training")) {
+        if (nh_call_peek(site, "", 3).type == NH_VALUE_NUMBER)
+            name_from(site, 3, (const char *[]){"training", "momentum", "eps", NULL});
+        return nh_call_plainly(out, parser, site);
+    }
+    name_from(site, 5, (const char *[]){"momentum", "eps", NULL});
+    NH_TRY(nh_call_give(site, parser, "training",
+                        (nh_value){NH_VALUE_NUMBER, site->loc, .number.dtype = NH_BOOL}));
+    return nh_call_plainly(out, parser, site);
+}
+
+/* A tensor's unfold is a view, and torch.nn.functional's is im2col. */
+nh_status nh_call_windows(nh_value *out, nh_parser *parser, nh_call_site *site)
+{
+    return site->is_method ? nh_call_plainly(out, parser, site)
+                           : call_as(out, parser, site, "im2col");
+}
