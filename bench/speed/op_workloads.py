@@ -1,9 +1,11 @@
 """One workload for each op, under the op's id in lib/program/ops.def, in lower case."""
 
-from workload import Kind, Workload, indices, normal, positive, weights
+from workload import Kind, Workload, indices, int8s, normal, positive, weights
 
 ROWS, WIDTH = 1024, 4096
 X, POSITIVE = normal(ROWS, WIDTH), positive(ROWS, WIDTH)
+BYTES, COUNTS = int8s(ROWS, WIDTH), f"{indices(ROWS, WIDTH, below=8)}.to(int8)"
+MASKS = dict.fromkeys("ab", f"{X} > 0")
 FACTORS = {"a": normal(1024, 1024), "b": weights(1024, 1024, fan_in=1024)}
 
 
@@ -57,6 +59,20 @@ ARITHMETIC = {
     "clamp": elementwise("x.clamp(-1, 1)"),
     "where": elementwise("torch.where(keep, a, b)", keep=f"{X} > 0", a=X, b=X),
     **{name: binary(f"torch.{name}(a, b)") for name in "eq ne lt le gt ge".split()},
+    **{name: elementwise(f"torch.{name}(x)") for name in "ceil trunc round frac sign".split()},
+    **{name: binary(f"torch.{name}(a, b)") for name in "copysign fmax fmin".split()},
+    "trunc_divide": elementwise("torch.div(a, 3, rounding_mode='trunc')", a=BYTES),
+    "bitwise_and": elementwise("((q >> 4) & 15) * scale", q=BYTES, scale=positive(WIDTH)),
+    "bitwise_or": elementwise("a | b", a=BYTES, b=BYTES),
+    "bitwise_xor": elementwise("a ^ b", a=BYTES, b=BYTES),
+    "bitwise_not": elementwise("~a", a=BYTES),
+    "bitwise_left_shift": elementwise("a << b", a=BYTES, b=COUNTS),
+    "bitwise_right_shift": elementwise("a >> b", a=BYTES, b=COUNTS),
+    **{
+        name: elementwise(f"torch.{name}(a, b)", **MASKS)
+        for name in "logical_and logical_or logical_xor".split()
+    },
+    "logical_not": elementwise("torch.logical_not(a)", a=f"{X} > 0"),
 }
 
 FUNCTIONS = {
@@ -70,6 +86,24 @@ FUNCTIONS = {
     },
     **{name: elementwise(f"F.{name}(x)") for name in "gelu silu softplus".split()},
     "pow": elementwise("a ** b", a=POSITIVE, b=X),
+    **{
+        name: elementwise(f"torch.{name}(x)")
+        for name in "exp2 tan atan sinh cosh asinh erfc i0".split()
+    },
+    **{
+        name: elementwise(f"torch.{name}(x)", x=f"1.98 * ({POSITIVE} - 1)")
+        for name in "asin acos atanh erfinv".split()
+    },
+    **{
+        name: elementwise(f"torch.{name}(x)", x=f"4 * ({POSITIVE})")
+        for name in "log2 log10 acosh lgamma digamma".split()
+    },
+    **{name: binary(f"torch.{name}(a, b)") for name in "atan2 hypot".split()},
+    "i1": elementwise("torch.special.i1(x)"),
+    "polygamma": elementwise("torch.polygamma(2, x)", x=POSITIVE),
+    "zeta": elementwise("torch.special.zeta(s, q)", s=f"{POSITIVE} + 1", q=POSITIVE)._replace(
+        dtypes=("f32",)
+    ),
 }
 
 REDUCTIONS = {

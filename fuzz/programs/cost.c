@@ -1,12 +1,15 @@
 #include "fuzz/programs/cost.h"
 
 #include "fuzz/programs/scope.h"
+#include "lib/reference/kernels.h"
 
 /* The reference takes a library function from MPFR, and a composite from several such steps. */
 double nh_element_cost(const nh_op_info *op)
 {
     if (op->form == NH_INPUT)
         return NH_INPUT_ELEMENT_COST;
+    if (op->map && op->map->is_slow)
+        return 2000;
     return op->error_class == NH_COMPOSED ? 300 : op->error_class == NH_LIBRARY ? 100 : 16;
 }
 

@@ -1,84 +1,93 @@
 #include "lib/backends/contract.h"
 
-/* No library has the last three as one function. Counted in units u of half an ULP or more:
+/* No library has rsqrt, sigmoid and // as one function. Counted in units u of half an ULP or more:
  * 1 / sqrt(x) rounds twice; a sigmoid has its exp's e + 1/2 ULPs and two roundings, 2e + 3 in all;
  * and a floored quotient rounds three times, and once more to a whole number. */
 
-/* From "Known Maximum Errors in Math Functions" in the manual of the GNU C Library. */
+/* No library states a bound for these. Each is a sum of about a dozen terms and a tail. The terms
+ * have up to 4 ULPs, and each addition brings half of one, which leaves 6 for the tail and n!. */
+#define SUMMED_FUNCTIONS                                                                           \
+    [NH_OP_DIGAMMA] = {16, 16}, [NH_OP_POLYGAMMA] = {16, 16}, [NH_OP_ZETA] = {16, 16}
+
+/* From "Known Maximum Errors in Math Functions" in the manual of the GNU C Library. It lacks
+ * erfinv, i0 and i1, which the cpu backend computes in long double. */
 const nh_math_library nh_glibc_math = {
-    "glibc's",
-    {
-        [NH_OP_POW] = {1, 1},
-        [NH_OP_EXP] = {1, 1},
-        [NH_OP_EXPM1] = {1, 1},
-        [NH_OP_LOG] = {1, 1},
-        [NH_OP_LOG1P] = {1, 1},
-        [NH_OP_SIN] = {1, 1},
-        [NH_OP_COS] = {1, 1},
-        [NH_OP_TANH] = {2, 2},
-        [NH_OP_ERF] = {1, 1},
-        [NH_OP_RSQRT] = {2, 2},
-        [NH_OP_SIGMOID] = {5, 5},
-        [NH_OP_FLOOR_DIVIDE] = {4, 4},
-    },
+    .name = "glibc's",
+    .ulps =
+        {
+            [NH_OP_POW] = {1, 1},    [NH_OP_EXP] = {1, 1},     [NH_OP_EXPM1] = {1, 1},
+            [NH_OP_LOG] = {1, 1},    [NH_OP_LOG1P] = {1, 1},   [NH_OP_SIN] = {1, 1},
+            [NH_OP_COS] = {1, 1},    [NH_OP_TANH] = {2, 2},    [NH_OP_ERF] = {1, 1},
+            [NH_OP_RSQRT] = {2, 2},  [NH_OP_SIGMOID] = {5, 5}, [NH_OP_FLOOR_DIVIDE] = {4, 4},
+            [NH_OP_EXP2] = {1, 1},   [NH_OP_LOG2] = {1, 2},    [NH_OP_LOG10] = {2, 2},
+            [NH_OP_TAN] = {1, 1},    [NH_OP_ASIN] = {1, 1},    [NH_OP_ACOS] = {1, 1},
+            [NH_OP_ATAN] = {1, 1},   [NH_OP_ATAN2] = {2, 1},   [NH_OP_HYPOT] = {1, 1},
+            [NH_OP_SINH] = {2, 2},   [NH_OP_COSH] = {2, 2},    [NH_OP_ASINH] = {2, 2},
+            [NH_OP_ACOSH] = {2, 2},  [NH_OP_ATANH] = {2, 2},   [NH_OP_ERFC] = {3, 5},
+            [NH_OP_LGAMMA] = {7, 4}, [NH_OP_ERFINV] = {1, 1},  [NH_OP_I0] = {1, 1},
+            [NH_OP_I1] = {1, 1},     SUMMED_FUNCTIONS,
+        },
+    .expands_at_zeros = true,
 };
 
 /* From "Mathematical Functions" in the CUDA C++ Programming Guide, 13.0. */
 const nh_math_library nh_nvidia_math = {
-    "NVIDIA's",
-    {
-        [NH_OP_POW] = {4, 2},
-        [NH_OP_EXP] = {2, 1},
-        [NH_OP_EXPM1] = {1, 1},
-        [NH_OP_LOG] = {1, 1},
-        [NH_OP_LOG1P] = {1, 1},
-        [NH_OP_SIN] = {2, 2},
-        [NH_OP_COS] = {2, 2},
-        [NH_OP_TANH] = {2, 1},
-        [NH_OP_ERF] = {2, 2},
-        [NH_OP_RSQRT] = {2, 1},
-        [NH_OP_SIGMOID] = {7, 5},
-        [NH_OP_FLOOR_DIVIDE] = {4, 4},
-    },
+    .name = "NVIDIA's",
+    .ulps =
+        {
+            [NH_OP_POW] = {4, 2},    [NH_OP_EXP] = {2, 1},     [NH_OP_EXPM1] = {1, 1},
+            [NH_OP_LOG] = {1, 1},    [NH_OP_LOG1P] = {1, 1},   [NH_OP_SIN] = {2, 2},
+            [NH_OP_COS] = {2, 2},    [NH_OP_TANH] = {2, 1},    [NH_OP_ERF] = {2, 2},
+            [NH_OP_RSQRT] = {2, 1},  [NH_OP_SIGMOID] = {7, 5}, [NH_OP_FLOOR_DIVIDE] = {4, 4},
+            [NH_OP_EXP2] = {2, 1},   [NH_OP_LOG2] = {1, 1},    [NH_OP_LOG10] = {2, 1},
+            [NH_OP_TAN] = {4, 2},    [NH_OP_ASIN] = {2, 2},    [NH_OP_ACOS] = {2, 2},
+            [NH_OP_ATAN] = {2, 2},   [NH_OP_ATAN2] = {3, 2},   [NH_OP_HYPOT] = {3, 2},
+            [NH_OP_SINH] = {3, 2},   [NH_OP_COSH] = {2, 1},    [NH_OP_ASINH] = {3, 3},
+            [NH_OP_ACOSH] = {4, 3},  [NH_OP_ATANH] = {3, 2},   [NH_OP_ERFC] = {4, 5},
+            [NH_OP_LGAMMA] = {6, 4}, [NH_OP_ERFINV] = {2, 5},  [NH_OP_I0] = {6, 6},
+            [NH_OP_I1] = {6, 6},     SUMMED_FUNCTIONS,
+        },
 };
 
-/* glibc's libmvec promises 4 ULPs, and SLEEF's faster functions 3.5. */
+/* glibc's libmvec promises 4 ULPs, and SLEEF's faster functions 3.5. Where glibc's scalar function
+ * or NVIDIA's is allowed more, so is this. Frameworks take i0 and i1 from Cephes, whose series of
+ * up to 30 terms brings half an ULP for each. */
 const nh_math_library nh_vector_math = {
-    "a vector library's",
-    {
-        [NH_OP_POW] = {4, 4},
-        [NH_OP_EXP] = {4, 4},
-        [NH_OP_EXPM1] = {4, 4},
-        [NH_OP_LOG] = {4, 4},
-        [NH_OP_LOG1P] = {4, 4},
-        [NH_OP_SIN] = {4, 4},
-        [NH_OP_COS] = {4, 4},
-        [NH_OP_TANH] = {4, 4},
-        [NH_OP_ERF] = {4, 4},
-        [NH_OP_RSQRT] = {4, 4},
-        [NH_OP_SIGMOID] = {11, 11},
-        [NH_OP_FLOOR_DIVIDE] = {4, 4},
-    },
+    .name = "a vector library's",
+    .ulps =
+        {
+            [NH_OP_POW] = {4, 4},    [NH_OP_EXP] = {4, 4},       [NH_OP_EXPM1] = {4, 4},
+            [NH_OP_LOG] = {4, 4},    [NH_OP_LOG1P] = {4, 4},     [NH_OP_SIN] = {4, 4},
+            [NH_OP_COS] = {4, 4},    [NH_OP_TANH] = {4, 4},      [NH_OP_ERF] = {4, 4},
+            [NH_OP_RSQRT] = {4, 4},  [NH_OP_SIGMOID] = {11, 11}, [NH_OP_FLOOR_DIVIDE] = {4, 4},
+            [NH_OP_EXP2] = {4, 4},   [NH_OP_LOG2] = {4, 4},      [NH_OP_LOG10] = {4, 4},
+            [NH_OP_TAN] = {4, 4},    [NH_OP_ASIN] = {4, 4},      [NH_OP_ACOS] = {4, 4},
+            [NH_OP_ATAN] = {4, 4},   [NH_OP_ATAN2] = {4, 4},     [NH_OP_HYPOT] = {4, 4},
+            [NH_OP_SINH] = {4, 4},   [NH_OP_COSH] = {4, 4},      [NH_OP_ASINH] = {4, 4},
+            [NH_OP_ACOSH] = {4, 4},  [NH_OP_ATANH] = {4, 4},     [NH_OP_ERFC] = {4, 5},
+            [NH_OP_LGAMMA] = {7, 4}, [NH_OP_ERFINV] = {4, 5},    [NH_OP_I0] = {16, 16},
+            [NH_OP_I1] = {16, 16},   SUMMED_FUNCTIONS,
+        },
 };
 
 /* Eigen promises nothing. Its tanh and erf are quotients of polynomials, and its expm1 and log1p
  * correct an exp and a log, so these round many times. docs/backends.md has the measurements. */
 const nh_math_library nh_eigen_math = {
-    "Eigen's",
-    {
-        [NH_OP_POW] = {4, 4},
-        [NH_OP_EXP] = {4, 4},
-        [NH_OP_EXPM1] = {6, 4},
-        [NH_OP_LOG] = {4, 4},
-        [NH_OP_LOG1P] = {6, 4},
-        [NH_OP_SIN] = {4, 4},
-        [NH_OP_COS] = {4, 4},
-        [NH_OP_TANH] = {8, 16},
-        [NH_OP_ERF] = {8, 4},
-        [NH_OP_RSQRT] = {4, 4},
-        [NH_OP_SIGMOID] = {11, 11},
-        [NH_OP_FLOOR_DIVIDE] = {4, 4},
-    },
+    .name = "Eigen's",
+    .ulps =
+        {
+            [NH_OP_POW] = {4, 4},    [NH_OP_EXP] = {4, 4},       [NH_OP_EXPM1] = {6, 4},
+            [NH_OP_LOG] = {4, 4},    [NH_OP_LOG1P] = {6, 4},     [NH_OP_SIN] = {4, 4},
+            [NH_OP_COS] = {4, 4},    [NH_OP_TANH] = {8, 16},     [NH_OP_ERF] = {8, 4},
+            [NH_OP_RSQRT] = {4, 4},  [NH_OP_SIGMOID] = {11, 11}, [NH_OP_FLOOR_DIVIDE] = {4, 4},
+            [NH_OP_EXP2] = {4, 4},   [NH_OP_LOG2] = {4, 4},      [NH_OP_LOG10] = {4, 4},
+            [NH_OP_TAN] = {4, 4},    [NH_OP_ASIN] = {4, 4},      [NH_OP_ACOS] = {4, 4},
+            [NH_OP_ATAN] = {4, 4},   [NH_OP_ATAN2] = {4, 4},     [NH_OP_HYPOT] = {4, 4},
+            [NH_OP_SINH] = {4, 4},   [NH_OP_COSH] = {4, 4},      [NH_OP_ASINH] = {4, 4},
+            [NH_OP_ACOSH] = {4, 4},  [NH_OP_ATANH] = {4, 4},     [NH_OP_ERFC] = {4, 5},
+            [NH_OP_LGAMMA] = {7, 4}, [NH_OP_ERFINV] = {4, 5},    [NH_OP_I0] = {16, 16},
+            [NH_OP_I1] = {16, 16},   SUMMED_FUNCTIONS,
+        },
 };
 
 void nh_contract_add_nvidia(nh_contract *contract)

@@ -12,6 +12,7 @@ typedef struct {
     struct {
         uint8_t f32, f64;
     } ulps[NH_OP_COUNT];
+    bool expands_at_zeros; /* so that lgamma keeps its ULPs at those below 0 too */
 } nh_math_library;
 
 extern const nh_math_library nh_glibc_math, nh_nvidia_math, nh_vector_math, nh_eigen_math;

@@ -52,6 +52,13 @@ static bool is_number(const nh_value *value, double number)
            nh_scalar_real(value->number.dtype, value->number.value) == number;
 }
 
+static bool is_float(nh_value value)
+{
+    return value.type == NH_VALUE_TENSOR
+               ? nh_is_float(value.tensor->dtype)
+               : value.type == NH_VALUE_NUMBER && nh_is_float(value.number.dtype);
+}
+
 static nh_shape shape_of(nh_value value)
 {
     return value.type == NH_VALUE_TENSOR ? *nh_step_shape(value.tensor) : (nh_shape){0};
@@ -119,14 +126,26 @@ static nh_status call_one_sided(nh_value *out, nh_parser *parser, nh_call_site *
     return nh_call_plainly(out, parser, site);
 }
 
+/* As in PyTorch, floats are divided and rounded before they are cut. */
+static nh_status call_trunc_divide(nh_value *out, nh_parser *parser, nh_call_site *site)
+{
+    const bool is_of_floats = is_float(peek(site, "input", 0)) || is_float(peek(site, "other", 1));
+    site->name = nh_word_of(is_of_floats ? "div" : "trunc_divide");
+    NH_TRY(nh_call_plainly(out, parser, site));
+    return is_of_floats ? nh_apply_operator(out, parser, NH_OP_TRUNC, *out, NULL, site->loc)
+                        : NH_OK;
+}
+
 static nh_status call_div(nh_value *out, nh_parser *parser, nh_call_site *site)
 {
     const nh_value mode = take(site, "rounding_mode", BY_KEYWORD_ONLY);
+    if (is_text(&mode, "trunc"))
+        return call_trunc_divide(out, parser, site);
     if (is_text(&mode, "floor"))
         site->name = nh_word_of("floor_divide");
     else if (mode.type != NH_VALUE_NONE)
-        return nh_fail_at(parser->err, NH_BAD_SYNTAX, mode.loc,
-                          "nanhound has no rounding_mode but \"floor\" and None");
+        return nh_fail_at(parser->err, NH_BAD_VALUE, mode.loc,
+                          "rounding_mode is \"floor\", \"trunc\" or None");
     return nh_call_plainly(out, parser, site);
 }
 
@@ -149,6 +168,14 @@ static nh_status call_sub(nh_value *out, nh_parser *parser, nh_call_site *site)
         NH_TRY(nh_apply_operator(&alpha, parser, NH_OP_NEG, alpha, NULL, alpha.loc));
     site->name = nh_word_of("add");
     NH_TRY(give(site, parser, "alpha", alpha));
+    return nh_call_plainly(out, parser, site);
+}
+
+/* The function takes its order first, and the method takes it after the tensor. */
+static nh_status call_polygamma(nh_value *out, nh_parser *parser, nh_call_site *site)
+{
+    if (!site->is_method && !find(site, "n", BY_KEYWORD_ONLY) && site->count == 2)
+        NH_TRY(give(site, parser, "n", take(site, "n", 0)));
     return nh_call_plainly(out, parser, site);
 }
 
@@ -309,6 +336,7 @@ static const struct {
 } fixed_settings[] = {
     {"relu", "inplace", NULL, 0, "write x.relu_()"},
     {"silu", "inplace", NULL, 0, "write x.copy_(silu(x))"},
+    {"round", "decimals", NULL, 0, "write round(x * 10 ** decimals) / 10 ** decimals"},
     {"gelu", "approximate", "none", 0,
      "write 0.5 * x * (1 + tanh(math.sqrt(2 / pi) * (x + 0.044715 * x ** 3)))"},
     {"softplus", "beta", NULL, 1, "write softplus(beta * x) / beta"},
@@ -353,6 +381,7 @@ static const struct {
     {"mv", call_mv},
     {"norm", call_norm},
     {"pad", call_pad},
+    {"polygamma", call_polygamma},
     {"rms_norm", call_normalization},
     {"softmax", call_softmax},
     {"sub", call_sub},

@@ -136,27 +136,6 @@ nh_status nh_apply_operator(nh_value *out, nh_parser *parser, nh_op op, nh_value
     return nh_parser_add_operator(out, parser, draft, (const nh_value *[]){&left, right}, loc);
 }
 
-/* On masks, ~a is a == False, a & b is their minimum, and a | b their maximum. */
-static nh_status apply_logic(nh_value *left, nh_parser *parser, nh_op op, const nh_value *right,
-                             nh_loc loc)
-{
-    const nh_value *const sides[] = {left, right};
-    for (int i = 0; i < NH_COUNT(sides); i++) {
-        const nh_value *side = sides[i];
-        if (side->type == NH_VALUE_TENSOR
-                ? side->tensor->dtype != NH_BOOL
-                : side->type != NH_VALUE_NUMBER || side->number.dtype != NH_BOOL)
-            return nh_fail_at(
-                parser->err, NH_BAD_SYNTAX, loc,
-                "~, & and | are for bool tensors, not %s; a comparison beside them needs brackets",
-                nh_value_label(side).text);
-    }
-    nh_step draft = {.op = op};
-    NH_TRY(nh_value_operand(&draft.operands[0], parser, left));
-    NH_TRY(nh_value_operand(&draft.operands[1], parser, right));
-    return nh_parser_add(left, parser, &draft, loc);
-}
-
 /* unary = ("-" | "+" | "~") unary | postfix [ "**" unary ] */
 static nh_status parse_unary(nh_value *out, nh_parser *parser)
 {
@@ -165,8 +144,7 @@ static nh_status parse_unary(nh_value *out, nh_parser *parser)
         return parse_nested(out, parser, parse_unary);
     if (nh_parser_accept(parser, "~")) {
         NH_TRY(parse_nested(out, parser, parse_unary));
-        return apply_logic(out, parser, NH_OP_EQ,
-                           &(nh_value){NH_VALUE_NUMBER, sign, .number.dtype = NH_BOOL}, sign);
+        return nh_apply_operator(out, parser, NH_OP_BITWISE_NOT, *out, NULL, sign);
     }
     if (nh_parser_accept(parser, "-")) {
         const nh_token *next = &parser->lexer.token;
@@ -201,9 +179,6 @@ static nh_status parse_right_side(nh_value *left, nh_parser *parser, rule *opera
     nh_value right;
     nh_lexer_advance(&parser->lexer);
     NH_TRY(operand(&right, parser));
-    if (nh_token_is(&symbol, "&") || nh_token_is(&symbol, "|"))
-        return apply_logic(left, parser, *symbol.text.start == '&' ? NH_OP_MINIMUM : NH_OP_MAXIMUM,
-                           &right, symbol.loc);
     return nh_apply_operator(left, parser, nh_op_of_symbol(symbol.text), *left, &right, symbol.loc);
 }
 
@@ -227,21 +202,40 @@ static nh_status parse_sum(nh_value *out, nh_parser *parser)
     return NH_OK;
 }
 
-/* both = sum { "&" sum } */
-static nh_status parse_both(nh_value *out, nh_parser *parser)
+/* shift = sum { ("<<" | ">>") sum } */
+static nh_status parse_shift(nh_value *out, nh_parser *parser)
 {
+    static const char *const symbols[] = {"<<", ">>", NULL};
     NH_TRY(parse_sum(out, parser));
-    while (nh_parser_at(parser, "&"))
+    while (at_any(parser, symbols))
         NH_TRY(parse_right_side(out, parser, parse_sum));
     return NH_OK;
 }
 
-/* either = both { "|" both } */
-static nh_status parse_either(nh_value *out, nh_parser *parser)
+/* both = shift { "&" shift } */
+static nh_status parse_both(nh_value *out, nh_parser *parser)
+{
+    NH_TRY(parse_shift(out, parser));
+    while (nh_parser_at(parser, "&"))
+        NH_TRY(parse_right_side(out, parser, parse_shift));
+    return NH_OK;
+}
+
+/* exclusive = both { "^" both } */
+static nh_status parse_exclusive(nh_value *out, nh_parser *parser)
 {
     NH_TRY(parse_both(out, parser));
-    while (nh_parser_at(parser, "|"))
+    while (nh_parser_at(parser, "^"))
         NH_TRY(parse_right_side(out, parser, parse_both));
+    return NH_OK;
+}
+
+/* either = exclusive { "|" exclusive } */
+static nh_status parse_either(nh_value *out, nh_parser *parser)
+{
+    NH_TRY(parse_exclusive(out, parser));
+    while (nh_parser_at(parser, "|"))
+        NH_TRY(parse_right_side(out, parser, parse_exclusive));
     return NH_OK;
 }
 

@@ -182,8 +182,6 @@ static size_t scan_string(nh_token *token, const char *start)
 
 static const char *stray_problem(const char *start)
 {
-    if (*start == '^')
-        return "is not part of the case language; a power is written **";
     if (starts_with(start, "\xEF\xBF\xBD"))
         return "stands for bytes that are not UTF-8; save the file as UTF-8";
     if (starts_with(start, "\xE2\x88\x92") || starts_with(start, "\xE2\x80\x93"))
@@ -195,8 +193,9 @@ static const char *stray_problem(const char *start)
 
 static size_t scan_symbol(nh_lexer *lexer, const char *start)
 {
-    static const char *const longer[] = {"...", "**=", "//=", "**", "//", "==", "!=", "<=",
-                                         ">=",  "+=",  "-=",  "*=", "/=", "%=", "@="};
+    static const char *const longer[] = {
+        "...", "**=", "//=", "<<=", ">>=", "<<", ">>", "&=", "|=", "^=", "**",
+        "//",  "==",  "!=",  "<=",  ">=",  "+=", "-=", "*=", "/=", "%=", "@="};
     lexer->token.type = NH_TOKEN_SYMBOL;
     if (*start == '(' || *start == '[')
         lexer->open_brackets++;
@@ -207,7 +206,7 @@ static size_t scan_symbol(nh_lexer *lexer, const char *start)
         if (starts_with(start, longer[i]))
             return strlen(longer[i]);
     }
-    if (strchr("()[],:.=+-*/%@<>~&|", *start))
+    if (strchr("()[],:.=+-*/%@<>~&|^", *start))
         return 1;
     set_bad(&lexer->token, stray_problem(start));
     const size_t length = nh_utf8_length(start, strnlen(start, 4));

@@ -91,7 +91,18 @@ static bool is_infix(const nh_step *step)
            (!nh_step_is_literal(step->operands[1]) && !nh_step_has(step, NH_RAISES));
 }
 
-typedef enum { COMPARISON, SUM, PRODUCT, SIGN, POWER, ATOM } precedence;
+typedef enum {
+    COMPARISON,
+    EITHER,
+    EXCLUSIVE,
+    BOTH,
+    SHIFT,
+    SUM,
+    PRODUCT,
+    SIGN,
+    POWER,
+    ATOM
+} precedence;
 
 static precedence precedence_of(const printer *out, const nh_step *step)
 {
@@ -102,8 +113,10 @@ static precedence precedence_of(const printer *out, const nh_step *step)
     if (nh_step_has(step, NH_RAISES))
         return POWER;
     const char symbol = *nh_step_op(step)->symbol;
-    if (strchr("=!<>", symbol))
+    if (nh_step_has(step, NH_COMPARES))
         return COMPARISON;
+    if (strchr("|^&<>", symbol))
+        return symbol == '|' ? EITHER : symbol == '^' ? EXCLUSIVE : symbol == '&' ? BOTH : SHIFT;
     return strchr("+-", symbol) ? SUM : PRODUCT;
 }
 
@@ -351,7 +364,7 @@ static void print_value(const printer *out, const nh_step *step)
     } else if (own != ATOM) {
         /* Python needs no brackets in (a * b) @ c, but its readers do. */
         const bool chains =
-            (own == SUM || own == PRODUCT) &&
+            own > COMPARISON && own <= PRODUCT &&
             nh_step_multiplies_matrices(step) == nh_step_multiplies_matrices(step->operands[0]);
         print_bound(out, step->operands[0], chains ? own : own + 1);
         put(out, " ");

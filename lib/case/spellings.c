@@ -1,10 +1,12 @@
 /* Other spellings from PyTorch and NumPy, and what to say of a function that nanhound lacks. */
 #include "lib/case/call.h"
 
-/* Where the meanings differ for some arguments, dialects.c has a row too. */
-static const struct {
+typedef struct {
     const char *alias, *name;
-} functions[] = {
+} spelling;
+
+/* Where the meanings differ for some arguments, dialects.c has a row too. */
+static const spelling functions[] = {
     {"absolute", "abs"},        {"array", "tensor"},
     {"as_tensor", "tensor"},    {"asarray", "tensor"},
     {"astype", "tensor"},       {"bmm", "matmul"},
@@ -21,6 +23,29 @@ static const struct {
     {"true_divide", "div"},     {"type", "to"},
     {"type_as", "to"},          {"vector_norm", "norm"},
     {"view", "reshape"},
+};
+
+/* Those of elementwise functions. */
+static const spelling maps[] = {
+    {"arccos", "acos"},
+    {"arccosh", "acosh"},
+    {"arcsin", "asin"},
+    {"arcsinh", "asinh"},
+    {"arctan", "atan"},
+    {"arctan2", "atan2"},
+    {"arctanh", "atanh"},
+    {"around", "round"},
+    {"bitwise_invert", "bitwise_not"},
+    {"fix", "trunc"},
+    {"gammaln", "lgamma"},
+    {"invert", "bitwise_not"},
+    {"left_shift", "bitwise_left_shift"},
+    {"modified_bessel_i0", "i0"},
+    {"modified_bessel_i1", "i1"},
+    {"psi", "digamma"},
+    {"right_shift", "bitwise_right_shift"},
+    {"rint", "round"},
+    {"sgn", "sign"},
 };
 
 static const struct {
@@ -60,13 +85,10 @@ static const struct {
     {"einsum", "write it with matmul, permute and sum"},
     {"argmin",
      "write argmax(-x) for floats, argmax(255 - x) for u8 and argmax(-1 - x) for other integers"},
-    {"log2", "write log(x) / math.log(2)"},
-    {"log10", "write log(x) / math.log(10)"},
     {"nan_to_num", "write where(isnan(x), 0, x), and clamp() the infinities"},
 
     {"chunk", "write each part as a slice, such as x[..., :n]"},
     {"split", "write each part as a slice, such as x[..., :n]"},
-    {"round", "write (x + 0.5) // 1, which takes a tie upward"},
     {"cross_entropy", "for each row, write -gather(log_softmax(x, -1), 1, t[:, None])"},
     {"stack", "write cat([a[None], b[None]])"},
     {"repeat", "expand(x, shape) repeats along a dimension of size 1"},
@@ -81,12 +103,10 @@ static const struct {
 
 /* Real functions whose names are near one of ours, which must not be suggested for them. */
 static const char *const lookalikes[] = {
-    "acos",   "acosh",   "addmv",  "addr",     "arccos",   "arcsin", "arctan", "asin",
-    "asinh",  "atan",    "atanh",  "celu",     "cosh",     "cummax", "cummin", "det",
-    "elu",    "erfc",    "erfinv", "exp2",     "flip",     "fmax",   "fmin",   "glu",
-    "inner",  "inv",     "isin",   "isneginf", "isposinf", "logit",  "nanmax", "nanmean",
-    "nanmin", "nanprod", "nansum", "nanvar",   "relu6",    "round",  "selu",   "sgn",
-    "sign",   "sinc",    "sinh",   "softmin",  "sort",     "tan",    "tile",   "xlogy",
+    "addmv",   "addr",   "celu",   "cummax",   "cummin",   "det",    "elu",     "flip",    "glu",
+    "inner",   "inv",    "isin",   "isneginf", "isposinf", "logit",  "nanmax",  "nanmean", "nanmin",
+    "nanprod", "nansum", "nanvar", "relu6",    "selu",     "sinc",   "softmin", "sort",    "tile",
+    "xlogy",   "erfcx",  "i0e",    "i1e",      "gamma",    "igamma",
 };
 
 nh_word nh_usual_function(nh_word written)
@@ -94,6 +114,10 @@ nh_word nh_usual_function(nh_word written)
     for (int i = 0; i < NH_COUNT(functions); i++) {
         if (nh_word_is(written, functions[i].alias))
             return nh_word_of(functions[i].name);
+    }
+    for (int i = 0; i < NH_COUNT(maps); i++) {
+        if (nh_word_is(written, maps[i].alias))
+            return nh_word_of(maps[i].name);
     }
     return written;
 }
@@ -143,6 +167,8 @@ static void suggest_functions(nh_suggestion *suggestion)
         nh_suggestion_offer(suggestion, builtin->name);
     for (int i = 0; i < NH_COUNT(functions); i++)
         nh_suggestion_offer(suggestion, functions[i].alias);
+    for (int i = 0; i < NH_COUNT(maps); i++)
+        nh_suggestion_offer(suggestion, maps[i].alias);
     nh_suggestion_offer(suggestion, "print");
 }
 

@@ -1,5 +1,5 @@
 /* Writes in place: x[0] = 1, x += y and x.add_(y). */
-#include "lib/case/parser.h"
+#include "lib/case/call.h"
 #include "lib/program/rules.h"
 
 /* The op of "+=" and its kin, or NH_OP_COUNT. */
@@ -93,15 +93,16 @@ static nh_word without_underscore(const nh_token *name)
 
 bool nh_names_in_place_op(const nh_token *name)
 {
-    static const char *const others[] = {"clamp_max", "clamp_min", "clip", "masked_fill",
-                                         "square",    "tril",      "triu"};
+    static const char *const others[] = {"masked_fill", "square", "tril", "triu"};
     const nh_word stem = without_underscore(name);
     if (stem.start[stem.length] != '_')
+        return false;
+    if (nh_word_is(stem, "copy")) /* copy_ is a function of its own, and copy is clone */
         return false;
     bool is_known = false;
     for (int op = 0; op < NH_OP_COUNT; op++)
         is_known = is_known || (nh_op_is_called(&nh_ops[op]) && nh_ops[op].form == NH_MAP &&
-                                nh_word_is(stem, nh_ops[op].name));
+                                nh_word_is(nh_usual_function(stem), nh_ops[op].name));
     for (int i = 0; i < NH_COUNT(others); i++)
         is_known = is_known || nh_word_is(stem, others[i]);
     return is_known;

@@ -135,6 +135,15 @@ static void doubt_f64_extremes(nh_tile *out, const nh_step *step)
         flags[i] |= fabs(out->value[i]) >= least && fabs(out->value[i]) <= most ? 0 : NH_UNDECIDED;
 }
 
+/* A dtype of 64 bits is left to the exact code, which takes each element outside it. */
+static void keep_low_bits(double *values, nh_dtype dtype, int count)
+{
+    const double most = (double)nh_dtypes[dtype].max;
+    const double span = most - (double)nh_dtypes[dtype].min + 1;
+    if (span < largest_whole)
+        NH_LOOP(nh_keep_low_bits)(values, span, most, count);
+}
+
 static void round_map(nh_tile *out, nh_walker *walker, const nh_node *node)
 {
     const nh_step *step = node->step;
@@ -144,6 +153,8 @@ static void round_map(nh_tile *out, nh_walker *walker, const nh_node *node)
         cast(out, x[0], step->dtype, step->converted[0], step->args.saturate);
     } else {
         const double relative = estimate_map(out->error, step, x);
+        if (nh_step_op(step)->map->keeps_low_bits)
+            keep_low_bits(out->error, step->dtype, out->count);
         if (isinf(relative))
             nh_rounded_doubt_all(out);
         else

@@ -95,18 +95,6 @@ static nh_flagged abs_integer(const int64_t *x)
 
 const nh_map nh_map_abs = {abs_exact, NH_IEEE(abs), .integer = abs_integer, NH_BREAKS(0)};
 
-static int floor_exact(mpfr_ptr y, const mpfr_srcptr *x, mpfr_rnd_t rounding)
-{
-    return mpfr_rint_floor(y, x[0], rounding);
-}
-
-static double floor_real(const double *x)
-{
-    return floor(x[0]);
-}
-
-const nh_map nh_map_floor = {floor_exact, floor_real, .is_ieee = true, .integer = copy_integer};
-
 static int reciprocal_exact(mpfr_ptr y, const mpfr_srcptr *x, mpfr_rnd_t rounding)
 {
     return mpfr_ui_div(y, 1, x[0], rounding);
@@ -190,3 +178,14 @@ static nh_flagged floor_divide_integer(const int64_t *x)
 
 const nh_map nh_map_floor_divide = {floor_divide_exact, .integer = floor_divide_integer,
                                     NH_MAP_LOOP(floor_divide), NH_BREAKS(0)};
+
+static nh_flagged trunc_divide_integer(const int64_t *x)
+{
+    if (x[1] == 0)
+        return divided_by_zero;
+    return x[1] == -1 ? neg_integer(x) : whole(x[0] / x[1], false);
+}
+
+/* Of integers alone. Their quotient in f64 is never rounded up to a whole number. */
+const nh_map nh_map_trunc_divide = {NH_IEEE(trunc_divide), .integer = trunc_divide_integer,
+                                    NH_BREAKS(0)};

@@ -15,6 +15,17 @@
     }                                                                                              \
     const nh_map nh_map_##name = {.exact = name##_exact, .real = name##_real, __VA_ARGS__}
 
+#define FUNCTION_OF_TWO(name, ...)                                                                 \
+    static int name##_exact(mpfr_ptr y, const mpfr_srcptr *x, mpfr_rnd_t rounding)                 \
+    {                                                                                              \
+        return mpfr_##name(y, x[0], x[1], rounding);                                               \
+    }                                                                                              \
+    static double name##_real(const double *x)                                                     \
+    {                                                                                              \
+        return (name)(x[0], x[1]);                                                                 \
+    }                                                                                              \
+    const nh_map nh_map_##name = {.exact = name##_exact, .real = name##_real, __VA_ARGS__}
+
 FUNCTION(exp, NH_MAP_LOOP(exp));
 FUNCTION(expm1, NH_MAP_LOOP(expm1));
 FUNCTION(log, NH_MAP_LOOP(log), NH_BREAKS(0));
@@ -22,39 +33,35 @@ FUNCTION(log1p, NH_MAP_LOOP(log1p), NH_BREAKS(-1));
 FUNCTION(sin, NH_MAP_LOOP(sin));
 FUNCTION(cos, NH_MAP_LOOP(cos), NH_BREAKS(0));
 FUNCTION(tanh, NH_MAP_LOOP(tanh));
+FUNCTION(exp2, NH_MAP_LOOP(exp2));
+FUNCTION(log2, NH_MAP_LOOP(log2), NH_BREAKS(0));
+FUNCTION(log10, NH_MAP_LOOP(log10), NH_BREAKS(0));
+FUNCTION(asin, NH_MAP_LOOP(asin), NH_BREAKS(-1, 1));
+FUNCTION(acos, NH_MAP_LOOP(acos), NH_BREAKS(-1, 1));
+FUNCTION(atan, NH_MAP_LOOP(atan));
+FUNCTION(sinh, NH_MAP_LOOP(sinh));
+FUNCTION(cosh, NH_MAP_LOOP(cosh), NH_BREAKS(0));
+FUNCTION(asinh, NH_MAP_LOOP(asinh));
+FUNCTION(acosh, NH_MAP_LOOP(acosh), NH_BREAKS(1));
+FUNCTION(atanh, NH_MAP_LOOP(atanh), NH_BREAKS(-1, 1));
+FUNCTION_OF_TWO(atan2, NH_MAP_LOOP(atan2), NH_BREAKS(0), .interior = nh_interior_atan2);
+FUNCTION_OF_TWO(hypot, NH_MAP_LOOP(hypot), NH_BREAKS(0));
 
-/* MPFR 4.2 aborts if the first two terms of its series cancel in over 1,024 bits, as they do at
- * sqrt(3) in the ideal run. There erf(x) = 1 - gamma(1/2, x^2) / sqrt(pi) serves, with guard bits
- * that keep it within the ideal run's allowance for one rounding. No dtype comes so near. */
-static int erf_exact(mpfr_ptr y, const mpfr_srcptr *x, mpfr_rnd_t rounding)
+/* The ideal run can reach an operand that no dtype holds, and that would take minutes of work. */
+static int tan_exact(mpfr_ptr y, const mpfr_srcptr *x, mpfr_rnd_t rounding)
 {
-    MPFR_DECL_INIT(square, 900);
-    if (mpfr_get_prec(x[0]) <= DBL_MANT_DIG + 64 || !mpfr_regular_p(x[0]))
-        return mpfr_erf(y, x[0], rounding);
-    mpfr_sqr(square, x[0], MPFR_RNDN);
-    if (mpfr_cmp_ui(square, 3) != 0)
-        return mpfr_erf(y, x[0], rounding);
-    mpfr_t part;
-    mpfr_t other;
-    mpfr_inits2(mpfr_get_prec(y) + 64, part, other, (mpfr_ptr)NULL);
-    mpfr_sqr(part, x[0], MPFR_RNDN);
-    mpfr_set_d(other, 0.5, MPFR_RNDN);
-    mpfr_gamma_inc(part, other, part, MPFR_RNDN);
-    mpfr_const_pi(other, MPFR_RNDN);
-    mpfr_sqrt(other, other, MPFR_RNDN);
-    mpfr_div(part, part, other, MPFR_RNDN);
-    mpfr_ui_sub(part, 1, part, MPFR_RNDN);
-    const int ternary = mpfr_copysign(y, part, x[0], rounding);
-    mpfr_clears(part, other, (mpfr_ptr)NULL);
-    return ternary;
+    if (!mpfr_regular_p(x[0]) || mpfr_get_exp(x[0]) <= LDBL_MAX_EXP)
+        return mpfr_tan(y, x[0], rounding);
+    mpfr_set_nan(y);
+    return 0;
 }
 
-static double erf_real(const double *x)
+static double tan_real(const double *x)
 {
-    return erf(x[0]);
+    return tan(x[0]);
 }
 
-const nh_map nh_map_erf = {.exact = erf_exact, .real = erf_real, NH_MAP_LOOP(erf)};
+const nh_map nh_map_tan = {tan_exact, tan_real, NH_MAP_LOOP(tan), .interior = nh_interior_tan};
 
 /* MPFR gives +Inf for -0, where IEEE 754 and PyTorch give -Inf. */
 static int rsqrt_exact(mpfr_ptr y, const mpfr_srcptr *x, mpfr_rnd_t rounding)

@@ -16,6 +16,24 @@ enum { NH_MOST_BREAKS = 3 };
 
 #define NH_MAP_LOOP(name) .loops = {NH_LOOP_BUILDS(nh_loop_##name)}
 
+/* The values from `low` to `high`; none if low > high. */
+typedef struct {
+    double low, high;
+    bool may_be_nan;
+} nh_enclosure;
+
+static const nh_enclosure nh_empty_enclosure = {INFINITY, -INFINITY, false};
+static const nh_enclosure nh_whole_enclosure = {-INFINITY, INFINITY, true};
+
+static inline bool nh_enclosure_is_empty(nh_enclosure enclosure)
+{
+    return enclosure.low > enclosure.high && !enclosure.may_be_nan;
+}
+
+/* What a map can give for operands in `x`, beyond what it gives at their ends and its breaks. It is
+ * empty where each operand is one number. */
+typedef nh_enclosure nh_interior(const nh_enclosure *x);
+
 /* A function of one element from each operand. */
 struct nh_map {
     /* The definition, correctly rounded as MPFR's own functions are, with their ternary value. */
@@ -33,6 +51,15 @@ struct nh_map {
      * otherwise. So they are its poles, its turning points and the ends of its domain. */
     int break_count;
     double breaks[NH_MOST_BREAKS];
+
+    /* May be NULL. For a map that jumps, or has more breaks than can be listed. */
+    nh_interior *interior;
+
+    /* It works on bits, so a result is the low bits of `integer` or `real`, and never a wrap. */
+    bool keeps_low_bits;
+
+    /* `exact` takes tens of microseconds, where most take one or two. */
+    bool is_slow;
 
     /* Reads the second operand where the first is not zero, and the third where it is. */
     bool branches;
@@ -57,7 +84,7 @@ struct nh_pick {
     bool absolute;
 };
 
-/* arithmetic.c, ordering.c and functions.c */
+/* arithmetic.c, ordering.c, rounding.c, bitwise.c, functions.c and special/ */
 #define NH_OP(...)
 #define NH_MAP_OP(id, name, parameters, error_class, dtype_rule, kernel, ...)                      \
     extern const nh_map nh_map_##kernel;
@@ -65,6 +92,11 @@ struct nh_pick {
 
 /* functions.c */
 extern const nh_map nh_estimate_gelu;
+
+/* interiors.c */
+nh_interior nh_interior_frac, nh_interior_copysign, nh_interior_bits, nh_interior_shift,
+    nh_interior_tan, nh_interior_atan2, nh_interior_lgamma, nh_interior_digamma,
+    nh_interior_polygamma, nh_interior_zeta;
 
 /* ordering.c */
 extern const nh_pick nh_pick_largest, nh_pick_smallest, nh_pick_farthest;

@@ -42,6 +42,21 @@ static nh_flagged minimum_integer(const int64_t *x)
 
 const nh_map nh_map_minimum = {minimum_exact, NH_IEEE(minimum), .integer = minimum_integer};
 
+/* These two pass over a NaN. */
+static int fmax_exact(mpfr_ptr y, const mpfr_srcptr *x, mpfr_rnd_t rounding)
+{
+    return mpfr_max(y, x[0], x[1], rounding);
+}
+
+const nh_map nh_map_fmax = {fmax_exact, NH_IEEE(fmax), .integer = maximum_integer};
+
+static int fmin_exact(mpfr_ptr y, const mpfr_srcptr *x, mpfr_rnd_t rounding)
+{
+    return mpfr_min(y, x[0], x[1], rounding);
+}
+
+const nh_map nh_map_fmin = {fmin_exact, NH_IEEE(fmin), .integer = minimum_integer};
+
 static int relu_exact(mpfr_ptr y, const mpfr_srcptr *x, mpfr_rnd_t rounding)
 {
     MPFR_DECL_INIT(zero, MPFR_PREC_MIN);

@@ -111,6 +111,10 @@ nh_flagged nh_reference_map(const nh_step *step, const nh_scalar *x, nh_dtype dt
     for (int k = 0; k < step->operand_count; k++)
         integers[k] = x[k].integer;
     const nh_flagged wide = op->map->integer(integers);
+    if (op->map->keeps_low_bits) {
+        const int64_t bits = dtype == NH_BOOL ? wide.value.integer & 1 : wide.value.integer;
+        return (nh_flagged){nh_convert(dtype, nh_integer_number(bits)).value, 0};
+    }
     const nh_flagged narrow = nh_convert(dtype, nh_integer_number(wide.value.integer));
     return (nh_flagged){narrow.value, narrow.flags | wide.flags};
 }

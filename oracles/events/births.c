@@ -23,7 +23,10 @@ typedef struct {
 
 static unsigned conversion_flags(const step_study *study, const nh_feeds *feeds)
 {
+    const nh_op_info *op = nh_step_op(study->in->step);
     unsigned flags = 0;
+    if (op->map && op->map->keeps_low_bits && (op->traits & NH_COMMUTES))
+        return 0; /* a mask such as ~15 means its low bits */
     for (int k = 0; k < study->in->step->operand_count; k++) {
         const int64_t end = study->lossy & (1U << k) ? nh_feeds_end(feeds, k) : 0;
         for (int64_t term = feeds->first_term; term < end; term++)

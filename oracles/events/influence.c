@@ -8,7 +8,8 @@
 /* x != x and abs(x) < inf ask whether x is finite, and get the right answer. */
 static bool tests_for_specials(const nh_feeds *feeds)
 {
-    return !isfinite(nh_feeds_real(feeds, 0, 0)) && !isfinite(nh_feeds_real(feeds, 1, 0));
+    return nh_step_has(feeds->in->step, NH_COMPARES) && !isfinite(nh_feeds_real(feeds, 0, 0)) &&
+           !isfinite(nh_feeds_real(feeds, 1, 0));
 }
 
 /* The ideal run takes a jump's result from the trace, so the midpoint (a + b) // 2 of a sum that

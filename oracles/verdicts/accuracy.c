@@ -41,6 +41,9 @@ static const fast_form fast_forms[NH_OP_COUNT] = {
     [NH_OP_SIGMOID] = {.ulps = 11, .ulps_per_unit = 2 * 1.173, .is_tritons_default = true},
     [NH_OP_TANH] = {.ulps = 1, .relative = 0x1p-11},
     [NH_OP_LOG] = {.ulps = 3, .absolute = 3.589e-7, .low = 0.5, .high = 2}, /* 2^-21.41 */
+    [NH_OP_LOG2] = {.ulps = 2, .absolute = 0x1p-22, .low = 0.5, .high = 2},
+    [NH_OP_LOG10] = {.ulps = 3, .absolute = 0x1p-24, .low = 0.5, .high = 2},
+    [NH_OP_TAN] = {.low = INFINITY, .high = -INFINITY, .is_unbounded_elsewhere = true},
     [NH_OP_SIN] = {.absolute = 3.589e-7, -PI_ROUNDED_UP, PI_ROUNDED_UP, true},
     [NH_OP_COS] = {.absolute = 4.181e-7, -PI_ROUNDED_UP, PI_ROUNDED_UP, true}, /* 2^-21.19 */
     [NH_OP_POW] = {.low = INFINITY, .high = -INFINITY, .is_unbounded_elsewhere = true},
@@ -84,6 +87,62 @@ static int library_ulps(const nh_contract *contract, nh_op op, nh_dtype working)
     return working == NH_F64 ? contract->library->ulps[op].f64 : contract->library->ulps[op].f32;
 }
 
+/* Some functions have zeros where the terms that libraries add up cancel. Each of these gives the
+ * size of those terms, and none rises with the function's variable. */
+typedef double cancelling_size(const double *x);
+
+/* Below 0 it is log(pi / |sin(pi x)|) - lgamma(1 - x), which has two zeros between each two poles
+ * from -2 down. The second term is under -x log(1 - x). */
+static double size_in_lgamma(const double *x)
+{
+    return x[0] < -2 ? -x[0] * log1p(-x[0]) : 0;
+}
+
+/* It is about log(x + 12) less the steps from x up to there, which cancel at 1.4616. Below 0, about
+ * log(1 - x) cancels with a cotangent once between each two poles. */
+static double size_in_digamma(const double *x)
+{
+    return x[0] < 0 ? 2.5 + log1p(-x[0]) : 2.5;
+}
+
+/* For an odd s, the terms on the two sides of a negative q cancel near each midpoint of two poles.
+ * There the nearest are 2^s each. */
+static double size_in_zeta(const double *x)
+{
+    return x[1] < 0 && fmod(x[0], 2) == 1 ? exp2(x[0]) : 0;
+}
+
+static double size_in_polygamma(const double *x)
+{
+    if (x[1] == 0)
+        return size_in_digamma(x);
+    return x[0] < 0 ? tgamma(x[1] + 1) * size_in_zeta((const double[]){x[1] + 1, x[0]}) : 0;
+}
+
+static cancelling_size *const cancelling_sizes[NH_OP_COUNT] = {
+    [NH_OP_LGAMMA] = size_in_lgamma,
+    [NH_OP_DIGAMMA] = size_in_digamma,
+    [NH_OP_ZETA] = size_in_zeta,
+    [NH_OP_POLYGAMMA] = size_in_polygamma,
+};
+
+bool nh_accuracy_may_cancel(nh_op op)
+{
+    return cancelling_sizes[op] != NULL;
+}
+
+double nh_accuracy_cancelled(const nh_contract *contract, nh_op op, nh_dtype working,
+                             const double *x)
+{
+    cancelling_size *const size_of = cancelling_sizes[op];
+    if (!size_of ||
+        (size_of == size_in_lgamma && contract->library && contract->library->expands_at_zeros))
+        return 0;
+    const double unit = nh_scaled(1, 1 - nh_dtypes[working].format.precision);
+    const double size = size_of(x);
+    return isfinite(size) ? size * unit * library_ulps(contract, op, working) : 0;
+}
+
 bool nh_accuracy_is_correctly_rounded(const nh_contract *contract, nh_op op, nh_dtype working)
 {
     const nh_op_info *info = &nh_ops[op];
@@ -122,6 +181,7 @@ long double nh_accuracy_reach(const nh_contract *contract, nh_op op, nh_dtype wo
     if (fast)
         reach = fmaxl(reach,
                       fast_reach(fast, op, x, y) + nh_accuracy_absolute(contract, op, working, x));
+    reach += nh_accuracy_cancelled(contract, op, working, x);
     if ((nh_ops[op].traits & NH_SQUASHES) &&
         y < nh_format_min_normal(&nh_dtypes[nh_working_dtype(working)].format))
         reach = fmaxl(reach, y);

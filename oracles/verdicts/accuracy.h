@@ -15,6 +15,11 @@ long double nh_unit_in_last_place(const nh_format *format, long double magnitude
 long double nh_accuracy_reach(const nh_contract *contract, nh_op op, nh_dtype working,
                               const double *x, long double y);
 
+/* The part of that reach which comes of terms that cancel near the op's zeros. */
+double nh_accuracy_cancelled(const nh_contract *contract, nh_op op, nh_dtype working,
+                             const double *x);
+bool nh_accuracy_may_cancel(nh_op op);
+
 /* That reach, for loops: the ULPs of a format, and some more by the first operand. */
 typedef struct {
     double unit, min_normal; /* a last place at 1, and where those stop shrinking */
@@ -25,7 +30,7 @@ typedef struct {
     double largest_divisor;
 } nh_reach;
 
-/* False if it has no such form. */
+/* False if it has no such form. It leaves out nh_accuracy_cancelled. */
 bool nh_accuracy_as_reach(nh_reach *out, const nh_contract *contract, nh_op op, nh_dtype working);
 
 /* The part of that reach which does not shrink with the result. It alone applies to a true zero,

@@ -1,9 +1,11 @@
 check_suites += [
   'lib/binary',
+  'lib/bits',
   'lib/casts',
   'lib/mismatch',
   'lib/promotion',
   'lib/random_inputs',
+  'lib/special',
   'lib/sums',
   'lib/unary',
   'lib/views',

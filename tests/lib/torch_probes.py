@@ -328,10 +328,35 @@ def gathers(rng):
             yield call("gather", f"{counting(shape)}, {dim}, {index}", reason="shape")
 
 
+def rounding_bits_and_functions():
+    """A number is tried only where PyTorch takes one."""
+    exact = "ceil trunc round frac sign bitwise_not logical_not".split()
+    functions = """exp2 log2 log10 tan asin acos atan sinh cosh asinh acosh atanh erfc erfinv lgamma
+        digamma i0 special.i1""".split()
+    bits = [f"bitwise_{it}" for it in "and or xor left_shift right_shift".split()]
+    pairs = "fmax fmin copysign logical_and logical_or logical_xor".split()
+    for a in LEFT:
+        yield from (call(op, a) for op in exact)
+        yield from (call(op, a, TYPE) for op in functions)
+        yield call("polygamma", f"2, {a}", TYPE)
+        yield from (call(op, f"{a}, {b}") for op in [*bits, "copysign"] for b in LITERALS)
+    for a, b in itertools.product(LEFT[: len(DTYPES)], VECTORS + SCALARS):
+        yield from (call(op, f"{a}, {b}") for op in bits + pairs)
+        yield from (call(op, f"{a}, {b}", TYPE) for op in ("atan2", "hypot"))
+        yield call("div", f"{a}, {b}, rounding_mode='trunc'")
+    for dtype, (low, high) in RANGES.items():
+        row = f"tensor({[low, low + 1, 0, 1, 7, 8, 31, 63, 64, high]}, {dtype})"
+        yield from (call(op, f"{row}[:, None], {row}") for op in bits)
+    for dtype in FLOATS:
+        row = f"tensor([nan, inf, -inf, 0.0, -0.0, 0.5, -0.5, 1.5, -2.5, -3], {dtype})"
+        yield from (call(op, row) for op in exact)
+        yield from (call(op, f"{row}[:, None], {row}") for op in pairs)
+
+
 def every_probe():
     rng = random.Random(SEED)
     return itertools.chain(
         pairs_of_dtypes(), triples_of_dtypes(rng), single_dtypes(), literals_out_of_range(),
         broadcasts(rng), reductions(rng), products(rng), matrix_composites(rng),
-        views(rng), integer_edges(), special_values(), gathers(rng),
+        views(rng), integer_edges(), special_values(), gathers(rng), rounding_bits_and_functions(),
     )  # fmt: skip

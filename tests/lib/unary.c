@@ -1,4 +1,5 @@
 /* One-operand ops against MPFR: every narrow value, and the hard places of f32 and f64. */
+#include "lib/reference/kernels.h"
 #include "tests/lib/exact.h"
 
 static int reciprocal(mpfr_ptr y, mpfr_srcptr x, mpfr_rnd_t rounding)
@@ -32,23 +33,66 @@ static int sigmoid(mpfr_ptr y, mpfr_srcptr x, mpfr_rnd_t rounding)
     return ternary;
 }
 
+static int frac(mpfr_ptr y, mpfr_srcptr x, mpfr_rnd_t rounding)
+{
+    MPFR_DECL_INIT(whole, DBL_MANT_DIG);
+    mpfr_trunc(whole, x);
+    return mpfr_sub(y, x, whole, rounding);
+}
+
+static int sign(mpfr_ptr y, mpfr_srcptr x, mpfr_rnd_t rounding)
+{
+    return mpfr_set_si(y, mpfr_regular_p(x) || mpfr_inf_p(x) ? 1 - 2 * !!mpfr_signbit(x) : 0,
+                       rounding);
+}
+
 static const struct {
     const char *name;
     exact_unary *function;
 } ops[] = {
-    {"clone", mpfr_set},        {"neg", mpfr_neg},    {"abs", mpfr_abs},
-    {"floor", mpfr_rint_floor}, {"relu", relu},       {"sqrt", mpfr_sqrt},
-    {"reciprocal", reciprocal}, {"rsqrt", rsqrt},     {"exp", mpfr_exp},
-    {"expm1", mpfr_expm1},      {"log", mpfr_log},    {"log1p", mpfr_log1p},
-    {"sin", mpfr_sin},          {"cos", mpfr_cos},    {"tanh", mpfr_tanh},
-    {"erf", mpfr_erf},          {"sigmoid", sigmoid},
+    {"clone", mpfr_set},
+    {"neg", mpfr_neg},
+    {"abs", mpfr_abs},
+    {"floor", mpfr_rint_floor},
+    {"relu", relu},
+    {"sqrt", mpfr_sqrt},
+    {"reciprocal", reciprocal},
+    {"rsqrt", rsqrt},
+    {"exp", mpfr_exp},
+    {"expm1", mpfr_expm1},
+    {"log", mpfr_log},
+    {"log1p", mpfr_log1p},
+    {"sin", mpfr_sin},
+    {"cos", mpfr_cos},
+    {"tanh", mpfr_tanh},
+    {"erf", mpfr_erf},
+    {"sigmoid", sigmoid},
+    {"ceil", mpfr_rint_ceil},
+    {"trunc", mpfr_rint_trunc},
+    {"round", mpfr_rint_roundeven},
+    {"frac", frac},
+    {"sign", sign},
+    {"exp2", mpfr_exp2},
+    {"log2", mpfr_log2},
+    {"log10", mpfr_log10},
+    {"tan", mpfr_tan},
+    {"asin", mpfr_asin},
+    {"acos", mpfr_acos},
+    {"atan", mpfr_atan},
+    {"sinh", mpfr_sinh},
+    {"cosh", mpfr_cosh},
+    {"asinh", mpfr_asinh},
+    {"acosh", mpfr_acosh},
+    {"atanh", mpfr_atanh},
 };
 
+/* bits.c and special.c have those on bits, and those that MPFR lacks or is slow at. */
 START_TEST(the_table_above_has_every_one_operand_map)
 {
     int missing = 0;
     for (const nh_op_info *op = nh_ops; op < nh_ops + NH_OP_COUNT; op++) {
-        if (op->form != NH_MAP || !nh_op_is_called(op) || op->parameters[1].name)
+        if (op->form != NH_MAP || !nh_op_is_called(op) || op->parameters[1].name ||
+            !op->map->exact || op->map->is_slow)
             continue;
         missing++;
         for (int i = 0; i < NH_COUNT(ops); i++)

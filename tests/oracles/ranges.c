@@ -5,7 +5,10 @@
 #include "oracles/verdicts/composed/range.h"
 #include "tests/support/support.h"
 
-static const double points[] = {-INFINITY, -3, -1.5, -1, -0.5, 0, 0.25, 1, 2, 2.5, INFINITY, NAN};
+/* They lie on both sides of tan's pole, and of turning points of lgamma and zeta. */
+static const double points[] = {-INFINITY, -3,    -1.5, -1,   -0.75,    -0.504, -0.5,
+                                -0.496,    -0.25, 0,    0.25, 0.75,     1,      1.5,
+                                2,         2.5,   3,    6,    INFINITY, NAN};
 
 enum { POINTS = NH_COUNT(points), MOST_OPERANDS = 3, DRAWS = 20000 };
 
@@ -20,12 +23,20 @@ static nh_range draw_range(double *inside, nh_random *random)
     return range;
 }
 
+static void make_whole(nh_range *range, double *inside)
+{
+    const bool is_nan = isnan(*inside);
+    *range = (nh_range){.low = is_nan ? 0 : rint(fmin(fmax(4 * range->low, -99), 99)),
+                        .high = is_nan ? 0 : rint(fmin(fmax(4 * range->high, -99), 99))};
+    *inside = is_nan ? 0 : rint(fmin(fmax(4 * *inside, -99), 99));
+}
+
 static void hold_range_to_values(nh_op op)
 {
     const nh_op_info *info = &nh_ops[op];
     const nh_contract exact = {0};
     nh_random random = {op};
-    for (int draw = 0; draw < DRAWS; draw++) {
+    for (int draw = 0; draw < (info->map->is_slow ? DRAWS / 20 : DRAWS); draw++) {
         nh_range ranges[MOST_OPERANDS] = {0};
         const nh_range *operands[NH_MAX_OPERANDS] = {0};
         double x[MOST_OPERANDS] = {0};
@@ -33,6 +44,10 @@ static void hold_range_to_values(nh_op op)
         for (; info->parameters[count].name && nh_parameter_is_operand(&info->parameters[count]);
              count++) {
             ranges[count] = draw_range(&x[count], &random);
+            if (nh_parameter_is_literal(&info->parameters[count]))
+                ranges[count] = nh_range_of(x[count] = draw % 4);
+            if (info->map->keeps_low_bits)
+                make_whole(&ranges[count], &x[count]);
             operands[count] = &ranges[count];
         }
         const nh_range range = nh_range_map(op, operands, &exact, NH_F64);

@@ -141,6 +141,15 @@ static const struct {
     {"cubes", X("[40, 30]", "bf16") "y = x ** 3"},
     {"integers that wrap", WHOLE("[40, 30]", "i8") "y = x * x[0]"},
     {"a zero divisor", WHOLE("[40, 30]", "i16") "y = x // x[0]"},
+    {"bits that are shifted out", WHOLE("[40, 30]", "i8") "y = x << x[0] % 11 - 1"},
+    {"bits of large integers", WHOLE("[40, 30]", "i64") "y = (x << x[0] % 55 ^ x) >> x[1] % 70"},
+    {"unsigned bits", WHOLE("[40, 30]", "i8") "y = ~x.to(u8) | x[0].to(u8) & 15"},
+    {"masks", X("[40, 30]", "f32") "y = ~(x > 0) ^ logical_and(round(x), x[0] < 1)"},
+    {"cut quotients", WHOLE("[40, 30]", "i16") "y = trunc_divide(x, x[0])"},
+    {"angles",
+     X("[40, 30]", "f32") "x[0] = 0; x[1] = -inf; x[2] = -0.0; y = atan2(x, x[:30].T[0])"},
+    {"angles of zeros", X("[40, 30]", "f32") "y = atan2(round(x), round(x[0]))"},
+    {"lengths", X("[40, 30]", "f16") "x[0] = inf; x[1] = nan; y = hypot(x ** 9, x[:, :1])"},
     {"booleans", X("[40, 30]", "f32") "y = (x > 0) + (x[0] < 1)"},
     {"a choice", X("[40, 30]", "f16") "y = where(x[0] > 0, x, -inf)"},
     {"a cast to fp8", X("[40, 30]", "f32") "y = cast(x ** 9, e4m3)"},
@@ -163,11 +172,28 @@ static const struct {
     nh_op op;
     float hard;
 } functions[] = {
-    {NH_OP_EXP, 0x1p-24F},           {NH_OP_EXPM1, -0x1.efbdfp-21F},
-    {NH_OP_TANH, 0x1.4ddf04p+2F},    {NH_OP_SIGMOID, -0x1.bd8p-15F},
-    {NH_OP_LOG, 0x1.3171e8p+124F},   {NH_OP_LOG1P, -0x1.eeef9ap-9F},
-    {NH_OP_RSQRT, 0x1.7431c6p+127F}, {NH_OP_ERF, 0.5F},
-    {NH_OP_SIN, 0x1.921fb6p+1F},     {NH_OP_COS, 0x1.f9cbe2p+7F},
+    {NH_OP_EXP, 0x1p-24F},
+    {NH_OP_EXPM1, -0x1.efbdfp-21F},
+    {NH_OP_TANH, 0x1.4ddf04p+2F},
+    {NH_OP_SIGMOID, -0x1.bd8p-15F},
+    {NH_OP_LOG, 0x1.3171e8p+124F},
+    {NH_OP_LOG1P, -0x1.eeef9ap-9F},
+    {NH_OP_RSQRT, 0x1.7431c6p+127F},
+    {NH_OP_ERF, 0.5F},
+    {NH_OP_SIN, 0x1.921fb6p+1F},
+    {NH_OP_COS, 0x1.f9cbe2p+7F},
+    {NH_OP_EXP2, -149.5F},
+    {NH_OP_LOG2, 0x1.fffffep-1F},
+    {NH_OP_LOG10, 1e10F},
+    {NH_OP_TAN, 0x1.f9cbe2p+7F},
+    {NH_OP_ASIN, 0x1.fffffep-1F},
+    {NH_OP_ACOS, 0x1.fffffep-1F},
+    {NH_OP_ATAN, 0.41421357F},
+    {NH_OP_SINH, 89.4F},
+    {NH_OP_COSH, -89.4F},
+    {NH_OP_ASINH, 0x1p27F},
+    {NH_OP_ACOSH, 0x1.000002p0F},
+    {NH_OP_ATANH, 0x1.fffffep-1F},
 };
 
 enum { SAMPLES = 1 << 14 };
@@ -206,14 +232,15 @@ START_TEST(a_series_is_within_its_bound)
         mpfr_set_flt(operand, *at, MPFR_RNDN);
         map->exact(exact, (mpfr_srcptr[]){operand}, MPFR_RNDN);
         const long double y = mpfr_get_ld(exact, MPFR_RNDN);
-        if (!isfinite(y) || fabsl(logl(fabsl(y))) >= NH_EXPONENT_LIMIT)
+        if (!isfinite(y) || fabsl(logl(fabsl(y))) >= -log(NH_LEAST_ACCURATE))
             continue;
         for (nh_vectors vectors = FIRST_BUILD; vectors <= LAST_BUILD; vectors++) {
             double estimate = 0;
             const double relative =
                 map->loops[vectors](&estimate, (const double *[]){&(double){*at}}, 1);
-            const bool has_no_answer = isnan(estimate) && fabsf(*at) >= 0x1p20F &&
-                                       (nh_ops[functions[_i].op].traits & NH_PERIODIC);
+            const bool has_no_answer =
+                isnan(estimate) && fabsf(*at) >= 0x1p20F &&
+                ((nh_ops[functions[_i].op].traits & NH_PERIODIC) || map == &nh_map_tan);
             if (!has_no_answer && !(fabsl(estimate - y) <= relative * fabsl(y)))
                 ck_abort_msg("%s(%a) is %La, not %a", nh_ops[functions[_i].op].name, *at, y,
                              estimate);

@@ -39,6 +39,35 @@ NH_PORTABLE NUMBER NAME(inverse_root)(NUMBER x)
 #endif
 }
 
+NH_PORTABLE NUMBER NAME(inverse_erf)(NUMBER x)
+{
+#ifdef __CUDA_ARCH__
+    return NAME(erfinv)(x);
+#else
+    return (NUMBER)host_erfinv(x);
+#endif
+}
+
+NH_PORTABLE NUMBER NAME(bessel)(NUMBER x, int order)
+{
+#ifdef __CUDA_ARCH__
+    return order ? NAME(cyl_bessel_i1)(x) : NAME(cyl_bessel_i0)(x);
+#else
+    return (NUMBER)host_bessel(x, order);
+#endif
+}
+
+/* The host's plain lgamma writes its sign to a global variable. */
+NH_PORTABLE NUMBER NAME(log_gamma)(NUMBER x)
+{
+#ifdef __CUDA_ARCH__
+    return NAME(lgamma)(x);
+#else
+    int sign = 0;
+    return (NUMBER)lgamma_r(x, &sign);
+#endif
+}
+
 NH_PORTABLE NUMBER NAME(logistic)(NUMBER x)
 {
     const NUMBER small = NAME(exp)(-NAME(fabs)(x));

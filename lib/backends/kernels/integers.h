@@ -30,6 +30,22 @@ NH_PORTABLE int64_t floored_integer_quotient(int64_t a, int64_t b)
     return b == 0 || b == -1 ? times(a, b) : a / b - rounds_up(a, b);
 }
 
+NH_PORTABLE int64_t integer_quotient(int64_t a, int64_t b)
+{
+    return b == 0 || b == -1 ? times(a, b) : a / b;
+}
+
+/* A negative count shifts every bit out, as one past the width does. */
+NH_PORTABLE int64_t shifted_left(int64_t a, int64_t count)
+{
+    return (uint64_t)count < 64 ? (int64_t)((uint64_t)a << count) : 0;
+}
+
+NH_PORTABLE int64_t shifted_right(int64_t a, int64_t count)
+{
+    return a >> ((uint64_t)count < 64 ? count : 63);
+}
+
 NH_PORTABLE int64_t integer_power(int64_t base, int64_t exponent)
 {
     if (exponent < 0 && base != 1 && base != -1)
@@ -50,7 +66,7 @@ NH_PORTABLE int64_t smaller_integer(int64_t a, int64_t b)
     return a < b ? a : b;
 }
 
-NH_PORTABLE int64_t map_integers(nh_op op, int64_t a, int64_t b, int64_t c)
+NH_PORTABLE int64_t map_integers(nh_op op, nh_dtype dtype, int64_t a, int64_t b, int64_t c)
 {
     switch (op) {
 #define NH_FLOAT_MAP(id, of_floats)

@@ -8,6 +8,7 @@
 
 #include "lib/backends/kernels/integers.h"
 #include "lib/backends/kernels/picks.h"
+#include "lib/backends/kernels/special.h"
 
 /* Unsigned, so that sums and products wrap. */
 #define NUMBER uint64_t
@@ -44,7 +45,7 @@ NH_PORTABLE void run_taski(const nh_kernel *kernel, const nh_team *team, int64_t
         run_scani(kernel, team, task);
     else
         store_integer(kernel, task,
-                      map_integers(kernel->op, (int64_t)operand_ofi(kernel, 0, task),
+                      map_integers(kernel->op, kernel->dtype, (int64_t)operand_ofi(kernel, 0, task),
                                    (int64_t)operand_ofi(kernel, 1, task),
                                    (int64_t)operand_ofi(kernel, 2, task)));
 }

@@ -13,3 +13,9 @@
     }
 
 NH_IEEE_MAPS(LOOP)
+
+void NH_THIS_BUILD(nh_keep_low_bits)(double *values, double span, double most, int count)
+{
+    for (int i = 0; i < count; i++)
+        values[i] = nh_low_bits(values[i], span, most);
+}

@@ -1,76 +1,5 @@
-/* Library functions from their series. Errors below are relative, in units of u = 2^-53. Fusing a
- * product into a sum only saves a rounding. bench/series.c measures the errors on every f32. */
-#include "lib/reference/loops/maps.h"
-
-#include <float.h>
-#include <math.h>
-#include <stdbool.h>
-
-#include "lib/base/error.h"
-#include "lib/parallel/bits.h"
-
-/* A loop with a call left in it does not become vector code. */
-#define INLINED inline __attribute__((always_inline))
-
-enum { FRACTION_BITS = DBL_MANT_DIG - 1 };
-
-/* Their sum is ln 2 to within 2^-86. The first has 32 bits, so its multiples here are exact. */
-static const double ln2_high = 0x1.62e42feep-1;
-static const double ln2_low = 0x1.a39ef35793c76p-33;
-
-/* Adding this rounds to a whole number, which is then the difference of the two numbers' bits. */
-static const double shifter = 0x1.8p52;
-
-/* exp(x) = scale * (1 + excess) */
-typedef struct {
-    double scale, excess;
-} exponential;
-
-/* x = n ln 2 + r with |r| < 0.35, and exp(r) - 1 is Taylor's series up to r^12. r is x itself if n
- * is 0, and otherwise is off by under 0.36u absolutely, which moves 1 + excess by 0.36u of itself.
- * What the series leaves out is under 6u of the excess. Its terms' magnitudes add up to under 1.42
- * times their sum, and the two largest meet 1 and 5 roundings, so all the
- * rounding is under 6u. So the excess is within 12u of exp(r) - 1. */
-static INLINED exponential exponential_of(double x)
-{
-    x = x < -NH_EXPONENT_LIMIT ? -NH_EXPONENT_LIMIT : x;
-    x = x > NH_EXPONENT_LIMIT ? NH_EXPONENT_LIMIT : x;
-    const double shifted = fma(x, M_LOG2E, shifter);
-    const double n = shifted - shifter;
-    const double r = fma(-n, ln2_low, fma(-n, ln2_high, x));
-    const double r2 = r * r;
-    double even = 1.0 / 479001600;
-    double odd = 1.0 / 39916800;
-    even = fma(even, r2, 1.0 / 3628800);
-    odd = fma(odd, r2, 1.0 / 362880);
-    even = fma(even, r2, 1.0 / 40320);
-    odd = fma(odd, r2, 1.0 / 5040);
-    even = fma(even, r2, 1.0 / 720);
-    odd = fma(odd, r2, 1.0 / 120);
-    even = fma(even, r2, 1.0 / 24);
-    odd = fma(odd, r2, 1.0 / 6);
-    even = fma(even, r2, 1.0 / 2);
-    return (exponential){.scale =
-                             nh_f64_of(nh_f64_bits(1) + (nh_f64_bits(shifted) << FRACTION_BITS)),
-                         .excess = fma(r2, fma(r, odd, even), r)};
-}
-
-/* The excess is under 0.42 of the result, so with r's error and a rounding this is within 7u. */
-static INLINED double exp_of(double x)
-{
-    const exponential it = exponential_of(x);
-    const double finite = fma(it.scale, it.excess, it.scale);
-    return fabs(x) == INFINITY ? (x > 0 ? x : 0) : finite;
-}
-
-/* Cancellation is worst at n = 1, where 0.41 comes of 1 - 0.59: 18u from the excess, 2u from r, and
- * with two roundings under 24u. */
-static INLINED double expm1_of(double x)
-{
-    const exponential it = exponential_of(x);
-    const double finite = it.scale * it.excess + (it.scale - 1);
-    return x == 0 || x == INFINITY ? x : finite;
-}
+/* Exponentials, logarithms, powers and quotients. series.h explains the errors. */
+#include "lib/reference/loops/series.h"
 
 /* t / (t + 2) has less relative error than t, so with two roundings this is within 26u. */
 static INLINED double tanh_of(double x)
@@ -86,51 +15,58 @@ static INLINED double sigmoid_of(double x)
     return 1 / (1 + exp_of(-x));
 }
 
-/* For a positive, normal x = 2^n m, with m from sqrt(1/2) to sqrt(2). log m = 2 atanh s, where
- * s = (m - 1) / (m + 1) is under 0.172 and has two roundings. The series up to s^19 leaves out
- * 0.3u, and all its terms but the first are a hundredth of it, so log m is within 4u. It cancels
- * at most half of n ln 2, so with two more roundings the result is within 7u. */
-static INLINED double logarithm_of(double x)
+/* The whole part is exact, and the rest times ln 2 is off by under u absolutely: within 8u. */
+static INLINED double exp2_of(double x)
 {
-    const uint64_t binade =
-        (nh_f64_bits(x) + nh_f64_bits(1) - nh_f64_bits(M_SQRT1_2)) & nh_f64_bits(INFINITY);
-    const double m = nh_f64_of(nh_f64_bits(x) - binade + nh_f64_bits(1));
-    const double n =
-        nh_f64_of(nh_f64_bits(shifter) + (binade >> FRACTION_BITS)) - (shifter + DBL_MAX_EXP - 1);
-    const double s = (m - 1) / (m + 1);
-    const double s2 = s * s;
-    const double s4 = s2 * s2;
-    double even = 2.0 / 19;
-    double odd = 2.0 / 17;
-    even = fma(even, s4, 2.0 / 15);
-    odd = fma(odd, s4, 2.0 / 13);
-    even = fma(even, s4, 2.0 / 11);
-    odd = fma(odd, s4, 2.0 / 9);
-    even = fma(even, s4, 2.0 / 7);
-    odd = fma(odd, s4, 2.0 / 5);
-    even = fma(even, s4, 2.0 / 3);
-    return n * ln2_high + (2 * s + (s * s2 * (even + s2 * odd) + n * ln2_low));
+    const double limit = NH_EXPONENT_LIMIT * M_LOG2E;
+    const double held = x < -limit ? -limit : x > limit ? limit : x;
+    const double n = held + NH_SHIFTER - NH_SHIFTER;
+    const double finite = exp_of((held - n) * M_LN2) * nh_power_of_two(n);
+    return fabs(x) == INFINITY ? (x > 0 ? x : 0) : finite;
 }
 
-/* `regular` where a logarithm of x is a number. */
-static INLINED double within_domain(double x, double regular)
+/* This and the next are within 9u. */
+static INLINED double log2_of(double x)
 {
-    const double edge = x == 0 ? -INFINITY : x;
-    return x > 0 && x < INFINITY ? regular : x < 0 ? NAN : edge;
+    return log_of(x) * M_LOG2E;
 }
 
-static INLINED double log_of(double x)
+static INLINED double log10_of(double x)
 {
-    return within_domain(x, logarithm_of(x));
+    return log_of(x) * M_LOG10E;
 }
 
-/* What 1 + x loses to rounding is at most u of it, so the first term of its own series serves. That
- * term is never more than the result, so with three roundings this is within 20u. */
-static INLINED double log1p_of(double x)
+/* Both terms are positive, and the second has less relative error than t: within 27u. */
+static INLINED double sinh_of(double x)
 {
-    const double sum = 1 + x;
-    const double regular = logarithm_of(sum) + (x - (sum - 1)) / sum;
-    return x == 0 ? x : within_domain(sum, regular);
+    const double t = expm1_of(fabs(x));
+    return isinf(x) ? x : copysign(0.5 * (t + t / (t + 1)), x);
+}
+
+/* Within 9u. */
+static INLINED double cosh_of(double x)
+{
+    const double e = exp_of(fabs(x));
+    return 0.5 * (e + 1 / e);
+}
+
+/* In the next three, log1p's operand has under 6u, and log1p does not magnify that: within 26u.
+ * Past 2^27, x + sqrt(x^2 + 1) and x + sqrt(x^2 - 1) are 2x to within u. */
+static INLINED double asinh_of(double x)
+{
+    const double a = fabs(x);
+    return copysign(log1p_of(a > 0x1p27 ? 2 * a - 1 : a + a * a / (1 + sqrt(fma(a, a, 1)))), x);
+}
+
+static INLINED double acosh_of(double x)
+{
+    const double t = x < 1 ? NAN : x - 1;
+    return log1p_of(x > 0x1p27 ? 2 * x - 1 : t + sqrt(t * (t + 2)));
+}
+
+static INLINED double atanh_of(double x)
+{
+    return copysign(0.5 * log1p_of(2 * fabs(x) / (1 - fabs(x))), x);
 }
 
 /* Two operations of IEEE 754, so within 2u. */
@@ -139,94 +75,12 @@ static INLINED double rsqrt_of(double x)
     return 1 / sqrt(x);
 }
 
-/* The coefficients start at the highest power. Compilers unroll only a count that they can see. */
-#define POLYNOMIAL(name, ...)                                                                      \
-    static INLINED double name(double x)                                                           \
-    {                                                                                              \
-        static const double coefficients[] = {__VA_ARGS__};                                        \
-        double sum = coefficients[0];                                                              \
-        _Pragma("GCC unroll 20") for (int i = 1; i < NH_COUNT(coefficients); i++) sum =            \
-            fma(sum, x, coefficients[i]);                                                          \
-        return sum;                                                                                \
-    }
-
-POLYNOMIAL(erfc_polynomial, 3.013341802394418e-08, 1.1889821902114149e-07, -1.2668242240606817e-07,
-           -8.693497190743267e-07, 1.4588053565914823e-06, 4.722467828093898e-06,
-           -1.8871450674941796e-05, -3.649615546379256e-06, 0.00017681368470968655,
-           -0.0004550486285173475, -0.0002809585476242883, 0.0061120550034021864,
-           -0.026370053433101847, 0.07638151496783586, -0.1740109372305286, 0.3308515878753658,
-           -0.5408538313136112, 0.773208702265284, -0.9765487290808779, 1.095995661000491)
-
-/* erfc(z) exp(z^2), for z from 0 to 20. The polynomial interpolates (z + 4) times that at
- * Chebyshev's points, to within 6u. Its terms add up to under 5 times its value, and their
- * rounding to under 20u of it; t's three roundings move it by under 6u. In all it is within 35u. */
-static INLINED double scaled_erfc_of(double z)
-{
-    const double inverse = 1 / (z + 4);
-    return erfc_polynomial((z - 4) * inverse) * inverse;
-}
-
-POLYNOMIAL(erf_polynomial, 1.4725865480556744e-06, -1.4845849259707869e-05, 0.00012053335124353741,
-           -0.0008548297753674966, 0.00522397737302147, -0.026866170632887928, 0.11283791670925353,
-           -0.37612638903183476, 1.1283791670955126)
-
-/* Below 1/2 a polynomial in x^2 interpolates erf(x) / x. Above, erfc is under half of the result,
- * and the rounding of x^2 moves it by under u / 4 of that. So this is within 45u. */
-static INLINED double erf_of(double x)
-{
-    const double z = fabs(x) > 20 ? 20 : fabs(x);
-    const exponential it = exponential_of(-z * z);
-    const double far = fma(-fma(it.scale, it.excess, it.scale), scaled_erfc_of(z), 1);
-    const double near = z * erf_polynomial(z * z);
-    return copysign(z < 0.5 ? near : far, x);
-}
-
-/* x erfc(-x / sqrt(2)) / 2, within 50u. The square of an f32 is exact. */
-static INLINED double gelu_of(double x)
-{
-    const double size = fabs(x) > 28.25 ? 28.25 : fabs(x);
-    const exponential it = exponential_of(-0.5 * size * size);
-    const double tail = 0.5 * fma(it.scale, it.excess, it.scale) * scaled_erfc_of(size * M_SQRT1_2);
-    return x == -INFINITY ? NAN : x < 0 ? -size * tail : x * (1 - tail);
-}
-
-POLYNOMIAL(sine_polynomial, 1.0 / 355687428096000, -1.0 / 1307674368000, 1.0 / 6227020800,
-           -1.0 / 39916800, 1.0 / 362880, -1.0 / 5040, 1.0 / 120, -1.0 / 6, 1)
-
-POLYNOMIAL(cosine_polynomial, 1.0 / 20922789888000, -1.0 / 87178291200, 1.0 / 479001600,
-           -1.0 / 3628800, 1.0 / 40320, -1.0 / 720, 1.0 / 24, -1.0 / 2, 1)
-
-/* sin(x + quarters * pi / 2). x = n pi / 2 + r with |r| < 0.79. Below 2^20 the first fused product
- * is exact, and no double lies within 2^-62 of such a multiple, so r is within 3u. Taylor's series
- * leave out under u, so this is within 8u. */
-static INLINED double sine_of(double x, uint64_t quarters)
-{
-    const double shifted = fma(x, M_2_PI, shifter);
-    const double n = shifted - shifter;
-    const double r =
-        fma(n, 0x1.f1976b7ed8fbcp-110, fma(-n, 0x1.1a62633145c07p-54, fma(-n, M_PI_2, x)));
-    const uint64_t quadrant = nh_f64_bits(shifted) + quarters;
-    const double sine = x == 0 ? x : r * sine_polynomial(r * r);
-    const double value = quadrant & 1 ? cosine_polynomial(r * r) : sine;
-    return fabs(x) < 0x1p20 ? (quadrant & 2 ? -value : value) : NAN;
-}
-
-static INLINED double sin_of(double x)
-{
-    return sine_of(x, 0);
-}
-
-static INLINED double cos_of(double x)
-{
-    return sine_of(x, 1);
-}
-
 /* The logarithm's 7u and the product's rounding are of an exponent of up to 400, so this is within
  * 3,300u. It has an answer for a finite base, if that is positive or the exponent is whole. */
 static INLINED double pow_of(double x, double exponent)
 {
-    const bool is_whole = exponent + shifter - shifter == exponent && fabs(exponent) < 0x1p50;
-    const bool is_odd = is_whole && (nh_f64_bits(exponent + shifter) & 1);
+    const bool is_whole = exponent + NH_SHIFTER - NH_SHIFTER == exponent && fabs(exponent) < 0x1p50;
+    const bool is_odd = is_whole && (nh_f64_bits(exponent + NH_SHIFTER) & 1);
     const double size = x == 0 ? 0 : exp_of(exponent * logarithm_of(fabs(x)));
     const bool has_answer =
         isfinite(x) && isfinite(exponent) && (x == 0 ? exponent > 0 : x > 0 || is_whole);
@@ -285,14 +139,6 @@ DIVISION(fmod)
 DIVISION(remainder)
 DIVISION(floor_divide)
 
-#define SERIES(name, units)                                                                        \
-    double NH_THIS_BUILD(nh_loop_##name)(double *restrict y, const double *const *x, int count)    \
-    {                                                                                              \
-        for (int i = 0; i < count; i++)                                                            \
-            y[i] = name##_of(x[0][i]);                                                             \
-        return (units)*0x1p-53;                                                                    \
-    }
-
 SERIES(exp, 8)
 SERIES(expm1, 32)
 SERIES(tanh, 32)
@@ -300,7 +146,11 @@ SERIES(sigmoid, 16)
 SERIES(log, 8)
 SERIES(log1p, 32)
 SERIES(rsqrt, 4)
-SERIES(erf, 64)
-SERIES(gelu, 64)
-SERIES(sin, 16)
-SERIES(cos, 16)
+SERIES(exp2, 16)
+SERIES(log2, 16)
+SERIES(log10, 16)
+SERIES(sinh, 32)
+SERIES(cosh, 16)
+SERIES(asinh, 32)
+SERIES(acosh, 32)
+SERIES(atanh, 32)

@@ -125,6 +125,20 @@ static void make_whole(nh_tile *out, nh_dtype dtype)
     nh_ranges_collapse(out);
 }
 
+/* Both ends lose the same high bits. If that leaves the range outside the dtype, it holds a jump.
+ */
+static void keep_low_bits(nh_tile *out, nh_dtype dtype)
+{
+    const double most = (double)nh_dtypes[dtype].max;
+    const double span = most - (double)nh_dtypes[dtype].min + 1;
+    nh_ranges_spread(out);
+    for (int i = 0; span < 0x1p53 && i < out->count; i++) {
+        const double width = out->high[i] - out->low[i];
+        out->low[i] = nh_low_bits(out->low[i], span, most);
+        out->high[i] = out->low[i] + width;
+    }
+}
+
 static bool is_exact_whole(const nh_tile *tile)
 {
     return !tile || (tile->is_exact &&
@@ -208,6 +222,8 @@ static void evaluate(nh_tile *out, nh_walker *walker, const nh_node *node)
         nh_flow_pick(out, walker, node);
     else
         nh_flow_product(out, walker, node);
+    if (form == NH_MAP && nh_step_op(step)->map->keeps_low_bits)
+        keep_low_bits(out, step->dtype);
     if (step->dtype == NH_BOOL && (nh_step_op(step)->traits & NH_DISCRETE)) /* 0 or 1 as it is */
         out->has_flags = false;
     else if (!nh_is_float(step->dtype))

@@ -155,11 +155,35 @@ static void add_interior(nh_range *range, nh_op op, const nh_range *const *x,
     }
 }
 
+/* The same, where the map states it. */
+static void add_stated_interior(nh_range *range, nh_op op, const nh_range *const *x,
+                                const nh_contract *contract, nh_dtype working)
+{
+    nh_enclosure operands[NH_MAX_OPERANDS] = {{0}};
+    double lows[NH_MAX_OPERANDS] = {0};
+    for (int k = 0; k < NH_MAX_OPERANDS && x[k]; k++) {
+        operands[k] = (nh_enclosure){x[k]->low, x[k]->high, x[k]->may_be_nan};
+        lows[k] = x[k]->low;
+    }
+    const nh_enclosure more = nh_ops[op].map->interior(operands);
+    const double ends[] = {more.low, more.high};
+    range->may_be_nan |= more.may_be_nan;
+    for (int i = 0; more.low <= more.high && i < NH_COUNT(ends); i++) {
+        const double reach = nh_ops[op].error_class == NH_EXACT || isinf(ends[i])
+                                 ? 0
+                                 : (double)nh_accuracy_reach(contract, op, working, lows, ends[i]) +
+                                       fabs(ends[i]) * own_function_error;
+        nh_range_add(range, i ? ends[i] + reach : ends[i] - reach);
+    }
+}
+
 nh_range nh_range_map(nh_op op, const nh_range *const *x, const nh_contract *contract,
                       nh_dtype working)
 {
     nh_range range = map_corners(op, x, contract, working);
     if (is_spread(x[0]) || is_spread(x[1]))
         add_interior(&range, op, x, contract);
+    if (nh_ops[op].map->interior)
+        add_stated_interior(&range, op, x, contract, working);
     return range;
 }

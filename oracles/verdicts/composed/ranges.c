@@ -189,7 +189,40 @@ static void cover_interior(double *low, double *high, const run *it)
     }
 }
 
-static void map_run(nh_tile *out, int first, run *it, nh_reaching how)
+static bool is_one_number_each(const run *it)
+{
+    for (int k = 0; k < it->operand_count; k++) {
+        if (it->ends[k][0] != it->ends[k][1] ||
+            !NH_LOOP(nh_are_within)(it->ends[k][0], -INFINITY, INFINITY, false, it->count))
+            return false;
+    }
+    return true;
+}
+
+/* Leaves to the exact code each element that has more than its corners show. */
+static void doubt_interiors(nh_tile *out, int first, const run *it)
+{
+    for (int i = 0; i < it->count; i++) {
+        nh_enclosure x[MOST_OPERANDS];
+        for (int k = 0; k < it->operand_count; k++)
+            x[k] = (nh_enclosure){it->ends[k][0][i], it->ends[k][1][i], isnan(it->ends[k][0][i])};
+        if (!nh_enclosure_is_empty(it->op->map->interior(x)))
+            nh_tile_flags(out)[first + i] |= NH_IS_UNUSUAL;
+    }
+}
+
+/* The terms that cancel are largest at the low ends. */
+static void allow_cancellation(double *low, double *high, const run *it, const nh_ranges_op *op)
+{
+    for (int i = 0; i < it->count; i++) {
+        const double x[] = {it->ends[0][0][i], it->ends[it->operand_count - 1][0][i]};
+        const double reach = nh_accuracy_cancelled(op->contract, op->op, op->working, x);
+        low[i] -= reach;
+        high[i] += reach;
+    }
+}
+
+static void map_run(nh_tile *out, int first, run *it, nh_reaching how, const nh_ranges_op *op)
 {
     double *low = out->low + first;
     double *high = out->high + first;
@@ -203,6 +236,10 @@ static void map_run(nh_tile *out, int first, run *it, nh_reaching how)
         add_flags(out, first, marks, it->count, NH_IS_UNUSUAL);
     if ((it->op->traits & NH_PERIODIC) && it->corner_counts[0] > 1)
         cover_interior(low, high, it);
+    if (it->op->map->interior && !is_one_number_each(it))
+        doubt_interiors(out, first, it);
+    if (nh_accuracy_may_cancel(op->op))
+        allow_cancellation(low, high, it, op);
 }
 
 void nh_ranges_map(nh_tile *out, const nh_ranges_op *op, const nh_tile *const *x)
@@ -225,7 +262,7 @@ void nh_ranges_map(nh_tile *out, const nh_ranges_op *op, const nh_tile *const *x
         find_corners(&it, x[0], 0, first);
         for (int k = 1; k < it.operand_count; k++)
             find_corners(&it, x[k], k, first);
-        map_run(out, first, &it, how);
+        map_run(out, first, &it, how, op);
     }
     for (int k = 0; k < it.operand_count; k++) {
         uint8_t *flags = x[k]->has_flags ? nh_tile_flags(out) : NULL;

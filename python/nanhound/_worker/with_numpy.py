@@ -12,7 +12,10 @@ from .calls import Array, Call, Function, Layout, Number
 from .framework import NARROW_FLOATS, SPELLINGS, WIDER_THAN_F32, Framework
 
 _SAME_NAMES = "floor_divide remainder fmod abs floor reciprocal sqrt maximum minimum where"
-_FUNCTIONS = "exp expm1 log log1p sin cos tanh"
+_FUNCTIONS = """
+    exp expm1 log log1p sin cos tanh exp2 log2 log10 tan hypot sinh cosh ceil trunc copysign fmax fmin
+    bitwise_and bitwise_or bitwise_xor bitwise_not logical_and logical_or logical_xor logical_not
+"""
 
 # How it says that no loop has the dtype, and a refusal that its manual states.
 _LACKING = ("not supported for the input types", "Integers to negative integer powers")
@@ -42,6 +45,22 @@ def _matmul(a: Array, b: Array, out: Any = None) -> Array:
 
 def _cumsum(x: Array, dim: int, dtype: Any = None) -> Array:
     return np.cumsum(x, dim, dtype).reshape(np.shape(x))
+
+
+def sign_of_numbers(function: Function) -> Function:
+    def sign(x: Array) -> Array:
+        if np.asarray(x != x).any() or x.dtype == bool:
+            raise NotImplementedError("only PyTorch's sign takes a bool, or gives 0 for a NaN")
+        return function(x)
+
+    return sign
+
+
+def _i0(x: Array) -> Array:
+    """It is written in NumPy's own ops, each of which would round to a half type."""
+    if x.dtype.itemsize < 4:
+        raise NotImplementedError("NumPy has no kernel for i0 in a half type")
+    return np.i0(x)
 
 
 def pad_widths(rank: int, pad: tuple[int, ...]) -> list[tuple[int, ...]]:
@@ -74,6 +93,8 @@ def _ops() -> dict[str, Function]:
     ops = {name: getattr(np, name) for name in f"{_SAME_NAMES} {_FUNCTIONS}".split()}
     for name in ("sum", "mean", "prod", "amax", "amin", "argmax"):
         ops[name] = _reduction(getattr(np, name))
+    for name in ("asin", "acos", "atan", "atan2", "asinh", "acosh", "atanh"):
+        ops[name] = getattr(np, f"arc{name[1:]}")
     if vector_norm := getattr(np.linalg, "vector_norm", None):  # from NumPy 2.0
         ops["norm"] = _reduction(vector_norm)
         ops["asum"] = _reduction(functools.partial(vector_norm, ord=1))
@@ -96,6 +117,11 @@ def _ops() -> dict[str, Function]:
         "gt": np.greater,
         "ge": np.greater_equal,
         "pow": np.power,
+        "round": np.round,
+        "sign": sign_of_numbers(np.sign),
+        "bitwise_left_shift": np.left_shift,
+        "bitwise_right_shift": np.right_shift,
+        "i0": _i0,
         "cumsum": _cumsum,
         "matmul": _matmul,
         "outer": np.outer,

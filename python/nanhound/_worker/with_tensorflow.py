@@ -9,10 +9,11 @@ import tensorflow as tf
 
 from .calls import Array, Function, Layout, Number
 from .framework import Framework
-from .with_numpy import NumPy, cat_parts, pad_widths
+from .with_numpy import NumPy, cat_parts, pad_widths, sign_of_numbers
 
 _SAME_NAMES = """abs floor reciprocal sqrt maximum minimum rsqrt pow exp expm1 log log1p sin cos
-    tanh erf"""
+    tanh erf ceil round tan asin acos atan atan2 sinh cosh asinh acosh atanh erfc erfinv lgamma
+    digamma"""
 
 # How it says that no kernel has the dtype, or the rank; and a refusal that it shares with NumPy.
 _LACKING = (
@@ -65,6 +66,25 @@ def _matmul(a: Array, b: Array, out: Any = None) -> Array:
     return tf.linalg.matmul(a, b)
 
 
+def _logical(function: Function) -> Function:
+    def apply(*operands: Array) -> Array:
+        _refuse(operands[0].dtype != tf.bool, "logical ops on numbers")
+        return function(*operands)
+
+    return apply
+
+
+def _shift(function: Function) -> Function:
+    """Its manual leaves the result open for a count that is negative or past the width."""
+
+    def shift(x: Array, count: Array) -> Array:
+        counts = _to_numpy(count)
+        _refuse(np.any((counts < 0) | (counts >= 8 * counts.itemsize)), "shift by such a count")
+        return function(x, count)
+
+    return shift
+
+
 def _reduction(function: Function) -> Function:
     """`dtype` needs no passing on: the operand has been converted to it."""
 
@@ -110,6 +130,22 @@ def _ops() -> dict[str, Function]:
         "gt": tf.greater,
         "ge": tf.greater_equal,
         "sigmoid": tf.sigmoid,
+        "sign": sign_of_numbers(tf.sign),
+        "trunc_divide": tf.truncatediv,
+        "bitwise_and": tf.bitwise.bitwise_and,
+        "bitwise_or": tf.bitwise.bitwise_or,
+        "bitwise_xor": tf.bitwise.bitwise_xor,
+        "bitwise_not": tf.bitwise.invert,
+        "bitwise_left_shift": _shift(tf.bitwise.left_shift),
+        "bitwise_right_shift": _shift(tf.bitwise.right_shift),
+        "logical_and": _logical(tf.logical_and),
+        "logical_or": _logical(tf.logical_or),
+        "logical_xor": _logical(tf.math.logical_xor),
+        "logical_not": _logical(tf.logical_not),
+        "polygamma": lambda x, n: tf.math.polygamma(n, x),
+        "zeta": tf.math.zeta,
+        "i0": tf.math.bessel_i0,
+        "i1": tf.math.bessel_i1,
         "sum": _reduction(tf.reduce_sum),
         "mean": _reduction(tf.reduce_mean),
         "prod": _reduction(tf.reduce_prod),

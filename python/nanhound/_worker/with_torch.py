@@ -19,6 +19,9 @@ _SAME_NAMES = """
     clone add sub mul div floor_divide remainder fmod neg abs reciprocal sqrt maximum minimum relu
     clamp where eq ne lt le gt ge rsqrt pow exp expm1 log log1p sin cos tanh erf sigmoid cumsum
     floor outer softmax log_softmax cat gather
+    ceil trunc round frac sign copysign fmax fmin bitwise_and bitwise_or bitwise_xor bitwise_not
+    bitwise_left_shift bitwise_right_shift logical_and logical_or logical_xor logical_not exp2 log2
+    log10 tan asin acos atan atan2 hypot sinh cosh asinh acosh atanh erfc erfinv lgamma digamma i0
 """
 
 # The operands for which an op takes a Python number. Elsewhere one becomes a 0-d tensor.
@@ -26,6 +29,9 @@ _TAKES_NUMBERS = {
     **dict.fromkeys(("add", "sub", "mul", "div", "pow", "where"), ("input", "other")),
     **dict.fromkeys(("floor_divide", "remainder"), ("input", "other")),
     **dict.fromkeys(("fmod", "eq", "ne", "lt", "le", "gt", "ge"), ("other",)),
+    **dict.fromkeys(("bitwise_and", "bitwise_or", "bitwise_xor", "copysign"), ("other",)),
+    **dict.fromkeys(("bitwise_left_shift", "bitwise_right_shift", "trunc_divide"), ("other",)),
+    "polygamma": ("n",),
     "clamp": ("min", "max"),
     "pad": ("value",),
 }
@@ -96,6 +102,10 @@ def _ops() -> dict[str, Function]:
             "gemm": _gemm,
             "solve_triangular": torch.linalg.solve_triangular,
             "pad": torch.constant_pad_nd,  # F.pad takes its value as a float
+            "trunc_divide": functools.partial(torch.div, rounding_mode="trunc"),
+            "polygamma": lambda x, n: torch.polygamma(int(n), x),
+            "zeta": torch.special.zeta,
+            "i1": torch.special.i1,
             "gelu": F.gelu,
             "silu": F.silu,
             "softplus": F.softplus,
