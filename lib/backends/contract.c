@@ -50,8 +50,8 @@ const nh_math_library nh_nvidia_math = {
 };
 
 /* glibc's libmvec promises 4 ULPs, and SLEEF's faster functions 3.5. Where glibc's scalar function
- * or NVIDIA's is allowed more, so is this. Frameworks take i0 and i1 from Cephes, whose series of
- * up to 30 terms brings half an ULP for each. */
+ * or NVIDIA's is allowed more, so is this. Frameworks take i0 and i1 from Cephes, whose peak errors
+ * of 4.0e-7 and 1.5e-6 in f32, and 5.8e-16 and 1.9e-15 in f64, get 4 ULPs more for a vector exp. */
 const nh_math_library nh_vector_math = {
     .name = "a vector library's",
     .ulps =
@@ -65,13 +65,14 @@ const nh_math_library nh_vector_math = {
             [NH_OP_ATAN] = {4, 4},   [NH_OP_ATAN2] = {4, 4},     [NH_OP_HYPOT] = {4, 4},
             [NH_OP_SINH] = {4, 4},   [NH_OP_COSH] = {4, 4},      [NH_OP_ASINH] = {4, 4},
             [NH_OP_ACOSH] = {4, 4},  [NH_OP_ATANH] = {4, 4},     [NH_OP_ERFC] = {4, 5},
-            [NH_OP_LGAMMA] = {7, 4}, [NH_OP_ERFINV] = {4, 5},    [NH_OP_I0] = {16, 16},
-            [NH_OP_I1] = {16, 16},   SUMMED_FUNCTIONS,
+            [NH_OP_LGAMMA] = {7, 4}, [NH_OP_ERFINV] = {4, 5},    [NH_OP_I0] = {11, 10},
+            [NH_OP_I1] = {30, 22},   SUMMED_FUNCTIONS,
         },
 };
 
-/* Eigen promises nothing. Its tanh and erf are quotients of polynomials, and its expm1 and log1p
- * correct an exp and a log, so these round many times. docs/backends.md has the measurements. */
+/* Eigen promises nothing. Its tanh, erf and inverse trigonometric functions are polynomials or
+ * their quotients, and its expm1 and log1p correct an exp and a log, so these round many times.
+ * docs/backends.md has the measurements. */
 const nh_math_library nh_eigen_math = {
     .name = "Eigen's",
     .ulps =
@@ -81,12 +82,12 @@ const nh_math_library nh_eigen_math = {
             [NH_OP_COS] = {4, 4},    [NH_OP_TANH] = {8, 16},     [NH_OP_ERF] = {8, 4},
             [NH_OP_RSQRT] = {4, 4},  [NH_OP_SIGMOID] = {11, 11}, [NH_OP_FLOOR_DIVIDE] = {4, 4},
             [NH_OP_EXP2] = {4, 4},   [NH_OP_LOG2] = {4, 4},      [NH_OP_LOG10] = {4, 4},
-            [NH_OP_TAN] = {4, 4},    [NH_OP_ASIN] = {4, 4},      [NH_OP_ACOS] = {4, 4},
-            [NH_OP_ATAN] = {4, 4},   [NH_OP_ATAN2] = {4, 4},     [NH_OP_HYPOT] = {4, 4},
+            [NH_OP_TAN] = {4, 4},    [NH_OP_ASIN] = {6, 4},      [NH_OP_ACOS] = {6, 4},
+            [NH_OP_ATAN] = {6, 4},   [NH_OP_ATAN2] = {4, 4},     [NH_OP_HYPOT] = {4, 4},
             [NH_OP_SINH] = {4, 4},   [NH_OP_COSH] = {4, 4},      [NH_OP_ASINH] = {4, 4},
             [NH_OP_ACOSH] = {4, 4},  [NH_OP_ATANH] = {4, 4},     [NH_OP_ERFC] = {4, 5},
-            [NH_OP_LGAMMA] = {7, 4}, [NH_OP_ERFINV] = {4, 5},    [NH_OP_I0] = {16, 16},
-            [NH_OP_I1] = {16, 16},   SUMMED_FUNCTIONS,
+            [NH_OP_LGAMMA] = {7, 4}, [NH_OP_ERFINV] = {4, 5},    [NH_OP_I0] = {11, 10},
+            [NH_OP_I1] = {30, 22},   SUMMED_FUNCTIONS,
         },
 };
 

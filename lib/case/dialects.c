@@ -174,7 +174,10 @@ static nh_status call_sub(nh_value *out, nh_parser *parser, nh_call_site *site)
 /* The function takes its order first, and the method takes it after the tensor. */
 static nh_status call_polygamma(nh_value *out, nh_parser *parser, nh_call_site *site)
 {
-    if (!site->is_method && !find(site, "n", BY_KEYWORD_ONLY) && site->count == 2)
+    if (site->count < 2)
+        return nh_fail_at(parser->err, NH_BAD_SYNTAX, site->loc,
+                          "polygamma takes an order and a tensor, as in polygamma(1, x)");
+    if (!site->is_method && !find(site, "n", BY_KEYWORD_ONLY))
         NH_TRY(give(site, parser, "n", take(site, "n", 0)));
     return nh_call_plainly(out, parser, site);
 }

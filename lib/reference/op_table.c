@@ -14,7 +14,7 @@
 static const nh_parameter unary[]     = {OPERAND("input"), {0}};
 static const nh_parameter binary[]    = {OPERAND("input"), OPERAND("other"), {0}};
 static const nh_parameter scaled[]    = {OPERAND("input"), OPERAND("other"), SCALE("alpha"), {0}};
-static const nh_parameter derived[]   = {OPERAND("input"), {"n", NH_TAKES_SCALE, false}, {0}};
+static const nh_parameter derived[]   = {OPERAND("input"), SCALE("n"), {0}};
 static const nh_parameter floored[]   = {OPERAND("input"), OPERAND("min"), {0}};
 static const nh_parameter capped[]    = {OPERAND("input"), OPERAND("max"), {0}};
 static const nh_parameter clamped[]   = {OPERAND("input"), OPERAND("min"), OPERAND("max"), {0}};

@@ -208,6 +208,16 @@ static void allow_inverted(const site *at, const nh_feeds *feeds, const nh_scala
     }
 }
 
+/* IEEE 754 leaves open what sign a NaN has once it is converted, as a half type's is for a kernel.
+ */
+static void allow_either_sign(const site *at, const nh_scalar *x)
+{
+    const nh_step *step = at->step;
+    if (nh_step_op(step)->map == &nh_map_copysign && isnan(x[1].real) &&
+        (step->operands[1]->dtype != step->dtype || nh_is_half(step->dtype)))
+        allow_results(at, (const nh_scalar[]){x[0], {.real = -x[1].real}}, NH_BY_UNSPECIFIED);
+}
+
 void nh_envelope_of_map(nh_envelope *out, const nh_enveloper *enveloper, const nh_feeds *feeds)
 {
     const nh_contract *contract = enveloper->contract;
@@ -217,6 +227,7 @@ void nh_envelope_of_map(nh_envelope *out, const nh_enveloper *enveloper, const n
         x[k] = nh_feeds_value(feeds, k, 0);
     allow_results(&at, x, NH_BY_ROUNDING);
     allow_narrowed(&at, feeds, x);
+    allow_either_sign(&at, x);
     if (contract->flushes)
         allow_flushed(&at, feeds, x);
     if (contract->extends_f64)

@@ -75,6 +75,7 @@ static bool is_along_outer(const nh_step *step, bool on_gpu)
 typedef struct {
     bool (*keeps_narrow)(const nh_step *step, bool on_gpu); /* may be NULL */
     bool unfused;
+    bool is_from_cephes; /* on a GPU too, in place of NVIDIA's function */
     /* On a CPU. */
     bool approximates;
     bool uses_onednn; /* which flushes bf16 */
@@ -84,6 +85,8 @@ typedef struct {
 static const torch_leeway torch_ops[NH_OP_COUNT] = {
     [NH_OP_SQRT] = {.rounded_ulps = 1}, /* MKL's promise */
     [NH_OP_GELU] = {.approximates = true, .uses_onednn = true},
+    [NH_OP_I0] = {.is_from_cephes = true},
+    [NH_OP_I1] = {.is_from_cephes = true},
     [NH_OP_SUM] = {.keeps_narrow = is_split_sum},
     [NH_OP_CUMSUM] = {.keeps_narrow = is_on_gpu},
     [NH_OP_SOFTMAX] = {.keeps_narrow = is_along_outer},
@@ -103,6 +106,8 @@ static void add_torch_leeway(nh_contract *contract, const nh_step *step, bool on
         nh_leeway_keep_narrow(contract, step);
     allow_narrow_beta(contract, step);
     contract->unfused |= own->unfused;
+    if (own->is_from_cephes)
+        contract->library = &nh_vector_math;
     if (on_gpu)
         return;
     if (own->rounded_ulps)

@@ -12,8 +12,7 @@ from .framework import Framework
 from .with_numpy import NumPy, cat_parts, pad_widths, sign_of_numbers
 
 _SAME_NAMES = """abs floor reciprocal sqrt maximum minimum rsqrt pow exp expm1 log log1p sin cos
-    tanh erf ceil round tan asin acos atan atan2 sinh cosh asinh acosh atanh erfc erfinv lgamma
-    digamma"""
+    tanh erf ceil round tan asin acos atan atan2 sinh cosh asinh acosh atanh erfc erfinv lgamma"""
 
 # How it says that no kernel has the dtype, or the rank; and a refusal that it shares with NumPy.
 _LACKING = (
@@ -85,6 +84,13 @@ def _shift(function: Function) -> Function:
     return shift
 
 
+def _off_poles(x: Array) -> Array:
+    """Those of the gamma function's kin, at which each framework has conventions of its own."""
+    values = _to_numpy(x).astype(np.float64)
+    _refuse(np.any((values <= 0) & (values == np.floor(values))), "stated value at such a pole")
+    return x
+
+
 def _reduction(function: Function) -> Function:
     """`dtype` needs no passing on: the operand has been converted to it."""
 
@@ -142,8 +148,9 @@ def _ops() -> dict[str, Function]:
         "logical_or": _logical(tf.logical_or),
         "logical_xor": _logical(tf.math.logical_xor),
         "logical_not": _logical(tf.logical_not),
-        "polygamma": lambda x, n: tf.math.polygamma(n, x),
-        "zeta": tf.math.zeta,
+        "digamma": lambda x: tf.math.digamma(_off_poles(x)),
+        "polygamma": lambda x, n: tf.math.polygamma(n, _off_poles(x)),
+        "zeta": lambda s, q: tf.math.zeta(s, _off_poles(q)),
         "i0": tf.math.bessel_i0,
         "i1": tf.math.bessel_i1,
         "sum": _reduction(tf.reduce_sum),
