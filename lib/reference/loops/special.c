@@ -1,4 +1,5 @@
 /* Special functions. series.h explains the errors. */
+#include "lib/reference/loops/floats.h"
 #include "lib/reference/loops/series.h"
 
 #define UNROLLED _Pragma("GCC unroll 40")
@@ -59,23 +60,41 @@ static INLINED double erfc_of(double x)
     return x < 0 ? 2 - tail : x == INFINITY ? 0 : tail;
 }
 
-/* Winitzki's formula is within 0.002, and each of Halley's steps cubes the error. The last residual
- * has 46u of the smaller of erf and erfc, which moves the result by under 60u. */
-static INLINED double erfinv_of(double x)
+/* Winitzki's formula, which is within 0.002 but for a tiny a. There erf is a straight line. */
+static INLINED double rough_erfinv_of(double a)
 {
-    const double a = fabs(x);
-    const double logarithm = log1p_of(-a) + log1p_of(a);
+    const double logarithm = log_of(fma(-a, a, 1));
     const double middle = M_2_PI / 0.147 + logarithm / 2;
-    const double scaled = fabs(logarithm) / 0.147;
-    double y = sqrt(scaled / (sqrt(fma(middle, middle, scaled)) + middle));
-    UNROLLED for (int i = 0; i < 3; i++)
-    {
-        const double gaussian = gaussian_of(y);
-        const double excess =
-            y < 0.5 ? y * erf_polynomial(y * y) - a : (1 - a) - gaussian * scaled_erfc_of(y);
-        y -= excess / fma(y, excess, M_2_SQRTPI * gaussian);
+    const double scaled = fabs(logarithm) * (1 / 0.147);
+    return sqrt(scaled / (sqrt(fma(middle, middle, scaled)) + middle));
+}
+
+/* Halley's step toward erf(y) = a, which cubes the error. */
+static INLINED double nearer_erfinv_of(double a, double y)
+{
+    const double gaussian = gaussian_of(y);
+    const double excess =
+        y < 0.5 ? y * erf_polynomial(y * y) - a : (1 - a) - gaussian * scaled_erfc_of(y);
+    return y - excess / fma(y, excess, M_2_SQRTPI * gaussian);
+}
+
+/* Two steps leave under 16u up to 0.9999, and three beyond. The last residual has 46u of the
+ * smaller of erf and erfc, which moves the result by under 60u. */
+double NH_THIS_BUILD(nh_loop_erfinv)(double *restrict y, const double *const *x, int count)
+{
+    for (int i = 0; i < count; i++)
+        y[i] = rough_erfinv_of(fabs(x[0][i]));
+    for (int step = 0; step < 2; step++) {
+        for (int i = 0; i < count; i++)
+            y[i] = nearer_erfinv_of(fabs(x[0][i]), y[i]);
     }
-    return copysign(a == 1 ? INFINITY : y, x);
+    for (int i = 0; i < count; i++) {
+        const double a = fabs(x[0][i]);
+        if (a > 0.9999)
+            y[i] = a == 1 ? INFINITY : nearer_erfinv_of(a, y[i]);
+        y[i] = copysign(y[i], x[0][i]);
+    }
+    return 128 * 0x1p-53;
 }
 
 /* Up to 20 it is the power series, whose terms are positive and centre on the tenth at most. Each
@@ -120,6 +139,12 @@ static INLINED double unless_cancelled(double y, double parts)
     return fabs(y) * 0x1p14 >= parts && parts < INFINITY ? y : NAN;
 }
 
+/* Taylor's series of lgamma(1 + t) / t and lgamma(2 + t) / t. Below 1/64 they leave out 500u. */
+POLYNOMIAL(lgamma_near_1, -0.14404989676884614, 0.16955717699740822, -0.207385551028674,
+           0.27058080842778454, -0.40068563438653143, 0.8224670334241132, -0.5772156649015329)
+POLYNOMIAL(lgamma_near_2, -0.0011927539117032751, 0.0028905103307415394, -0.007385551028673998,
+           0.020580808427784536, -0.06735230105319807, 0.3224670334241132, 0.42278433509846713)
+
 /* Stirling's series, and below 0 the reflection log(pi / |sin(pi x)|) - lgamma(1 - x). */
 static INLINED double lgamma_of(double x)
 {
@@ -134,7 +159,11 @@ static INLINED double lgamma_of(double x)
         fma(z - 0.5, log_of(z), log_root_2_pi - z) + inverse * lgamma_polynomial(inverse * inverse);
     const double sine = x < 0 ? fabs(sine_of(M_PI * (x - rint(x)), 0)) * M_1_PI : 1;
     const double rest = log_of((is_shifted ? product : 1) / sine);
-    return unless_cancelled(x < 0 ? rest - shifted : shifted - rest, shifted + fabs(rest) + z);
+    const double far =
+        unless_cancelled(x < 0 ? rest - shifted : shifted - rest, shifted + fabs(rest) + z);
+    const double t = x < 1.5 ? x - 1 : x - 2;
+    const double near = t * (x < 1.5 ? lgamma_near_1(t) : lgamma_near_2(t)) + 0.0; /* never -0 */
+    return fabs(t) < 0x1p-6 ? near : far;
 }
 
 /* Below 0 it is digamma(1 - x) - pi cot(pi x). */
@@ -185,12 +214,35 @@ static INLINED double zeta_of(double s, double q)
 SERIES(erf, 64)
 SERIES(gelu, 64)
 SERIES(erfc, 64)
-SERIES(erfinv, 128)
 SERIES(i0, 64)
 SERIES(i1, 64)
 SERIES(lgamma, 0x1p18)
 SERIES(digamma, 0x1p18)
-SERIES_OF_TWO(zeta, 4096)
+
+/* The terms of a negative q are those of its distances from the poles on either side, less those
+ * beyond it. There is no answer where these cancel in over 6 bits, so it is within 2^18 u. */
+static INLINED double reflected_zeta_of(double s, double q)
+{
+    const double sign = nh_bits_of(s) & 1 ? -1 : 1;
+    const double below = zeta_of(s, q < 0 ? q - floor(q) : q);
+    const double above = zeta_of(s, ceil(q) - q);
+    const double beyond = zeta_of(s, 1 - q);
+    const double sum = below + sign * (above - beyond);
+    const bool has_answer = s == floor(s) && 64 * fabs(sum) >= below + above + beyond;
+    return q >= 0 ? below : has_answer ? sum : NAN;
+}
+
+double NH_THIS_BUILD(nh_loop_zeta)(double *restrict y, const double *const *x, int count)
+{
+    int has_negative = 0;
+    for (int i = 0; i < count; i++)
+        has_negative |= x[1][i] < 0;
+    for (int i = 0; has_negative && i < count; i++)
+        y[i] = reflected_zeta_of(x[0][i], x[1][i]);
+    for (int i = 0; !has_negative && i < count; i++)
+        y[i] = zeta_of(x[0][i], x[1][i]);
+    return has_negative ? 0x1p-35 : 0x1p-41;
+}
 
 /* The order is a typed number, and so the same for every element. */
 double NH_THIS_BUILD(nh_loop_polygamma)(double *restrict y, const double *const *x, int count)
@@ -201,7 +253,15 @@ double NH_THIS_BUILD(nh_loop_polygamma)(double *restrict y, const double *const 
     double factor = -1;
     for (int k = 1; k <= n; k++)
         factor *= -k;
+    double relative = 0;
+    double s[NH_LONGEST_RUN];
+    NH_THIS_BUILD(nh_fill)(s, n + 1, nh_run_length(0, count));
+    for (int first = 0; first < count; first += NH_LONGEST_RUN) {
+        const double *const operands[] = {s, x[0] + first};
+        relative = fmax(relative, NH_THIS_BUILD(nh_loop_zeta)(y + first, operands,
+                                                              nh_run_length(first, count)));
+    }
     for (int i = 0; i < count; i++)
-        y[i] = factor * zeta_of(n + 1, x[0][i]);
-    return 4096 * 0x1p-53;
+        y[i] *= factor;
+    return relative;
 }
