@@ -16,9 +16,9 @@ ON_INTEGERS(logical_or, x[0] || x[1], NH_BREAKS(0));
 ON_INTEGERS(logical_xor, !x[0] != !x[1], NH_BREAKS(0));
 ON_INTEGERS(logical_not, !x[0], NH_BREAKS(0));
 
-ON_INTEGERS(bitwise_and, x[0] & x[1], .keeps_low_bits = true, .interior = nh_interior_bits);
-ON_INTEGERS(bitwise_or, x[0] | x[1], .keeps_low_bits = true, .interior = nh_interior_bits);
-ON_INTEGERS(bitwise_xor, x[0] ^ x[1], .keeps_low_bits = true, .interior = nh_interior_bits);
+ON_INTEGERS(bitwise_and, x[0] & x[1], .keeps_low_bits = true, .interior = nh_interior_and);
+ON_INTEGERS(bitwise_or, x[0] | x[1], .keeps_low_bits = true, .interior = nh_interior_or);
+ON_INTEGERS(bitwise_xor, x[0] ^ x[1], .keeps_low_bits = true, .interior = nh_interior_xor);
 ON_INTEGERS(bitwise_not, ~x[0], .keeps_low_bits = true);
 
 /* As in PyTorch and NumPy, a negative count shifts every bit out, as one past the width does. */

@@ -40,7 +40,7 @@ nh_enclosure nh_interior_copysign(const nh_enclosure *x)
 }
 
 /* No bit above the operands' highest differs from the sign. */
-nh_enclosure nh_interior_bits(const nh_enclosure *x)
+nh_enclosure nh_interior_xor(const nh_enclosure *x)
 {
     const double size = fmax(largest_size(x[0]), largest_size(x[1]));
     if (!is_spread(x[0]) && !is_spread(x[1]))
@@ -49,6 +49,27 @@ nh_enclosure nh_interior_bits(const nh_enclosure *x)
         return nh_whole_enclosure;
     const double end = size < 1 ? 1 : ldexp(2, ilogb(size));
     return between(x[0].low < 0 || x[1].low < 0 ? -end : 0, end - 1);
+}
+
+/* It only clears bits, so it is no more than an operand that is not negative. */
+nh_enclosure nh_interior_and(const nh_enclosure *x)
+{
+    nh_enclosure y = nh_interior_xor(x);
+    for (int k = 0; k < 2 && !nh_enclosure_is_empty(y); k++) {
+        if (x[k].low >= 0)
+            y = between(0, fmin(y.high, x[k].high));
+    }
+    return y;
+}
+
+/* It only sets bits, so it is no less than the lower operand, nor than either if none is negative.
+ */
+nh_enclosure nh_interior_or(const nh_enclosure *x)
+{
+    nh_enclosure y = nh_interior_xor(x);
+    if (!nh_enclosure_is_empty(y))
+        y.low = y.low == 0 ? fmax(x[0].low, x[1].low) : fmin(x[0].low, x[1].low);
+    return y;
 }
 
 /* A count below 0 or above 63 starts over. */

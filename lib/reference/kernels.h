@@ -94,9 +94,9 @@ struct nh_pick {
 extern const nh_map nh_estimate_gelu;
 
 /* interiors.c */
-nh_interior nh_interior_frac, nh_interior_copysign, nh_interior_bits, nh_interior_shift,
-    nh_interior_tan, nh_interior_atan2, nh_interior_lgamma, nh_interior_digamma,
-    nh_interior_polygamma, nh_interior_zeta;
+nh_interior nh_interior_frac, nh_interior_copysign, nh_interior_and, nh_interior_or,
+    nh_interior_xor, nh_interior_shift, nh_interior_tan, nh_interior_atan2, nh_interior_lgamma,
+    nh_interior_digamma, nh_interior_polygamma, nh_interior_zeta;
 
 /* ordering.c */
 extern const nh_pick nh_pick_largest, nh_pick_smallest, nh_pick_farthest;

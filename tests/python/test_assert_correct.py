@@ -188,6 +188,29 @@ class WithPyTorch(unittest.TestCase):
         x = self.torch.randn(20000) / 8
         assert_correct(self.torch.nn.functional.gelu(x), "gelu(x)", x=x)
 
+    def test_formulas_with_bits_jumps_and_poles_are_judged(self):
+        torch = self.torch
+        names = {
+            "x": torch.randn(4096),
+            "y": torch.randn(4096),
+            "q": torch.randint(-128, 128, [4096], dtype=torch.int8),
+        }
+        for formula in [
+            "((q >> 4) & 15) * x + y",
+            "(((q << 4) >> 4) & ~1) * x + y",
+            "(torch.round(x * 3).to(torch.int8) & 15 | q << 4) + y",
+            "torch.where(~(x * 3 > y) ^ (q > 0), x, y)",
+            "torch.frac(x * q) + torch.tan(y * 3)",
+            "torch.atan2(x * y - 0.25, q * 0.1)",
+            "torch.lgamma(x * 3) + torch.digamma(y * 3) + q",
+            "torch.polygamma(2, x * 3) * y + q",
+        ]:
+            with self.subTest(formula):
+                got = eval(formula, {"torch": torch}, names)
+                assert_correct(got, formula, **names)
+                with self.assertRaises(AssertionError):
+                    assert_correct(got * 1.01, formula, **names)
+
     def test_pytorchs_own_half_precision_is_right(self):
         torch = self.torch
         for dtype in (torch.float16, torch.bfloat16):

@@ -112,7 +112,7 @@ NH_PORTABLE double zeta_of(double s, double q, double scale)
     const double below = q - floor(q);
     const double above = ceil(q) - q;
     const double beyond = positive_zeta_of(s, 1 - q, scale);
-    if (fmod(s, 2) != 1)
+    if (fmod(s, 2.0) != 1)
         return positive_zeta_of(s, below, scale) + (positive_zeta_of(s, above, scale) - beyond);
     if (below == above)
         return beyond;

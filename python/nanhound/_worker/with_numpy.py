@@ -13,8 +13,9 @@ from .framework import NARROW_FLOATS, SPELLINGS, WIDER_THAN_F32, Framework
 
 _SAME_NAMES = "floor_divide remainder fmod abs floor reciprocal sqrt maximum minimum where"
 _FUNCTIONS = """
-    exp expm1 log log1p sin cos tanh exp2 log2 log10 tan hypot sinh cosh ceil trunc copysign fmax fmin
-    bitwise_and bitwise_or bitwise_xor bitwise_not logical_and logical_or logical_xor logical_not
+    exp expm1 log log1p sin cos tanh exp2 log2 log10 tan hypot sinh cosh ceil trunc copysign fmax
+    fmin bitwise_and bitwise_or bitwise_xor bitwise_not logical_and logical_or logical_xor
+    logical_not
 """
 
 # How it says that no loop has the dtype, and a refusal that its manual states.
