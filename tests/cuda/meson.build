@@ -21,7 +21,7 @@ double_dep = declare_dependency(
       'in_place.c',
       dependencies: [core_dep, cuda_headers]),
   ],
-  link_args: '-Wl,--wrap=nh_backend_open,--wrap=tanh,--undefined=__wrap_tanh',
+  link_args: '-Wl,--wrap=nh_backend_open,--wrap=tanh,--wrap=cosh,--wrap=log2,--wrap=log10,--undefined=__wrap_tanh',
   dependencies: [core_dep, cuda_headers])
 
 # The GPU's own tests run here too, so they are known to work before they meet one.

@@ -1,12 +1,17 @@
-/* The double runs the kernels with the host's libm, whose f64 tanh may miss by more than NVIDIA
- * allows its own. The linker's --wrap=tanh puts this in its place. */
+/* The double runs the kernels with the host's libm, where some f64 functions may miss by more than
+ * NVIDIA allows its own. The linker's --wrap puts these in their place. */
 #include <math.h>
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses this name */
-double __wrap_tanh(double x);
+#define WRAP(name)                                                                                 \
+    double __wrap_##name(double x);                                                                \
+    double __wrap_##name(double x)                                                                 \
+    {                                                                                              \
+        return (double)name##l(x);                                                                 \
+    }
 
-double __wrap_tanh(double x)
-{
-    return (double)tanhl(x);
-}
+WRAP(tanh)
+WRAP(cosh)
+WRAP(log2)
+WRAP(log10)
 /* NOLINTEND(bugprone-reserved-identifier) */
