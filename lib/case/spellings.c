@@ -1,10 +1,12 @@
 /* Other spellings from PyTorch and NumPy, and what to say of a function that nanhound lacks. */
 #include "lib/case/call.h"
 
-/* Where the meanings differ for some arguments, dialects.c has a row too. */
-static const struct {
+typedef struct {
     const char *alias, *name;
-} functions[] = {
+} spelling;
+
+/* Where the meanings differ for some arguments, dialects.c has a row too. */
+static const spelling functions[] = {
     {"absolute", "abs"},        {"array", "tensor"},
     {"as_tensor", "tensor"},    {"asarray", "tensor"},
     {"astype", "tensor"},       {"bmm", "matmul"},
@@ -55,6 +57,29 @@ static const struct {
     {"take_along_axis", "take_along_dim"},
 };
 
+/* Those of elementwise functions. */
+static const spelling maps[] = {
+    {"arccos", "acos"},
+    {"arccosh", "acosh"},
+    {"arcsin", "asin"},
+    {"arcsinh", "asinh"},
+    {"arctan", "atan"},
+    {"arctan2", "atan2"},
+    {"arctanh", "atanh"},
+    {"around", "round"},
+    {"bitwise_invert", "bitwise_not"},
+    {"fix", "trunc"},
+    {"gammaln", "lgamma"},
+    {"invert", "bitwise_not"},
+    {"left_shift", "bitwise_left_shift"},
+    {"modified_bessel_i0", "i0"},
+    {"modified_bessel_i1", "i1"},
+    {"psi", "digamma"},
+    {"right_shift", "bitwise_right_shift"},
+    {"rint", "round"},
+    {"sgn", "sign"},
+};
+
 static const struct {
     const char *alias, *name;
     const char *function; /* the only one that has this alias, or NULL */
@@ -94,10 +119,6 @@ static const struct {
 static const struct {
     const char *name, *advice;
 } lacking[] = {
-    {"log2", "write log(x) / math.log(2)"},
-    {"log10", "write log(x) / math.log(10)"},
-
-    {"round", "write (x + 0.5) // 1, which takes a tie upward"},
     {"nonzero", "its shape would depend on values; write nonzero_static(x, size=)"},
     {"randint", "write input(shape, i64, low=, high=)"},
     {"normal", "write mean + std * randn(shape)"},
@@ -110,10 +131,7 @@ static const struct {
 
 /* Real functions whose names are near one of ours, which must not be suggested for them. */
 static const char *const lookalikes[] = {
-    "acos",    "acosh",  "addr",   "arccos", "arcsin",   "arctan",   "asin",   "asinh",   "atan",
-    "atanh",   "cosh",   "cummax", "cummin", "det",      "erfc",     "erfinv", "exp2",    "fmax",
-    "fmin",    "inner",  "inv",    "isin",   "isneginf", "isposinf", "nanmax", "nanmean", "nanmin",
-    "nanprod", "nansum", "nanvar", "round",  "sgn",      "sign",     "sinc",   "sinh",    "tan",
+"addr","cummax","cummin","det","erfcx","gamma","i0e","i1e","igamma","inner","inv","isin","isneginf","isposinf","nanmax","nanmean","nanmin","nanprod","nansum","nanvar","sinc",
 };
 
 nh_word nh_usual_function(nh_word written)
@@ -125,6 +143,10 @@ nh_word nh_usual_function(nh_word written)
     for (int i = 0; i < NH_COUNT(aten_functions); i++) {
         if (nh_word_is(written, aten_functions[i].alias))
             return nh_word_of(aten_functions[i].name);
+    }
+    for (int i = 0; i < NH_COUNT(maps); i++) {
+        if (nh_word_is(written, maps[i].alias))
+            return nh_word_of(maps[i].name);
     }
     return written;
 }
@@ -174,6 +196,8 @@ static void suggest_functions(nh_suggestion *suggestion)
         nh_suggestion_offer(suggestion, builtin->name);
     for (int i = 0; i < NH_COUNT(functions); i++)
         nh_suggestion_offer(suggestion, functions[i].alias);
+    for (int i = 0; i < NH_COUNT(maps); i++)
+        nh_suggestion_offer(suggestion, maps[i].alias);
     nh_suggestion_offer(suggestion, "print");
 }
 
