@@ -50,6 +50,10 @@ static nh_status save_call(const nh_supervisor_link *supervisor, const nh_record
         names[k] = nh_label_format("operand%d", k);
         tensors[count++] = (nh_named_tensor){names[k].text, record->operands[k].tensor};
     }
+    for (nh_named_tensor *it = tensors; it < tensors + count; it++) {
+        if (!nh_fills_bytes(it->tensor.dtype, &it->tensor.shape))
+            it->tensor.dtype = NH_U8; /* its elements' bits, one to a byte */
+    }
     NH_TRY(nh_path_from_json(&path, json_object_get(supervisor->orders, "seen"), err));
     return nh_safetensors_write(path.text, tensors, count, err);
 }

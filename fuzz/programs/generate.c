@@ -5,12 +5,25 @@
 /* A plan is kept for several attempts, or a form that a backend seldom takes would starve. */
 enum { MOST_PLANS = 4000, ATTEMPTS_PER_PLAN = 12, PROBES = 32, USUAL_MOST_STEPS = 4 };
 
+/* A user's function that bears an op's name cannot say which dtypes it is for, so it gets a rare
+ * one only from --dtypes. */
+static bool is_unasked(const nh_generator *generator, const nh_step *step)
+{
+    if (generator->backend->spec.family != NH_FAMILY_PYTHON || generator->scope.names_dtypes)
+        return false;
+    bool has_rare = nh_dtypes[step->dtype].is_rare;
+    for (int k = 0; k < step->operand_count; k++)
+        has_rare |= nh_dtypes[step->operands[k]->dtype].is_rare;
+    return has_rare && !nh_backend_declaration_of(generator->backend, step);
+}
+
 static bool runs_steps(const nh_generator *generator, const nh_program *program, int first)
 {
     const nh_backend *backend = generator->backend;
     for (int i = first; backend && i < program->count; i++) {
         const nh_step *step = program->steps[i];
-        if (nh_step_is_judged(step) && !backend->driver->routine(backend, step))
+        if (nh_step_is_judged(step) &&
+            (!backend->driver->routine(backend, step) || is_unasked(generator, step)))
             return false;
     }
     return true;
@@ -40,7 +53,10 @@ static bool try_plan(nh_program *program, const nh_generator *generator, const n
     return false;
 }
 
-enum { DECLARED_WEIGHT = 40 }; /* that of a matmul in floats */
+enum {
+    RARITY = 4,                    /* a rare dtype gets this many times less */
+    DECLARED_WEIGHT = 40 * RARITY, /* that of a matmul in floats */
+};
 
 /* A share of the time. The more operands an op has, the more ways there are to call it. Products of
  * matrices have kernels by rank, layout and size besides, and most faults are in floats. */
@@ -57,7 +73,7 @@ static int weight_of(nh_choice choice)
            (is_product                        ? 5
             : nh_op_takes(op, NH_TAKES_UPPER) ? 2
                                               : 1) *
-           (nh_is_float(choice.dtype) ? 2 : 1);
+           (nh_is_float(choice.dtype) ? 2 : 1) * (nh_dtypes[choice.dtype].is_rare ? 1 : RARITY);
 }
 
 /* Whether a backend takes an op does not depend on its size, so small ones tell. */

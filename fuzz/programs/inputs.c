@@ -73,13 +73,11 @@ nh_status nh_plant_special(nh_program *program, const nh_step *operand, nh_rando
 /* The dtype's value nearest to `value`, which is finite unless `value` is NaN. */
 static nh_number within(nh_dtype dtype, double value)
 {
-    const nh_dtype_info *info = &nh_dtypes[dtype];
-    if (nh_is_float(dtype))
-        return (nh_number){dtype, nh_convert_saturating(dtype, nh_real_number(value)).value};
-    const int64_t whole = !(value > (double)info->min) ? info->min
-                          : value >= (double)info->max ? info->max
-                                                       : (int64_t)value;
-    return (nh_number){dtype, {.integer = whole}};
+    if (!nh_is_float(dtype))
+        return (nh_number){dtype, nh_scalar_of(dtype, value)};
+    const double lowest = nh_format_lowest(&nh_dtypes[dtype].format);
+    return (nh_number){
+        dtype, nh_convert_saturating(dtype, nh_real_number(value < lowest ? lowest : value)).value};
 }
 
 nh_status nh_plant_extreme(nh_program *program, const nh_step *operand, bool is_finite,

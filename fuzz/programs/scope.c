@@ -52,8 +52,9 @@ nh_status nh_scope_read(nh_scope *out, const json_t *settings, nh_error *err)
                       .steps = (int)nh_json_integer(settings, "steps")};
     for (int op = 0; op < NH_OP_COUNT; op++)
         out->ops[op] = is_fuzzed(op) && json_array_size(json_object_get(settings, "ops")) == 0;
+    out->names_dtypes = json_array_size(json_object_get(settings, "dtypes")) > 0;
     for (int dtype = 0; dtype < NH_DTYPE_COUNT; dtype++)
-        out->dtypes[dtype] = json_array_size(json_object_get(settings, "dtypes")) == 0;
+        out->dtypes[dtype] = !out->names_dtypes;
     NH_JSON_EACH(name, settings, "ops") {
         NH_TRY(allow_op(out, json_is_string(name) ? json_string_value(name) : "", err));
     }

@@ -99,7 +99,9 @@ static double draw_magnitude(nh_random *random, const nh_format *format, nh_styl
 
 static int64_t draw_integer(nh_random *random, const nh_dtype_info *info, nh_style style)
 {
-    const int64_t edges[] = {0, 0, 1, -1, info->min, info->max, info->max / 2 + 1, info->max - 1};
+    const uint64_t max = info->max;
+    const int64_t edges[] = {
+        0, 0, 1, -1, info->min, (int64_t)max, (int64_t)(max / 2 + 1), (int64_t)(max - 1)};
     switch (style) {
     case NH_STYLE_HUGE:
         return (int64_t)(1ULL << nh_random_between(random, 0, 8 * info->size - 1));
@@ -134,24 +136,20 @@ nh_number nh_draw_special(nh_random *random, nh_dtype dtype)
         return nh_draw_value(random, dtype, NH_STYLE_EDGES);
     const nh_format *format = &nh_dtypes[dtype].format;
     const double full = draw_significand(random, format->precision);
+    const int top_subnormal = format->min_exponent - (format->precision > 1); /* if there is one */
     const double specials[] = {
         NAN,
         NAN,
         INFINITY,
         INFINITY,
         0,
-        ldexp(full, nh_random_between(random, bottom_of(format), format->min_exponent - 1)),
+        ldexp(full, nh_random_between(random, bottom_of(format), top_subnormal)),
         ldexp(full, nh_random_between(random, 3, 7)),
         fmin(ldexp(full, nh_draw_exponent(random, format)), format->max),
         draw_edge(random, format),
     };
     const double size = NH_RANDOM_PICK(random, specials);
     return (nh_number){dtype, nh_round(format, nh_random_one_in(random, 2) ? size : -size).value};
-}
-
-nh_number nh_as_typed(nh_number value)
-{
-    return (nh_number){nh_is_float(value.dtype) ? NH_F64 : NH_I64, value.value};
 }
 
 nh_number nh_draw_literal(nh_random *random, nh_dtype dtype)

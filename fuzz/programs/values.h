@@ -33,7 +33,4 @@ nh_number nh_draw_literal(nh_random *random, nh_dtype dtype);
  * format or a narrower one. Sometimes it is any. */
 int nh_draw_exponent(nh_random *random, const nh_format *format);
 
-/* A value as a literal holds it. */
-nh_number nh_as_typed(nh_number value);
-
 #endif

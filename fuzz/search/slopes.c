@@ -56,6 +56,8 @@ static double map_at(const nh_step *step, const double *x, int k, double value)
     double moved[NH_MAX_OPERANDS];
     memcpy(moved, x, sizeof moved);
     moved[k] = value;
+    if (nh_step_has(step, NH_REINTERPRETS)) /* a slope of bits would lead nowhere */
+        return 0;
     if (map->real)
         return map->real(moved);
     return nh_reference_exactly(map, moved, step->operand_count, &nh_dtypes[NH_F64].format)

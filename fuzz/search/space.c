@@ -57,7 +57,7 @@ static nh_scalar scalar_of(const nh_input_range *range, double value)
         return (nh_scalar){.real = value};
     if (value <= range->low)
         return args->number.value;
-    return value >= range->high ? args->high.value : (nh_scalar){.integer = (int64_t)value};
+    return value >= range->high ? args->high.value : nh_scalar_of(range->step->dtype, value);
 }
 
 void nh_space_load(const nh_space *space, const double *point)

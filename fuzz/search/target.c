@@ -104,7 +104,7 @@ static void put_values(rewriter *self, const nh_input_range *range)
     if (others == 0 && range->count > 1) {
         fprintf(self->stream, "full(%s, %s, %s", nh_shape_label(&tensor.shape).text,
                 nh_element_label(&tensor, 0).text, dtype);
-    } else if (range->count <= MOST_TYPED) {
+    } else if (range->count <= MOST_TYPED || !nh_fills_bytes(tensor.dtype, &tensor.shape)) {
         fputs("tensor(", self->stream);
         put_list(self->stream, &tensor, 0, &next);
         fprintf(self->stream, ", %s", dtype);

@@ -79,9 +79,14 @@ static nh_plugin_tensor as_tensor(nh_array *array, const nh_call *call, char *me
                                   const nh_plugin_device *device)
 {
     static const uint8_t codes[NH_DTYPE_COUNT] = {
-        [NH_BOOL] = NH_PLUGIN_BOOL, [NH_U8] = NH_PLUGIN_UINT,   [NH_E4M3] = NH_PLUGIN_E4M3,
-        [NH_E5M2] = NH_PLUGIN_E5M2, [NH_F16] = NH_PLUGIN_FLOAT, [NH_BF16] = NH_PLUGIN_BFLOAT,
-        [NH_F32] = NH_PLUGIN_FLOAT, [NH_F64] = NH_PLUGIN_FLOAT,
+        [NH_BOOL] = NH_PLUGIN_BOOL,         [NH_U8] = NH_PLUGIN_UINT,
+        [NH_E4M3] = NH_PLUGIN_E4M3,         [NH_E5M2] = NH_PLUGIN_E5M2,
+        [NH_F16] = NH_PLUGIN_FLOAT,         [NH_BF16] = NH_PLUGIN_BFLOAT,
+        [NH_F32] = NH_PLUGIN_FLOAT,         [NH_F64] = NH_PLUGIN_FLOAT,
+        [NH_U16] = NH_PLUGIN_UINT,          [NH_U32] = NH_PLUGIN_UINT,
+        [NH_U64] = NH_PLUGIN_UINT,          [NH_E4M3FNUZ] = NH_PLUGIN_E4M3FNUZ,
+        [NH_E5M2FNUZ] = NH_PLUGIN_E5M2FNUZ, [NH_E8M0] = NH_PLUGIN_E8M0,
+        [NH_E2M1] = NH_PLUGIN_E2M1,
     };
     char *origin = nh_array_origin(array);
     return (nh_plugin_tensor){

@@ -340,7 +340,7 @@ nh_status nh_call_plainly(nh_value *out, nh_parser *parser, const nh_call_site *
     if (op == NH_OP_COUNT)
         return call_builtin(out, parser, site, find_builtin(site));
     if (strcmp(site->module, "math") == 0 && nh_ops[op].map &&
-        !(nh_ops[op].traits & (NH_CASTS | NH_SELECTS)))
+        !(nh_ops[op].traits & (NH_CASTS | NH_REINTERPRETS | NH_SELECTS)))
         return call_math(out, parser, site, op);
     return call_op(out, parser, site, op);
 }

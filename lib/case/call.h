@@ -43,4 +43,8 @@ nh_word nh_usual_keyword(nh_word function, nh_word written);
 bool nh_keyword_is_ignored(nh_word keyword);
 void nh_describe_unknown_function(nh_error *err, const nh_call_site *site);
 
+/* x.view(dtype). With `packs`, e2m1 has 4 bits, as in PyTorch, and not NumPy's 8. */
+nh_status nh_view_bits(nh_value *out, nh_parser *parser, const nh_step *source, nh_dtype to,
+                       bool packs, nh_loc loc);
+
 #endif

@@ -220,11 +220,17 @@ static nh_status call_transpose(nh_value *out, nh_parser *parser, nh_call_site *
 static nh_status call_view(nh_value *out, nh_parser *parser, nh_call_site *site)
 {
     const nh_value dtype = peek(site, "dtype", 1);
-    if (dtype.type == NH_VALUE_DTYPE || dtype.type == NH_VALUE_STRING)
-        return nh_fail_at(parser->err, NH_BAD_SYNTAX, dtype.loc,
-                          "nanhound cannot view a tensor's bits as another dtype; .to() converts "
-                          "its values");
-    return nh_call_plainly(out, parser, site);
+    const nh_value input = peek(site, "input", 0);
+    const nh_step *source = NULL;
+    nh_dtype to = NH_BOOL;
+    if (dtype.type != NH_VALUE_DTYPE && dtype.type != NH_VALUE_STRING)
+        return nh_call_plainly(out, parser, site);
+    if (site->count != 2)
+        return nh_fail_at(parser->err, NH_BAD_SYNTAX, site->loc,
+                          "view takes a tensor and a dtype, or a tensor and a shape");
+    NH_TRY(nh_value_operand(&source, parser, &input));
+    NH_TRY(nh_value_dtype(&to, parser, &dtype));
+    return nh_view_bits(out, parser, source, to, !site->follows_numpy, site->loc);
 }
 
 static nh_status call_pad(nh_value *out, nh_parser *parser, nh_call_site *site)

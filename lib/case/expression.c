@@ -75,9 +75,6 @@ static nh_status parse_atom(nh_value *out, nh_parser *parser)
     if (token.type == NH_TOKEN_NAME)
         return nh_parser_at(parser, "(") ? nh_parse_call(out, parser, &token, NULL)
                                          : nh_names_look_up(out, parser, &token, NULL);
-    if (token.number.dtype == NH_I64 && token.number.value.integer == INT64_MIN)
-        return nh_fail_at(parser->err, NH_BAD_SYNTAX, token.loc,
-                          "this number does not fit i64; write it as a float");
     *out = (nh_value){NH_VALUE_NUMBER, token.loc, .number = token.number};
     return NH_OK;
 }
@@ -170,9 +167,9 @@ static nh_status parse_unary(nh_value *out, nh_parser *parser)
     }
     if (nh_parser_accept(parser, "-")) {
         const nh_token *next = &parser->lexer.token;
-        if (next->type == NH_TOKEN_NUMBER && next->number.dtype == NH_I64 &&
+        if (next->type == NH_TOKEN_NUMBER && next->number.dtype == NH_U64 &&
             next->number.value.integer == INT64_MIN) {
-            *out = (nh_value){NH_VALUE_NUMBER, sign, .number = next->number};
+            *out = (nh_value){NH_VALUE_NUMBER, sign, .number = nh_integer_number(INT64_MIN)};
             nh_lexer_advance(&parser->lexer);
             return NH_OK;
         }

@@ -107,11 +107,10 @@ static void convert_number(nh_token *token, const char *digits, bool is_hex)
     char *end = NULL;
     errno = 0;
     if (!strpbrk(digits, is_hex ? ".pP" : ".eE")) {
-        /* 2^63 is let through as the lowest i64, for the parser to accept after a minus. */
         const unsigned long long whole = strtoull(digits, &end, is_hex ? 16 : 10);
-        token->number = nh_integer_number((int64_t)whole);
-        if (errno == ERANGE || whole > 1ULL << 63)
-            set_bad(token, "does not fit i64; write it as a float");
+        token->number = nh_as_typed((nh_number){NH_U64, {.integer = (int64_t)whole}});
+        if (errno == ERANGE)
+            set_bad(token, "does not fit i64 or u64; write it as a float");
     } else {
         token->number = nh_real_number(read_real(digits, &end));
     }

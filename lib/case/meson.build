@@ -1,4 +1,5 @@
 case_sources = files(
+  'bit_views.c',
   'builtins/arguments.c',
   'builtins/conversions.c',
   'builtins/facts.c',

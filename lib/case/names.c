@@ -117,8 +117,8 @@ nh_value nh_module_named(nh_word name)
 
 static bool names_missing_dtype(const nh_token *name)
 {
-    static const char *const starts[] = {"complex", "cfloat", "cdouble", "uint",    "float8_",
-                                         "u16",     "u32",    "u64",     "float128"};
+    static const char *const starts[] = {"complex", "cfloat",  "cdouble", "uint",
+                                         "float8_", "float6_", "float128"};
     for (int i = 0; i < NH_COUNT(starts); i++) {
         if (strncmp(name->text.start, starts[i], strlen(starts[i])) == 0)
             return true;
@@ -153,10 +153,11 @@ nh_status nh_names_look_up(nh_value *out, nh_parser *parser, const nh_token *nam
         return NH_OK;
 
     if (names_missing_dtype(name))
-        return nh_fail_at(parser->err, NH_BAD_SYNTAX, name->loc,
-                          "nanhound has no dtype %s; use one of bool, i8, u8, i16, i32, i64, e4m3, "
-                          "e5m2, f16, bf16, f32 and f64",
-                          nh_word_label(name->text).text);
+        return nh_fail_at(
+            parser->err, NH_BAD_SYNTAX, name->loc,
+            "nanhound has no dtype %s; use one of bool, i8 to i64, u8 to u64, e2m1, e8m0, "
+            "e4m3, e5m2, e4m3fnuz, e5m2fnuz, f16, bf16, f32 and f64",
+            nh_word_label(name->text).text);
     nh_suggestion suggestion = {.wrong = name->text};
     if (!in_module) {
         suggest_bindings(parser->out->names, &suggestion);

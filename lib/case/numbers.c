@@ -21,19 +21,22 @@ nh_status nh_fold(nh_value *out, nh_parser *parser, nh_op op, const nh_number *x
     bool is_real = !info->map->integer;
     for (; info->parameters[step.operand_count].name; step.operand_count++)
         is_real = is_real || x[step.operand_count].dtype == NH_F64;
-    is_real = is_real || ((info->traits & NH_RAISES) && x[1].value.integer < 0);
+    is_real = is_real || ((info->traits & NH_RAISES) && nh_scalar_real(x[1].dtype, x[1].value) < 0);
     if (divides_by_zero(info, x))
         return nh_fail_at(parser->err, NH_BAD_VALUE, loc,
                           "a number is divided by zero; write inf or nan, or divide a tensor");
 
     nh_scalar values[NH_MAX_OPERANDS];
+    unsigned flags = 0;
     for (int k = 0; k < step.operand_count; k++) {
         step.converted[k] = is_real ? NH_F64 : NH_I64;
-        values[k] = nh_convert(step.converted[k], x[k]).value;
+        const nh_flagged converted = nh_convert(step.converted[k], x[k]);
+        values[k] = converted.value;
+        flags |= converted.flags;
     }
     const nh_dtype dtype = info->traits & NH_COMPARES ? NH_BOOL : step.converted[0];
     const nh_flagged result = nh_reference_map(&step, values, dtype);
-    if (result.flags & NH_WRAPPED)
+    if ((flags | result.flags) & NH_WRAPPED)
         return nh_fail_at(parser->err, NH_BAD_SYNTAX, loc,
                           "this number does not fit i64; write one operand as a float");
     *out = (nh_value){NH_VALUE_NUMBER, loc, .number = {dtype, result.value}};

@@ -3,7 +3,8 @@
 
 static bool is_wide_integer(const nh_step *operand)
 {
-    return !nh_step_is_literal(operand) && (operand->dtype == NH_I32 || operand->dtype == NH_I64);
+    return !nh_step_is_literal(operand) && !nh_is_float(operand->dtype) &&
+           nh_dtypes[operand->dtype].size >= 4;
 }
 
 /* Whether NumPy gives f64 for a step that PyTorch has narrower: where it has only numbers, as in

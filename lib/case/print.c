@@ -6,6 +6,7 @@
 
 #include "lib/base/put.h"
 #include "lib/case/formula.h"
+#include "lib/files/tensor_file.h"
 
 typedef struct {
     nh_buffer *buffer;
@@ -49,7 +50,7 @@ static void put_shape(const printer *out, const nh_shape *shape)
 static void put_number(const printer *out, nh_number number, bool needs_point)
 {
     const bool is_float = nh_is_float(number.dtype);
-    if (!is_float && number.dtype != NH_BOOL) {
+    if (!is_float && number.dtype != NH_BOOL && !nh_exceeds_i64(number.dtype)) {
         put_integer(out, number.value.integer);
     } else if (is_float && isnan(number.value.real)) {
         put(out, signbit(number.value.real) ? "-nan" : "nan");
@@ -169,7 +170,7 @@ static bool goes_to_file(const printer *out, const nh_step *step)
 {
     const int64_t count = nh_step_element_count(step);
     if (!out->file || (!nh_step_is_listed(step) && !nh_step_is_loaded(step)) ||
-        count <= MOST_LISTED)
+        count <= MOST_LISTED || !nh_fills_bytes(step->dtype, nh_step_shape(step)))
         return false;
     for (int64_t i = 0; nh_step_is_listed(step) && i < count; i++) {
         if (nh_convert(step->dtype, step->args.numbers[i]).flags)

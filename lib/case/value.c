@@ -199,7 +199,8 @@ static nh_status flatten(flattening *flat, nh_parser *parser, const nh_value *va
     if (axis == flat->shape.rank && !is_list) {
         nh_number *number = &flat->numbers[flat->count++];
         NH_TRY(nh_value_number(number, parser, value));
-        flat->widest = nh_dtype_promote(flat->widest, number->dtype);
+        flat->widest =
+            nh_dtype_promote(flat->widest, nh_exceeds_i64(number->dtype) ? NH_I64 : number->dtype);
         return NH_OK;
     }
     if (axis == flat->shape.rank || !is_list || value->list.count != flat->shape.dims[axis])

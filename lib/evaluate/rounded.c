@@ -90,6 +90,22 @@ static void cast(nh_tile *out, const nh_tile *x, nh_dtype to, nh_dtype from, boo
     nh_rounded_check_integers(out, to);
 }
 
+/* Leaves to the exact code whatever may be undefined. */
+static void reinterpret(nh_tile *out, const nh_tile *x, nh_dtype to, nh_dtype from)
+{
+    for (int first = 0; first < out->count; first += NH_LONGEST_RUN) {
+        uint64_t elements[NH_LONGEST_RUN];
+        const int count = nh_run_length(first, out->count);
+        NH_LOOP(nh_store)(elements, from, 0, x->value + first, count);
+        NH_LOOP(nh_load)(out->value + first, to == NH_BOOL ? NH_U8 : to, elements, 0, count);
+    }
+    uint8_t *flags = nh_tile_flags(out);
+    for (int i = 0; i < out->count; i++)
+        flags[i] = isnan(x->value[i]) || isnan(out->value[i]) ? NH_UNDECIDED : 0;
+    if (!nh_is_float(to))
+        nh_rounded_check_integers(out, to);
+}
+
 static void convert(nh_tile *out, nh_walker *walker, const nh_node *node)
 {
     const nh_dtype from = node->step->operands[node->k]->dtype;
@@ -142,6 +158,8 @@ static void round_map(nh_tile *out, nh_walker *walker, const nh_node *node)
     nh_walker_operands(x, walker, node, ~0U);
     if (nh_step_op(step)->traits & NH_CASTS) {
         cast(out, x[0], step->dtype, step->converted[0], step->args.saturate);
+    } else if (nh_step_has(step, NH_REINTERPRETS)) {
+        reinterpret(out, x[0], step->dtype, step->converted[0]);
     } else {
         const double relative = estimate_map(out->error, step, x);
         if (isinf(relative))

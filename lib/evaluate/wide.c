@@ -327,6 +327,8 @@ static nh_status set_given(nh_wide *wide, int64_t element, nh_number number, nh_
     NH_TRY(ball_new(&ball, 64, wide->trace->arena, err));
     if (nh_is_float(number.dtype))
         mpfr_set_d(ball->centre, number.value.real, MPFR_RNDN);
+    else if (nh_exceeds_i64(number.dtype))
+        mpfr_set_uj(ball->centre, (uint64_t)number.value.integer, MPFR_RNDN);
     else
         mpfr_set_sj(ball->centre, number.value.integer, MPFR_RNDN);
     return keep_ball(wide, element, ball, err);

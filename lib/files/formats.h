@@ -28,6 +28,13 @@ nh_status nh_npy_describe(nh_stored_tensor *tensor, nh_arena *arena, nh_error *e
 
 extern const char *const nh_safetensors_dtypes[NH_DTYPE_COUNT];
 
+/* What such a tensor takes in a file. */
+static inline int64_t nh_packed_bytes(nh_dtype dtype, const nh_shape *shape)
+{
+    const int64_t count = nh_shape_count(shape);
+    return nh_dtypes[dtype].is_packed ? count / 2 : count * nh_dtypes[dtype].size;
+}
+
 /* What a file is and what to do about it, if its first bytes or its name's ending show a format
  * that we do not read; otherwise NULL. */
 const char *nh_foreign_by_content(nh_word start);

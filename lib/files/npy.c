@@ -12,9 +12,9 @@ static const struct {
     const char *code, *letter;
     nh_dtype dtype;
 } known_dtypes[] = {
-    {"b1", "?", NH_BOOL}, {"i1", "b", NH_I8},  {"u1", "B", NH_U8},
-    {"i2", "h", NH_I16},  {"i4", "i", NH_I32}, {"i8", "q", NH_I64},
-    {"f2", "e", NH_F16},  {"f4", "f", NH_F32}, {"f8", "d", NH_F64},
+    {"b1", "?", NH_BOOL}, {"i1", "b", NH_I8},  {"u1", "B", NH_U8},  {"i2", "h", NH_I16},
+    {"i4", "i", NH_I32},  {"i8", "q", NH_I64}, {"f2", "e", NH_F16}, {"f4", "f", NH_F32},
+    {"f8", "d", NH_F64},  {"u2", "H", NH_U16}, {"u4", "I", NH_U32}, {"u8", "Q", NH_U64},
 };
 
 static const char widen[] = "save x.astype('int64') instead";
@@ -25,9 +25,6 @@ static const char only_numbers[] = "save only arrays of numbers";
 static const struct {
     const char *code, *name, *advice;
 } lacking_dtypes[] = {
-    {"u2", "uint16", "save x.astype('int32') instead, or use safetensors if it holds bf16 bits"},
-    {"u4", "uint32", widen},
-    {"u8", "uint64", widen},
     {"c", "complex", "save x.real and x.imag instead"},
     {"f12", "long double", "save x.astype('float64') instead"},
     {"f16", "long double", "save x.astype('float64') instead"},

@@ -8,9 +8,25 @@
 enum { LONGEST_HEADER = 100 * 1000 * 1000 }; /* the format's own limit */
 
 const char *const nh_safetensors_dtypes[NH_DTYPE_COUNT] = {
-    [NH_BOOL] = "BOOL", [NH_I8] = "I8",     [NH_U8] = "U8",        [NH_I16] = "I16",
-    [NH_I32] = "I32",   [NH_I64] = "I64",   [NH_E4M3] = "F8_E4M3", [NH_E5M2] = "F8_E5M2",
-    [NH_F16] = "F16",   [NH_BF16] = "BF16", [NH_F32] = "F32",      [NH_F64] = "F64",
+    [NH_BOOL] = "BOOL",
+    [NH_I8] = "I8",
+    [NH_U8] = "U8",
+    [NH_I16] = "I16",
+    [NH_I32] = "I32",
+    [NH_I64] = "I64",
+    [NH_E4M3] = "F8_E4M3",
+    [NH_E5M2] = "F8_E5M2",
+    [NH_F16] = "F16",
+    [NH_BF16] = "BF16",
+    [NH_F32] = "F32",
+    [NH_F64] = "F64",
+    [NH_U16] = "U16",
+    [NH_U32] = "U32",
+    [NH_U64] = "U64",
+    [NH_E4M3FNUZ] = "F8_E4M3FNUZ",
+    [NH_E5M2FNUZ] = "F8_E5M2FNUZ",
+    [NH_E8M0] = "F8_E8M0",
+    [NH_E2M1] = "F4",
 };
 
 typedef struct {
@@ -81,7 +97,10 @@ static nh_status shape_tensor(const header *h, nh_stored_tensor *tensor, const j
     if (status != NH_OK)
         return fail_tensor(h, status == NH_TOO_LARGE ? status : NH_BAD_FILE, tensor->name, "%s",
                            h->err->message);
-    const int64_t needed = nh_shape_count(&tensor->shape) * nh_dtypes[tensor->dtype].size;
+    if (!nh_fills_bytes(tensor->dtype, &tensor->shape))
+        return fail_tensor(h, NH_BAD_FILE, tensor->name, "%s ends in the middle of a byte",
+                           nh_type_label(tensor->dtype, &tensor->shape).text);
+    const int64_t needed = nh_packed_bytes(tensor->dtype, &tensor->shape);
     if (needed != tensor->source->length)
         return fail_tensor(
             h, NH_BAD_FILE, tensor->name,
@@ -94,9 +113,7 @@ static nh_status shape_tensor(const header *h, nh_stored_tensor *tensor, const j
 static nh_label dtype_problem(nh_word name)
 {
     const char *instead = "x.to(torch.float32)";
-    if (nh_starts_with(name, "U"))
-        instead = "x.to(torch.int64)";
-    else if (nh_starts_with(name, "C"))
+    if (nh_starts_with(name, "C"))
         instead = "the complex numbers' x.real and x.imag";
     return nh_label_format("nanhound lacks the dtype '%s'; save %s instead",
                            nh_header_excerpt(name).text, instead);

@@ -39,9 +39,12 @@ static nh_status add_entry(json_t *header, const nh_named_tensor *named, json_in
     if (fault)
         return nh_fail(err, NH_BAD_VALUE, "cannot write %s: the name '%s' %s", path,
                        nh_header_excerpt(nh_word_of(named->name)).text, fault);
+    if (!nh_fills_bytes(tensor->dtype, &tensor->shape))
+        return nh_fail(err, NH_BAD_SHAPE, "cannot write %s: %s would end in the middle of a byte",
+                       path, nh_type_label(tensor->dtype, &tensor->shape).text);
     json_t *entry = json_pack("{s:s, s:o, s:[I, I]}", "dtype", nh_safetensors_dtypes[tensor->dtype],
                               "shape", nh_json_shape(&tensor->shape), "data_offsets", begin,
-                              begin + (json_int_t)nh_tensor_bytes(tensor));
+                              begin + (json_int_t)nh_packed_bytes(tensor->dtype, &tensor->shape));
     const bool is_whole =
         json_array_size(json_object_get(entry, "shape")) == (size_t)tensor->shape.rank;
     return json_object_set_new(header, named->name, entry) == 0 && is_whole ? NH_OK
@@ -57,12 +60,24 @@ static nh_status print_header(char **out, const nh_named_tensor *const *order, i
     nh_status status = NH_OK;
     for (int i = 0; status == NH_OK && i < count; i++) {
         status = add_entry(header, order[i], begin, path, err);
-        begin += (json_int_t)nh_tensor_bytes(&order[i]->tensor);
+        begin += nh_packed_bytes(order[i]->tensor.dtype, &order[i]->tensor.shape);
     }
     *out = status == NH_OK ? json_dumps(header, JSON_COMPACT) : NULL;
     json_decref(header);
     NH_TRY(status);
     return *out ? NH_OK : nh_fail_memory(err);
+}
+
+static void write_elements(FILE *stream, const nh_tensor *tensor)
+{
+    const unsigned char *bytes = tensor->data;
+    const size_t size = nh_tensor_bytes(tensor);
+    if (nh_dtypes[tensor->dtype].is_packed) {
+        for (size_t i = 0; i < size; i += 2)
+            putc((bytes[i] & 0xF) | (bytes[i + 1] & 0xF) << 4, stream);
+    } else if (size > 0) {
+        fwrite(bytes, 1, size, stream);
+    }
 }
 
 static nh_status write_file(const char *path, const char *header,
@@ -73,11 +88,8 @@ static nh_status write_file(const char *path, const char *header,
     NH_TRY(nh_output_open(&output, path, err));
     fwrite(&length, sizeof length, 1, output.stream);
     fprintf(output.stream, "%-*s", (int)length, header);
-    for (int i = 0; i < count; i++) {
-        const size_t size = nh_tensor_bytes(&order[i]->tensor);
-        if (size > 0)
-            fwrite(order[i]->tensor.data, 1, size, output.stream);
-    }
+    for (int i = 0; i < count; i++)
+        write_elements(output.stream, &order[i]->tensor);
     return nh_output_close(&output, err);
 }
 

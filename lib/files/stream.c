@@ -16,7 +16,8 @@ enum {
 struct nh_tensor_stream {
     nh_dtype dtype;
     bool big_endian;
-    int64_t left; /* elements */
+    int64_t left;            /* elements */
+    unsigned char last_byte; /* of a packed dtype: its high half is next if `left` is odd */
     nh_cursor cursor;
     nh_fortran_stream *fortran; /* NULL if the file's order is row-major */
     nh_window *window;          /* NULL if the elements cannot be used where they lie */
@@ -45,6 +46,33 @@ static void make_native(void *elements, int64_t count, nh_dtype dtype, bool big_
     }
 }
 
+/* Spreads the first (count + 1) / 2 bytes over `count`, in place. */
+static void unpack(unsigned char *bytes, int64_t count)
+{
+    if (count % 2)
+        bytes[count - 1] = bytes[count / 2] & 0xF;
+    for (int64_t i = count / 2 - 1; i >= 0; i--) {
+        const unsigned char pair = bytes[i];
+        bytes[2 * i] = pair & 0xF;
+        bytes[2 * i + 1] = pair >> 4;
+    }
+}
+
+static nh_status read_packed(unsigned char *out, nh_tensor_stream *stream, int64_t count,
+                             nh_error *err)
+{
+    if (stream->left % 2) {
+        *out++ = stream->last_byte >> 4;
+        count--;
+    }
+    if (count == 0)
+        return NH_OK;
+    NH_TRY(nh_cursor_read(out, &stream->cursor, (count + 1) / 2, err));
+    stream->last_byte = out[(count - 1) / 2];
+    unpack(out, count);
+    return NH_OK;
+}
+
 static bool needs_reordering(const nh_stored_tensor *stored)
 {
     return stored->source->fortran_order && nh_orders_differ(&stored->shape);
@@ -61,8 +89,8 @@ static bool can_be_mapped(const nh_stored_tensor *stored, int64_t smallest)
 {
     const nh_tensor_source *source = stored->source;
     return !source->bytes.member && !source->big_endian && !needs_reordering(stored) &&
-           stored->dtype != NH_BOOL && source->start % nh_dtypes[stored->dtype].size == 0 &&
-           source->length >= smallest;
+           stored->dtype != NH_BOOL && !nh_dtypes[stored->dtype].is_packed &&
+           source->start % nh_dtypes[stored->dtype].size == 0 && source->length >= smallest;
 }
 
 static nh_status check_readable(const nh_stored_tensor *stored, nh_error *err)
@@ -99,6 +127,8 @@ nh_status nh_tensor_stream_read(void *out, nh_tensor_stream *stream, int64_t cou
         return NH_OK;
     if (stream->fortran)
         NH_TRY(nh_fortran_read(out, stream->fortran, count, err));
+    else if (nh_dtypes[stream->dtype].is_packed)
+        NH_TRY(read_packed(out, stream, count, err));
     else
         NH_TRY(nh_cursor_read(out, &stream->cursor, count * nh_dtypes[stream->dtype].size, err));
     make_native(out, count, stream->dtype, stream->big_endian);
@@ -163,6 +193,8 @@ static nh_status read_all(void *out, const nh_stored_tensor *stored, nh_arena *a
     NH_TRY(nh_cursor_open(&cursor, &source->bytes, source->start, arena, err));
     NH_TRY(needs_reordering(stored) ? nh_fortran_load(out, &input, arena, err)
                                     : nh_cursor_read(out, &cursor, source->length, err));
+    if (nh_dtypes[stored->dtype].is_packed)
+        unpack(out, nh_shape_count(&stored->shape));
     make_native(out, nh_shape_count(&stored->shape), stored->dtype, source->big_endian);
     return NH_OK;
 }

@@ -48,6 +48,12 @@ nh_status nh_tensor_stream_read(void *out, nh_tensor_stream *stream, int64_t cou
 nh_status nh_tensor_stream_borrow(const void **out, void *room, nh_tensor_stream *stream,
                                   int64_t count, nh_error *err);
 
+/* Whether a file can hold such a tensor: a packed dtype needs an even number of elements. */
+static inline bool nh_fills_bytes(nh_dtype dtype, const nh_shape *shape)
+{
+    return !nh_dtypes[dtype].is_packed || nh_shape_count(shape) % 2 == 0;
+}
+
 /* Writes a safetensors file, whole or not at all. The widest dtypes come first in it. */
 nh_status nh_safetensors_write(const char *path, const nh_named_tensor *tensors, int count,
                                nh_error *err);

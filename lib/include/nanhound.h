@@ -41,7 +41,14 @@ typedef enum {
     NH_F16,
     NH_BF16,
     NH_F32,
-    NH_F64
+    NH_F64,
+    NH_U16,
+    NH_U32,
+    NH_U64,
+    NH_E4M3FNUZ, /* fp8 without infinities or -0, whose code is the one NaN */
+    NH_E5M2FNUZ,
+    NH_E8M0, /* OCP's block scale: a power of two, or NaN */
+    NH_E2M1  /* OCP fp4, in the low bits of a byte of its own; a byte above 15 reads as NaN */
 } nh_dtype;
 
 /* A place in a program's text. Both count from 1, columns in characters; 0 when unknown. */

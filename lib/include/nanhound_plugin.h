@@ -23,7 +23,11 @@ enum {
     NH_PLUGIN_BFLOAT = 4,
     NH_PLUGIN_BOOL = 6,
     NH_PLUGIN_E4M3 = 10,
-    NH_PLUGIN_E5M2 = 12
+    NH_PLUGIN_E4M3FNUZ = 11,
+    NH_PLUGIN_E5M2 = 12,
+    NH_PLUGIN_E5M2FNUZ = 13,
+    NH_PLUGIN_E8M0 = 14,
+    NH_PLUGIN_E2M1 = 17 /* with 8 bits: each element is the low half of a byte of its own */
 };
 
 /* DLPack's device types. */

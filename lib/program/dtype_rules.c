@@ -21,16 +21,32 @@ static void convert_all(nh_step *step, nh_dtype dtype)
     }
 }
 
+/* The parts of a block-scaled format, which mean something only together. */
+static bool is_only_cast(nh_dtype dtype)
+{
+    return nh_format_clamps(&nh_dtypes[dtype].format);
+}
+
 static nh_status refuse(const nh_step *step, nh_dtype dtype, nh_error *err)
 {
     if (nh_is_fp8(dtype))
-        return nh_fail(err, NH_BAD_DTYPE,
-                       "%s does not take %s, which is for cast, matmul and gemm only; "
-                       "cast it to f16 or f32 first",
-                       nh_step_op(step)->name, name_of(dtype));
+        return nh_fail(err, NH_BAD_DTYPE, "%s does not take %s, which is for %s first",
+                       nh_step_op(step)->name, name_of(dtype),
+                       is_only_cast(dtype) ? "cast only; cast it to f32"
+                                           : "cast, matmul and gemm only; cast it to f16 or f32");
     return nh_fail(err, NH_BAD_DTYPE, "%s does not take %s; cast it to %s first",
                    nh_step_op(step)->name, name_of(dtype),
                    dtype == NH_BOOL ? "a number" : "a float");
+}
+
+static nh_status promote_with(nh_dtype *dtype, nh_dtype other, const nh_step *step, nh_error *err)
+{
+    if (!nh_dtypes_meet(*dtype, other))
+        return nh_fail(err, NH_BAD_DTYPE,
+                       "%s has no common dtype for %s and %s, as in PyTorch; cast one of them",
+                       nh_step_op(step)->name, name_of(*dtype), name_of(other));
+    *dtype = nh_dtype_promote(*dtype, other);
+    return NH_OK;
 }
 
 /* PyTorch's three tiers are tensors, 0-d tensors and literals. A lower tier decides only when its
@@ -38,35 +54,43 @@ static nh_status refuse(const nh_step *step, nh_dtype dtype, nh_error *err)
 static nh_status promote(nh_dtype *out, const nh_step *step, int first, int end, nh_error *err)
 {
     nh_dtype tiers[3] = {NH_BOOL, NH_BOOL, NH_BOOL};
+    bool is_taken[3] = {false};
     for (int k = first; k < end; k++) {
         const nh_step *operand = step->operands[k];
         if (nh_is_fp8(operand->dtype))
             return refuse(step, operand->dtype, err);
         const int tier = nh_step_is_literal(operand) ? 2 : nh_step_shape(operand)->rank == 0;
         const nh_dtype dtype = tier == 2 && operand->dtype == NH_F64 ? NH_F32 : operand->dtype;
-        tiers[tier] = nh_dtype_promote(tiers[tier], dtype);
+        tiers[tier] = is_taken[tier] ? tiers[tier] : dtype;
+        is_taken[tier] = true;
+        NH_TRY(promote_with(&tiers[tier], dtype, step, err));
     }
-    *out = tiers[0];
-    for (int tier = 1; tier < 3; tier++) {
-        if (category_of(tiers[tier]) > category_of(*out))
+    *out = tiers[2];
+    for (int tier = 1; tier >= 0; tier--) {
+        if (is_taken[tier] && category_of(tiers[tier]) >= category_of(*out))
             *out = tiers[tier];
+        else if (is_taken[tier] && tiers[tier] == NH_BOOL)
+            NH_TRY(promote_with(out, NH_BOOL, step, err));
     }
     return NH_OK;
 }
 
 static nh_status refuse_number(nh_number number, nh_dtype dtype, nh_error *err)
 {
-    return nh_fail(err, NH_BAD_VALUE, "%s does not fit %s, which holds %lld to %lld",
+    if (nh_is_float(dtype))
+        return nh_fail(err, NH_BAD_VALUE, "%s has no NaN", name_of(dtype));
+    return nh_fail(err, NH_BAD_VALUE, "%s does not fit %s, which holds %lld to %llu",
                    nh_scalar_label(number.dtype, number.value).text, name_of(dtype),
-                   (long long)nh_dtypes[dtype].min, (long long)nh_dtypes[dtype].max);
+                   (long long)nh_dtypes[dtype].min, (unsigned long long)nh_dtypes[dtype].max);
 }
 
 /* A typed number that an integer dtype cannot hold is refused; in a float it is an event. So is a
- * negative integer in u8, which PyTorch wraps if its magnitude fits. */
+ * negative integer in an unsigned dtype, which PyTorch wraps if its magnitude fits. */
 static nh_status check_typed(nh_number number, nh_dtype dtype, nh_error *err)
 {
-    const bool wraps = dtype == NH_U8 && !nh_is_float(number.dtype) && number.value.integer < 0 &&
-                       number.value.integer >= -UINT8_MAX;
+    const bool wraps = nh_is_unsigned(dtype) && nh_dtypes[number.dtype].min < 0 &&
+                       number.value.integer < 0 &&
+                       -(uint64_t)number.value.integer <= nh_dtypes[dtype].max;
     if (wraps || !(nh_convert(dtype, number).flags & (NH_WRAPPED | NH_OUT_OF_RANGE)))
         return NH_OK;
     return refuse_number(number, dtype, err);
@@ -92,7 +116,8 @@ nh_status nh_dtype_typed_in(nh_step *step, nh_error *err)
     step->dtype = args->dtype;
     if (nh_step_has(step, NH_CONSTANT))
         return check_typed(args->number, args->dtype, err);
-    for (int64_t i = 0; !nh_is_float(args->dtype) && i < nh_shape_count(&args->shape); i++)
+    const bool may_refuse = !nh_is_float(args->dtype) || nh_dtypes[args->dtype].format.lacks_nan;
+    for (int64_t i = 0; may_refuse && i < nh_shape_count(&args->shape); i++)
         NH_TRY(check_typed(args->numbers[i], args->dtype, err));
     return NH_OK;
 }
@@ -124,6 +149,10 @@ nh_status nh_dtype_assign(nh_step *step, nh_error *err)
     const nh_step *source = step->operands[0];
     step->converted[0] = source->dtype;
     step->dtype = step->target->dtype;
+    if (nh_step_has(step->target->storage, NH_REINTERPRETS))
+        return nh_fail(err, NH_BAD_SYNTAX,
+                       "a view as another dtype is a copy in nanhound, so a write would not reach "
+                       "its source; assign the result to a name, and view that back");
     if (step->args.compound && category_of(source->dtype) > category_of(step->dtype))
         return nh_fail(err, NH_BAD_DTYPE,
                        "the result is %s, which cannot be written in place to %s; "
@@ -141,6 +170,31 @@ nh_status nh_dtype_cast(nh_step *step, nh_error *err)
                        "saturate=True is for casts to a float; clamp before a cast to %s",
                        name_of(step->dtype));
     return NH_OK;
+}
+
+nh_status nh_dtype_reinterpreted(nh_step *step, nh_error *err)
+{
+    const nh_dtype from = step->converted[0] = step->operands[0]->dtype;
+    step->dtype = step->args.dtype;
+    if (nh_dtypes[from].size != nh_dtypes[step->dtype].size)
+        return nh_fail(err, NH_BAD_DTYPE,
+                       "bitcast needs dtypes of one size, not %s and %s; x.view(%s) changes the "
+                       "last dimension to fit",
+                       name_of(from), name_of(step->dtype), name_of(step->dtype));
+    return NH_OK;
+}
+
+nh_status nh_check_u64(nh_step *step, nh_error *err)
+{
+    static const bool has_row[NH_OP_COUNT] = {
+#define NH_U64_MAP(id, ...) [NH_OP_##id] = true,
+#include "lib/program/u64_maps.def"
+    };
+    if (!nh_exceeds_i64(step->converted[0]) || nh_step_op(step)->form != NH_MAP ||
+        has_row[step->op] || nh_step_has(step, NH_CASTS | NH_REINTERPRETS | NH_IS_RECORDED))
+        return NH_OK;
+    return nh_fail(err, NH_BAD_DTYPE, "%s does not take u64; x.view(i64) has the same bits",
+                   nh_step_op(step)->name);
 }
 
 /* A formula defines what is right, and a recording only tells what happened. */
@@ -213,21 +267,24 @@ nh_status nh_dtype_power(nh_step *step, nh_error *err)
     if (!nh_step_is_literal(exponent))
         return nh_dtype_not_bool(step, err);
     NH_TRY(nh_dtype_promoted(step, err));
-    if (!nh_is_float(step->dtype) && exponent->args.number.value.integer < 0)
+    const nh_number number = exponent->args.number;
+    if (!nh_is_float(step->dtype) && nh_scalar_real(number.dtype, number.value) < 0)
         return nh_fail(err, NH_BAD_VALUE,
                        "an integer cannot be raised to a negative power; cast it to a float first");
     return check_literal(step, 1, err);
 }
 
 /* A typed bound outside an integer dtype is refused if it would bind. If not, as in
- * clamp(bytes, 0, 256), the op compares in i64, where the bound does not wrap. */
+ * clamp(bytes, 0, 256), the op compares in i64, where the bound does not wrap. That
+ * cannot serve a u64. */
 static nh_status admit_bound(nh_step *step, int k, nh_error *err)
 {
     const nh_number bound = step->operands[k]->args.number;
     if (!(nh_convert(step->dtype, bound).flags & NH_WRAPPED))
         return NH_OK;
     const bool is_lower = strcmp(nh_operand_parameter(nh_step_op(step), k)->name, "min") == 0;
-    if (is_lower != (bound.value.integer < 0))
+    if (is_lower != (bound.value.integer < 0) || nh_exceeds_i64(step->dtype) ||
+        nh_exceeds_i64(bound.dtype))
         return refuse_number(bound, step->dtype, err);
     for (int i = 0; i < step->operand_count; i++)
         step->converted[i] = NH_I64;
@@ -298,12 +355,17 @@ nh_status nh_dtype_position(nh_step *step, nh_error *err)
     return NH_OK;
 }
 
-/* The two kinds of fp8 may meet, as gradients and weights do, if the result's dtype is given. */
+/* Two fp8 dtypes of one family may meet, as gradients and weights do, if the result's dtype is
+ * given. */
 static nh_status multiply_into(nh_step *step, nh_dtype result, nh_error *err)
 {
     const nh_dtype a = step->operands[0]->dtype;
     const nh_dtype b = step->operands[1]->dtype;
-    const bool may_mix = nh_is_fp8(a) && nh_is_fp8(b);
+    if (is_only_cast(a) || is_only_cast(b) || is_only_cast(result))
+        return refuse(step, is_only_cast(a) ? a : is_only_cast(b) ? b : result, err);
+    const bool may_mix =
+        nh_is_fp8(a) && nh_is_fp8(b) &&
+        nh_dtypes[a].format.lacks_negative_zero == nh_dtypes[b].format.lacks_negative_zero;
     if (a != b && !(may_mix && (step->args.has_dtype || nh_step_is_scaled_product(step))))
         return nh_fail(err, NH_BAD_DTYPE, "%s needs equal dtypes, not %s and %s; %s",
                        nh_step_op(step)->name, name_of(a), name_of(b),

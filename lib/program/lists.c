@@ -45,7 +45,7 @@ static nh_status promote(const nh_step **operands, int count, nh_program *progra
     cast.args = (nh_args){.dtype = operands[0]->dtype, .has_dtype = true};
     for (int k = 0; k < count; k++) {
         const nh_dtype own = operands[k]->dtype;
-        if (own != cast.args.dtype && (nh_is_fp8(own) || nh_is_fp8(cast.args.dtype)))
+        if (!nh_dtypes_meet(own, cast.args.dtype))
             return NH_OK; /* for the op's rule to refuse */
         cast.args.dtype = own == cast.args.dtype ? own : nh_dtype_promote(cast.args.dtype, own);
     }

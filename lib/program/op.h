@@ -59,6 +59,7 @@ enum {
     NH_KEEPS_POSITIVE = 1 << 20, /* it is negative only if an operand is */
     NH_CONSTANT = 1 << 21,       /* an input whose every element is args.number */
     NH_SEEDED = 1 << 22,         /* an input that is drawn from args.seed */
+    NH_REINTERPRETS = 1 << 30,   /* its result is its operand's bits, in another dtype */
 };
 
 typedef enum {

@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "lib/program/composite.h"
+#include "lib/program/rules.h"
 
 /* Beside an element's own bytes: its ideal value and error bound, its events and its state. */
 enum { ANALYSIS_BYTES = 24 };
@@ -94,6 +95,7 @@ static nh_status derive(nh_step *step, const nh_program *program, nh_error *err)
     assert(op->form == NH_INPUT || step->operands[0]);
     step->storage = step->operands[0] && op->form == NH_VIEW ? step->operands[0]->storage : step;
     NH_TRY(op->dtype_rule(step, err));
+    NH_TRY(nh_check_u64(step, err));
     NH_TRY(op->shape_rule(step, err));
     step->has_indices = step->body ? step->has_indices : step->access.window.has_indices;
     NH_TRY(nh_shape_check(nh_step_shape(step), err));

@@ -11,6 +11,9 @@
     nh_definition nh_define_##definition;
 #include "lib/program/ops.def"
 
+/* Refuses a map that would compute in u64 and has no row in u64_maps.def. */
+nh_rule nh_check_u64;
+
 /* Checks a shape, and makes the step a dense tensor of it. */
 nh_status nh_step_set_shape(nh_step *step, const nh_shape *shape, nh_error *err);
 

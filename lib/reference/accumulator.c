@@ -86,6 +86,11 @@ void nh_accumulator_add_integer(nh_accumulator *total, int64_t a, int64_t b)
     add_scaled(total, (a < 0) != (b < 0), (uint128)magnitude_of(a) * magnitude_of(b), 0);
 }
 
+void nh_accumulator_add_unsigned(nh_accumulator *total, uint64_t a, uint64_t b)
+{
+    add_scaled(total, false, (uint128)a * b, 0);
+}
+
 void nh_accumulator_read(mpfr_ptr out, const nh_accumulator *total)
 {
     const int count = total->end - total->first;

@@ -24,6 +24,7 @@ typedef struct {
 void nh_accumulator_reset(nh_accumulator *total);
 void nh_accumulator_add_real(nh_accumulator *total, double a, double b);
 void nh_accumulator_add_integer(nh_accumulator *total, int64_t a, int64_t b);
+void nh_accumulator_add_unsigned(nh_accumulator *total, uint64_t a, uint64_t b);
 
 /* `out` has at least NH_ACCUMULATOR_BITS of precision. A zero total is +0. */
 void nh_accumulator_read(mpfr_ptr out, const nh_accumulator *total);

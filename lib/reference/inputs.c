@@ -44,16 +44,17 @@ static double draw_fraction(nh_random *random, int precision)
     return (double)(nh_random_bits(random) >> (64 - precision)) / (double)(1ULL << precision);
 }
 
-nh_number nh_typed_uniform(const nh_step *step, int64_t index)
-{
-    nh_random random = element_stream(step, index);
-    const int precision = nh_dtypes[step->dtype].format.precision;
-    return (nh_number){step->dtype, {.real = draw_fraction(&random, precision)}};
-}
-
 static inline nh_scalar rounded_for(const nh_step *step, double value)
 {
     return nh_round(&nh_dtypes[step->dtype].format, value).value;
+}
+
+nh_number nh_typed_uniform(const nh_step *step, int64_t index)
+{
+    nh_random random = element_stream(step, index);
+    const nh_format *format = &nh_dtypes[step->dtype].format;
+    const int precision = format->precision - (format->min_exponent == 0); /* 1/2 is subnormal */
+    return (nh_number){step->dtype, rounded_for(step, draw_fraction(&random, precision))};
 }
 
 /* Halves, so that the widest range of f64 does not overflow. Rounding cannot leave the range,

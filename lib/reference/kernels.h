@@ -63,6 +63,12 @@ struct nh_pick {
     extern const nh_map nh_map_##kernel;
 #include "lib/program/ops.def"
 
+/* reference.c: it has no function, since it works on bits and not on values. */
+extern const nh_map nh_map_bits;
+
+/* unsigned.c: a map of u64_maps.def, modulo 2^64 and with NH_WRAPPED if that is not all of it. */
+nh_flagged nh_map_u64(nh_op op, const nh_scalar *x, int count);
+
 /* functions.c */
 extern const nh_map nh_estimate_gelu;
 

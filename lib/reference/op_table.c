@@ -20,6 +20,7 @@ static const nh_parameter clamped[]   = {OPERAND("input"), OPERAND("min"), OPERA
 static const nh_parameter choosing[]  = {OPERAND("condition"), OPERAND("input"), OPERAND("other"), {0}};
 static const nh_parameter reshaping[] = {OPERAND("input"), {"shape", NH_TAKES_SHAPE, false}, {0}};
 static const nh_parameter casting[]   = {OPERAND("input"), {"dtype", NH_TAKES_DTYPE, false}, {"saturate", NH_TAKES_SATURATE, true}, {0}};
+static const nh_parameter reinterpreting[] = {OPERAND("input"), {"dtype", NH_TAKES_DTYPE, false}, {0}};
 static const nh_parameter unknown[]   = {OPERAND("input"), {"other", NH_TAKES_OPERAND, true}, {"result", NH_TAKES_NUMBER, false}, DTYPE("dtype"), {0}};
 static const nh_parameter pinning[]   = {OPERAND("input"), {"result", NH_TAKES_NUMBER, false}, {0}};
 static const nh_parameter joining[]   = {{"tensors", NH_TAKES_TENSORS, false}, {"dim", NH_TAKES_DIM, true}, {0}};

@@ -46,15 +46,22 @@ static bool estimate_decides(nh_flagged *out, const nh_feeds *feeds)
 
 static nh_flagged multiply_integers(const nh_feeds *feeds)
 {
+    const nh_dtype dtype = feeds->in->step->dtype;
     int64_t product = 1;
+    uint64_t unsigned_product = 1;
     bool wrapped = false;
     for (int64_t term = 0; term < feeds->term_count; term++) {
         const int64_t factor = nh_feeds_value(feeds, 0, term).integer;
         if (factor == 0)
             return (nh_flagged){{.integer = 0}, 0};
-        wrapped |= __builtin_mul_overflow(product, factor, &product);
+        wrapped |=
+            nh_exceeds_i64(dtype)
+                ? __builtin_mul_overflow(unsigned_product, (uint64_t)factor, &unsigned_product)
+                : __builtin_mul_overflow(product, factor, &product);
     }
-    nh_flagged result = nh_convert(feeds->in->step->dtype, nh_integer_number(product));
+    if (nh_exceeds_i64(dtype))
+        return (nh_flagged){{.integer = (int64_t)unsigned_product}, wrapped ? NH_WRAPPED : 0};
+    nh_flagged result = nh_convert(dtype, nh_integer_number(product));
     result.flags |= wrapped ? NH_WRAPPED : 0;
     return result;
 }

@@ -91,6 +91,30 @@ static nh_flagged map_reals(const nh_step *step, const double *x, nh_dtype dtype
     return nh_reference_exactly(op->map, x, step->operand_count, format);
 }
 
+const nh_map nh_map_bits = {0};
+
+/* The oracles may ask with an operand that its dtype does not hold. */
+static nh_flagged map_bits(const nh_step *step, nh_scalar x, nh_dtype dtype)
+{
+    const nh_dtype from = step->converted[0];
+    if (nh_is_float(from))
+        x = nh_round(&nh_dtypes[from].format, x.real).value;
+    const nh_flagged own = nh_reinterpret(step->dtype, (nh_number){from, x});
+    return (nh_flagged){nh_convert(dtype, (nh_number){step->dtype, own.value}).value, own.flags};
+}
+
+static nh_flagged map_integers(const nh_step *step, const nh_scalar *x, nh_dtype dtype)
+{
+    const nh_dtype taken = nh_exceeds_i64(step->converted[0]) ? NH_U64 : NH_I64;
+    int64_t integers[NH_MAX_OPERANDS];
+    for (int k = 0; k < step->operand_count; k++)
+        integers[k] = x[k].integer;
+    const nh_flagged wide = nh_exceeds_i64(taken) ? nh_map_u64(step->op, x, step->operand_count)
+                                                  : nh_step_op(step)->map->integer(integers);
+    const nh_flagged narrow = nh_convert(dtype, (nh_number){taken, wide.value});
+    return (nh_flagged){narrow.value, narrow.flags | wide.flags};
+}
+
 nh_flagged nh_reference_map(const nh_step *step, const nh_scalar *x, nh_dtype dtype)
 {
     const nh_op_info *op = nh_step_op(step);
@@ -101,18 +125,15 @@ nh_flagged nh_reference_map(const nh_step *step, const nh_scalar *x, nh_dtype dt
         return step->args.saturate ? nh_convert_saturating(dtype, source)
                                    : nh_convert(dtype, source);
     }
+    if (op->traits & NH_REINTERPRETS)
+        return map_bits(step, x[0], dtype);
     if (nh_is_float(step->converted[0])) {
         double reals[NH_MAX_OPERANDS] = {0};
         for (int k = 0; k < step->operand_count; k++)
             reals[k] = x[k].real;
         return map_reals(step, reals, dtype);
     }
-    int64_t integers[NH_MAX_OPERANDS];
-    for (int k = 0; k < step->operand_count; k++)
-        integers[k] = x[k].integer;
-    const nh_flagged wide = op->map->integer(integers);
-    const nh_flagged narrow = nh_convert(dtype, nh_integer_number(wide.value.integer));
-    return (nh_flagged){narrow.value, narrow.flags | wide.flags};
+    return map_integers(step, x, dtype);
 }
 
 double nh_map_each(double *y, const nh_map *map, const double *const *x, int operands, int count)

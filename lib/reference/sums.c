@@ -93,6 +93,18 @@ static bool estimate(nh_flagged *out, const nh_feeds *feeds)
     return nh_round_estimate(out, format, total, (double)(count + 4) * DBL_EPSILON * magnitude);
 }
 
+static void add_integer_term(nh_accumulator *total, const nh_feeds *feeds, int64_t term)
+{
+    const nh_sum *sum = sum_of(feeds);
+    const int64_t a = nh_feeds_value(feeds, sum->factor, term).integer;
+    const int64_t b =
+        sum->cofactor == NONE ? 1 : nh_feeds_value(feeds, sum->cofactor, term).integer;
+    if (nh_exceeds_i64(feeds->in->step->converted[sum->factor]))
+        nh_accumulator_add_unsigned(total, (uint64_t)a, (uint64_t)b);
+    else
+        nh_accumulator_add_integer(total, a, b);
+}
+
 static void accumulate(nh_accumulator *total, const nh_feeds *feeds)
 {
     const nh_sum *sum = sum_of(feeds);
@@ -104,9 +116,7 @@ static void accumulate(nh_accumulator *total, const nh_feeds *feeds)
             nh_accumulator_add_real(total, factor_at(feeds, sum, term),
                                     nh_feeds_factor(feeds, sum->cofactor, term));
         else
-            nh_accumulator_add_integer(
-                total, nh_feeds_value(feeds, sum->factor, term).integer,
-                sum->cofactor == NONE ? 1 : nh_feeds_value(feeds, sum->cofactor, term).integer);
+            add_integer_term(total, feeds, term);
     }
 }
 
@@ -116,6 +126,8 @@ static void load(mpfr_ptr out, const nh_feeds *feeds, int k)
         mpfr_set_ui(out, 1, MPFR_RNDN);
     else if (nh_operands_are_real(feeds->in))
         mpfr_set_d(out, nh_feeds_value(feeds, k, 0).real, MPFR_RNDN);
+    else if (nh_exceeds_i64(feeds->in->step->converted[k]))
+        mpfr_set_uj(out, (uint64_t)nh_feeds_value(feeds, k, 0).integer, MPFR_RNDN);
     else
         mpfr_set_sj(out, nh_feeds_value(feeds, k, 0).integer, MPFR_RNDN);
 }
@@ -149,13 +161,15 @@ static nh_flagged finish_integer(mpfr_srcptr total, const nh_feeds *feeds)
     MPFR_DECL_INIT(whole, 256); /* three factors of 64 bits, and as many for their number */
     MPFR_DECL_INIT(modulus, MPFR_PREC_MIN);
     finish(whole, total, feeds);
-    const bool wrapped = !mpfr_fits_intmax_p(whole, MPFR_RNDN);
+    const bool is_unsigned = mpfr_fits_uintmax_p(whole, MPFR_RNDN);
+    const bool wrapped = !is_unsigned && !mpfr_fits_intmax_p(whole, MPFR_RNDN);
     mpfr_set_ui_2exp(modulus, 1, 64, MPFR_RNDN);
     mpfr_fmod(whole, whole, modulus, MPFR_RNDN);
     if (mpfr_sgn(whole) < 0)
         mpfr_add(whole, whole, modulus, MPFR_RNDN);
-    nh_flagged result = nh_convert(feeds->in->step->dtype,
-                                   nh_integer_number((int64_t)mpfr_get_uj(whole, MPFR_RNDN)));
+    const nh_scalar bits = {.integer = (int64_t)mpfr_get_uj(whole, MPFR_RNDN)};
+    nh_flagged result =
+        nh_convert(feeds->in->step->dtype, (nh_number){is_unsigned ? NH_U64 : NH_I64, bits});
     result.flags |= wrapped ? NH_WRAPPED : 0;
     return result;
 }

@@ -107,14 +107,20 @@ static nh_status take_recorded(nh_trace *trace, const nh_step *step, nh_error *e
     return NH_OK;
 }
 
+static bool makes_undefined_floats(const nh_step *step)
+{
+    return step->has_indices || nh_step_has(step, NH_REINTERPRETS) ||
+           nh_dtypes[step->dtype].format.lacks_nan;
+}
+
 static int64_t count_undefined(const nh_trace *trace, const nh_step *step)
 {
     const int64_t count = nh_step_element_count(step);
     int64_t undefined = 0;
     const bool is_input = nh_step_op(step)->form == NH_INPUT;
-    if (step->args.data ||
-        (nh_is_float(step->dtype) && (is_input ? nh_step_op(step)->typed != NULL
-                                               : !trace->has_undefined && !step->has_indices)))
+    if (step->args.data || (nh_is_float(step->dtype) &&
+                            (is_input ? nh_step_op(step)->typed != NULL
+                                      : !trace->has_undefined && !makes_undefined_floats(step))))
         return 0;
     for (int64_t i = 0; i < count; i++)
         undefined += nh_trace_is_undefined(trace, step->first_element + i);

@@ -14,7 +14,7 @@ const nh_dtype_info nh_dtypes[NH_DTYPE_COUNT] = {
 #undef NH_DTYPE
 };
 
-const nh_format nh_tf32 = {"tf32", 11, -126, 0x1.FFCp127, true};
+const nh_format nh_tf32 = {"tf32", 11, -126, 0x1.FFCp127, .has_inf = true};
 
 bool nh_dtype_find(nh_dtype *out, nh_word name)
 {
@@ -48,6 +48,14 @@ static bool holds(const nh_dtype_info *wide, const nh_dtype_info *narrow)
            wide->format.max >= narrow->format.max;
 }
 
+bool nh_dtypes_meet(nh_dtype a, nh_dtype b)
+{
+    if (a == b || nh_is_fp8(a) || nh_is_fp8(b))
+        return a == b;
+    return nh_is_float(a) || nh_is_float(b) ||
+           !(nh_dtypes[a].meets_only_floats || nh_dtypes[b].meets_only_floats);
+}
+
 nh_dtype nh_dtype_promote(nh_dtype a, nh_dtype b)
 {
     const nh_dtype_info *first = &nh_dtypes[a];
@@ -56,7 +64,8 @@ nh_dtype nh_dtype_promote(nh_dtype a, nh_dtype b)
         return first->category > second->category ? a : b;
     const nh_dtype_info *smallest = &nh_dtypes[NH_F64];
     for (const nh_dtype_info *it = nh_dtypes; it < nh_dtypes + NH_DTYPE_COUNT; it++) {
-        if (it->category == first->category && holds(it, first) && holds(it, second) &&
+        if (it->category == first->category && !it->meets_only_floats && holds(it, first) &&
+            holds(it, second) &&
             (it->size < smallest->size || smallest->category != first->category))
             smallest = it;
     }
@@ -66,8 +75,13 @@ nh_dtype nh_dtype_promote(nh_dtype a, nh_dtype b)
 bool nh_format_holds(const nh_format *format, nh_dtype dtype)
 {
     const nh_format *own = &nh_dtypes[dtype].format;
+    if (format->is_positive)
+        return nh_is_float(dtype) && own->is_positive;
     if (!nh_is_float(dtype))
-        return nh_dtypes[dtype].max < INT64_C(1) << format->precision;
-    return format->precision >= own->precision && format->min_exponent <= own->min_exponent &&
-           format->max >= own->max && format->has_inf >= own->has_inf;
+        return nh_dtypes[dtype].max < UINT64_C(1) << format->precision;
+    return format->precision >= own->precision &&
+           nh_format_min_subnormal(format) <= nh_format_min_subnormal(own) &&
+           format->max >= own->max && format->has_inf >= own->has_inf &&
+           format->lacks_negative_zero <= own->lacks_negative_zero &&
+           format->lacks_nan <= own->lacks_nan;
 }

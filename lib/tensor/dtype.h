@@ -18,6 +18,9 @@ typedef struct {
     int min_exponent; /* the smallest normal is 2^min_exponent */
     double max;       /* the largest finite value */
     bool has_inf;     /* without one, an overflow gives NaN */
+    bool lacks_negative_zero;
+    bool lacks_nan;   /* so an overflow gives the largest value, and a NaN gives no value */
+    bool is_positive; /* it rounds a value's magnitude, and never to zero */
 } nh_format;
 
 typedef struct {
@@ -25,8 +28,12 @@ typedef struct {
     const char *aliases[4]; /* PyTorch's and NumPy's spellings */
     int size;               /* bytes */
     nh_category category;
-    int64_t min, max; /* of a boolean or an integer */
-    nh_format format; /* of a float */
+    int64_t min; /* of a boolean or an integer */
+    uint64_t max;
+    nh_format format;       /* of a float */
+    bool meets_only_floats; /* PyTorch promotes it with no other integer, nor with bool */
+    bool is_packed;         /* files and PyTorch hold two in a byte, the first in its low half */
+    bool is_rare;           /* few kernels take it, so it gets little of a campaign's time */
 } nh_dtype_info;
 
 extern const nh_dtype_info nh_dtypes[NH_DTYPE_COUNT];
@@ -35,12 +42,33 @@ extern const nh_format nh_tf32;
 bool nh_dtype_find(nh_dtype *out, nh_word name);
 void nh_dtype_suggest(nh_suggestion *suggestion);
 
-/* PyTorch's promote_types: the smallest dtype of the higher category that holds both. Neither is
- * fp8 unless they are equal. */
+/* Whether PyTorch's promote_types takes the pair. */
+bool nh_dtypes_meet(nh_dtype a, nh_dtype b);
+
+/* What it gives for a pair that it takes: the smallest dtype of the higher category that holds
+ * both. */
 nh_dtype nh_dtype_promote(nh_dtype a, nh_dtype b);
 
 /* Whether every value of `dtype` is one of the format's. */
 bool nh_format_holds(const nh_format *format, nh_dtype dtype);
+
+/* Whether it is a bool or an integer without a sign. */
+static inline bool nh_is_unsigned(nh_dtype dtype)
+{
+    return !nh_is_float(dtype) && nh_dtypes[dtype].min == 0;
+}
+
+/* Of one element, in a file or in PyTorch. */
+static inline int nh_packed_bits(nh_dtype dtype)
+{
+    return nh_dtypes[dtype].is_packed ? 4 : 8 * nh_dtypes[dtype].size;
+}
+
+/* Whether a value beyond one end of its range becomes that end, whatever the cast asks for. */
+static inline bool nh_format_clamps(const nh_format *format)
+{
+    return format->lacks_nan || format->is_positive;
+}
 
 /* As ldexp, but with no call where 2^exponent is a normal f64. */
 static inline double nh_scaled(double value, int exponent)
@@ -67,6 +95,12 @@ static inline bool nh_is_subnormal(nh_dtype dtype, double value)
 static inline double nh_format_min_subnormal(const nh_format *format)
 {
     return nh_scaled(1, format->min_exponent - format->precision + 1);
+}
+
+/* The least finite value. */
+static inline double nh_format_lowest(const nh_format *format)
+{
+    return format->is_positive ? nh_format_min_normal(format) : -format->max;
 }
 
 #endif

@@ -42,6 +42,7 @@ NH_PORTABLE bool nh_is_float(nh_dtype dtype)
     return nh_is_float_from(dtype, 1);
 }
 
+/* Whether it is a float of one byte, as e2m1 is too. */
 NH_PORTABLE bool nh_is_fp8(nh_dtype dtype)
 {
     return nh_floats_of_size(1, 1) >> dtype & 1;
@@ -56,6 +57,12 @@ NH_PORTABLE bool nh_is_half(nh_dtype dtype)
 NH_PORTABLE bool nh_is_narrow_float(nh_dtype dtype)
 {
     return nh_floats_of_size(1, 2) >> dtype & 1;
+}
+
+/* Whether it is an integer whose 64 bits are to be read without a sign. */
+NH_PORTABLE bool nh_exceeds_i64(nh_dtype dtype)
+{
+    return dtype == NH_U64;
 }
 
 /* The dtype in which kernels work on `dtype`. */

@@ -5,9 +5,14 @@
 #include "oracles/events/departure.h"
 #include "oracles/events/feed.h"
 
+static bool overflows_to_nan(nh_dtype dtype)
+{
+    return nh_is_float(dtype) && !nh_dtypes[dtype].format.has_inf;
+}
+
 nh_causes nh_conversion_births(unsigned flags, nh_dtype dtype)
 {
-    const nh_cause overflow = dtype == NH_E4M3 ? NH_NAN_OVERFLOW : NH_INF_OVERFLOW;
+    const nh_cause overflow = overflows_to_nan(dtype) ? NH_NAN_OVERFLOW : NH_INF_OVERFLOW;
     return (flags & NH_OVERFLOWED ? nh_cause_bit(overflow) : 0) |
            (flags & NH_UNDERFLOWED ? nh_cause_bit(NH_ZERO_UNDERFLOW) : 0) |
            (flags & NH_TRUNCATED ? nh_cause_bit(NH_ZERO_TRUNCATION) : 0) |
@@ -63,7 +68,9 @@ static bool is_nonzero_term(long double term)
 static nh_cause nan_cause(const nh_symptoms *it)
 {
     const nh_op_info *op = nh_step_op(it->step);
-    if (it->step->dtype == NH_E4M3 && ((it->flags & NH_OVERFLOWED) || !op->sum))
+    if (op->traits & NH_REINTERPRETS)
+        return NH_NAN_INPUT;
+    if (overflows_to_nan(it->step->dtype) && ((it->flags & NH_OVERFLOWED) || !op->sum))
         return NH_NAN_OVERFLOW;
     if (it->step->body && (it->inherited & nh_kind_bit(NH_KIND_INF))) /* f64 missed a zero */
         return it->carried & nh_cause_bit(NH_INF_DIVIDE_BY_ZERO) ? NH_NAN_ZERO_OVER_ZERO
@@ -82,6 +89,8 @@ static nh_cause inf_cause(const nh_symptoms *it)
 {
     if (nh_step_is_opaque(it->step))
         return NH_INF_BACKEND;
+    if (nh_step_has(it->step, NH_REINTERPRETS))
+        return NH_INF_INPUT;
     return it->flags & NH_OVERFLOWED ? NH_INF_OVERFLOW : NH_INF_DIVIDE_BY_ZERO;
 }
 
@@ -140,7 +149,7 @@ static nh_causes undefined_births(const nh_symptoms *it)
 static nh_cause lawful_nan_cause(const nh_symptoms *it, const nh_departure *how)
 {
     const nh_op_info *op = nh_step_op(it->step);
-    if (it->step->dtype == NH_E4M3)
+    if (overflows_to_nan(it->step->dtype))
         return NH_NAN_OVERFLOW;
     if (op->sum)
         return how->way ? NH_NAN_ZERO_TIMES_INF : NH_NAN_INF_MINUS_INF;

@@ -19,15 +19,16 @@ static bool jumps_elsewhere(const nh_events *events, const nh_feeds *feeds, doub
     if (nh_step_op(step)->form == NH_PICK)
         return true;
     const bool is_real = nh_operands_are_real(feeds->in);
+    const nh_dtype whole = nh_exceeds_i64(step->converted[0]) ? NH_U64 : NH_I64;
     nh_scalar x[NH_MAX_OPERANDS];
     for (int k = 0; k < step->operand_count; k++) {
         const nh_number ideal = nh_real_number(nh_ideal_feed(&events->ideal, feeds, k, 0).value);
-        const nh_flagged operand = nh_convert(is_real ? NH_F64 : NH_I64, ideal);
+        const nh_flagged operand = nh_convert(is_real ? NH_F64 : whole, ideal);
         if (operand.flags & NH_OUT_OF_RANGE)
             return true;
         x[k] = operand.value;
     }
-    const nh_dtype dtype = is_real ? step->dtype : NH_I64;
+    const nh_dtype dtype = is_real || nh_is_float(step->dtype) ? step->dtype : whole;
     return nh_scalar_real(dtype, nh_reference_map(step, x, dtype).value) != result;
 }
 

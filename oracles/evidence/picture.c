@@ -24,9 +24,7 @@ nh_datum nh_datum_at(nh_dtype dtype, const void *array, int64_t index)
 nh_datum nh_datum_of(nh_dtype dtype, long double value)
 {
     nh_datum datum = {dtype, 0};
-    nh_scalar_store(dtype, &datum.bits, 0,
-                    nh_is_float(dtype) ? (nh_scalar){.real = (double)value}
-                                       : (nh_scalar){.integer = (int64_t)value});
+    nh_scalar_store(dtype, &datum.bits, 0, nh_scalar_of(dtype, value));
     return datum;
 }
 

@@ -57,7 +57,7 @@ static bool is_never_negative(const nh_step *step, const nh_trace *trace, int de
 {
     step = step->storage;
     double value = 0;
-    if (step->dtype == NH_BOOL || step->dtype == NH_U8)
+    if (nh_is_unsigned(step->dtype))
         return true;
     if (depth == 0 || trace->holders[step->index])
         return false;

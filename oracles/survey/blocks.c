@@ -57,6 +57,10 @@ void nh_blocks_widen(nh_blocks *blocks)
     } else if (dtype == NH_I32) {
         for (int64_t i = 0; i < count; i++)
             values[i].integer = ((const int32_t *)bytes)[i];
+    } else if (dtype == NH_U16 || dtype == NH_U32) {
+        for (int64_t i = 0; i < count; i++)
+            values[i].integer =
+                dtype == NH_U16 ? ((const uint16_t *)bytes)[i] : ((const uint32_t *)bytes)[i];
     } else {
         for (int64_t i = 0; i < count; i++)
             values[i] = nh_scalar_load(dtype, bytes, i);

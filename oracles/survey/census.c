@@ -76,6 +76,9 @@ nh_census nh_census_start(const nh_bands *bands, nh_dtype dtype)
     if (nh_is_float(dtype)) {
         census.min.real = INFINITY;
         census.max.real = -INFINITY;
+    } else if (nh_exceeds_i64(dtype)) {
+        census.min.integer = (int64_t)UINT64_MAX;
+        census.max.integer = 0;
     }
     return census;
 }
@@ -204,21 +207,23 @@ static void add_f32s(nh_census *census, const float *values, int64_t start, int 
     add_bands_of_f32s(census, &spread, values, count, finite);
 }
 
+/* With its top bit flipped, a u64 is ordered as an i64 is. */
 static void add_integers(nh_census *census, const nh_scalar *values, int64_t count)
 {
-    int64_t min = census->min.integer;
-    int64_t max = census->max.integer;
+    const int64_t flip = nh_exceeds_i64(census->dtype) ? INT64_MIN : 0;
+    int64_t min = census->min.integer ^ flip;
+    int64_t max = census->max.integer ^ flip;
     uint64_t least = census->least_magnitude;
     int64_t zeros = 0;
     for (int64_t i = 0; i < count; i++) {
         const int64_t value = values[i].integer;
-        min = value < min ? value : min;
-        max = value > max ? value : max;
-        least = least_above_zero(least, value < 0 ? -(uint64_t)value : (uint64_t)value);
+        min = (value ^ flip) < min ? value ^ flip : min;
+        max = (value ^ flip) > max ? value ^ flip : max;
+        least = least_above_zero(least, value < 0 && !flip ? -(uint64_t)value : (uint64_t)value);
         zeros += value == 0;
     }
-    census->min.integer = min;
-    census->max.integer = max;
+    census->min.integer = min ^ flip;
+    census->max.integer = max ^ flip;
     census->least_magnitude = least;
     census->zeros += zeros;
 }

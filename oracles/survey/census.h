@@ -7,7 +7,7 @@
 
 #include "oracles/survey/blocks.h"
 
-enum { NH_CAST_COUNT = 4, NH_MOST_BANDS = 32, NH_BINADES = 2048 };
+enum { NH_CAST_COUNT = 4, NH_MOST_BANDS = 40, NH_BINADES = 2048 };
 
 extern const nh_dtype nh_cast_dtypes[NH_CAST_COUNT];
 

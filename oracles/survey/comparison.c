@@ -84,9 +84,13 @@ static void compare_integers(nh_comparison *comparison, const nh_blocks *left,
 {
     for (int64_t i = 0; i < left->count; i++) {
         const nh_element_pair pair = {left->start + i, left->values[i], right->values[i]};
-        const uint64_t gap = nh_ulp_distance(pair.a.integer, pair.b.integer);
-        if (gap > 0)
-            add_finite(comparison, pair, !pair.a.integer || !pair.b.integer, gap, (long double)gap);
+        if (pair.a.integer == pair.b.integer && pair.a.integer >= 0)
+            continue;
+        const long double a = nh_scalar_exact(comparison->a, pair.a);
+        const long double b = nh_scalar_exact(comparison->b, pair.b);
+        if (a != b)
+            add_finite(comparison, pair, a == 0 || b == 0, nh_ulps_between(comparison->unit, a, b),
+                       fabsl(a - b));
     }
 }
 
@@ -124,12 +128,13 @@ static bool has_news(const nh_comparison *comparison, const nh_disparity *block)
            block->max_ulps > comparison->max_ulps || !(block->gap_bound <= comparison->max_gap);
 }
 
-/* Nearly every block only adds to the counts, which a vector loop can take. False for any other. */
+/* Nearly every block only adds to the counts, which a vector loop can take. False for any other,
+ * and for a unit whose normal values f32 has as subnormals. */
 static bool add_counts(nh_comparison *comparison, const nh_blocks *a, const nh_blocks *b)
 {
     const float *left = nh_blocks_floats(a);
     const float *right = nh_blocks_floats(b);
-    if (!left || !right)
+    if (!left || !right || nh_dtypes[comparison->unit].format.min_exponent < FLT_MIN_EXP - 1)
         return false;
     const nh_disparity block =
         NH_LOOP(nh_disparity_of)(left, right, (int)a->count, &nh_dtypes[comparison->unit].format);

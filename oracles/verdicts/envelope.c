@@ -106,8 +106,7 @@ nh_allowance nh_envelope_allowance(const nh_envelope *envelope, const nh_span *s
 
 static nh_label value_label(nh_dtype dtype, long double value)
 {
-    return nh_scalar_label(dtype, nh_is_float(dtype) ? (nh_scalar){.real = (double)value}
-                                                     : (nh_scalar){.integer = (int64_t)value});
+    return nh_scalar_label(dtype, nh_scalar_of(dtype, value));
 }
 
 nh_label nh_envelope_label(const nh_envelope *envelope, nh_dtype dtype)

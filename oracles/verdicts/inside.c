@@ -59,11 +59,12 @@ static bool are_inputs_doubles(const nh_trace *trace)
 {
     for (int i = 0; i < trace->program->count; i++) {
         const nh_tensor *input = &trace->records[i].result;
-        const int64_t count =
-            input->data && input->dtype == NH_I64 ? nh_shape_count(&input->shape) : 0;
+        const bool is_wide = !nh_is_float(input->dtype) && nh_dtypes[input->dtype].size == 8;
+        const int64_t count = input->data && is_wide ? nh_shape_count(&input->shape) : 0;
         for (int64_t first = 0; first < count; first += NH_LONGEST_RUN) {
             double values[NH_LONGEST_RUN];
-            if (!NH_LOOP(nh_load)(values, NH_I64, input->data, first, nh_run_length(first, count)))
+            if (!NH_LOOP(nh_load)(values, input->dtype, input->data, first,
+                                  nh_run_length(first, count)))
                 return false;
         }
     }

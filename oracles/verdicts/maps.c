@@ -93,6 +93,9 @@ static void allow_results(const site *at, const nh_scalar *x, nh_allowance allow
                 casts ? NH_BY_DOUBLE_ROUNDING : allowance);
     if (!nh_dtypes[step->dtype].format.has_inf)
         allow_value(at, step->args.saturate ? plain : saturated, NH_BY_SATURATION);
+    /* The OCP's rules give no e8m0 for these. PyTorch takes the magnitude, and ml_dtypes NaN. */
+    if (nh_dtypes[step->dtype].format.is_positive && wide.value.real <= 0)
+        nh_envelope_allow(at->out, NAN, NAN, NH_BY_UNSPECIFIED);
 }
 
 /* A floored quotient and its remainder start from fmod's remainder, and are corrected if that has

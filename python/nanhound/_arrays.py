@@ -16,6 +16,8 @@ DTYPES = {
         (
             *("bool", "int8", "uint8", "int16", "int32", "int64"),
             *("float8_e4m3fn", "float8_e5m2", "float16", "bfloat16", "float32", "float64"),
+            *("uint16", "uint32", "uint64", "float8_e4m3fnuz", "float8_e5m2fnuz"),
+            *("float8_e8m0fnu", "float4_e2m1fn"),
         )
     )
 }
@@ -60,8 +62,16 @@ def _of_numpy(array: Any) -> Array:
     return Array(array.dtype.name, tuple(array.shape), *_dlpack.copied(array.tobytes()))
 
 
+def unpacked(tensor: Any, torch: Any) -> Any:
+    """A float4_e2m1fn_x2 as bytes that hold one element each, along the last dimension."""
+    pairs = tensor.detach().view(torch.uint8)
+    return torch.stack((pairs & 15, pairs >> 4), -1).flatten(-min(pairs.ndim + 1, 2))
+
+
 def _of_torch(tensor: Any, torch: Any) -> Array:
     """DLPack refuses a tensor that needs gradients, and older releases refuse fp8."""
+    if tensor.dtype == getattr(torch, "float4_e2m1fn_x2", None):
+        return _of_torch(unpacked(tensor, torch), torch)._replace(dtype="float4_e2m1fn")
     is_plain = type(tensor) in (torch.Tensor, torch.nn.Parameter) and tensor.layout == torch.strided
     is_dense = is_plain and tensor.is_cpu and tensor.is_contiguous() and not tensor.is_neg()
     address = tensor.data_ptr() if is_dense else 0

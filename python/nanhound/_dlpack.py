@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import itertools
+import math
 from typing import Any
 
 # The address of dense elements in row-major order, and what keeps them there.
@@ -12,7 +13,15 @@ Memory = tuple[int, object]
 _CPU = 1
 _HOST_DEVICES = (_CPU, 3, 11)  # also the pinned memory of CUDA and of ROCm
 _SIZED_KINDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex"}
-_NAMED_KINDS = {6: "bool", 10: "float8_e4m3fn", 12: "float8_e5m2"}
+_NAMED_KINDS = {
+    6: "bool",
+    10: "float8_e4m3fn",
+    11: "float8_e4m3fnuz",
+    12: "float8_e5m2",
+    13: "float8_e5m2fnuz",
+    14: "float8_e8m0fnu",
+}
+_E2M1_PAIRS = (17, 4, 2)  # its code, bits and lanes
 _VERSIONED_HEADER_BYTES = 32  # a version, a context, a deleter and flags come before the tensor
 
 
@@ -58,7 +67,19 @@ def borrow(array: Any) -> tuple[str, tuple[int, ...], int, object]:
     dtype = _NAMED_KINDS.get(tensor.code, f"{kind}{tensor.bits}")
     lanes = f"x{tensor.lanes}" if tensor.lanes != 1 else ""
     shape = tuple(tensor.shape[axis] for axis in range(tensor.ndim))
+    if (tensor.code, tensor.bits, tensor.lanes) == _E2M1_PAIRS:
+        elements = _unpacked(_dense(tensor, shape, capsule), math.prod(shape))
+        return "float4_e2m1fn", (*shape[:-1], 2 * math.prod(shape[-1:])), *elements
     return dtype + lanes, shape, *_dense(tensor, shape, capsule)
+
+
+def _unpacked(memory: Memory, size: int) -> Memory:
+    """Each half of each byte in a byte of its own, the low half first."""
+    pairs = ctypes.string_at(memory[0], size)
+    elements = bytearray(2 * size)
+    elements[0::2] = pairs.translate(bytes(byte & 15 for byte in range(256)))
+    elements[1::2] = pairs.translate(bytes(byte >> 4 for byte in range(256)))
+    return copied(bytes(elements))
 
 
 def _export(array: Any) -> object:

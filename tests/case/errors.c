@@ -10,7 +10,7 @@ static const struct { const char *text; nh_status status; const char *cause; } e
     /* Tokens */
     {"y = `1.2.3",                      NH_BAD_SYNTAX, "'1.2.3' is not a number"},
     {"y = `1__0",                       NH_BAD_SYNTAX, "is not a number"},
-    {"y = `9223372036854775808",        NH_BAD_SYNTAX, "does not fit i64"},
+    {"y = `18446744073709551616",       NH_BAD_SYNTAX, "does not fit i64"},
     {"y = `\"abc\nz = 1",               NH_BAD_SYNTAX, "no closing quote"},
     {"y = x `^ 2",                      NH_BAD_SYNTAX, "a power is written **"},
     {"y = `\xE2\x88\x92x",              NH_BAD_SYNTAX, "typographic dash"},
@@ -116,7 +116,7 @@ static const struct { const char *text; nh_status status; const char *cause; } e
     /* What `expect error` must not swallow */
     {"y = norm(x, `1)\nexpect error value",         NH_BAD_SYNTAX, "asum(x) for p=1"},
     {"y = norm(x, `'nuc')\nexpect error value",     NH_BAD_SYNTAX, "norm is the 2-norm"},
-    {"y = x.view(torch.`int32)\nexpect error value", NH_BAD_SYNTAX, "bits as another dtype"},
+    {"y = ones(2).view(i32)\ny[0] `= 1\nexpect error value", NH_BAD_SYNTAX, "is a copy"},
     {"y = x[x `> 0]\nexpect error value",           NH_BAD_SYNTAX, "use where"},
     {"y = x[`True]\nexpect error value",            NH_BAD_SYNTAX, "expected an integer"},
     {"y = full([2], x.`sum())\nexpect error value", NH_BAD_SYNTAX, "expected a number"},

@@ -134,7 +134,7 @@ START_TEST(random_bits_of_each_dtype_come_back)
     nh_number *numbers = NULL;
     NH_MUST(NH_NEW(numbers, COUNT, &nh_test_arena, &nh_test_error));
     for (int i = 0; i < COUNT; i++) {
-        const uint64_t bits[] = {nh_random_bits(&random)};
+        const uint64_t bits[] = {nh_random_bits(&random) >> (64 - nh_packed_bits(dtype))};
         numbers[i] = (nh_number){
             dtype, nh_scalar_load(dtype, memcpy(&numbers[i].value, bits, sizeof bits), 0)};
         if (nh_is_float(dtype) && isnan(numbers[i].value.real))

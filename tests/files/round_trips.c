@@ -192,14 +192,34 @@ END_TEST
 
 START_TEST(every_dtype_comes_back_as_it_was_written)
 {
-    const char *bits = _i == NH_BOOL ? "\1\0\1" : "\xFF\x80\1 twenty-four bytes...";
-    const nh_named_tensor named = {"层 \"0\"\n", {(nh_dtype)_i, {2, {3, 1}}, bits}};
+    const char *bits = _i == NH_BOOL   ? "\1\0\1\1"
+                       : _i == NH_E2M1 ? "\1\17\10\6"
+                                       : "\xFF\x80\1 thirty-two bytes, all told..";
+    const nh_named_tensor named = {"层 \"0\"\n", {(nh_dtype)_i, {2, {4, 1}}, bits}};
     choose_name("x");
     NH_MUST(nh_safetensors_write(path.text, &named, 1, err));
     const nh_tensor_file file = open_file();
     ck_assert_str_eq(file.tensors[0].name, named.name);
     assert_holds(file.tensors, nh_type_label(named.tensor.dtype, &named.tensor.shape).text,
                  (nh_word){bits, nh_tensor_bytes(&named.tensor)});
+}
+END_TEST
+
+START_TEST(a_packed_tensor_is_read_in_pieces_of_any_length)
+{
+    static const char codes[] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14};
+    nh_named_tensor named = {"w", {NH_E2M1, {1, {sizeof codes}}, codes}};
+    char read[sizeof codes];
+    nh_tensor_stream *stream = NULL;
+    choose_name("x");
+    NH_MUST(nh_safetensors_write(path.text, &named, 1, err));
+    NH_MUST(nh_tensor_stream_open(&stream, open_file().tensors, &nh_test_arena, err));
+    static const int lengths[] = {1, 1, 3, 2, 4, 3};
+    for (int i = 0, first = 0; i < NH_COUNT(lengths); first += lengths[i++])
+        NH_MUST(nh_tensor_stream_read(read + first, stream, lengths[i], err));
+    ck_assert_mem_eq(read, codes, sizeof codes);
+    named.tensor.shape.dims[0]--;
+    ck_assert_int_eq(nh_safetensors_write(path.text, &named, 1, err), NH_BAD_SHAPE);
 }
 END_TEST
 
@@ -305,6 +325,7 @@ void nh_add_tests(TCase *tests)
     NH_ADD_TABLE(tests, a_file_that_shrinks_while_it_is_borrowed_is_an_error, shrinkings);
     tcase_add_test(tests, the_stored_sample_is_what_we_write_and_read);
     NH_ADD_TABLE(tests, every_dtype_comes_back_as_it_was_written, nh_dtypes);
+    tcase_add_test(tests, a_packed_tensor_is_read_in_pieces_of_any_length);
     NH_ADD_TABLE(tests, a_bad_name_keeps_the_old_file, bad_names);
     tcase_add_test(tests, a_full_disk_keeps_the_old_file);
     NH_ADD_TABLE(tests, a_file_cut_anywhere_is_refused, writers);

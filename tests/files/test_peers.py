@@ -31,6 +31,9 @@ DTYPES = {
     "int16": "I16",
     "int32": "I32",
     "int64": "I64",
+    "uint16": "U16",
+    "uint32": "U32",
+    "uint64": "U64",
     "float16": "F16",
     "float32": "F32",
     "float64": "F64",
@@ -153,9 +156,6 @@ class PeerTest(unittest.TestCase):
     def test_npz_names_what_it_cannot_read_and_reads_the_rest(self):
         lacking = {
             "complex": np.zeros(2, np.complex64),
-            "uint16": np.zeros(2, np.uint16),
-            "uint32": np.zeros(2, np.uint32),
-            "uint64": np.zeros(2, np.uint64),
             "structured": np.zeros(2, [("a')]\"", "f4"), ("b", "i2", (2, 3))]),
             "string": np.array(["text"]),
             "pickle": np.array([{}, None]),
@@ -175,7 +175,7 @@ class PeerTest(unittest.TestCase):
 
     def test_safetensors_names_what_it_cannot_read_and_reads_the_rest(self):
         good = {"good": random_array("float16", (3,))}
-        lacking = {"U32": np.zeros(2, np.uint32), "rank": np.zeros((1,) * 9)}
+        lacking = {"C64": np.zeros(2, np.complex64), "rank": np.zeros((1,) * 9)}
         safetensors.numpy.save_file(lacking | good, self.folder / "mixed.safetensors")
         problems = self.assert_read({self.folder / "mixed.safetensors": good})
         for name in lacking:

@@ -49,11 +49,12 @@ END_TEST
 static nh_flagged exact_truncate(nh_dtype to, long double value)
 {
     const long double span = ldexpl(1, 8 * nh_dtypes[to].size);
-    const long double first = to == NH_U8 ? 0 : -span / 2;
+    const long double first = nh_dtypes[to].name[0] == 'u' ? 0 : -span / 2;
     const long double whole = truncl(value);
     if (!(whole >= first && whole < first + span))
         return (nh_flagged){.flags = NH_OUT_OF_RANGE};
-    return (nh_flagged){{.integer = (int64_t)whole}, value != 0 && whole == 0 ? NH_TRUNCATED : 0};
+    return (nh_flagged){{.integer = whole < 0 ? (int64_t)whole : (int64_t)(uint64_t)whole},
+                        value != 0 && whole == 0 ? NH_TRUNCATED : 0};
 }
 
 static nh_flagged exact_cast(nh_dtype to, nh_dtype from, long double value)
@@ -65,7 +66,8 @@ static nh_flagged exact_cast(nh_dtype to, nh_dtype from, long double value)
     if (nh_is_float(from))
         return exact_truncate(to, value);
     mpz_t whole;
-    mpz_init_set_si(whole, (int64_t)value);
+    mpz_init_set_ui(whole, (uint64_t)fabsl(value));
+    mpz_mul_si(whole, whole, value < 0 ? -1 : 1);
     const nh_flagged wrapped = exact_wrap(to, whole);
     mpz_clear(whole);
     return wrapped;
@@ -85,7 +87,8 @@ static void check_cast(const nh_array *source, nh_dtype to)
         if (!saturated.flags)
             continue;
         if (fabsl(value) > formats[to].max)
-            want = (nh_flagged){{value < 0 ? -formats[to].max : formats[to].max}, 0};
+            want =
+                (nh_flagged){{value < 0 && to != NH_E8M0 ? -formats[to].max : formats[to].max}, 0};
         require(&saturated, i, want, value, 0);
     }
 }
@@ -96,7 +99,8 @@ static void check_every_cast(const nh_array *source)
         check_cast(source, (nh_dtype)to);
 }
 
-static const nh_dtype small[] = {NH_I8, NH_U8, NH_I16, NH_E4M3, NH_E5M2, NH_F16, NH_BF16};
+static const nh_dtype small[] = {NH_I8,       NH_U8,       NH_I16,  NH_U16, NH_E4M3, NH_E5M2,
+                                 NH_E4M3FNUZ, NH_E5M2FNUZ, NH_E8M0, NH_F16, NH_BF16};
 
 START_TEST(every_value_goes_through_every_cast)
 {
@@ -118,8 +122,10 @@ static long double draw_tie(nh_random *random, nh_dtype dtype, int turn)
 }
 
 static const nh_dtype from_to[][2] = {
-    {NH_F64, NH_E4M3}, {NH_F64, NH_E5M2}, {NH_F64, NH_F16}, {NH_F64, NH_BF16}, {NH_F64, NH_F32},
-    {NH_F32, NH_E4M3}, {NH_F32, NH_E5M2}, {NH_F32, NH_F16}, {NH_F32, NH_BF16},
+    {NH_F64, NH_E4M3}, {NH_F64, NH_E5M2},     {NH_F64, NH_F16},      {NH_F64, NH_BF16},
+    {NH_F64, NH_F32},  {NH_F32, NH_E4M3},     {NH_F32, NH_E5M2},     {NH_F32, NH_F16},
+    {NH_F32, NH_BF16}, {NH_F64, NH_E4M3FNUZ}, {NH_F64, NH_E5M2FNUZ}, {NH_F64, NH_E8M0},
+    {NH_F64, NH_E2M1},
 };
 
 /* A tie's neighbours become the tie itself in any format between the two. */
@@ -156,7 +162,7 @@ START_TEST(long_doubles_beside_a_tie_round_once)
 }
 END_TEST
 
-static const nh_dtype wide_integers[] = {NH_I32, NH_I64};
+static const nh_dtype wide_integers[] = {NH_I32, NH_U32, NH_I64, NH_U64};
 
 /* 2^top + 2^low is a tie in the format of top - low bits, so each format meets its own. */
 START_TEST(integers_beside_a_tie_round_once)
@@ -180,8 +186,8 @@ static const nh_dtype wide_floats[] = {NH_F32, NH_F64};
 
 START_TEST(floats_at_the_ends_of_each_range_are_cut_or_undefined)
 {
-    static const double ends[] = {0,      1,      0x1p7,     0x1p8,   0x1p15,   0x1p31, 0x1p32,
-                                  0x1p63, 0x1p64, 0x1p-1074, DBL_MAX, INFINITY, NAN};
+    static const double ends[] = {0,      1,      0x1p7,  0x1p8,     0x1p15,  0x1p16,   0x1p31,
+                                  0x1p32, 0x1p63, 0x1p64, 0x1p-1074, DBL_MAX, INFINITY, NAN};
     const nh_dtype from = wide_floats[_i];
     nh_array source = new_array(from, (nh_shape){1, {(int64_t)NH_COUNT(ends) * 14}});
     int64_t count = 0;

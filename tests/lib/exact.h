@@ -19,7 +19,14 @@ static const struct {
     [NH_E4M3] = {4, -6, 8, 448},         [NH_E5M2] = {3, -14, 15, 57344},
     [NH_F16] = {11, -14, 15, 65504},     [NH_BF16] = {8, -126, 127, 0x1.FEp127},
     [NH_F32] = {24, -126, 127, FLT_MAX}, [NH_F64] = {53, -1022, 1023, DBL_MAX},
+    [NH_E4M3FNUZ] = {4, -7, 7, 240},     [NH_E5M2FNUZ] = {3, -15, 15, 57344},
+    [NH_E8M0] = {1, -127, 127, 0x1p127}, [NH_E2M1] = {2, 0, 2, 6},
 };
+
+static inline bool is_fnuz(nh_dtype dtype)
+{
+    return dtype == NH_E4M3FNUZ || dtype == NH_E5M2FNUZ;
+}
 
 /* `y` has the dtype's precision, and was rounded to nearest in MPFR's wide exponent range. */
 static inline nh_flagged exact_finish(nh_dtype dtype, mpfr_ptr y, int ternary)
@@ -31,8 +38,13 @@ static inline nh_flagged exact_finish(nh_dtype dtype, mpfr_ptr y, int ternary)
     ternary = mpfr_subnormalize(y, mpfr_check_range(y, ternary, MPFR_RNDN), MPFR_RNDN);
     mpfr_set_emin(emin);
     mpfr_set_emax(emax);
-    const double value = mpfr_get_d(y, MPFR_RNDN);
-    if (dtype == NH_E4M3 && fabs(value) > formats[dtype].max)
+    const double value = mpfr_get_d(y, MPFR_RNDN) + (is_fnuz(dtype) ? 0.0 : -0.0);
+    if (dtype == NH_E2M1 && !(fabs(value) <= 6))
+        return (nh_flagged){{copysign(6, value)}, isnan(value) ? NH_OUT_OF_RANGE : 0};
+    if (dtype == NH_E8M0 && fabs(value) <= formats[dtype].max)
+        return (nh_flagged){{fmax(fabs(value), 0x1p-127)}, 0};
+    if ((dtype == NH_E4M3 || dtype == NH_E8M0 || is_fnuz(dtype)) &&
+        fabs(value) > formats[dtype].max)
         return (nh_flagged){{NAN}, NH_OVERFLOWED};
     if (ternary != 0 && (isinf(value) || value == 0))
         return (nh_flagged){{value}, value == 0 ? NH_UNDERFLOWED : NH_OVERFLOWED};
@@ -172,10 +184,11 @@ static inline nh_flagged exact_wrap(nh_dtype dtype, mpz_srcptr exact)
     mpz_t kept;
     mpz_init(kept);
     mpz_fdiv_r_2exp(kept, exact, bits);
-    if (dtype != NH_U8 && mpz_tstbit(kept, bits - 1))
+    if (nh_dtypes[dtype].name[0] == 'i' && mpz_tstbit(kept, bits - 1))
         mpz_cdiv_r_2exp(kept, exact, bits);
-    const nh_flagged wrapped = {{.integer = mpz_get_si(kept)},
-                                mpz_cmp(kept, exact) ? NH_WRAPPED : 0};
+    const nh_flagged wrapped = {
+        {.integer = mpz_sgn(kept) < 0 ? mpz_get_si(kept) : (int64_t)mpz_get_ui(kept)},
+        mpz_cmp(kept, exact) ? NH_WRAPPED : 0};
     mpz_clear(kept);
     return wrapped;
 }

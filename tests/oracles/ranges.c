@@ -49,7 +49,8 @@ static void hold_range_to_values(nh_op op)
 
 START_TEST(a_range_holds_every_value)
 {
-    if (nh_ops[_i].form == NH_MAP && nh_op_has_kernels(&nh_ops[_i]))
+    if (nh_ops[_i].form == NH_MAP && nh_op_has_kernels(&nh_ops[_i]) &&
+        !(nh_ops[_i].traits & NH_REINTERPRETS))
         hold_range_to_values((nh_op)_i);
 }
 END_TEST

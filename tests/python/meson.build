@@ -23,6 +23,7 @@ foreach name, arguments : {
   'assert-numpy': [files('test_assert_correct.py'), 'WithNumPy'],
   'assert-torch': [files('test_assert_correct.py'), 'WithPyTorch'],
   'assert-in-process': files('test_in_process.py'),
+  'dtypes': files('test_dtypes.py'),
   'watch': files('test_watch.py'),
   'explain': files('test_explain.py'),
   'formulas-torch': [files('test_formulas.py'), 'PyTorch'],
@@ -33,7 +34,7 @@ foreach name, arguments : {
 }
   test(name, peer_python,
     args: arguments,
-    env: python_env + (name.startswith('assert-') ? sanitizer_env : {}),
+    env: python_env + (name.startswith('assert-') or name == 'dtypes' ? sanitizer_env : {}),
     depends: [nanhound, helpers, library],
     suite: name in ['unavailable', 'user-file', 'own-kernels', 'assert-numpy', 'assert-in-process',
         'numpy']

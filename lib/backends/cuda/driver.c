@@ -16,12 +16,13 @@ static nh_status launch_kernel(nh_job *job, nh_error *err)
 static const nh_cuda_routine own_kernel = {.launch = launch_kernel};
 
 /* What cuBLAS does with an empty array is not documented, and its sizes are ints, padding and all.
- */
+ * It has none of the rare dtypes. */
 static bool suits_cublas(const nh_step *array)
 {
     const int64_t most = INT_MAX - 16;
     const int64_t count = nh_shape_count(nh_step_shape(array));
-    return count > 0 && count <= most && nh_layout_extent(&array->layout).count <= most;
+    return !nh_dtypes[array->dtype].is_rare && count > 0 && count <= most &&
+           nh_layout_extent(&array->layout).count <= most;
 }
 
 static const nh_cuda_routine *choose_routine(const nh_spec *spec, const nh_step *step)

@@ -6,12 +6,15 @@
 enum { SLOT_ALIGNMENT = 256, LONGEST_GUARDED_ROW = 16384 };
 
 /* Signalling NaNs, so that reading one spoils a result and arithmetic in place changes its bits.
- * An output's has the sign set, so that an input's guard copied over it shows too. */
+ * An output's has the sign set, so that an input's guard copied over it shows too. Some
+ * dtypes have only one NaN for both, and e2m1 has bits that are no value. */
 static uint64_t poison_of(nh_dtype dtype, bool of_output)
 {
     static const uint64_t patterns[NH_DTYPE_COUNT] = {
-        [NH_E4M3] = 0x7F,   [NH_E5M2] = 0x7D,      [NH_F16] = 0x7D5A,
-        [NH_BF16] = 0x7FA5, [NH_F32] = 0x7FA5A5A5, [NH_F64] = 0x7FF5A5A5A5A5A5A5,
+        [NH_E4M3] = 0x7F,     [NH_E5M2] = 0x7D,      [NH_F16] = 0x7D5A,
+        [NH_BF16] = 0x7FA5,   [NH_F32] = 0x7FA5A5A5, [NH_F64] = 0x7FF5A5A5A5A5A5A5,
+        [NH_E4M3FNUZ] = 0x80, [NH_E5M2FNUZ] = 0x80,  [NH_E8M0] = 0xFF,
+        [NH_E2M1] = 0x5A,
     };
     _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "an element is the first bytes");
     const int bits = 8 * nh_dtypes[dtype].size;

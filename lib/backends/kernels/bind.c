@@ -28,6 +28,7 @@ static const nh_method methods[NH_OP_COUNT] = {
 #include "lib/backends/kernels/maps.def"
 #define NH_ROW_KERNEL(id, ...) [NH_OP_##id] = {.task = NH_TASK_ROW},
 #include "lib/backends/kernels/rows.def"
+    [NH_OP_BITCAST] = {.task = NH_TASK_GATHER},
     [NH_OP_SUM] = {.task = NH_TASK_TOTAL},
     [NH_OP_PROD] = {.task = NH_TASK_TOTAL, .join = NH_JOIN_PRODUCT},
     [NH_OP_MATMUL] = {.task = NH_TASK_TOTAL},
@@ -274,7 +275,8 @@ nh_kernel nh_kernel_bind(const nh_call *call, char *memory, nh_math math)
     };
     for (int k = 0; k < step->operand_count; k++) {
         kernel.operands[k] = origin_in(memory, call, &call->operands[k]);
-        kernel.stored[k] = call->operands[k].dtype;
+        kernel.stored[k] =
+            nh_step_has(step, NH_REINTERPRETS) ? step->dtype : call->operands[k].dtype;
         kernel.converted[k] = step->converted[k];
     }
     if (nh_step_element_count(step) == 0)

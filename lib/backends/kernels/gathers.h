@@ -35,6 +35,8 @@ NH_PORTABLE void run_gather(const nh_kernel *kernel, int64_t element)
                (const char *)kernel->operands[k] + place * size, (size_t)size);
     else if (nh_is_float(stored))
         store_float(kernel, element, read_float(stored, kernel->operands[k], place));
+    else if (nh_is_float(kernel->dtype))
+        store_float(kernel, element, load_float(kernel, k, place));
     else
         store_integer(kernel, element, read_integer(stored, kernel->operands[k], place));
 }

@@ -63,4 +63,24 @@ NH_PORTABLE int64_t map_integers(nh_op op, int64_t a, int64_t b, int64_t c)
     }
 }
 
+NH_PORTABLE uint64_t unsigned_power(uint64_t base, uint64_t exponent)
+{
+    uint64_t power = 1;
+    for (; exponent; exponent >>= 1, base *= base)
+        power *= exponent & 1 ? base : 1;
+    return power;
+}
+
+NH_PORTABLE uint64_t map_u64(nh_op op, uint64_t a, uint64_t b, uint64_t c)
+{
+    switch (op) {
+#define NH_U64_MAP(id, value)                                                                      \
+    case NH_OP_##id:                                                                               \
+        return value;
+#include "lib/program/u64_maps.def"
+    default: /* is refused */
+        return 0;
+    }
+}
+
 #endif

@@ -24,6 +24,10 @@ NH_PORTABLE int64_t read_integer(nh_dtype dtype, const void *array, int64_t at)
         return ((const int16_t *)array)[at];
     case NH_I32:
         return ((const int32_t *)array)[at];
+    case NH_U16:
+        return ((const uint16_t *)array)[at];
+    case NH_U32:
+        return ((const uint32_t *)array)[at];
     default:
         return ((const int64_t *)array)[at];
     }
@@ -35,9 +39,9 @@ NH_PORTABLE void write_integer(nh_dtype dtype, void *array, int64_t at, int64_t 
         ((uint8_t *)array)[at] = value != 0;
     else if (dtype == NH_I8 || dtype == NH_U8)
         ((uint8_t *)array)[at] = (uint8_t)value;
-    else if (dtype == NH_I16)
+    else if (dtype == NH_I16 || dtype == NH_U16)
         ((int16_t *)array)[at] = (int16_t)value;
-    else if (dtype == NH_I32)
+    else if (dtype == NH_I32 || dtype == NH_U32)
         ((int32_t *)array)[at] = (int32_t)value;
     else
         ((int64_t *)array)[at] = value;
@@ -74,6 +78,10 @@ NH_PORTABLE int64_t wrap_integer(nh_dtype dtype, int64_t value)
         return (int16_t)value;
     case NH_I32:
         return (int32_t)value;
+    case NH_U16:
+        return (uint16_t)value;
+    case NH_U32:
+        return (uint32_t)value;
     default:
         return value;
     }
@@ -81,11 +89,14 @@ NH_PORTABLE int64_t wrap_integer(nh_dtype dtype, int64_t value)
 
 /* A double that rounds to `dtype` as the integer would. Where a double cannot hold it all, the low
  * bits are folded into one, so that the second rounding sees no false tie. */
-NH_PORTABLE double integer_for_rounding(nh_dtype dtype, int64_t value)
+NH_PORTABLE double integer_for_rounding(nh_dtype dtype, nh_dtype from, int64_t value)
 {
+    const int64_t folded = (value & ~0x7FFLL) | ((value & 0x7FF) ? 0x800 : 0);
+    if (value < 0 && nh_exceeds_i64(from))
+        return (double)(uint64_t)(dtype == NH_F64 ? value : folded);
     if (dtype == NH_F64 || (value < (1LL << 53) && value > -(1LL << 53)))
         return (double)value;
-    return (double)((value & ~0x7FFLL) | ((value & 0x7FF) ? 0x800 : 0));
+    return (double)folded;
 }
 
 /* A GPU's flushing builds also flush an f32 on its way to f64 or from it, and a bf16 is widened by
@@ -103,8 +114,8 @@ NH_OUT_OF_LINE double load_float(const nh_kernel *kernel, int k, int64_t at)
     if (to == NH_BOOL) /* a mask */
         return (double)read_integer(from, kernel->operands[k], at);
     if (!nh_is_float(from))
-        return round_float(to,
-                           integer_for_rounding(to, read_integer(from, kernel->operands[k], at)));
+        return round_float(
+            to, integer_for_rounding(to, from, read_integer(from, kernel->operands[k], at)));
     const double value = as_converted(kernel, from, read_float(from, kernel->operands[k], at));
     return from == to ? value : round_float(to, value);
 }
@@ -123,6 +134,9 @@ NH_OUT_OF_LINE void store_float(const nh_kernel *kernel, int64_t at, double valu
         value = copysign(largest_finite(dtype), value);
     if (dtype == NH_BOOL)
         write_integer(dtype, kernel->result, at, value != 0);
+    else if (nh_exceeds_i64(dtype))
+        write_integer(dtype, kernel->result, at,
+                      value > 0 && value < 0x1p64 ? (int64_t)(uint64_t)value : 0);
     else if (!nh_is_float(dtype))
         write_integer(dtype, kernel->result, at,
                       value >= -0x1p63 && value < 0x1p63 ? (int64_t)value : 0);
@@ -140,7 +154,7 @@ NH_OUT_OF_LINE void store_float(const nh_kernel *kernel, int64_t at, double valu
 NH_OUT_OF_LINE void store_integer(const nh_kernel *kernel, int64_t at, int64_t value)
 {
     if (nh_is_float(kernel->dtype))
-        store_float(kernel, at, integer_for_rounding(kernel->dtype, value));
+        store_float(kernel, at, integer_for_rounding(kernel->dtype, kernel->converted[0], value));
     else
         write_integer(kernel->dtype, kernel->result, at, value);
 }

@@ -20,8 +20,10 @@ NH_PORTABLE uint64_t float_score(nh_best best, double value)
     return is_low ? TOP_BIT - bits : TOP_BIT + bits;
 }
 
-NH_PORTABLE uint64_t integer_score(nh_best best, int64_t value)
+NH_PORTABLE uint64_t integer_score(nh_best best, nh_dtype dtype, int64_t value)
 {
+    if (nh_exceeds_i64(dtype))
+        return best == NH_BEST_SMALLEST ? ~(uint64_t)value : (uint64_t)value;
     if (best == NH_BEST_FARTHEST)
         return value < 0 ? 0 - (uint64_t)value : (uint64_t)value;
     return best == NH_BEST_SMALLEST ? ~((uint64_t)value ^ TOP_BIT) : (uint64_t)value ^ TOP_BIT;
@@ -32,7 +34,8 @@ NH_PORTABLE uint64_t term_score(const nh_row *row, int64_t term)
     const nh_kernel *kernel = row->kernel;
     if (nh_is_float(kernel->working))
         return float_score(kernel->method.best, load_float(kernel, 0, place_in(row, term)));
-    return integer_score(kernel->method.best, load_integer(kernel, 0, place_in(row, term)));
+    return integer_score(kernel->method.best, kernel->converted[0],
+                         load_integer(kernel, 0, place_in(row, term)));
 }
 
 /* A lane's cell has its best score, and its spare that term. The earlier term wins a tie. */

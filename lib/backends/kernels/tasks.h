@@ -36,6 +36,17 @@
 #undef WORKING
 #undef NAME
 
+NH_PORTABLE void run_mapi(const nh_kernel *kernel, int64_t element)
+{
+    const uint64_t a = operand_ofi(kernel, 0, element);
+    const uint64_t b = operand_ofi(kernel, 1, element);
+    const uint64_t c = operand_ofi(kernel, 2, element);
+    store_integer(kernel, element,
+                  nh_exceeds_i64(kernel->converted[0])
+                      ? (int64_t)map_u64(kernel->op, a, b, c)
+                      : map_integers(kernel->op, (int64_t)a, (int64_t)b, (int64_t)c));
+}
+
 NH_PORTABLE void run_taski(const nh_kernel *kernel, const nh_team *team, int64_t task)
 {
     if (kernel->method.task == NH_TASK_TOTAL)
@@ -43,10 +54,7 @@ NH_PORTABLE void run_taski(const nh_kernel *kernel, const nh_team *team, int64_t
     else if (kernel->method.task == NH_TASK_SCAN)
         run_scani(kernel, team, task);
     else
-        store_integer(kernel, task,
-                      map_integers(kernel->op, (int64_t)operand_ofi(kernel, 0, task),
-                                   (int64_t)operand_ofi(kernel, 1, task),
-                                   (int64_t)operand_ofi(kernel, 2, task)));
+        run_mapi(kernel, task);
 }
 
 NH_PORTABLE void nh_team_run(const nh_kernel *kernel, const nh_team *team)

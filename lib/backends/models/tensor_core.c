@@ -31,7 +31,9 @@ static int block_of(const nh_generation *generation, const nh_format *factors)
         return generation->f16_block;
     if (is_format_of(factors, NH_BF16))
         return generation->bf16_block;
-    return factors == &nh_tf32 ? generation->tf32_block : generation->fp8_block;
+    if (is_format_of(factors, NH_E4M3) || is_format_of(factors, NH_E5M2))
+        return generation->fp8_block;
+    return factors == &nh_tf32 ? generation->tf32_block : 0;
 }
 
 nh_status nh_tensor_core_init(nh_tensor_core *out, const nh_generation *generation,

@@ -2,11 +2,14 @@
 
 #include "lib/reference/kernels.h"
 
-/* JSON has no NaN or Inf, so a float goes as its hexadecimal text. */
+/* JSON has no NaN or Inf, so a float goes as its hexadecimal text. Jansson's integers end at
+ * 2^63, so a u64 goes as text too. */
 static json_t *describe_number(nh_number number)
 {
     if (nh_is_float(number.dtype))
         return json_sprintf("%a", number.value.real);
+    if (nh_exceeds_i64(number.dtype))
+        return json_pack("{s:s}", "integer", nh_scalar_label(number.dtype, number.value).text);
     return number.dtype == NH_BOOL ? json_boolean(number.value.integer)
                                    : json_integer(number.value.integer);
 }

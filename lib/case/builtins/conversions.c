@@ -59,11 +59,16 @@ static nh_status python_number(nh_value *out, const nh_builtin_call *call, const
     return nh_builtin_add(out, call, NH_OP_RESHAPE, out->tensor, (nh_args){0});
 }
 
+static nh_dtype widest_integer(const nh_step *source)
+{
+    return nh_exceeds_i64(source->dtype) ? NH_U64 : NH_I64;
+}
+
 nh_status nh_call_item(nh_value *out, const nh_builtin_call *call)
 {
     const nh_step *source = NULL;
     NH_TRY(nh_argument_tensor(&source, call));
-    const nh_dtype whole = source->dtype == NH_BOOL ? NH_BOOL : NH_I64;
+    const nh_dtype whole = source->dtype == NH_BOOL ? NH_BOOL : widest_integer(source);
     return python_number(out, call, source, nh_is_float(source->dtype) ? NH_F64 : whole);
 }
 
@@ -89,11 +94,14 @@ nh_status nh_call_int(nh_value *out, const nh_builtin_call *call)
 {
     const nh_value *given = &call->arguments[0];
     if (given->type == NH_VALUE_TENSOR)
-        return call->is_bare ? python_number(out, call, given->tensor, NH_I64)
-                             : nh_builtin_cast(out, call, NH_I32);
+        return call->is_bare
+                   ? python_number(out, call, given->tensor, widest_integer(given->tensor))
+                   : nh_builtin_cast(out, call, NH_I32);
     if (given->type != NH_VALUE_NUMBER)
         return nh_fail_at(call->parser->err, NH_BAD_SYNTAX, given->loc,
                           "int() takes a number or a tensor here, not %s", nh_value_noun(given));
+    if (nh_exceeds_i64(given->number.dtype))
+        return nh_call_itself(out, call);
     const nh_flagged whole = nh_convert(NH_I64, given->number);
     if (whole.flags & NH_OUT_OF_RANGE)
         return nh_fail_at(call->parser->err,

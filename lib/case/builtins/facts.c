@@ -53,7 +53,7 @@ static double float_limit(const nh_format *format, int fact)
     case NH_FACT_MAX:
         return format->max;
     case NH_FACT_MIN:
-        return -format->max;
+        return nh_format_lowest(format);
     case NH_FACT_EPS:
         return ldexp(1, 1 - format->precision);
     case NH_FACT_NORMAL:
@@ -75,8 +75,10 @@ nh_status nh_call_limit(nh_value *out, const nh_builtin_call *call)
         return nh_fail_at(call->parser->err, NH_BAD_SYNTAX, call->loc, "%s has no attribute '%s'",
                           nh_value_label(given).text, call->builtin->name);
     const nh_dtype_info *info = &nh_dtypes[given->dtype];
-    *out = nh_integer_value(fact == NH_FACT_MAX ? info->max : info->min, call->loc);
+    nh_scalar limit = {.integer = fact == NH_FACT_MAX ? (int64_t)info->max : info->min};
     if (nh_is_float(given->dtype))
-        out->number = nh_real_number(float_limit(&info->format, fact));
+        limit.real = float_limit(&info->format, fact);
+    *out = (nh_value){NH_VALUE_NUMBER, call->loc,
+                      .number = nh_as_typed((nh_number){given->dtype, limit})};
     return NH_OK;
 }

@@ -193,12 +193,6 @@ static nh_status take_end(long double *end, const nh_builtin_call *call, int i, 
     return NH_OK;
 }
 
-static nh_number number_in(nh_dtype dtype, long double value)
-{
-    return nh_is_float(dtype) ? (nh_number){dtype, {.real = (double)value}}
-                              : (nh_number){dtype, {.integer = (int64_t)value}};
-}
-
 /* Each input has a seed of its own, so that two of one shape differ. */
 nh_status nh_call_input(nh_value *out, const nh_builtin_call *call)
 {
@@ -207,7 +201,8 @@ nh_status nh_call_input(nh_value *out, const nh_builtin_call *call)
     NH_TRY(take_form(&args, call, 1, NH_F32));
     NH_TRY(nh_argument_integer(&seed, call, 4, call->parser->chosen_inputs++));
     const nh_dtype_info *info = &nh_dtypes[args.dtype];
-    long double low = nh_is_float(args.dtype) ? -info->format.max : (long double)info->min;
+    long double low =
+        nh_is_float(args.dtype) ? nh_format_lowest(&info->format) : (long double)info->min;
     long double high = nh_is_float(args.dtype) ? info->format.max : (long double)info->max;
     NH_TRY(take_end(&low, call, 2, args.dtype, 1));
     NH_TRY(take_end(&high, call, 3, args.dtype, -1));
@@ -215,7 +210,7 @@ nh_status nh_call_input(nh_value *out, const nh_builtin_call *call)
         return nh_fail_at(call->parser->err, NH_BAD_VALUE, call->loc,
                           "%s has no finite value between this low and this high", info->name);
     args.seed = (uint64_t)seed;
-    args.number = number_in(args.dtype, low);
-    args.high = number_in(args.dtype, high);
+    args.number = (nh_number){args.dtype, nh_scalar_of(args.dtype, low)};
+    args.high = (nh_number){args.dtype, nh_scalar_of(args.dtype, high)};
     return nh_builtin_add(out, call, NH_OP_INPUT, NULL, args);
 }

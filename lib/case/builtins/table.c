@@ -82,6 +82,9 @@ const nh_builtin nh_builtins[] = {
     {"int8",               one,         nh_call_cast,        NH_I8,             false},
     {"byte",               one,         nh_call_cast,        NH_U8,             false},
     {"uint8",              one,         nh_call_cast,        NH_U8,             false},
+    {"uint16",             one,         nh_call_cast,        NH_U16,            false},
+    {"uint32",             one,         nh_call_cast,        NH_U32,            false},
+    {"uint64",             one,         nh_call_cast,        NH_U64,            false},
     {"bool",               one,         nh_call_cast,        NH_BOOL,           false},
     {"item",               one,         nh_call_item,        0,                 false},
 

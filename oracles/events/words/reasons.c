@@ -97,7 +97,14 @@ static nh_label misfit_reason(const nh_events *events, const nh_event *event)
         return nh_label_format("%s%s underflows %s (smallest value %.1e)", role, found.what.text,
                                info->name, nh_format_min_subnormal(&info->format));
     default:
-        return nh_label_format("%s%s %s %s (%" PRId64 " to %" PRId64 ")", role, found.what.text,
+        if (nh_step_has(event->step, NH_REINTERPRETS))
+            return nh_label_format(
+                "%s has no one value: it takes the bits of a NaN, or bits that %s lacks",
+                found.what.text, info->name);
+        if (nh_is_float(found.dtype))
+            return nh_label_format("%s%s is NaN, which %s lacks", role, found.what.text,
+                                   info->name);
+        return nh_label_format("%s%s %s %s (%" PRId64 " to %" PRIu64 ")", role, found.what.text,
                                flag_of(event->cause) ? "wraps in" : "is outside", info->name,
                                info->min, info->max);
     }
@@ -223,7 +230,9 @@ static nh_label rounding_reason(const nh_events *events, const nh_event *event, 
         label = nh_label_format("%s cancels", what);
     else if (value != 0 && fabs(value) < nh_format_min_normal(format))
         label = nh_label_format("%s is subnormal in %s, and keeps few bits", what, format->name);
-    else if (step->args.saturate && fabs(value) == format->max)
+    else if (format->is_positive)
+        label = nh_label_format("%s becomes a positive power of two in %s", what, format->name);
+    else if ((step->args.saturate || format->lacks_nan) && fabs(value) == format->max)
         label = nh_label_format("%s saturates in %s", what, format->name);
     else if ((op->traits & (NH_ADDS | NH_MULTIPLIES | NH_CASTS | NH_SELECTS)) ||
              op->error_class == NH_EXACT)
@@ -258,6 +267,8 @@ static nh_label cause_reason(const nh_events *events, const nh_event *event)
         return (nh_label){"an op that nanhound lacks gave that"};
     case NH_NAN_INPUT:
     case NH_INF_INPUT:
+        if (nh_step_has(step, NH_REINTERPRETS))
+            return nh_label_format("%s has the bits of one", what);
         return nh_label_format("it %s",
                                nh_step_is_loaded(step) ? "came with the data" : "was typed so");
     case NH_NAN_DOMAIN:

@@ -101,6 +101,8 @@ static bool treat(nh_tile *ranges, const nh_flow *flow, int k)
 static bool converts(const nh_domain *domain, const nh_step *step, int k)
 {
     const nh_flow *flow = nh_flow_of(domain, step);
+    if (nh_step_has(step, NH_REINTERPRETS))
+        return false;
     if (!nh_is_float(step->converted[k]))
         return nh_rounded_domain(domain->trace, 0).converts(domain, step, k);
     return flow->contract->flushes || may_be_narrowed(flow, k) || treat(NULL, flow, k);
@@ -162,6 +164,8 @@ static void convert(nh_tile *out, nh_walker *walker, const nh_node *node)
     if (!nh_is_float(to) && follows_reference(out, walker, node, to))
         return;
     nh_tile_copy(out, nh_walker_tile(walker, node->operands[0]));
+    if (nh_dtypes[to].category == NH_INTEGER)
+        make_whole(out, to);
     if (!nh_is_float(to))
         return;
     if (flow->contract->flushes && nh_is_float(from))
@@ -261,14 +265,14 @@ static bool is_exact(const nh_flow_domain *it, const nh_step *storage)
 }
 
 /* Integers that come of integers alone, or of a cast of what is exact, are taken from the trace,
- * which holds even those that no double does. `is_spoilt` says by step whether anything else has
- * been written to it so far. */
+ * and so is a bitcast of what is exact. The trace holds even those that no double does. `is_spoilt`
+ * says by step whether anything else has been written to it so far. */
 static bool is_given(const nh_flow_domain *it, const nh_step *step, const bool *is_spoilt)
 {
     const bool truncates =
         nh_step_has(step, NH_CASTS) && nh_dtypes[step->dtype].category == NH_INTEGER;
-    bool is_known =
-        (is_of_integers(step) || truncates) && nh_trace_record(it->domain.trace, step)->has_result;
+    bool is_known = (is_of_integers(step) || truncates || nh_step_has(step, NH_REINTERPRETS)) &&
+                    nh_trace_record(it->domain.trace, step)->has_result;
     for (int k = 0; is_known && k < step->operand_count; k++) {
         const nh_step *source = step->operands[k]->storage;
         is_known = is_exact(it, source) && (source->index < it->domain.first_step ||

@@ -97,6 +97,7 @@ double nh_flow_joining(const nh_flow *flow, const nh_step *sum);
  */
 void nh_flow_prepare_map(nh_flow *flow);
 bool nh_flow_treat_addend(nh_tile *ranges, const nh_flow *flow, int k);
+void nh_flow_bits(nh_tile *out, const nh_flow *flow, const nh_tile *x);
 void nh_flow_map(nh_tile *out, nh_walker *walker, const nh_node *node);
 
 nh_status nh_flow_prepare_sum(nh_flow *flow, nh_error *err);

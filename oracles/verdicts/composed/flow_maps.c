@@ -3,10 +3,23 @@
 #include "oracles/verdicts/composed/flow.h"
 #include "oracles/verdicts/loops/ranges.h"
 
+/* What a format that clamps rounds in place of `range`. A NaN may give any e2m1. A number that is
+ * not above zero gives its magnitude in e8m0, or NaN. */
+static nh_range before_clamping(const nh_format *format, nh_range range)
+{
+    if (format->lacks_nan && range.may_be_nan)
+        return (nh_range){-format->max, .high = format->max};
+    if (format->is_positive && range.low < FLT_TRUE_MIN)
+        return (nh_range){fmax(fmax(range.low, -range.high), 0), fmax(-range.low, range.high),
+                          .may_be_nan = true};
+    return range;
+}
+
 /* Rounding is monotonic, so the ends give the ends. */
-static nh_range cast_one(const nh_flow *flow, nh_range range)
+static nh_range cast_one(const nh_flow *flow, nh_range given)
 {
     const nh_step *step = flow->step;
+    const nh_range range = before_clamping(&nh_dtypes[step->dtype].format, given);
     nh_range cast = nh_is_fp8(step->dtype) ? nh_no_values : range;
     cast.may_be_nan = range.may_be_nan;
     if (!nh_range_has_numbers(&range))
@@ -215,6 +228,10 @@ void nh_flow_map(nh_tile *out, nh_walker *walker, const nh_node *node)
     nh_walker_operands(x, walker, node, ~0U);
     if (info->traits & NH_CASTS) {
         cast(out, flow, x[0]);
+        return;
+    }
+    if (info->traits & NH_REINTERPRETS) {
+        nh_flow_bits(out, flow, x[0]);
         return;
     }
     nh_ranges_op op = {step->op, flow->contract,

@@ -55,6 +55,8 @@ class Call(NamedTuple):
 
 
 def _decode(value: Any) -> Any:
+    if isinstance(value, dict) and "integer" in value:
+        return int(value["integer"])
     if isinstance(value, dict):
         return Layout(**value) if "shape" in value else DType(value["dtype"])
     if isinstance(value, list):

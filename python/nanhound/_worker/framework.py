@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import abc
 import importlib
+import math
 import mmap
 import os
 import sys
@@ -29,18 +30,26 @@ SPELLINGS = {
     "bf16": "bfloat16",
     "f32": "float32",
     "f64": "float64",
+    "u16": "uint16",
+    "u32": "uint32",
+    "u64": "uint64",
+    "e4m3fnuz": "float8_e4m3fnuz",
+    "e5m2fnuz": "float8_e5m2fnuz",
+    "e8m0": "float8_e8m0fnu",
+    "e2m1": "float4_e2m1fn",
 }
 
 
 # The frameworks reach these by way of f32, and so round a wider value twice.
-NARROW_FLOATS = ("e4m3", "e5m2", "f16", "bf16")
-WIDER_THAN_F32 = ("i32", "i64", "f64")
+NARROW_FLOATS = ("e2m1", "e8m0", "e4m3", "e5m2", "e4m3fnuz", "e5m2fnuz", "f16", "bf16")
+WIDER_THAN_F32 = ("i32", "u32", "i64", "u64", "f64")
 
 
 class Framework(abc.ABC):
     version: str
     gpu: str | None = None  # the name of the one in use
     dtypes: dict[str, Any]  # its own, by nanhound's names
+    packed: tuple[str, ...] = ()  # the dtypes of which its arrays are copies, with two to a byte
     ops: dict[str, Function]  # with the case language's parameters; only what it has itself
 
     @abc.abstractmethod
@@ -78,6 +87,13 @@ class Framework(abc.ABC):
     def dtype_name(self, array: Array) -> str:
         names = (name for name, dtype in self.dtypes.items() if array.dtype == dtype)
         return next(names, None) or str(array.dtype)
+
+    def shape_of(self, array: Array) -> list[int]:
+        """In elements, also where the framework counts pairs of them."""
+        shape = list(array.shape)
+        if self.dtype_name(array) in self.packed:
+            shape[-1:] = [2 * math.prod(shape[-1:])]
+        return shape
 
     def promote(self, call: Call, operands: list[Array]) -> list[Array]:
         return [self.convert(value, it.promoted) for value, it in zip(operands, call.operands)]

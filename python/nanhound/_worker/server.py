@@ -63,9 +63,10 @@ class Backend:
         if not self.file:
             result, own_promotion = framework.run_op(call, operands)
         elif call.is_declared and self.file.writes_out(call):
-            self.file.kernels[call.name].function(
-                *operands, out=framework.view(memory, call.result)
-            )
+            out = framework.view(memory, call.result)
+            self.file.kernels[call.name].function(*operands, out=out)
+            if call.result.dtype in framework.packed:
+                framework.store(memory, call.result, out)
             return {"outcome": "done"}
         else:
             result = self.file.run(call, operands)
@@ -79,7 +80,7 @@ class Backend:
 
 
 def find_mismatch(array: Array, wanted: Layout, framework: Framework) -> Message | None:
-    dtype, shape = framework.dtype_name(array), list(array.shape)
+    dtype, shape = framework.dtype_name(array), framework.shape_of(array)
     if (dtype, shape) == (wanted.dtype, wanted.shape):
         return None
     return {

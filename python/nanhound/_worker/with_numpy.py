@@ -80,6 +80,7 @@ def _ops() -> dict[str, Function]:
     return ops | {
         "clone": np.copy,
         "cast": _cast,
+        "bitcast": lambda x, dtype: np.asarray(x).view(dtype),
         "cat": lambda tensors, dim=0: np.concatenate(cat_parts(tensors), dim),
         "pad": lambda x, pad, value: np.pad(x, pad_widths(x.ndim, pad), constant_values=value),
         "gather": _gather,
@@ -124,7 +125,7 @@ def _round_to_odd(wide: Array) -> Array:
 
 
 class NumPy(Framework):
-    """bf16 and fp8 are ml_dtypes', and are there only if something else has imported that."""
+    """bf16, fp8 and fp4 are ml_dtypes', and are there only if something else has imported that."""
 
     name = "NumPy"
 
@@ -133,7 +134,11 @@ class NumPy(Framework):
         self.ops = _ops()
         self.dtypes = {}
         for name, spelling in SPELLINGS.items():
-            if name not in ("e4m3", "e5m2", "bf16") or "ml_dtypes" in sys.modules:
+            if (
+                name == "bool"
+                or hasattr(np, spelling)
+                or hasattr(sys.modules.get("ml_dtypes"), spelling)
+            ):
                 self.dtypes[name] = np.dtype(spelling)
         np.seterr(all="ignore")
 

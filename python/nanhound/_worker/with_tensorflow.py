@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from .calls import Array, Function, Layout, Number
+from .calls import Array, Call, Function, Layout, Number
 from .framework import Framework
 from .with_numpy import NumPy, cat_parts, pad_widths
 
@@ -90,6 +90,7 @@ def _argmax(x: Array, axis: int | None, keepdims: bool) -> Array:
 def _ops() -> dict[str, Function]:
     return {name: getattr(tf.math, name) for name in _SAME_NAMES.split()} | {
         "cast": _cast,
+        "bitcast": lambda x, dtype: tf.bitcast(x, dtype),
         "cat": lambda tensors, dim=0: tf.concat(cat_parts(tensors), dim),
         "pad": lambda x, pad, value: tf.pad(x, pad_widths(x.ndim, pad), constant_values=value),
         "add": _add,
@@ -128,6 +129,14 @@ def _ops() -> dict[str, Function]:
     }
 
 
+def _has_dtype(dtype: Any) -> bool:
+    try:
+        tf.constant(np.zeros(1, dtype))
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
 class TensorFlow(NumPy):
     """NumPy moves and converts the arrays, which keeps their subnormals."""
 
@@ -137,6 +146,7 @@ class TensorFlow(NumPy):
         super().__init__()
         self.version = f"TensorFlow {tf.__version__}"
         self.ops = _ops()
+        self.dtypes = {name: it for name, it in self.dtypes.items() if _has_dtype(it)}
         self.on_cpu = tf.device("/CPU:0")
         self.on_cpu.__enter__()
         tf.add(1.0, 1.0)  # its runtime is slow to start, and that is no call's time
@@ -151,6 +161,13 @@ class TensorFlow(NumPy):
 
     def as_array(self, result: object) -> Array:
         return _to_numpy(result)
+
+    def own_promotion(self, call: Call, operands: list[Array], result: Array) -> str:
+        """The call that would abort is in docs/findings.md."""
+        is_negative = any(isinstance(it, int) and it < 0 for it in operands)
+        if is_negative and any(tf.is_tensor(it) and it.dtype == tf.uint64 for it in operands):
+            return "may abort the process until the negative number is cast"
+        return super().own_promotion(call, operands, result)
 
     def lacks(self, error: BaseException) -> bool:
         return isinstance(error, (NotImplementedError, tf.errors.UnimplementedError)) or any(

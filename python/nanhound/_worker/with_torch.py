@@ -12,6 +12,7 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 
+from .._arrays import unpacked
 from .calls import Array, Call, Function, Layout, Number, Unavailable
 from .framework import NARROW_FLOATS, SPELLINGS, WIDER_THAN_F32, Framework
 
@@ -32,6 +33,11 @@ _TAKES_NUMBERS = {
 
 # The ops that come down to the kernels for multiplying and dividing.
 _FACTORS_AND_DIVISORS = ("mul", "outer", "div", "floor_divide")
+
+_WIDE_UNSIGNED = ("u16", "u32", "u64")
+
+# By size. Some dtypes lack kernels that only move or compare bits.
+_SIGNED = {1: torch.int8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
 
 # PyTorch raises a plain RuntimeError for a kernel that it lacks, and for a number that it refuses.
 _LACKING = re.compile("not implemented for|cannot be converted to type .* without overflow")
@@ -90,6 +96,7 @@ def _ops() -> dict[str, Function]:
         ops
         | {
             "cast": _cast,
+            "bitcast": lambda x, dtype: x.view(dtype),
             "norm": _reduction(torch.linalg.vector_norm),
             "asum": _reduction(functools.partial(torch.linalg.vector_norm, ord=1)),
             "matmul": _matmul,
@@ -107,6 +114,11 @@ def _ops() -> dict[str, Function]:
 
 def _round_to_odd(wide: Array) -> Array:
     """In f32. An odd last bit stands for all that was lost, so later rounding sees no false tie."""
+    if wide.dtype == getattr(torch, "uint64", None):
+        bits = wide.view(torch.int64)
+        half = (bits >> 1) & (2**63 - 1) | (bits & 1)
+        return torch.where(bits < 0, 2 * _round_to_odd(half), _round_to_odd(bits))
+    wide = wide if wide.is_floating_point() else wide.long()
     near = wide.to(torch.float32)
     back = near.to(wide.dtype)
     other = near.nextafter(torch.where(wide > back, torch.inf, -torch.inf).to(torch.float32))
@@ -119,12 +131,15 @@ def _are_same(a: Array, b: Array) -> bool:
 
 
 class PyTorch(Framework):
+    packed = ("e2m1",)
+
     def __init__(self, device: str) -> None:
         self.device = torch.device(device)
         self.version = f"PyTorch {torch.__version__}"
         self.ops = _ops()
+        spellings = SPELLINGS | {"e2m1": "float4_e2m1fn_x2"}
         self.dtypes = {
-            name: getattr(torch, it) for name, it in SPELLINGS.items() if hasattr(torch, it)
+            name: getattr(torch, it) for name, it in spellings.items() if hasattr(torch, it)
         }
         if self.device.type == "cuda":
             if not torch.cuda.is_available():
@@ -158,6 +173,11 @@ class PyTorch(Framework):
     def view(self, memory: Any, layout: Layout) -> Array:
         """PyTorch has no negative strides, so such an array is a flipped copy."""
         dtype = self.dtypes[layout.dtype]
+        if layout.dtype in self.packed:
+            if not layout.shape or layout.shape[-1] % 2:
+                raise NotImplementedError("PyTorch has e2m1 only in pairs along the last dimension")
+            codes = self.view(memory, layout._replace(dtype="u8")) & 15
+            return (codes[..., 0::2] | codes[..., 1::2] << 4).contiguous().view(dtype)
         if 0 in layout.shape:
             return torch.empty(layout.shape, dtype=dtype, device=self.device)
         flipped = [axis for axis, stride in enumerate(layout.strides) if stride < 0]
@@ -165,14 +185,15 @@ class PyTorch(Framework):
         strides = [abs(stride) for stride in layout.strides]
         if not flipped:
             return memory.view(dtype).as_strided(layout.shape, strides, first)
-        flippable = torch.uint8 if dtype.itemsize == 1 else dtype
-        stored = memory.view(flippable).as_strided(layout.shape, strides, first)
+        stored = memory.view(_SIGNED[dtype.itemsize]).as_strided(layout.shape, strides, first)
         return stored.flip(flipped).view(dtype)
 
     def tensor_of(self, value: Array | Number) -> Array:
         if isinstance(value, torch.Tensor):
             return value
         exact = torch.float64 if isinstance(value, float) else torch.int64
+        if isinstance(value, int) and value >= 2**63:
+            exact = torch.uint64
         return torch.tensor(value, dtype=exact, device=self.device)
 
     def may_round_twice(self, tensor: Array, dtype: str) -> bool:
@@ -188,6 +209,8 @@ class PyTorch(Framework):
         return torch.as_tensor(result).detach()
 
     def store(self, memory: Any, layout: Layout, array: Array) -> None:
+        if layout.dtype in self.packed:
+            layout, array = layout._replace(dtype="u8"), unpacked(array, torch)
         self.view(memory, layout).copy_(array)
 
     def lacks(self, error: BaseException) -> bool:
@@ -195,10 +218,21 @@ class PyTorch(Framework):
         return bool(is_lacking) or super().lacks(error)
 
     def run_op(self, call: Call, operands: list[Array]) -> tuple[Array, str]:
+        dtypes = {call.result.dtype, *(it.promoted for it in call.operands)}
+        if call.name != "clone" and dtypes.intersection(self.packed):
+            raise NotImplementedError("PyTorch has no op on the single elements of e2m1")
         tensors = {it.name for it in call.operands if isinstance(it.value, Layout)}
         takes_numbers = _TAKES_NUMBERS.get(call.name, ()) if tensors else ()
         if call.name == "clamp" and tensors != {"input"}:
             takes_numbers = ()  # its bounds are both numbers or both tensors
+            if len(tensors) < len(
+                operands
+            ):  # a number, once a tensor, would not promote with these
+                tensors -= {
+                    it.name
+                    for it in call.operands
+                    if getattr(it.value, "dtype", "") in _WIDE_UNSIGNED
+                }
         operands = [
             value if it.name in {*tensors, *takes_numbers} else self.convert(value, it.promoted)
             for value, it in zip(operands, call.operands)
