@@ -115,7 +115,8 @@ nh_feeds nh_feeds_of(const nh_operands *in, int64_t element)
 bool nh_feeds_is_subnormal(const nh_feeds *feeds, int k, int64_t term)
 {
     const nh_tensor *stored = &feeds->in->tensors[k];
-    return nh_is_subnormal(stored->dtype,
-                           nh_tensor_value(stored, nh_feeds_index(feeds, k, term))) ||
+    const double value = nh_tensor_value(stored, nh_feeds_index(feeds, k, term));
+    return nh_is_subnormal(stored->dtype, value) ||
+           nh_is_subnormal(nh_working_dtype(stored->dtype), value) ||
            nh_is_subnormal(feeds->in->step->converted[k], nh_feeds_real(feeds, k, term));
 }

@@ -75,7 +75,7 @@ static inline double nh_feeds_real(const nh_feeds *feeds, int k, int64_t term)
     return nh_scalar_real(feeds->in->step->converted[k], nh_feeds_value(feeds, k, term));
 }
 
-/* As stored, or as converted. */
+/* As stored, or as converted, or in the f32 to which kernels widen it, as e8m0's least value is. */
 bool nh_feeds_is_subnormal(const nh_feeds *feeds, int k, int64_t term);
 
 /* As nh_feeds_real, but 1 for a factor or a scale that the sum does not have. */

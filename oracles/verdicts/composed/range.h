@@ -47,9 +47,11 @@ typedef struct {
 /* `relative` is Inf if so many roundings can make anything of a value. */
 nh_keeping nh_keeping_of(const nh_format *format, double count, bool flushes);
 
+/* Kernels widen e8m0 to f32, where its least value is subnormal. */
 static inline nh_keeping nh_flushing_of(const nh_format *format)
 {
-    return (nh_keeping){0, 0, INFINITY, nh_format_min_normal(format)};
+    return (nh_keeping){0, 0, INFINITY,
+                        format->is_positive ? FLT_MIN : nh_format_min_normal(format)};
 }
 
 static inline double nh_moved_up(double value, nh_keeping how)
