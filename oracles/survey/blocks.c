@@ -37,32 +37,50 @@ const float *nh_blocks_floats(const nh_blocks *blocks)
     return NH_LOOP(nh_widen)(blocks->floats, blocks->dtype, blocks->bytes, 0, (int)blocks->count);
 }
 
+#define WIDEN(type)                                                                                \
+    for (int64_t i = 0; i < count; i++)                                                            \
+    values[i].integer = ((const type *)bytes)[i]
+
+static void widen_integers(nh_scalar *restrict values, nh_dtype dtype, const void *bytes,
+                           int64_t count)
+{
+    switch (dtype) {
+    case NH_BOOL:
+    case NH_U8:
+    case NH_I8:
+        for (int64_t i = 0; i < count; i++)
+            values[i].integer =
+                dtype == NH_I8 ? ((const int8_t *)bytes)[i] : ((const uint8_t *)bytes)[i];
+        break;
+    case NH_U16:
+        WIDEN(uint16_t);
+        break;
+    case NH_I16:
+        WIDEN(int16_t);
+        break;
+    case NH_U32:
+        WIDEN(uint32_t);
+        break;
+    case NH_I32:
+        WIDEN(int32_t);
+        break;
+    default:
+        WIDEN(int64_t);
+    }
+}
+
 void nh_blocks_widen(nh_blocks *blocks)
 {
     nh_scalar *restrict values = blocks->values;
     const float *floats = nh_blocks_floats(blocks);
-    const void *bytes = blocks->bytes;
-    const nh_dtype dtype = blocks->dtype;
     const int64_t count = blocks->count;
     if (floats) {
         for (int64_t i = 0; i < count; i++)
             values[i].real = floats[i];
-    } else if (dtype == NH_BOOL || dtype == NH_U8 || dtype == NH_I8) {
+    } else if (nh_is_float(blocks->dtype)) {
         for (int64_t i = 0; i < count; i++)
-            values[i].integer =
-                dtype == NH_I8 ? ((const int8_t *)bytes)[i] : ((const uint8_t *)bytes)[i];
-    } else if (dtype == NH_I16) {
-        for (int64_t i = 0; i < count; i++)
-            values[i].integer = ((const int16_t *)bytes)[i];
-    } else if (dtype == NH_I32) {
-        for (int64_t i = 0; i < count; i++)
-            values[i].integer = ((const int32_t *)bytes)[i];
-    } else if (dtype == NH_U16 || dtype == NH_U32) {
-        for (int64_t i = 0; i < count; i++)
-            values[i].integer =
-                dtype == NH_U16 ? ((const uint16_t *)bytes)[i] : ((const uint32_t *)bytes)[i];
+            values[i] = nh_scalar_load(blocks->dtype, blocks->bytes, i);
     } else {
-        for (int64_t i = 0; i < count; i++)
-            values[i] = nh_scalar_load(dtype, bytes, i);
+        widen_integers(values, blocks->dtype, blocks->bytes, count);
     }
 }
