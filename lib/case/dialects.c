@@ -97,7 +97,8 @@ static nh_status call_one_sided(nh_value *out, nh_parser *parser, nh_call_site *
 /* As in PyTorch, floats are divided and rounded before they are cut. */
 static nh_status call_trunc_divide(nh_value *out, nh_parser *parser, nh_call_site *site)
 {
-    const bool is_of_floats = is_float(nh_call_peek(site, "input", 0)) || is_float(nh_call_peek(site, "other", 1));
+    const bool is_of_floats =
+        is_float(nh_call_peek(site, "input", 0)) || is_float(nh_call_peek(site, "other", 1));
     site->name = nh_word_of(is_of_floats ? "div" : "trunc_divide");
     NH_TRY(nh_call_plainly(out, parser, site));
     return is_of_floats ? nh_apply_operator(out, parser, NH_OP_TRUNC, *out, NULL, site->loc)
@@ -218,11 +219,17 @@ static nh_status call_transpose(nh_value *out, nh_parser *parser, nh_call_site *
 static nh_status call_view(nh_value *out, nh_parser *parser, nh_call_site *site)
 {
     const nh_value dtype = nh_call_peek(site, "dtype", 1);
-    if (dtype.type == NH_VALUE_DTYPE || dtype.type == NH_VALUE_STRING)
-        return nh_fail_at(parser->err, NH_BAD_SYNTAX, dtype.loc,
-                          "nanhound cannot view a tensor's bits as another dtype; .to() converts "
-                          "its values");
-    return nh_call_plainly(out, parser, site);
+    const nh_value input = nh_call_peek(site, "input", 0);
+    const nh_step *source = NULL;
+    nh_dtype to = NH_BOOL;
+    if (dtype.type != NH_VALUE_DTYPE && dtype.type != NH_VALUE_STRING)
+        return nh_call_plainly(out, parser, site);
+    if (site->count != 2)
+        return nh_fail_at(parser->err, NH_BAD_SYNTAX, site->loc,
+                          "view takes a tensor and a dtype, or a tensor and a shape");
+    NH_TRY(nh_value_operand(&source, parser, &input));
+    NH_TRY(nh_value_dtype(&to, parser, &dtype));
+    return nh_view_bits(out, parser, source, to, !site->follows_numpy, site->loc);
 }
 
 static nh_status call_pad(nh_value *out, nh_parser *parser, nh_call_site *site)

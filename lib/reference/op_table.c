@@ -27,6 +27,7 @@ static const nh_parameter pinning[]   = {OPERAND("input"), {"result", NH_TAKES_N
 static const nh_parameter joining[]   = {{"tensors", NH_TAKES_TENSORS, false, NULL}, {"dim", NH_TAKES_DIM, true, NULL}, {0}};
 static const nh_parameter padding[]   = {OPERAND("input"), {"pad", NH_TAKES_INTEGERS, false, NULL}, {"value", NH_TAKES_FILL, true, NULL}, {0}};
 static const nh_parameter indexing[]  = {OPERAND("input"), {"dim", NH_TAKES_DIM, false, NULL}, {"index", NH_TAKES_INDICES, false, NULL}, {0}};
+static const nh_parameter reinterpreting[] = {OPERAND("input"), {"dtype", NH_TAKES_DTYPE, false, NULL}, {0}};
 static const nh_parameter reducing[]  = {OPERAND("input"), DIMS, KEEPDIM, {0}};
 static const nh_parameter totalling[] = {OPERAND("input"), DIMS, KEEPDIM, DTYPE("dtype"), {0}};
 static const nh_parameter norming[]   = {OPERAND("input"), {"p", NH_TAKES_ORDER_2, true, NULL}, DIMS, KEEPDIM, {0}};

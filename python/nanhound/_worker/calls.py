@@ -65,6 +65,8 @@ class Call(NamedTuple):
 
 
 def _decode(value: Any) -> Any:
+    if isinstance(value, dict) and "integer" in value:
+        return int(value["integer"])
     if isinstance(value, dict):
         if "text" in value:
             return value["text"]
