@@ -137,8 +137,8 @@ def _wide_scalars(call: Call) -> list[int]:
         return []
     return [
         k
-        for k, (_, promoted, value) in enumerate(call.operands)
-        if isinstance(value, Layout) and not value.shape and value.dtype != promoted
+        for k, it in enumerate(call.operands)
+        if isinstance(it.value, Layout) and not it.value.shape and it.value.dtype != it.promoted
     ]
 
 
