@@ -72,8 +72,9 @@ static int weight_of(nh_choice choice)
     int operands = 0;
     if (choice.declaration)
         return DECLARED_WEIGHT;
+    const int frequency = nh_dtypes[choice.dtype].is_rare ? 1 : RARITY;
     if (op->sample)
-        return nh_is_float(choice.dtype) ? 3 : 1;
+        return (nh_is_float(choice.dtype) ? 3 : 1) * frequency;
     for (const nh_parameter *parameter = op->parameters; parameter->name; parameter++)
         operands += nh_parameter_is_operand(parameter);
     const bool is_product = op->form == NH_SUM && (op->traits & NH_MULTIPLIES);
@@ -81,7 +82,7 @@ static int weight_of(nh_choice choice)
            (is_product                        ? 5
             : nh_op_takes(op, NH_TAKES_UPPER) ? 2
                                               : 1) *
-           (nh_is_float(choice.dtype) ? 2 : 1) * (nh_dtypes[choice.dtype].is_rare ? 1 : RARITY);
+           (nh_is_float(choice.dtype) ? 2 : 1) * frequency;
 }
 
 /* Whether a backend takes an op does not depend on its size, so small ones tell. */

@@ -230,9 +230,13 @@ static void evaluate(nh_tile *out, nh_walker *walker, const nh_node *node)
 /* Every float is an f64, and a composite is its body. */
 static bool passes_on(const nh_domain *domain, const nh_step *step)
 {
-    return step->body ? !takes_whole(domain, step)
-                      : (nh_step_has(step, NH_CASTS) || nh_step_is_clone(step)) && !step->target &&
-                            (step->dtype == NH_F64 || step->dtype == step->converted[0]);
+    if (step->body)
+        return !takes_whole(domain, step);
+    /* Written storage is read from the trace, where its errors are not. */
+    const bool is_copy =
+        nh_step_has(step, NH_CASTS) ||
+        (nh_step_is_clone(step) && !domain->trace->holders[step->operands[0]->storage->index]);
+    return is_copy && !step->target && (step->dtype == NH_F64 || step->dtype == step->converted[0]);
 }
 
 nh_domain nh_estimated_domain(const nh_trace *trace, const nh_step *composite)

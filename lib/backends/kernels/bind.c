@@ -57,7 +57,8 @@ static nh_method method_of(nh_op op)
 
 bool nh_runs_by_primitives(const nh_step *step)
 {
-    return step->body && !step->args.formula && method_of(step->op).task == NH_NO_TASK;
+    return nh_step_op(step)->form == NH_COMPOSITE && !nh_op_is_fused(step->op) &&
+           method_of(step->op).task == NH_NO_TASK;
 }
 
 const char *nh_kernel_routine(const nh_step *step)

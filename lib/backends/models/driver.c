@@ -2,6 +2,7 @@
 #include "config.h"
 #include "lib/backends/kernels/bind.h"
 #include "lib/backends/kernels/host.h"
+#include "lib/backends/kernels/primitives.h"
 #include "lib/backends/matrix.h"
 
 static nh_status model_open(nh_backend *backend, nh_error *err)
@@ -110,6 +111,8 @@ static nh_status run_on_tensor_cores(const nh_backend *backend, const nh_call *c
 
 static nh_status model_run(nh_backend *backend, const nh_call *call, nh_error *err)
 {
+    if (nh_runs_by_primitives(call->step))
+        return nh_run_by_primitives(backend, call, model_run, err);
     if (factor_format(backend, call->step, 0))
         return run_on_tensor_cores(backend, call, err);
     const nh_kernel kernel = nh_kernel_bind(call, call->memory, nh_kernel_math(&backend->contract));

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import mmap
 import re
 from collections.abc import Iterator
@@ -10,20 +9,11 @@ from contextlib import contextmanager
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 
 from .._arrays import unpacked
-from .calls import Array, Call, Function, Layout, Number, Unavailable
+from .calls import Array, Call, Layout, Number, Unavailable
 from .framework import NARROW_FLOATS, SPELLINGS, WIDER_THAN_F32, Framework
-
-_SAME_NAMES = """
-    clone add sub mul div floor_divide remainder fmod neg abs reciprocal sqrt maximum minimum relu
-    clamp where eq ne lt le gt ge rsqrt pow exp expm1 log log1p sin cos tanh erf sigmoid cumsum
-    floor outer softmax log_softmax cat gather
-    ceil trunc round frac sign copysign fmax fmin bitwise_and bitwise_or bitwise_xor bitwise_not
-    bitwise_left_shift bitwise_right_shift logical_and logical_or logical_xor logical_not exp2 log2
-    log10 tan asin acos atan atan2 hypot sinh cosh asinh acosh atanh erfc erfinv lgamma digamma i0
-"""
+from .torch_ops import torch_ops
 
 # The operands for which an op takes a Python number. Elsewhere one becomes a 0-d tensor.
 _TAKES_NUMBERS = {
@@ -35,6 +25,7 @@ _TAKES_NUMBERS = {
     "polygamma": ("n",),
     "clamp": ("min", "max"),
     "pad": ("value",),
+    "lerp": ("weight",),
 }
 
 # The ops that come down to the kernels for multiplying and dividing.
@@ -47,79 +38,6 @@ _SIGNED = {1: torch.int8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
 
 # PyTorch raises a plain RuntimeError for a kernel that it lacks, and for a number that it refuses.
 _LACKING = re.compile("not implemented for|cannot be converted to type .* without overflow")
-
-
-def _cast(x: Array, dtype: torch.dtype, saturate: bool = False) -> Array:
-    if saturate:
-        raise NotImplementedError("PyTorch has no cast that saturates")
-    return x.to(dtype)
-
-
-def _reduction(function: Function) -> Function:
-    """Not every op takes keepdim without dim, or goes without dim."""
-
-    def reduce(x: Array, dim: Any = None, keepdim: bool = False, **options: Any) -> Array:
-        if function is torch.mean:  # it may average before it narrows to the dtype
-            x = x.to(options.pop("dtype", x.dtype))
-        if dim is not None:
-            return function(x, dim=dim, keepdim=keepdim, **options)
-        if function is torch.logsumexp:
-            options["dim"] = tuple(range(max(x.ndim, 1)))
-        total = function(x, **options)
-        return total.reshape([1] * x.ndim) if keepdim else total
-
-    return reduce
-
-
-def _matmul(a: Array, b: Array, out: torch.dtype | None = None) -> Array:
-    if out not in (None, a.dtype) or b.dtype != a.dtype:
-        raise NotImplementedError("torch.matmul gives its operands' dtype")
-    return torch.matmul(a, b)
-
-
-def _gemm(a: Array, b: Array, c: Array, alpha: Number, beta: Number) -> Array:
-    function = {(2, 1): torch.addmv, (2, 2): torch.addmm, (3, 3): torch.baddbmm}.get(
-        (a.ndim, b.ndim)
-    )
-    if not function or not a.dtype == b.dtype == c.dtype or a.shape[:-2] != b.shape[:-2]:
-        raise NotImplementedError("PyTorch has no such form of addmv, addmm or baddbmm")
-    return function(c, a, b, alpha=alpha, beta=beta)
-
-
-def _attention(q: Array, k: Array, v: Array, mask: Array = None, scale: Any = None) -> Array:
-    if mask is not None and mask.ndim < 2:
-        mask = mask.reshape(1, mask.numel())
-    return F.scaled_dot_product_attention(q, k, v, mask, scale=scale)
-
-
-def _ops() -> dict[str, Function]:
-    ops = {name: getattr(torch, name) for name in _SAME_NAMES.split()}
-    for name in ("sum", "mean", "prod", "amax", "amin", "argmax", "var", "logsumexp"):
-        ops[name] = _reduction(getattr(torch, name))
-    if hasattr(F, "rms_norm"):  # from PyTorch 2.4
-        ops["rms_norm"] = lambda x, **options: F.rms_norm(x, x.shape[-1:], **options)
-    return (
-        ops
-        | {
-            "cast": _cast,
-            "bitcast": lambda x, dtype: x.view(dtype),
-            "norm": _reduction(torch.linalg.vector_norm),
-            "asum": _reduction(functools.partial(torch.linalg.vector_norm, ord=1)),
-            "matmul": _matmul,
-            "gemm": _gemm,
-            "solve_triangular": torch.linalg.solve_triangular,
-            "pad": torch.constant_pad_nd,  # F.pad takes its value as a float
-            "trunc_divide": functools.partial(torch.div, rounding_mode="trunc"),
-            "polygamma": lambda x, n: torch.polygamma(int(n), x),
-            "zeta": torch.special.zeta,
-            "i1": torch.special.i1,
-            "gelu": F.gelu,
-            "silu": F.silu,
-            "softplus": F.softplus,
-            "layer_norm": lambda x, **options: F.layer_norm(x, x.shape[-1:], **options),
-            "attention": _attention,
-        }
-    )
 
 
 def _round_to_odd(wide: Array) -> Array:
@@ -146,7 +64,7 @@ class PyTorch(Framework):
     def __init__(self, device: str) -> None:
         self.device = torch.device(device)
         self.version = f"PyTorch {torch.__version__}"
-        self.ops = _ops()
+        self.ops = torch_ops()
         spellings = SPELLINGS | {"e2m1": "float4_e2m1fn_x2"}
         self.dtypes = {
             name: getattr(torch, it) for name, it in spellings.items() if hasattr(torch, it)

@@ -1,0 +1,189 @@
+"""PyTorch's function for each op, with the case language's parameters."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+
+from .calls import Array, Function, Number
+
+_IN_TORCH = """
+    clone add sub mul div floor_divide remainder fmod neg abs reciprocal sqrt maximum minimum relu
+    clamp where eq ne lt le gt ge rsqrt pow exp expm1 log log1p sin cos tanh erf sigmoid cumsum
+    floor outer softmax log_softmax cat gather
+    ceil trunc round frac sign copysign fmax fmin bitwise_and bitwise_or bitwise_xor bitwise_not
+    bitwise_left_shift bitwise_right_shift logical_and logical_or logical_xor logical_not exp2 log2
+    log10 tan asin acos atan atan2 hypot sinh cosh asinh acosh atanh erfc erfinv lgamma digamma i0
+    logaddexp logcumsumexp cumprod logit lerp addcmul addcdiv xlogy nan_to_num cosine_similarity
+    pairwise_distance pdist select_scatter slice_scatter index_select take_along_dim masked_scatter
+    nonzero_static sort argsort topk scatter scatter_add scatter_reduce index_add repeat_interleave
+    roll native_layer_norm
+"""
+
+_IN_FUNCTIONAL = """
+    gelu silu softplus softmin logsigmoid mish celu selu leaky_relu prelu hardtanh relu6 hardsigmoid
+    hardswish softsign tanhshrink softshrink hardshrink threshold glu group_norm normalize mse_loss
+    l1_loss smooth_l1_loss huber_loss binary_cross_entropy binary_cross_entropy_with_logits kl_div
+    triplet_margin_loss nll_loss cross_entropy linear conv1d conv2d conv3d conv_transpose1d
+    conv_transpose2d conv_transpose3d max_pool1d max_pool2d max_pool3d max_pool1d_with_indices
+    max_pool2d_with_indices max_pool3d_with_indices avg_pool1d avg_pool2d avg_pool3d
+    adaptive_avg_pool1d adaptive_avg_pool2d adaptive_avg_pool3d interpolate grid_sample
+    pixel_shuffle embedding embedding_bag one_hot
+"""
+
+_IN_ATEN = """
+    elu native_group_norm native_layer_norm_backward native_group_norm_backward convolution
+    convolution_backward max_pool2d_with_indices_backward avg_pool2d_backward
+    _adaptive_avg_pool2d_backward upsample_nearest2d upsample_bilinear2d grid_sampler_2d flip repeat
+    tile reflection_pad1d reflection_pad2d reflection_pad3d replication_pad1d replication_pad2d
+    replication_pad3d embedding_dense_backward
+"""
+
+
+def _cast(x: Array, dtype: torch.dtype, saturate: bool = False) -> Array:
+    if saturate:
+        raise NotImplementedError("PyTorch has no cast that saturates")
+    return x.to(dtype)
+
+
+def _reduction(function: Function) -> Function:
+    """Not every op takes keepdim without dim, or goes without dim."""
+
+    def reduce(x: Array, dim: Any = None, keepdim: bool = False, **options: Any) -> Array:
+        if function is torch.mean:  # it may average before it narrows to the dtype
+            x = x.to(options.pop("dtype", x.dtype))
+        if dim is not None:
+            return function(x, dim=dim, keepdim=keepdim, **options)
+        if function is torch.logsumexp:
+            options["dim"] = tuple(range(max(x.ndim, 1)))
+        total = function(x, **options)
+        return total.reshape([1] * x.ndim) if keepdim else total
+
+    return reduce
+
+
+def _matmul(a: Array, b: Array, out: torch.dtype | None = None) -> Array:
+    if out not in (None, a.dtype) or b.dtype != a.dtype:
+        raise NotImplementedError("torch.matmul gives its operands' dtype")
+    return torch.matmul(a, b)
+
+
+def _gemm(a: Array, b: Array, c: Array, alpha: Number, beta: Number) -> Array:
+    function = {(2, 1): torch.addmv, (2, 2): torch.addmm, (3, 3): torch.baddbmm}.get(
+        (a.ndim, b.ndim)
+    )
+    if not function or not a.dtype == b.dtype == c.dtype or a.shape[:-2] != b.shape[:-2]:
+        raise NotImplementedError("PyTorch has no such form of addmv, addmm or baddbmm")
+    return function(c, a, b, alpha=alpha, beta=beta)
+
+
+def _attention(q: Array, k: Array, v: Array, mask: Array = None, **options: Any) -> Array:
+    if mask is not None and mask.ndim < 2:
+        mask = mask.reshape(1, mask.numel())
+    return F.scaled_dot_product_attention(q, k, v, mask, **options)
+
+
+def _aten(name: str) -> Function:
+    """A schema wants a list where a call may have one number, and None where it has nothing."""
+    op = getattr(torch.ops.aten, name)
+    overload = op.vec if "vec" in op.overloads() else op.default
+
+    def run(*operands: Array, **keywords: Any) -> Array:
+        for it in overload._schema.arguments[len(operands) :]:
+            if it.name not in keywords and not it.has_default_value():
+                keywords[it.name] = None
+            elif "List" in str(it.type) and isinstance(keywords.get(it.name), (int, float)):
+                keywords[it.name] = [keywords[it.name]]
+        return overload(*operands, **keywords)
+
+    return run
+
+
+def _with_own_statistics(function: Function) -> Function:
+    """PyTorch updates the running statistics in place, and an op leaves its operands alone."""
+    names = ("running_mean", "running_var")
+    return lambda x, *positional, **keywords: function(
+        x,
+        *(it.clone() for it in positional),
+        **{name: it.clone() if name in names else it for name, it in keywords.items()},
+    )
+
+
+def _batch_norm(
+    x: Array, running_mean: Array = None, running_var: Array = None, **options: Any
+) -> Array:
+    return F.batch_norm(x, running_mean, running_var, **options)
+
+
+def _einsum(*operands: Array, equation: str, **named: Array) -> Array:
+    return torch.einsum(equation, *operands, *named.values())
+
+
+def _subscripts(indices: tuple[Array, ...], dim: int) -> tuple[Any, ...]:
+    return (None,) * dim + indices
+
+
+def _index(x: Array, *indices: Array, dim: int = 0) -> Array:
+    return torch.ops.aten.index(x, _subscripts(indices, dim % x.ndim))
+
+
+def _index_put(
+    x: Array, values: Array, *indices: Array, dim: int = 0, accumulate: bool = False
+) -> Array:
+    return torch.ops.aten.index_put(x, _subscripts(indices, dim % x.ndim), values, accumulate)
+
+
+def torch_ops() -> dict[str, Function]:
+    """An older PyTorch goes without the ops that it lacks."""
+    ops = {name: getattr(torch, name) for name in _IN_TORCH.split() if hasattr(torch, name)}
+    ops |= {name: getattr(F, name) for name in _IN_FUNCTIONAL.split()}
+    ops |= {name: _aten(name) for name in _IN_ATEN.split()}
+    for name in (
+        "sum",
+        "mean",
+        "prod",
+        "amax",
+        "amin",
+        "argmax",
+        "argmin",
+        "var",
+        "std",
+        "logsumexp",
+    ):
+        ops[name] = _reduction(getattr(torch, name))
+    if hasattr(F, "rms_norm"):  # from PyTorch 2.4
+        ops["rms_norm"] = lambda x, **options: F.rms_norm(x, x.shape[-1:], **options)
+    return (
+        ops
+        | {
+            "cast": _cast,
+            "bitcast": lambda x, dtype: x.view(dtype),
+            "norm": _reduction(torch.linalg.vector_norm),
+            "vector_norm": _reduction(torch.linalg.vector_norm),
+            "asum": _reduction(functools.partial(torch.linalg.vector_norm, ord=1)),
+            "matmul": _matmul,
+            "gemm": _gemm,
+            "einsum": _einsum,
+            "solve_triangular": torch.linalg.solve_triangular,
+            "pad": torch.constant_pad_nd,  # F.pad takes its value as a float
+            "circular_pad": lambda x, padding: F.pad(x, padding, mode="circular"),
+            "im2col": F.unfold,
+            "col2im": F.fold,
+            "index": _index,
+            "index_put": _index_put,
+            "trunc_divide": functools.partial(torch.div, rounding_mode="trunc"),
+            "polygamma": lambda x, n: torch.polygamma(int(n), x),
+            "zeta": torch.special.zeta,
+            "i1": torch.special.i1,
+            "layer_norm": lambda x, **options: F.layer_norm(x, x.shape[-1:], **options),
+            "batch_norm": _with_own_statistics(_batch_norm),
+            "instance_norm": _with_own_statistics(F.instance_norm),
+            "native_batch_norm": _with_own_statistics(_aten("native_batch_norm")),
+            # Its other mode expands the square, which its manual admits to be less accurate.
+            "cdist": functools.partial(torch.cdist, compute_mode="donot_use_mm_for_euclid_dist"),
+            "attention": _attention,
+        }
+    )
