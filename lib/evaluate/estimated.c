@@ -131,7 +131,8 @@ static void estimate_map(nh_tile *out, nh_walker *walker, const nh_node *node)
         estimate_choices(out, x);
     } else if (!loop_of(map) || !has_rule(step, x, are_exact)) {
         give_up(out);
-    } else if ((op->traits & NH_CASTS) && nh_is_float(step->dtype)) { /* of an operand, on entry */
+    } else if ((op->traits & NH_CASTS) && nh_is_float(step->dtype) &&
+               !step->target) { /* of an operand, on entry */
         NH_LOOP(nh_settle)(out->value, out->flags, step->dtype, x[0]->value, NULL, 0, out->count);
     } else {
         for (int first = 0; first < out->count; first += NH_LONGEST_RUN)
@@ -230,13 +231,9 @@ static void evaluate(nh_tile *out, nh_walker *walker, const nh_node *node)
 /* Every float is an f64, and a composite is its body. */
 static bool passes_on(const nh_domain *domain, const nh_step *step)
 {
-    if (step->body)
-        return !takes_whole(domain, step);
-    /* Written storage is read from the trace, where its errors are not. */
-    const bool is_copy =
-        nh_step_has(step, NH_CASTS) ||
-        (nh_step_is_clone(step) && !domain->trace->holders[step->operands[0]->storage->index]);
-    return is_copy && !step->target && (step->dtype == NH_F64 || step->dtype == step->converted[0]);
+    return step->body ? !takes_whole(domain, step)
+                      : (nh_step_has(step, NH_CASTS) || nh_step_is_clone(step)) && !step->target &&
+                            (step->dtype == NH_F64 || step->dtype == step->converted[0]);
 }
 
 nh_domain nh_estimated_domain(const nh_trace *trace, const nh_step *composite)

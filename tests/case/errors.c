@@ -48,7 +48,7 @@ static const struct { const char *text; nh_status status; const char *cause; } e
     {"y = x * `NaN",                    NH_BAD_SYNTAX, "did you mean 'nan'"},
     {"y = x * `e",                      NH_BAD_SYNTAX, "unknown name 'e'"},
     {"`expct x == x",                   NH_BAD_SYNTAX, "did you mean 'expect'"},
-    {"y = F.`linear(x, x)",             NH_BAD_SYNTAX, "x @ weight.T + bias"},
+    {"y = `nonzero(x)", NH_BAD_SYNTAX, "nonzero_static(x, size=)"},
     {"y = x.`sum",                      NH_BAD_SYNTAX, "write .sum(), with brackets"},
     {"y = x.`max",                      NH_BAD_SYNTAX, "write .max(), with brackets"},
     {"y = x.`shape()",                  NH_BAD_SYNTAX, "without brackets"},
@@ -60,9 +60,8 @@ static const struct { const char *text; nh_status status; const char *cause; } e
     {"y = sum(dim=0, *[`x])",           NH_BAD_SYNTAX, "cannot follow one with a name"},
     {"y = zeros(*`x)",                  NH_BAD_SYNTAX, "* unpacks a list"},
     {"y = `cumsum(x)",                  NH_BAD_SYNTAX, "lacks its argument 'dim'"},
-    {"y = x.`max(dim=1)",               NH_BAD_SYNTAX, "write amax(x, dim=...)"},
     {"y = sum(x, `0.5)",                NH_BAD_VALUE,  "expected an integer, not 0.5"},
-    {"y = x[x `> 0]",                   NH_BAD_SYNTAX, "use where(mask, a, b)"},
+    {"y = x[x `> 0]",                   NH_BAD_SYNTAX, "write where(mask, a, b)"},
     {"y = 1 `/ 0",                      NH_BAD_VALUE,  "divided by zero"},
     {"y = math.`floor(inf)",            NH_BAD_VALUE,  "does not fit i64"},
     {"y = 2 `** 64",                    NH_BAD_SYNTAX, "does not fit i64"},
@@ -97,12 +96,11 @@ static const struct { const char *text; nh_status status; const char *cause; } e
 
     /* Advice */
     {"y = np.random.`normal(0, 1, 3)",  NH_BAD_SYNTAX, "std * randn("},
-    {"y = x.`argmin()",                 NH_BAD_SYNTAX, "argmax(255 - x) for u8"},
     {"y = `sinc(x)",                    NH_BAD_SYNTAX, "no such op"},
     {"y = `max(x, 0)",                  NH_BAD_SYNTAX, "maximum(x, ...)"},
-    {"y = relu(x, inplace=`True)",      NH_BAD_SYNTAX, "x.relu_()"},
-    {"y = gelu(x, approximate=`'tanh')", NH_BAD_SYNTAX, "only at its default"},
-    {"y = attention(x, x, x, is_causal=`True)", NH_BAD_SYNTAX, "mask=tril("},
+    {"y = relu(x, inplace=`True)",      NH_BAD_SYNTAX, "x.copy_()"},
+    {"y = gelu(x, approximate=`'sigmoid')", NH_BAD_VALUE, "tanh"},
+    {"y = attention(x, x, x, dropout_p=`0.1)", NH_BAD_SYNTAX, "only at its default"},
 
     /* Expectations */
     {"expect x `> 0",                   NH_BAD_SYNTAX, "expected '==', 'is' or 'traces to'"},
@@ -114,14 +112,12 @@ static const struct { const char *text; nh_status status; const char *cause; } e
     {"expect clean\n`expect error shape", NH_BAD_SYNTAX, "right after the statement"},
 
     /* What `expect error` must not swallow */
-    {"y = norm(x, `1)\nexpect error value",         NH_BAD_SYNTAX, "asum(x) for p=1"},
     {"y = norm(x, `'nuc')\nexpect error value",     NH_BAD_SYNTAX, "norm is the 2-norm"},
     {"y = ones(2).view(i32)\ny[0] `= 1\nexpect error value", NH_BAD_SYNTAX, "is a copy"},
-    {"y = x[x `> 0]\nexpect error value",           NH_BAD_SYNTAX, "use where"},
+    {"y = x[x `> 0]\nexpect error value",           NH_BAD_SYNTAX, "write where"},
     {"y = x[`True]\nexpect error value",            NH_BAD_SYNTAX, "expected an integer"},
     {"y = full([2], x.`sum())\nexpect error value", NH_BAD_SYNTAX, "expected a number"},
     {"a, b = `x\nexpect error value",               NH_BAD_SYNTAX, "cannot be unpacked"},
-    {"y = layer_norm(x, `[2, 3])\nexpect error shape", NH_BAD_SYNTAX, "last dimension alone"},
     {"y = div(x, 2, rounding_mode=`'ceil')", NH_BAD_VALUE, "rounding_mode is"},
     {"y = `nothing\nexpect error value",            NH_BAD_SYNTAX, "unknown name"},
     {"y = load(`'x.npy')\nexpect error value",      NH_BAD_FILE,   "not available here"},

@@ -44,12 +44,14 @@ class Manual(unittest.TestCase):
                 self.assertTrue(case["passed"], case.get("error", failed))
 
     def test_every_op_is_in_the_manual(self):
-        table = (ROOT / "lib" / "program" / "ops.def").read_text(encoding="utf-8")
+        table = "".join(
+            it.read_text(encoding="utf-8") for it in (ROOT / "lib" / "program").glob("*.def")
+        )
         ops = re.findall(
             r'^NH_\w*OP\(\w+,\s*"(\w+)",(?!\s*NULL|.*NH_NOT_CALLED)', table, re.MULTILINE
         )
         code = " ".join(re.findall(r"`([^`\n]+)`", MANUAL.read_text(encoding="utf-8")))
-        self.assertGreater(len(ops), 50)
+        self.assertGreater(len(ops), 200)
         self.assertEqual(set(ops) - set(re.findall(r"\w+", code)), set())
 
 

@@ -166,7 +166,7 @@ START_TEST(programs_mix_dtypes_broadcast_overflow_and_divide_by_zero)
     nh_random random = {1};
     census seen = {0};
     prepare(&generator, "{\"max_dim\": 6}");
-    for (int i = 0; i < 3000; i++) {
+    for (int i = 0; i < 10000; i++) {
         nh_program program;
         nh_arena_rewind(&nh_test_arena, (nh_arena_mark){0});
         NH_MUST(nh_generate(&program, &generator, &random, &nh_test_arena, &nh_test_error));

@@ -153,6 +153,9 @@ nh_status nh_call_stack(nh_value *out, const nh_builtin_call *call)
     for (int i = 0; i < list->list.count; i++) {
         const nh_step *first = along.tensor;
         NH_TRY(nh_value_operand(&along.tensor, call->parser, &list->list.items[i]));
+        if (nh_step_is_literal(along.tensor))
+            return nh_fail_at(call->parser->err, NH_BAD_VALUE, list->list.items[i].loc,
+                              "stack takes tensors; write tensor([...]) for numbers");
         if (first && !nh_shape_equal(nh_step_shape(first), nh_step_shape(along.tensor)))
             return nh_fail_at(call->parser->err, NH_BAD_SHAPE, list->list.items[i].loc,
                               "stack needs equal shapes, not %s and %s",
