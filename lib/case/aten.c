@@ -71,7 +71,15 @@ nh_status nh_call_einsum(nh_value *out, nh_parser *parser, nh_call_site *site)
     return nh_call_plainly(out, parser, site);
 }
 
-/* ATen's has the weight first. The other arguments matter only to gradients. */
+/* A norm_type matters only beside a max_norm, which is refused. */
+static void drop_gradient_settings(nh_call_site *site)
+{
+    nh_call_take(site, "scale_grad_by_freq", NH_BY_KEYWORD);
+    nh_call_take(site, "sparse", NH_BY_KEYWORD);
+    nh_call_take(site, "norm_type", NH_BY_KEYWORD);
+}
+
+/* ATen's has the weight first. Its padding_idx matters only to gradients. */
 nh_status nh_call_embedding(nh_value *out, nh_parser *parser, nh_call_site *site)
 {
     const nh_value first = nh_call_peek(site, "input", 0);
@@ -79,10 +87,77 @@ nh_status nh_call_embedding(nh_value *out, nh_parser *parser, nh_call_site *site
         name_from(site, 0,
                   (const char *[]){"weight", "input", "padding_idx", "scale_grad_by_freq", "sparse",
                                    NULL});
-        nh_call_take(site, "scale_grad_by_freq", NH_BY_KEYWORD);
     }
-    nh_call_take(site, "sparse", NH_BY_KEYWORD);
+    drop_gradient_settings(site);
     nh_call_take(site, "padding_idx", 2);
+    return nh_call_plainly(out, parser, site);
+}
+
+nh_status nh_call_embedding_bag(nh_value *out, nh_parser *parser, nh_call_site *site)
+{
+    drop_gradient_settings(site);
+    return nh_call_plainly(out, parser, site);
+}
+
+/* Its three other results only serve the backward pass, and differ from kernel to kernel. */
+nh_status nh_call_aten_embedding_bag(nh_value *out, nh_parser *parser, nh_call_site *site)
+{
+    static const char *const modes[] = {"sum", "mean", "max"};
+    nh_value *results = NULL;
+    int64_t mode = 0;
+    int64_t padding = -1;
+    name_from(site, 0,
+              (const char *[]){"weight", "input", "offsets", "scale_grad_by_freq", "mode", "sparse",
+                               "per_sample_weights", "include_last_offset", "padding_idx", NULL});
+    const nh_value code = nh_call_take(site, "mode", NH_BY_KEYWORD);
+    const nh_value index = nh_call_peek(site, "padding_idx", NH_BY_KEYWORD);
+    if (code.type != NH_VALUE_NONE)
+        NH_TRY(nh_value_integer(&mode, parser, &code));
+    if (index.type != NH_VALUE_NONE)
+        NH_TRY(nh_value_integer(&padding, parser, &index));
+    if (mode < 0 || mode >= NH_COUNT(modes))
+        return nh_fail_at(parser->err, NH_BAD_VALUE, code.loc, "the mode is 0, 1 or 2");
+    if (padding < 0)
+        nh_call_take(site, "padding_idx", NH_BY_KEYWORD);
+    NH_TRY(nh_call_give(site, parser, "mode",
+                        (nh_value){NH_VALUE_STRING, site->loc, .string = modes[mode]}));
+    NH_TRY(NH_NEW(results, 4, parser->arena, parser->err));
+    NH_TRY(nh_call_embedding_bag(results, parser, site));
+    return nh_value_list(out, parser, results, 4);
+}
+
+/* Strides change no value. */
+nh_status nh_call_empty_strided(nh_value *out, nh_parser *parser, nh_call_site *site)
+{
+    nh_call_take(site, "stride", 1);
+    return nh_call_plainly(out, parser, site);
+}
+
+/* Its compute_mode chooses an algorithm, and no other value. */
+nh_status nh_call_cdist(nh_value *out, nh_parser *parser, nh_call_site *site)
+{
+    nh_call_take(site, "compute_mode", 3);
+    return nh_call_plainly(out, parser, site);
+}
+
+/* A size of None is the input's own. */
+nh_status nh_call_adaptive_pool(nh_value *out, nh_parser *parser, nh_call_site *site)
+{
+    const nh_value input = nh_call_peek(site, "input", 0);
+    nh_argument *sizes = nh_call_find(site, "output_size", 1);
+    if (input.type != NH_VALUE_TENSOR || !sizes || sizes->value.type != NH_VALUE_LIST ||
+        sizes->value.list.count > nh_step_shape(input.tensor)->rank)
+        return nh_call_plainly(out, parser, site);
+    const nh_shape *shape = nh_step_shape(input.tensor);
+    const int count = sizes->value.list.count;
+    nh_value *items = NULL;
+    NH_TRY(NH_NEW(items, count, parser->arena, parser->err));
+    for (int i = 0; i < count; i++) {
+        items[i] = sizes->value.list.items[i];
+        if (items[i].type == NH_VALUE_NONE)
+            items[i] = nh_integer_value(shape->dims[shape->rank - count + i], items[i].loc);
+    }
+    NH_TRY(nh_value_list(&sizes->value, parser, items, count));
     return nh_call_plainly(out, parser, site);
 }
 
@@ -133,8 +208,10 @@ nh_status nh_call_index_put(nh_value *out, nh_parser *parser, nh_call_site *site
 nh_status nh_call_max_pool(nh_value *out, nh_parser *parser, nh_call_site *site)
 {
     const nh_label name = nh_label_format("%s_with_indices", nh_word_label(site->name).text);
-    return is_true(nh_call_take(site, "return_indices", 6)) ? call_as(out, parser, site, name.text)
-                                                            : nh_call_plainly(out, parser, site);
+    const bool has_indices = is_true(nh_call_take(site, "return_indices", 6));
+    return has_indices && !strstr(nh_word_label(site->name).text, "_with_")
+               ? call_as(out, parser, site, name.text)
+               : nh_call_plainly(out, parser, site);
 }
 
 /* repeat, tile and flip may have their integers as further arguments. NumPy's repeat is PyTorch's

@@ -199,6 +199,8 @@ static nh_status call_dot(nh_value *out, nh_parser *parser, nh_call_site *site)
 /* np.var divides by n, where PyTorch divides by n - 1. */
 static nh_status call_var(nh_value *out, nh_parser *parser, nh_call_site *site)
 {
+    if (is_bool(nh_call_peek(site, "", 1)))
+        NH_TRY(nh_call_give(site, parser, "correction", nh_call_take(site, "", 1)));
     const nh_argument *correction = nh_call_find(site, "correction", 2);
     bool is_unbiased = false;
     if (correction && nh_word_is(correction->written, "unbiased"))
@@ -276,6 +278,19 @@ static nh_status reshape(nh_value *value, nh_parser *parser, const nh_shape *sha
     return nh_parser_add(value, parser, &draft, value->loc);
 }
 
+/* PyTorch takes a tensor without dimensions for one of a single element. */
+static nh_status call_gather(nh_value *out, nh_parser *parser, nh_call_site *site)
+{
+    const nh_shape shape = shape_of(nh_call_peek(site, "index", 2));
+    for (nh_argument *it = site->arguments; it < site->arguments + site->count; it++) {
+        if (it->value.type == NH_VALUE_TENSOR && shape_of(it->value).rank == 0)
+            NH_TRY(reshape(&it->value, parser, &(nh_shape){1, {1}}));
+    }
+    nh_call_take(site, "sparse_grad", 3);
+    NH_TRY(nh_call_plainly(out, parser, site));
+    return shape.rank == 0 ? reshape(out, parser, &shape) : NH_OK;
+}
+
 /* The ops work over one dimension, so each tensor's last ones become one, and `sizes` its size. */
 static nh_status merge_normalized(nh_parser *parser, nh_call_site *site, nh_value *sizes)
 {
@@ -342,6 +357,9 @@ static nh_status call_normalization(nh_value *out, nh_parser *parser, nh_call_si
 {
     nh_argument *sizes = nh_call_find(site, "normalized_shape", 1);
     const nh_shape whole = shape_of(nh_call_peek(site, "input", 0));
+    if (sizes && sizes->value.type == NH_VALUE_LIST && sizes->value.list.count == 0)
+        return nh_fail_at(parser->err, NH_BAD_SHAPE, sizes->value.loc,
+                          "normalized_shape needs at least one size");
     if (!sizes || sizes->value.type != NH_VALUE_LIST || sizes->value.list.count < 2)
         return normalize_rows(out, parser, site);
     NH_TRY(merge_normalized(parser, site, &sizes->value));
@@ -349,8 +367,8 @@ static nh_status call_normalization(nh_value *out, nh_parser *parser, nh_call_si
     return reshape(out, parser, &whole);
 }
 
-/* Settings that are dropped at their default: `text`, or if that is NULL, `number`. Where there is
- * advice, nanhound has no other value. A function of NULL stands for any. */
+/* Settings that are dropped at their default: None, and `text`, or if that is NULL, `number`. Where
+ * there is advice, nanhound has no other value. A function of NULL stands for any. */
 static const struct {
     const char *function, *keyword, *text;
     double number;
@@ -366,6 +384,15 @@ static const struct {
     {"attention", "dropout_p", NULL, 0, "leave it out"},
     {"index_put", "accumulate", NULL, 0, NULL},
     {"interpolate", "antialias", NULL, 0, "leave it out"},
+    {NULL, "max_norm", NULL, NAN, "scale the weight first"},
+    {NULL, "size_average", NULL, NAN, "write reduction="},
+    {NULL, "reduce", NULL, NAN, NULL},
+    {NULL, "out", NULL, NAN, NULL},
+    {"huber_loss", "weight", NULL, NAN, NULL},
+    {"l1_loss", "weight", NULL, NAN, NULL},
+    {"mse_loss", "weight", NULL, NAN, NULL},
+
+    {NULL, "_stacklevel", NULL, 3, NULL},
 };
 
 static nh_status drop_usual_settings(nh_parser *parser, nh_call_site *site)
@@ -393,16 +420,21 @@ static const struct {
     const char *written;
     nh_dialect *call;
 } dialects[] = {
+    {"_cdist_forward", nh_call_cdist},
+    {"_embedding_bag", nh_call_aten_embedding_bag},
     {"_log_softmax", nh_call_aten_softmax},
     {"_native_batch_norm_legit", nh_call_stateless_norm},
     {"_native_batch_norm_legit_no_training", nh_call_stateless_norm},
     {"_softmax", nh_call_aten_softmax},
+    {"adaptive_avg_pool2d", nh_call_adaptive_pool},
+    {"adaptive_avg_pool3d", nh_call_adaptive_pool},
     {"addmm", nh_call_addmm},
     {"addmv", nh_call_addmm},
     {"as_tensor", call_as_tensor},
     {"asarray", call_as_tensor},
     {"baddbmm", nh_call_addmm},
     {"bmm", call_bmm},
+    {"cdist", nh_call_cdist},
     {"clamp_max", call_one_sided},
     {"clamp_min", call_one_sided},
     {"copy", nh_call_copy},
@@ -411,15 +443,21 @@ static const struct {
     {"dot", call_dot},
     {"einsum", nh_call_einsum},
     {"embedding", nh_call_embedding},
+    {"embedding_bag", nh_call_embedding_bag},
+    {"empty_strided", nh_call_empty_strided},
     {"fill", nh_call_fill},
     {"flip", nh_call_repeat},
+    {"gather", call_gather},
     {"index", nh_call_index},
     {"index_put", nh_call_index_put},
     {"layer_norm", call_normalization},
     {"log_softmax", call_softmax},
     {"max_pool1d", nh_call_max_pool},
+    {"max_pool1d_with_indices", nh_call_max_pool},
     {"max_pool2d", nh_call_max_pool},
+    {"max_pool2d_with_indices", nh_call_max_pool},
     {"max_pool3d", nh_call_max_pool},
+    {"max_pool3d_with_indices", nh_call_max_pool},
     {"mm", call_mm},
     {"mv", call_mv},
     {"norm", call_norm},
@@ -429,6 +467,7 @@ static const struct {
     {"rms_norm", call_normalization},
     {"scatter", nh_call_scatter},
     {"softmax", call_softmax},
+    {"softmin", call_softmax},
     {"std", call_var},
     {"sub", call_sub},
     {"subtract", call_sub},

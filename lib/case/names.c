@@ -85,6 +85,11 @@ static const struct {
     {"e", {NH_VALUE_NUMBER, .number = {NH_F64, {.real = 0x1.5BF0A8B145769p1}}}},
     {"None", {.type = NH_VALUE_NONE}},
     {"newaxis", {.type = NH_VALUE_NONE}},
+    {"strided", {.type = NH_VALUE_NONE}},
+    {"contiguous_format", {.type = NH_VALUE_NONE}},
+    {"preserve_format", {.type = NH_VALUE_NONE}},
+    {"channels_last", {.type = NH_VALUE_NONE}},
+    {"channels_last_3d", {.type = NH_VALUE_NONE}},
     {"torch", {NH_VALUE_MODULE, .string = "torch"}},
     {"np", {NH_VALUE_MODULE, .string = "np", .is_numpy = true}},
     {"numpy", {NH_VALUE_MODULE, .string = "np", .is_numpy = true}},
@@ -97,6 +102,8 @@ static const struct {
     {"random", {NH_VALUE_MODULE, .string = "random"}},
     {"linalg", {NH_VALUE_MODULE, .string = "linalg"}},
     {"special", {NH_VALUE_MODULE, .string = "special"}},
+    {"ops", {NH_VALUE_MODULE, .string = "torch"}},
+    {"aten", {NH_VALUE_MODULE, .string = "torch"}},
 };
 
 static const nh_value *find_constant(nh_word name)

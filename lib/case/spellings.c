@@ -32,6 +32,7 @@ static const struct {
     {"_adaptive_avg_pool2d", "adaptive_avg_pool2d"},
     {"_adaptive_avg_pool3d", "adaptive_avg_pool3d"},
     {"_cdist_forward", "cdist"},
+    {"_embedding_bag", "embedding_bag"},
     {"_local_scalar_dense", "item"},
     {"_log_softmax", "log_softmax"},
     {"_native_batch_norm_legit", "native_batch_norm"},
@@ -44,6 +45,7 @@ static const struct {
     {"alias", "detach"},
     {"baddbmm", "gemm"},
     {"constant_pad_nd", "pad"},
+    {"empty_strided", "empty"},
     {"fill", "zeros_like"},
     {"fold", "col2im"},
     {"moveaxis", "movedim"},
@@ -131,7 +133,9 @@ static const struct {
 
 /* Real functions whose names are near one of ours, which must not be suggested for them. */
 static const char *const lookalikes[] = {
-"addr","cummax","cummin","det","erfcx","gamma","i0e","i1e","igamma","inner","inv","isin","isneginf","isposinf","nanmax","nanmean","nanmin","nanprod","nansum","nanvar","sinc",
+    "addr",   "cummax",  "cummin", "det",     "erfcx",  "gamma",    "i0e",
+    "i1e",    "igamma",  "inner",  "inv",     "isin",   "isneginf", "isposinf",
+    "nanmax", "nanmean", "nanmin", "nanprod", "nansum", "nanvar",   "sinc",
 };
 
 nh_word nh_usual_function(nh_word written)
@@ -161,11 +165,12 @@ nh_word nh_usual_keyword(nh_word function, nh_word written)
     return written;
 }
 
-/* Where a tensor lives and whether it has a gradient change no value. */
+/* Where and how a tensor lies and whether it has a gradient change no value. */
 bool nh_keyword_is_ignored(nh_word keyword)
 {
     static const char *const ignored[] = {"device",       "requires_grad", "non_blocking",
-                                          "map_location", "weights_only",  "allow_pickle"};
+                                          "map_location", "weights_only",  "allow_pickle",
+                                          "layout",       "pin_memory",    "memory_format"};
     for (int i = 0; i < NH_COUNT(ignored); i++) {
         if (nh_word_is(keyword, ignored[i]))
             return true;

@@ -26,36 +26,47 @@ static void skip_hint(nh_lexer *lexer)
         nh_lexer_advance(lexer);
 }
 
-/* names = NAME [ ":" hint ] "=" | NAME { "," NAME } "=". Returns how many it has passed, or 0,
- * without moving, if the text does not start so. */
-static int accept_names(nh_lexer *lexer)
+typedef struct {
+    int count;
+    bool unpacks; /* they have a comma */
+} name_list;
+
+/* names = NAME [ ":" hint ] "=" | NAME { "," NAME } [ "," ] "=". Finds none, and does not move, if
+ * the text does not start so. */
+static name_list accept_names(nh_lexer *lexer)
 {
     nh_lexer ahead = *lexer;
-    for (int count = 1; ahead.token.type == NH_TOKEN_NAME; count++) {
+    name_list names = {0};
+    while (ahead.token.type == NH_TOKEN_NAME) {
         nh_lexer_advance(&ahead);
-        if (count == 1 && nh_token_is(&ahead.token, ":"))
+        if (++names.count == 1 && nh_token_is(&ahead.token, ":"))
             skip_hint(&ahead);
-        const bool ends = nh_token_is(&ahead.token, "=");
-        if (!ends && !nh_token_is(&ahead.token, ","))
-            break;
-        nh_lexer_advance(&ahead);
-        if (ends) {
+        const bool has_comma = nh_token_is(&ahead.token, ",");
+        names.unpacks |= has_comma;
+        if (has_comma)
+            nh_lexer_advance(&ahead);
+        if (nh_token_is(&ahead.token, "=")) {
+            nh_lexer_advance(&ahead);
             *lexer = ahead;
-            return count;
+            return names;
         }
+        if (!has_comma)
+            break;
     }
-    return 0;
+    return (name_list){0};
 }
 
 static bool at_names(nh_lexer ahead)
 {
-    return accept_names(&ahead) > 0;
+    return accept_names(&ahead).count > 0;
 }
 
-static nh_status bind_names(nh_parser *parser, nh_lexer names, int count, const nh_value *value)
+static nh_status bind_names(nh_parser *parser, nh_lexer names, name_list list,
+                            const nh_value *value)
 {
-    for (int i = 0; i < count; i++) {
-        NH_TRY(nh_names_bind(parser, names.token.text, count > 1 ? value->list.items[i] : *value));
+    for (int i = 0; i < list.count; i++) {
+        NH_TRY(
+            nh_names_bind(parser, names.token.text, list.unpacks ? value->list.items[i] : *value));
         nh_lexer_advance(&names);
         nh_lexer_advance(&names);
     }
@@ -68,18 +79,19 @@ static nh_status parse_binding(nh_parser *parser)
     const nh_lexer start = parser->lexer;
     nh_value value;
     NH_TRY(nh_parser_keep(&parser->name, parser, start.token.text));
-    while (accept_names(&parser->lexer) > 0) {
+    while (accept_names(&parser->lexer).count > 0) {
     }
     NH_TRY(parse_values(&value, parser));
     parser->latest = value;
     nh_lexer next = start;
-    for (int count = 0; (count = accept_names(&next)) > 0;) {
-        if (count > 1 && value.type == NH_VALUE_TENSOR)
+    while (at_names(next)) {
+        const name_list list = accept_names(&next);
+        if (list.unpacks && value.type == NH_VALUE_TENSOR)
             return nh_fail_at(parser->err, NH_BAD_SYNTAX, value.loc,
                               "a tensor cannot be unpacked here; write a, b = x[0], x[1]");
-        if (count > 1 && (value.type != NH_VALUE_LIST || value.list.count != count))
+        if (list.unpacks && (value.type != NH_VALUE_LIST || value.list.count != list.count))
             return nh_fail_at(parser->err, NH_BAD_VALUE, value.loc,
-                              "%d names need as many values, not %s", count,
+                              "%d names need as many values, not %s", list.count,
                               nh_value_label(&value).text);
     }
     for (next = start; at_names(next);) {

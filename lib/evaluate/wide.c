@@ -174,8 +174,12 @@ static void evaluate_map(nh_ball *y, const nh_wide *wide, const nh_feeds *feeds)
     for (int k = 0; k < step->operand_count; k++)
         x[k] = feed(wide, feeds, nh_feeds_read(feeds, k) ? k : 0, 0)->centre;
     if (!map->exact) {
-        const double sides[] = {mpfr_unordered_p(x[0], x[1]) ? NAN : (double)mpfr_cmp(x[0], x[1]),
-                                0};
+        double sides[NH_MAX_OPERANDS] = {0}; /* a comparison's sign, or else truth values */
+        if (nh_step_has(step, NH_COMPARES | NH_TESTS_EQUALITY))
+            sides[0] = mpfr_unordered_p(x[0], x[1]) ? NAN : (double)mpfr_cmp(x[0], x[1]);
+        else
+            for (int k = 0; k < step->operand_count; k++)
+                sides[k] = !mpfr_zero_p(x[k]);
         mpfr_set_d(y->centre, map->real(sides), MPFR_RNDN);
         return;
     }

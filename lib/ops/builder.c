@@ -89,6 +89,14 @@ value nh_stays_wide(nh_body *body, value x)
     return x;
 }
 
+value nh_as_anchor(nh_body *body, value x)
+{
+    nh_hints *hints = hints_of(body, x);
+    if (hints)
+        hints->is_anchor = true;
+    return x;
+}
+
 value nh_as_rounded(nh_body *body, value x)
 {
     enum { FEW = 4 };

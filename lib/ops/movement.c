@@ -37,6 +37,7 @@ NH_DEFINE(roll, TENSOR(input), NEEDS(INTEGERS, shifts), MAY(INTEGERS, dims))
     value result = x[0];
     REQUIRE(shifts.rank == (dims.rank ? dims.rank : 1),
             "roll needs a shift for each of its dims, or one without them");
+    REQUIRE(dims.rank == 0 || rank_of(x[0]) > 0, "a tensor without dimensions has none to roll");
     if (dims.rank == 0)
         return nh_reshaped(body,
                            rolled(body, nh_merged(body, x[0], 0, rank_of(x[0])), 0, shifts.dims[0]),

@@ -15,9 +15,9 @@ typedef struct {
 
 /* One element that each place reads along an axis. */
 typedef struct {
-    value index;     /* within the image */
-    value weight;    /* NULL for 1 */
-    value is_inside; /* NULL if the padding has values too */
+    value index;   /* within the image */
+    value weight;  /* NULL for 1 */
+    value is_read; /* NULL if it always is */
 } tap;
 
 static value between(nh_body *body, value x, double low, double high)
@@ -37,12 +37,16 @@ static value padded_place(nh_body *body, const sampler *how, value place, double
     return how->outside == ZEROS ? place : between(body, place, 0, size - 1);
 }
 
-/* Any place gives an index, also a NaN and one that is far outside. */
+/* Any place has one, also a NaN and one that is far outside. */
+static value floor_within(nh_body *body, value place, double limit)
+{
+    return CALL(
+        FLOOR, WHERE(CALL2(EQ, place, place), between(body, place, -limit, limit), NUMBER(-limit)));
+}
+
 static value whole_part(nh_body *body, value place, double limit)
 {
-    const value known =
-        WHERE(CALL2(EQ, place, place), between(body, place, -limit, limit), NUMBER(-limit));
-    return nh_body_cast(body, CALL(FLOOR, known), NH_I64);
+    return nh_body_cast(body, floor_within(body, place, limit), NH_I64);
 }
 
 static tap tap_at(nh_body *body, const sampler *how, value index, value weight, int64_t size)
@@ -75,16 +79,26 @@ static int find_taps(nh_body *body, tap *taps, const sampler *how, value coordin
                    NULL, size);
         return 1;
     }
-    const value start = whole_part(body, place, limit);
+    /* Rounding may put a place on either side of a whole number, and the result does not jump
+     * there. So the taps are counted from that number, and t may be a little below 0. */
+    const value start =
+        nh_body_cast(body, nh_as_anchor(body, floor_within(body, place, limit)), NH_I64);
     const value t = SUB(place, start);
-    const int first = how->mode == BICUBIC ? -1 : 0;
-    for (int i = first; i <= 1 - first; i++)
-        taps[i - first] = tap_at(body, how, ADD(start, WHOLE(i)),
-                                 how->mode == BICUBIC ? nh_cubic_weight(body, t, i)
-                                 : i                  ? t
-                                                      : SUB(NUMBER(1), t),
-                                 size);
-    return 2 - 2 * first;
+    if (how->mode == BICUBIC) {
+        for (int i = -1; i <= 2; i++)
+            taps[i + 1] =
+                tap_at(body, how, ADD(start, WHOLE(i)), nh_cubic_weight(body, t, i), size);
+        return 4;
+    }
+    const value distance = CALL(ABS, t);
+    const value is_below = CALL2(LT, t, NUMBER(0));
+    taps[0] = tap_at(body, how, start, SUB(NUMBER(1), distance), size);
+    for (int i = 1; i <= 2; i++) {
+        const value is_used = i == 1 ? CALL(LOGICAL_NOT, is_below) : is_below;
+        taps[i] = tap_at(body, how, ADD(start, WHOLE(i == 1 ? 1 : -1)), distance, size);
+        taps[i].is_read = taps[i].is_read ? CALL2(LOGICAL_AND, taps[i].is_read, is_used) : is_used;
+    }
+    return 3;
 }
 
 typedef struct {
@@ -110,7 +124,7 @@ static value sum_taps(nh_body *body, const sampling *it, int axis, value index)
                      axis ? ADD(MUL(index, WHOLE(it->sizes.dims[axis])), own->index) : own->index);
         term = own->weight ? nh_with_roundings(body, MUL(own->weight, term), 2 * (int64_t)it->count)
                            : term;
-        term = own->is_inside ? WHERE(own->is_inside, term, NUMBER(0)) : term;
+        term = own->is_read ? WHERE(own->is_read, term, NUMBER(0)) : term;
         sum = sum ? ADD(sum, term) : term;
     }
     return sum;

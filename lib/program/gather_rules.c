@@ -87,7 +87,7 @@ nh_status nh_shape_gather(nh_step *step, nh_error *err)
     const nh_shape *indices = operand_shape(step, 1);
     bool fits = source->rank == indices->rank;
     if (source->rank == 0 || indices->rank == 0)
-        return nh_fail(err, NH_BAD_SYNTAX, "nanhound's gather takes no scalar; write x[None]");
+        return nh_fail(err, NH_BAD_SHAPE, "gather needs tensors with dimensions");
     NH_TRY(take_axis(step, source, err));
     for (int axis = 0; fits && axis < source->rank; axis++)
         fits = axis == step->access.window.axis || indices->dims[axis] <= source->dims[axis];

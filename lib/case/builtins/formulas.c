@@ -30,12 +30,19 @@ static bool accept_pair(nh_parser *parser, const char *first, const char *second
            nh_parser_accept(parser, second);
 }
 
+/* max takes bools, though argmax does not. */
+static nh_status locate(nh_value *value, const nh_builtin_call *call, nh_op extreme)
+{
+    if (value->type == NH_VALUE_TENSOR && value->tensor->dtype == NH_BOOL)
+        NH_TRY(nh_builtin_cast(value, call, NH_U8));
+    return reduce(value, call, nh_ops[extreme].pick->sign > 0 ? NH_OP_ARGMAX : NH_OP_ARGMIN);
+}
+
 /* Along a dimension NumPy's max gives the values, and PyTorch's those and their positions. Where
  * the text chooses one of the two at once, the other makes no step. */
 static nh_status extreme_along(nh_value *value, const nh_builtin_call *call, nh_op op)
 {
     nh_parser *parser = call->parser;
-    const nh_op locating = nh_ops[op].pick->sign > 0 ? NH_OP_ARGMAX : NH_OP_ARGMIN;
     nh_value *pair = NULL;
     if (call->is_numpy || accept_pair(parser, ".", "values"))
         return reduce(value, call, op);
@@ -44,7 +51,7 @@ static nh_status extreme_along(nh_value *value, const nh_builtin_call *call, nh_
         return reduce(value, call, op);
     }
     if (accept_pair(parser, ".", "indices"))
-        return reduce(value, call, locating);
+        return locate(value, call, op);
     if (call->is_bare) /* max(x, 0) is seldom meant for a dimension */
         return nh_fail_at(
             parser->err, NH_BAD_SYNTAX, call->loc,
@@ -54,7 +61,7 @@ static nh_status extreme_along(nh_value *value, const nh_builtin_call *call, nh_
     NH_TRY(NH_NEW(pair, 2, parser->arena, parser->err));
     pair[0] = pair[1] = *value;
     NH_TRY(reduce(&pair[0], call, op));
-    NH_TRY(reduce(&pair[1], call, locating));
+    NH_TRY(locate(&pair[1], call, op));
     return nh_value_list(value, parser, pair, 2);
 }
 
@@ -108,24 +115,39 @@ nh_status nh_call_quantify(nh_value *out, const nh_builtin_call *call)
     return nh_builtin_operate(out, call, compare, zero);
 }
 
+/* where(mask, *out, x) */
+static nh_status choose_filler(nh_value *out, const nh_builtin_call *call, const nh_value *mask)
+{
+    nh_step draft = {.op = NH_OP_WHERE, .operands[1] = out->tensor};
+    NH_TRY(nh_value_operand(&draft.operands[0], call->parser, mask));
+    NH_TRY(nh_argument_tensor(&draft.operands[2], call));
+    return nh_parser_add(out, call->parser, &draft, call->loc);
+}
+
 /* where(mask, filler, x), in the dtype and shape of x. */
 static nh_status fill_where(nh_value *out, const nh_builtin_call *call, const nh_value *mask,
                             nh_number filler)
 {
-    nh_step draft = {.op = NH_OP_WHERE};
-    NH_TRY(nh_value_operand(&draft.operands[0], call->parser, mask));
-    NH_TRY(nh_argument_tensor(&draft.operands[2], call));
+    const nh_step *source = NULL;
+    NH_TRY(nh_argument_tensor(&source, call));
     NH_TRY(nh_builtin_add(out, call, NH_OP_FULL, NULL,
-                          (nh_args){.dtype = draft.operands[2]->dtype, .number = filler}));
-    draft.operands[1] = out->tensor;
-    return nh_parser_add(out, call->parser, &draft, call->loc);
+                          (nh_args){.dtype = source->dtype, .number = filler}));
+    return choose_filler(out, call, mask);
 }
 
 nh_status nh_call_masked_fill(nh_value *out, const nh_builtin_call *call)
 {
+    const nh_value *given = &call->arguments[2];
+    const nh_step *source = NULL;
     nh_number filler;
-    NH_TRY(nh_value_number(&filler, call->parser, &call->arguments[2]));
-    return fill_where(out, call, &call->arguments[1], filler);
+    if (given->type != NH_VALUE_TENSOR || nh_step_shape(given->tensor)->rank > 0) {
+        NH_TRY(nh_value_number(&filler, call->parser, given));
+        return fill_where(out, call, &call->arguments[1], filler);
+    }
+    NH_TRY(nh_argument_tensor(&source, call));
+    NH_TRY(nh_builtin_add(out, call, NH_OP_CAST, given->tensor,
+                          (nh_args){.dtype = source->dtype, .has_dtype = true}));
+    return choose_filler(out, call, &call->arguments[1]);
 }
 
 /* triu and tril. The variant compares column - row with the diagonal, and is true where they cut.

@@ -95,9 +95,10 @@ static nh_status make_range(nh_value *out, const nh_builtin_call *call, const nh
     const long double start = nh_scalar_exact(bounds[0].dtype, bounds[0].value);
     const long double step = nh_scalar_exact(bounds[2].dtype, bounds[2].value);
     const bool is_real = bounds[0].dtype == NH_F64 || bounds[2].dtype == NH_F64;
-    const double count =
-        ceil((double)(nh_scalar_exact(bounds[1].dtype, bounds[1].value) - start) / (double)step);
-    if (!(count >= 0) || step == 0)
+    const double steps =
+        (double)(nh_scalar_exact(bounds[1].dtype, bounds[1].value) - start) / (double)step;
+    const double count = ceil(steps);
+    if (!(steps >= 0) || step == 0)
         return nh_fail_at(err, NH_BAD_VALUE, call->loc, "this range never reaches its end");
     nh_args args = {.shape = {1, {(int64_t)fmin(count, 0x1p62)}}, .dtype = dtype};
     if (start == 0 && step == 1)

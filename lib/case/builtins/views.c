@@ -11,6 +11,9 @@ nh_status nh_call_reverse(nh_value *out, const nh_builtin_call *call)
     const nh_step *source = NULL;
     NH_TRY(nh_argument_tensor(&source, call));
     nh_shape order = same_order(nh_step_shape(source)->rank);
+    if (order.rank > 2 && !call->builtin->is_attribute)
+        return nh_fail_at(call->parser->err, NH_BAD_SHAPE, call->loc,
+                          "t() takes at most a matrix; write transpose() or permute()");
     for (int axis = 0; axis < order.rank; axis++)
         order.dims[axis] = order.rank - 1 - axis;
     return nh_builtin_add(out, call, NH_OP_PERMUTE, source, (nh_args){.shape = order});
@@ -122,17 +125,40 @@ nh_status nh_call_unflatten(nh_value *out, const nh_builtin_call *call)
                           (nh_args){.shape = nh_shape_spliced(shape, axis, 1, &parts)});
 }
 
+/* The dimensions that stay keep their order. */
 nh_status nh_call_movedim(nh_value *out, const nh_builtin_call *call)
 {
     const nh_step *source = NULL;
-    int from = 0;
-    int to = 0;
+    nh_shape from;
+    nh_shape to;
     NH_TRY(nh_argument_tensor(&source, call));
-    const int rank = nh_step_shape(source)->rank;
-    NH_TRY(nh_argument_axis(&from, call, 1, 0, rank));
-    NH_TRY(nh_argument_axis(&to, call, 2, 0, rank));
-    return nh_builtin_add(out, call, NH_OP_PERMUTE, source,
-                          (nh_args){.shape = nh_order_moving(rank, from, to)});
+    NH_TRY(nh_value_shape(&from, call->parser, &call->arguments[1]));
+    NH_TRY(nh_value_shape(&to, call->parser, &call->arguments[2]));
+    nh_shape order = {.rank = nh_step_shape(source)->rank};
+    unsigned moved = 0;
+    unsigned filled = 0;
+    for (int i = 0; i < from.rank && i < to.rank; i++) {
+        int axis = 0;
+        int place = 0;
+        NH_TRY(nh_locate(nh_axis_resolve(&axis, from.dims[i], order.rank, call->parser->err),
+                         call->loc, call->parser->err));
+        NH_TRY(nh_locate(nh_axis_resolve(&place, to.dims[i], order.rank, call->parser->err),
+                         call->loc, call->parser->err));
+        order.dims[place] = axis;
+        moved |= 1U << axis;
+        filled |= 1U << place;
+    }
+    if (from.rank != to.rank || __builtin_popcount(moved) != from.rank ||
+        __builtin_popcount(filled) != from.rank)
+        return nh_fail_at(call->parser->err, NH_BAD_VALUE, call->loc,
+                          "movedim needs a destination for each source, and neither twice");
+    for (int place = 0; place < order.rank; place++) {
+        if (!(filled >> place & 1)) {
+            order.dims[place] = __builtin_ctz(~moved);
+            moved |= moved + 1;
+        }
+    }
+    return nh_builtin_add(out, call, NH_OP_PERMUTE, source, (nh_args){.shape = order});
 }
 
 nh_status nh_call_contiguous(nh_value *out, const nh_builtin_call *call)

@@ -235,6 +235,31 @@ static void leave_open(nh_tile *out, nh_walker *walker, const nh_node *node)
     }
 }
 
+/* As in isnan(x), which is x != x. Only whether it is a NaN is in doubt. */
+static void compare_with_itself(nh_tile *out, nh_walker *walker, const nh_node *node)
+{
+    const nh_map *map = nh_step_op(node->step)->map;
+    const double of_number = map->real((const double[]){0, 0});
+    const double of_nan = map->real((const double[]){NAN, NAN});
+    const nh_tile *x = nh_walker_tile(walker, node->operands[0]);
+    out->is_exact = false;
+    for (int i = 0; i < out->count; i++) {
+        const nh_range range = nh_ranges_at(x, i);
+        const double one = nh_range_has_numbers(&range) ? of_number : of_nan;
+        const double other = range.may_be_nan ? of_nan : of_number;
+        out->low[i] = fmin(one, other);
+        out->high[i] = fmax(one, other);
+    }
+    nh_ranges_collapse(out);
+}
+
+static void settle_anchors(nh_tile *out)
+{
+    nh_ranges_spread(out);
+    for (int i = 0; i < out->count; i++)
+        out->low[i] = out->high[i] - out->low[i] <= 1 ? out->high[i] : out->low[i];
+}
+
 static void evaluate(nh_tile *out, nh_walker *walker, const nh_node *node)
 {
     const nh_step *step = node->step;
@@ -252,6 +277,8 @@ static void evaluate(nh_tile *out, nh_walker *walker, const nh_node *node)
         nh_flow_sort(out, walker, node);
     else if (form == NH_COMPOSITE)
         finish_composite(out, walker, node);
+    else if (nh_step_has(step, NH_COMPARES) && step->operands[0] == step->operands[1])
+        compare_with_itself(out, walker, node);
     else if (form == NH_MAP)
         nh_flow_map(out, walker, node);
     else if (form == NH_SUM)
@@ -260,6 +287,8 @@ static void evaluate(nh_tile *out, nh_walker *walker, const nh_node *node)
         nh_flow_pick(out, walker, node);
     else
         nh_flow_product(out, walker, node);
+    if (step->hints.is_anchor)
+        settle_anchors(out);
     if (form == NH_MAP && nh_step_op(step)->map->keeps_low_bits)
         keep_low_bits(out, step->dtype);
     if (step->dtype == NH_BOOL && (nh_step_op(step)->traits & NH_DISCRETE)) /* 0 or 1 as it is */
