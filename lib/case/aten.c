@@ -170,8 +170,10 @@ static nh_status take_indices(nh_value *out, nh_value *by_axis, nh_parser *parse
     if (out->type != NH_VALUE_TENSOR || list.list.count > nh_step_shape(out->tensor)->rank)
         return nh_fail_at(parser->err, NH_BAD_SHAPE, list.loc, "%d indices are too many for %s",
                           list.list.count, nh_value_label(out).text);
-    for (int axis = 0; axis < list.list.count; axis++)
-        by_axis[axis] = list.list.items[axis];
+    for (int i = 0, axis = 0; i < list.list.count && axis < NH_MAX_RANK; i++) {
+        by_axis[axis] = list.list.items[i];
+        axis += nh_dimensions_indexed(&by_axis[axis]);
+    }
     return NH_OK;
 }
 
@@ -220,8 +222,10 @@ nh_status nh_call_repeat(nh_value *out, nh_parser *parser, nh_call_site *site)
 {
     const int count = count_positional(site) - 1;
     nh_value *items = NULL;
-    if (site->is_numpy && nh_word_is(site->name, "repeat"))
-        return call_as(out, parser, site, "repeat_interleave");
+    if (site->is_numpy && nh_word_is(site->name, "repeat")) {
+        site->name = nh_word_of("repeat_interleave");
+        return nh_call_repeat_interleave(out, parser, site);
+    }
     if (count < 2)
         return nh_call_plainly(out, parser, site);
     NH_TRY(NH_NEW(items, count, parser->arena, parser->err));

@@ -70,4 +70,10 @@ void nh_describe_unknown_function(nh_error *err, const nh_call_site *site);
 nh_status nh_view_bits(nh_value *out, nh_parser *parser, const nh_step *source, nh_dtype to,
                        bool packs, nh_loc loc);
 
+/* counted.c */
+nh_dialect nh_call_nonzero, nh_call_one_hot, nh_call_repeat_interleave;
+
+/* The places where the tensor is not zero, as a vector for each of its dimensions. */
+nh_status nh_mask_indices(nh_value *out, nh_parser *parser, nh_value mask);
+
 #endif

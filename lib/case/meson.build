@@ -13,6 +13,7 @@ case_sources = files(
   'attributes.c',
   'call.c',
   'call_site.c',
+  'counted.c',
   'decode.c',
   'dialects.c',
   'expect.c',

@@ -207,6 +207,9 @@ nh_status nh_parse_subscripts(nh_value *value, nh_parser *parser);
 /* indices.c: `indices` has a tensor, a list or None for each axis of `value`, which becomes the
  * result. */
 nh_status nh_index(nh_value *value, nh_parser *parser, const nh_value *indices, nh_loc loc);
+/* A mask stands for as many subscripts as it has dimensions. */
+int nh_dimensions_indexed(const nh_value *index);
+
 nh_status nh_index_put(nh_value *value, nh_parser *parser, const nh_value *indices,
                        const nh_value *source, bool accumulates, nh_loc loc);
 

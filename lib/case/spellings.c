@@ -43,12 +43,14 @@ static const struct {
     {"addmm", "gemm"},
     {"addmv", "gemm"},
     {"alias", "detach"},
+    {"argwhere", "nonzero_static"},
     {"baddbmm", "gemm"},
     {"constant_pad_nd", "pad"},
     {"empty_strided", "empty"},
     {"fill", "zeros_like"},
     {"fold", "col2im"},
     {"moveaxis", "movedim"},
+    {"nonzero", "nonzero_static"},
     {"scalar_tensor", "tensor"},
     {"split_with_sizes", "split"},
     {"sym_is_contiguous", "is_contiguous"},
@@ -121,7 +123,8 @@ static const struct {
 static const struct {
     const char *name, *advice;
 } lacking[] = {
-    {"nonzero", "its shape would depend on values; write nonzero_static(x, size=)"},
+    {"masked_select", "write x[mask]"},
+    {"resize_", "write y = x.flatten()[:n].reshape(shape)"},
     {"randint", "write input(shape, i64, low=, high=)"},
     {"normal", "write mean + std * randn(shape)"},
     {"standard_normal", "write randn(shape)"},

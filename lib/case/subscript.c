@@ -103,7 +103,14 @@ nh_status nh_parse_subscripts(nh_value *value, nh_parser *parser)
         NH_TRY(NH_GROW(subscripts, count, parser->arena, parser->err));
         indices[count].type = NH_VALUE_NONE;
         NH_TRY(parse_subscript(&subscripts[count], &indices[count], parser));
-        has_indices |= indices[count++].type != NH_VALUE_NONE;
+        const nh_value *index = &indices[count++];
+        has_indices |= index->type != NH_VALUE_NONE;
+        for (int more = nh_dimensions_indexed(index) - 1; more > 0 && count < NH_MAX_SUBSCRIPTS;
+             more--) {
+            NH_TRY(NH_GROW(subscripts, count, parser->arena, parser->err));
+            subscripts[count] = subscripts[count - 1];
+            indices[count++].type = NH_VALUE_NONE;
+        }
     } while (nh_parser_accept(parser, ",") && !nh_parser_at(parser, "]"));
     NH_TRY(nh_parser_close(parser, &opener));
 

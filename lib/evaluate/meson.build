@@ -12,6 +12,7 @@ evaluate_sources = files(
   'plan.c',
   'rounded.c',
   'rounded_reductions.c',
+  'step.c',
   'terms.c',
   'tile.c',
   'tiled.c',

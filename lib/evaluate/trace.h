@@ -6,8 +6,8 @@
 #ifndef NH_EVALUATE_TRACE_H
 #define NH_EVALUATE_TRACE_H
 
-#include "lib/backends/fault.h"
 #include "lib/base/stop.h"
+#include "lib/evaluate/fault.h"
 #include "lib/reference/operands.h"
 
 /* More flags of an element, after those of scalar.h. */

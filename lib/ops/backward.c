@@ -31,6 +31,12 @@ static value weight_terms(nh_body *body, const saved *it)
     return MUL(it->upstream, MUL(SUB(it->input, nh_as_rounded(body, it->mean)), it->scale));
 }
 
+static value over_rows(nh_body *body, value terms)
+{
+    return nh_with_stored_sums(body, nh_reduced(body, NH_OP_SUM, terms, ALONG(0), false),
+                               EACH_TERM);
+}
+
 static value as_shaped(nh_body *body, value statistic, nh_shape shape)
 {
     REQUIRE(count_of(statistic) == nh_shape_count(&shape),
@@ -60,8 +66,8 @@ NH_DEFINE(native_layer_norm_backward, TENSOR(grad_out), TENSOR(input),
     const nh_shape sizes = nh_list_argument(body, "normalized_shape");
     const value input =
         input_gradient(body, &it, x[5] ? nh_merged(body, x[5], 0, dims.rank) : NULL, ALONG(1));
-    const value weight = nh_reduced(body, NH_OP_SUM, weight_terms(body, &it), ALONG(0), false);
-    const value bias = nh_reduced(body, NH_OP_SUM, it.upstream, ALONG(0), false);
+    const value weight = over_rows(body, weight_terms(body, &it));
+    const value bias = over_rows(body, it.upstream);
     return nh_results(body,
                       (value[]){nh_reshaped(body, input, *shape_of(x[1])),
                                 nh_as_statistic(body, nh_reshaped(body, weight, sizes)),

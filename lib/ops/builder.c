@@ -81,6 +81,14 @@ value nh_with_roundings(nh_body *body, value x, int64_t roundings)
     return x;
 }
 
+value nh_with_stored_sums(nh_body *body, value x, int64_t count)
+{
+    nh_hints *hints = hints_of(body, x);
+    if (hints)
+        hints->stored_sums = count;
+    return x;
+}
+
 value nh_stays_wide(nh_body *body, value x)
 {
     nh_hints *hints = hints_of(body, x);

@@ -103,9 +103,13 @@ value nh_reduced(nh_body *body, nh_op op, value x, const nh_shape *dims, bool ke
 /* The largest term, as a shift that cancels. */
 value nh_shift(nh_body *body, value x, const nh_shape *dims, bool keepdim);
 
+/* As a count of partial sums: one for each term. */
+#define EACH_TERM INT64_MAX
+
 /* Each gives `x` the hint of that name. */
 value nh_may_store(nh_body *body, value x);
 value nh_with_roundings(nh_body *body, value x, int64_t roundings);
+value nh_with_stored_sums(nh_body *body, value x, int64_t count);
 value nh_stays_wide(nh_body *body, value x);
 value nh_as_anchor(nh_body *body, value x);
 

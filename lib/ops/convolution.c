@@ -55,7 +55,9 @@ static value weight_gradient(nh_body *body, value upstream, value x, value weigh
     const value left =
         nh_merged(body, nh_moved(body, as_matrices(body, upstream, 1, it->groups), 0, 2), 2, 2);
     const value right = nh_merged(body, nh_moved(body, columns_of(body, x, it), 0, 2), 2, 2);
-    return nh_reshaped(body, CALL2(MATMUL, left, nh_moved(body, right, 1, 2)), *shape_of(weight));
+    const value products = CALL2(MATMUL, left, nh_moved(body, right, 1, 2));
+    /* Some kernels add a sample at a time. */
+    return nh_reshaped(body, nh_with_stored_sums(body, products, size_of(x, 0)), *shape_of(weight));
 }
 
 static value place_same_windows(nh_body *body, nh_sliding *how, value x)

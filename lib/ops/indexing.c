@@ -75,9 +75,7 @@ NH_DEFINE(take_along_dim, TENSOR(input), NEEDS(INDICES, indices), MAY(INTEGER, d
 NH_DEFINE(one_hot, NEEDS(INDICES, input), NEEDS(INTEGER, num_classes))
 {
     const int64_t classes = INTEGER(num_classes, 0);
-    REQUIRE_AS(
-        NH_BAD_SYNTAX, classes > 0,
-        "nanhound's one_hot needs the number of classes, since its shape cannot depend on values");
+    REQUIRE_AS(NH_BAD_SYNTAX, classes > 0, "one_hot needs a positive number of classes");
     const value apart =
         nh_spliced(body, nh_checked(body, x[0], classes), rank_of(x[0]), 0, (nh_shape){1, {1}});
     return nh_body_cast(body, CALL2(EQ, apart, nh_counting(body, classes)), NH_I64);

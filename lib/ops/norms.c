@@ -54,13 +54,18 @@ value nh_define_rms_norm(nh_body *body, const value *x)
     return MUL(x[0], inverse_deviation(body, check_last_dimension(body, x[0]), ALONG(-1), eps));
 }
 
-value nh_as_statistic(nh_body *body, value x)
+static bool has_f32_operand(const nh_body *body)
 {
     for (int k = 0; k < body->composite->operand_count; k++) {
         if (body->composite->converted[k] == NH_F32)
-            return nh_stays_wide(body, x);
+            return true;
     }
-    return x;
+    return false;
+}
+
+value nh_as_statistic(nh_body *body, value x)
+{
+    return has_f32_operand(body) ? nh_stays_wide(body, x) : x;
 }
 
 nh_shape nh_normalised_dims(nh_body *body, value x, const value *weights, int count)
@@ -164,6 +169,10 @@ static value normalise_channels(nh_body *body, normalised *out, value x, int fir
         return MUL(SUB(x, nh_as_rounded(body, mean)),
                    CALL(RSQRT, ADD(variance, NUMBER(REAL(eps, 1e-5)))));
     *out = normalise(body, x, &dims, REAL(eps, 1e-5));
+    if (!has_f32_operand(body)) { /* kernels then save both in the dtype, and read them back */
+        nh_may_store(body, out->mean);
+        nh_may_store(body, out->scale);
+    }
     return out->result;
 }
 

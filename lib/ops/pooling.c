@@ -179,7 +179,8 @@ NH_DEFINE(avg_pool, TENSOR(input), AVERAGE_POOL)
     const nh_shape dims = kernel_dims(&how);
     const value sums = nh_reduced(
         body, NH_OP_SUM, nh_windows(body, batch, &how, nh_integer_number(0)), &dims, false);
-    return nh_batched_as(body, DIV(sums, divisors(body, &how)), x[0]);
+    const nh_op divide = nh_is_float(body->dtype) ? NH_OP_DIV : NH_OP_TRUNC_DIVIDE;
+    return nh_batched_as(body, nh_apply(body, divide, sums, divisors(body, &how)), x[0]);
 }
 
 NH_DEFINE(avg_pool_backward, TENSOR(grad_output), TENSOR(input), AVERAGE_POOL)
@@ -236,19 +237,20 @@ value nh_adaptive_average(nh_body *body, value x, const nh_shape *output)
         is_even &= windows > 0 && input.dims[axis] % windows == 0;
         even.kernel.dims[axis] = even.stride.dims[axis] =
             windows > 0 ? input.dims[axis] / windows : 0;
-        terms *= even.kernel.dims[axis] + 2;
+        terms *= even.kernel.dims[axis] + (windows > 0 && input.dims[axis] % windows ? 2 : 0);
     }
     const nh_shape dims = kernel_dims(&even);
-    if (is_even)
-        return nh_with_roundings(body,
-                                 nh_reduced(body, NH_OP_MEAN,
-                                            nh_windows(body, x, &even, nh_integer_number(0)), &dims,
-                                            false),
-                                 2);
+    const int64_t stored = input.rank == 3 ? EACH_TERM : 0; /* as PyTorch has it on a CPU */
+    if (is_even) {
+        const value windows = nh_windows(body, x, &even, nh_integer_number(0));
+        const value mean = nh_reduced(body, NH_OP_MEAN, windows, &dims, false);
+        return nh_with_stored_sums(body, nh_with_roundings(body, mean, 2), stored);
+    }
     value counts = NULL;
     for (int axis = 0; axis < input.rank; axis++) {
         const adaptive it = adapt(body, &input, output, axis);
         x = nh_sum_of_taps(body, x, 2 + axis, it.taps, axis ? 0 : terms);
+        x = nh_with_stored_sums(body, x, axis ? 0 : stored);
         counts = axis ? MUL(counts, it.counts) : it.counts;
     }
     return nh_with_roundings(body, DIV(x, counts), 2);
@@ -284,9 +286,10 @@ NH_DEFINE(adaptive_avg_pool_backward, TENSOR(grad_output), TENSOR(input))
         shares = nh_may_store(body, DIV(shares, axes[axis].counts));
         terms *= output.dims[axis] / input.dims[axis] + 2;
     }
-    for (int axis = 0; shares && axis < input.rank; axis++)
-        shares =
-            nh_sum_of_taps(body, shares, 2 + axis,
-                           windows_of_each(body, &axes[axis], input.dims[axis]), axis ? 0 : terms);
+    for (int axis = 0; shares && axis < input.rank; axis++) {
+        const value windows = windows_of_each(body, &axes[axis], input.dims[axis]);
+        shares = nh_sum_of_taps(body, shares, 2 + axis, windows, axis ? 0 : terms);
+        shares = nh_with_stored_sums(body, shares, axis ? 0 : EACH_TERM);
+    }
     return nh_batched_as(body, shares, x[1]);
 }

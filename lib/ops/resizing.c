@@ -90,15 +90,17 @@ static value linear(nh_body *body, value x, const resizing *it)
 {
     bool has_ties = false;
     const value starts = starts_of(body, it, true, &has_ties);
-    const value t =
-        SUB(CALL(RELU, places_of(body, it, x)), nh_placed(body, starts, it->axis, rank_of(x)));
+    const value t = nh_may_store(body, SUB(CALL(RELU, places_of(body, it, x)),
+                                           nh_placed(body, starts, it->axis, rank_of(x))));
     value sum = NULL;
     for (int tap = -has_ties; tap <= 1; tap++) {
         const value weight =
             nh_may_store(body, CALL(RELU, SUB(NUMBER(1), CALL(ABS, SUB(t, NUMBER(tap))))));
         const value term = WHERE(
             CALL2(GT, weight, NUMBER(0)),
-            nh_with_roundings(body, MUL(weight, tap_of(body, x, it, starts, tap)), 2), NUMBER(0));
+            nh_may_store(body,
+                         nh_with_roundings(body, MUL(weight, tap_of(body, x, it, starts, tap)), 2)),
+            NUMBER(0));
         sum = sum ? ADD(sum, term) : term;
     }
     return sum;

@@ -1,11 +1,12 @@
 /* grid_sample: an image at places that a tensor gives, from -1 to 1 along each axis. */
 #include "lib/ops/resizing.h"
+#include <stdlib.h>
 
 /* In ATen's order. */
 typedef enum { BILINEAR, NEAREST, BICUBIC } interpolation;
 typedef enum { ZEROS, BORDER, REFLECTION } padding;
 
-enum { MOST_TAPS = 4, MOST_AXES = 3 };
+enum { MOST_TAPS = 5, MOST_AXES = 3 };
 
 typedef struct {
     interpolation mode;
@@ -84,21 +85,20 @@ static int find_taps(nh_body *body, tap *taps, const sampler *how, value coordin
     const value start =
         nh_body_cast(body, nh_as_anchor(body, floor_within(body, place, limit)), NH_I64);
     const value t = SUB(place, start);
-    if (how->mode == BICUBIC) {
-        for (int i = -1; i <= 2; i++)
-            taps[i + 1] =
-                tap_at(body, how, ADD(start, WHOLE(i)), nh_cubic_weight(body, t, i), size);
-        return 4;
-    }
-    const value distance = CALL(ABS, t);
     const value is_below = CALL2(LT, t, NUMBER(0));
-    taps[0] = tap_at(body, how, start, SUB(NUMBER(1), distance), size);
-    for (int i = 1; i <= 2; i++) {
-        const value is_used = i == 1 ? CALL(LOGICAL_NOT, is_below) : is_below;
-        taps[i] = tap_at(body, how, ADD(start, WHOLE(i == 1 ? 1 : -1)), distance, size);
-        taps[i].is_read = taps[i].is_read ? CALL2(LOGICAL_AND, taps[i].is_read, is_used) : is_used;
+    const int reach = how->mode == BICUBIC ? 2 : 1;
+    for (int i = -reach; i <= reach; i++) {
+        const value weight = how->mode == BICUBIC ? nh_cubic_weight(body, t, i)
+                             : i                  ? CALL(ABS, t)
+                                                  : SUB(NUMBER(1), CALL(ABS, t));
+        tap *own = &taps[i + reach];
+        *own = tap_at(body, how, ADD(start, WHOLE(i)), weight, size);
+        if (abs(i) == reach) { /* only the one on the side of the place is read */
+            const value is_used = i < 0 ? is_below : CALL(LOGICAL_NOT, is_below);
+            own->is_read = own->is_read ? CALL2(LOGICAL_AND, own->is_read, is_used) : is_used;
+        }
     }
-    return 3;
+    return 2 * reach + 1;
 }
 
 typedef struct {

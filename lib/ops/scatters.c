@@ -38,8 +38,10 @@ static value scatter_checked(nh_body *body, value x, int axis, value index, valu
         return nh_gathered(
             body, runs, axis,
             nh_expanded(body, nh_any_from(body, starts, SUB(ends, WHOLE(1))), *shape_of(x)));
-    return nh_body_add(
-        body, (nh_step){.op = op, .operands = {runs, starts, ends}, .args.shape = *ALONG(axis)});
+    return nh_body_add(body, (nh_step){.op = op,
+                                       .operands = {runs, starts, ends},
+                                       .args.shape = *ALONG(axis),
+                                       .hints.stored_sums = EACH_TERM});
 }
 
 value nh_scattered(nh_body *body, value x, int axis, value index, value source, nh_op op,

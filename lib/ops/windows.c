@@ -121,6 +121,17 @@ static value overlap_taps(nh_body *body, const nh_sliding *how, int axis)
     return nh_inverted_taps(body, sources, destinations, all.dims[0], how->input.dims[axis]);
 }
 
+/* How many windows one element can be in. */
+static int64_t most_overlaps(const nh_sliding *how)
+{
+    int64_t count = 1;
+    for (int axis = 0; axis < how->input.rank; axis++) {
+        const int64_t reached = (nh_window_span(how, axis) - 1) / how->stride.dims[axis] + 1;
+        count *= reached < how->kernel.dims[axis] ? reached : how->kernel.dims[axis];
+    }
+    return count;
+}
+
 value nh_overlapped(nh_body *body, value windows, const nh_sliding *how)
 {
     const int rank = how->input.rank;
@@ -134,8 +145,10 @@ value nh_overlapped(nh_body *body, value windows, const nh_sliding *how)
         paired.dims[2 + axis] = how->kernel.dims[axis] * how->output.dims[axis];
     }
     value sum = nh_reshaped(body, nh_permuted(body, windows, order), paired);
-    for (int axis = 0; axis < rank; axis++)
+    for (int axis = 0; axis < rank; axis++) {
         sum = nh_sum_of_taps(body, sum, 2 + axis, overlap_taps(body, how, axis),
-                             axis ? 0 : nh_shape_count(&how->kernel));
+                             axis ? 0 : most_overlaps(how));
+        sum = nh_with_stored_sums(body, sum, axis ? 0 : EACH_TERM);
+    }
     return sum;
 }

@@ -58,12 +58,13 @@ typedef struct {
 
 /* What a built-in definition says of one of its steps, beyond the arithmetic. */
 typedef struct {
-    int64_t roundings;  /* that another way to compute it may add; in a sum, to each term */
-    bool may_be_stored; /* usual kernels round it to the composite's dtype */
-    bool is_shift;      /* it is the largest term, and serves only as a shift that cancels */
-    bool is_anchor;     /* it is a floor, and the steps after it hold for the number above too */
-    bool stays_wide;    /* it is a result, and has f32 where the composite has a half type */
-    bool is_kept;       /* a judge reads its elements and its operands */
+    int64_t roundings;   /* that another way to compute it may add; in a sum, to each term */
+    int64_t stored_sums; /* of a sum: usual kernels keep up to so many partial ones in the result */
+    bool may_be_stored;  /* usual kernels round it to the composite's dtype */
+    bool is_shift;       /* it is the largest term, and serves only as a shift that cancels */
+    bool is_anchor;      /* it is a floor, and the steps after it hold for the number above too */
+    bool stays_wide;     /* it is a result, and has f32 where the composite has a half type */
+    bool is_kept;        /* a judge reads its elements and its operands */
 } nh_hints;
 
 struct nh_step {

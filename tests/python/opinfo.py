@@ -69,7 +69,8 @@ class _LastCall(TorchFunctionMode):
     written = None
 
     def __torch_function__(self, func, types, args=(), kwargs=None):
-        name = resolve_name(func).replace("torch.spmm", "torch.mm")  # they are one function
+        name = resolve_name(func) or f"torch.{func.__name__}"
+        name = name.replace("torch.spmm", "torch.mm")  # they are one function
         if name != "torch.Tensor.device.__get__":
             self.written = _write(name, args, kwargs or {})
         return func(*args, **(kwargs or {}))

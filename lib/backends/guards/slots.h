@@ -3,8 +3,8 @@
 #ifndef NH_BACKENDS_GUARDS_SLOTS_H
 #define NH_BACKENDS_GUARDS_SLOTS_H
 
-#include "lib/backends/fault.h"
 #include "lib/backends/guards/region.h"
+#include "lib/evaluate/fault.h"
 #include "lib/program/op_id.h"
 #include "lib/tensor/tensor.h"
 

@@ -30,10 +30,15 @@ static bool accept_pair(nh_parser *parser, const char *first, const char *second
            nh_parser_accept(parser, second);
 }
 
+static bool has_dtype(const nh_value *value, nh_dtype dtype)
+{
+    return value->type == NH_VALUE_TENSOR && value->tensor->dtype == dtype;
+}
+
 /* max takes bools, though argmax does not. */
 static nh_status locate(nh_value *value, const nh_builtin_call *call, nh_op extreme)
 {
-    if (value->type == NH_VALUE_TENSOR && value->tensor->dtype == NH_BOOL)
+    if (has_dtype(value, NH_BOOL))
         NH_TRY(nh_builtin_cast(value, call, NH_U8));
     return reduce(value, call, nh_ops[extreme].pick->sign > 0 ? NH_OP_ARGMAX : NH_OP_ARGMIN);
 }
@@ -83,6 +88,8 @@ nh_status nh_call_extreme(nh_value *out, const nh_builtin_call *call)
 nh_status nh_call_square(nh_value *out, const nh_builtin_call *call)
 {
     *out = call->arguments[0];
+    if (has_dtype(out, NH_BOOL) && !call->is_numpy)
+        NH_TRY(nh_builtin_cast(out, call, NH_I64));
     return nh_builtin_operate(out, call, NH_OP_MUL, *out);
 }
 

@@ -232,6 +232,18 @@ static bool add_terms(summation *it, int64_t first, int64_t end)
     return are_exact;
 }
 
+/* In roundings of the accumulator. A few partial sums in a half type are usual, as with atomic
+ * adds. Many do real harm, and a bound that allowed them could fail nothing. */
+static long double stored_roundings(const nh_flow *flow, int64_t count)
+{
+    enum { MOST_STORED_SUMS = 32 };
+    const nh_hints *hints = &flow->step->hints;
+    const int64_t terms = count > hints->roundings ? count : hints->roundings;
+    const int64_t stored = hints->stored_sums < terms ? hints->stored_sums : terms;
+    const int lost_bits = flow->accumulator->precision - nh_dtypes[flow->dtype].format.precision;
+    return stored <= MOST_STORED_SUMS && lost_bits > 0 ? ldexpl(stored, lost_bits) : 0;
+}
+
 /* An online softmax rescales its totals whenever it meets a larger term. At worst that adds a
  * function's error and a product to every addition, which only the wide envelope allows for. */
 long double nh_flow_roundings(const nh_flow *flow, int64_t count)
@@ -245,7 +257,7 @@ long double nh_flow_roundings(const nh_flow *flow, int64_t count)
                                              nh_working_dtype(flow->dtype), &zero, 1),
                            flow->working->precision);
     return each * nh_contract_roundings(flow->contract, count + flow->step->hints.roundings) +
-           EXTRA_ROUNDINGS;
+           stored_roundings(flow, count) + EXTRA_ROUNDINGS;
 }
 
 static void widen(nh_range *range, long double reach)

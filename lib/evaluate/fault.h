@@ -1,6 +1,6 @@
 /* What a backend can do wrong, other than return a wrong value. */
-#ifndef NH_BACKENDS_FAULT_H
-#define NH_BACKENDS_FAULT_H
+#ifndef NH_EVALUATE_FAULT_H
+#define NH_EVALUATE_FAULT_H
 
 typedef enum {
     NH_NO_FAULT,
