@@ -20,7 +20,7 @@ _IN_TORCH = """
     logaddexp logcumsumexp cumprod logit lerp addcmul addcdiv xlogy nan_to_num cosine_similarity
     pairwise_distance pdist select_scatter slice_scatter index_select take_along_dim masked_scatter
     nonzero_static sort argsort topk scatter scatter_add scatter_reduce index_add repeat_interleave
-    roll native_layer_norm
+    roll
 """
 
 _IN_FUNCTIONAL = """
@@ -35,7 +35,7 @@ _IN_FUNCTIONAL = """
 """
 
 _IN_ATEN = """
-    elu native_group_norm native_layer_norm_backward native_group_norm_backward convolution
+    elu native_layer_norm native_layer_norm_backward convolution
     convolution_backward max_pool2d_with_indices_backward avg_pool2d_backward
     _adaptive_avg_pool2d_backward upsample_nearest2d upsample_bilinear2d grid_sampler_2d flip repeat
     tile reflection_pad1d reflection_pad2d reflection_pad3d replication_pad1d replication_pad2d
@@ -122,18 +122,26 @@ def _einsum(*operands: Array, equation: str, **named: Array) -> Array:
     return torch.einsum(equation, *operands, *named.values())
 
 
-def _subscripts(indices: tuple[Array, ...], dim: int) -> tuple[Any, ...]:
-    return (None,) * dim + indices
-
-
-def _index(x: Array, *indices: Array, dim: int = 0) -> Array:
-    return torch.ops.aten.index(x, _subscripts(indices, dim % x.ndim))
+def _index(x: Array, *indices: Array, dim: int = 0, **more: Array) -> Array:
+    return torch.ops.aten.index(x, [None] * (dim % x.ndim) + [*indices, *more.values()])
 
 
 def _index_put(
-    x: Array, values: Array, *indices: Array, dim: int = 0, accumulate: bool = False
+    x: Array, values: Array, *indices: Array, dim: int = 0, accumulate: bool = False, **more: Array
 ) -> Array:
-    return torch.ops.aten.index_put(x, _subscripts(indices, dim % x.ndim), values, accumulate)
+    subscripts = [None] * (dim % x.ndim) + [*indices, *more.values()]
+    return torch.ops.aten.index_put(x, subscripts, values, accumulate)
+
+
+def _on_dense_operands(function: Function) -> Function:
+    """For an inner op of ATen, whose public caller makes them so."""
+
+    def dense(it: Any) -> Any:
+        return it.contiguous() if isinstance(it, torch.Tensor) else it
+
+    return lambda *operands, **keywords: function(
+        *map(dense, operands), **{name: dense(it) for name, it in keywords.items()}
+    )
 
 
 def torch_ops() -> dict[str, Function]:
