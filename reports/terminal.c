@@ -247,6 +247,18 @@ static const json_t *run_of(const json_t *record, const json_t *backend)
     return NULL;
 }
 
+/* A reason's later lines give detail, such as a caret under a wrong declaration. */
+static int first_line_length(const char *reason)
+{
+    return (int)strcspn(reason, "\n");
+}
+
+static void say_later_lines(const nh_console *console, const char *reason)
+{
+    const char *rest = reason + first_line_length(reason);
+    nh_say_lines(console, 2, rest + (*rest == '\n'));
+}
+
 static void say_tallies(const nh_console *console, const json_t *record, const json_t *backends,
                         bool with_unavailable)
 {
@@ -254,12 +266,13 @@ static void say_tallies(const nh_console *console, const json_t *record, const j
     for (size_t i = 1; i < json_array_size(backends); i++) {
         const json_t *backend = json_array_get(backends, i);
         const json_t *run = run_of(record, backend);
+        const char *reason = nh_json_string(backend, "reason");
         if (run)
             nh_say(console, NH_PLAIN, "%s%s: %s", separator, nh_json_string(backend, "name"),
                    nh_run_phrase(run).text);
         else if (with_unavailable && !nh_json_flag(backend, "available"))
-            nh_say(console, NH_PLAIN, "%s%s: unavailable (%s)", separator,
-                   nh_json_string(backend, "name"), nh_json_string(backend, "reason"));
+            nh_say(console, NH_PLAIN, "%s%s: unavailable (%.*s)", separator,
+                   nh_json_string(backend, "name"), first_line_length(reason), reason);
         else
             continue;
         separator = "    ";
@@ -334,12 +347,15 @@ void nh_say_absences(const nh_console *console, const json_t *record, bool with_
         const char *reason = nh_json_string(backend, "reason");
         if (nh_json_flag(backend, "idle") && nh_json_integer(record, "exit") != 2) {
             nh_say(console, NH_BAD, "not judged:");
-            nh_say(console, NH_PLAIN, " %s was asked for, and %s%s%s\n", name,
+            nh_say(console, NH_PLAIN, " %s was asked for, and %s%s%.*s\n", name,
                    nh_json_flag(backend, "available") ? "judged no step" : "is unavailable",
-                   *reason ? ": " : "", reason);
+                   *reason ? ": " : "", first_line_length(reason), reason);
+            say_later_lines(console, reason);
         } else if (with_unavailable && *reason) {
-            nh_say(console, NH_PLAIN, "%s: %s (%s)\n", name,
-                   nh_json_flag(backend, "available") ? "idle" : "unavailable", reason);
+            nh_say(console, NH_PLAIN, "%s: %s (%.*s)\n", name,
+                   nh_json_flag(backend, "available") ? "idle" : "unavailable",
+                   first_line_length(reason), reason);
+            say_later_lines(console, reason);
         }
         const char *kernel = NULL;
         json_t *why = NULL;
@@ -409,7 +425,9 @@ void nh_terminal_backends(const nh_console *console, const json_t *backends)
         nh_say(console, NH_STRONG, "%s: ", nh_json_string(backend, "name"));
         if (!nh_json_flag(backend, "available")) {
             nh_say(console, NH_DOUBTFUL, "unavailable");
-            nh_say(console, NH_PLAIN, " (%s)\n", nh_json_string(backend, "reason"));
+            const char *reason = nh_json_string(backend, "reason");
+            nh_say(console, NH_PLAIN, " (%.*s)\n", first_line_length(reason), reason);
+            say_later_lines(console, reason);
             continue;
         }
         nh_say(console, NH_GOOD, "available\n");

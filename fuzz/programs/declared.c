@@ -4,6 +4,7 @@
 
 #include "fuzz/programs/cost.h"
 #include "fuzz/programs/inputs.h"
+#include "fuzz/programs/limited.h"
 #include "lib/program/gather.h"
 #include "lib/reference/kernels.h"
 
@@ -106,10 +107,15 @@ nh_status nh_draw_declared_step(nh_program *program, const nh_step_plan *plan, n
         NH_TRY(keep_indices_in_range(distributions, plan, program->arena, err));
     for (int k = 0; k < count; k++) {
         const nh_declared_operand *operand = &declaration->operands[k];
+        const nh_limited limited = {operand, *instance};
+        if (nh_operand_is_limited(operand) && !operand->is_number)
+            NH_TRY(nh_draw_limited(&distributions[k], &limited, random, err));
         const nh_input_plan input = {nh_declared_dtype(operand, instance),
                                      nh_declared_shape(operand, instance), distributions[k],
                                      .is_dense = is_dense};
-        if (operand->is_number) {
+        if (operand->is_number && nh_operand_is_limited(operand)) {
+            NH_TRY(nh_add_limited_number(&operands[k], program, &limited, random, err));
+        } else if (operand->is_number) {
             const nh_number drawn = nh_draw_themed_literal(random, NH_F32, plan->theme);
             const nh_number number = nh_real_number(nh_scalar_real(drawn.dtype, drawn.value));
             NH_TRY(nh_program_add_literal(&operands[k], program, number, err));
@@ -117,8 +123,11 @@ nh_status nh_draw_declared_step(nh_program *program, const nh_step_plan *plan, n
             NH_TRY(add_tensor(&operands[k], program, input, declaration->layout, random, err));
         }
     }
-    const nh_step *marked = operands[nh_random_between(random, 0, count - 1)];
-    if (!nh_step_is_literal(marked) && nh_random_one_in(random, 3))
-        NH_TRY(nh_plant_special(program, marked, random, err));
+    const int k = nh_random_between(random, 0, count - 1);
+    const nh_limited marked = {&declaration->operands[k], *instance};
+    if (!nh_step_is_literal(operands[k]) && nh_random_one_in(random, 3))
+        NH_TRY(nh_operand_is_limited(marked.operand)
+                   ? nh_plant_limited(program, operands[k], &marked, random, err)
+                   : nh_plant_special(program, operands[k], random, err));
     return nh_declaration_add_call(program, declaration, instance, operands, err);
 }

@@ -59,8 +59,7 @@ nh_status nh_plant_special(nh_program *program, const nh_step *operand, nh_rando
                            nh_error *err)
 {
     nh_number value = nh_draw_special(random, operand->dtype);
-    NH_TRY(
-        plant(program, operand, nh_random_one_in(random, 8) ? LINE : ELEMENT, value, random, err));
+    NH_TRY(nh_plant_value(program, operand, value, random, err));
     if (!nh_random_one_in(random, 4))
         return NH_OK;
     if (nh_random_one_in(random, 3))
@@ -68,6 +67,13 @@ nh_status nh_plant_special(nh_program *program, const nh_step *operand, nh_rando
     else if (nh_is_float(value.dtype) && nh_random_one_in(random, 2))
         value.value.real = -value.value.real;
     return plant(program, operand, ELEMENT, value, random, err);
+}
+
+nh_status nh_plant_value(nh_program *program, const nh_step *operand, nh_number value,
+                         nh_random *random, nh_error *err)
+{
+    return plant(program, operand, nh_random_one_in(random, 8) ? LINE : ELEMENT, value, random,
+                 err);
 }
 
 /* The dtype's value nearest to `value`, which is finite unless `value` is NaN. */

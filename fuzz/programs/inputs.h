@@ -26,6 +26,10 @@ nh_status nh_add_dominant_matrix(const nh_step **out, nh_program *program,
 nh_status nh_plant_special(nh_program *program, const nh_step *operand, nh_random *random,
                            nh_error *err);
 
+/* Writes `value` to one element, or now and then to a line. */
+nh_status nh_plant_value(nh_program *program, const nh_step *operand, nh_number value,
+                         nh_random *random, nh_error *err);
+
 /* Writes one element that no other can hide: the dtype's largest or, unless `is_finite`, NaN or
  * Inf. */
 nh_status nh_plant_extreme(nh_program *program, const nh_step *operand, bool is_finite,

@@ -7,6 +7,7 @@ program_sources = files(
   'generate.c',
   'splice.c',
   'inputs.c',
+  'limited.c',
   'mutate.c',
   'distribution.c',
   'plan.c',

@@ -1,6 +1,7 @@
 #include "fuzz/programs/mutate.h"
 
 #include "fuzz/programs/inputs.h"
+#include "fuzz/programs/limited.h"
 #include "fuzz/programs/resize.h"
 #include "fuzz/programs/splice.h"
 #include "lib/program/rewrite.h"
@@ -45,14 +46,30 @@ static nh_status resize_operand(nh_program *out, mutation *change)
                              change->arena, change->err);
 }
 
+static nh_status redraw_limited(const nh_step **operand, nh_program *program,
+                                const nh_limited *limited, nh_random *random, nh_error *err)
+{
+    nh_input_plan plan = {(*operand)->dtype, *nh_step_shape(*operand),
+                          .is_dense = nh_random_one_in(random, 4)};
+    if (nh_step_is_literal(*operand))
+        return nh_add_limited_number(operand, program, limited, random, err);
+    if (nh_random_one_in(random, 2))
+        return nh_plant_limited(program, *operand, limited, random, err);
+    NH_TRY(nh_draw_limited(&plan.distribution, limited, random, err));
+    return nh_add_input(operand, program, &plan, random, err);
+}
+
 static nh_status edit_operand(nh_step *draft, const nh_step *original, nh_program *program,
                               void *context, nh_error *err)
 {
     const mutation *change = context;
     const nh_step **operand = &draft->operands[change->k];
     nh_random *random = change->random;
+    nh_limited limited;
     if (original != change->step)
         return NH_OK;
+    if (nh_find_limited(&limited, change->generator->backend, original, change->k))
+        return redraw_limited(operand, program, &limited, random, err);
     if (nh_step_is_literal(*operand))
         return nh_program_add_literal(operand, program,
                                       nh_draw_literal(random, original->converted[change->k]), err);

@@ -151,6 +151,7 @@ static nh_status plugin_run(nh_backend *backend, const nh_call *call, nh_error *
     const nh_declaration *declaration = nh_backend_declaration_of(backend, call->step);
     if (!declaration)
         return nh_fail(err, NH_UNSUPPORTED, "no kernel is declared for this call");
+    NH_TRY(nh_declaration_check_values(declaration, call->step, call->operands, err));
     const nh_plugin_device *device = ((const nh_plugin_kernel *)declaration->kernel)->device;
     if (!device)
         return call_kernel(declaration, call, NULL, err);

@@ -79,7 +79,7 @@ typedef struct {
     const char *operands; /* "a[m, n], b[m, n]" */
     nh_plugin_status (*run)(const nh_plugin_call *call);
     const char *dtypes;             /* "f16, f32"; by default f32 */
-    const char *sizes;              /* "n % 8 == 0, n <= 4096"; by default any from 1 */
+    const char *sizes;              /* "n % 8 == 0, 0 <= t < n": of axes and of values */
     const char *layout;             /* "dense", the default; "rows", "strided" or "any" */
     const nh_plugin_device *device; /* by default, the host's memory */
 } nh_plugin_kernel;

@@ -34,6 +34,8 @@ def kernel(
         @nanhound.kernel("silu(a) * b", "a[m, n], b[m, n]", dtypes="f16, f32")
         def swiglu(a, b): ...
 
+    `sizes` limits the axes and the values of operands, as in "n % 8 == 0, 0 <= t < n".
+
     It is called with the operands in their order here, and returns its result. If it has a
     parameter `out` that is no operand, it writes the result there instead.
     """

@@ -47,6 +47,13 @@ class Running(CommandTest):
             self.assertEqual(oracles, {"y1": "crash", "y2": "guard", "y4": "error"})
             self.assertIn("told so by 4", findings["y4"]["explanation"])
 
+    def test_a_kernel_gets_no_value_outside_its_limits(self):
+        call = 'x = arange(4).float()[None]\ny = fused("swiglu", "silu(a) * b", a={}, b=x)'
+        with mock.patch.dict(os.environ, TEST_PLUGIN="sizes=0 <= a < n"):
+            for a, judged in [("x", 1), ("x + 1", 0), ("x - 0.5", 0), ("x / x", 0)]:
+                with self.subTest(a):
+                    self.assertEqual(self.tally(call.format(a), f"{TWINS},only=swiglu"), judged)
+
     def test_the_command_line_adds_to_the_plugins_contract(self):
         with mock.patch.dict(os.environ, TEST_PLUGIN="contract=ftz,acc=f16"):
             said = self.said(0, "backends", "-b", f"{TWINS},acc=f64")
@@ -70,6 +77,7 @@ class Running(CommandTest):
             ("dtypes=i8", TWINS, "fails in i8"),
             ("sizes=q <= 3", TWINS, "a dimension of the operands"),
             ("sizes=n <= 3, n % 4 == 0", TWINS, "leave none for n"),
+            ("sizes=0 <= a < q", TWINS, "\n  0 <= a < q\n           ^\n"),
             ("layout=packed", TWINS, "'packed'"),
         ]:
             with self.subTest(reason), mock.patch.dict(os.environ, TEST_PLUGIN=habit):

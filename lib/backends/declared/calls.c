@@ -122,8 +122,8 @@ static bool bind_operand(nh_instance *instance, bool *has_dtype, const nh_declar
            nh_layout_is_of_class(&given->layout, declaration->layout);
 }
 
-static bool bind_operands(nh_instance *instance, const nh_declaration *declaration,
-                          const nh_step *step)
+bool nh_declaration_bind(nh_instance *instance, const nh_declaration *declaration,
+                         const nh_step *step)
 {
     bool has_dtype = false;
     for (int i = 0; i < NH_MAX_DIMENSIONS; i++)
@@ -183,7 +183,7 @@ bool nh_declaration_takes(const nh_declaration *declaration, const nh_step *step
                       step->operand_count != declaration->operand_count
                 : step->op != declaration->plain_op)
         return false;
-    if (!bind_operands(&instance, declaration, step))
+    if (!nh_declaration_bind(&instance, declaration, step))
         return false;
     if (formula)
         return nh_formulas_are_same(formula->text, declaration->formula.text);

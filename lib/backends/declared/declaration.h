@@ -19,13 +19,26 @@ typedef struct {
     int64_t least, most, multiple;
 } nh_dimension;
 
+/* One end of an operand's values: a number, perhaps with a dimension's size added. */
+typedef struct {
+    bool is_given, is_strict, has_size;
+    int dimension;
+    long double offset;
+} nh_bound;
+
 typedef struct {
     bool is_number;
     bool has_dtype; /* of its own; otherwise it has the call's */
     nh_dtype dtype;
     nh_shape axes; /* a fixed size, or ~i for dimension i */
     int place;     /* among the operands of `plain_op` */
+    nh_bound low, high;
 } nh_declared_operand;
+
+static inline bool nh_operand_is_limited(const nh_declared_operand *operand)
+{
+    return operand->low.is_given || operand->high.is_given;
+}
 
 typedef struct {
     nh_formula formula;
@@ -83,6 +96,24 @@ bool nh_layout_is_of_class(const nh_layout *layout, nh_layout_class wanted);
 
 /* Whether the step is a call of the kernel. */
 bool nh_declaration_takes(const nh_declaration *declaration, const nh_step *step);
+
+/* Whether the step's operands have the declared shapes, dtypes and layouts, and their sizes if so.
+ */
+bool nh_declaration_bind(nh_instance *instance, const nh_declaration *declaration,
+                         const nh_step *step);
+
+/* Both ends are included, and there is nothing between them if low > high. */
+typedef struct {
+    long double low, high;
+} nh_value_limits;
+
+/* The finite values of the operand's dtype that its limits leave. A number counts as an f32. */
+nh_value_limits nh_declared_values(const nh_declared_operand *operand, const nh_instance *instance);
+
+/* For a step that it takes, with these operands: NH_UNSUPPORTED if a value is outside its limits.
+ * A driver asks before every call, so that no kernel ever sees such a value. */
+nh_status nh_declaration_check_values(const nh_declaration *declaration, const nh_step *step,
+                                      const nh_array *operands, nh_error *err);
 
 /* Which operand of a step that it takes is the declaration's operand k. */
 int nh_declaration_place(const nh_declaration *declaration, const nh_step *step, int k);

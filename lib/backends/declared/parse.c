@@ -1,11 +1,13 @@
 /* The texts of a declaration. */
+#include <math.h>
+
 #include "lib/backends/declared/declaration.h"
 #include "lib/case/formula.h"
 #include "lib/case/lexer.h"
 
 typedef struct {
     nh_lexer lexer;
-    const char *field;
+    const char *field, *text;
     nh_declaration *out;
     nh_arena *arena;
     nh_error *err;
@@ -19,12 +21,30 @@ static bool accept(reader *it, const char *text)
     return true;
 }
 
+/* Adds to the error the part of the text around `place`, with a caret under that. */
+static nh_status point_at(const reader *it, nh_word place, nh_status status)
+{
+    enum { MOST_BEFORE = 60, MOST_AFTER = 30 };
+    const char *start = place.start;
+    while (start > it->text && start[-1] != '\n' && place.start - start < MOST_BEFORE)
+        start--;
+    const int before = (int)(place.start - start);
+    const size_t after = strcspn(place.start, "\n");
+    nh_error_append(it->err, "\n%.*s\n%*s^",
+                    before + (after < MOST_AFTER ? (int)after : MOST_AFTER), start, before, "");
+    return status;
+}
+
 static nh_status expected(const reader *it, const char *wanted)
 {
-    if (it->lexer.token.type == NH_TOKEN_END)
-        return nh_fail(it->err, NH_BAD_SYNTAX, "its %s end where %s should be", it->field, wanted);
-    return nh_fail(it->err, NH_BAD_SYNTAX, "its %s have '%s' where %s should be", it->field,
-                   nh_word_label(it->lexer.token.text).text, wanted);
+    const nh_token *token = &it->lexer.token;
+    if (token->type == NH_TOKEN_END) {
+        nh_error_set(it->err, (nh_loc){0}, "its %s end where %s should be", it->field, wanted);
+        return point_at(it, nh_word_of(strchr(it->text, '\0')), NH_BAD_SYNTAX);
+    }
+    nh_error_set(it->err, (nh_loc){0}, "its %s have '%s' where %s should be", it->field,
+                 nh_word_label(token->text).text, wanted);
+    return point_at(it, token->text, NH_BAD_SYNTAX);
 }
 
 /* items = item { "," item } */
@@ -33,6 +53,7 @@ static nh_status read_items(reader it, const char *field, const char *text,
 {
     it.lexer = nh_lexer_start(text);
     it.field = field;
+    it.text = text;
     do {
         NH_TRY(item(&it));
     } while (accept(&it, ","));
@@ -130,13 +151,9 @@ static nh_status read_allowed_dtype(reader *it)
     return NH_OK;
 }
 
-/* limit = NAME ( ">=" SIZE | "<=" SIZE | "%" SIZE "==" "0" ) */
-static nh_status read_limit(reader *it)
+/* size limit = DIMENSION ( ">=" SIZE | "<=" SIZE | "%" SIZE "==" "0" ) */
+static nh_status read_size_limit(reader *it, nh_dimension *dimension)
 {
-    const int i = find_dimension(it->out, it->lexer.token.text);
-    if (i == it->out->dimension_count)
-        return expected(it, "a dimension of the operands");
-    nh_dimension *dimension = &it->out->dimensions[i];
     nh_lexer_advance(&it->lexer);
     if (accept(it, ">="))
         return read_size(&dimension->least, it);
@@ -146,6 +163,148 @@ static nh_status read_limit(reader *it)
         return expected(it, "'>=', '<=' or '%'");
     NH_TRY(read_size(&dimension->multiple, it));
     return accept(it, "==") && accept(it, "0") ? NH_OK : expected(it, "'== 0'");
+}
+
+/* Its number, or the count if there is none. */
+static int find_operand(const nh_declaration *declaration, nh_word name)
+{
+    int k = 0;
+    while (k < declaration->operand_count && !nh_word_is(name, declaration->formula.parameters[k]))
+        k++;
+    return k;
+}
+
+/* bound = [ "-" ] NUMBER | DIMENSION [ ( "+" | "-" ) SIZE ] */
+static nh_status read_bound(nh_bound *out, reader *it)
+{
+    const nh_token *token = &it->lexer.token;
+    *out = (nh_bound){.is_given = true, .dimension = find_dimension(it->out, token->text)};
+    out->has_size = out->dimension < it->out->dimension_count;
+    if (out->has_size)
+        nh_lexer_advance(&it->lexer);
+    const int sign = accept(it, "-") ? -1 : 1;
+    if (out->has_size) {
+        int64_t offset = 0;
+        if (sign < 0 || accept(it, "+"))
+            NH_TRY(read_size(&offset, it));
+        out->offset = (long double)(sign * offset);
+        return NH_OK;
+    }
+    if (token->type != NH_TOKEN_NUMBER ||
+        !isfinite(nh_scalar_real(token->number.dtype, token->number.value)))
+        return expected(it, "a finite number or a dimension of the operands");
+    out->offset = sign * nh_scalar_exact(token->number.dtype, token->number.value);
+    nh_lexer_advance(&it->lexer);
+    return NH_OK;
+}
+
+/* Whether a comparison comes next. It `rises` if its left side is the lesser. */
+static bool accept_comparison(reader *it, bool *rises, bool *is_strict)
+{
+    const nh_token *token = &it->lexer.token;
+    *rises = nh_token_is(token, "<") || nh_token_is(token, "<=");
+    *is_strict = nh_token_is(token, "<") || nh_token_is(token, ">");
+    return accept(it, "<") || accept(it, "<=") || accept(it, ">") || accept(it, ">=");
+}
+
+static nh_status set_bound(reader *it, nh_word name, bool is_low, nh_bound bound, bool is_strict)
+{
+    nh_declared_operand *operand = &it->out->operands[find_operand(it->out, name)];
+    nh_bound *end = is_low ? &operand->low : &operand->high;
+    if (end->is_given) {
+        nh_error_set(it->err, (nh_loc){0}, "its sizes give %s a second %s limit",
+                     nh_word_label(name).text, is_low ? "lower" : "upper");
+        return point_at(it, name, NH_BAD_VALUE);
+    }
+    *end = bound;
+    end->is_strict = is_strict;
+    return NH_OK;
+}
+
+/* The sizes are the most generous ones, so some calls may still have no value. */
+static nh_status check_some_value(const reader *it, nh_word name)
+{
+    const nh_declaration *declaration = it->out;
+    const nh_declared_operand *operand = &declaration->operands[find_operand(declaration, name)];
+    nh_instance instance = {0};
+    if (operand->high.has_size)
+        instance.sizes[operand->high.dimension] =
+            declaration->dimensions[operand->high.dimension].most;
+    if (operand->low.has_size)
+        instance.sizes[operand->low.dimension] =
+            declaration->dimensions[operand->low.dimension].least;
+    for (int dtype = 0; dtype < NH_DTYPE_COUNT; dtype++) {
+        instance.dtype = (nh_dtype)dtype;
+        if (!declaration->dtypes[dtype])
+            continue;
+        const nh_value_limits values = nh_declared_values(operand, &instance);
+        if (values.low > values.high) {
+            nh_error_set(
+                it->err, (nh_loc){0}, "its sizes leave %s no value in %s", nh_word_label(name).text,
+                nh_dtypes[operand->is_number ? NH_F32 : nh_declared_dtype(operand, &instance)]
+                    .name);
+            return point_at(it, name, NH_BAD_VALUE);
+        }
+    }
+    return NH_OK;
+}
+
+static bool is_at_operand(const reader *it)
+{
+    return find_operand(it->out, it->lexer.token.text) < it->out->operand_count;
+}
+
+/* value limit = [ bound comparison ] OPERAND [ comparison bound ], with at least one bound */
+static nh_status read_value_limit(reader *it)
+{
+    static const char comparison[] = "'<', '<=', '>' or '>='";
+    const bool has_first = !is_at_operand(it);
+    nh_bound bound = {0};
+    bool rises = false;
+    bool is_strict = false;
+    if (has_first) {
+        NH_TRY(read_bound(&bound, it));
+        if (!accept_comparison(it, &rises, &is_strict))
+            return expected(it, comparison);
+    }
+    if (!is_at_operand(it))
+        return expected(it, "an operand");
+    const nh_word name = it->lexer.token.text;
+    nh_lexer_advance(&it->lexer);
+    if (has_first)
+        NH_TRY(set_bound(it, name, rises, bound, is_strict));
+    if (accept_comparison(it, &rises, &is_strict)) {
+        NH_TRY(read_bound(&bound, it));
+        NH_TRY(set_bound(it, name, !rises, bound, is_strict));
+    } else if (!has_first) {
+        return expected(it, comparison);
+    }
+    return check_some_value(it, name);
+}
+
+/* Whether the item that starts here names an operand, other than by a dimension's name. */
+static bool limits_values(reader it)
+{
+    for (; it.lexer.token.type != NH_TOKEN_END && it.lexer.token.type != NH_TOKEN_BAD &&
+           !nh_token_is(&it.lexer.token, ",");
+         nh_lexer_advance(&it.lexer)) {
+        if (is_at_operand(&it) &&
+            find_dimension(it.out, it.lexer.token.text) == it.out->dimension_count)
+            return true;
+    }
+    return false;
+}
+
+/* limit = size limit | value limit */
+static nh_status read_limit(reader *it)
+{
+    const int i = find_dimension(it->out, it->lexer.token.text);
+    if (i < it->out->dimension_count && !limits_values(*it))
+        return read_size_limit(it, &it->out->dimensions[i]);
+    if (it->lexer.token.type == NH_TOKEN_NAME && i == it->out->dimension_count &&
+        !is_at_operand(it))
+        return expected(it, "an operand or a dimension of the operands");
+    return read_value_limit(it);
 }
 
 static nh_status check_dimensions(const nh_declaration *declaration, nh_error *err)

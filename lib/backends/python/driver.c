@@ -147,13 +147,15 @@ static const bool calls_cublas[NH_OP_COUNT] = {[NH_OP_MATMUL] = true,
 static nh_status python_run(nh_backend *backend, const nh_call *call, nh_error *err)
 {
     nh_interpreter *interpreter = &((python *)backend->state)->interpreter;
+    const nh_declaration *declaration = nh_backend_declaration_of(backend, call->step);
+    if (declaration)
+        NH_TRY(nh_declaration_check_values(declaration, call->step, call->operands, err));
     if (backend->spec.on_gpu &&
         (calls_cublas[call->step->op] || (nh_step_op(call->step)->manner & NH_HAS_PRODUCTS)))
         NH_TRY(nh_check_emulation(call->step->dtype, err));
     NH_TRY(nh_interpreter_reserve(interpreter, call->memory_size, err));
     memcpy(interpreter->memory, call->memory, call->memory_size);
-    json_t *reply = nh_interpreter_ask(
-        interpreter, nh_python_request(call, nh_backend_declaration_of(backend, call->step)));
+    json_t *reply = nh_interpreter_ask(interpreter, nh_python_request(call, declaration));
     memcpy(call->memory, interpreter->memory, call->memory_size);
     const nh_status status = take_reply(backend, reply, err);
     json_decref(reply);
