@@ -147,6 +147,16 @@ static nh_status relist(nh_step *draft, const nh_step *original, const resizing 
     return NH_OK;
 }
 
+static nh_status fit_elements(nh_step *draft, const nh_step *original, const resizing *change,
+                              nh_arena *arena, nh_error *err)
+{
+    if (nh_shape_equal(&draft->args.shape, &original->args.shape))
+        return NH_OK;
+    if (original->args.data)
+        return nh_fail(err, NH_BAD_SHAPE, "a loaded tensor keeps its shape");
+    return nh_step_is_listed(original) ? relist(draft, original, change, arena, err) : NH_OK;
+}
+
 static nh_status resize_step(nh_step *draft, const nh_step *original, nh_program *program,
                              void *context, nh_error *err)
 {
@@ -160,12 +170,7 @@ static nh_status resize_step(nh_step *draft, const nh_step *original, nh_program
                 nh_step_shape(original)->dims[axis] +
                 change->growth * (change->steps[node] ? change->steps[node] : 1);
     }
-    if (nh_shape_equal(&draft->args.shape, &original->args.shape))
-        return NH_OK;
-    if (original->args.data)
-        return nh_fail(err, NH_BAD_SHAPE, "a loaded tensor keeps its shape");
-    return nh_step_is_listed(original) ? relist(draft, original, change, program->arena, err)
-                                       : NH_OK;
+    return fit_elements(draft, original, change, program->arena, err);
 }
 
 static int first_resized(const resizing *change, const nh_program *program)
@@ -194,4 +199,23 @@ nh_status nh_program_resize(nh_program *out, const nh_program *program, const nh
     change.changed = set_of(&change, node_of(step, axis));
     return nh_program_rewrite_from(out, program, first_resized(&change, program), resize_step,
                                    &change, arena, err);
+}
+
+static nh_status halve_step(nh_step *draft, const nh_step *original, nh_program *program,
+                            void *context, nh_error *err)
+{
+    const int64_t *sizes = context;
+    if (nh_step_op(original)->form != NH_INPUT)
+        return NH_OK;
+    for (int axis = 0; axis < draft->args.shape.rank; axis++) {
+        int64_t *size = &draft->args.shape.dims[axis];
+        *size = *size == sizes[0] || *size == sizes[1] ? (*size + 1) / 2 : *size;
+    }
+    return fit_elements(draft, original, &(resizing){0}, program->arena, err);
+}
+
+nh_status nh_program_halve(nh_program *out, const nh_program *program, int64_t first,
+                           int64_t second, nh_arena *arena, nh_error *err)
+{
+    return nh_program_rewrite(out, program, halve_step, (int64_t[]){first, second}, arena, err);
 }

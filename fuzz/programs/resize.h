@@ -10,4 +10,8 @@
 nh_status nh_program_resize(nh_program *out, const nh_program *program, const nh_step *step,
                             int axis, int64_t size, bool keep_end, nh_arena *arena, nh_error *err);
 
+/* Halves every axis of an input that has either length, rounding up. It fails likewise. */
+nh_status nh_program_halve(nh_program *out, const nh_program *program, int64_t first,
+                           int64_t second, nh_arena *arena, nh_error *err);
+
 #endif

@@ -30,6 +30,9 @@ void nh_drop_writes(nh_reducer *self);
 bool nh_cut_steps(nh_reducer *self);
 bool nh_bypass_steps(nh_reducer *self);
 
+/* tied.c */
+bool nh_halve_tied_sizes(nh_reducer *self);
+
 /* values.c */
 bool nh_fill_inputs(nh_reducer *self);
 bool nh_simplify_values(nh_reducer *self);

@@ -149,7 +149,8 @@ static bool shrink_structure(nh_reducer *self)
     has_shrunk |= nh_cut_steps(self);
     has_shrunk |= nh_drop_steps(self);
     has_shrunk |= nh_bypass_steps(self);
-    return shrink_shapes(self, false) || has_shrunk;
+    has_shrunk |= shrink_shapes(self, false);
+    return has_shrunk || nh_halve_tied_sizes(self);
 }
 
 /* A seeded input's values move when its shape changes, and a listed one's stay. So listing is tried
@@ -171,7 +172,7 @@ static nh_status list_seeded_inputs(nh_reducer *self, nh_arena *arena, nh_error 
     nh_arena_rewind(&self->scratch, (nh_arena_mark){0});
     if (!differs)
         return NH_OK;
-    while (shrink_shapes(self, self->best.work > large_work)) {
+    while (shrink_shapes(self, self->best.work > large_work) || nh_halve_tied_sizes(self)) {
     }
     const int64_t left = self->best.element_count;
     return left > MOST_READABLE && left > seeded.element_count / 2 ? adopt(self, &seeded, err)
@@ -211,8 +212,10 @@ static nh_status reduce(nh_reducer *self, const nh_program *program, const nh_st
         NH_TRY(shrink_in_bulk(self, arena, err));
     while (shrink_structure(self)) {
     }
-    if (nh_fill_inputs(self))
+    if (nh_fill_inputs(self)) {
         shrink_shapes(self, false);
+        nh_halve_tied_sizes(self);
+    }
     NH_TRY(list_seeded_inputs(self, arena, err));
     while (nh_simplify_values(self) && shrink_structure(self)) {
     }
