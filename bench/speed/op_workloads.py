@@ -127,6 +127,17 @@ LINEAR_ALGEBRA = {
         {**FACTORS, "c": normal(1024, 1024)},
         in_torch="torch.addmm(c, a, b, alpha=0.5, beta=2)",
     ),
+    "scaled_mm": Workload(
+        Kind.PRODUCT,
+        "scaled_mm(a, b, sa, sb, out_dtype=bf16, swizzled=False)",
+        {
+            **dict.fromkeys("ab", f"{normal(1024, 1024)}.to(float8_e4m3fn)"),
+            "sa": f"({positive(1024, 32)}).to(float8_e8m0fnu)",
+            "sb": f"({positive(32, 1024)}).to(float8_e8m0fnu)",
+        },
+        dtypes=("bf16",),
+        in_torch="(a * sa.repeat_interleave(32, 1)) @ (b * sb.repeat_interleave(32, 0))",
+    ),
     "outer": elementwise("torch.outer(a, b)", a=normal(ROWS), b=normal(WIDTH)),
     "solve_triangular": Workload(
         Kind.PRODUCT,

@@ -155,6 +155,11 @@ nh_label nh_contract_label(const nh_contract *contract)
         nh_label_append(&label, "; approximate /, sqrt and exp");
     if (contract->unfused)
         nh_label_append(&label, "; composites unfused");
+    if (contract->winograd || contract->fft)
+        nh_label_append(&label, "; convolutions by %s",
+                        !contract->fft        ? "Winograd"
+                        : !contract->winograd ? "FFT"
+                                              : "Winograd or FFT");
     if (contract->axpy_ignores_zero && !contract->may_read_zeroed)
         nh_label_append(&label, "; BLAS's rules for zero scalars");
     return label;

@@ -25,6 +25,7 @@ typedef struct {
     bool fast_math;               /* fastmath; f32 as under nvcc's --use_fast_math */
     bool unfused;                 /* unfused; a composite's intermediates may be narrowed */
     bool ieee;                    /* ieee; a kernel of unknown make uses no approximations */
+    bool winograd, fft;           /* a convolution may be computed by that method */
     bool pedantic;                /* pedantic; tensor cores are not used */
     bool splits_in_output; /* reduced; a product may add partial sums in its result's dtype */
     int ulps;              /* ulp=; of a library function, in the result's dtype */

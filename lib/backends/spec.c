@@ -63,6 +63,18 @@ static bool set_unfused(nh_spec *spec, nh_word value)
     return spec->contract.unfused = true;
 }
 
+static bool set_winograd(nh_spec *spec, nh_word value)
+{
+    (void)value;
+    return spec->contract.winograd = true;
+}
+
+static bool set_fft(nh_spec *spec, nh_word value)
+{
+    (void)value;
+    return spec->contract.fft = true;
+}
+
 static bool set_ulps(nh_spec *spec, nh_word value)
 {
     spec->contract.ulps_of_result = true;
@@ -144,6 +156,8 @@ static const struct {
     {"fastmath", NULL, JUDGED, set_fast_math},
     {"ieee", NULL, USERS, set_ieee},
     {"unfused", NULL, JUDGED, set_unfused},
+    {"winograd", NULL, JUDGED, set_winograd},
+    {"fft", NULL, JUDGED, set_fft},
     {"ulp", "a whole number", JUDGED, set_ulps},
     {"core", "the name of an OpenBLAS kernel", BLAS, set_core},
     {"threads", "a number from 1", BLAS, set_threads},

@@ -38,6 +38,7 @@ static const struct {
     {"_native_batch_norm_legit", "native_batch_norm"},
     {"_native_batch_norm_legit_no_training", "native_batch_norm"},
     {"_pdist_forward", "pdist"},
+    {"_scaled_mm", "scaled_mm"},
     {"_softmax", "softmax"},
     {"_to_copy", "tensor"},
     {"addmm", "gemm"},

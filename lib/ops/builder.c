@@ -89,6 +89,32 @@ value nh_stays_wide(nh_body *body, value x)
     return x;
 }
 
+value nh_as_convolution(nh_body *body, value product)
+{
+    nh_hints *hints = hints_of(body, product);
+    if (hints)
+        hints->is_convolution = true;
+    return product;
+}
+
+value nh_as_scale(nh_body *body, value x)
+{
+    nh_hints *hints = hints_of(body, x);
+    if (hints)
+        hints->is_scale = true;
+    return x;
+}
+
+value nh_as_quantised(nh_body *body, value product, int64_t fp8_run)
+{
+    nh_hints *hints = hints_of(body, product);
+    if (hints) {
+        hints->is_quantised = true;
+        hints->fp8_run = fp8_run;
+    }
+    return product;
+}
+
 value nh_as_anchor(nh_body *body, value x)
 {
     nh_hints *hints = hints_of(body, x);

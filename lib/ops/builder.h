@@ -107,6 +107,9 @@ value nh_shift(nh_body *body, value x, const nh_shape *dims, bool keepdim);
 value nh_may_store(nh_body *body, value x);
 value nh_with_roundings(nh_body *body, value x, int64_t roundings);
 value nh_stays_wide(nh_body *body, value x);
+value nh_as_convolution(nh_body *body, value product);
+value nh_as_scale(nh_body *body, value x);
+value nh_as_quantised(nh_body *body, value product, int64_t fp8_run);
 value nh_as_anchor(nh_body *body, value x);
 
 /* `x` as it would be after a few roundings. Kernels that multiply out (a - x) * s err by as much.

@@ -126,6 +126,8 @@ static value convolve(nh_body *body, value x, const value *operands, bool is_tra
     if (!read_geometry(body, &it, x, operands[1], is_transposed))
         return NULL;
     const value result = (is_transposed ? reversed : convolved)(body, x, operands[1], &it);
+    if (!is_transposed)
+        nh_as_convolution(body, result);
     REQUIRE(!operands[2] ||
                 (rank_of(operands[2]) == 1 && count_of(operands[2]) == size_of(result, 1)),
             "%s needs a bias for each of %" PRId64 " channels, not %s", OP_NAME, size_of(result, 1),

@@ -14,6 +14,7 @@ op_sources = files(
   'pooling.c',
   'resizing.c',
   'sampling.c',
+  'scaled_mm.c',
   'scatters.c',
   'shapes.c',
   'solve.c',

@@ -58,12 +58,16 @@ typedef struct {
 
 /* What a built-in definition says of one of its steps, beyond the arithmetic. */
 typedef struct {
-    int64_t roundings;  /* that another way to compute it may add; in a sum, to each term */
-    bool may_be_stored; /* usual kernels round it to the composite's dtype */
-    bool is_shift;      /* it is the largest term, and serves only as a shift that cancels */
-    bool is_anchor;     /* it is a floor, and the steps after it hold for the number above too */
-    bool stays_wide;    /* it is a result, and has f32 where the composite has a half type */
-    bool is_kept;       /* a judge reads its elements and its operands */
+    int64_t roundings;   /* that another way to compute it may add; in a sum, to each term */
+    bool may_be_stored;  /* usual kernels round it to the composite's dtype */
+    bool is_shift;       /* it is the largest term, and serves only as a shift that cancels */
+    bool is_anchor;      /* it is a floor, and the steps after it hold for the number above too */
+    bool stays_wide;     /* it is a result, and has f32 where the composite has a half type */
+    bool is_kept;        /* a judge reads its elements and its operands */
+    bool is_convolution; /* of its composite's first two operands; its second factor is the input */
+    bool is_scale;       /* of a quantised product, which kernels apply in any order */
+    bool is_quantised;   /* it is such a product */
+    int64_t fp8_run;     /* of its terms, how many a tensor core for fp8 may add in one sum */
 } nh_hints;
 
 struct nh_step {

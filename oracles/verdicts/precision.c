@@ -241,6 +241,37 @@ static bool explain_sum(nh_explanation *out, const nh_subject *subject, nh_verdi
     return try_fast_math(out, subject) || try_accumulators(out, subject);
 }
 
+static bool convolves(const nh_step *step)
+{
+    return step->hints.is_convolution;
+}
+
+/* The errors of the two methods are much alike, and on even data like those of TF32, so each that
+ * fits is named. */
+static bool try_transforms(nh_explanation *out, const nh_subject *subject)
+{
+    static const char *const texts[] = {
+        NULL, "a convolution by Winograd's method, which winograd would allow",
+        "a convolution by the FFT, which fft would allow",
+        "a convolution by Winograd's method or the FFT, which winograd or fft would allow"};
+    nh_hypothesis winograd = as_promised(subject);
+    nh_hypothesis fft = winograd;
+    nh_hypothesis cut = winograd;
+    winograd.contract.winograd = fft.contract.fft = true;
+    cut.contract.inputs = &nh_tf32;
+    if (!has_step(subject, convolves))
+        return false;
+    const bool is_winograd = nh_hypothesis_fits(&winograd, subject);
+    const bool is_fft = nh_hypothesis_fits(&fft, subject);
+    if (!is_winograd && !is_fft)
+        return false;
+    *out = (nh_explanation){.text = nh_label_format("%s", texts[is_winograd + 2 * is_fft]),
+                            .hypothesis = is_fft ? fft : winograd};
+    if (may_use_tf32(subject) && nh_hypothesis_fits(&cut, subject))
+        nh_label_append(&out->text, "; or inputs rounded to TF32, which inputs=tf32 would allow");
+    return true;
+}
+
 /* A composite has only worst cases, and those of narrow arithmetic would hold a gross error. A
  * violation is outside all that `unfused` allows. */
 static bool explain_composite(nh_explanation *out, const nh_subject *subject, nh_verdict verdict)
@@ -254,6 +285,7 @@ static bool explain_composite(nh_explanation *out, const nh_subject *subject, nh
                     nh_label_format("intermediates rounded to %s, or a scale folded into an "
                                     "operand, which unfused would allow",
                                     nh_dtypes[subject->in.step->dtype].name))) ||
+           try_transforms(out, subject) ||
            (!nh_error_is_gross(subject) &&
             ((may_use_tf32(subject) &&
               explain(out, &cut, subject, cut_label(subject, "rounded", &nh_tf32))) ||

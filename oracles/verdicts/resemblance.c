@@ -131,6 +131,15 @@ static int list_terms(term_list *lists, const nh_subject *subject, const nh_step
     return count;
 }
 
+/* Narrowed weights sum to 1 only roughly. */
+static bool has_weights(const term_list *it)
+{
+    double total = 0;
+    for (int term = 0; term < it->factors[0].count; term++)
+        total += it->factors[0].value[term];
+    return fabs(total - 1) < 1.0 / 16;
+}
+
 static bool explain_by_lost_terms(nh_label *out, const nh_subject *subject)
 {
     const nh_step *step = last_product(subject);
@@ -142,7 +151,8 @@ static bool explain_by_lost_terms(nh_label *out, const nh_subject *subject)
         NH_NEW(leftovers, terms, subject->trace->arena, &no_memory) != NH_OK)
         return false;
     const int sampled = list_terms(lists, subject, step);
-    for (int way = 0; sampled > 0 && way < (step == subject->in.step ? 2 : 4); way++) {
+    const bool may_normalise = step != subject->in.step && has_weights(lists);
+    for (int way = 0; sampled > 0 && way < (may_normalise ? 4 : 2); way++) {
         if (try_lost_terms(out, leftovers, lists, sampled, way % 2 == 0, way >= 2))
             return true;
     }

@@ -71,7 +71,9 @@ def unpacked(tensor: Any, torch: Any) -> Any:
 def _of_torch(tensor: Any, torch: Any) -> Array:
     """DLPack refuses a tensor that needs gradients, and older releases refuse fp8."""
     if tensor.dtype == getattr(torch, "float4_e2m1fn_x2", None):
-        return _of_torch(unpacked(tensor, torch), torch)._replace(dtype="float4_e2m1fn")
+        is_transposed = tensor.ndim > 1 and tensor.stride(-2) == 1 and tensor.stride(-1) != 1
+        codes = unpacked(tensor.mT, torch).mT if is_transposed else unpacked(tensor, torch)
+        return _of_torch(codes, torch)._replace(dtype="float4_e2m1fn")
     is_plain = type(tensor) in (torch.Tensor, torch.nn.Parameter) and tensor.layout == torch.strided
     is_dense = is_plain and tensor.is_cpu and tensor.is_contiguous() and not tensor.is_neg()
     address = tensor.data_ptr() if is_dense else 0

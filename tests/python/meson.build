@@ -23,6 +23,9 @@ foreach name, arguments : {
   'assert-numpy': [files('test_assert_correct.py'), 'WithNumPy'],
   'assert-torch': [files('test_assert_correct.py'), 'WithPyTorch'],
   'assert-in-process': files('test_in_process.py'),
+  'assert-scaled-mm': files('test_scaled_mm.py'),
+  'assert-transforms': files('test_transforms.py'),
+  'value-limits': files('test_limits.py'),
   'dtypes': files('test_dtypes.py'),
   'watch': files('test_watch.py'),
   'explain': files('test_explain.py'),
@@ -37,7 +40,7 @@ foreach name, arguments : {
     env: python_env + (name.startswith('assert-') or name == 'dtypes' ? sanitizer_env : {}),
     depends: [nanhound, helpers, library],
     suite: name in ['unavailable', 'user-file', 'own-kernels', 'assert-numpy', 'assert-in-process',
-        'numpy']
+        'assert-transforms', 'value-limits', 'numpy']
       ? 'python' : 'frameworks',
     timeout: 900)
 endforeach

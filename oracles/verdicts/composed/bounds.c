@@ -267,4 +267,9 @@ void nh_envelope_of_bounds(nh_envelope *out, const nh_enveloper *enveloper, int6
     out->usual_low = rounded_end(dtype, usual.low);
     out->usual_high = rounded_end(dtype, usual.high);
     out->nan_is_usual = usual.may_be_nan || !format->has_inf;
+    if (contract->saturates_fp8 && nh_is_fp8(dtype) && nh_step_is_widened(enveloper->in->step)) {
+        nh_envelope_allow_saturated(out, dtype);
+        out->usual_low = fminl(out->usual_low, format->max);
+        out->usual_high = fmaxl(out->usual_high, -format->max);
+    }
 }

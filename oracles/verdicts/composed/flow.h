@@ -68,6 +68,9 @@ struct nh_flow {
     nh_scales scale; /* of all of it, which may be folded into its factors */
     bool may_rescale, may_have_usual, has_weights;
     bool sums_by_loops;
+    /* Of a convolution that may be computed by transforms. */
+    double input_reach; /* by which each input may as well be off */
+    bool spreads_nan;
 };
 
 static inline const nh_flow *nh_flow_of(const nh_domain *domain, const nh_step *step)
@@ -109,6 +112,9 @@ void nh_flow_sum(nh_tile *out, nh_walker *walker, const nh_node *node);
 void nh_flow_pick(nh_tile *out, nh_walker *walker, const nh_node *node);
 void nh_flow_product(nh_tile *out, nh_walker *walker, const nh_node *node);
 void nh_flow_sort(nh_tile *out, nh_walker *walker, const nh_node *node);
+
+/* Widens the ranges of a quantised product's scales, which are not exact. */
+void nh_flow_allow_any_scaling(nh_tile *scales);
 
 /* Whether a cast may change its operand's range. */
 bool nh_flow_cast_changes(const nh_flow *flow);

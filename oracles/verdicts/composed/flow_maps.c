@@ -260,4 +260,6 @@ void nh_flow_map(nh_tile *out, nh_walker *walker, const nh_node *node)
         allow_one_function(out, flow, x, k);
     const long double more = nh_contract_roundings(flow->contract, step->hints.roundings);
     nh_flow_store(out, flow, NH_ROUNDINGS_OF_A_MAP + (double)more, info->error_class == NH_LIBRARY);
+    if (step->hints.is_scale)
+        nh_flow_allow_any_scaling(out);
 }

@@ -127,7 +127,7 @@ nh_status nh_flow_prepare_sum(nh_flow *flow, nh_error *err)
                            !truncates(flow, step);
     flow->has_weights = is_product && !flow->is_wide && nh_is_half(flow->dtype) &&
                         step == flow->owner->body && (nh_step_op(flow->owner)->traits & NH_SHIFTS);
-    return NH_OK;
+    return nh_flow_prepare_transforms(flow, err);
 }
 
 /* A cut to `inputs=` may truncate, which counts as two roundings. */
@@ -154,7 +154,8 @@ bool nh_flow_treat_factor(nh_tile *ranges, const nh_flow *flow, int k)
         nh_ranges_keep(ranges, nh_keeping_of(cut, 2, flow->contract->flushes));
     if (ranges && is_narrowed)
         nh_ranges_keep(ranges, nh_keeping_of(flow->accumulator, 1, flow->contract->flushes));
-    return is_absolute || is_folded || is_cut || is_narrowed;
+    const bool is_transformed = k == form->cofactor && nh_flow_treat_transformed(ranges, flow);
+    return is_absolute || is_folded || is_cut || is_narrowed || is_transformed;
 }
 
 static double magnitude(const nh_range *range)
@@ -237,6 +238,8 @@ static bool add_terms(summation *it, int64_t first, int64_t end)
 long double nh_flow_roundings(const nh_flow *flow, int64_t count)
 {
     const double zero = 0;
+    if (flow->step->hints.is_quantised)
+        return nh_quantised_roundings(flow, count) + EXTRA_ROUNDINGS;
     long double each = truncates(flow, flow->step) ? ROUNDINGS_ON_A_TENSOR_CORE
                        : nh_step_op(flow->step)->sum->finish == NH_FINISH_ROOT ? ROUNDINGS_IN_A_NORM
                                                                                : 1;
@@ -415,5 +418,5 @@ void nh_flow_sum(nh_tile *out, nh_walker *walker, const nh_node *node)
         nh_each_marked(walker, node, out->flags, NH_IS_UNUSUAL, sum_one,
                        &(nh_flow_site){out, walker, node, flow});
     out->has_flags = nh_tile_all_flags(out);
-    nh_flow_store(out, flow, 1, false);
+    nh_flow_store(out, flow, 1 + nh_quantised_lean(flow), false);
 }

@@ -31,6 +31,15 @@ static inline double nh_flow_smallest_kept(const nh_flow *flow, const nh_format 
 void nh_flow_sum_by_loops(nh_tile *out, nh_walker *walker, const nh_node *node,
                           const nh_flow *flow);
 
+/* flow_quantised.c: the roundings that one of a quantised product's terms meets, and those that its
+ * total meets beside them, which are none for any other sum. */
+long double nh_quantised_roundings(const nh_flow *flow, int64_t count);
+double nh_quantised_lean(const nh_flow *flow);
+
+/* flow_transforms.c: for a convolution, as the `prepare` and `treat` of flow.h. */
+nh_status nh_flow_prepare_transforms(nh_flow *flow, nh_error *err);
+bool nh_flow_treat_transformed(nh_tile *inputs, const nh_flow *flow);
+
 /* flow_weights.c: how far the narrowing of a product's first factors moves one element in practice.
  */
 double nh_weights_reach(nh_walker *walker, const nh_flow *flow, const nh_tile *factors);

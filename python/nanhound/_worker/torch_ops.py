@@ -9,6 +9,7 @@ import torch
 import torch.nn.functional as F
 
 from .calls import Array, Function, Number
+from .torch_scaled_mm import scaled_mm
 
 _IN_TORCH = """
     clone add sub mul div floor_divide remainder fmod neg abs reciprocal sqrt maximum minimum relu
@@ -166,6 +167,7 @@ def torch_ops() -> dict[str, Function]:
             "asum": _reduction(functools.partial(torch.linalg.vector_norm, ord=1)),
             "matmul": _matmul,
             "gemm": _gemm,
+            "scaled_mm": scaled_mm,
             "einsum": _einsum,
             "solve_triangular": torch.linalg.solve_triangular,
             "pad": torch.constant_pad_nd,  # F.pad takes its value as a float

@@ -81,6 +81,7 @@ class PyTorch(Framework):
     def select_modes(self, modes: list[str]) -> None:
         """PyTorch's own default lets cuBLAS add the parts of a product in f16 or bf16, and no bound
         on that could fail a long one. TF32 stays as the environment set it, unless it is asked for.
+        cuDNN's default is TF32, so convolutions are set to follow matmul, whose contract they have.
         """
         if self.gpu:
             matmul = torch.backends.cuda.matmul
@@ -88,6 +89,7 @@ class PyTorch(Framework):
             matmul.allow_bf16_reduced_precision_reduction = "reduced" in modes
             if "tf32" in modes:
                 matmul.allow_tf32 = True
+            torch.backends.cudnn.allow_tf32 = matmul.allow_tf32
 
     @contextmanager
     def holding(self, memory: mmap.mmap, size: int) -> Iterator[Any]:
