@@ -71,7 +71,7 @@ def unpacked(tensor: Any, torch: Any) -> Any:
 def _of_torch(tensor: Any, torch: Any) -> Array:
     """DLPack refuses a tensor that needs gradients, and older releases refuse fp8."""
     if tensor.dtype == getattr(torch, "float4_e2m1fn_x2", None):
-        is_transposed = tensor.ndim > 1 and tensor.stride(-2) == 1 and tensor.stride(-1) != 1
+        is_transposed = _dlpack.is_transposed(tensor.stride())
         codes = unpacked(tensor.mT, torch).mT if is_transposed else unpacked(tensor, torch)
         return _of_torch(codes, torch)._replace(dtype="float4_e2m1fn")
     is_plain = type(tensor) in (torch.Tensor, torch.nn.Parameter) and tensor.layout == torch.strided

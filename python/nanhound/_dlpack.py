@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import itertools
 import math
+from collections.abc import Sequence
 from typing import Any
 
 # The address of dense elements in row-major order, and what keeps them there.
@@ -69,8 +70,23 @@ def borrow(array: Any) -> tuple[str, tuple[int, ...], int, object]:
     shape = tuple(tensor.shape[axis] for axis in range(tensor.ndim))
     if (tensor.code, tensor.bits, tensor.lanes) == _E2M1_PAIRS:
         elements = _unpacked(_dense(tensor, shape, capsule), math.prod(shape))
+        if tensor.strides and is_transposed(tensor.strides[: tensor.ndim]):
+            doubled = (*shape[:-2], 2 * shape[-2], shape[-1])
+            return "float4_e2m1fn", doubled, *_as_two_rows(elements, doubled)
         return "float4_e2m1fn", (*shape[:-1], 2 * math.prod(shape[-1:])), *elements
     return dtype + lanes, shape, *_dense(tensor, shape, capsule)
+
+
+def is_transposed(strides: Sequence[int]) -> bool:
+    """Whether the bytes of a packed tensor, and so its pairs, run down its columns."""
+    return len(strides) > 1 and strides[-2] == 1 and strides[-1] != 1
+
+
+def _as_two_rows(memory: Memory, shape: tuple[int, ...]) -> Memory:
+    """Each row of pairs as a row of their first elements, and one of their second."""
+    data, width = ctypes.string_at(memory[0], math.prod(shape)), max(2 * shape[-1], 1)
+    rows = (data[first : first + width] for first in range(0, len(data), width))
+    return copied(b"".join(row[0::2] + row[1::2] for row in rows))
 
 
 def _unpacked(memory: Memory, size: int) -> Memory:

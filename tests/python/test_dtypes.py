@@ -71,7 +71,7 @@ class Dtypes(CommandTest):
 
     def test_pairs_of_e2m1_are_unpacked_low_half_first(self):
         bits = torch.arange(256, dtype=torch.uint8).reshape(8, 32)
-        for pairs in bits, bits.T, bits[3, 5]:
+        for pairs in bits, bits[::2, ::3], bits[3, 5]:
             halves = torch.stack((pairs & 15, pairs >> 4), -1).reshape(*pairs.shape[:-1], -1)
             values = torch.tensor(E2M1)[halves.long()]
             w = pairs.view(torch.float4_e2m1fn_x2)
@@ -81,6 +81,14 @@ class Dtypes(CommandTest):
             if pairs.ndim:
                 assert_correct(values, "w.view(torch.float4_e2m1fn_x2).float()", w=pairs)
                 assert_correct(pairs, "x.to(e2m1).view(u8)", x=values)
+
+    def test_a_transposed_e2m1_keeps_its_pairs_as_scaled_mm_reads_them(self):
+        bits = torch.arange(256, dtype=torch.uint8).reshape(2, 4, 32)
+        for pairs in bits, bits[0], bits[0, :1]:
+            halves = torch.stack((pairs & 15, pairs >> 4), -1).flatten(-2)
+            values, w = torch.tensor(E2M1)[halves.long()], pairs.view(torch.float4_e2m1fn_x2)
+            assert_correct(values.mT, "w.float()", w=w.mT)
+            assert_correct(values.mT, "w.float()", w=OnlyDLPack(w.mT))
 
     def test_views_between_all_sizes_are_pytorchs(self):
         names = "uint8 int16 bfloat16 int32 uint32 float32 int64 uint64 float64".split()
