@@ -40,8 +40,8 @@ CHAINS = {
     "geglu": elementwise("F.gelu(x[:, :2048]) * x[:, 2048:]", x=X),
     "bias_gelu": elementwise("F.gelu(x + b)", x=X, b=GAIN),
     "quick_gelu": elementwise("x * torch.sigmoid(1.702 * x)", x=X),
-    "mish": elementwise("x * torch.tanh(F.softplus(x))", x=X),
-    "elu": elementwise("torch.where(x > 0, x, torch.expm1(x))", x=X),
+    "mish_by_hand": elementwise("x * torch.tanh(F.softplus(x))", x=X),
+    "elu_by_hand": elementwise("torch.where(x > 0, x, torch.expm1(x))", x=X),
     "squared_relu": elementwise("F.relu(x) ** 2", x=X),
     "soft_cap": elementwise("30 * torch.tanh(x / 30)", x=f"10 * {LOGITS}"),
     "dropout_residual": elementwise("r + x * keep / 0.9", r=X, x=X, keep=f"{X} > -1.28"),
@@ -82,7 +82,7 @@ REDUCTIONS = {
         keep=f"({normal(8, 512, 1)} > 0).float()",
     ),
     "block_scales": reduction("x.reshape(1024, 128, 32).abs().amax(-1) / 127", x=X),
-    "cosine_similarity": reduction(
+    "cosine_similarity_by_hand": reduction(
         "(a * b).sum(-1) / (a.norm(dim=-1) * b.norm(dim=-1)).clamp(min=1e-4)", a=X, b=X
     ),
 }
@@ -92,7 +92,7 @@ NORMS_AND_LOSSES = {
         "x * torch.rsqrt((x * x).mean(-1, keepdim=True) + 1e-6) * w", x=LARGE, w=GAIN
     ),
     "residual_layer_norm": norm("F.layer_norm(x + r, [4096], w, b)", x=X, r=X, w=GAIN, b=GAIN),
-    "group_norm": norm(
+    "group_norm_by_hand": norm(
         "g = x.reshape(8, 32, -1); centred = g - g.mean(-1, keepdim=True); "
         "y = centred * torch.rsqrt(g.var(-1, correction=0, keepdim=True) + 1e-5); "
         "y.reshape(x.shape) * w + b",
@@ -100,7 +100,7 @@ NORMS_AND_LOSSES = {
         w=normal(512, 1, 1),
         b=normal(512, 1, 1),
     ),
-    "batch_norm": norm("(x - x.mean(0)) / torch.sqrt(x.var(0, correction=0) + 1e-5)", x=X),
+    "batch_norm_by_hand": norm("(x - x.mean(0)) / torch.sqrt(x.var(0, correction=0) + 1e-5)", x=X),
     "l2_normalize": norm("x / x.norm(dim=-1, keepdim=True)", x=normal(32, 1024, 128)),
     "softmax_vocabulary": norm("F.softmax(x, -1)", x=normal(1024, 32000)),
     "softmax_columns": norm("F.softmax(x, 0)", x=X),
@@ -110,7 +110,7 @@ NORMS_AND_LOSSES = {
     "softmax_gradient": norm(
         "p * (g - (g * p).sum(-1, keepdim=True))", p=probabilities(1024, 4096), g=X
     ),
-    "cross_entropy": norm(
+    "cross_entropy_by_hand": norm(
         "-torch.gather(F.log_softmax(x, -1), 1, label).mean()",
         x=LOGITS,
         label=indices(128, 1, below=32000),
@@ -121,8 +121,10 @@ NORMS_AND_LOSSES = {
         t=LOGITS,
     ),
     "z_loss": norm("(torch.logsumexp(x, -1) ** 2).mean()", x=LOGITS),
-    "binary_cross_entropy": norm("(F.softplus(x) - x * t).mean(-1)", x=X, t="rand([1024, 4096])"),
-    "huber_loss": norm(
+    "binary_cross_entropy_by_hand": norm(
+        "(F.softplus(x) - x * t).mean(-1)", x=X, t="rand([1024, 4096])"
+    ),
+    "huber_loss_by_hand": norm(
         "d = (a - b).abs(); torch.where(d < 1, 0.5 * d * d, d - 0.5).mean(-1)", a=X, b=X
     ),
 }

@@ -1,4 +1,4 @@
-"""One workload for each op, under the op's id in lib/program/ops.def, in lower case."""
+"""One workload for each primitive and each fused kernel, under the op's id in lower case."""
 
 from workload import Kind, Workload, indices, int8s, normal, positive, weights
 
@@ -35,6 +35,10 @@ INPUTS_AND_VIEWS = {
     "expand": elementwise("x.expand(4, 1024, 1024)", x=normal(ROWS, 1024)),
     "reshape": elementwise("x.T.reshape(1024, 4096)"),
     "assign": elementwise("y = x.clone(); y[512:] = k; y", x=X, k=normal(512, WIDTH)),
+    "strided": elementwise("x.unfold(1, 2, 2).sum(-1)"),
+    "bitcast": elementwise("x.view(torch.int8)", x=f"{BYTES}.to(uint8)")._replace(
+        in_torch="x.view(torch.int8)"
+    ),
     "clone": elementwise("x.clone()"),
     "cast": elementwise("x.to(torch.bfloat16)")._replace(dtypes=("f32",)),
     "cat": binary("torch.cat([a, b], -1)"),
@@ -107,7 +111,10 @@ FUNCTIONS = {
 }
 
 REDUCTIONS = {
-    **{name: reduction(f"x.{name}(-1)") for name in "sum mean cumsum amax amin argmax var".split()},
+    **{
+        name: reduction(f"x.{name}(-1)")
+        for name in "sum mean cumsum amax amin argmax argmin var".split()
+    },
     "prod": reduction("x.prod(-1)", x=f"1 + {normal(16 * ROWS, 256)} / 64"),
     "norm": reduction("x.norm(dim=-1)"),
     "asum": reduction("asum(x, -1)")._replace(in_torch="x.abs().sum(-1)"),

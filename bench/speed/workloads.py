@@ -3,29 +3,37 @@
 import re
 from pathlib import Path
 
+import composite_workloads
 import model_workloads
 import op_workloads
 from workload import Workload
 
-OP_TABLE = Path(__file__).resolve().parents[2] / "lib/program/ops.def"
+OP_TABLES = Path(__file__).resolve().parents[2] / "lib/program"
 
 # These have no kernel to judge: they supply or watch values, or give a name to a formula.
 WITHOUT_KERNEL = set("empty rand randn input load list observe opaque recorded fused".split())
 
+# These are measured by way of the ops whose definitions use them.
+INNER = {"any_from", "order", "sorted", "running_product"} | {
+    f"segment_{it}" for it in ("sum", "product", "max", "min")
+}
+
 
 def op_ids() -> set[str]:
-    return {it.lower() for it in re.findall(r"^NH_\w+\(\s*(\w+),", OP_TABLE.read_text(), re.M)}
+    rows = "".join(it.read_text() for it in OP_TABLES.glob("*.def"))
+    return {it.lower() for it in re.findall(r"^NH_\w*OP\(\s*(\w+),", rows, re.M)}
 
 
 def load() -> dict[str, Workload]:
     """Raises ValueError if an op has no workload, or two have one name."""
     ops = op_ids()
+    of_ops = op_workloads.WORKLOADS | composite_workloads.WORKLOADS
     if not ops:
-        raise ValueError(f"found no op in {OP_TABLE}")
-    if missing := ops - WITHOUT_KERNEL - op_workloads.WORKLOADS.keys():
+        raise ValueError(f"found no op in {OP_TABLES}")
+    if missing := ops - WITHOUT_KERNEL - INNER - of_ops.keys():
         names = ", ".join(sorted(missing))
-        raise ValueError(f"these ops of {OP_TABLE.name} need a row in op_workloads.py: {names}")
-    if repeated := op_workloads.WORKLOADS.keys() & model_workloads.WORKLOADS.keys():
+        raise ValueError(f"these ops need a workload: {names}")
+    if repeated := of_ops.keys() & model_workloads.WORKLOADS.keys():
         raise ValueError(f"an op and a formula share a name: {', '.join(sorted(repeated))}")
-    workloads = {**op_workloads.WORKLOADS, **model_workloads.WORKLOADS}
+    workloads = {**of_ops, **model_workloads.WORKLOADS}
     return {name: it for name, it in workloads.items() if it.needs is None or it.needs in ops}

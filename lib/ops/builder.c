@@ -123,6 +123,14 @@ value nh_as_quantised(nh_body *body, value product, int64_t fp8_run)
     return product;
 }
 
+value nh_may_lose_infinity(nh_body *body, value x)
+{
+    nh_hints *hints = hints_of(body, x);
+    if (hints)
+        hints->loses_infinity = true;
+    return x;
+}
+
 value nh_as_anchor(nh_body *body, value x)
 {
     nh_hints *hints = hints_of(body, x);

@@ -102,12 +102,12 @@ static value read_geometry(nh_body *body, geometry *it, value x, value weight, b
                       nh_sizes_argument(body, "padding", rank, 0, 0), .input = nh_spatial_sizes(x)},
                      INTEGER(groups, 1),
                      is_transposed};
-    REQUIRE(it->groups > 0 && size_of(weight, 0) >= it->groups &&
-                size_of(weight, 0) % it->groups == 0 &&
-                size_of(x, 1) ==
-                    (is_transposed ? size_of(weight, 0) : size_of(weight, 1) * it->groups),
-            "in %s the weight %s does not suit the channels of %s",
-            nh_count_label(it->groups, "group").text, LABEL(weight), LABEL(x));
+    REQUIRE(
+        it->groups > 0 && size_of(weight, 0) >= it->groups &&
+            (!is_transposed || size_of(weight, 1) > 0) && size_of(weight, 0) % it->groups == 0 &&
+            size_of(x, 1) == (is_transposed ? size_of(weight, 0) : size_of(weight, 1) * it->groups),
+        "in %s the weight %s does not suit the channels of %s",
+        nh_count_label(it->groups, "group").text, LABEL(weight), LABEL(x));
     for (int axis = 0; axis < rank; axis++)
         REQUIRE(it->how.kernel.dims[axis] > 0 && it->how.kernel.dims[axis] <= INT32_MAX &&
                     it->how.input.dims[axis] > 0,

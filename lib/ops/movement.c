@@ -143,7 +143,8 @@ static value pad_borders(nh_body *body, value x, border how)
 {
     const int given = nh_list_argument(body, "padding").rank;
     const int rank = how == WRAPPED ? given / 2 : nh_step_op(body->composite)->spatial_rank;
-    REQUIRE(given == 2 * rank && (rank_of(x) == rank + 1 || rank_of(x) == rank + 2),
+    REQUIRE(given == 2 * rank && (rank_of(x) == rank + 1 || rank_of(x) == rank + 2) &&
+                (how == WRAPPED || size_of(x, -rank - 1) > 0),
             "%s needs two ends for each dimension of %s after [N, C] or [C]", OP_NAME, LABEL(x));
     const nh_shape ends = nh_sizes_argument(body, "padding", given, 0, -INT32_MAX);
     for (ptrdiff_t i = 0; x && i < rank; i++)

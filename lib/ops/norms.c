@@ -12,7 +12,9 @@ static value inverse_deviation(nh_body *body, value x, const nh_shape *dims, dou
 
 static normalised normalise(nh_body *body, value x, const nh_shape *dims, double eps)
 {
-    const value mean = nh_reduced(body, NH_OP_MEAN, x, dims, true);
+    /* PyTorch saves 0 as the mean of nothing. */
+    const value mean = nh_may_lose_infinity(
+        body, nh_reduced(body, count_of(x) ? NH_OP_MEAN : NH_OP_SUM, x, dims, true));
     const value centred = SUB(x, mean);
     const value scale = inverse_deviation(body, centred, dims, eps);
     return (normalised){MUL(centred, scale), mean, scale};
@@ -21,7 +23,7 @@ static normalised normalise(nh_body *body, value x, const nh_shape *dims, double
 /* Either may be NULL. */
 static value scale_and_shift(nh_body *body, value x, value weight, value bias)
 {
-    x = weight ? MUL(x, weight) : x;
+    x = weight ? nh_may_lose_infinity(body, MUL(x, weight)) : x;
     return bias ? ADD(x, nh_as_rounded(body, bias)) : x;
 }
 
@@ -150,6 +152,12 @@ NH_DEFINE(native_group_norm, TENSOR(input), MAY(OPERAND, weight), MAY(OPERAND, b
                       3);
 }
 
+/* Kernels keep a channel's statistics in the dtype of its parameters, and read them back. */
+static value as_saved(nh_body *body, value statistic)
+{
+    return has_f32_operand(body) ? statistic : nh_may_store(body, statistic);
+}
+
 /* By the tensor's own statistics over the axes from `first` on but the channels', or else by the
  * running ones. */
 static value normalise_channels(nh_body *body, normalised *out, value x, int first, bool takes_own,
@@ -165,14 +173,15 @@ static value normalise_channels(nh_body *body, normalised *out, value x, int fir
         if (axis != 1)
             dims.dims[dims.rank++] = axis;
     }
-    if (!takes_own)
-        return MUL(SUB(x, nh_as_rounded(body, mean)),
-                   CALL(RSQRT, ADD(variance, NUMBER(REAL(eps, 1e-5)))));
-    *out = normalise(body, x, &dims, REAL(eps, 1e-5));
-    if (!has_f32_operand(body)) { /* kernels then save both in the dtype, and read them back */
-        nh_may_store(body, out->mean);
-        nh_may_store(body, out->scale);
+    if (!takes_own) {
+        const value centred = nh_may_lose_infinity(body, SUB(x, nh_as_rounded(body, mean)));
+        return nh_may_lose_infinity(
+            body,
+            MUL(centred, as_saved(body, CALL(RSQRT, ADD(variance, NUMBER(REAL(eps, 1e-5)))))));
     }
+    *out = normalise(body, x, &dims, REAL(eps, 1e-5));
+    as_saved(body, out->mean);
+    as_saved(body, out->scale);
     return out->result;
 }
 
@@ -210,6 +219,8 @@ NH_DEFINE(native_batch_norm, TENSOR(input), AFFINE, RUNNING, NEEDS(FLAG, trainin
 {
     const value none = CALL(CLONE, nh_expanded(body, NUMBER(0), (nh_shape){1, {0}}));
     normalised it = {NULL, none, none};
+    REQUIRE(!FLAG(training, false) || count_of(x[0]) > 0,
+            "in training %s needs elements, which %s lacks", OP_NAME, LABEL(x[0]));
     const value result = normalise_channels(body, &it, x[0], 0, FLAG(training, false), x + 3);
     const nh_shape flat = {1, {count_of(it.mean)}};
     return nh_results(body,

@@ -176,6 +176,9 @@ NH_DEFINE(avg_pool, TENSOR(input), AVERAGE_POOL)
     const value batch = read_pool(body, &how, x[0]);
     if (!batch)
         return NULL;
+    for (int axis = 0; how.input.rank == 3 && axis < 3; axis++)
+        REQUIRE(how.kernel.dims[axis] <= how.input.dims[axis],
+                "%s needs an input as large as its kernel, not %s", OP_NAME, LABEL(x[0]));
     const nh_shape dims = kernel_dims(&how);
     const value sums = nh_reduced(
         body, NH_OP_SUM, nh_windows(body, batch, &how, nh_integer_number(0)), &dims, false);

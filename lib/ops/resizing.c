@@ -94,13 +94,12 @@ static value linear(nh_body *body, value x, const resizing *it)
                                            nh_placed(body, starts, it->axis, rank_of(x))));
     value sum = NULL;
     for (int tap = -has_ties; tap <= 1; tap++) {
-        const value weight =
-            nh_may_store(body, CALL(RELU, SUB(NUMBER(1), CALL(ABS, SUB(t, NUMBER(tap))))));
-        const value term = WHERE(
-            CALL2(GT, weight, NUMBER(0)),
-            nh_may_store(body,
-                         nh_with_roundings(body, MUL(weight, tap_of(body, x, it, starts, tap)), 2)),
-            NUMBER(0));
+        const value distance = CALL(ABS, SUB(t, NUMBER(tap)));
+        const value weight = nh_may_store(body, CALL(RELU, SUB(NUMBER(1), distance)));
+        const value product =
+            nh_with_roundings(body, MUL(weight, tap_of(body, x, it, starts, tap)), 2);
+        const value term = WHERE(CALL2(LT, nh_as_rounded(body, distance), NUMBER(1)),
+                                 nh_may_store(body, product), NUMBER(0));
         sum = sum ? ADD(sum, term) : term;
     }
     return sum;

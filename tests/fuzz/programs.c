@@ -160,21 +160,43 @@ static bool has_event(const census *seen, nh_kind kind, const char *cause)
     return seen->causes & nh_causes_of_kind(kind) & nh_causes_named(nh_word_of(cause));
 }
 
+START_TEST(every_op_is_generated)
+{
+    nh_generator all;
+    nh_random random = {1};
+    prepare(&all, "{\"max_dim\": 6, \"steps\": 1}");
+    for (int op = 0; op < NH_OP_COUNT; op++) {
+        nh_scope scope = all.scope;
+        nh_generator generator;
+        census seen = {0};
+        if (!scope.ops[op] || op == NH_OP_FUSED) /* only a backend can declare a fused one */
+            continue;
+        memset(scope.ops, 0, sizeof scope.ops);
+        scope.ops[op] = true;
+        NH_MUST(nh_generator_init(&generator, &scope, NULL, &nh_test_error));
+        for (int i = 0; i < 20 && !seen.ops[op]; i++) {
+            nh_program program;
+            nh_arena_rewind(&nh_test_arena, (nh_arena_mark){0});
+            NH_MUST(nh_generate(&program, &generator, &random, &nh_test_arena, &nh_test_error));
+            count_program(&seen, &program);
+        }
+        ck_assert_msg(seen.ops[op], "%s", nh_ops[op].name);
+    }
+}
+END_TEST
+
 START_TEST(programs_mix_dtypes_broadcast_overflow_and_divide_by_zero)
 {
     nh_generator generator;
     nh_random random = {1};
     census seen = {0};
     prepare(&generator, "{\"max_dim\": 6}");
-    for (int i = 0; i < 10000; i++) {
+    for (int i = 0; i < 3000; i++) {
         nh_program program;
         nh_arena_rewind(&nh_test_arena, (nh_arena_mark){0});
         NH_MUST(nh_generate(&program, &generator, &random, &nh_test_arena, &nh_test_error));
         count_program(&seen, &program);
     }
-    for (int op = 0; op < NH_OP_COUNT; op++) /* only a backend can declare a fused one */
-        ck_assert_msg(seen.ops[op] == (generator.scope.ops[op] && op != NH_OP_FUSED), "%s",
-                      nh_ops[op].name);
     for (int dtype = 0; dtype < NH_DTYPE_COUNT; dtype++)
         ck_assert_msg(seen.dtypes[dtype], "%s", nh_dtypes[dtype].name);
     ck_assert(seen.mixed_dtypes && seen.broadcast && seen.reversed && seen.empty && seen.chained);
@@ -192,5 +214,6 @@ void nh_add_tests(TCase *tests)
     NH_ADD_TABLE(tests, a_program_and_its_descendants_keep_to_the_scope, promises);
     tcase_add_test(tests, a_parent_outside_the_scope_is_replaced);
     tcase_add_test(tests, resizing_follows_a_write_into_a_strided_input);
+    tcase_add_test(tests, every_op_is_generated);
     tcase_add_test(tests, programs_mix_dtypes_broadcast_overflow_and_divide_by_zero);
 }

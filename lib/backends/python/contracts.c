@@ -50,6 +50,11 @@ static bool is_on_gpu(const nh_step *step, bool on_gpu)
     return on_gpu;
 }
 
+static bool is_on_cpu(const nh_step *step, bool on_gpu)
+{
+    return !is_on_gpu(step, on_gpu);
+}
+
 /* A long sum of a whole tensor is split among threads, whose parts have the result's dtype. */
 static bool is_split_sum(const nh_step *step, bool on_gpu)
 {
@@ -85,6 +90,7 @@ typedef struct {
 static const torch_leeway torch_ops[NH_OP_COUNT] = {
     [NH_OP_SQRT] = {.rounded_ulps = 1}, /* MKL's promise */
     [NH_OP_GELU] = {.approximates = true, .uses_onednn = true},
+    [NH_OP_APPROXIMATE_GELU] = {.approximates = true, .uses_onednn = true},
     [NH_OP_I0] = {.is_from_cephes = true},
     [NH_OP_I1] = {.is_from_cephes = true},
     [NH_OP_SUM] = {.keeps_narrow = is_split_sum},
@@ -92,10 +98,36 @@ static const torch_leeway torch_ops[NH_OP_COUNT] = {
     [NH_OP_SOFTMAX] = {.keeps_narrow = is_along_outer},
     [NH_OP_LOG_SOFTMAX] = {.keeps_narrow = always},
     [NH_OP_LOGSUMEXP] = {.keeps_narrow = always},
+    /* These add each term to the result. */
+    [NH_OP_ADAPTIVE_AVG_POOL3D] = {.keeps_narrow = always},
+    [NH_OP_ADAPTIVE_AVG_POOL2D_BACKWARD] = {.keeps_narrow = always},
+    [NH_OP_SCATTER_ADD] = {.keeps_narrow = always},
+    [NH_OP_SCATTER_REDUCE] = {.keeps_narrow = always},
+    [NH_OP_INDEX_ADD] = {.keeps_narrow = always},
+    [NH_OP_ACCUMULATING_PUT] = {.keeps_narrow = always},
+    [NH_OP_EMBEDDING_DENSE_BACKWARD] = {.keeps_narrow = always},
+    [NH_OP_EMBEDDING_BAG] = {.keeps_narrow = always},
+    [NH_OP_MAX_POOL2D_WITH_INDICES_BACKWARD] = {.keeps_narrow = always},
+    [NH_OP_NATIVE_LAYER_NORM_BACKWARD] = {.keeps_narrow = always},
+    [NH_OP_NLL_LOSS] = {.keeps_narrow = always},
+    [NH_OP_CROSS_ENTROPY] = {.keeps_narrow = always},
+    [NH_OP_CONV_TRANSPOSE1D] = {.keeps_narrow = always},
+    [NH_OP_CONV_TRANSPOSE2D] = {.keeps_narrow = always},
+    [NH_OP_CONV_TRANSPOSE3D] = {.keeps_narrow = always},
+    [NH_OP_CONVOLUTION_BACKWARD] = {.keeps_narrow = always},
+    /* On a CPU these find their places in the grid's dtype. */
+    [NH_OP_GRID_SAMPLE] = {.keeps_narrow = is_on_cpu},
+    [NH_OP_GRID_SAMPLER_2D] = {.keeps_narrow = is_on_cpu},
+    /* With strided operands, each step is a kernel there. */
+    [NH_OP_BATCH_NORM] = {.keeps_narrow = is_on_cpu},
+    [NH_OP_NATIVE_BATCH_NORM] = {.keeps_narrow = is_on_cpu},
+    [NH_OP_INSTANCE_NORM] = {.keeps_narrow = is_on_cpu},
+    [NH_OP_SOFTMIN] = {.keeps_narrow = is_along_outer},
     [NH_OP_MATMUL] = {.uses_onednn = true},
     [NH_OP_GEMM] = {.keeps_narrow = is_addmv, .uses_onednn = true},
     /* The math kernel folds the scale's square root into both the queries and the keys. */
     [NH_OP_ATTENTION] = {.unfused = true, .uses_onednn = true},
+    [NH_OP_GENERAL_ATTENTION] = {.unfused = true},
 };
 
 static void add_torch_leeway(nh_contract *contract, const nh_step *step, bool on_gpu)
@@ -113,7 +145,8 @@ static void add_torch_leeway(nh_contract *contract, const nh_step *step, bool on
     if (own->rounded_ulps)
         contract->rounded_ulps = own->rounded_ulps;
     contract->approximates = own->approximates;
-    contract->flushes |= own->uses_onednn && step->dtype == NH_BF16;
+    const bool uses_onednn = own->uses_onednn || (nh_step_op(step)->manner & NH_HAS_PRODUCTS);
+    contract->flushes |= uses_onednn && step->dtype == NH_BF16;
 }
 
 /* Eigen flushes subnormals, rounds every step of a half type, and refines estimates of reciprocals

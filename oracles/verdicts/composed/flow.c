@@ -6,6 +6,7 @@
 #include "lib/evaluate/terms.h"
 #include "lib/evaluate/tiled.h"
 #include "oracles/verdicts/loops/ranges.h"
+#include <float.h>
 
 void nh_flow_store(nh_tile *ranges, const nh_flow *flow, double roundings, bool may_flush)
 {
@@ -253,6 +254,19 @@ static void compare_with_itself(nh_tile *out, nh_walker *walker, const nh_node *
     nh_ranges_collapse(out);
 }
 
+static void allow_nan_for_infinity(nh_tile *out)
+{
+    if (NH_LOOP(nh_are_within)(out->low, 0, DBL_MAX, true, out->count) &&
+        NH_LOOP(nh_are_within)(nh_ranges_high(out), 0, DBL_MAX, true, out->count))
+        return;
+    nh_ranges_spread(out);
+    for (int i = 0; i < out->count; i++) {
+        nh_range range = nh_ranges_at(out, i);
+        range.may_be_nan |= isinf(range.low) || isinf(range.high);
+        nh_ranges_set(out, i, range);
+    }
+}
+
 static void settle_anchors(nh_tile *out)
 {
     nh_ranges_spread(out);
@@ -287,6 +301,8 @@ static void evaluate(nh_tile *out, nh_walker *walker, const nh_node *node)
         nh_flow_pick(out, walker, node);
     else
         nh_flow_product(out, walker, node);
+    if (step->hints.loses_infinity)
+        allow_nan_for_infinity(out);
     if (step->hints.is_anchor)
         settle_anchors(out);
     if (form == NH_MAP && nh_step_op(step)->map->keeps_low_bits)

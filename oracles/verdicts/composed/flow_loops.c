@@ -252,7 +252,8 @@ static nh_summing summing_of(const workspace *it, int64_t terms, bool has_usual)
                                : gamma + 2 * DBL_EPSILON,
         .underflow = underflow,
         .least_size = underflow * 0x1p10,
-        .most_size = flow->accumulator->max / 4,
+        .most_size = flow->accumulator->max / 4 /
+                     nh_flow_sums_joined(flow, nh_shape_count(&flow->step->access.terms)),
         .additions = has_usual && nu < 0.5 ? nh_usual_additions((double)terms) : 0,
         .unit = unit,
         .of_size = nh_scaled(2, -flow->working->precision) + is_product * unit,

@@ -263,6 +263,11 @@ long double nh_flow_roundings(const nh_flow *flow, int64_t count)
            stored_roundings(flow, count) + EXTRA_ROUNDINGS;
 }
 
+double nh_flow_sums_joined(const nh_flow *flow, int64_t count)
+{
+    return 1 + (double)flow->step->hints.roundings / fmax((double)count, 1);
+}
+
 static void widen(nh_range *range, long double reach)
 {
     range->low -= isinf(range->low) ? 0 : (double)reach;
@@ -350,7 +355,10 @@ static nh_range range_of_sum(const summation *it)
 {
     const nh_flow *flow = it->flow;
     const long double roundings = nh_flow_roundings(flow, it->terms.count);
-    nh_range total = nh_range_sum_total(&it->terms, flow->accumulator, roundings, flow->contract);
+    nh_range_sum terms = it->terms;
+    for (int end = 0; end < 2; end++)
+        terms.extents[end] *= nh_flow_sums_joined(flow, terms.count);
+    nh_range total = nh_range_sum_total(&terms, flow->accumulator, roundings, flow->contract);
     const double spread = nh_flow_spread(flow, it->terms.count);
     if (spread < 1 && nh_range_is_finite(&total))
         widen(&total, (spread - 1) * (total.high / 2 - total.low / 2));

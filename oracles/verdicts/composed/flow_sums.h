@@ -7,6 +7,9 @@
 /* The most roundings that one of `count` terms can meet. */
 long double nh_flow_roundings(const nh_flow *flow, int64_t count);
 
+/* How many sums like this one a kernel may take as one, whose partial sums overflow sooner. */
+double nh_flow_sums_joined(const nh_flow *flow, int64_t count);
+
 /* What each factor of a matrix product may lose, however small it is. */
 long double nh_flow_factor_loss(const nh_flow *flow, long double roundings);
 

@@ -19,14 +19,14 @@ _IN_TORCH = """
     bitwise_left_shift bitwise_right_shift logical_and logical_or logical_xor logical_not exp2 log2
     log10 tan asin acos atan atan2 hypot sinh cosh asinh acosh atanh erfc erfinv lgamma digamma i0
     logaddexp logcumsumexp cumprod logit lerp addcmul addcdiv xlogy nan_to_num cosine_similarity
-    pairwise_distance pdist select_scatter slice_scatter index_select take_along_dim masked_scatter
+    pairwise_distance pdist select_scatter slice_scatter index_select masked_scatter
     nonzero_static sort argsort topk scatter scatter_add scatter_reduce index_add repeat_interleave
     roll
 """
 
 _IN_FUNCTIONAL = """
     gelu silu softplus softmin logsigmoid mish celu selu leaky_relu prelu hardtanh relu6 hardsigmoid
-    hardswish softsign tanhshrink softshrink hardshrink threshold glu group_norm normalize mse_loss
+    hardswish softshrink hardshrink threshold glu group_norm normalize mse_loss
     l1_loss smooth_l1_loss huber_loss binary_cross_entropy binary_cross_entropy_with_logits kl_div
     triplet_margin_loss nll_loss cross_entropy linear conv1d conv2d conv3d conv_transpose1d
     conv_transpose2d conv_transpose3d max_pool1d max_pool2d max_pool3d max_pool1d_with_indices
@@ -36,7 +36,7 @@ _IN_FUNCTIONAL = """
 """
 
 _IN_ATEN = """
-    elu native_layer_norm native_layer_norm_backward convolution
+    elu native_layer_norm convolution
     convolution_backward max_pool2d_with_indices_backward avg_pool2d_backward
     _adaptive_avg_pool2d_backward upsample_nearest2d upsample_bilinear2d grid_sampler_2d flip repeat
     tile reflection_pad1d reflection_pad2d reflection_pad3d replication_pad1d replication_pad2d
@@ -120,7 +120,14 @@ def _batch_norm(
 
 
 def _einsum(*operands: Array, equation: str, **named: Array) -> Array:
-    return torch.einsum(equation, *operands, *named.values())
+    """Integers come back as i64 wherever it takes a plain sum."""
+    tensors = [*operands, *named.values()]
+    return torch.einsum(equation, *tensors).to(tensors[0].dtype)
+
+
+def _of_floats(function: Function) -> Function:
+    """PyTorch writes it in other ops, whose first steps on integers wrap."""
+    return lambda x: function(x if x.is_floating_point() else x.float())
 
 
 def _index(x: Array, *indices: Array, dim: int = 0, **more: Array) -> Array:
@@ -169,6 +176,8 @@ def torch_ops() -> dict[str, Function]:
         ops
         | {
             "cast": _cast,
+            "softsign": _of_floats(F.softsign),
+            "tanhshrink": _of_floats(F.tanhshrink),
             "bitcast": lambda x, dtype: x.view(dtype),
             "norm": _reduction(torch.linalg.vector_norm),
             "vector_norm": _reduction(torch.linalg.vector_norm),
@@ -182,6 +191,9 @@ def torch_ops() -> dict[str, Function]:
             "circular_pad": lambda x, padding: F.pad(x, padding, mode="circular"),
             "im2col": F.unfold,
             "col2im": F.fold,
+            "take_along_dim": lambda x, indices, **dim: torch.take_along_dim(
+                x, indices.long(), **dim
+            ),
             "index": _index,
             "index_put": _index_put,
             "trunc_divide": functools.partial(torch.div, rounding_mode="trunc"),

@@ -37,7 +37,9 @@ _WIDE_UNSIGNED = ("u16", "u32", "u64")
 _SIGNED = {1: torch.int8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
 
 # PyTorch raises a plain RuntimeError for a kernel that it lacks, and for a number that it refuses.
-_LACKING = re.compile("not implemented for|cannot be converted to type .* without overflow")
+_LACKING = re.compile(
+    "not implemented for|cannot be converted to type .* without overflow|should be between 0 and 1"
+)
 
 
 def _round_to_odd(wide: Array) -> Array:
