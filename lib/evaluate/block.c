@@ -1,6 +1,7 @@
 #include "lib/evaluate/block.h"
 
 #include "lib/reference/loops/floats.h"
+#include <string.h>
 
 /* Lines that are transposed together, so that a whole cache line is written at a time. */
 enum { BAND = 8 };
@@ -112,8 +113,62 @@ static bool load_transposed(double *out, const plane *at, nh_dtype dtype, const 
     return fits;
 }
 
+/* The compiler makes vector code for each size, and for the stride of a pool. */
+static inline __attribute__((always_inline)) void
+pack_row(char *restrict to, const char *restrict from, int count, int64_t stride, size_t size)
+{
+    for (ptrdiff_t i = 0; stride == 2 && i < count; i++)
+        memcpy(to + i * size, from + 2 * i * size, size);
+    for (ptrdiff_t i = 0; stride != 2 && i < count; i++)
+        memcpy(to + i * size, from + i * stride * (ptrdiff_t)size, size);
+}
+
+/* Short rows are packed side by side first, so that one call of a loop converts many. */
+static inline __attribute__((always_inline)) bool
+load_packed(double *out, const nh_block *block, nh_dtype dtype, const char *array, size_t size)
+{
+    _Alignas(double) char packed[2 * NH_LONGEST_RUN * sizeof(double)];
+    bool fits = true;
+    int count = 0;
+    EACH_PLANE(at, block)
+    {
+        for (int row = 0; row < at.rows; row++) {
+            pack_row(packed + count * size,
+                     array + (at.place + row * at.row_stride) * (ptrdiff_t)size, at.columns,
+                     at.column_stride, size);
+            count += at.columns;
+            if (count >= NH_LONGEST_RUN) {
+                fits &= NH_LOOP(nh_load)(out, dtype, packed, 0, count);
+                out += count;
+                count = 0;
+            }
+        }
+    }
+    return NH_LOOP(nh_load)(out, dtype, packed, 0, count) && fits;
+}
+
+static bool is_worth_packing(const nh_block *block)
+{
+    const plane at = first_plane(block);
+    const bool is_transposed = at.row_stride == 1 && at.rows >= BAND && at.column_stride > 1;
+    return block->rank > 1 && !is_transposed && at.column_stride != 0 &&
+           at.columns <= (at.column_stride == 1 ? BAND : NH_LONGEST_RUN);
+}
+
 bool nh_block_load(double *out, const nh_block *block, nh_dtype dtype, const void *array)
 {
+    switch (is_worth_packing(block) ? nh_dtypes[dtype].size : 0) {
+    case 1:
+        return load_packed(out, block, dtype, array, 1);
+    case 2:
+        return load_packed(out, block, dtype, array, 2);
+    case 4:
+        return load_packed(out, block, dtype, array, 4);
+    case 8:
+        return load_packed(out, block, dtype, array, 8);
+    default:
+        break;
+    }
     bool fits = true;
     EACH_PLANE(at, block)
     {

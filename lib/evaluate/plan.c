@@ -305,13 +305,17 @@ static void order_product(nh_order *orders, nh_node *node, const operand_places 
 }
 
 /* The terms go outside the last axes along which the operand's elements lie closer than along
- * them, so that it is read in its own order. */
-static nh_order order_terms(nh_node *node, const nh_address *operand)
+ * them, so that it is read in its own order. Those of a small window go outside all, since
+ * they would not fill a vector. */
+static nh_order order_terms(const nh_plan *plan, nh_node *node, const nh_address *operand)
 {
     const nh_order *own = &node->order;
-    const int64_t spacing = node->terms.count
-                                ? imaxabs(operand->strides[node->terms.axes[node->terms.count - 1]])
-                                : INT64_MAX;
+    enum { SHORTEST_LINE = 8, LARGEST_WINDOW = 64 };
+    const int inner = node->terms.count ? node->terms.axes[node->terms.count - 1] : -1;
+    const bool is_window =
+        inner < 0 || (plan->axes[inner].extent < SHORTEST_LINE &&
+                      nh_shape_count(&node->step->access.terms) <= LARGEST_WINDOW);
+    const int64_t spacing = is_window ? INT64_MAX : imaxabs(operand->strides[inner]);
     node->batch_axes = own->count;
     while (node->batch_axes > 0 &&
            imaxabs(operand->strides[own->axes[node->batch_axes - 1]]) < spacing)
@@ -352,7 +356,7 @@ static bool add_operands(planning *it, nh_node *node, nh_axes around)
             order_product(orders, node, &places);
         else
             orders[0] = orders[1] =
-                order_terms(node, &places.addresses[__builtin_ctz(node->per_term)]);
+                order_terms(it->plan, node, &places.addresses[__builtin_ctz(node->per_term)]);
     }
     for (int k = 0; k < count; k++) {
         if (!(node->per_term >> k & 1))

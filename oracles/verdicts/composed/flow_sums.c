@@ -234,15 +234,18 @@ static bool add_terms(summation *it, int64_t first, int64_t end)
 }
 
 /* In roundings of the accumulator. A few partial sums in a half type are usual, as with atomic
- * adds. Many do real harm, and a bound that allowed them could fail nothing. */
+ * adds, and in practice they do not all lean one way. Many do real harm, and a bound that allowed
+ * them, or that grew with the magnitudes of a long sum, could fail nothing. */
 static long double stored_roundings(const nh_flow *flow, int64_t count)
 {
-    enum { MOST_STORED_SUMS = 32 };
+    enum { MOST_STORED_SUMS = 32, MOST_TERMS = 256 };
     const nh_hints *hints = &flow->step->hints;
     const int64_t terms = count > hints->roundings ? count : hints->roundings;
-    const int64_t stored = hints->stored_sums < terms ? hints->stored_sums : terms;
+    const double stored = (double)(hints->stored_sums < terms ? hints->stored_sums : terms);
     const int lost_bits = flow->accumulator->precision - nh_dtypes[flow->dtype].format.precision;
-    return stored <= MOST_STORED_SUMS && lost_bits > 0 ? ldexpl(stored, lost_bits) : 0;
+    if (stored > MOST_STORED_SUMS || terms > MOST_TERMS || lost_bits <= 0)
+        return 0;
+    return ldexpl(flow->is_usual ? fmin(stored, 2 * sqrt(stored)) : stored, lost_bits);
 }
 
 /* An online softmax rescales its totals whenever it meets a larger term. At worst that adds a
