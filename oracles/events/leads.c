@@ -109,8 +109,11 @@ static void offer_largest(search *it)
             weight = value == it->blame.value && !nh_feed_is_condition(feeds, &at);
         else if (op->form == NH_PICK)
             weight = (double)at.term == it->blame.value;
-        else if (op->form == NH_MAP && (it->is_hidden || !(op->traits & NH_ADDS)))
+        else if (op->form == NH_MAP &&
+                 (!(op->traits & NH_ADDS) || (it->is_hidden && !(op->traits & NH_COMMUTES))))
             weight = -at.operand;
+        else if (it->is_hidden && fabs(value) < fabs(nh_feed_partner(feeds, &at)))
+            weight = nextafter(weight, 0); /* the order of a definition's factors means nothing */
         if (!nh_feed_is_constant(&it->blame.feeds, &at))
             offer(it, &at, NH_IS_LARGEST, weight);
     }
@@ -171,10 +174,32 @@ static nh_lead pass_through(const nh_events *events, nh_lead lead)
     return lead;
 }
 
+/* Where two operands met in a birth inside a composite, as in 0 / 0, the way to the second. */
+static nh_lead second_way(const nh_events *events, nh_lead lead)
+{
+    while (lead.interest && nh_element_is_hidden(events, lead.element)) {
+        const nh_leads leads = direct_leads(events, lead.element);
+        if (events->births[lead.element] && leads.second.interest >= NH_IS_ZERO)
+            return pass_through(events, leads.second);
+        lead = leads.first;
+    }
+    return (nh_lead){0};
+}
+
+static bool are_of_one_step(const nh_events *events, nh_lead a, nh_lead b)
+{
+    const nh_program *program = events->trace->program;
+    return nh_program_maker(program, a.element) == nh_program_maker(program, b.element);
+}
+
 nh_leads nh_leads_of(const nh_events *events, int64_t element)
 {
     nh_leads leads = direct_leads(events, element);
+    const nh_lead inner = second_way(events, leads.first);
     leads.first = pass_through(events, leads.first);
+    if (!leads.second.interest && leads.first.interest && inner.interest >= NH_IS_ZERO &&
+        !are_of_one_step(events, leads.first, inner))
+        leads.second = inner;
     if (leads.second.element == leads.first.element)
         leads.second = (nh_lead){0};
     return leads;

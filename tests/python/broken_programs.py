@@ -106,7 +106,7 @@ def gradient_underflows_to_zeros():
 
 
 @breaks("zero underflow", says=["convolution_backward"])
-def gradient_underflows_in_an_opaque_op():
+def gradient_underflows_in_a_convolution():
     model = nn.Conv1d(2, 2, 3, bias=False).half()
     y = model(torch.full((1, 2, 5), 1e-5).half())  # first
     (y.sum() * 1e-4).backward()
@@ -164,9 +164,97 @@ def nan_in_the_data():
     raise AssertionError("the error comes with the argmax")
 
 
-@breaks("nan backend", says=["acos"])
+@breaks("zero underflow", says=["upsample_nearest1d_backward"])
+def gradient_underflows_before_an_opaque_op():
+    x = torch.ones(1, 1, 3, dtype=torch.float16, requires_grad=True)
+    faint = functional.interpolate(x, 6) * 1e-5  # first
+    (faint.sum() * 1e-4).backward()
+
+
+@breaks("zero underflow", says=["renorm has 0"])
+def underflow_in_an_opaque_op():
+    return torch.ones(2, 4).half().renorm(2, 0, 1e-8)  # first
+
+
+@breaks("nan backend", says=["special_ndtri", "it does the same in f64"])
 def an_op_that_nanhound_lacks():
+    return torch.special.ndtri(torch.tensor([0.5, 1.0001])).cummax(0).values  # first
+
+
+@breaks("nan domain", says=["acos(1.0001) has no real value"])
+def the_angle_of_a_cosine_above_one():
     return torch.tensor([0.5, 1.0001]).acos().cumprod(0)  # first
+
+
+@breaks("nan domain", says=["sqrt(-1)"])
+def through_the_one_window_that_has_it():
+    x = torch.ones(1, 1, 8, 8)
+    x[..., 0, 0] = torch.tensor(-2.0).log()
+    x[..., 7, 6] = torch.tensor(-1.0).sqrt()  # first
+    pooled = functional.avg_pool2d(functional.max_pool2d(x, 2), 2)
+    return functional.interpolate(pooled, 4, mode="bilinear")[0, 0, 3, 3].item()
+
+
+@breaks("nan inf-minus-inf", "inf overflow", says=["with these ops in f32 every output is finite"])
+def a_window_full_of_infs():
+    grown = (torch.randn(2, 4, 8, 8) + 20).half().exp()  # root
+    return functional.conv2d(grown, torch.randn(3, 4, 3, 3).half(), padding=1)  # first
+
+
+@breaks("zero underflow", says=["wholly lost to zero"])
+def lost_values_meet_a_filter_with_a_zero():
+    x, weight = torch.rand(1, 2, 6).half() * 1e-4, torch.ones(2, 2, 3).half()
+    weight[:, 0, 0] = 0
+    squares = x * x  # first
+    return functional.conv1d(squares, weight)
+
+
+@breaks("nan inf-minus-inf", "inf overflow", says=["the attention has inf in a row"])
+def an_infinite_key():
+    q, k = torch.ones(2, 1, 1, 4, 8)
+    k[0, 0, 1, 2] = torch.tensor(100.0).exp()  # root
+    return functional.scaled_dot_product_attention(q, k, q, is_causal=True)  # first
+
+
+@breaks("inf overflow", says=["embedding_dense_backward", "overflows f16"])
+def a_frequent_tokens_gradient_overflows():
+    rows = nn.Embedding(5, 3).half()(torch.full((100,), 2))  # first
+    (rows.float() * 1000).sum().backward()
+
+
+@breaks("inf overflow", says=["with these ops in f64 every output is finite"])
+def one_squared_error_overflows():
+    functional.mse_loss(torch.tensor([3e19, 1, 1, 1]), torch.zeros(4))  # first
+
+
+@breaks("inf divide-by-zero", "zero cancellation")
+def logit_of_a_saturated_sigmoid():
+    return torch.tensor([30.0]).sigmoid().logit()  # first root
+
+
+@breaks("nan overflow", says=["300 overflows e4m3fnuz (largest value 240)"])
+def beyond_an_fnuz_dtype():
+    return torch.tensor([1.0, 300.0]).to(torch.float8_e4m3fnuz).float() * 2  # first
+
+
+@breaks("nan zero-over-zero", "zero underflow", says=["underflows e5m2fnuz"])
+def beneath_an_fnuz_dtype():
+    x = torch.tensor([1.0, 1e-7]).to(torch.float8_e5m2fnuz).float()  # root
+    return x / x  # first
+
+
+@breaks("inf overflow", says=["1.70141"])
+def a_block_scale_overflows_its_product():
+    scale = torch.tensor([2.0**127]).to(torch.float8_e8m0fnu)
+    packed = torch.zeros(2, dtype=torch.uint8).view(torch.float4_e2m1fn_x2).clone()
+    return (packed.view(torch.uint8) + 6) * scale.float()  # first
+
+
+@breaks("inf overflow", says=["overflows f16"])
+def unsigned_integers_beyond_f16():
+    counts = [torch.tensor([65535], dtype=it) for it in (torch.uint16, torch.uint32)]
+    largest = torch.tensor([2**64 - 1], dtype=torch.uint64)
+    return (counts[0].float() + counts[1].float() + largest.float()).half()  # first
 
 
 @breaks("nan domain")

@@ -64,6 +64,25 @@ class Explain(TracingTest):
         error = self.error_of(shuffle, tf.constant([[-1.0, 2, 9]]))
         self.assertEqual(error.first.sentence, "Sqrt has nan: sqrt(-3) has no real value")
 
+    def test_the_chain_takes_the_right_window(self):
+        def layers(x):
+            image = tf.concat([tf.math.log(x - 2), x, x, tf.sqrt(-x)], 1)
+            pooled = tf.nn.avg_pool2d(image, 2, 2, "SAME")
+            return tf.nn.conv2d(pooled, tf.ones([2, 2, 1, 1]), 1, "SAME")[:, -1]
+
+        error = self.error_of(layers, tf.ones([1, 2, 4, 1]))
+        self.assertEqual(error.first.sentence, "Sqrt has nan: sqrt(-1) has no real value")
+
+    def test_the_unsigned_and_narrow_dtypes(self):
+        for name, value in (("uint16", 2**16 - 1), ("uint32", 2**32 - 1), ("uint64", 2**64 - 1)):
+            error = self.error_of(lambda x: tf.cast(x, tf.half), tf.constant([1, value], name))
+            self.assert_names(error, "inf overflow", "inf overflow")
+        for name in ("float8_e4m3fnuz", "float8_e5m2fnuz"):  # TensorFlow only moves these
+            x = tf.constant(tf.constant([1, 0x80], tf.uint8).numpy().view(name))
+            error = self.error_of(lambda x: tf.reshape(x, [2, 1]), x)
+            self.assert_names(error, "nan input", "nan input")
+            self.assertIn("the result has NaN at [1, 0]", str(error))
+
     def test_a_gradient(self):
         def gradient(x):
             with tf.GradientTape() as tape:

@@ -285,7 +285,8 @@ static nh_label cause_reason(const nh_events *events, const nh_event *event)
         return nh_label_format("it %s",
                                nh_step_is_loaded(step) ? "came with the data" : "was typed so");
     case NH_NAN_DOMAIN:
-        return nh_label_format("%s has no real value", what);
+        return step->body ? nh_composite_reason(events, event)
+                          : nh_label_format("%s has no real value", what);
     case NH_NAN_EMPTY:
     case NH_ZERO_EMPTY:
         return nh_label_format("it is a %s of no terms",

@@ -16,9 +16,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .blocks import TooLarge
 from .cropping import Reading
-from .statements import RANGES, Statement, spell
-from .trace import FLOATS, Array, Element, Feed, Formula, Gone, Op, Origin, Spot, is_bad, is_nan
+from .probing import Probe, are_alike
+from .statements import RANGES, Refused, Statement, expression_of, spell
+from .trace import FLOATS, Array, Call, Element, Feed, Formula, Gone, Op, Origin, Spot, is_bad, is_nan
 
 _PATIENCE = 12  # renewed at each NaN or Inf, and spent on the finite values behind it
 _COST_OF_ZERO, _COST_OF_NUMBER = 1, 3
@@ -105,10 +107,16 @@ class _Writer:
                 return self._input(spot, formula)
             if isinstance(formula, Spot):
                 return (yield _Request(formula._replace(value=spot.value), patience))
-            if formula and all(np.size(feed.indices) <= _MOST_TERMS for feed in formula.feeds):
+            if isinstance(formula, Call):
+                probe = Probe(formula, spot.tensor.dtype)
+                if _accounts_for(probe, element, spot):
+                    return (yield from self._by_call(element, formula, probe, spot, patience))
+            elif formula and all(np.size(feed.indices) <= _MOST_TERMS for feed in formula.feeds):
                 return (yield from self._by_formula(element.op, formula, spot, patience))
         except Gone:
             return (yield from self._opaque(element, spot, patience, is_gone=True))
+        except (TooLarge, Refused):
+            pass
         return (yield from self._opaque(element, spot, patience, is_gone=False))
 
     def _by_formula(self, op: Op, formula: Formula, spot: Spot, patience: int) -> _Writing:
@@ -133,11 +141,29 @@ class _Writer:
                 reads.append(elements[k][0])
                 names.append(reads[-1].name + ("" if terms is None else "[None]"))
             else:
-                reads.append(self._vector(feed, terms, elements[k], is_of_nan))
+                reads.append(self._terms(feed, terms, elements[k], is_of_nan))
                 names.append(reads[-1].name)
         dtype = spot.tensor.dtype
-        text = _expression(formula, list(zip(names, reads)), reading.at, dtype)
+        text = expression_of(formula, list(zip(names, reads)), reading.at, dtype)
         return Statement(self._name(op.name), dtype, spot.value, text, reads, op)
+
+    def _by_call(
+        self, element: Element, call: Call, probe: Probe, spot: Spot, patience: int
+    ) -> _Writing:
+        writes: dict[int, dict[int, Statement]] = collections.defaultdict(dict)
+        for k, position in sorted(probe.narrow(self._is_lost)):
+            feed, value = call.feeds[k], float(probe.blocks[k].flat[position])
+            operand = Spot(feed.tensor, int(feed.indices.flat[position]), value)
+            writes[k][position] = yield _Request(operand, patience)
+        op, dtype = element.op, spot.tensor.dtype
+        reads = [
+            self._terms(feed, terms, writes[k], is_of_nan=False)
+            for k, (feed, terms) in enumerate(zip(call.feeds, probe.blocks))
+        ]
+        text = expression_of(call, [(it.name, it) for it in reads], None, dtype)
+        departs = is_bad(spot.value) and not is_bad(probe.outcome.value)
+        remark = self._wide_outcome(element, dtype) if departs else ""
+        return Statement(self._name(op.name), dtype, spot.value, text, reads, op, remark=remark)
 
     def _opaque(self, element: Element, spot: Spot, patience: int, is_gone: bool) -> _Writing:
         op, dtype, value = element.op, spot.tensor.dtype, spot.value
@@ -187,22 +213,22 @@ class _Writer:
     def _is_lost(self, feed: Feed, term: int) -> bool:
         if feed.tensor.is_suspect_zero:
             return True
-        source = feed.tensor.source(int(feed.indices[term]), 0.0)
+        source = feed.tensor.source(int(feed.indices.flat[term]), 0.0)
         if isinstance(source, Origin):
             return False
         wide = self._rerun_wide(source.op, source.result)
         return wide is not None and bool(wide[source.at] != 0)
 
-    def _vector(
+    def _terms(
         self, feed: Feed, terms: Array, writes: dict[int, Statement], is_of_nan: bool
     ) -> Statement:
         origin = Origin("no", "an empty selection")
-        if len(terms):
-            source = feed.tensor.source(int(feed.indices[0]), float(terms[0]))
+        if terms.size:
+            source = feed.tensor.source(int(feed.indices.flat[0]), float(terms.flat[0]))
             origin = source if isinstance(source, Origin) else _as_recorded(source.op, 1.0)
         if is_of_nan:
             terms[np.isnan(terms)] = 1
-        terms[list(writes)] = 0  # or the number typed in would be an event of its own
+        terms.flat[list(writes)] = 0  # or the number typed in would be an event of its own
         name = self._name(origin.name + "_terms")
         return Statement(name, feed.tensor.dtype, origin=origin, terms=terms, writes=writes)
 
@@ -228,6 +254,14 @@ _ANY_OPERAND = Origin(
 def _as_recorded(op: Op, value: float | None, is_gone: bool = False) -> Origin:
     is_cut = is_bad(value) or (is_gone and value == 0)
     return Origin(op.name, f"a result of {op.name}", op, is_cut=is_cut)
+
+
+def _accounts_for(probe: Probe, element: Element, spot: Spot) -> bool:
+    """A kernel may also overflow on its way. But where it spreads a NaN further than nanhound's op
+    does, or has another rule for a masked row, the call would mislead."""
+    if spot.value is None or are_alike(probe.outcome.value, spot.value):
+        return True
+    return (is_bad(spot.value) or not is_bad(probe.outcome.value)) and not _culprits(element, spot)
 
 
 def _suspects(spots: dict[tuple[int, int], Spot], result: float | None) -> set[tuple[int, int]]:
@@ -264,20 +298,3 @@ def _culprits(element: Element, spot: Spot) -> list[Spot]:
             found.append(worst)
     found.sort(key=lambda it: (not is_nan(it.value), it.value == -math.inf, _age(it)))
     return found[: 1 if found and is_nan(found[0].value) else 2]
-
-
-def _expression(
-    formula: Formula, operands: list[tuple[str, Statement]], at: int | None, dtype: str
-) -> str:
-    """Steps are taken in the dtypes that a kernel would use, and the last in the result's."""
-    names = []
-    is_converted = not operands
-    for name, it in operands:
-        is_fp8 = it.dtype in ("e4m3", "e5m2")
-        widens = is_fp8 or (formula.is_wide and it.dtype in ("f16", "bf16"))
-        names.append(f"{name}.float()" if widens else name)
-        is_converted |= widens or it.dtype != dtype
-    text = formula.text.format(*names, at=at)
-    if not is_converted:
-        return text
-    return f"{text}.to({dtype})" if text.isidentifier() else f"({text}).to({dtype})"

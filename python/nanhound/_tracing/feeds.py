@@ -21,6 +21,22 @@ def literal(number: Any) -> str:
     return f"({number!r})" if number < 0 else repr(number)
 
 
+def spelt(name: str, *arguments: Any, **named: Any) -> Formula:
+    """A call of one of nanhound's ops. Each argument is a Feed, or a value that the case language
+    writes as Python does. A named one that is None is left out."""
+    feeds: list[Feed] = []
+
+    def spell(argument: Any) -> str:
+        if not isinstance(argument, Feed):
+            return repr(argument)
+        feeds.append(argument)
+        return f"{{{len(feeds) - 1}}}"
+
+    parts = [spell(it) for it in arguments]
+    parts += [f"{key}={spell(it)}" for key, it in named.items() if it is not None]
+    return Formula(f"{name}({', '.join(parts)})", feeds, is_wide=True)
+
+
 def coordinates(index: int, shape: Shape) -> Shape:
     return tuple(int(at) for at in np.unravel_index(index, shape)) if shape else ()
 
@@ -48,6 +64,11 @@ def elementwise(write: Callable[..., str], arguments: Sequence[Any], place: Shap
         else:
             parts.append(literal(argument) if isinstance(argument, (int, float)) else argument)
     return Formula(write(*parts), feeds)
+
+
+def mapped(name: str, arguments: Sequence[Any], place: Shape) -> Formula:
+    """An elementwise op of nanhound's, with the arguments in its own order."""
+    return spelt(name, *(broadcast(it, place) if hasattr(it, "take") else it for it in arguments))
 
 
 def choice(condition: Tensor, if_true: Any, if_false: Any, place: Shape) -> Formula:

@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-import json
 import math
-import subprocess
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .._command import find_command
 from .excerpt import excerpt
 from .statements import Case, Statement, spell
 from .trace import FLOATS, Spot
 
-_BAD_INPUT = 2
 _LOSSES = ("underflow", "over-inf")
 
 
@@ -72,22 +68,6 @@ class Answer:
         return is_typed or self.last.value == -math.inf
 
 
-def run_case(case: Case, folder: Path, *options: str) -> Any:
-    """The command's record of the case, which is saved in `folder`. It runs there, so that what it
-    writes names no folder of this machine."""
-    done = subprocess.run(
-        [find_command(), "run", case.save(folder).name, "--backend=ref", "--json=-", *options],
-        cwd=folder,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        encoding="utf-8",
-        errors="replace",
-    )
-    if not 0 <= done.returncode < _BAD_INPUT:
-        raise RuntimeError(f"nanhound ended with status {done.returncode}: {done.stderr.strip()}")
-    return json.loads(done.stdout)["cases"][0]
-
-
 def ask(spot: Spot) -> Answer:
     """The reference rounds otherwise than a framework does. Where that would change a NaN, an Inf
     or a zero, the statements that differ are pinned to their recorded values."""
@@ -100,7 +80,7 @@ def ask(spot: Spot) -> Answer:
                 if it.expression and it.value is not None and it.dtype in FLOATS:
                     recorded = f"tensor({spell(it.value, it.dtype)}, {it.dtype})"
                     case.add(f"expect {it.name} == {recorded}", it)
-            record = run_case(case, Path(folder), f"--why={last.name}")
+            record = case.run(Path(folder), f"--why={last.name}")
             differing = set(_differing(case, record)) - pinned
             if all(it.value and math.isfinite(it.value) for it in differing):
                 return Answer(last, pinned, list(_chain(case, record)))

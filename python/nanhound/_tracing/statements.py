@@ -2,30 +2,46 @@
 
 from __future__ import annotations
 
+import json
 import math
 import re
+import subprocess
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
+from .._command import find_command
 from . import safetensors
-from .trace import FLOATS, Array, Op, Origin
+from .feeds import coordinates
+from .trace import FLOATS, STORED_FLOATS, Array, Call, Formula, Op, Origin
 
+_BAD_INPUT = 2
 _MOST_TYPED = 16
 _DATA_FILE = "repro.safetensors"
 # The largest finite number and the smallest above zero.
 RANGES = {
+    "e2m1": (6.0, 0.5),
+    "e8m0": (2.0**127, 2.0**-127),
+    "e4m3fnuz": (240.0, 2.0**-10),
+    "e5m2fnuz": (57344.0, 2.0**-17),
     "e4m3": (448.0, 2.0**-9),
     "e5m2": (57344.0, 2.0**-16),
     "f16": (65504.0, 2.0**-24),
     "bf16": (2.0**128 - 2.0**120, 2.0**-133),
     "f32": (2.0**128 - 2.0**104, 2.0**-149),
 }
+# In f64 the largest integers round up, out of their dtypes.
+_LARGEST = {"i64": 2**63 - 1, "u64": 2**64 - 1}
+
+
+class Refused(RuntimeError):
+    """The command did not take a case."""
 
 
 @dataclass(eq=False)
 class Statement:
-    """Binds one name: to an element, or to a vector of terms with some of them written in."""
+    """Binds one name: to an element, or to a tensor of terms with some of them written in."""
 
     name: str
     dtype: str
@@ -35,7 +51,7 @@ class Statement:
     op: Op | None = None
     origin: Origin | None = None
     terms: Array | None = None
-    writes: dict[int, Statement] = field(default_factory=dict)
+    writes: dict[int, Statement] = field(default_factory=dict)  # by flat position
     remark: str = ""  # what a rerun of an opaque op showed
 
     def maker(self) -> Op | None:
@@ -54,12 +70,33 @@ class Statement:
 def spell(value: float, dtype: str) -> str:
     """Seventeen digits would hide that a narrow float is a round number."""
     if dtype not in FLOATS:
-        return str(bool(value) if dtype == "bool" else int(value))
+        whole = min(int(value), _LARGEST.get(dtype, int(value)))
+        return str(bool(value) if dtype == "bool" else whole)
     digits = {"f64": 17, "f32": 9}.get(dtype, 5)
     short = f"{value:.{digits}g}"
     if not math.isfinite(value) or dtype == "f64":
         return repr(float(value))
     return short if re.search("[.e]", short) else short + ".0"
+
+
+def expression_of(
+    formula: Formula, operands: list[tuple[str, Statement]], at: int | None, dtype: str
+) -> str:
+    """Steps are taken in the dtypes that a kernel would use, and the last in the result's."""
+    has_f64 = any(it.dtype == "f64" for _, it in operands)
+    wide, widen = ("f64", ".double()") if has_f64 and formula.is_wide else ("f32", ".float()")
+    names = []
+    is_converted = not operands
+    for (name, it), feed in zip(operands, formula.feeds):
+        is_index = isinstance(formula, Call) and it.dtype not in FLOATS
+        widens = formula.is_wide and it.dtype != wide and not is_index
+        widens |= it.dtype in STORED_FLOATS
+        names.append(name + (widen if widens else "") + feed.view)
+        is_converted |= widens or (it.dtype != dtype and not is_index)
+    text = formula.text.format(*names, at=at)
+    if not is_converted:
+        return text
+    return f"{text}.to({dtype})" if text.isidentifier() else f"({text}).to({dtype})"
 
 
 def behind(last: Statement) -> list[Statement]:
@@ -100,6 +137,22 @@ class Case:
         path.write_text("".join(line + "\n" for line, _ in self._lines), encoding="utf-8")
         return path
 
+    def run(self, folder: Path, *options: str) -> Any:
+        """The command's record of the case, which is saved in `folder`. It runs there, so that what
+        it writes names no folder of this machine."""
+        done = subprocess.run(
+            [find_command(), "run", self.save(folder).name, "--backend=ref", "--json=-", *options],
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+        )
+        if not 0 <= done.returncode < _BAD_INPUT:
+            failure = Refused if done.returncode == _BAD_INPUT else RuntimeError
+            raise failure(f"nanhound ended with status {done.returncode}: {done.stderr.strip()}")
+        return json.loads(done.stdout)["cases"][0]
+
     def _add_statement(self, it: Statement, is_pinned: bool) -> None:
         op = it.maker()
         remarks = [it.origin.remark] if it.origin else [op.name] if op else []
@@ -108,11 +161,13 @@ class Case:
         self.add(_comment(", at ".join(remarks)))
         self.add(f"{it.name} = {self._right_side(it, is_pinned)}", it)
         for position, element in it.writes.items():
-            self.add(f"{it.name}[{position}] = {element.name}", it)
+            assert it.terms is not None
+            place = list(coordinates(position, it.terms.shape)) or "[...]"
+            self.add(f"{it.name}{place} = {element.name}", it)
 
     def _right_side(self, it: Statement, is_pinned: bool) -> str:
         if it.terms is not None:
-            return self._vector(it, it.terms)
+            return self._terms(it, it.terms)
         if it.value is None or (it.expression and not is_pinned):
             return it.expression
         value = spell(it.value, it.dtype)
@@ -120,14 +175,22 @@ class Case:
             return f"recorded({it.expression}, result={value})"
         return f"tensor({value}, {it.dtype})"
 
-    def _vector(self, it: Statement, terms: Array) -> str:
-        if len(terms) <= _MOST_TYPED:
-            return f"tensor([{', '.join(spell(term, it.dtype) for term in terms)}], {it.dtype})"
+    def _terms(self, it: Statement, terms: Array) -> str:
+        if terms.size == 0:
+            return f"zeros({list(terms.shape)}, {it.dtype})"
+        if terms.size <= _MOST_TYPED:
+            return f"tensor({_nested(terms, it.dtype)}, {it.dtype})"
         # NumPy lacks the narrow floats, and a cast back from a wider type is exact.
         stored, width = ("F64", "<f8") if it.dtype not in RANGES else ("F32", "<f4")
         self._data[it.name] = safetensors.Tensor(stored, terms.shape, terms.astype(width).tobytes())
         loaded = f'load("{_DATA_FILE}", "{it.name}")'
         return loaded if it.dtype == stored.lower() else f"cast({loaded}, {it.dtype})"
+
+
+def _nested(terms: Array, dtype: str) -> str:
+    if terms.ndim == 0:
+        return spell(float(terms), dtype)
+    return f"[{', '.join(_nested(part, dtype) for part in terms)}]"
 
 
 def _comment(text: str) -> str:

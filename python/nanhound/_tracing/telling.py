@@ -13,7 +13,7 @@ from typing import Any
 
 from .._error import Link, NumericalError
 from .feeds import coordinates
-from .inquiry import Answer, Step, run_case
+from .inquiry import Answer, Step
 from .statements import Case
 from .trace import Spot
 
@@ -79,7 +79,8 @@ def _worth_telling(chain: list[Step]) -> Iterator[Step]:
     """Every event, and one link for each other op. A vector that passes an element on is no op."""
     told = {step.statement for step in chain if step.kind or step.statement.is_stand_in()}
     for step, following in zip(chain, [*chain[1:], None]):
-        passes_on = following and following.statement in step.statement.writes.values()
+        written = [it for write in step.statement.writes.values() for it in (write, *write.reads)]
+        passes_on = following and following.statement in written
         if step.kind or not (passes_on or step.statement in told):
             told.add(step.statement)
             yield step
@@ -144,7 +145,7 @@ def _save(answer: Answer, title: str, out: Path) -> tuple[Path, Path, list[str]]
             case.add(f"expect {last.name} traces to {step.statement.name} because {step.cause}")
     folder = _new_folder(out)
     report = folder / "report.html"
-    events = run_case(case, folder, f"--html={report.name}")["runs"][0]["events"]
+    events = case.run(folder, f"--html={report.name}")["runs"][0]["events"]
     remedies = [] if answer.is_cut() else [_remedy_line(it) for it in events if "remedy" in it]
     return folder / "repro.case", report, [line for line in remedies if line]
 

@@ -21,6 +21,13 @@ DTYPES = {
     "int16": "i16",
     "int32": "i32",
     "int64": "i64",
+    "uint16": "u16",
+    "uint32": "u32",
+    "uint64": "u64",
+    "float4_e2m1fn": "e2m1",
+    "float8_e8m0fnu": "e8m0",
+    "float8_e4m3fnuz": "e4m3fnuz",
+    "float8_e5m2fnuz": "e5m2fnuz",
     "float8_e4m3fn": "e4m3",
     "float8_e5m2": "e5m2",
     "float16": "f16",
@@ -28,7 +35,9 @@ DTYPES = {
     "float32": "f32",
     "float64": "f64",
 }
-FLOATS = frozenset(("e4m3", "e5m2", "f16", "bf16", "f32", "f64"))
+# The case language computes on these only after a cast.
+STORED_FLOATS = frozenset(("e2m1", "e8m0", "e4m3fnuz", "e5m2fnuz", "e4m3", "e5m2"))
+FLOATS = STORED_FLOATS | {"f16", "bf16", "f32", "f64"}
 
 
 def is_bad(value: float | None) -> bool:
@@ -129,8 +138,9 @@ class Feed:
     """The elements of an operand that one element of a result reads."""
 
     tensor: Tensor
-    indices: Array  # one index, or a vector of them with one for each term
+    indices: Array  # one index; a vector of them with one for each term; or a Call's block
     is_passed_over: bool = False  # as the branch is that a `where` did not choose
+    view: str = ""  # what follows its name to give it the rank that the op takes, as "[None]"
 
 
 @dataclass(frozen=True)
@@ -146,3 +156,8 @@ class Formula:
     feeds: list[Feed] = field(default_factory=list)
     at: int | None = None
     is_wide: bool = False  # it has several steps, which kernels take in f32 for narrower types
+
+
+class Call(Formula):
+    """One element of a result, as an op of nanhound on blocks of the operands, of any shapes. Not
+    all of a block need feed the element, so the command is asked which elements do."""

@@ -1,6 +1,7 @@
-"""PyTorch's ops in the case language, one result element at a time. Any other op is opaque.
+"""PyTorch's elementwise ops, sums and ops of rows in the case language, one element at a time.
 
-Each function takes an op's arguments in the order of its schema.
+calls.py has the ops that read blocks, and any other is opaque. Each function takes an op's arguments
+in the order of its schema.
 """
 
 from __future__ import annotations
@@ -16,6 +17,7 @@ import numpy as np
 from .. import feeds
 from ..feeds import literal
 from ..trace import Feed, Formula
+from .calls import CALLS, GRADIENTS
 from .memory import View
 
 _MOVERS = frozenset(
@@ -25,8 +27,16 @@ _MOVERS = frozenset(
     diag_embed index_copy index_fill upsample_nearest1d upsample_nearest2d pixel_shuffle im2col
     _unsafe_index""".split()
 )
-_SAME_NAMES = """neg abs reciprocal sqrt rsqrt relu exp expm1 log log1p sin cos tanh erf sigmoid
-    silu floor""".split()
+# Elementwise ops that nanhound has, with the same arguments in the same order. Its maps compute in
+# their own dtype, and its composites take their steps in a wider one.
+_MAPS = """neg abs reciprocal sqrt rsqrt relu exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos
+    atan atan2 sinh cosh tanh asinh acosh hypot sigmoid erf erfc erfinv lgamma digamma polygamma
+    special_zeta i0 special_i1 floor ceil trunc frac sign sgn copysign fmod remainder maximum minimum
+    fmax fmin silu gelu hardtanh""".split()
+_COMPOSITES = """addcmul addcdiv xlogy logaddexp nan_to_num leaky_relu elu celu softplus
+    mish hardsigmoid hardswish softshrink hardshrink threshold _prelu_kernel
+    log_sigmoid_forward""".split()
+_OTHER_NAMES = {"_prelu_kernel": "prelu", "log_sigmoid_forward": "logsigmoid"}
 
 
 def _scaled(operator: str) -> Callable[..., str]:
@@ -48,39 +58,25 @@ def _logit(x: str, eps: str | None) -> str:
     return f"log({held} / (1 - {held}))"
 
 
-def _function(name: str) -> Callable[..., str]:
-    return lambda x: f"{name}({x})"
-
-
 _ONE_STEP: dict[str, Callable[..., str]] = {
-    **{name: _function(name) for name in _SAME_NAMES},
     "add": _scaled("+"),
     "sub": _scaled("-"),
     "rsub": lambda a, b, alpha="1": _scaled("-")(b, a, alpha),
     "mul": lambda a, b: f"{a} * {b}",
     "div": lambda a, b: f"{a} / {b}",
     "pow": lambda a, b: f"{a} ** {b}",
-    "remainder": lambda a, b: f"{a} % {b}",
-    "fmod": lambda a, b: f"fmod({a}, {b})",
-    "maximum": lambda a, b: f"maximum({a}, {b})",
-    "minimum": lambda a, b: f"minimum({a}, {b})",
+    "round": lambda x: f"round({x})",
     "clamp": _clamp,
     "clamp_min": _clamp,
     "clamp_max": lambda x, high: _clamp(x, None, high),
-    "hardtanh": _clamp,
     "threshold_backward": lambda grad, x, edge: f"where({x} <= {edge}, 0.0, {grad})",
 }
 _SEVERAL_STEPS: dict[str, Callable[..., str]] = {
-    "addcmul": lambda x, a, b, value="1": f"{x} + {value} * {a} * {b}",
-    "addcdiv": lambda x, a, b, value="1": f"{x} + {value} * ({a} / {b})",
-    "lerp": lambda start, end, weight: f"{start} + {weight} * ({end} - {start})",
-    "log2": lambda x: f"log({x}) / {math.log(2)}",
-    "log10": lambda x: f"log({x}) / {math.log(10)}",
-    "exp2": lambda x: f"2 ** {x}",
+    # nanhound's own ops would hide these differences, where a 1 - p cancels or a kernel overflows.
     "logit": _logit,
     "atanh": lambda x: f"log((1 + {x}) / (1 - {x})) / 2",
-    "xlogy": lambda x, y: f"where({x} == 0, 0.0, {x} * log({y}))",
-    "leaky_relu": lambda x, slope: f"where({x} > 0, {x}, {x} * {slope})",
+    "lerp": lambda start, end, weight: f"{start} + {weight} * ({end} - {start})",
+    # It lacks these.
     "tanh_backward": lambda grad, y: f"{grad} * (1 - {y} * {y})",
     "sigmoid_backward": lambda grad, y: f"{grad} * (1 - {y}) * {y}",
     "native_dropout_backward": lambda grad, mask, scale: f"{grad} * {mask} * {scale}",
@@ -100,10 +96,23 @@ def only_moves(stem: str, arguments: list[Any]) -> bool:
     return stem in _MOVERS or (stem == "scatter" and len(arguments) == 4)
 
 
-def formula_of(stem: str, arguments: list[Any], result: View, index: int) -> Formula | None:
+def formula_of(
+    stem: str, arguments: list[Any], result: View, number: int, index: int
+) -> Formula | None:
+    """`number` is that of the result, among those in the op's schema."""
     at = _At(index, feeds.coordinates(index, result.shape))
     if any(map(_is_foreign, arguments)):
         return None
+    if stem in GRADIENTS:
+        return GRADIENTS[stem](at.place, number, *arguments[:-1])
+    if number > 0:
+        return None
+    if stem in CALLS:
+        given = [at.place, *arguments]
+        return CALLS[stem](*given) if _accepts(CALLS[stem], given) else None
+    if stem in _MAPS or stem in _COMPOSITES:
+        name = _OTHER_NAMES.get(stem, stem.removeprefix("special_"))
+        return replace(feeds.mapped(name, arguments, at.place), is_wide=stem in _COMPOSITES)
     write = _ONE_STEP.get(stem) or _SEVERAL_STEPS.get(stem)
     if write and _accepts(write, arguments):
         formula = feeds.elementwise(write, arguments, at.place)
@@ -114,6 +123,8 @@ def formula_of(stem: str, arguments: list[Any], result: View, index: int) -> For
 
 def _is_foreign(argument: Any) -> bool:
     """A complex number, or a tensor that the recorder does not follow."""
+    if isinstance(argument, list):
+        return any(map(_is_foreign, argument))
     return isinstance(argument, complex) or argument is NotImplemented
 
 
@@ -130,10 +141,6 @@ def _cast(at: _At, x: View, *_: Any) -> Formula:
     return Formula("{0}", [feeds.broadcast(x, at.place)])
 
 
-def _gelu(at: _At, x: View, approximate: str = "none") -> Formula | None:
-    return Formula("gelu({0})", [feeds.broadcast(x, at.place)]) if approximate == "none" else None
-
-
 def _product(at: _At, a: View, b: View) -> Formula:
     return Formula("{0} @ {1}", feeds.factors(a, b, at.place))
 
@@ -145,29 +152,6 @@ def _added_product(at: _At, c: View, a: View, b: View, beta: Any = 1, alpha: Any
         return Formula(text, factors, is_wide=True)
     addend = "{2}" if beta == 1 else f"{literal(beta)} * {{2}}"
     return Formula(f"{text} + {addend}", [*factors, feeds.broadcast(c, at.place)], is_wide=True)
-
-
-def _convolution(at: _At, x: View, weight: View, bias: View | None, *how: Any) -> Formula | None:
-    stride, padding, dilation, is_transposed, _, groups = how
-    if is_transposed or len(x.shape) != len(weight.shape):
-        return None
-    batch, channel, *position = at.place
-    inner, *taps = np.indices(weight.shape[1:]).reshape(len(weight.shape) - 1, -1)
-    read = [
-        position[axis] * stride[axis % len(stride)]
-        - padding[axis % len(padding)]
-        + taps[axis] * dilation[axis % len(dilation)]
-        for axis in range(len(position))
-    ]
-    is_inside = np.all([(it >= 0) & (it < size) for it, size in zip(read, x.shape[2:])], axis=0)
-    first = channel // (weight.shape[0] // groups) * weight.shape[1]
-    factors = [
-        Feed(x, feeds.flat([batch, first + inner, *read], x.shape)[is_inside]),
-        Feed(weight, feeds.flat([channel, inner, *taps], weight.shape)[is_inside]),
-    ]
-    if bias is None:
-        return Formula("{0} @ {1}", factors)
-    return Formula("{0} @ {1} + {2}", [*factors, Feed(bias, channel)], is_wide=True)
 
 
 def _dims(dims: Any) -> list[int] | None:
@@ -186,15 +170,16 @@ def _reduction(name: str) -> Callable[..., Formula | None]:
 
 
 def _norm(at: _At, x: View, order: Any = 2, dims: Any = None, *rest: Any) -> Formula | None:
-    name = {1: "asum", 2: "norm"}.get(order)
-    return _reduction(name)(at, x, dims, *rest) if name else None
+    order = 2 if order is None else order
+    if order in (1, 2):
+        return _reduction("asum" if order == 1 else "norm")(at, x, dims, *rest)
+    return feeds.spelt("vector_norm", feeds.reduced(x, _dims(dims), at.flat), order)
 
 
-def _variance(text: str) -> Callable[..., Formula]:
+def _spread(name: str) -> Callable[..., Formula]:
     def rule(at: _At, x: View, dims: Any, correction: Any, _: bool) -> Formula:
-        variance = f"var({{0}}, correction={1 if correction is None else correction + 0})"
-        terms = [feeds.reduced(x, _dims(dims), at.flat)]
-        return Formula(text.format(variance), terms, at=0, is_wide=text != "{}")
+        terms = feeds.reduced(x, _dims(dims), at.flat)
+        return replace(feeds.spelt(name, terms, correction=correction), at=0, is_wide=False)
 
     return rule
 
@@ -214,55 +199,69 @@ def _of_rows(text: str, count: int = 1) -> Callable[..., Formula]:
     return rule
 
 
-def _affine(formula: Formula, weight: View | None, bias: View | None, index: int) -> Formula:
-    for operator, it in (("*", weight), ("+", bias)):
-        if it is not None:
-            text = f"{formula.text} {operator} {{{len(formula.feeds)}}}"
-            formula = replace(formula, text=text, feeds=[*formula.feeds, Feed(it, index)])
-    return replace(formula, is_wide=True)
+def _single(tensor: View | None, index: int, view: str = "[None]") -> Feed | None:
+    return tensor and Feed(tensor, index, view=view)
 
 
-def _normalised(x: View, dims: list[int], at: _At, eps: float) -> Formula:
-    feed, position = feeds.row(x, dims, at.flat)
-    return Formula(f"layer_norm({{0}}, eps={eps!r})[{{at}}]", [feed], at=position)
+def _picked(formula: Formula, index: str, position: int) -> Formula:
+    return replace(formula, text=formula.text + index, at=position)
 
 
 def _layer_norm(at: _At, x: View, shape: list[int], weight: Any, bias: Any, eps: float) -> Formula:
-    formula = _normalised(x, list(range(-len(shape), 0)), at, eps)
-    return _affine(formula, weight, bias, at.flat % math.prod(shape))
+    """The row's other elements have no use for their own weights."""
+    row, position = feeds.row(x, range(-len(shape), 0), at.flat)
+    read = [row, *(Feed(it, position) for it in (weight, bias) if it)]
+    names = [name for name, it in (("weight", weight), ("bias", bias)) if it]
+    affine = "".join(f", {name}={{{k}}}.expand({{0}}.shape)" for k, name in enumerate(names, 1))
+    text = f"layer_norm({{0}}, {{0}}.shape{affine}, eps={eps!r})[{{at}}]"
+    return Formula(text, read, at=position, is_wide=True)
 
 
 def _group_norm(at: _At, x: View, weight: Any, bias: Any, *rest: Any) -> Formula:
+    """As a group of one channel, which has the element's weight and bias."""
     _, channels, area, groups, eps = rest
     size = channels // groups * area
-    group = Feed(x, at.flat // size * size + np.arange(size))
-    formula = Formula(f"layer_norm({{0}}, eps={eps!r})[{{at}}]", [group], at=at.flat % size)
-    return _affine(formula, weight, bias, at.place[1])
+    group = Feed(x, at.flat // size * size + np.arange(size), view="[None, None]")
+    affine = (_single(it, at.place[1]) for it in (weight, bias))
+    return _picked(feeds.spelt("group_norm", group, 1, *affine, eps), "[0, 0, {at}]", at.flat % size)
 
 
 def _batch_norm(at: _At, x: View, weight: Any, bias: Any, *rest: Any) -> Formula:
     mean, variance, is_training, _, eps = rest
-    channel = at.place[1]
+    read, position = Feed(x, at.flat, view="[None, None]"), 0
     if is_training:
-        formula = _normalised(x, [0, *range(2, len(x.shape))], at, eps)
-    else:
-        read = [Feed(x, at.flat), Feed(mean, channel), Feed(variance, channel)]
-        formula = Formula(f"({{0}} - {{1}}) / sqrt({{2}} + {eps!r})", read)
-    return _affine(formula, weight, bias, channel)
+        read, position = feeds.row(x, [0, *range(2, len(x.shape))], at.flat)
+        read, mean, variance = replace(read, view="[:, None]"), None, None
+    by_channel = (_single(it, at.place[1]) for it in (mean, variance, weight, bias))
+    formula = feeds.spelt("batch_norm", read, *by_channel, is_training, eps=eps)
+    return _picked(formula, "[{at}, 0]", position)
 
 
 _REDUCTIONS = ("sum", "mean", "sum")  # by a loss's setting: none, mean, sum
 
 
-def _mse_loss(at: _At, x: View, target: View, how: int = 1) -> Formula | None:
-    if x.shape != target.shape:
-        return None
-    terms = np.arange(math.prod(x.shape)) if how else np.array([at.flat])
-    text = _REDUCTIONS[how] + "(({0} - {1}) ** 2)"
-    return Formula(text, [Feed(x, terms), Feed(target, terms)], is_wide=True)
+def _loss(name: str, *parameters: str) -> Callable[..., Formula | None]:
+    """`parameters` names the schema's arguments after the target. A kernel rounds the losses before
+    it adds them, so that one of them may overflow though their mean would not."""
+
+    def rule(at: _At, x: View, target: View, *rest: Any) -> Formula | None:
+        if x.shape != target.shape:
+            return None
+        named = dict(zip(parameters, rest))
+        how = named.pop("reduction")
+        terms = np.arange(math.prod(x.shape)) if how else np.array([at.flat])
+        for key, it in named.items():
+            if isinstance(it, View):
+                place = np.unravel_index(terms, x.shape or (1,))
+                named[key] = Feed(it, feeds.flat(place, it.shape) + 0 * terms)
+        each = feeds.spelt(name, Feed(x, terms), Feed(target, terms), reduction="none", **named)
+        return replace(each, text=f"{_REDUCTIONS[how]}({each.text})")
+
+    return rule
 
 
 def _nll_loss(at: _At, x: View, target: View, weight: Any, how: int, skip: int) -> Formula | None:
+    """Only the scores that the labels pick are read, out of a whole vocabulary for each."""
     if weight is not None:
         return None
     rows = np.arange(math.prod(target.shape)) if how else np.array([at.flat])
@@ -277,17 +276,15 @@ _RULES: dict[str, Callable[..., Formula | None]] = {
     "fill": lambda at, _, value: _cast(at, value),
     "where": lambda at, condition, a, b: feeds.choice(condition, a, b, at.place),
     "masked_fill": lambda at, x, mask, value: feeds.choice(mask, value, x, at.place),
-    "gelu": _gelu,
     **dict.fromkeys(("mm", "bmm", "mv", "dot"), _product),
     **dict.fromkeys(("addmm", "baddbmm", "addmv"), _added_product),
-    "convolution": _convolution,
     **{name: _reduction(name) for name in ("sum", "mean", "prod", "amax", "amin", "logsumexp")},
     "max": _reduction("amax"),
     "min": _reduction("amin"),
     "norm": _norm,
     "linalg_vector_norm": _norm,
-    "var": _variance("{}"),
-    "std": _variance("sqrt({})"),
+    "var": _spread("var"),
+    "std": _spread("std"),
     "cumsum": _cumsum,
     "_softmax": _of_rows("softmax({0}, 0)[{at}]"),
     "_safe_softmax": _of_rows("softmax({0}, 0)[{at}]"),
@@ -298,6 +295,12 @@ _RULES: dict[str, Callable[..., Formula | None]] = {
     "native_group_norm": _group_norm,
     "native_batch_norm": _batch_norm,
     "cudnn_batch_norm": _batch_norm,
-    "mse_loss": _mse_loss,
+    "mse_loss": _loss("mse_loss", "reduction"),
+    "smooth_l1_loss": _loss("smooth_l1_loss", "reduction", "beta"),
+    "huber_loss": _loss("huber_loss", "reduction", "delta"),
+    "binary_cross_entropy": _loss("binary_cross_entropy", "weight", "reduction"),
+    "binary_cross_entropy_with_logits": _loss(
+        "binary_cross_entropy_with_logits", "weight", "pos_weight", "reduction"
+    ),
     "nll_loss_forward": _nll_loss,
 }

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -33,6 +33,7 @@ class Op:
         ]
         self.results: list[View] = []  # what it wrote in place, and then what it made
         self.made_count = 0
+        self.made_at: Sequence[int] = ()  # where those stand in the tuple that it returned
         self.has_true_zeros = False  # its result of zeros is known to need no alarm
         self.is_source = not self.operands
         self.holders = 0
@@ -100,9 +101,11 @@ class Op:
         arguments = self.plain_arguments()
         if only_moves(self.schema.stem, arguments):
             return self._moved_from(result, index)
-        if self.results[result] is not self.main_results()[0]:
+        number = result - (len(self.results) - self.made_count if self.made_count else 0)
+        if number < 0:
             return None
-        return formula_of(self.schema.stem, arguments, self.results[result], index)
+        number = self.made_at[number] if number < len(self.made_at) else number
+        return formula_of(self.schema.stem, arguments, self.results[result], number, index)
 
     def _moved_from(self, result: int, index: int) -> Spot | Origin | None:
         marks = Marks()

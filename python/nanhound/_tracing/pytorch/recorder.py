@@ -144,6 +144,8 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
             return
         op.results = [*map(self.memory.overwrite, pending.targets), *map(self.memory.create, made)]
         op.made_count = len(made)
+        if isinstance(returned, tuple):
+            op.made_at = [k for k, it in enumerate(returned) if any(it is own for own in made)]
         entry = self.history.add(op)
         for copy in pending.copies:
             entry.hold(copy, len(copy))

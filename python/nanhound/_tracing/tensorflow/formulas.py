@@ -1,4 +1,7 @@
-"""TensorFlow's ops in the case language, one result element at a time. Any other op is opaque."""
+"""TensorFlow's elementwise ops, sums and ops of rows in the case language, one element at a time.
+
+calls.py has the ops that read blocks, and any other is opaque.
+"""
 
 from __future__ import annotations
 
@@ -9,6 +12,7 @@ import numpy as np
 
 from .. import feeds
 from ..trace import Formula, Tensor
+from .calls import CALLS
 
 CONVERSION = "constant"  # the name given to making a tensor of a Python number
 MOVERS = frozenset(
@@ -17,7 +21,9 @@ MOVERS = frozenset(
     MirrorPad ReverseV2 Roll MatrixBandPart TensorScatterUpdate""".split()
 )
 _SAME_NAMES = """Neg Abs Reciprocal Sqrt Rsqrt Relu Exp Expm1 Log Log1p Sin Cos Tanh Erf Sigmoid
-    Floor Softplus""".split()
+    Floor Ceil Round Rint Tan Asin Acos Atan Sinh Cosh Asinh Acosh Erfc Erfinv Lgamma Digamma Softplus
+    Relu6""".split()
+_COMPOSITES = ("Elu", "Selu", "Softsign", "Xlogy", "LeakyRelu")
 _ONE_STEP = {
     **{name: name.lower() + "({})" for name in _SAME_NAMES},
     "Cast": "{}",
@@ -29,12 +35,18 @@ _ONE_STEP = {
     "RealDiv": "{} / {}",
     "Pow": "{} ** {}",
     "Square": "{0} * {0}",
+    "Atan2": "atan2({}, {})",
+    "FloorMod": "{} % {}",
+    "Zeta": "zeta({}, {})",
+    "BesselI0": "i0({})",
+    "BesselI1": "i1({})",
     "Maximum": "maximum({}, {})",
     "Minimum": "minimum({}, {})",
     "ClipByValue": "clamp({}, min={}, max={})",
 }
 _SEVERAL_STEPS = {
     "SquaredDifference": "({} - {}) ** 2",
+    "Atanh": "log((1 + {0}) / (1 - {0})) / 2",  # nanhound's own would hide that 1 - x cancels
     "SqrtGrad": "0.5 * {1} / {0}",
     "RsqrtGrad": "-0.5 * {1} * {0} * {0} * {0}",
     "ReciprocalGrad": "-{1} * {0} * {0}",
@@ -69,6 +81,11 @@ def formula_of(
         return feeds.elementwise(_ONE_STEP[name].format, x, place)
     if name in _SEVERAL_STEPS:
         return replace(feeds.elementwise(_SEVERAL_STEPS[name].format, x, place), is_wide=True)
+    if name in _COMPOSITES:
+        slope = [attributes.get("alpha", 0.2)] if name == "LeakyRelu" else []
+        return feeds.mapped("leaky_relu" if slope else name.lower(), [*x, *slope], place)
+    if name in CALLS:
+        return CALLS[name](place, attributes, *x)
     if name == "AddN":
         return replace(feeds.elementwise(lambda *it: " + ".join(it), x, place), is_wide=True)
     if name == "SelectV2":

@@ -90,6 +90,8 @@ class Op:
         if None in self.inputs:
             return None
         if self.name not in MOVERS:
+            if result > 0:
+                return None
             shape = self.results[result].shape
             return formula_of(self.name, self.operands, self._attributes, shape, index)
         marks = Marks()
