@@ -29,6 +29,8 @@ static const struct { const char *text, *told; } leads[] = {
     {"y = log(1 - clamp(ones([1], f16), max=0.999999))", "max=0.999999) = clamp(1, max=1); 0.999999 is 1 in f16"},
     {"y = fused('scaled', 's = mean(x * x); x / s * s', x=tensor([1, 300], f16))", "mul(...)[1] in scaled is inf because 300 * 300 overflows"},
     {"y = fused('f', 'softmax(log(x), 0)', x=tensor([-1.0]))", "because log(...)[0] in f is nan: log(-1) has no real value"},
+    {"y = xlogy(tensor(1.0), tensor(-2.0))", "log(-2) in the xlogy has no real value"},
+    {"y = addcdiv(ones([1]), ones([1]), zeros([1]))", "the addcdiv meets 1 / 0"},
     {"y = tensor([-8.0]) ** 0.5", "(-8) ** 0.5 has no real value"},
 };
 /* clang-format on */

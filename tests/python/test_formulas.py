@@ -185,7 +185,11 @@ def block_calls(torch):
         (aten._index_put_impl_, table.clone(), [index[0], index[1]], bias[0], True),
         (torch.cdist, image[:, :1], image[0, :, :3], 3),
         (lambda: f.scaled_dot_product_attention(image, -image, image.flip(0), is_causal=True),),
-        (lambda: f.scaled_dot_product_attention(image, image, -image, image[0, 0, :, :7], scale=2),),
+        (
+            lambda: f.scaled_dot_product_attention(
+                image, image, -image, image[0, 0, :, :7], scale=2
+            ),
+        ),
         (lambda: f.scaled_dot_product_attention(image, *[image[:, :2]] * 2, enable_gqa=True),),
     )
 
@@ -244,7 +248,9 @@ def tensorflow_calls(tf):
     x, y = tf.unstack(tf.random.normal([2, 2, 4, 4]))
     p = tf.random.uniform([2, 4, 4], 0.1, 0.9)
     unary = "Neg Abs Reciprocal Sqrt Rsqrt Exp Expm1 Log Log1p Sin Cos Tanh Erf Sigmoid Square"
-    unary += " Tan Asin Acos Atan Sinh Cosh Asinh Atanh Erfc Erfinv Lgamma Digamma BesselI0 BesselI1"
+    unary += (
+        " Tan Asin Acos Atan Sinh Cosh Asinh Atanh Erfc Erfinv Lgamma Digamma BesselI0 BesselI1"
+    )
     binary = "Add AddV2 Sub Mul Div RealDiv Pow Maximum Minimum SquaredDifference"
     binary += " Atan2 FloorMod Xlogy"
     gradients = "SqrtGrad RsqrtGrad ReciprocalGrad TanhGrad SigmoidGrad"

@@ -20,7 +20,20 @@ from .blocks import TooLarge
 from .cropping import Reading
 from .probing import Probe, are_alike
 from .statements import RANGES, Refused, Statement, expression_of, spell
-from .trace import FLOATS, Array, Call, Element, Feed, Formula, Gone, Op, Origin, Spot, is_bad, is_nan
+from .trace import (
+    FLOATS,
+    Array,
+    Call,
+    Element,
+    Feed,
+    Formula,
+    Gone,
+    Op,
+    Origin,
+    Spot,
+    is_bad,
+    is_nan,
+)
 
 _PATIENCE = 12  # renewed at each NaN or Inf, and spent on the finite values behind it
 _COST_OF_ZERO, _COST_OF_NUMBER = 1, 3

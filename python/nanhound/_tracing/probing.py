@@ -1,6 +1,6 @@
-"""Asks the command which elements of a call's blocks explain its result, by running that call alone.
+"""Runs one call alone, to ask the command which elements of its blocks explain its result.
 
-As cropping does for a sum, this leaves in the blocks only those NaNs and Infs that the result needs.
+As cropping does for a sum, this leaves in only those NaNs and Infs that the result needs.
 """
 
 from __future__ import annotations

@@ -1,7 +1,7 @@
 """PyTorch's elementwise ops, sums and ops of rows in the case language, one element at a time.
 
-calls.py has the ops that read blocks, and any other is opaque. Each function takes an op's arguments
-in the order of its schema.
+calls.py has the ops that read blocks, and any other is opaque. Each function takes an op's
+arguments in the order of its schema.
 """
 
 from __future__ import annotations
@@ -29,10 +29,10 @@ _MOVERS = frozenset(
 )
 # Elementwise ops that nanhound has, with the same arguments in the same order. Its maps compute in
 # their own dtype, and its composites take their steps in a wider one.
-_MAPS = """neg abs reciprocal sqrt rsqrt relu exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos
-    atan atan2 sinh cosh tanh asinh acosh hypot sigmoid erf erfc erfinv lgamma digamma polygamma
-    special_zeta i0 special_i1 floor ceil trunc frac sign sgn copysign fmod remainder maximum minimum
-    fmax fmin silu gelu hardtanh""".split()
+_MAPS = """neg abs reciprocal sqrt rsqrt relu exp exp2 expm1 log log2 log10 log1p sin cos tan asin
+    acos atan atan2 sinh cosh tanh asinh acosh hypot sigmoid erf erfc erfinv lgamma digamma
+    polygamma special_zeta i0 special_i1 floor ceil trunc frac sign sgn copysign fmod remainder
+    maximum minimum fmax fmin silu gelu hardtanh""".split()
 _COMPOSITES = """addcmul addcdiv xlogy logaddexp nan_to_num leaky_relu elu celu softplus
     mish hardsigmoid hardswish softshrink hardshrink threshold _prelu_kernel
     log_sigmoid_forward""".split()
@@ -199,8 +199,8 @@ def _of_rows(text: str, count: int = 1) -> Callable[..., Formula]:
     return rule
 
 
-def _single(tensor: View | None, index: int, view: str = "[None]") -> Feed | None:
-    return tensor and Feed(tensor, index, view=view)
+def _single(tensor: View | None, index: int) -> Feed | None:
+    return Feed(tensor, index, view="[None]") if tensor else None
 
 
 def _picked(formula: Formula, index: str, position: int) -> Formula:
@@ -223,7 +223,9 @@ def _group_norm(at: _At, x: View, weight: Any, bias: Any, *rest: Any) -> Formula
     size = channels // groups * area
     group = Feed(x, at.flat // size * size + np.arange(size), view="[None, None]")
     affine = (_single(it, at.place[1]) for it in (weight, bias))
-    return _picked(feeds.spelt("group_norm", group, 1, *affine, eps), "[0, 0, {at}]", at.flat % size)
+    return _picked(
+        feeds.spelt("group_norm", group, 1, *affine, eps), "[0, 0, {at}]", at.flat % size
+    )
 
 
 def _batch_norm(at: _At, x: View, weight: Any, bias: Any, *rest: Any) -> Formula:

@@ -21,8 +21,8 @@ MOVERS = frozenset(
     MirrorPad ReverseV2 Roll MatrixBandPart TensorScatterUpdate""".split()
 )
 _SAME_NAMES = """Neg Abs Reciprocal Sqrt Rsqrt Relu Exp Expm1 Log Log1p Sin Cos Tanh Erf Sigmoid
-    Floor Ceil Round Rint Tan Asin Acos Atan Sinh Cosh Asinh Acosh Erfc Erfinv Lgamma Digamma Softplus
-    Relu6""".split()
+    Floor Ceil Round Rint Tan Asin Acos Atan Sinh Cosh Asinh Acosh Erfc Erfinv Lgamma Digamma
+    Softplus Relu6""".split()
 _COMPOSITES = ("Elu", "Selu", "Softsign", "Xlogy", "LeakyRelu")
 _ONE_STEP = {
     **{name: name.lower() + "({})" for name in _SAME_NAMES},
