@@ -10,6 +10,7 @@ import numpy as np
 
 from .calls import Array, Call, Function, Layout, Number
 from .framework import NARROW_FLOATS, SPELLINGS, WIDER_THAN_F32, Framework
+from .numpy_composites import numpy_composites, pad_widths
 
 _SAME_NAMES = "floor_divide remainder fmod abs floor reciprocal sqrt maximum minimum where"
 _FUNCTIONS = """
@@ -64,13 +65,6 @@ def _i0(x: Array) -> Array:
     return np.i0(x)
 
 
-def pad_widths(rank: int, pad: tuple[int, ...]) -> list[tuple[int, ...]]:
-    """PyTorch's ends as NumPy and TensorFlow take them: in pairs, from the first dimension on."""
-    if rank == 0 or min(pad, default=0) < 0:
-        raise NotImplementedError("only PyTorch's pad takes a scalar or cuts elements off")
-    return [pad[2 * axis : 2 * axis + 2] or (0, 0) for axis in reversed(range(rank))]
-
-
 def cat_parts(tensors: list[Array]) -> list[Array]:
     """Only PyTorch lets an empty vector go with any shape."""
     return [part for part in tensors if part.shape != (0,)] or tensors
@@ -92,12 +86,12 @@ def _reduction(function: Function) -> Function:
 
 def _ops() -> dict[str, Function]:
     ops = {name: getattr(np, name) for name in f"{_SAME_NAMES} {_FUNCTIONS}".split()}
-    for name in ("sum", "mean", "prod", "amax", "amin", "argmax"):
+    for name in ("sum", "mean", "prod", "amax", "amin", "argmax", "argmin"):
         ops[name] = _reduction(getattr(np, name))
     for name in ("asin", "acos", "atan", "atan2", "asinh", "acosh", "atanh"):
         ops[name] = getattr(np, f"arc{name[1:]}")
     if vector_norm := getattr(np.linalg, "vector_norm", None):  # from NumPy 2.0
-        ops["norm"] = _reduction(vector_norm)
+        ops["norm"] = ops["vector_norm"] = _reduction(vector_norm)
         ops["asum"] = _reduction(functools.partial(vector_norm, ord=1))
     return ops | {
         "clone": np.copy,
@@ -128,6 +122,7 @@ def _ops() -> dict[str, Function]:
         "matmul": _matmul,
         "outer": np.outer,
         "var": _reduction(functools.partial(np.var, ddof=1)),
+        "std": _reduction(functools.partial(np.std, ddof=1)),
     }
 
 
@@ -158,7 +153,7 @@ class NumPy(Framework):
 
     def __init__(self) -> None:
         self.version = f"NumPy {np.__version__}"
-        self.ops = _ops()
+        self.ops = _ops() | numpy_composites()
         self.dtypes = {}
         for name, spelling in SPELLINGS.items():
             if (

@@ -9,7 +9,10 @@ import tensorflow as tf
 
 from .calls import Array, Call, Function, Layout, Number
 from .framework import Framework
-from .with_numpy import NumPy, cat_parts, pad_widths, sign_of_numbers
+from .numpy_composites import pad_widths
+from .tensorflow_composites import along, refuse, tensorflow_composites, to_numpy
+from .tensorflow_images import tensorflow_images
+from .with_numpy import NumPy, cat_parts, sign_of_numbers
 
 _SAME_NAMES = """abs floor reciprocal sqrt maximum minimum rsqrt pow exp expm1 log log1p sin cos
     tanh erf ceil round tan asin acos atan atan2 sinh cosh asinh acosh atanh erfc erfinv lgamma"""
@@ -24,50 +27,40 @@ _LACKING = (
 )
 
 
-def _refuse(option: object, what: str) -> None:
-    if option:
-        raise NotImplementedError(f"TensorFlow has no {what}")
-
-
-def _to_numpy(value: Any) -> Array:
-    """NumPy cannot take a 0-d bf16 tensor itself."""
-    return np.asarray(value.numpy() if tf.is_tensor(value) else value)
-
-
 def _floor_divide(a: Array, b: Array) -> Array:
     """Of floats its manual defines floordiv as floor(a / b), which rounds before it floors."""
-    _refuse(tf.convert_to_tensor(a).dtype.is_floating, "exact floor division of floats")
+    refuse(tf.convert_to_tensor(a).dtype.is_floating, "exact floor division of floats")
     return tf.math.floordiv(a, b)
 
 
 def _add(a: Array, b: Array, alpha: Number | None = None) -> Array:
-    _refuse(alpha is not None, "add with alpha")
+    refuse(alpha is not None, "add with alpha")
     return tf.raw_ops.AddV2(x=a, y=b)
 
 
 def _cast(x: Array, dtype: Any, saturate: bool = False) -> Array:
-    _refuse(saturate, "cast that saturates infinities")
+    refuse(saturate, "cast that saturates infinities")
     return tf.cast(x, dtype)
 
 
 def _clamp(x: Array, min: Array = None, max: Array = None) -> Array:
-    _refuse(min is None or max is None, "clip_by_value with one bound")
+    refuse(min is None or max is None, "clip_by_value with one bound")
     shapes = [np.shape(it) for it in (x, min, max)]
-    _refuse(np.broadcast_shapes(*shapes) != shapes[0], "clip_by_value that stretches its input")
-    _refuse(np.any(_to_numpy(tf.greater(min, max))), "clip_by_value with min above max")
+    refuse(np.broadcast_shapes(*shapes) != shapes[0], "clip_by_value that stretches its input")
+    refuse(np.any(to_numpy(tf.greater(min, max))), "clip_by_value with min above max")
     return tf.clip_by_value(x, min, max)
 
 
 def _matmul(a: Array, b: Array, out: Any = None) -> Array:
-    _refuse(a.ndim < 2 or b.ndim < 2, "matmul of vectors")
-    _refuse(out is not None and out != a.dtype, "matmul into another dtype")
-    _refuse(a.dtype != b.dtype, "matmul of two dtypes")
+    refuse(a.ndim < 2 or b.ndim < 2, "matmul of vectors")
+    refuse(out is not None and out != a.dtype, "matmul into another dtype")
+    refuse(a.dtype != b.dtype, "matmul of two dtypes")
     return tf.linalg.matmul(a, b)
 
 
 def _logical(function: Function) -> Function:
     def apply(*operands: Array) -> Array:
-        _refuse(operands[0].dtype != tf.bool, "logical ops on numbers")
+        refuse(operands[0].dtype != tf.bool, "logical ops on numbers")
         return function(*operands)
 
     return apply
@@ -77,8 +70,8 @@ def _shift(function: Function) -> Function:
     """Its manual leaves the result open for a count that is negative or past the width."""
 
     def shift(x: Array, count: Array) -> Array:
-        counts = _to_numpy(count)
-        _refuse(np.any((counts < 0) | (counts >= 8 * counts.itemsize)), "shift by such a count")
+        counts = to_numpy(count)
+        refuse(np.any((counts < 0) | (counts >= 8 * counts.itemsize)), "shift by such a count")
         return function(x, count)
 
     return shift
@@ -86,8 +79,8 @@ def _shift(function: Function) -> Function:
 
 def _off_poles(x: Array) -> Array:
     """Those of the gamma function's kin, at which each framework has conventions of its own."""
-    values = _to_numpy(x).astype(np.float64)
-    _refuse(np.any((values <= 0) & (values == np.floor(values))), "stated value at such a pole")
+    values = to_numpy(x).astype(np.float64)
+    refuse(np.any((values <= 0) & (values == np.floor(values))), "stated value at such a pole")
     return x
 
 
@@ -100,17 +93,13 @@ def _reduction(function: Function) -> Function:
     return reduce
 
 
-def _along(function: Function) -> Function:
-    def apply(x: Array, dim: int, dtype: Any = None) -> Array:
-        return function(x, axis=dim) if np.ndim(x) else function(tf.reshape(x, [1]), axis=0)[0]
+def _position(function: Function) -> Function:
+    def find(x: Array, axis: int | None, keepdims: bool) -> Array:
+        if axis is None:
+            return tf.reshape(function(tf.reshape(x, [-1])), [1] * np.ndim(x) if keepdims else [])
+        return tf.expand_dims(function(x, axis), axis) if keepdims else function(x, axis)
 
-    return apply
-
-
-def _argmax(x: Array, axis: int | None, keepdims: bool) -> Array:
-    if axis is None:
-        return tf.reshape(tf.argmax(tf.reshape(x, [-1])), [1] * np.ndim(x) if keepdims else [])
-    return tf.expand_dims(tf.argmax(x, axis), axis) if keepdims else tf.argmax(x, axis)
+    return _reduction(find)
 
 
 def _ops() -> dict[str, Function]:
@@ -160,14 +149,14 @@ def _ops() -> dict[str, Function]:
         "norm": _reduction(tf.math.reduce_euclidean_norm),
         "amax": _reduction(tf.reduce_max),
         "amin": _reduction(tf.reduce_min),
-        "argmax": _reduction(_argmax),
+        "argmax": _position(tf.argmax),
+        "argmin": _position(tf.argmin),
         "logsumexp": _reduction(tf.reduce_logsumexp),
-        "cumsum": _along(tf.cumsum),
-        "softmax": _along(tf.nn.softmax),
-        "log_softmax": _along(tf.nn.log_softmax),
+        "cumsum": along(tf.cumsum),
+        "softmax": along(tf.nn.softmax),
+        "log_softmax": along(tf.nn.log_softmax),
         "matmul": _matmul,
         "solve_triangular": lambda a, b, upper: tf.linalg.triangular_solve(a, b, lower=not upper),
-        "gelu": tf.nn.gelu,
         "silu": tf.nn.silu,
     }
 
@@ -188,7 +177,7 @@ class TensorFlow(NumPy):
     def __init__(self) -> None:
         super().__init__()
         self.version = f"TensorFlow {tf.__version__}"
-        self.ops = _ops()
+        self.ops = _ops() | tensorflow_composites() | tensorflow_images()
         self.dtypes = {name: it for name, it in self.dtypes.items() if _has_dtype(it)}
         self.on_cpu = tf.device("/CPU:0")
         self.on_cpu.__enter__()
@@ -200,10 +189,10 @@ class TensorFlow(NumPy):
     def convert(self, value: Array | Number, dtype: str) -> Array:
         if tf.is_tensor(value) and self.dtype_name(value) == dtype:
             return value
-        return tf.constant(super().convert(_to_numpy(value), dtype))
+        return tf.constant(super().convert(to_numpy(value), dtype))
 
     def as_array(self, result: object) -> Array:
-        return _to_numpy(result)
+        return to_numpy(result)
 
     def own_promotion(self, call: Call, operands: list[Array], result: Array) -> str:
         """The call that would abort is in docs/findings.md."""
