@@ -54,6 +54,24 @@ def _conv1d(
     return np.reshape(rows, (*x.shape[:-1], -1))
 
 
+def check_any_order(equation: str, operands: list[Array]) -> None:
+    """An einsum may multiply before it sums or after, and only an Inf tells the two apart."""
+    terms, has_arrow, kept = equation.replace(" ", "").partition("->")
+    is_summed_alone = any(
+        sum(label in term for term in terms.split(",")) == 1
+        and (label not in kept if has_arrow else terms.count(label) > 1)
+        for label in terms.replace(",", "")
+    )
+    has_choice = len(operands) > 2 or (len(operands) == 2 and is_summed_alone)
+    if has_choice and any(np.isinf(np.asarray(it, np.float64)).any() for it in operands):
+        raise NotImplementedError("with an Inf, this einsum depends on an order that is left open")
+
+
+def _einsum(*first: Array, equation: str, **more: Array) -> Array:
+    check_any_order(equation, [*first, *more.values()])
+    return np.einsum(equation, *first, *more.values())
+
+
 def _index_select(x: Array, dim: int, index: Array) -> Array:
     _refuse(x.ndim == 0, "axis in a scalar")
     return np.take(x, np.atleast_1d(index), dim)
@@ -70,10 +88,11 @@ def _subscripts(x: Array, indices: tuple[Array, ...], dim: int) -> tuple[Any, ..
 
 def scattered(x: Array, dim: int, index: Array) -> tuple[list[Array], tuple[slice, ...]]:
     """The coordinates that a scatter writes to, and the part of its source that it reads."""
-    if not np.ndim(x) == np.ndim(index) > 0:
-        raise NotImplementedError("only PyTorch's scatter takes a scalar, or no index of any rank")
+    if np.ndim(x) == 0 or np.size(index) == 0:
+        raise NotImplementedError("only PyTorch's scatter takes a scalar, or an empty index of any shape")
+    index = np.atleast_1d(index)
     places = list(np.indices(index.shape))
-    places[dim] = np.asarray(index)
+    places[dim] = index
     return places, tuple(map(slice, index.shape))
 
 
@@ -102,9 +121,10 @@ def _index_add(x: Array, dim: int, index: Array, source: Array, alpha: Any = 1) 
 
 
 def _index_put(
-    x: Array, values: Array, *indices: Array, dim: int = 0, accumulate: bool = False
+    x: Array, values: Array, *first: Array, dim: int = 0, accumulate: bool = False, **more: Array
 ) -> Array:
-    return _written(x, _subscripts(x, indices, dim), values, np.add if accumulate else None)
+    where = _subscripts(x, (*first, *more.values()), dim)
+    return _written(x, where, values, np.add if accumulate else None)
 
 
 def _masked_scatter(x: Array, mask: Array, source: Array) -> Array:
@@ -124,7 +144,7 @@ def numpy_composites() -> dict[str, Function]:
         "logcumsumexp": _along(np.logaddexp.accumulate),
         "cumprod": _along(np.cumprod),
         "nan_to_num": np.nan_to_num,
-        "einsum": lambda *x, equation, **more: np.einsum(equation, *x, *more.values()),
+        "einsum": _einsum,
         "conv1d": _conv1d,
         "flip": lambda x, dims: np.flip(x, dims) if x.ndim else x,
         "roll": lambda x, shifts, dims=None: np.roll(x, shifts, None if dims == () else dims),
@@ -134,7 +154,7 @@ def numpy_composites() -> dict[str, Function]:
         "circular_pad": _padding("wrap"),
         "index_select": _index_select,
         "embedding": lambda indices, weight: np.take(weight, indices, 0),
-        "index": lambda x, *indices, dim=0: x[_subscripts(x, indices, dim)],
+        "index": lambda x, *first, dim=0, **more: x[_subscripts(x, (*first, *more.values()), dim)],
         "take_along_dim": _take_along_dim,
         "masked_scatter": _masked_scatter,
         "sort": lambda x, **options: (values(x, **options), order(x, **options)),

@@ -11,7 +11,7 @@ import numpy as np
 import tensorflow as tf
 
 from .calls import Array, Function
-from .numpy_composites import pad_widths, scattered
+from .numpy_composites import check_any_order, pad_widths, scattered
 
 _JOINS = {
     "sum": tf.tensor_scatter_nd_add,
@@ -118,6 +118,7 @@ def _cross_entropy(
 
 
 def _einsum(*operands: Array, equation: str, **more: Array) -> Array:
+    check_any_order(equation, [to_numpy(it) for it in (*operands, *more.values())])
     return tf.einsum(equation, *operands, *more.values())
 
 
@@ -150,9 +151,14 @@ def _stacked(x: Array, indices: tuple[Array, ...], dim: int) -> Array:
     return tf.constant(places)
 
 
+def _index(x: Array, *first: Array, dim: int = 0, **more: Array) -> Array:
+    return tf.gather_nd(x, _stacked(x, (*first, *more.values()), dim))
+
+
 def _index_put(
-    x: Array, values: Array, *indices: Array, dim: int = 0, accumulate: bool = False
+    x: Array, values: Array, *first: Array, dim: int = 0, accumulate: bool = False, **more: Array
 ) -> Array:
+    indices = (*first, *more.values())
     places = _stacked(x, indices, dim)
     shape = [*places.shape[:-1], *x.shape[len(indices) :]]
     refuse(values.ndim > len(shape), "scatter of values with spare dimensions")
@@ -163,7 +169,7 @@ def _index_put(
 def _scatter(write: Function) -> Function:
     def scatter(x: Array, dim: int, index: Array, src: Array) -> Array:
         places, read = scattered(x, dim, to_numpy(index))
-        values = src[read] if np.ndim(src) else tf.fill(index.shape, src)
+        values = src[read] if np.ndim(src) else tf.fill(places[0].shape, src)
         return write(x, np.stack(places, -1), values)
 
     return scatter
@@ -237,7 +243,7 @@ def tensorflow_composites() -> dict[str, Function]:
         "repeat_interleave": lambda x, repeats, dim=None: tf.repeat(x, repeats, dim),
         "index_select": _index_select,
         "embedding": lambda indices, weight: tf.nn.embedding_lookup(weight, indices),
-        "index": lambda x, *indices, dim=0: tf.gather_nd(x, _stacked(x, indices, dim)),
+        "index": _index,
         "one_hot": lambda x, num_classes: tf.one_hot(x, num_classes, dtype=tf.int64),
         "sort": lambda x, **options: (_values(x, **options), _order(x, **options)),
         "argsort": _order,
