@@ -108,6 +108,8 @@ value nh_taken(nh_body *body, value x, int axis, value index)
 {
     nh_shape shape = *shape_of(x);
     shape.dims[axis] = count_of(index);
+    if (nh_shape_count(&shape) == 0 && count_of(index) > 0) /* no element would show a bad one */
+        index = nh_checked(body, index, size_of(x, axis));
     const value spread = nh_expanded(body, nh_placed(body, index, axis, shape.rank), shape);
     return nh_spliced(body, nh_gathered(body, x, axis, spread), axis, 1, *shape_of(index));
 }

@@ -84,13 +84,24 @@ def _vector_norm(x: Array, ord: float = 2, dim: Any = None, keepdim: bool = Fals
 def _batch_norm(
     x: Array, running_mean: Array = None, running_var: Array = None, **options: Any
 ) -> Array:
-    given = (running_mean, running_var, options.get("bias"), options.get("weight"))
-    refuse(any(it is not None and it.dtype != x.dtype for it in given), "norm of two dtypes")
-    lined_up = [-1] + [1] * (x.ndim - 2)
-    mean, variance, bias, weight = (it if it is None else tf.reshape(it, lined_up) for it in given)
-    if options.get("training"):
-        mean, variance = tf.nn.moments(x, [0, *range(2, x.ndim)], keepdims=True)
-    return tf.nn.batch_normalization(x, mean, variance, bias, weight, options.get("eps", 1e-5))
+    """Its kernel takes an image with the channels last, and statistics and weights in f32."""
+    refuse(0 in x.shape, "stated result for a batch without elements")
+    given = (options.get("weight"), options.get("bias"), running_mean, running_var)
+    scale, offset, mean, variance = (
+        tf.fill(x.shape[1:2], usual) if it is None else tf.cast(tf.reshape(it, [-1]), tf.float32)
+        for it, usual in zip(given, (1.0, 0.0, 0.0, 1.0))
+    )
+    image = tf.transpose(tf.reshape(x, [*x.shape[:2], 1, -1]), [0, 2, 3, 1])
+    result = tf.raw_ops.FusedBatchNormV3(
+        x=image,
+        scale=scale,
+        offset=offset,
+        mean=mean,
+        variance=variance,
+        epsilon=options.get("eps", 1e-5),
+        is_training=options.get("training", False),
+    )
+    return tf.reshape(tf.transpose(result.y, [0, 3, 1, 2]), x.shape)
 
 
 def _reduced(losses: Array, reduction: str) -> Array:
@@ -101,6 +112,7 @@ def _logistic_loss(
     x: Array, target: Array, weight: Array = None, reduction: str = "mean", pos_weight: Array = None
 ) -> Array:
     refuse(weight is not None, "weight for each loss")
+    refuse(np.isinf(to_numpy(x)).any(), "NaN for an infinite logit, as PyTorch's formula gives")
     if pos_weight is None:
         return _reduced(tf.nn.sigmoid_cross_entropy_with_logits(target, x), reduction)
     return _reduced(tf.nn.weighted_cross_entropy_with_logits(target, x, pos_weight), reduction)
@@ -148,6 +160,7 @@ def _stacked(x: Array, indices: tuple[Array, ...], dim: int) -> Array:
     """As gather_nd and its kin take them."""
     places = np.stack(np.broadcast_arrays(*map(to_numpy, indices)), -1)
     refuse(dim % x.ndim or (places < 0).any(), "index from the end, or after a whole dimension")
+    refuse(0 in x.shape, "index into a tensor without elements")
     return tf.constant(places)
 
 
@@ -181,7 +194,7 @@ def _scatter_reduce(x: Array, reduce: str, include_self: bool = True, **operands
 
 
 def _index_add(x: Array, dim: int, index: Array, source: Array, alpha: Any = 1) -> Array:
-    refuse(alpha != 1 or x.ndim == 0 or dim % x.ndim, "such scatter")
+    refuse(alpha != 1 or x.ndim == 0 or 0 in x.shape or dim % x.ndim, "such scatter")
     return tf.tensor_scatter_nd_add(x, tf.reshape(index, [-1, 1]), source)
 
 
