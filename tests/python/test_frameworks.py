@@ -14,6 +14,51 @@ bounded = clamp(tensor([1], f16), min=0, max=0.33386229523340033)
 whole = maximum(tensor([1, 1], bf16), tensor([16842753, -1], i32))
 """
 
+# Calls of the composite ops, each of which a backend must run and get right.
+OPERANDS = """
+x = randn([3, 4]); p = rand([3, 4]); v = randn([4]); labels = tensor([3, 0, 1])
+at = tensor([[2, 0, 2, 1], [1, 0, 0, 2]]); rows = tensor([2, 0, 2]); once = tensor([2, 0])
+line = randn([2, 4, 7]); image = randn([2, 4, 5, 7]); volume = randn([1, 4, 3, 4, 5])
+"""
+SHARED_CALLS = """
+std(x, 1, correction=0); argmin(x, 0); cumprod(x, 0); logcumsumexp(x, 1); vector_norm(x, 3, 1)
+einsum("ik,jk,k->ji", x, p, v); flip(x, [1]); roll(x, 5); roll(x, [1, -1], [0, 1])
+repeat(x, [2, 1, 2]); tile(x, [2]); repeat_interleave(x, 2, 1); reflection_pad1d(line, [2, 1])
+reflection_pad2d(image, [1, 2, 0, 3]); reflection_pad3d(volume, [1, 2, 0, 1, 2, 0])
+index_select(x, 1, labels); embedding(at, x); index(x, rows, labels); argsort(x, 0)
+values, places = sort(x)
+scatter(x, 0, at, p); scatter_add(x, 0, at, p); scatter_reduce(x, 1, at, p, "amax")
+index_add(x, 0, rows, p); index_put(x, v, once); index_put(x, v[:3], rows, labels, accumulate=True)
+"""
+NUMPY_CALLS = """
+std(x); logaddexp(x, v); nan_to_num(x / 0); conv1d(line[:, :1], v[None, None])
+replication_pad1d(line, [2, 1]); replication_pad2d(image, [1, 2, 0, 3])
+replication_pad3d(volume, [1, 2, 0, 1, 2, 0]); circular_pad(image, [1, 2, 0, 3])
+take_along_dim(x, at, 0); masked_scatter(x, p > 0.5, p); index(x, labels, dim=1)
+argsort(x > 0, stable=True); scatter_reduce(x, 0, at, p, "prod"); index_add(x, 1, labels, p[:, 1:])
+lacking = argsort(x, descending=True)
+"""
+TENSORFLOW_CALLS = """
+var(x, 0, correction=0); gelu(x, "tanh"); logsigmoid(x); elu(x); selu(x); leaky_relu(x, 0.3)
+relu6(x * 6); softsign(x); xlogy(x, p); linear(x, p, v[:3]); one_hot(at, 3)
+batch_norm(image, v, p[0], p[1], p[2]); batch_norm(line, None, None, v, training=True)
+binary_cross_entropy_with_logits(x, p, pos_weight=p[0]); binary_cross_entropy_with_logits(x, p)
+cross_entropy(x, labels); cross_entropy(x, p, reduction="none"); argsort(x, descending=True)
+best, where = topk(x, 2)
+embedding_dense_backward(x, rows, 5, -1, False)
+conv1d(line, randn([6, 2, 2]), randn([6]), padding="same", groups=2)
+conv2d(image, randn([3, 4, 2, 3]), None, [2, 1], [0, 2]); conv3d(volume, randn([2, 4, 2, 1, 3]))
+conv2d(image[0], randn([3, 4, 2, 3]), dilation=[3, 2]); conv_transpose1d(line, randn([4, 2, 3]))
+conv_transpose2d(image, randn([4, 4, 2, 3]), v, [3, 2], [1, 2], [2, 0])
+conv_transpose3d(volume, randn([4, 1, 2, 2, 1]), None, 2)
+convolution(line, randn([4, 2, 3]), None, [2], [1], [1], True, [1], 1)
+max_pool1d(line, 2); max_pool2d(image, 3, 2, 1); max_pool3d(volume, [1, 2, 3])
+avg_pool1d(line, 3, 1); avg_pool2d(image, 3, 2, 1, count_include_pad=False); avg_pool3d(volume, 2)
+interpolate(image, [8, 3], mode="nearest-exact"); interpolate(image, [8, 3], mode="bilinear")
+upsample_nearest2d(image, [7, 9]); upsample_bilinear2d(image, [7, 9], True)
+lacking = interpolate(image, [8, 3], mode="bicubic")
+"""
+
 
 class Framework(CommandTest):
     backend = ""
@@ -46,6 +91,9 @@ lacking = ones([2], bf16) * 2
         self.assertEqual(
             self.findings(text), dict.fromkeys(["wider", "unsigned", "compared"], "promotion")
         )
+
+    def test_the_composites_that_it_has(self):
+        self.assertEqual(self.findings(OPERANDS + SHARED_CALLS + NUMPY_CALLS), {})
 
     def test_a_campaign_finds_only_known_faults(self):
         self.check_campaign(3000)
@@ -134,6 +182,10 @@ single = tanh(x); error = erf(x)
 double = tanh(input([2000], f64, low=4, high=20, seed=1))
 """
         self.assertLessEqual(set(self.findings(text).values()), {"tanh-leeway", "erf-leeway"})
+
+    def test_the_composites_that_it_has(self):
+        found = self.findings(OPERANDS + SHARED_CALLS + TENSORFLOW_CALLS)
+        self.assertEqual([it for it in found.values() if not it.endswith("-leeway")], [])
 
     def test_operands_are_rounded_once_for_it(self):
         self.assertEqual(set(self.findings(NEAR_TIES).values()), {"promotion"})

@@ -44,9 +44,7 @@ def _padding(mode: Any) -> Function:
     return lambda x, padding: np.pad(x, pad_widths(x.ndim, padding), mode)
 
 
-def _conv1d(
-    x: Array, weight: Array, bias: Array = None, padding: Any = 0, **options: Any
-) -> Array:
+def _conv1d(x: Array, weight: Array, bias: Array = None, padding: Any = 0, **options: Any) -> Array:
     is_plain = bias is None and padding in (0, (0,), "valid")
     is_plain &= all(it in (1, (1,)) for it in options.values())
     _refuse(not is_plain or weight.shape[:2] != (1, 1) or 0 in x.shape, "such form of correlate")
@@ -55,7 +53,7 @@ def _conv1d(
 
 
 def check_any_order(equation: str, operands: list[Array]) -> None:
-    """An einsum may multiply before it sums or after, and only an Inf tells the two apart."""
+    """An einsum may multiply before it sums or after, and an Inf or a NaN tells the two apart."""
     terms, has_arrow, kept = equation.replace(" ", "").partition("->")
     is_summed_alone = any(
         sum(label in term for term in terms.split(",")) == 1
@@ -63,8 +61,8 @@ def check_any_order(equation: str, operands: list[Array]) -> None:
         for label in terms.replace(",", "")
     )
     has_choice = len(operands) > 2 or (len(operands) == 2 and is_summed_alone)
-    if has_choice and any(np.isinf(np.asarray(it, np.float64)).any() for it in operands):
-        raise NotImplementedError("with an Inf, this einsum depends on an order that is left open")
+    if has_choice and not all(np.isfinite(np.asarray(it, np.float64)).all() for it in operands):
+        raise NotImplementedError("with an Inf or a NaN this einsum depends on its order")
 
 
 def _einsum(*first: Array, equation: str, **more: Array) -> Array:
@@ -83,13 +81,15 @@ def _take_along_dim(x: Array, indices: Array, dim: int | None = None) -> Array:
 
 
 def _subscripts(x: Array, indices: tuple[Array, ...], dim: int) -> tuple[Any, ...]:
-    return (slice(None),) * (dim % x.ndim) + indices
+    return (*[slice(None)] * (dim % x.ndim), *indices)
 
 
 def scattered(x: Array, dim: int, index: Array) -> tuple[list[Array], tuple[slice, ...]]:
     """The coordinates that a scatter writes to, and the part of its source that it reads."""
     if np.ndim(x) == 0 or np.size(index) == 0:
-        raise NotImplementedError("only PyTorch's scatter takes a scalar, or an empty index of any shape")
+        raise NotImplementedError(
+            "only PyTorch's scatter takes a scalar, or an empty index of any shape"
+        )
     index = np.atleast_1d(index)
     places = list(np.indices(index.shape))
     places[dim] = index

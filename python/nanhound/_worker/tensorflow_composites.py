@@ -58,7 +58,8 @@ def _with_defaults(function: Function, **defaults: Any) -> Function:
 
 
 def _leaky_relu(x: Array, negative_slope: float = 0.01) -> Array:
-    refuse(x.dtype == tf.float64 and float(np.float32(negative_slope)) != negative_slope, "f64 slope")
+    is_rounded = float(np.float32(negative_slope)) != negative_slope
+    refuse(x.dtype == tf.float64 and is_rounded, "slope in f64")
     return tf.nn.leaky_relu(x, negative_slope)
 
 

@@ -8,10 +8,11 @@ from __future__ import annotations
 import functools
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from .calls import Array, Function
-from .tensorflow_composites import listed, refuse
+from .tensorflow_composites import listed, refuse, to_numpy
 
 _RESIZES = {
     "nearest": tf.raw_ops.ResizeNearestNeighbor,
@@ -106,6 +107,11 @@ def _resize(x: Array, size: Any = None, mode: str = "nearest", **how: Any) -> Ar
     """Its bicubic has another constant, and its area weighs the elements at a window's ends."""
     refuse(x.ndim != 4 or mode not in _RESIZES or size is None, "such resize")
     refuse(mode == "bilinear" and x.dtype != tf.float32, "bilinear resize that keeps this dtype")
+    if mode == "bilinear":  # it adds a share of a difference, where nanhound's op weighs both ends
+        sizes = np.abs(to_numpy(x))
+        refuse(
+            ((sizes > 0) & (sizes < 2.0**-100)).any(), "bilinear resize that keeps such differences"
+        )
     if how.get("align_corners"):
         return tf.raw_ops.ResizeBilinear(images=x, size=_each(size, 2), align_corners=True)
     return _RESIZES[mode](images=x, size=_each(size, 2))
