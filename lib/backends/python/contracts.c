@@ -121,7 +121,10 @@ static void add_torch_leeway(nh_contract *contract, const nh_step *step, bool on
 static void add_tensorflow_leeway(nh_contract *contract, const nh_step *step)
 {
     static const int refined_ulps[NH_OP_COUNT] = {[NH_OP_SQRT] = 4, [NH_OP_RECIPROCAL] = 4};
+    static const bool is_several_kernels[NH_OP_COUNT] = {[NH_OP_BINARY_CROSS_ENTROPY_WITH_LOGITS] =
+                                                             true};
     nh_leeway_keep_narrow(contract, step);
+    contract->unfused |= is_several_kernels[step->op];
     contract->library = &nh_eigen_math;
     contract->flushes = true;
     contract->leaves_nan_position_open = true;

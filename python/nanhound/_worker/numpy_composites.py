@@ -40,6 +40,15 @@ def _sorting(function: Function) -> Function:
     return _along(sort)
 
 
+def in_full_precision(function: Function) -> Function:
+    def scan(x: Array, **options: Any) -> Array:
+        if x.dtype.name in ("float16", "bfloat16"):
+            raise NotImplementedError("in a half type this scan rounds its result at every term")
+        return function(x, **options)
+
+    return scan
+
+
 def _padding(mode: Any) -> Function:
     return lambda x, padding: np.pad(x, pad_widths(x.ndim, padding), mode)
 
@@ -141,7 +150,7 @@ def numpy_composites() -> dict[str, Function]:
         ops[f"replication_pad{rank}d"] = _padding("edge")
     return ops | {
         "logaddexp": np.logaddexp,
-        "logcumsumexp": _along(np.logaddexp.accumulate),
+        "logcumsumexp": in_full_precision(_along(np.logaddexp.accumulate)),
         "cumprod": _along(np.cumprod),
         "nan_to_num": np.nan_to_num,
         "einsum": _einsum,

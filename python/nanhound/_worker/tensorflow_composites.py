@@ -11,7 +11,7 @@ import numpy as np
 import tensorflow as tf
 
 from .calls import Array, Function
-from .numpy_composites import check_any_order, pad_widths, scattered
+from .numpy_composites import check_any_order, in_full_precision, pad_widths, scattered
 
 _JOINS = {
     "sum": tf.tensor_scatter_nd_add,
@@ -61,6 +61,11 @@ def _leaky_relu(x: Array, negative_slope: float = 0.01) -> Array:
     is_rounded = float(np.float32(negative_slope)) != negative_slope
     refuse(x.dtype == tf.float64 and is_rounded, "slope in f64")
     return tf.nn.leaky_relu(x, negative_slope)
+
+
+def _logsigmoid(x: Array) -> Array:
+    refuse(x.dtype == tf.bfloat16, "log_sigmoid in bf16 that is other than x below -2.9")
+    return tf.math.log_sigmoid(x)
 
 
 def _xlogy(x: Array, y: Array) -> Array:
@@ -229,15 +234,16 @@ def _topk(x: Array, k: int, dim: int = -1, largest: bool = True, sorted: bool = 
 
 def tensorflow_composites() -> dict[str, Function]:
     def reflect(x: Array, padding: Any) -> Array:
+        refuse(0 in x.shape, "reflection of a tensor without elements")
         return tf.pad(x, pad_widths(x.ndim, padding), "REFLECT")
 
     return {f"reflection_pad{rank}d": reflect for rank in (1, 2, 3)} | {
         "var": _spread(tf.math.reduce_variance),
         "std": _spread(tf.math.reduce_std),
         "cumprod": along(tf.math.cumprod),
-        "logcumsumexp": along(tf.math.cumulative_logsumexp),
+        "logcumsumexp": in_full_precision(along(tf.math.cumulative_logsumexp)),
         "gelu": lambda x, approximate="none": tf.nn.gelu(x, approximate == "tanh"),
-        "logsigmoid": tf.math.log_sigmoid,
+        "logsigmoid": _logsigmoid,
         "elu": _with_defaults(tf.nn.elu, alpha=1, scale=1, input_scale=1),
         "selu": tf.nn.selu,
         "leaky_relu": _leaky_relu,
