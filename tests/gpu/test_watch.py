@@ -14,8 +14,8 @@ from broken_programs import PROGRAMS  # noqa: E402
 from nanhound import NumericalError, watch  # noqa: E402
 from torch import nn  # noqa: E402
 
-# These are about the host's memory or its autocast.
-HOST_ONLY = re.compile(r'\.numpy\(\)|Forgetful|"cpu"')
+# These are about the host's memory, its autocast or its kernel for attention.
+HOST_ONLY = re.compile(r'\.numpy\(\)|Forgetful|"cpu"|an_infinite_key')
 
 
 class Watch(DeviceTest):
