@@ -133,6 +133,39 @@ nh_status nh_call_empty_strided(nh_value *out, nh_parser *parser, nh_call_site *
     return nh_call_plainly(out, parser, site);
 }
 
+/* The tensor keeps its first elements, any others are undefined, and its names follow it. */
+nh_status nh_call_resize(nh_value *out, nh_parser *parser, nh_call_site *site)
+{
+    const nh_value input = nh_call_take(site, "input", 0);
+    const nh_value zero = nh_integer_value(0, site->loc);
+    nh_value fresh;
+    if (input.type != NH_VALUE_TENSOR || !nh_layout_is_dense(&input.tensor->layout))
+        return nh_fail_at(parser->err, NH_BAD_SYNTAX, site->loc,
+                          "resize_ takes a contiguous tensor");
+    NH_TRY(nh_call_give(site, parser, "dtype",
+                        (nh_value){NH_VALUE_DTYPE, site->loc, .dtype = input.tensor->dtype}));
+    NH_TRY(call_as(&fresh, parser, site, "empty"));
+    const int64_t had = nh_shape_count(nh_step_shape(input.tensor));
+    const int64_t wanted = nh_shape_count(nh_step_shape(fresh.tensor));
+    const nh_value kept = nh_integer_value(had < wanted ? had : wanted, site->loc);
+    NH_TRY(NH_CALL(out, parser, "flatten", input));
+    NH_TRY(NH_CALL(out, parser, "narrow", *out, zero, zero, kept));
+    if (wanted > had) {
+        nh_value start;
+        NH_TRY(NH_CALL(&start, parser, "flatten", fresh));
+        NH_TRY(NH_CALL(&start, parser, "narrow", start, zero, zero, kept));
+        NH_TRY(nh_parser_write(parser, &start, out, false, site->loc));
+        *out = fresh;
+    } else {
+        NH_TRY(NH_CALL(out, parser, "view_as", *out, fresh));
+    }
+    for (nh_binding *it = parser->out->names->newest; it; it = it->older) {
+        if (it->value.type == NH_VALUE_TENSOR && it->value.tensor == input.tensor)
+            NH_TRY(nh_names_bind(parser, nh_word_of(it->name), *out));
+    }
+    return NH_OK;
+}
+
 /* Its compute_mode chooses an algorithm, and no other value. */
 nh_status nh_call_cdist(nh_value *out, nh_parser *parser, nh_call_site *site)
 {

@@ -49,9 +49,9 @@ typedef nh_status nh_dialect(nh_value *out, nh_parser *parser, nh_call_site *sit
 /* aten.c: the same for the functions whose arguments are in another order or form than their ops'.
  */
 nh_dialect nh_call_addmm, nh_call_aten_softmax, nh_call_copy, nh_call_einsum, nh_call_embedding,
-    nh_call_embedding_bag, nh_call_aten_embedding_bag, nh_call_empty_strided, nh_call_cdist,
-    nh_call_adaptive_pool, nh_call_fill, nh_call_index, nh_call_index_put, nh_call_max_pool,
-    nh_call_repeat, nh_call_scatter, nh_call_stateless_norm, nh_call_windows;
+    nh_call_embedding_bag, nh_call_aten_embedding_bag, nh_call_empty_strided, nh_call_resize,
+    nh_call_cdist, nh_call_adaptive_pool, nh_call_fill, nh_call_index, nh_call_index_put,
+    nh_call_max_pool, nh_call_repeat, nh_call_scatter, nh_call_stateless_norm, nh_call_windows;
 
 /* attributes.c: gives the draft an attribute, or notes that it has an optional operand. */
 nh_status nh_take_attribute(nh_step *draft, nh_parser *parser, const nh_parameter *parameter,
@@ -69,6 +69,13 @@ void nh_describe_unknown_function(nh_error *err, const nh_call_site *site);
 /* x.view(dtype). With `packs`, e2m1 has 4 bits, as in PyTorch, and not NumPy's 8. */
 nh_status nh_view_bits(nh_value *out, nh_parser *parser, const nh_step *source, nh_dtype to,
                        bool packs, nh_loc loc);
+
+/* Calls a function by its own name, with these positional arguments. */
+nh_status nh_call_named(nh_value *out, nh_parser *parser, const char *name,
+                        const nh_value *arguments, int count);
+#define NH_CALL(out, parser, name, ...)                                                            \
+    nh_call_named(out, parser, name, (nh_value[]){__VA_ARGS__},                                    \
+                  NH_COUNT(((nh_value[]){__VA_ARGS__})))
 
 /* counted.c */
 nh_dialect nh_call_nonzero, nh_call_one_hot, nh_call_repeat_interleave;

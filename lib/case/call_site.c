@@ -48,3 +48,12 @@ nh_status nh_call_give(nh_call_site *site, nh_parser *parser, const char *keywor
     const nh_word word = nh_word_of(keyword);
     return nh_call_push(site, parser, (nh_argument){word, word, value.loc, value});
 }
+
+nh_status nh_call_named(nh_value *out, nh_parser *parser, const char *name,
+                        const nh_value *arguments, int count)
+{
+    nh_call_site site = {nh_word_of(name), nh_word_of(name), arguments->loc, .module = ""};
+    for (int i = 0; i < count; i++)
+        NH_TRY(nh_call_push(&site, parser, (nh_argument){.value = arguments[i]}));
+    return nh_call_plainly(out, parser, &site);
+}

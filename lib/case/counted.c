@@ -29,23 +29,12 @@ static nh_status take_census(census *out, nh_parser *parser, const nh_value *val
     return nh_locate(status, value->loc, parser->err);
 }
 
-static nh_status call(nh_value *out, nh_parser *parser, const char *name, const nh_value *arguments,
-                      int count)
-{
-    nh_call_site site = {nh_word_of(name), nh_word_of(name), arguments->loc, .module = ""};
-    for (int i = 0; i < count; i++)
-        NH_TRY(nh_call_push(&site, parser, (nh_argument){.value = arguments[i]}));
-    return nh_call_plainly(out, parser, &site);
-}
-
-#define CALL(out, name, ...)                                                                       \
-    call(out, parser, name, (nh_value[]){__VA_ARGS__}, NH_COUNT(((nh_value[]){__VA_ARGS__})))
-
 static nh_status find_nonzero(nh_value *out, nh_parser *parser, nh_value tensor)
 {
     census counted;
     NH_TRY(take_census(&counted, parser, &tensor));
-    return CALL(out, "nonzero_static", tensor, nh_integer_value(counted.nonzero, tensor.loc));
+    return NH_CALL(out, parser, "nonzero_static", tensor,
+                   nh_integer_value(counted.nonzero, tensor.loc));
 }
 
 nh_status nh_mask_indices(nh_value *out, nh_parser *parser, nh_value mask)
@@ -53,8 +42,8 @@ nh_status nh_mask_indices(nh_value *out, nh_parser *parser, nh_value mask)
     nh_value places;
     NH_TRY(find_nonzero(&places, parser, mask));
     for (int axis = 0; axis < nh_step_shape(mask.tensor)->rank; axis++)
-        NH_TRY(CALL(&out[axis], "select", places, nh_integer_value(1, mask.loc),
-                    nh_integer_value(axis, mask.loc)));
+        NH_TRY(NH_CALL(&out[axis], parser, "select", places, nh_integer_value(1, mask.loc),
+                       nh_integer_value(axis, mask.loc)));
     return NH_OK;
 }
 
@@ -73,7 +62,7 @@ nh_status nh_call_nonzero(nh_value *out, nh_parser *parser, nh_call_site *site)
         return find_nonzero(out, parser, input);
     nh_value lined_up = input;
     if (nh_step_shape(input.tensor)->rank == 0)
-        NH_TRY(CALL(&lined_up, "flatten", input));
+        NH_TRY(NH_CALL(&lined_up, parser, "flatten", input));
     const int rank = nh_step_shape(lined_up.tensor)->rank;
     NH_TRY(NH_NEW(indices, rank, parser->arena, parser->err));
     NH_TRY(nh_mask_indices(indices, parser, lined_up));
@@ -112,22 +101,23 @@ nh_status nh_call_repeat_interleave(nh_value *out, nh_parser *parser, nh_call_si
     census counted;
     nh_value size, ends, marks, ones, places;
     if (dim.type == NH_VALUE_NONE) {
-        NH_TRY(CALL(&input, "flatten", input));
+        NH_TRY(NH_CALL(&input, parser, "flatten", input));
         dim = zero;
     }
-    NH_TRY(CALL(&size, "size", input, dim));
-    NH_TRY(CALL(&ends, "expand", counts, size));
+    NH_TRY(NH_CALL(&size, parser, "size", input, dim));
+    NH_TRY(NH_CALL(&ends, parser, "expand", counts, size));
     NH_TRY(take_census(&counted, parser, &ends));
     if (nh_is_float(counts.tensor->dtype) || counted.least < 0 || counted.total > NH_MAX_ELEMENTS)
         return nh_fail_at(parser->err, NH_BAD_VALUE, counts.loc,
                           "repeats must be integers from 0 up, of a total that a tensor can have");
     const nh_value i64 = {NH_VALUE_DTYPE, site->loc, .dtype = NH_I64};
     const nh_value total = nh_integer_value((int64_t)counted.total, site->loc);
-    NH_TRY(CALL(&ends, "cumsum", ends, zero));
-    NH_TRY(CALL(&ones, "ones_like", ends));
-    NH_TRY(CALL(&marks, "zeros", nh_integer_value((int64_t)counted.total + 1, site->loc), i64));
-    NH_TRY(CALL(&marks, "index_add", marks, zero, ends, ones));
-    NH_TRY(CALL(&places, "cumsum", marks, zero));
-    NH_TRY(CALL(&places, "narrow", places, zero, zero, total));
-    return CALL(out, "index_select", input, dim, places);
+    NH_TRY(NH_CALL(&ends, parser, "cumsum", ends, zero));
+    NH_TRY(NH_CALL(&ones, parser, "ones_like", ends));
+    NH_TRY(NH_CALL(&marks, parser, "zeros", nh_integer_value((int64_t)counted.total + 1, site->loc),
+                   i64));
+    NH_TRY(NH_CALL(&marks, parser, "index_add", marks, zero, ends, ones));
+    NH_TRY(NH_CALL(&places, parser, "cumsum", marks, zero));
+    NH_TRY(NH_CALL(&places, parser, "narrow", places, zero, zero, total));
+    return NH_CALL(out, parser, "index_select", input, dim, places);
 }

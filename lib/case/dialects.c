@@ -468,6 +468,7 @@ static const struct {
     {"polygamma", call_polygamma},
     {"repeat", nh_call_repeat},
     {"repeat_interleave", nh_call_repeat_interleave},
+    {"resize_", nh_call_resize},
     {"rms_norm", call_normalization},
     {"scatter", nh_call_scatter},
     {"softmax", call_softmax},

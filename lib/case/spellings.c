@@ -52,6 +52,7 @@ static const struct {
     {"fold", "col2im"},
     {"moveaxis", "movedim"},
     {"nonzero", "nonzero_static"},
+    {"resize_", "reshape"},
     {"scalar_tensor", "tensor"},
     {"split_with_sizes", "split"},
     {"sym_is_contiguous", "is_contiguous"},
@@ -125,7 +126,7 @@ static const struct {
     const char *name, *advice;
 } lacking[] = {
     {"masked_select", "write x[mask]"},
-    {"resize_", "write y = x.flatten()[:n].reshape(shape)"},
+
     {"randint", "write input(shape, i64, low=, high=)"},
     {"normal", "write mean + std * randn(shape)"},
     {"standard_normal", "write randn(shape)"},

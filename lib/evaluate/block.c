@@ -6,6 +6,9 @@
 /* Lines that are transposed together, so that a whole cache line is written at a time. */
 enum { BAND = 8 };
 
+/* A call of a loop costs as much as moving this many elements. */
+enum { SHORT_ROW = 32 };
+
 void nh_block_push(nh_block *block, int64_t count, int64_t stride)
 {
     if (count == 1)
@@ -117,6 +120,10 @@ static bool load_transposed(double *out, const plane *at, nh_dtype dtype, const 
 static inline __attribute__((always_inline)) void
 pack_row(char *restrict to, const char *restrict from, int count, int64_t stride, size_t size)
 {
+    if (stride == 1) {
+        memcpy(to, from, (size_t)count * size);
+        return;
+    }
     for (ptrdiff_t i = 0; stride == 2 && i < count; i++)
         memcpy(to + i * size, from + 2 * i * size, size);
     for (ptrdiff_t i = 0; stride != 2 && i < count; i++)
@@ -152,7 +159,7 @@ static bool is_worth_packing(const nh_block *block)
     const plane at = first_plane(block);
     const bool is_transposed = at.row_stride == 1 && at.rows >= BAND && at.column_stride > 1;
     return block->rank > 1 && !is_transposed && at.column_stride != 0 &&
-           at.columns <= (at.column_stride == 1 ? BAND : NH_LONGEST_RUN);
+           at.columns <= (at.column_stride == 1 ? SHORT_ROW : NH_LONGEST_RUN);
 }
 
 bool nh_block_load(double *out, const nh_block *block, nh_dtype dtype, const void *array)

@@ -40,15 +40,13 @@ nh_picked nh_pick_best(double *out, double *positions, nh_walker *walker, const 
         NH_LOOP(nh_rank_terms)
         (ranks, of_second && !tile->is_exact ? tile->error : tile->value, chunk.size, pick->sign,
          pick->absolute);
-        for (int i = 0; i < count; i++) {
+        for (int i = 0; positions && i < count; i++) {
             const bool is_better = chunk.number == 1 || ranks[i] > best[i];
-            if (positions && (is_better || ranks[i] == best[i]))
+            if (is_better || ranks[i] == best[i])
                 positions[i] = fmin(first_of_rank(walker, node, &chunk, i, ranks[i]),
                                     is_better ? INFINITY : positions[i]);
-            best[i] = is_better ? ranks[i] : best[i];
         }
+        NH_LOOP(nh_keep_best)(out, best, ranks, chunk.number == 1, count);
     }
-    for (int i = 0; i < count && walker->status == NH_OK; i++)
-        out[i] = nh_rank_value(best[i]);
     return terms;
 }

@@ -232,5 +232,9 @@ NH_DEFINE(einsum, NEEDS(TEXT, equation), TENSOR(a), MAY(OPERAND, b), MAY(OPERAND
     term product = it.terms[0];
     for (int number = 1; number < it.count && product.tensor; number++)
         product = multiply(body, &it, &product, number);
-    return product.tensor ? sum_others(body, &it, &product, &it.result).tensor : NULL;
+    const value result = product.tensor ? sum_others(body, &it, &product, &it.result).tensor : NULL;
+    /* Another order of contraction multiplies an infinity by other numbers. */
+    if (result && it.count > 1 && nh_is_float(body->dtype))
+        nh_may_lose_infinity(body, result->storage);
+    return result;
 }

@@ -16,6 +16,8 @@ Call = collections.namedtuple("Call", "name formula operands got")
 # A view reads its tensor's storage, of which a formula is given only the tensor.
 _READS_STORAGE = ("as_strided",)
 
+_LEAVES_UNDEFINED = ("empty", "empty_strided")
+
 # Of these only the first result has a documented value.
 _HAS_PRIVATE_RESULTS = ("_embedding_bag",)
 
@@ -105,6 +107,24 @@ def refused_calls(op):
             yield from _call(op, it)
 
 
+def _is_core(overload):
+    tags = overload.tags
+    return torch.Tag.core in tags and torch.Tag.nondeterministic_seeded not in tags
+
+
+def core_names():
+    """Of the ops that PyTorch tags as core, but the random ones."""
+    names = set()
+    for qualified in torch._C._dispatch_get_all_op_names():
+        space, _, full = qualified.partition("::")
+        name, _, overload = full.partition(".")
+        if space == "aten" and _is_core(
+            getattr(getattr(torch.ops.aten, name), overload or "default")
+        ):
+            names.add(name)
+    return names
+
+
 class _CoreCalls(TorchDispatchMode):
     def __init__(self):
         super().__init__()
@@ -113,14 +133,14 @@ class _CoreCalls(TorchDispatchMode):
     def __torch_dispatch__(self, func, types, args=(), kwargs=None):
         kwargs = kwargs or {}
         name = func.overloadpacket.__name__
-        is_core = torch.Tag.core in func.tags and torch.Tag.nondeterministic_seeded not in func.tags
-        if not is_core or name in _READS_STORAGE:
+        if not _is_core(func) or name in _READS_STORAGE:
             return func(*args, **kwargs)
         formula, operands = _write(f"torch.ops.aten.{name}", args, kwargs)
         got = func(*args, **kwargs)
-        self.calls.append(
-            Call(name, formula, operands, tree_map_only(torch.Tensor, torch.clone, got))
-        )
+        kept = tree_map_only(torch.Tensor, torch.clone, got)
+        if name in _HAS_PRIVATE_RESULTS:
+            kept = (kept[0], *[None] * len(kept[1:]))
+        self.calls.append(Call(name, formula, operands, kept))
         return got
 
 
@@ -142,7 +162,7 @@ def _is_refused(formula, operands):
     for ending, about in ("zero", ""), ("y.float().sum() * 0", "index"):
         try:
             assert_correct(zero, f"y = {formula}; {ending}", zero=zero, **operands)
-        except ValueError as error:
+        except (ValueError, TypeError) as error:
             return about in str(error)
     return False
 
@@ -162,6 +182,9 @@ def disagreement(call):
         got = tuple(got[i] for i in places)
     if isinstance(got, (int, float)):
         got = torch.tensor(got, dtype=torch.float64 if isinstance(got, float) else None)
+    if call.name in _LEAVES_UNDEFINED:
+        formula = f"zeros_like({formula})"
+        got = got.zero_()
     try:
         assert_correct(got, formula, **operands)
     except (AssertionError, ValueError, TypeError) as error:

@@ -121,3 +121,12 @@ void NH_THIS_BUILD(nh_rank_terms)(int64_t *restrict ranks, const double *terms, 
         terms += (ptrdiff_t)size.terms * size.columns;
     }
 }
+
+void NH_THIS_BUILD(nh_keep_best)(double *restrict out, int64_t *restrict best, const int64_t *ranks,
+                                 bool is_first, int count)
+{
+    for (int i = 0; i < count; i++) {
+        best[i] = is_first || ranks[i] > best[i] ? ranks[i] : best[i];
+        out[i] = nh_rank_value(best[i]);
+    }
+}

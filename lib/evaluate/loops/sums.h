@@ -32,6 +32,11 @@ typedef void nh_ranking_loop(int64_t *restrict ranks, const double *terms, nh_ch
                              int sign, bool absolute);
 NH_DECLARE_LOOP(nh_ranking_loop, nh_rank_terms);
 
+/* Joins the ranks of one more chunk to `best`, and writes the values that those stand for. */
+typedef void nh_keeping_best_loop(double *restrict out, int64_t *restrict best,
+                                  const int64_t *ranks, bool is_first, int count);
+NH_DECLARE_LOOP(nh_keeping_best_loop, nh_keep_best);
+
 static inline int64_t nh_rank_of(double term, int sign, bool absolute)
 {
     const int64_t size = (int64_t)nh_f64_bits(fabs(term));

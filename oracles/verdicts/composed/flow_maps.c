@@ -258,7 +258,9 @@ void nh_flow_map(nh_tile *out, nh_walker *walker, const nh_node *node)
     }
     for (int k = 0; k < 2 && x[1]; k++)
         allow_one_function(out, flow, x, k);
-    const long double more = nh_contract_roundings(flow->contract, step->hints.roundings);
+    const int lost_bits = flow->working->precision - flow->accumulator->precision;
+    const long double more = ldexpl(nh_contract_roundings(flow->contract, step->hints.roundings),
+                                    lost_bits > 0 ? lost_bits : 0);
     nh_flow_store(out, flow, NH_ROUNDINGS_OF_A_MAP + (double)more, info->error_class == NH_LIBRARY);
     if (step->hints.is_scale)
         nh_flow_allow_any_scaling(out);
