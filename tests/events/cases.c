@@ -105,6 +105,16 @@ static const struct { const char *why, *text; } cases[] = {
     {"and its sign", "y = solve_triangular(tensor([[3, 0], [3, 1.0]]), ones([2, 1]), upper=False); expect 1 / y[1] == tensor([inf])"},
     {"and times Inf", "a = tensor([[3, 0, 0], [3, 1, 0], [0, inf, 1]]); y = solve_triangular(a, tensor([[1], [1], [0.0]]), upper=False)\n"
         "expect first nan at y[2, 0] because zero-times-inf"},
+    {"a chain crosses a convolution to the pixel", "p = ones([1, 1, 4, 4]); p[0, 0, 3, 3] = -1; x = sqrt(p); y = conv2d(x, ones([2, 1, 2, 2]))\n"
+        "expect y[0, 1, 2, 2] traces to x because domain; expect y[0, 1, 1, 1] == 4.0"},
+    {"a convolution that overflows", "y = conv1d(full([1, 1, 3], 300, f16), full([1, 1, 2], 300, f16)); expect first inf at y[0, 0, 0] because overflow"},
+    {"a chain crosses a sort", "x = log(tensor([-1, 2.0, 1])); v, i = sort(x); expect v[2] traces to x because domain; expect i == [2, 1, 0]"},
+    {"and a scatter", "s = 1 / tensor([1, 0.0]); y = scatter_add(zeros([3]), 0, tensor([0, 2]), s); expect y[2] traces to s because divide-by-zero"},
+    {"and a mask", "x = exp(tensor([1, 100.0, -1])); y = x[tensor([False, True, True])]; expect y[0] traces to x because overflow"},
+    {"a pool that leaves a -Inf out is clean", "x = log(tensor([[[0, 1.0]]])); y = max_pool1d(x, 2); expect clean"},
+    {"an embedding past its table", "y = embedding(tensor([0, 3]), ones([3, 2])); expect first undefined at y[1, 0] because bad-index"},
+    {"a batch norm of a channel that is all the same", "y = batch_norm(ones([2, 1]), None, None, training=True, eps=0); expect first nan at y"},
+    {"a window that fits nowhere", "y = avg_pool2d(ones([1, 2, 2]), 3)\nexpect error shape"},
     {"prod does not overflow on the way", "expect prod(tensor([0x1p1000, 0x1p1000, 0x1p-1000], f64)) == tensor(0x1p1000, f64)"},
     {"prod of 0 and inf", "y = prod(tensor([0, inf])); expect first nan at y because zero-times-inf"},
     {"a healthy block, written out",

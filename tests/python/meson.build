@@ -27,6 +27,7 @@ foreach name, arguments : {
   'assert-transforms': files('test_transforms.py'),
   'value-limits': files('test_limits.py'),
   'dtypes': files('test_dtypes.py'),
+  'assert-model-ops': files('test_model_ops.py'),
   'opinfo': files('test_opinfo.py'),
   'watch': files('test_watch.py'),
   'explain': files('test_explain.py'),

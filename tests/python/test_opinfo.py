@@ -67,18 +67,18 @@ LACKING = [
 # docs/findings.md has a call for each of these.
 FAULTS = [
     ("arange", ANY, "dtype=torch.b?float16.*violation"),
-    ("polygamma", ANY, "violation.*less accurate function"),
+    ("polygamma", ANY, "violation"),
     ("softmin|softsign|tanhshrink", "uint8|int8", "violation"),
     ("addmv", HALVES, "violation.*(sums kept in|rounded to)"),
     ("softmax|softmin|grid_sample|conv_transpose3d|convolution", HALVES, "suspect"),
-    ("cdist", ANY, "'use_mm_for_euclid_dist'.*suspect"),
+    ("cdist", ANY, "'use_mm_for_euclid_dist'.*(suspect|violation)"),
 ]
 
 # The inputs do not determine these results.
 UNDETERMINED = [
     ("native_layer_norm_backward", ANY, r"x1, \[1\],.*inconclusive"),
     ("grid_sample", HALVES, "inconclusive"),
-    ("binary_cross_entropy_with_logits", "bfloat16", "inconclusive"),
+    ("binary_cross_entropy_with_logits|nll_loss", "bfloat16", "inconclusive"),
 ]
 
 

@@ -71,7 +71,7 @@ typedef struct {
     nh_grid grid;
     nh_dtype working; /* i64, f32 or f64 */
 
-    int operand_count;
+    int operand_count;                     /* without the two that bound segments */
     const void *operands[NH_MAX_OPERANDS]; /* origins */
     nh_dtype stored[NH_MAX_OPERANDS];
     nh_dtype converted[NH_MAX_OPERANDS];

@@ -3,6 +3,7 @@
 #include "lib/evaluate/loops/estimates.h"
 #include "lib/reference/reference.h"
 #include "oracles/verdicts/loops/ranges.h"
+#include <float.h>
 
 void nh_ranges_set(nh_tile *tile, int i, nh_range range)
 {
@@ -222,6 +223,18 @@ static void allow_cancellation(double *low, double *high, const run *it, const n
     }
 }
 
+/* Two infinities, or one and a zero, may meet between the corners that were taken. The result then
+ * reaches from one infinity to the other. */
+static void doubt_whole_lines(nh_tile *out, int first, int count)
+{
+    if (NH_LOOP(nh_are_within)(out->high + first, -INFINITY, DBL_MAX, false, count))
+        return;
+    for (int i = first; i < first + count; i++) {
+        if (out->low[i] == -INFINITY && out->high[i] == INFINITY)
+            nh_tile_flags(out)[i] |= NH_IS_UNUSUAL;
+    }
+}
+
 static void map_run(nh_tile *out, int first, run *it, nh_reaching how, const nh_ranges_op *op)
 {
     double *low = out->low + first;
@@ -234,6 +247,8 @@ static void map_run(nh_tile *out, int first, run *it, nh_reaching how, const nh_
     how.reach.relative += cover_corners(low, high, it);
     if (NH_LOOP(nh_reach_out)(low, high, marks, it->ends[0], &how, it->count))
         add_flags(out, first, marks, it->count, NH_IS_UNUSUAL);
+    if (it->op->traits & (NH_ADDS | NH_MULTIPLIES))
+        doubt_whole_lines(out, first, it->count);
     if ((it->op->traits & NH_PERIODIC) && it->corner_counts[0] > 1)
         cover_interior(low, high, it);
     if (it->op->map->interior && !is_one_number_each(it))

@@ -279,7 +279,7 @@ cudaError_t nh_cuda_launch(const nh_kernel *kernel)
     nh_kernel on_host = *kernel;
     on_host.result = nh_double_reach(kernel->result, 1);
     bool is_on_device = on_host.result != NULL;
-    for (int k = 0; k < kernel->operand_count; k++) {
+    for (int k = 0; k < (kernel->has_segments ? 3 : kernel->operand_count); k++) {
         on_host.operands[k] = nh_double_reach(kernel->operands[k], 1);
         is_on_device &= on_host.operands[k] != NULL;
     }

@@ -1,0 +1,107 @@
+"""The ops of models: each right answer passes, and a kernel's usual mistakes do not."""
+
+import os
+import unittest
+
+from nanhound import assert_correct
+from packages import main, needs
+
+os.environ["PATH"] = os.path.dirname(os.environ["NANHOUND"]) + os.pathsep + os.environ["PATH"]
+
+
+@needs("torch")
+class ModelOps(unittest.TestCase):
+    def setUp(self):
+        global F, torch
+        import torch
+        import torch.nn.functional as F
+
+        torch.manual_seed(0)
+
+    def assert_wrong(self, got, formula, **operands):
+        with self.assertRaisesRegex(AssertionError, "violation|suspect"):
+            assert_correct(got, formula, **operands)
+
+    def test_a_convolution_that_loses_a_tap_or_its_padding_fails(self):
+        for dtype in torch.float32, torch.bfloat16:
+            x, w = torch.randn(2, 16, 30, 30, dtype=dtype), torch.randn(8, 16, 3, 3, dtype=dtype)
+            formula, short = "F.conv2d(x, w, padding=1)", w.clone()
+            short[5, 3, 2, 2] = 0
+            assert_correct(F.conv2d(x, w, padding=1), formula, x=x, w=w)
+            self.assert_wrong(F.conv2d(x, short, padding=1), formula, x=x, w=w)
+            self.assert_wrong(F.conv2d(F.pad(x, [1] * 4, "replicate"), w), formula, x=x, w=w)
+
+    def test_equal_values_may_come_in_any_order_unless_the_sort_is_stable(self):
+        x = torch.tensor([2.0, 1, 2, 0])
+        values = torch.tensor([0.0, 1, 2, 2])
+        for order in [3, 1, 0, 2], [3, 1, 2, 0]:
+            assert_correct((values, torch.tensor(order)), "sort(x)", x=x)
+        self.assert_wrong((values, torch.tensor([3, 1, 2, 0])), "sort(x, stable=True)", x=x)
+        self.assert_wrong((values, torch.tensor([3, 1, 2, 2])), "sort(x)", x=x)
+        self.assert_wrong((values, torch.tensor([1, 3, 0, 2])), "sort(x)", x=x)
+
+    def test_topk_may_take_either_of_a_tie_at_its_end(self):
+        x = torch.tensor([5.0, 3, 1, 3])
+        for last in 1, 3:
+            assert_correct((torch.tensor([5.0, 3]), torch.tensor([0, last])), "topk(x, 2)", x=x)
+        self.assert_wrong((torch.tensor([5.0, 3]), torch.tensor([0, 2])), "topk(x, 2)", x=x)
+
+    def test_a_pool_may_name_any_largest_element_of_its_window(self):
+        x, formula = torch.tensor([[[7.0, 1, 7, 7]]]), "F.max_pool1d(x, 3, return_indices=True)"
+        for index in 0, 2:
+            assert_correct((torch.tensor([[[7.0]]]), torch.tensor([[[index]]])), formula, x=x)
+        for index in 1, 3:
+            self.assert_wrong((torch.tensor([[[7.0]]]), torch.tensor([[[index]]])), formula, x=x)
+
+    def test_a_scatter_may_keep_any_value_that_was_sent(self):
+        operands = {"x": torch.zeros(2), "i": torch.tensor([1, 1]), "s": torch.tensor([4.0, 6])}
+        for kept in 4.0, 6.0:
+            assert_correct(torch.tensor([0, kept]), "x.scatter(0, i, s)", **operands)
+        for kept in 0.0, 5.0, 10.0:
+            self.assert_wrong(torch.tensor([0, kept]), "x.scatter(0, i, s)", **operands)
+
+    def test_a_scatter_add_in_a_half_type_may_store_its_sums_but_not_lose_a_term(self):
+        x, s = torch.zeros(500, dtype=torch.bfloat16), torch.rand(4000).bfloat16() + 1
+        i = torch.arange(4000) % 500
+        stored = x.clone()
+        for row in s.view(8, 500):
+            stored += row
+        assert_correct(stored, "x.scatter_add(0, i, s)", x=x, i=i, s=s)
+        lost = x.scatter_add(0, i[1:], s[1:])
+        self.assert_wrong(lost, "x.scatter_add(0, i, s)", x=x, i=i, s=s)
+
+    def test_grid_sample_is_sharp_where_a_place_is_a_whole_number(self):
+        x = torch.randn(1, 2, 5, 5)
+        grid = F.affine_grid(torch.eye(2, 3)[None], x.shape, align_corners=False)
+        for mode in "bilinear", "bicubic":
+            formula = f"F.grid_sample(x, grid, {mode!r})"
+            got = F.grid_sample(x, grid, mode, align_corners=False)
+            assert_correct(got, formula, x=x, grid=grid)
+            self.assert_wrong(got * 1.01, formula, x=x, grid=grid)
+
+    def test_a_test_for_nan_leaves_no_doubt_about_a_number(self):
+        x, formula = torch.randn(50), "y = x.exp(); torch.where(y.isnan(), 0, y)"
+        assert_correct(x.exp(), formula, x=x)
+        self.assert_wrong(x.exp() * 0.99, formula, x=x)
+
+    def test_infinities_that_may_meet_may_give_nan_in_a_large_tensor_too(self):
+        for size in 4, 8192:
+            a = torch.full([size], 2e19)
+            a[1:] = 1
+            assert_correct(a * a - a * a.clone(), "a * a - a * b", a=a, b=a.clone())
+
+    def test_a_mask_as_an_index(self):
+        x = torch.randn(6, 7)
+        assert_correct(x[x > 0].exp(), "x[x > 0].exp()", x=x)
+        assert_correct(torch.nonzero(x > 1), "torch.nonzero(x > 1)", x=x)
+        self.assert_wrong(x[x > 0.5], "x[x > 0]", x=x)
+
+    def test_a_bad_index_is_refused_with_a_caret(self):
+        w, i = torch.randn(4, 3), torch.tensor([0, 4])
+        for formula in "F.embedding(i, w)", "w[i]", "w.index_add(0, i, w[:2])[:2]":
+            with self.subTest(formula), self.assertRaisesRegex(ValueError, r"(?s)index.*\^"):
+                assert_correct(torch.zeros(2, 3), formula, w=w, i=i)
+
+
+if __name__ == "__main__":
+    main()
