@@ -93,13 +93,15 @@ static bool is_run(const nh_generator *generator, nh_choice choice, nh_random *r
     nh_program program = {.arena = arena};
     nh_arena_rewind(arena, (nh_arena_mark){0});
     const nh_op_info *op = &nh_ops[choice.op];
-    for (int i = 0; i < (op->sample ? SAMPLE_PROBES : PROBES * nh_op_tensor_count(op)); i++) {
+    int probes = op->sample ? SAMPLE_PROBES : PROBES * nh_op_tensor_count(op);
+    for (int i = 0; i < probes; i++) {
         const nh_step_plan plan =
             nh_plan_step(choice, &program, (nh_reach){most, most, most}, random);
         if (try_plan(&program, generator, &plan, 1, random))
             return true;
-        if (plan.sample.count > 0)
+        if (plan.sample.count > 0 && nh_scope_admits(&generator->scope, &plan.sample))
             break;
+        probes += plan.sample.count > 0 && probes < PROBES; /* it was only too large */
     }
     return false;
 }

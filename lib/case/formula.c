@@ -150,7 +150,7 @@ static void make_inner(nh_step *step, const nh_step *fused)
     step->is_inner = true;
     step->first_inner = step->body ? step->first_inner : fused->first_inner;
     step->role = fused->role;
-    step->loc = fused->loc;
+    step->loc = fused->loc.line > 0 ? fused->loc : step->loc; /* or the formula is all the text */
     step->statement = fused->statement;
     step->name = NULL;
     step->is_named = step->is_output = false;
