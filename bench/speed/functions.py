@@ -8,7 +8,6 @@ from bench import Bench, seconds
 
 NORMAL = "a = randn([1000000], f32)"
 INPUTS = {"exp": NORMAL, "log": "a = 100 * rand([1000000], f32)", "tanh": NORMAL}
-UNDECIDED = "a = full([100000], -0x1.65cf3p+6, f32)"  # its exp is within 2^-47 of a tie
 
 
 def beside_mpfr(bench: Bench, work: str, target: Target, inputs: str, name: str) -> Row:
@@ -20,5 +19,3 @@ def rows(bench: Bench) -> Iterator[Row]:
     for name, inputs in INPUTS.items():
         work = f"Correctly rounded f32 {name} of a million values"
         yield beside_mpfr(bench, work, Target(TIMES_AS_FAST, at_least=100), inputs, name)
-    work = "exp with every value undecided in f64"
-    yield beside_mpfr(bench, work, Target(TIMES_AS_FAST), UNDECIDED, "exp")

@@ -63,7 +63,7 @@ static const nh_program *check_program(const promise *it, const nh_scope *scope,
     for (int i = 0; i < program->count; i++) {
         if (!nh_step_is_judged(program->steps[i]))
             continue;
-        ops++;
+        ops += nh_step_is_call(program->steps[i]);
         if (!keeps(it, program->steps[i]))
             ck_abort_msg("%s: line %d of\n%.3000s", it->settings, program->steps[i]->loc.line,
                          text);
