@@ -204,13 +204,14 @@ nh_status nh_apply_operator(nh_value *out, nh_parser *parser, nh_op op, nh_value
 /* subscript.c: `value` is what stands before the '[', and then the result. */
 nh_status nh_parse_subscripts(nh_value *value, nh_parser *parser);
 
-/* indices.c: `indices` has a tensor, a list or None for each axis of `value`, which becomes the
+/* indices.c: `given` has a tensor, a list or None for each axis of `value`, which becomes the
  * result. */
-nh_status nh_index(nh_value *value, nh_parser *parser, const nh_value *indices, nh_loc loc);
+nh_status nh_index(nh_value *value, nh_parser *parser, const nh_value *given, nh_loc loc);
+
 /* A mask stands for as many subscripts as it has dimensions. */
 int nh_dimensions_indexed(const nh_value *index);
 
-nh_status nh_index_put(nh_value *value, nh_parser *parser, const nh_value *indices,
+nh_status nh_index_put(nh_value *value, nh_parser *parser, const nh_value *given,
                        const nh_value *source, bool accumulates, nh_loc loc);
 
 /* call.c: the parser is at the '('. `receiver` is what stood before the dot, or NULL. */

@@ -204,12 +204,11 @@ static term multiply(nh_body *body, const equation *it, const term *left, int nu
             continue;
         const bool is_left = strchr(left->axes.text, label);
         const bool is_right = strchr(right->axes.text, label);
-        if (is_needed(it, number, label) ? is_left || is_right : is_left && is_right)
-            append(!is_needed(it, number, label) ? &summed
-                   : !is_right                   ? &rows
-                   : is_left                     ? &batch
-                                                 : &columns,
-                   label);
+        const bool is_kept = is_needed(it, number, label);
+        if (is_left && is_right)
+            append(is_kept ? &batch : &summed, label);
+        else if (is_kept && (is_left || is_right))
+            append(is_left ? &rows : &columns, label);
     }
     const value a = as_matrices(body, it, left, &batch, &rows, &summed);
     const value b = as_matrices(body, it, right, &batch, &summed, &columns);

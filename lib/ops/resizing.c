@@ -3,9 +3,9 @@
 #include "lib/ops/resizing.h"
 
 typedef struct {
-    int axis;
     int64_t from, to;
     double factor; /* that the call gave; 0 if the sizes decide */
+    int axis;
     bool aligns_corners;
 } resizing;
 
@@ -153,8 +153,7 @@ static value read_sizes(nh_body *body, resizing *axes, value x, const char *size
         REQUIRE(size_of(x, 1) > 0 && size_of(x, 2 + i) > 0 && to >= 1 && to <= INT32_MAX,
                 "%s cannot make %g elements of dimension %d in %s", OP_NAME, to, 2 + i, LABEL(x));
         axes[i] =
-            (resizing){2 + i, size_of(x, 2 + i), (int64_t)to,
-                       FLAG(recompute_scale_factor, false) ? 0 : times, FLAG(align_corners, false)};
+            (resizing){size_of(x, 2 + i), (int64_t)to, FLAG(recompute_scale_factor, false) ? 0 : times, 2 + i, FLAG(align_corners, false)};
     }
     return x;
 }

@@ -75,13 +75,13 @@ typedef struct {
 struct nh_step {
     /* Given to nh_program_add. */
     nh_op op;
+    nh_role role;
     const nh_step *operands[NH_MAX_OPERANDS]; /* NULL after the last */
     const nh_step *target;                    /* the view that an assignment writes through */
     nh_args args;
-    nh_role role;
     nh_loc loc;
-    int statement;    /* counts from 1; 0 in a program that was not parsed */
     const char *name; /* that the statement assigns, or NULL */
+    int statement;    /* counts from 1; 0 in a program that was not parsed */
     bool is_named;    /* this step's result is the name's value, and not a part of it */
     bool is_output;   /* its value at the end of the program is one of the results */
 
@@ -96,16 +96,15 @@ struct nh_step {
     int operand_count;
     nh_dtype dtype;
     nh_dtype converted[NH_MAX_OPERANDS]; /* the dtype in which the op takes each operand */
+    bool has_indices; /* it, or one of its inner steps, reads an operand where another says */
     nh_layout layout;                    /* of the result, in the storage */
     const nh_step *storage;              /* itself, unless it is a view */
     nh_access access;
-    bool has_indices; /* it, or one of its inner steps, reads an operand where another says */
     /* A composite has a step for each of its results. They are consecutive, and share the inner
      * steps before them. */
     int result_count;
+    int first_inner; /* the index of the first; in one of them, of its outermost composite's */
     const nh_step *body; /* the inner step that gives this result */
-    int first_inner; /* the index of the first of them; in one of them, of its outermost composite's
-                      */
     double inner_work;     /* of a composite's inner steps together */
     int64_t first_element; /* every element that a program makes has a number, in step order */
     int64_t element_count;

@@ -102,7 +102,7 @@ static nh_status add(const nh_step **out, const builder *self, nh_step part)
 
 static nh_step cast_to(nh_dtype dtype, const nh_step *operand)
 {
-    return (nh_step){NH_OP_CAST, {operand}, .args = {.dtype = dtype, .has_dtype = true}};
+    return (nh_step){NH_OP_CAST, .operands = {operand}, .args = {.dtype = dtype, .has_dtype = true}};
 }
 
 /* Where the naive form was cast up half way, the stable one works in the wider dtype throughout. */

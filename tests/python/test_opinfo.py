@@ -26,11 +26,11 @@ IN_TORCH = """
     logical_not logical_or logical_xor logit logsumexp lt masked_fill masked_scatter matmul max
     maximum mean min minimum mm movedim mT mul mv nan_to_num narrow native_batch_norm
     native_group_norm native_layer_norm ne neg nonzero nonzero nonzero_static outer permute pow prod
-    reciprocal remainder repeat repeat_interleave reshape resize_ roll round/decimals_0 rsqrt scalar_tensor
-    scatter scatter_add scatter_reduce select select_scatter sigmoid sign sin sinh slice_scatter
-    softmax sort special.i1 special.polygamma special.zeta split split_with_sizes sqrt square
-    squeeze stack std sub sum T t take_along_dim tan tanh tile topk transpose tril triu trunc unbind
-    unflatten unfold unsqueeze var view where xlogy
+    reciprocal remainder repeat repeat_interleave reshape resize_ roll round/decimals_0 rsqrt
+    scalar_tensor scatter scatter_add scatter_reduce select select_scatter sigmoid sign sin sinh
+    slice_scatter softmax sort special.i1 special.polygamma special.zeta split split_with_sizes sqrt
+    square squeeze stack std sub sum T t take_along_dim tan tanh tile topk transpose tril triu trunc
+    unbind unflatten unfold unsqueeze var view where xlogy
 """
 IN_FUNCTIONAL = """
     adaptive_avg_pool1d adaptive_avg_pool2d adaptive_avg_pool3d avg_pool1d avg_pool2d avg_pool3d

@@ -43,7 +43,7 @@ static nh_status lay_out(nh_call *call, nh_arena *arena, const nh_step *step,
     for (int k = 0; k < step->operand_count; k++) {
         const nh_dtype dtype = step->operands[k]->dtype;
         call->operands[k] = (nh_array){dtype, layouts[k], call->memory + starts[k]};
-        if (nh_shape_count(&layouts[k].shape) > 0)
+        if (origins[k] && nh_shape_count(&layouts[k].shape) > 0)
             memcpy(call->operands[k].data, origins[k] - layouts[k].offset * nh_dtypes[dtype].size,
                    (size_t)nh_layout_extent(&layouts[k]).count * (size_t)nh_dtypes[dtype].size);
     }
