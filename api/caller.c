@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "lib/base/arena.h"
-#include "lib/tensor/tensor.h"
+#include "lib/tensor/complex.h"
 
 nh_status nh_caller_enter(nh_caller *out, nh_error *err)
 {
@@ -34,12 +34,12 @@ void nh_caller_leave(const nh_caller *caller)
 
 nh_status nh_validate_tensor(const nh_tensor *tensor, const char *name, nh_error *err)
 {
-    if ((unsigned)tensor->dtype >= NH_DTYPE_COUNT)
+    if ((unsigned)tensor->dtype >= NH_NAMED_DTYPE_COUNT)
         return nh_fail(err, NH_BAD_DTYPE, "the input %s has no valid dtype", name);
     NH_TRY(nh_shape_check(&tensor->shape, err));
     if (!tensor->data && nh_shape_count(&tensor->shape) > 0)
         return nh_fail(err, NH_BAD_VALUE, "the input %s has no data", name);
-    if ((uintptr_t)tensor->data % (uintptr_t)nh_dtypes[tensor->dtype].size != 0)
+    if ((uintptr_t)tensor->data % (uintptr_t)nh_dtypes[nh_part_dtype(tensor->dtype)].size != 0)
         return nh_fail(err, NH_BAD_VALUE, "the data of the input %s is not aligned", name);
     return NH_OK;
 }

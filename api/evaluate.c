@@ -5,6 +5,7 @@
 #include "api/caller.h"
 #include "lib/case/case.h"
 #include "lib/run/runner.h"
+#include "lib/tensor/complex.h"
 
 struct nh_evaluation {
     nh_arena arena;
@@ -68,7 +69,7 @@ nh_status nh_evaluation_get(nh_tensor *out, nh_evaluation *evaluation, const cha
             return nh_fail(err, NH_BAD_VALUE, "%s%s is undefined", name, nh_index_label(&at).text);
         }
     }
-    *out = value.tensor;
+    *out = step->is_complex ? nh_tensor_of_pairs(value.tensor) : value.tensor;
     return NH_OK;
 }
 

@@ -6,6 +6,7 @@
 #include "config.h"
 #include "lib/case/formula.h"
 #include "lib/evaluate/loops/estimates.h"
+#include "lib/program/complex.h"
 #include "lib/reference/loops/floats.h"
 #include "oracles/events/words/reasons.h"
 #include "oracles/evidence/evidence.h"
@@ -108,7 +109,7 @@ static nh_status pass_by_ranges(bool *passes, nh_checking *it, const nh_runner *
     NH_TRY(nh_run_inputs(trace, &it->program, runner, it->arena, err));
 
     for (int i = 0; *passes && i < it->got_count; i++) {
-        NH_TRY(nh_is_inside_ranges(passes, trace, it->steps[i], &it->got[i].tensor,
+        NH_TRY(nh_is_inside_ranges(passes, trace, it->steps[i], &runner->saved[i].tensor,
                                    &it->backend.contract, err));
     }
     if (!*passes)
@@ -118,16 +119,21 @@ static nh_status pass_by_ranges(bool *passes, nh_checking *it, const nh_runner *
 
 nh_status nh_checking_judge(nh_checking *it, nh_error *err)
 {
+    nh_named_tensor *saved = NULL;
     NH_TRY(build_program(it, err));
+    NH_TRY(NH_NEW(saved, it->got_count, it->arena, err));
     for (it->mistyped = 0; it->mistyped < it->got_count; it->mistyped++) {
         const nh_tensor *got = &it->got[it->mistyped].tensor;
         const nh_step *step = it->steps[it->mistyped];
-        if (got->dtype != step->dtype || !nh_shape_equal(&got->shape, nh_step_shape(step)))
+        const nh_layout wanted = nh_outward_layout(step);
+        if (got->dtype != nh_outward_dtype(step) || !nh_shape_equal(&got->shape, &wanted.shape))
             return NH_OK;
+        saved[it->mistyped] = it->got[it->mistyped];
+        NH_TRY(nh_tensor_to_pairs(&saved[it->mistyped].tensor, err));
     }
     it->mistyped = -1;
     const nh_runner runner = {.backend = &it->backend,
-                              .saved = it->got,
+                              .saved = saved,
                               .saved_count = it->got_count,
                               .fuses = true,
                               .stop = it->stop};
@@ -156,7 +162,8 @@ nh_verdict nh_checking_verdict(const nh_checking *it)
 
 static json_t *record_mismatch(const nh_checking *it)
 {
-    const nh_step *step = it->steps[it->mistyped];
+    const nh_step outward = nh_outward_step(it->steps[it->mistyped]);
+    const nh_step *step = &outward;
     const nh_tensor *got = &it->got[it->mistyped].tensor;
     const char *op = nh_step_op(step)->name;
     const char *wanted = nh_dtypes[got->dtype].name;
@@ -208,6 +215,9 @@ static json_t *record_result(const nh_named_tensor *got)
 {
     const int64_t count = nh_shape_count(&got->tensor.shape);
     int64_t not_finite = 0;
+    for (int64_t i = 0; i < count && nh_is_complex(got->tensor.dtype); i++)
+        not_finite += !isfinite(nh_tensor_value(&got->tensor, 2 * i)) ||
+                      !isfinite(nh_tensor_value(&got->tensor, 2 * i + 1));
     for (int64_t first = 0; first < count && nh_is_float(got->tensor.dtype);
          first += NH_LONGEST_RUN) {
         double values[NH_LONGEST_RUN];

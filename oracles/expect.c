@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "lib/program/complex.h"
 #include "lib/program/rewrite.h"
 #include "oracles/events/chain.h"
 #include "oracles/events/wording.h"
@@ -16,9 +17,10 @@ static const nh_snapshot *observed(const nh_trace *trace, const nh_step *observa
 
 static bool has_type(nh_error *found, const nh_step *step, nh_dtype dtype, const nh_shape *shape)
 {
-    if (step->dtype == dtype && nh_shape_equal(nh_step_shape(step), shape))
+    const nh_layout layout = nh_outward_layout(step);
+    if (nh_outward_dtype(step) == dtype && nh_shape_equal(&layout.shape, shape))
         return true;
-    return fails(found, "found %s, not %s", nh_type_label(step->dtype, nh_step_shape(step)).text,
+    return fails(found, "found %s, not %s", nh_outward_label(step).text,
                  nh_type_label(dtype, shape).text);
 }
 
@@ -50,7 +52,8 @@ static bool check_equal(nh_error *found, const nh_expectation *it, const nh_trac
 {
     const nh_snapshot *const sides[2] = {observed(trace, it->left), observed(trace, it->right)};
     const nh_shape *shape = nh_step_shape(it->right);
-    if (!has_type(found, it->left, it->right->dtype, shape))
+    const nh_layout wanted = nh_outward_layout(it->right);
+    if (!has_type(found, it->left, nh_outward_dtype(it->right), &wanted.shape))
         return false;
     int64_t first = 0;
     int64_t differing = 0;

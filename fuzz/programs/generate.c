@@ -1,6 +1,7 @@
 #include "fuzz/programs/generate.h"
 
 #include "fuzz/programs/cost.h"
+#include "lib/program/complex.h"
 
 /* A plan is kept for several attempts, or a form that a backend seldom takes would starve. */
 enum {
@@ -17,7 +18,8 @@ static bool is_unasked(const nh_generator *generator, const nh_step *step)
 {
     if (generator->backend->spec.family != NH_FAMILY_PYTHON || generator->scope.names_dtypes)
         return false;
-    bool has_rare = nh_dtypes[step->dtype].is_rare;
+    bool has_rare = nh_dtypes[step->dtype].is_rare ||
+                    (nh_involves_complex(step) && (nh_step_is_clone(step) || nh_real_row(nh_step_op(step)) != NH_OP_COUNT));
     for (int k = 0; k < step->operand_count; k++)
         has_rare |= nh_dtypes[step->operands[k]->dtype].is_rare;
     return has_rare && !nh_backend_declaration_of(generator->backend, step);
@@ -126,6 +128,14 @@ static bool add_declared_choices(nh_generator *generator, nh_op op)
     return is_declared;
 }
 
+/* A complex op is chosen with the dtype of its parts. */
+static bool is_in_scope(const nh_scope *scope, nh_choice choice)
+{
+    if (!(nh_ops[choice.op].manner & NH_ON_PAIRS))
+        return scope->dtypes[choice.dtype];
+    return nh_is_part_dtype(choice.dtype) && scope->dtypes[nh_complex_dtype(choice.dtype)];
+}
+
 nh_status nh_generator_init(nh_generator *generator, const nh_scope *scope,
                             const nh_backend *backend, nh_error *err)
 {
@@ -137,7 +147,7 @@ nh_status nh_generator_init(nh_generator *generator, const nh_scope *scope,
             continue;
         for (int dtype = 0; dtype < NH_DTYPE_COUNT; dtype++) {
             const nh_choice choice = {(nh_op)op, (nh_dtype)dtype, NULL};
-            if (scope->dtypes[dtype] && is_run(generator, choice, &random, &arena))
+            if (is_in_scope(scope, choice) && is_run(generator, choice, &random, &arena))
                 add_choice(generator, choice);
         }
     }

@@ -32,6 +32,7 @@ nh_step_plan nh_plan_step(nh_choice choice, const nh_program *program, nh_reach 
         nh_plan_sampled_step(&plan, earlier, reach, random, program->arena);
         return plan;
     }
+    earlier = earlier && earlier->is_complex ? NULL : earlier;
     for (int draws = earlier ? SIGNATURE_DRAWS : 1; draws > 0 && !plan.earlier; draws--) {
         plan.signature = nh_draw_signature(&nh_ops[choice.op], random);
         if (earlier && (int)strlen(plan.signature->operands[0]) == nh_step_shape(earlier)->rank)

@@ -2,6 +2,7 @@
 
 #include "fuzz/programs/inputs.h"
 #include "lib/case/sample.h"
+#include "lib/program/complex.h"
 
 enum { SIZES = 3 };
 
@@ -12,7 +13,7 @@ static const nh_step *call_of(const nh_step_plan *plan)
 
 static bool takes_any_values(const nh_step *operand)
 {
-    return nh_step_op(operand)->form == NH_INPUT && !nh_step_op(operand)->typed;
+    return nh_step_op(operand->storage)->form == NH_INPUT && !nh_step_op(operand->storage)->typed;
 }
 
 void nh_plan_sampled_step(nh_step_plan *plan, const nh_step *earlier, nh_reach reach,
@@ -22,15 +23,15 @@ void nh_plan_sampled_step(nh_step_plan *plan, const nh_step *earlier, nh_reach r
     nh_error refusal;
     nh_draw_sizes(sizes.sizes, SIZES, reach, random);
     nh_draw_sizes(sizes.shape.dims, sizes.shape.rank, reach, random);
-    if (earlier && nh_step_shape(earlier)->rank > 0)
-        sizes.shape = *nh_step_shape(earlier);
+    if (earlier && nh_outward_layout(earlier).shape.rank > 0)
+        sizes.shape = nh_outward_layout(earlier).shape;
     if (nh_sample_draw(&plan->sample, &nh_ops[plan->choice.op], &sizes, random, arena, &refusal) !=
         NH_OK) {
         plan->sample = (nh_program){0};
         return;
     }
     const nh_step *first = call_of(plan)->operands[0];
-    if (earlier && takes_any_values(first) && first->dtype == earlier->dtype &&
+    if (earlier && takes_any_values(first) && nh_outward_dtype(first) == nh_outward_dtype(earlier) &&
         nh_shape_equal(nh_step_shape(first), nh_step_shape(earlier)))
         plan->earlier = earlier;
 }
@@ -38,6 +39,12 @@ void nh_plan_sampled_step(nh_step_plan *plan, const nh_step *earlier, nh_reach r
 static nh_status add_operand(const nh_step **out, nh_program *program, const nh_step *model,
                              nh_input_plan plan, nh_random *random, nh_error *err)
 {
+    if (model->is_complex) {
+        nh_step view = {.op = model->op};
+        plan.is_dense = true;
+        NH_TRY(add_operand(&view.operands[0], program, model->operands[0], plan, random, err));
+        return nh_program_add(out, program, &view, err);
+    }
     plan.dtype = model->dtype;
     plan.shape = *nh_step_shape(model);
     if (nh_step_has_range(model))

@@ -2,6 +2,7 @@
 
 #include <limits.h>
 
+#include "lib/program/complex.h"
 #include "lib/reference/kernels.h"
 
 /* On one program: a product of matrices just over 1,024 on a side, and what fits a job's memory. */
@@ -34,7 +35,7 @@ static nh_status allow_op(nh_scope *scope, const char *name, nh_error *err)
 static nh_status allow_dtype(nh_scope *scope, const char *name, nh_error *err)
 {
     nh_dtype dtype = NH_BOOL;
-    if (nh_dtype_find(&dtype, nh_word_of(name))) {
+    if (nh_dtype_find(&dtype, nh_word_of(name)) || nh_complex_dtype_find(&dtype, nh_word_of(name))) {
         scope->dtypes[dtype] = true;
         return NH_OK;
     }
@@ -53,7 +54,7 @@ nh_status nh_scope_read(nh_scope *out, const json_t *settings, nh_error *err)
     for (int op = 0; op < NH_OP_COUNT; op++)
         out->ops[op] = is_fuzzed(op) && json_array_size(json_object_get(settings, "ops")) == 0;
     out->names_dtypes = json_array_size(json_object_get(settings, "dtypes")) > 0;
-    for (int dtype = 0; dtype < NH_DTYPE_COUNT; dtype++)
+    for (int dtype = 0; dtype < NH_NAMED_DTYPE_COUNT; dtype++)
         out->dtypes[dtype] = !out->names_dtypes;
     NH_JSON_EACH(name, settings, "ops") {
         NH_TRY(allow_op(out, json_is_string(name) ? json_string_value(name) : "", err));
@@ -89,13 +90,20 @@ bool nh_operand_is_condition(const nh_step *step, int k)
     const nh_parameter *parameter = nh_operand_parameter(step, k);
     return parameter->kind == NH_TAKES_INDICES || parameter->kind == NH_TAKES_MASK ||
            (parameter->kind == NH_TAKES_LABELS && !nh_is_float(dtype)) ||
-           (dtype == NH_BOOL && ((k == 0 && op->map && op->map->branches) || parameter->optional));
+           (dtype == NH_BOOL && ((k == 0 && op->map && op->map->branches) || !nh_operand_holds_values(step, k) || parameter->optional));
+}
+
+/* The real operands and results of a complex op count as complex. */
+static bool has_dtype(const nh_scope *scope, const nh_step *step, nh_dtype dtype)
+{
+    const bool is_complex = step->is_complex || (nh_step_op(step)->manner & NH_ON_PAIRS);
+    return scope->dtypes[is_complex && nh_is_part_dtype(dtype) ? nh_complex_dtype(dtype) : dtype];
 }
 
 /* A condition, a comparison or a position has its dtype whatever the scope says. */
 static bool admits_dtype(const nh_scope *scope, const nh_step *step)
 {
-    return scope->dtypes[step->dtype] || step->dtype == NH_BOOL ||
+    return has_dtype(scope, step, step->dtype) || step->dtype == NH_BOOL ||
            (nh_step_op(step)->form == NH_PICK && (nh_step_op(step)->traits & NH_DISCRETE)) ||
            (nh_step_op(step)->sample && step->dtype != step->converted[0]);
 }
@@ -105,11 +113,11 @@ static bool admits_op(const nh_scope *scope, const nh_step *step)
 {
     for (int k = 0; k < step->operand_count; k++) {
         const nh_shape *shape = nh_step_shape(step->operands[k]);
-        for (int axis = 0; axis < shape->rank; axis++) {
+        for (int axis = 0; axis < shape->rank - step->operands[k]->is_complex; axis++) {
             if (shape->dims[axis] > scope->max_dim)
                 return false;
         }
-        if (!scope->dtypes[step->operands[k]->dtype] && !nh_step_is_literal(step->operands[k]) &&
+        if (!has_dtype(scope, step, step->operands[k]->dtype) && !nh_step_is_literal(step->operands[k]) &&
             !nh_operand_is_condition(step, k))
             return false;
     }

@@ -9,7 +9,7 @@ enum { NH_FUZZ_MAX_STEPS = 64, NH_FUZZ_MAX_TEXT = 256 << 10 };
 
 typedef struct {
     bool ops[NH_OP_COUNT];
-    bool dtypes[NH_DTYPE_COUNT];
+    bool dtypes[NH_NAMED_DTYPE_COUNT];
     bool names_dtypes; /* the user listed them */
     int max_dim;
     int steps; /* 0 for any number */

@@ -52,6 +52,9 @@ nh_dialect nh_call_addmm, nh_call_aten_softmax, nh_call_copy, nh_call_einsum, nh
     nh_call_fill, nh_call_index, nh_call_index_put, nh_call_max_pool, nh_call_repeat,
     nh_call_scatter, nh_call_stateless_norm, nh_call_windows;
 
+/* complex.c */
+nh_dialect nh_call_complex;
+
 /* attributes.c: gives the draft an attribute, or notes that it has an optional operand. */
 nh_status nh_take_attribute(nh_step *draft, nh_parser *parser, const nh_parameter *parameter,
                             const nh_value *value);

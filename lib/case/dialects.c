@@ -405,6 +405,7 @@ static const struct {
     {"bmm", call_bmm},
     {"clamp_max", call_one_sided},
     {"clamp_min", call_one_sided},
+    {"complex", nh_call_complex},
     {"copy", nh_call_copy},
     {"div", call_div},
     {"divide", call_div},

@@ -75,7 +75,9 @@ static nh_status parse_atom(nh_value *out, nh_parser *parser)
     if (token.type == NH_TOKEN_NAME)
         return nh_parser_at(parser, "(") ? nh_parse_call(out, parser, &token, NULL)
                                          : nh_names_look_up(out, parser, &token, NULL);
-    *out = (nh_value){NH_VALUE_NUMBER, token.loc, .number = token.number};
+    *out = token.is_imaginary
+               ? (nh_value){NH_VALUE_COMPLEX, token.loc, .parts = {0, token.number.value.real}}
+               : (nh_value){NH_VALUE_NUMBER, token.loc, .number = token.number};
     return NH_OK;
 }
 
@@ -115,6 +117,11 @@ static nh_status parse_postfix(nh_value *out, nh_parser *parser)
     }
 }
 
+static bool is_bare(const nh_value *value)
+{
+    return !value || value->type == NH_VALUE_NUMBER || value->type == NH_VALUE_COMPLEX;
+}
+
 nh_status nh_apply_operator(nh_value *out, nh_parser *parser, nh_op op, nh_value left,
                             const nh_value *right, nh_loc loc)
 {
@@ -122,6 +129,8 @@ nh_status nh_apply_operator(nh_value *out, nh_parser *parser, nh_op op, nh_value
         (!right || right->type == NH_VALUE_NUMBER))
         return nh_fold(out, parser, op, (nh_number[]){left.number, (right ? *right : left).number},
                        loc);
+    if (is_bare(&left) && is_bare(right) && nh_ops[op].form == NH_MAP)
+        return nh_fold_complex(out, parser, op, &left, right, loc);
     if (left.type == NH_VALUE_LIST && right &&
         (op == NH_OP_ADD ? right->type == NH_VALUE_LIST
                          : op == NH_OP_MUL && right->type == NH_VALUE_NUMBER))

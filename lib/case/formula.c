@@ -101,7 +101,7 @@ static nh_status take_result(const nh_step **out, nh_parser *parser, nh_value re
     if (!nh_op_computes(nh_step_op(result.tensor)) ||
         (must_be_last && result.tensor->index != parser->out->program.count - 1))
         NH_TRY(nh_parser_add(&result, parser, &copy, result.loc));
-    *out = result.tensor;
+    *out = nh_program_step(parser->out, result.tensor);
     return NH_OK;
 }
 

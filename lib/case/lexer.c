@@ -106,7 +106,8 @@ static void convert_number(nh_token *token, const char *digits, bool is_hex)
 {
     char *end = NULL;
     errno = 0;
-    if (!strpbrk(digits, is_hex ? ".pP" : ".eE")) {
+    token->is_imaginary = !is_hex && (digits[strlen(digits) - 1] | 0x20) == 'j';
+    if (!token->is_imaginary && !strpbrk(digits, is_hex ? ".pP" : ".eE")) {
         const unsigned long long whole = strtoull(digits, &end, is_hex ? 16 : 10);
         token->number = nh_as_typed((nh_number){NH_U64, {.integer = (int64_t)whole}});
         if (errno == ERANGE)
@@ -114,7 +115,7 @@ static void convert_number(nh_token *token, const char *digits, bool is_hex)
     } else {
         token->number = nh_real_number(read_real(digits, &end));
     }
-    if (*end != '\0')
+    if (end[token->is_imaginary] != '\0')
         set_bad(token, "is not a number");
 }
 

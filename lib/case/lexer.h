@@ -19,6 +19,7 @@ typedef struct {
     nh_word text;
     nh_loc loc;
     nh_number number;
+    bool is_imaginary;   /* the number has a j after it */
     const char *problem; /* of a bad token: what is wrong with its text */
 } nh_token;
 

@@ -13,6 +13,7 @@ case_sources = files(
   'attributes.c',
   'call.c',
   'call_site.c',
+  'complex.c',
   'decode.c',
   'dialects.c',
   'expect.c',

@@ -46,6 +46,9 @@ nh_status nh_names_bind(nh_parser *parser, nh_word name, nh_value value)
         nh_step *step = parser->out->program.steps[value.tensor->index];
         step->name = binding->name;
         step->is_named = true;
+        if (step->is_complex)
+            NH_TRY(nh_value_of_step(&binding->value, parser, step, value.loc));
+        binding->value.is_numpy = value.is_numpy;
     }
     return NH_OK;
 }
@@ -69,7 +72,7 @@ nh_status nh_case_find(const nh_step **out, const nh_case *parsed, const char *n
     if (binding->value.type != NH_VALUE_TENSOR)
         return nh_fail(err, NH_BAD_VALUE, "%s is %s, not a tensor", binding->name,
                        nh_value_noun(&binding->value));
-    *out = binding->value.tensor;
+    *out = nh_program_step(parsed, binding->value.tensor);
     return NH_OK;
 }
 
@@ -96,6 +99,7 @@ static const struct {
     {"cuda", {NH_VALUE_MODULE, .string = "cuda"}},
     {"random", {NH_VALUE_MODULE, .string = "random"}},
     {"linalg", {NH_VALUE_MODULE, .string = "linalg"}},
+    {"fft", {NH_VALUE_MODULE, .string = "fft"}},
     {"special", {NH_VALUE_MODULE, .string = "special"}},
 };
 
@@ -117,8 +121,7 @@ nh_value nh_module_named(nh_word name)
 
 static bool names_missing_dtype(const nh_token *name)
 {
-    static const char *const starts[] = {"complex", "cfloat",  "cdouble", "uint",
-                                         "float8_", "float6_", "float128"};
+    static const char *const starts[] = {"complex", "chalf", "uint", "float8_", "float6_", "float128"};
     for (int i = 0; i < NH_COUNT(starts); i++) {
         if (strncmp(name->text.start, starts[i], strlen(starts[i])) == 0)
             return true;
@@ -133,7 +136,7 @@ bool nh_python_dtype_find(nh_dtype *out, nh_word name)
     else if (nh_word_is(name, "int"))
         *out = NH_I64;
     else
-        return nh_dtype_find(out, name);
+        return nh_dtype_find(out, name) || nh_complex_dtype_find(out, name);
     return true;
 }
 
@@ -149,14 +152,15 @@ nh_status nh_names_look_up(nh_value *out, nh_parser *parser, const nh_token *nam
     *out = found ? *found : (nh_value){.type = NH_VALUE_DTYPE};
     out->loc = name->loc;
     const bool in_torch = in_module && strcmp(module, "torch") == 0;
-    if (found || (in_torch ? nh_dtype_find : nh_python_dtype_find)(&out->dtype, name->text))
+    if (found || (in_torch ? nh_dtype_find : nh_python_dtype_find)(&out->dtype, name->text) ||
+        nh_complex_dtype_find(&out->dtype, name->text))
         return NH_OK;
 
     if (names_missing_dtype(name))
         return nh_fail_at(
             parser->err, NH_BAD_SYNTAX, name->loc,
             "nanhound has no dtype %s; use one of bool, i8 to i64, u8 to u64, e2m1, e8m0, "
-            "e4m3, e5m2, e4m3fnuz, e5m2fnuz, f16, bf16, f32 and f64",
+            "e4m3, e5m2, e4m3fnuz, e5m2fnuz, f16, bf16, f32, f64, c64 and c128",
             nh_word_label(name->text).text);
     nh_suggestion suggestion = {.wrong = name->text};
     if (!in_module) {

@@ -75,7 +75,7 @@ static nh_status add_beside_tensor(nh_value *out, nh_parser *parser, nh_step dra
                                    nh_loc loc)
 {
     const nh_step *tensor = draft.operands[!scalar];
-    if (nh_is_float(draft.operands[scalar]->dtype) &&
+    if (nh_is_float(draft.operands[scalar]->dtype) && !nh_is_complex(tensor->dtype) &&
         (!nh_is_float(tensor->dtype) || nh_step_shape(tensor)->rank == 0)) {
         nh_step cast = {.op = NH_OP_CAST,
                         .operands = {draft.operands[scalar]},

@@ -71,22 +71,23 @@ nh_status nh_parser_add(nh_value *out, nh_parser *parser, nh_step *draft, nh_loc
 {
     const nh_step *step = NULL;
     place(draft, parser, loc);
+    NH_TRY(nh_prepare_complex_draft(draft, parser, loc));
     NH_TRY(nh_program_add(&step, &parser->out->program, draft, parser->err));
-    *out = (nh_value){NH_VALUE_TENSOR, loc, .tensor = step};
-    return NH_OK;
+    return nh_value_of_step(out, parser, step, loc);
 }
 
 nh_status nh_parser_add_call(nh_value *out, nh_parser *parser, nh_step *draft,
-                             const nh_step *const *operands, int count, nh_loc loc)
+                             const nh_step **operands, int count, nh_loc loc)
 {
     nh_program *program = &parser->out->program;
     const nh_step *first = NULL;
     nh_value *results = NULL;
     place(draft, parser, loc);
+    NH_TRY(nh_take_program_steps(operands, count, parser, draft, loc));
     NH_TRY(nh_program_add_call(&first, program, draft, operands, count, parser->err));
     NH_TRY(NH_NEW(results, first->result_count, parser->arena, parser->err));
     for (int i = 0; i < first->result_count; i++)
-        results[i] = (nh_value){NH_VALUE_TENSOR, loc, .tensor = program->steps[first->index + i]};
+        NH_TRY(nh_value_of_step(&results[i], parser, program->steps[first->index + i], loc));
     *out = results[0];
     return first->result_count > 1 ? nh_value_list(out, parser, results, first->result_count)
                                    : NH_OK;
@@ -111,6 +112,6 @@ nh_status nh_parser_observe(const nh_step **out, nh_parser *parser, const nh_val
     nh_value observation;
     nh_step draft = {.op = NH_OP_OBSERVE, .operands = {value->tensor}};
     NH_TRY(nh_parser_add(&observation, parser, &draft, value->loc));
-    *out = observation.tensor;
+    *out = nh_program_step(parser->out, observation.tensor);
     return NH_OK;
 }

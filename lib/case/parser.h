@@ -6,6 +6,7 @@
 #include "lib/base/random.h"
 #include "lib/case/case.h"
 #include "lib/case/lexer.h"
+#include "lib/tensor/complex.h"
 
 typedef struct nh_value nh_value;
 
@@ -18,12 +19,14 @@ struct nh_value {
         NH_VALUE_DTYPE,
         NH_VALUE_STRING,
         NH_VALUE_MODULE, /* such as torch or np, which may stand before a function */
+        NH_VALUE_COMPLEX, /* a number such as 2 + 3j */
     } type;
     nh_loc loc;
     bool is_numpy; /* a module of NumPy's, or an array that comes of one */
     union {
         nh_number number;
-        const nh_step *tensor;
+        double parts[2];
+        const nh_step *tensor; /* of a complex one, the outward step; see complex.c */
         struct {
             const nh_value *items;
             int count;
@@ -142,7 +145,7 @@ nh_status nh_parser_add(nh_value *out, nh_parser *parser, nh_step *draft, nh_loc
 
 /* The same, as nh_program_add_call does. A call with several results gives a list. */
 nh_status nh_parser_add_call(nh_value *out, nh_parser *parser, nh_step *draft,
-                             const nh_step *const *operands, int count, nh_loc loc);
+                             const nh_step **operands, int count, nh_loc loc);
 /* Refuses an input that would pass a limit, before its elements are made or read. */
 nh_status nh_parser_check_room(nh_parser *parser, nh_dtype dtype, const nh_shape *shape,
                                nh_loc loc);
@@ -179,6 +182,33 @@ static inline nh_value nh_integer_value(int64_t integer, nh_loc loc)
 
 /* numbers.c: an op on numbers alone, as Python computes it. `x` has the op's operands. */
 nh_status nh_fold(nh_value *out, nh_parser *parser, nh_op op, const nh_number *x, nh_loc loc);
+
+/* complex.c */
+nh_status nh_value_of_step(nh_value *out, nh_parser *parser, const nh_step *step, nh_loc loc);
+nh_status nh_complex_literal(const nh_step **out, nh_parser *parser, const nh_value *value);
+
+/* The step that an outward one stands for; any other is itself. */
+static inline const nh_step *nh_program_step(const nh_case *parsed, const nh_step *step)
+{
+    return nh_is_complex(step->dtype) ? parsed->program.steps[step->index] : step;
+}
+
+/* The same for the operands of `draft`, with complex numbers made tensors. */
+nh_status nh_take_program_steps(const nh_step **operands, int count, nh_parser *parser,
+                                const nh_step *draft, nh_loc loc);
+
+/* That, and the conversions that a cast or a write needs. */
+nh_status nh_prepare_complex_draft(nh_step *draft, nh_parser *parser, nh_loc loc);
+
+/* A complex tensor whose `args.numbers` are its parts. */
+nh_status nh_parser_add_pairs(nh_value *out, nh_parser *parser, nh_args args, nh_loc loc);
+
+/* Replaces a complex tensor with a view of its real part (0) or its imaginary one (1). */
+nh_status nh_parser_take_part(nh_value *value, nh_parser *parser, int which, nh_loc loc);
+
+/* As nh_fold, where a number is complex. `right` may be NULL. */
+nh_status nh_fold_complex(nh_value *out, nh_parser *parser, nh_op op, const nh_value *left,
+                          const nh_value *right, nh_loc loc);
 
 /* numpy.c: as nh_parser_add, with NumPy's promotion. With `has_pythons_float`, an f64 without
  * dimensions stands for a number, as from item(). */

@@ -21,7 +21,7 @@ static nh_status parse_question(const nh_step **out, nh_parser *parser)
     if (nh_shape_count(nh_step_shape(value.tensor)) == 0)
         return nh_fail(parser->err, NH_BAD_SHAPE, "it is %s, which has no elements",
                        nh_type_label(value.tensor->dtype, nh_step_shape(value.tensor)).text);
-    *out = value.tensor;
+    *out = nh_program_step(parser->out, value.tensor);
     return NH_OK;
 }
 

@@ -6,10 +6,11 @@
 
 #include "lib/base/put.h"
 #include "lib/case/case.h"
+#include "lib/tensor/complex.h"
 
 typedef struct {
     nh_buffer text;
-    const char *dtype;
+    nh_dtype dtype;
     nh_random *random;
 } drawing;
 
@@ -23,8 +24,10 @@ static const char *end_of_alternative(const char *at)
 
 static void put_operand(drawing *it, char letter)
 {
-    nh_put_text(&it->text, letter == 'T' || letter == 'B' ? "empty(dtype=" : "input(low=0, dtype=");
-    nh_put_text(&it->text, letter == 'B' ? "bool" : letter == 'I' ? "i64" : it->dtype);
+    const bool is_complex = letter == 'C' && nh_is_part_dtype(it->dtype);
+    const char *own = nh_dtypes[is_complex ? nh_complex_dtype(it->dtype) : it->dtype].name;
+    nh_put_text(&it->text, strchr("TBC", letter) ? "empty(dtype=" : "input(low=0, dtype=");
+    nh_put_text(&it->text, letter == 'B' ? "bool" : letter == 'I' ? "i64" : own);
     nh_put_text(&it->text, letter == 'P' ? ", high=1, shape=" : ", shape=");
 }
 
@@ -66,7 +69,7 @@ static void expand(drawing *it, const char *at, const char *end)
 nh_status nh_sample_draw(nh_program *out, const nh_op_info *op, const nh_sample_sizes *sizes,
                          nh_random *random, nh_arena *arena, nh_error *err)
 {
-    drawing it = {.dtype = nh_dtypes[sizes->dtype].name, .random = random};
+    drawing it = {.dtype = sizes->dtype, .random = random};
     const char *last = strrchr(op->sample, ';');
     const char *arguments = last ? last + 1 : op->sample;
     nh_put_format(&it.text, "i, j, k, s, d = %" PRId64 ", %" PRId64 ", %" PRId64 ", %s, %d;",

@@ -4,6 +4,7 @@
  *
  *   {a|b|c}, {1..3}          is one of these, drawn anew at each place
  *   T(shape), B(shape)       is any tensor of the call's dtype, or of bool
+ *   C(shape)                 is any complex tensor whose parts have the call's dtype
  *   P(shape), I(shape, high=)  is one of probabilities, or of indices from 0 to `high`
  *   i, j, k                  are sizes
  *   s, d                     are a shape, and one of its dimensions */

@@ -68,6 +68,8 @@ static const spelling maps[] = {
     {"arctanh", "atanh"},
     {"around", "round"},
     {"bitwise_invert", "bitwise_not"},
+    {"conj_physical", "conj"},
+    {"conjugate", "conj"},
     {"fix", "trunc"},
     {"gammaln", "lgamma"},
     {"invert", "bitwise_not"},
@@ -113,6 +115,7 @@ static const struct {
     {"attn_mask", "mask", "attention"},
     {"num", "steps", "linspace"},
     {"axis", "dim", NULL},
+    {"axes", "dim", NULL},
 };
 
 /* What to write in place of a function that pasted code often has. */

@@ -4,7 +4,7 @@
 const char *nh_value_noun(const nh_value *value)
 {
     static const char *const nouns[] = {"None",    "a number", "a tensor", "a list",
-                                        "a dtype", "a string", "a module"};
+                                        "a dtype", "a string", "a module", "a complex number"};
     return nouns[value->type];
 }
 
@@ -14,6 +14,8 @@ nh_label nh_value_label(const nh_value *value)
     switch (value->type) {
     case NH_VALUE_NUMBER:
         return nh_scalar_label(value->number.dtype, value->number.value);
+    case NH_VALUE_COMPLEX:
+        return nh_complex_label(NH_F64, value->parts);
     case NH_VALUE_TENSOR:
         return nh_type_label(value->tensor->dtype, nh_step_shape(value->tensor));
     case NH_VALUE_DTYPE:
@@ -173,6 +175,8 @@ nh_status nh_value_shape(nh_shape *out, nh_parser *parser, const nh_value *value
 nh_status nh_value_operand(const nh_step **out, nh_parser *parser, const nh_value *value)
 {
     nh_value operand = *value;
+    if (value->type == NH_VALUE_COMPLEX)
+        return nh_complex_literal(out, parser, value);
     if (value->type == NH_VALUE_NUMBER) {
         nh_step draft = {.op = NH_OP_LITERAL,
                          .args = {.dtype = value->number.dtype, .number = value->number}};
@@ -191,14 +195,31 @@ typedef struct {
     nh_number *numbers;
     int64_t count;
     nh_dtype widest;
+    bool has_pairs; /* each number is followed by its imaginary part */
 } flattening;
+
+static bool has_complex(const nh_value *value)
+{
+    for (int i = 0; value->type == NH_VALUE_LIST && i < value->list.count; i++) {
+        if (has_complex(&value->list.items[i]))
+            return true;
+    }
+    return value->type == NH_VALUE_COMPLEX;
+}
 
 static nh_status flatten(flattening *flat, nh_parser *parser, const nh_value *value, int axis)
 {
     const bool is_list = value->type == NH_VALUE_LIST;
+    if (axis == flat->shape.rank && value->type == NH_VALUE_COMPLEX) {
+        flat->numbers[flat->count++] = nh_real_number(value->parts[0]);
+        flat->numbers[flat->count++] = nh_real_number(value->parts[1]);
+        return NH_OK;
+    }
     if (axis == flat->shape.rank && !is_list) {
         nh_number *number = &flat->numbers[flat->count++];
         NH_TRY(nh_value_number(number, parser, value));
+        if (flat->has_pairs)
+            flat->numbers[flat->count++] = nh_integer_number(0);
         flat->widest =
             nh_dtype_promote(flat->widest, nh_exceeds_i64(number->dtype) ? NH_I64 : number->dtype);
         return NH_OK;
@@ -217,7 +238,7 @@ static nh_status flatten(flattening *flat, nh_parser *parser, const nh_value *va
 nh_status nh_value_tensor(nh_value *out, nh_parser *parser, const nh_value *value,
                           const nh_value *dtype, nh_dtype usual_float)
 {
-    flattening flat = {.widest = NH_BOOL};
+    flattening flat = {.widest = NH_BOOL, .has_pairs = has_complex(value)};
     for (const nh_value *first = value; first->type == NH_VALUE_LIST; first = first->list.items) {
         if (flat.shape.rank == NH_MAX_RANK)
             return refuse_rank(parser, first);
@@ -225,12 +246,18 @@ nh_status nh_value_tensor(nh_value *out, nh_parser *parser, const nh_value *valu
         if (first->list.count == 0)
             break;
     }
-    NH_TRY(NH_NEW(flat.numbers, value->type == NH_VALUE_LIST ? value->list.leaves : 1,
+    NH_TRY(NH_NEW(flat.numbers, (int64_t)(value->type == NH_VALUE_LIST ? value->list.leaves : 1) << flat.has_pairs,
                   parser->arena, parser->err));
     NH_TRY(flatten(&flat, parser, value, 0));
     nh_step draft = {.op = NH_OP_TENSOR, .args = {.shape = flat.shape, .numbers = flat.numbers}};
     draft.args.dtype = flat.count && flat.widest != NH_F64 ? flat.widest : usual_float;
+    if (flat.has_pairs)
+        draft.args.dtype = nh_complex_dtype(usual_float);
     if (dtype->type != NH_VALUE_NONE)
         NH_TRY(nh_value_dtype(&draft.args.dtype, parser, dtype));
-    return nh_parser_add(out, parser, &draft, out->loc);
+    if (flat.has_pairs && !nh_is_complex(draft.args.dtype))
+        return nh_fail_at(parser->err, NH_BAD_DTYPE, value->loc, "%s cannot hold complex numbers",
+                          nh_dtypes[draft.args.dtype].name);
+    return flat.has_pairs ? nh_parser_add_pairs(out, parser, draft.args, out->loc)
+                          : nh_parser_add(out, parser, &draft, out->loc);
 }

@@ -231,7 +231,7 @@ static void evaluate(nh_tile *out, nh_walker *walker, const nh_node *node)
 static bool passes_on(const nh_domain *domain, const nh_step *step)
 {
     return step->body ? !takes_whole(domain, step)
-                      : (nh_step_has(step, NH_CASTS) || nh_step_is_clone(step)) && !step->target &&
+                      : (nh_step_has(step, NH_CASTS | NH_WIDENS_RANGE) || nh_step_is_clone(step)) && !step->target &&
                             (step->dtype == NH_F64 || step->dtype == step->converted[0]);
 }
 

@@ -43,6 +43,7 @@ nh_status nh_catalog_add(nh_catalog *catalog, const nh_stored_tensor *tensor, nh
         .rank = (uint8_t)tensor->shape.rank,
         .big_endian = source->big_endian,
         .fortran_order = source->fortran_order,
+        .is_complex = tensor->is_complex,
     };
     char *texts = mempcpy(entry->dims, tensor->shape.dims, dims_size);
     stpcpy(stpcpy(texts, tensor->name) + 1, problem);
@@ -56,7 +57,8 @@ nh_status nh_catalog_fetch(nh_stored_tensor *out, const nh_catalog_entry *entry,
     const char *problem = nh_catalog_problem(entry);
     *out = (nh_stored_tensor){.name = nh_arena_string(arena, name, strlen(name), err),
                               .dtype = (nh_dtype)entry->dtype,
-                              .shape = nh_catalog_shape(entry)};
+                              .shape = nh_catalog_shape(entry),
+                              .is_complex = entry->is_complex};
     if (!out->name)
         return NH_NO_MEMORY;
     NH_TRY(NH_NEW(out->source, 1, arena, err));

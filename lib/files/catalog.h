@@ -13,7 +13,7 @@ typedef struct {
     int64_t member_offset; /* of the member's entry in the archive's directory */
     int32_t member_length; /* of that entry; 0 in a plain file */
     uint8_t dtype, rank;
-    bool big_endian, fortran_order;
+    bool big_endian : 1, fortran_order : 1, is_complex : 1;
     int64_t dims[];
 } nh_catalog_entry;
 

@@ -12,6 +12,26 @@ nh_status nh_stored_tensor_set_problem(nh_stored_tensor *tensor, const char *pro
     return tensor->problem ? NH_OK : NH_NO_MEMORY;
 }
 
+nh_status nh_stored_tensor_take_pairs(nh_stored_tensor *tensor, nh_arena *arena, nh_error *err)
+{
+    nh_error refusal;
+    if (!nh_is_complex(tensor->dtype))
+        return NH_OK;
+    tensor->dtype = nh_part_dtype(tensor->dtype);
+    if (tensor->problem)
+        return NH_OK;
+    if (tensor->source->fortran_order && tensor->shape.rank > 1)
+        return nh_stored_tensor_set_problem(tensor,
+                                            "nanhound reads complex numbers only in C order; save "
+                                            "numpy.ascontiguousarray(x) instead",
+                                            arena, err);
+    if (nh_shape_of_pairs(&tensor->shape, &refusal) != NH_OK)
+        return nh_stored_tensor_set_problem(tensor, refusal.message, arena, err);
+    tensor->source->fortran_order = false;
+    tensor->is_complex = true;
+    return NH_OK;
+}
+
 nh_label nh_rank_problem(int64_t rank)
 {
     return nh_label_format("its rank, %" PRId64 ", is over the limit of %d; reshape it to fewer "

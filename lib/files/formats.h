@@ -4,6 +4,7 @@
 #define NH_FILES_FORMATS_H
 
 #include "lib/files/catalog.h"
+#include "lib/tensor/complex.h"
 
 #define NH_NPY_MAGIC "\x93NUMPY"
 #define NH_SAFETENSORS_METADATA "__metadata__"
@@ -49,6 +50,9 @@ nh_status nh_catalog_finish(nh_catalog *catalog, nh_spool_order *order, nh_error
 
 nh_status nh_stored_tensor_set_problem(nh_stored_tensor *tensor, const char *problem,
                                        nh_arena *arena, nh_error *err);
+
+/* Makes one that has a complex dtype a tensor of pairs, or gives it a problem. */
+nh_status nh_stored_tensor_take_pairs(nh_stored_tensor *tensor, nh_arena *arena, nh_error *err);
 
 nh_label nh_rank_problem(int64_t rank);
 

@@ -15,6 +15,7 @@ static const struct {
     {"b1", "?", NH_BOOL}, {"i1", "b", NH_I8},  {"u1", "B", NH_U8},  {"i2", "h", NH_I16},
     {"i4", "i", NH_I32},  {"i8", "q", NH_I64}, {"f2", "e", NH_F16}, {"f4", "f", NH_F32},
     {"f8", "d", NH_F64},  {"u2", "H", NH_U16}, {"u4", "I", NH_U32}, {"u8", "Q", NH_U64},
+    {"c8", "F", NH_C64}, {"c16", "D", NH_C128},
 };
 
 static const char widen[] = "save x.astype('int64') instead";
@@ -25,7 +26,7 @@ static const char only_numbers[] = "save only arrays of numbers";
 static const struct {
     const char *code, *name, *advice;
 } lacking_dtypes[] = {
-    {"c", "complex", "save x.real and x.imag instead"},
+    {"c", "complex long double", "save x.astype('complex128') instead"},
     {"f12", "long double", "save x.astype('float64') instead"},
     {"f16", "long double", "save x.astype('float64') instead"},
     {"f1", "a kind of fp8", keep_name},
@@ -149,10 +150,13 @@ nh_status nh_npy_describe(nh_stored_tensor *tensor, nh_arena *arena, nh_error *e
     else if (header.rank > NH_MAX_RANK)
         problem = nh_rank_problem(header.rank);
     nh_arena_rewind(arena, before);
-    if (problem.text[0])
-        return nh_stored_tensor_set_problem(tensor, problem.text, arena, err);
-    tensor->shape = header.shape;
-    return check_size(tensor, err);
+    if (problem.text[0]) {
+        NH_TRY(nh_stored_tensor_set_problem(tensor, problem.text, arena, err));
+    } else {
+        tensor->shape = header.shape;
+        NH_TRY(check_size(tensor, err));
+    }
+    return nh_stored_tensor_take_pairs(tensor, arena, err);
 }
 
 static nh_word stem_of(const char *path)

@@ -114,7 +114,7 @@ static nh_label dtype_problem(nh_word name)
 {
     const char *instead = "x.to(torch.float32)";
     if (nh_starts_with(name, "C"))
-        instead = "the complex numbers' x.real and x.imag";
+        instead = "x.to(torch.complex64)";
     return nh_label_format("nanhound lacks the dtype '%s'; save %s instead",
                            nh_header_excerpt(name).text, instead);
 }
@@ -130,6 +130,11 @@ static nh_status describe_tensor(const header *h, nh_stored_tensor *tensor, cons
     for (tensor->dtype = 0; (int)tensor->dtype < NH_DTYPE_COUNT; tensor->dtype++) {
         if (nh_word_is(name, nh_safetensors_dtypes[tensor->dtype]))
             return shape_tensor(h, tensor, json_object_get(entry, "shape"));
+    }
+    if (nh_word_is(name, "C64")) {
+        tensor->dtype = NH_C64;
+        NH_TRY(shape_tensor(h, tensor, json_object_get(entry, "shape")));
+        return nh_stored_tensor_take_pairs(tensor, h->arena, h->err);
     }
     tensor->dtype = NH_U8;
     return nh_stored_tensor_set_problem(tensor, dtype_problem(name).text, h->arena, h->err);

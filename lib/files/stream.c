@@ -204,6 +204,8 @@ nh_status nh_stored_tensor_load(nh_tensor *out, const nh_stored_tensor *stored, 
 {
     NH_TRY(check_readable(stored, err));
     *out = (nh_tensor){.dtype = stored->dtype, .shape = stored->shape};
+    if (stored->is_complex)
+        *out = nh_tensor_of_pairs(*out);
     if (can_be_mapped(stored, SMALLEST_MAPPED))
         NH_TRY(try_to_map(&out->data, stored->source, arena, err));
     if (out->data)

@@ -13,6 +13,7 @@ typedef struct {
     const char *problem; /* NULL, or why this one cannot be read, and what to do instead */
     nh_dtype dtype;      /* these two are valid if there is no problem */
     nh_shape shape;
+    bool is_complex;          /* those two are then of its pairs, which a stream reads */
     nh_tensor_source *source; /* where its bytes are */
 } nh_stored_tensor;
 

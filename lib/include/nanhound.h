@@ -48,7 +48,9 @@ typedef enum {
     NH_E4M3FNUZ, /* fp8 without infinities or -0, whose code is the one NaN */
     NH_E5M2FNUZ,
     NH_E8M0, /* OCP's block scale: a power of two, or NaN */
-    NH_E2M1  /* OCP fp4, in the low bits of a byte of its own; a byte above 15 reads as NaN */
+    NH_E2M1, /* OCP fp4, in the low bits of a byte of its own; a byte above 15 reads as NaN */
+    NH_C64,  /* two f32: the real part, and then the imaginary one */
+    NH_C128
 } nh_dtype;
 
 /* A place in a program's text. Both count from 1, columns in characters; 0 when unknown. */
@@ -133,7 +135,8 @@ NH_API void nh_judgment_free(nh_judgment *judgment);
 /* The number of elements. */
 NH_API int64_t nh_shape_count(const nh_shape *shape);
 
-/* The element at a row-major index below the count. Exact, but for an i64 beyond 2^53. */
+/* The element at a row-major index below the count. Exact, but for an i64 beyond 2^53. Of a complex
+ * tensor it counts parts: element i has its real part at 2 i, and its imaginary one at 2 i + 1. */
 NH_API double nh_tensor_value(const nh_tensor *tensor, int64_t index);
 
 #ifdef __cplusplus

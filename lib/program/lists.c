@@ -1,7 +1,7 @@
 /* Calls with more operands than a step holds. */
 #include <string.h>
 
-#include "lib/program/program.h"
+#include "lib/program/complex.h"
 
 enum { LAST = NH_MAX_OPERANDS - 1 };
 
@@ -50,9 +50,12 @@ static nh_status promote(const nh_step **operands, int count, nh_program *progra
         cast.args.dtype = own == cast.args.dtype ? own : nh_dtype_promote(cast.args.dtype, own);
     }
     for (int k = 0; k < count; k++) {
-        cast.operands[0] = operands[k];
+        nh_step own = cast;
+        own.operands[0] = operands[k];
+        if (operands[k]->is_complex)
+            own.args.dtype = nh_complex_dtype(cast.args.dtype);
         if (operands[k]->dtype != cast.args.dtype)
-            NH_TRY(nh_program_add(&operands[k], program, &cast, err));
+            NH_TRY(nh_program_add(&operands[k], program, &own, err));
     }
     return NH_OK;
 }

@@ -61,6 +61,7 @@ enum {
     NH_CONSTANT = 1 << 21,       /* an input whose every element is args.number */
     NH_SEEDED = 1 << 22,         /* an input that is drawn from args.seed */
     NH_REINTERPRETS = 1 << 23,   /* its result is its operand's bits, in another dtype */
+    NH_WIDENS_RANGE = 1 << 30,   /* it copies its first operand; the second is for envelopes */
 };
 
 /* What is particular to a composite. */
@@ -69,6 +70,8 @@ enum {
     NH_HAS_TIES = 1 << 1, /* it is exact, but for a choice among equals that any kernel may make */
     NH_HAS_PRODUCTS = 1 << 2, /* libraries compute it as they do a matrix product */
     NH_MIXES_F32 = 1 << 3,    /* beside a half type, its optional operands may be f32 */
+    NH_ON_PAIRS = 1 << 14,    /* it takes or gives complex numbers; see complex.h */
+    NH_NORMWISE = 1 << 15,    /* its steps count as exact, and its last states its error */
 };
 
 typedef enum {

@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#include "lib/program/complex.h"
 #include "lib/program/composite.h"
 #include "lib/program/rules.h"
 
@@ -80,6 +81,7 @@ static nh_status derive(nh_step *step, const nh_program *program, nh_error *err)
     step->index = program->count;
     step->first_element = program->element_count;
     step->access = (nh_access){0};
+    step->is_complex = false;
     if (op->form != NH_COMPOSITE) { /* an edit may have changed the draft's op */
         step->inner_work = 0;
         step->result_count = 1;
@@ -90,7 +92,7 @@ static nh_status derive(nh_step *step, const nh_program *program, nh_error *err)
     step->storage = step->operands[0] && op->form == NH_VIEW ? step->operands[0]->storage : step;
     NH_TRY(op->dtype_rule(step, err));
     NH_TRY(nh_check_u64(step, err));
-    NH_TRY(op->shape_rule(step, err));
+    NH_TRY(nh_complex_shape(step, err));
     if (step->body && !step->args.formula)
         step->dtype = nh_composite_result_dtype(step);
     step->has_indices = step->body ? step->has_indices : step->access.window.has_indices;
@@ -150,11 +152,12 @@ nh_status nh_program_share(nh_program *out, const nh_program *program, int count
 static nh_status append_reshape(const nh_step **out, nh_program *program, nh_step draft,
                                 nh_error *err)
 {
-    const nh_layout *base = &draft.operands[0]->layout;
+    const nh_layout base =
+        draft.is_hidden ? draft.operands[0]->layout : nh_outward_layout(draft.operands[0]);
     nh_shape shape;
     nh_layout view;
-    NH_TRY(nh_reshape_resolve(&shape, &base->shape, &draft.args.shape, err));
-    if (!nh_view_reshape(&view, base, &shape)) {
+    NH_TRY(nh_reshape_resolve(&shape, &base.shape, &draft.args.shape, err));
+    if (!nh_view_reshape(&view, &base, &shape)) {
         nh_step copy = draft;
         copy.op = NH_OP_CLONE;
         copy.is_named = copy.is_output = false;
@@ -214,6 +217,12 @@ static nh_status append_composite(const nh_step **out, nh_program *program, cons
 nh_status nh_program_add(const nh_step **out, nh_program *program, const nh_step *draft,
                          nh_error *err)
 {
+    nh_step prepared;
+    if (nh_involves_complex(draft)) {
+        prepared = *draft;
+        NH_TRY(nh_locate(nh_complex_prepare(&prepared, program, err), draft->loc, err));
+        draft = &prepared;
+    }
     if (draft->op == NH_OP_RESHAPE)
         return nh_locate(append_reshape(out, program, *draft, err), draft->loc, err);
     if (nh_step_op(draft)->form == NH_COMPOSITE)

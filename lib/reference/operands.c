@@ -69,6 +69,8 @@ static unsigned unread_operands(const nh_feeds *feeds)
     const nh_op_info *op = nh_step_op(feeds->in->step);
     if (op->form == NH_COMPOSITE) /* its body feeds it, and not its operands */
         return ~0U;
+    if (op->traits & NH_WIDENS_RANGE)
+        return bit(1);
     if (op->map && op->map->branches && feeds->in->tensors[0].data)
         return bit(nh_feeds_real(feeds, 0, 0) != 0 ? 2 : 1);
     if (!op->sum || !op->sum->zero_scale_ignores)

@@ -7,22 +7,31 @@
         __VA_ARGS__                                                                                \
     }
 
-const nh_dtype_info nh_dtypes[NH_DTYPE_COUNT] = {
+const nh_dtype_info nh_dtypes[NH_NAMED_DTYPE_COUNT] = {
 #define NH_DTYPE(id, bytes, category, name, aliases, ...)                                          \
     [NH_##id] = {name, LIST aliases, bytes, category, __VA_ARGS__},
 #include "lib/tensor/dtypes.def"
 #undef NH_DTYPE
+    [NH_C64] = {"c64", {"complex64", "cfloat", "csingle"}, 8, .category = NH_COMPLEX},
+    [NH_C128] = {"c128", {"complex128", "cdouble", "complex"}, 16, .category = NH_COMPLEX},
 };
 
+_Static_assert((int)NH_C64 == NH_DTYPE_COUNT, "loops over the elements' dtypes stop before c64");
+
 const nh_format nh_tf32 = {"tf32", 11, -126, 0x1.FFCp127, .has_inf = true};
+
+bool nh_dtype_is_named(nh_dtype dtype, nh_word name)
+{
+    bool found = nh_word_is(name, nh_dtypes[dtype].name);
+    for (const char *const *alias = nh_dtypes[dtype].aliases; *alias; alias++)
+        found = found || nh_word_is(name, *alias);
+    return found;
+}
 
 bool nh_dtype_find(nh_dtype *out, nh_word name)
 {
     for (int dtype = 0; dtype < NH_DTYPE_COUNT; dtype++) {
-        bool found = nh_word_is(name, nh_dtypes[dtype].name);
-        for (const char *const *alias = nh_dtypes[dtype].aliases; *alias; alias++)
-            found = found || nh_word_is(name, *alias);
-        if (found) {
+        if (nh_dtype_is_named((nh_dtype)dtype, name)) {
             *out = (nh_dtype)dtype;
             return true;
         }

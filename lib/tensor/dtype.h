@@ -36,9 +36,13 @@ typedef struct {
     bool is_rare;           /* few kernels take it, so it gets little of a campaign's time */
 } nh_dtype_info;
 
-extern const nh_dtype_info nh_dtypes[NH_DTYPE_COUNT];
+/* The dtypes of elements, which NH_DTYPE_COUNT counts, and then the two of complex.h. */
+enum { NH_NAMED_DTYPE_COUNT = NH_DTYPE_COUNT + 2 };
+
+extern const nh_dtype_info nh_dtypes[NH_NAMED_DTYPE_COUNT];
 extern const nh_format nh_tf32;
 
+bool nh_dtype_is_named(nh_dtype dtype, nh_word name);
 bool nh_dtype_find(nh_dtype *out, nh_word name);
 void nh_dtype_suggest(nh_suggestion *suggestion);
 

@@ -9,7 +9,7 @@
 #include "nanhound.h"
 
 /* In promotion's order. */
-typedef enum { NH_BOOLEAN, NH_INTEGER, NH_FLOAT } nh_category;
+typedef enum { NH_BOOLEAN, NH_INTEGER, NH_FLOAT, NH_COMPLEX } nh_category;
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): each row adds a term to one expression */
 enum {

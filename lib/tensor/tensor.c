@@ -1,5 +1,7 @@
 #include "lib/tensor/tensor.h"
 
+#include "lib/tensor/complex.h"
+
 nh_status nh_array_new(nh_array *out, nh_dtype dtype, const nh_shape *shape, nh_arena *arena,
                        nh_error *err)
 {
@@ -50,7 +52,8 @@ void nh_copy_dense(void *out, nh_dtype dtype, const void *data, const nh_layout 
 
 double nh_tensor_value(const nh_tensor *tensor, int64_t index)
 {
-    return nh_tensor_real(tensor, index);
+    const nh_dtype dtype = nh_part_dtype(tensor->dtype);
+    return nh_scalar_real(dtype, nh_scalar_load(dtype, tensor->data, index));
 }
 
 nh_label nh_element_label(const nh_tensor *tensor, int64_t index)

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "lib/program/complex.h"
 #include "oracles/events/words/reasons.h"
 
 static nh_label subject_of(const nh_events *events, const nh_event *event)
@@ -47,7 +48,7 @@ nh_label nh_event_sentence(const nh_events *events, const nh_event *event)
 nh_label nh_step_census(const nh_events *events, const nh_step *step)
 {
     static const char *const nouns[] = {"NaN", "Inf", "zero", "wrapped", "undefined", "imprecise"};
-    nh_label label = nh_type_label(step->dtype, nh_step_shape(step));
+    nh_label label = nh_outward_label(step);
     const char *separator = ": ";
     const int64_t elements = nh_step_element_count(step);
     for (int kind = 0; kind < NH_COUNT(nouns); kind++) {

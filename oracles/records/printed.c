@@ -2,17 +2,31 @@
  * element. A large one shows only the ends of each dimension. */
 #include <stdlib.h>
 
+#include "lib/program/complex.h"
 #include "oracles/records/records.h"
 
 enum { SHOWN_WHOLE = 1000, SHOWN_AT_EACH_END = 3 };
 
-static void show(FILE *stream, const nh_trace *trace, const nh_snapshot *value, int axis,
-                 int64_t index)
+static nh_label element_label(const nh_trace *trace, const nh_step *observation, int64_t index)
 {
-    const nh_shape *shape = &value->tensor.shape;
+    const nh_snapshot *value = &nh_trace_record(trace, observation)->operands[0];
+    const int count = 1 + observation->is_complex;
+    double parts[2];
+    for (int i = 0; i < count; i++) {
+        if (nh_trace_is_undefined(trace, nh_snapshot_element(value, index * count + i)))
+            return (nh_label){"?"};
+        parts[i] = nh_tensor_real(&value->tensor, index * count + i);
+    }
+    return observation->is_complex ? nh_complex_label(value->tensor.dtype, parts)
+                                   : nh_element_label(&value->tensor, index);
+}
+
+static void show(FILE *stream, const nh_trace *trace, const nh_step *value, int axis, int64_t index)
+{
+    const nh_layout layout = nh_outward_layout(value);
+    const nh_shape *shape = &layout.shape;
     if (axis == shape->rank) {
-        const bool is_undefined = nh_trace_is_undefined(trace, nh_snapshot_element(value, index));
-        fputs(is_undefined ? "?" : nh_element_label(&value->tensor, index).text, stream);
+        fputs(element_label(trace, value, index).text, stream);
         return;
     }
     const int64_t dim = shape->dims[axis];
@@ -39,18 +53,19 @@ static void show_argument(FILE *stream, const nh_printed *printed, const nh_trac
         fputs(printed->text, stream);
         return;
     }
-    const nh_snapshot *value = &nh_trace_record(trace, printed->observation)->operands[0];
-    if (printed->is_bare && value->tensor.shape.rank == 0) {
+    const nh_step *value = printed->observation;
+    const nh_shape shape = nh_outward_layout(value).shape;
+    if (printed->is_bare && shape.rank == 0) {
         show(stream, trace, value, 0, 0);
         return;
     }
-    if (nh_shape_count(&value->tensor.shape) == 0) {
-        fprintf(stream, "empty(%s", nh_shape_label(&value->tensor.shape).text);
+    if (nh_shape_count(&shape) == 0) {
+        fprintf(stream, "empty(%s", nh_shape_label(&shape).text);
     } else {
         fputs("tensor(", stream);
         show(stream, trace, value, 0, 0);
     }
-    fprintf(stream, ", %s)", nh_dtypes[value->tensor.dtype].name);
+    fprintf(stream, ", %s)", nh_dtypes[nh_outward_dtype(value)].name);
 }
 
 json_t *nh_record_printed(const nh_case *parsed, const nh_trace *trace)

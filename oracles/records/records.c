@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "lib/program/complex.h"
 #include "oracles/events/wording.h"
 #include "oracles/expect.h"
 #include "oracles/kernels.h"
@@ -100,7 +101,7 @@ static nh_label operands_label(const nh_step *step)
         nh_label_append(&label, "%s%s", k ? ", " : "",
                         nh_step_is_literal(operand)
                             ? nh_scalar_label(operand->dtype, operand->args.number.value).text
-                            : nh_type_label(operand->dtype, nh_step_shape(operand)).text);
+                            : nh_outward_label(operand).text);
     }
     return label;
 }

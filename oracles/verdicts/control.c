@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "lib/program/complex.h"
 #include "lib/reference/kernels.h"
 
 /* Floats from 1 to 2 with every bit in use lie in each function's domain, never cancel, and show
@@ -49,7 +50,9 @@ static nh_status add_operand(const nh_step **out, nh_program *program, const nh_
         nh_scalar_store(dtype, values.data, i,
                         scalar ? scalar->value : ordinary_value(dtype, sign, random));
     const nh_step input = {.op = NH_OP_LOAD,
-                           .args = {.shape = *shape, .dtype = dtype, .data = values.data}};
+                           .args = {.shape = nh_outward_layout(operand).shape,
+                                    .dtype = nh_outward_dtype(operand),
+                                    .data = values.data}};
     return nh_program_add(out, program, &input, err);
 }
 

@@ -17,7 +17,7 @@ DTYPES = {
             *("bool", "int8", "uint8", "int16", "int32", "int64"),
             *("float8_e4m3fn", "float8_e5m2", "float16", "bfloat16", "float32", "float64"),
             *("uint16", "uint32", "uint64", "float8_e4m3fnuz", "float8_e5m2fnuz"),
-            *("float8_e8m0fnu", "float4_e2m1fn"),
+            *("float8_e8m0fnu", "float4_e2m1fn", "complex64", "complex128"),
         )
     )
 }
@@ -74,6 +74,7 @@ def _of_torch(tensor: Any, torch: Any) -> Array:
         return _of_torch(unpacked(tensor, torch), torch)._replace(dtype="float4_e2m1fn")
     is_plain = type(tensor) in (torch.Tensor, torch.nn.Parameter) and tensor.layout == torch.strided
     is_dense = is_plain and tensor.is_cpu and tensor.is_contiguous() and not tensor.is_neg()
+    is_dense = is_dense and not tensor.is_conj()
     address = tensor.data_ptr() if is_dense else 0
     if not address or address % tensor.element_size():
         source = tensor.detach() if tensor.layout == torch.strided else tensor.detach().to_dense()

@@ -35,6 +35,8 @@ def assert_correct(got: object, formula: str, /, *, contract: str = "", **operan
             raise ValueError(_unread(name))
         if type(operand) in (bool, int, float):
             literals.append(f"{name} = {operand!r}; ")
+        elif isinstance(operand, complex) and type(operand).__module__ == "builtins":
+            literals.append(f"{name} = complex({operand.real!r}, {operand.imag!r}); ")
         else:
             arrays[name] = borrow(operand, name)
     judgment = _library.check(result, "".join(literals) + formula.strip(), arrays, contract)

@@ -179,6 +179,10 @@ bool nh_declaration_takes(const nh_declaration *declaration, const nh_step *step
 {
     const nh_formula *formula = step->args.formula;
     nh_instance instance = {0};
+    for (int k = 0; k < step->operand_count; k++) {
+        if (step->operands[k]->is_complex)
+            return false;
+    }
     if (formula ? strcmp(formula->name, declaration->formula.name) != 0 ||
                       step->operand_count != declaration->operand_count
                 : step->op != declaration->plain_op)

@@ -15,7 +15,8 @@ typedef struct {
 static nh_dtype as_run(const execution *it, const nh_step *step, nh_dtype dtype)
 {
     const bool is_widened = step->index >= it->call->step->first_inner && dtype == NH_F64 &&
-                            step->has_spare_bits && !nh_step_is_literal(step);
+                            step->has_spare_bits && !nh_step_is_literal(step) &&
+                            !(nh_step_op(it->call->step)->manner & NH_NORMWISE);
     return is_widened ? NH_F32 : dtype;
 }
 

@@ -5,6 +5,7 @@
 #include "lib/backends/python/contracts.h"
 #include "lib/backends/python/interpreter.h"
 #include "lib/backends/python/request.h"
+#include "lib/program/complex.h"
 
 typedef struct {
     nh_interpreter interpreter;
@@ -36,19 +37,26 @@ static nh_status declare_kernels(nh_backend *backend, const json_t *greeting, nh
 }
 
 /* Returns how many ops it has. */
-static int note_abilities(python *self, const char *only)
+static int note_functions(python *self, const char *key, unsigned pairs, const char *only)
 {
     int count = 0;
-    NH_JSON_EACH(function, self->greeting, "functions") {
+    NH_JSON_EACH(function, self->greeting, key) {
         const char *name = nh_json_string(function, "name");
         for (int op = 0; op < NH_OP_COUNT && (!*only || strcmp(only, name) == 0); op++) {
             if (nh_op_computes(&nh_ops[op]) && nh_op_is_called(&nh_ops[op]) &&
-                strcmp(nh_ops[op].name, name) == 0) {
+                (nh_ops[op].manner & NH_ON_PAIRS) == pairs && strcmp(nh_ops[op].name, name) == 0) {
                 self->has_op[op] = true;
                 count++;
             }
         }
     }
+    return count;
+}
+
+static int note_abilities(python *self, const char *only)
+{
+    const int count = note_functions(self, "functions", 0, only) +
+                      note_functions(self, "complex_functions", NH_ON_PAIRS, only);
     for (int dtype = 0; dtype < NH_DTYPE_COUNT; dtype++)
         self->has_dtype[dtype] =
             nh_json_flag(json_object_get(self->greeting, "dtypes"), nh_dtypes[dtype].name);
@@ -118,8 +126,9 @@ static const char *python_routine(const nh_backend *backend, const nh_step *step
         if (!self->has_dtype[step->operands[k]->dtype])
             return NULL;
     }
-    return self->has_op[step->op] && self->has_dtype[step->dtype] ? nh_dtypes[step->dtype].name
-                                                                  : NULL;
+    return self->has_op[step->op] && self->has_dtype[step->dtype]
+               ? nh_dtypes[nh_outward_dtype(step)].name
+               : NULL;
 }
 
 static nh_status take_reply(nh_backend *backend, const json_t *reply, nh_error *err)

@@ -18,7 +18,7 @@ nh_status nh_argument_integer(int64_t *out, const nh_builtin_call *call, int i, 
 nh_status nh_argument_tensor(const nh_step **out, const nh_builtin_call *call)
 {
     nh_value tensor = call->arguments[0];
-    if (tensor.type == NH_VALUE_NUMBER)
+    if (tensor.type == NH_VALUE_NUMBER || tensor.type == NH_VALUE_COMPLEX)
         NH_TRY(nh_value_tensor(&tensor, call->parser, &call->arguments[0],
                                &(nh_value){.type = NH_VALUE_NONE},
                                call->follows_numpy ? NH_F64 : NH_F32));

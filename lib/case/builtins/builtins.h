@@ -11,7 +11,7 @@ nh_builtin_function nh_call_tensor, nh_call_constant, nh_call_full, nh_call_seed
 /* views.c */
 nh_builtin_function nh_call_reverse, nh_call_swap_last, nh_call_transpose, nh_call_unsqueeze,
     nh_call_squeeze, nh_call_flatten, nh_call_unflatten, nh_call_movedim, nh_call_contiguous,
-    nh_call_shaped_as;
+    nh_call_shaped_as, nh_call_part;
 
 /* parts.c */
 nh_builtin_function nh_call_select, nh_call_slice, nh_call_narrow, nh_call_split, nh_call_unbind,

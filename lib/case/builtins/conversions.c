@@ -50,6 +50,10 @@ nh_status nh_call_cast(nh_value *out, const nh_builtin_call *call)
 static nh_status python_number(nh_value *out, const nh_builtin_call *call, const nh_step *source,
                                nh_dtype dtype)
 {
+    if (nh_is_complex(source->dtype) && !nh_is_complex(dtype))
+        return nh_fail_at(call->parser->err, NH_BAD_SYNTAX, call->loc,
+                          "%s() does not take a complex number; take its .real or abs()",
+                          call->builtin->name);
     if (nh_shape_count(nh_step_shape(source)) != 1)
         return nh_fail_at(call->parser->err, NH_BAD_SHAPE, call->loc,
                           "%s() needs a tensor of one element, not %s", call->builtin->name,
@@ -68,6 +72,8 @@ nh_status nh_call_item(nh_value *out, const nh_builtin_call *call)
 {
     const nh_step *source = NULL;
     NH_TRY(nh_argument_tensor(&source, call));
+    if (nh_is_complex(source->dtype))
+        return python_number(out, call, source, NH_C128);
     const nh_dtype whole = source->dtype == NH_BOOL ? NH_BOOL : widest_integer(source);
     return python_number(out, call, source, nh_is_float(source->dtype) ? NH_F64 : whole);
 }

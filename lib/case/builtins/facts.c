@@ -54,7 +54,9 @@ nh_status nh_call_len(nh_value *out, const nh_builtin_call *call)
 nh_status nh_call_info(nh_value *out, const nh_builtin_call *call)
 {
     *out = (nh_value){.type = NH_VALUE_DTYPE, .loc = call->loc};
-    return nh_argument_dtype(&out->dtype, call, 0, NH_F32);
+    NH_TRY(nh_argument_dtype(&out->dtype, call, 0, NH_F32));
+    out->dtype = nh_part_dtype(out->dtype);
+    return NH_OK;
 }
 
 static double float_limit(const nh_format *format, int fact)
@@ -81,7 +83,7 @@ nh_status nh_call_limit(nh_value *out, const nh_builtin_call *call)
     if (given->type == NH_VALUE_TENSOR && is_bound)
         return nh_fail_at(call->parser->err, NH_BAD_SYNTAX, call->loc, "write .%s(), with brackets",
                           call->builtin->name);
-    if (given->type != NH_VALUE_DTYPE || (!is_bound && !nh_is_float(given->dtype)))
+    if (given->type != NH_VALUE_DTYPE || nh_is_complex(given->dtype) || (!is_bound && !nh_is_float(given->dtype)))
         return nh_fail_at(call->parser->err, NH_BAD_SYNTAX, call->loc, "%s has no attribute '%s'",
                           nh_value_label(given).text, call->builtin->name);
     const nh_dtype_info *info = &nh_dtypes[given->dtype];

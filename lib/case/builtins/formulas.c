@@ -85,11 +85,31 @@ nh_status nh_call_isnan(nh_value *out, const nh_builtin_call *call)
     return nh_builtin_operate(out, call, NH_OP_NE, *out);
 }
 
+/* A complex number is infinite if either part is, and finite if both are. */
+static nh_status classify_parts(nh_value *out, const nh_builtin_call *call, const nh_step *source)
+{
+    const nh_op compare = (nh_op)call->builtin->variant;
+    const nh_value max = real_value(nh_dtypes[nh_part_dtype(source->dtype)].format.max, call->loc);
+    nh_value parts[2];
+    for (int i = 0; i < 2; i++) {
+        parts[i] = (nh_value){NH_VALUE_TENSOR, call->loc, .tensor = source};
+        NH_TRY(nh_parser_take_part(&parts[i], call->parser, i, call->loc));
+        NH_TRY(nh_builtin_add(&parts[i], call, NH_OP_ABS, parts[i].tensor, (nh_args){0}));
+        NH_TRY(nh_builtin_operate(&parts[i], call, compare, max));
+    }
+    const bool needs_both = strcmp(call->builtin->name, "isfinite") == 0;
+    *out = parts[0];
+    return nh_builtin_operate(out, call, needs_both ? NH_OP_LOGICAL_AND : NH_OP_LOGICAL_OR,
+                              parts[1]);
+}
+
 /* isinf and isfinite: |x| against the dtype's largest value, since a typed inf is an event. */
 nh_status nh_call_classify(nh_value *out, const nh_builtin_call *call)
 {
     const nh_step *source = NULL;
     NH_TRY(nh_argument_tensor(&source, call));
+    if (nh_is_complex(source->dtype))
+        return classify_parts(out, call, source);
     const nh_dtype dtype = nh_is_float(source->dtype) ? nh_working_dtype(source->dtype) : NH_F64;
     NH_TRY(nh_builtin_cast(out, call, dtype));
     NH_TRY(nh_builtin_add(out, call, NH_OP_ABS, out->tensor, (nh_args){0}));

@@ -200,6 +200,8 @@ nh_status nh_call_input(nh_value *out, const nh_builtin_call *call)
     int64_t seed = 0;
     NH_TRY(take_form(&args, call, 1, NH_F32));
     NH_TRY(nh_argument_integer(&seed, call, 4, call->parser->chosen_inputs++));
+    const nh_dtype whole = args.dtype;
+    args.dtype = nh_part_dtype(whole);
     const nh_dtype_info *info = &nh_dtypes[args.dtype];
     long double low =
         nh_is_float(args.dtype) ? nh_format_lowest(&info->format) : (long double)info->min;
@@ -212,5 +214,6 @@ nh_status nh_call_input(nh_value *out, const nh_builtin_call *call)
     args.seed = (uint64_t)seed;
     args.number = (nh_number){args.dtype, nh_scalar_of(args.dtype, low)};
     args.high = (nh_number){args.dtype, nh_scalar_of(args.dtype, high)};
+    args.dtype = whole;
     return nh_builtin_add(out, call, NH_OP_INPUT, NULL, args);
 }

@@ -88,6 +88,11 @@ const nh_builtin nh_builtins[] = {
     {"values",             one,         nh_call_part_of_pair, 0,                 true},
     {"indices",            one,         nh_call_part_of_pair, 1,                 true},
 
+    {"real",               one,         nh_call_part,        0,                 true},
+    {"real",               one,         nh_call_part,        0,                 false},
+    {"imag",               one,         nh_call_part,        1,                 true},
+    {"imag",               one,         nh_call_part,        1,                 false},
+
     {"to",                 moved,       nh_call_to,          0,                 false},
     {"float",              one,         nh_call_float,       0,                 false},
     {"int",                one,         nh_call_int,         0,                 false},
@@ -110,11 +115,16 @@ const nh_builtin nh_builtins[] = {
     {"uint32",             one,         nh_call_cast,        NH_U32,            false},
     {"uint64",             one,         nh_call_cast,        NH_U64,            false},
     {"bool",               one,         nh_call_cast,        NH_BOOL,           false},
+    {"cfloat",             one,         nh_call_cast,        NH_C64,            false},
+    {"complex64",          one,         nh_call_cast,        NH_C64,            false},
+    {"cdouble",            one,         nh_call_cast,        NH_C128,           false},
+    {"complex128",         one,         nh_call_cast,        NH_C128,           false},
     {"item",               one,         nh_call_item,        0,                 false},
 
     {"cpu",                one,         nh_call_itself,      0,                 false},
     {"cuda",               setting,     nh_call_itself,      0,                 false},
     {"data",               one,         nh_call_itself,      0,                 true},
+    {"resolve_conj",       one,         nh_call_itself,      0,                 false},
     {"detach",             one,         nh_call_itself,      0,                 false},
     {"requires_grad_",     setting,     nh_call_itself,      0,                 false},
     {"numpy",              one,         nh_call_itself,      0,                 false},

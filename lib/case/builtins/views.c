@@ -154,3 +154,23 @@ nh_status nh_call_shaped_as(nh_value *out, const nh_builtin_call *call)
     return nh_builtin_add(out, call, (nh_op)call->builtin->variant, source,
                           (nh_args){.shape = *nh_step_shape(model)});
 }
+
+/* real(z) and imag(z). */
+nh_status nh_call_part(nh_value *out, const nh_builtin_call *call)
+{
+    const int which = call->builtin->variant;
+    const nh_value *given = &call->arguments[0];
+    const nh_step *source = NULL;
+    if (given->type == NH_VALUE_COMPLEX) {
+        *out = (nh_value){NH_VALUE_NUMBER, call->loc, .number = nh_real_number(given->parts[which])};
+        return NH_OK;
+    }
+    NH_TRY(nh_argument_tensor(&source, call));
+    *out = (nh_value){NH_VALUE_TENSOR, call->loc, .tensor = source};
+    if (nh_is_complex(source->dtype))
+        return nh_parser_take_part(out, call->parser, which, call->loc);
+    return which == 0 ? NH_OK
+                      : nh_fail_at(call->parser->err, call->is_numpy ? NH_BAD_SYNTAX : NH_BAD_DTYPE,
+                                   call->loc, "imag needs c64 or c128, not %s",
+                                   nh_dtypes[source->dtype].name);
+}

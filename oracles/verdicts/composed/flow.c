@@ -65,11 +65,14 @@ static nh_status flow_init(nh_flow *flow, const nh_flow_domain *it, const nh_ste
     flow->dtype = nh_flow_is_built_in(flow) ? flow->owner->dtype : step->dtype;
     if (!nh_is_float(flow->dtype)) /* a comparison or a position, perhaps of floats */
         flow->dtype = nh_is_float(step->converted[0]) ? step->converted[0] : NH_F64;
+    const bool is_narrow = flow->dtype != NH_F64 || !nh_is_float(step->converted[0]);
+    const bool is_normwise = nh_step_op(flow->owner)->manner & NH_NORMWISE;
+    flow->dtype = is_normwise ? NH_F64 : flow->dtype;
+    flow->is_wide &= !is_normwise || nh_step_has(step, NH_WIDENS_RANGE);
     flow->working = &nh_dtypes[nh_working_dtype(flow->dtype)].format;
     flow->accumulator = it->contract->accumulator ? it->contract->accumulator : flow->working;
-    flow->narrow = narrow_format(flow, it);
-    flow->has_loops =
-        it->looping != NH_NO_LOOPS && (flow->dtype != NH_F64 || !nh_is_float(step->converted[0]));
+    flow->narrow = is_normwise ? NULL : narrow_format(flow, it);
+    flow->has_loops = it->looping != NH_NO_LOOPS && is_narrow;
     if (nh_step_op(step)->form == NH_MAP)
         nh_flow_prepare_map(flow);
     if (nh_step_op(step)->form == NH_SUM)
@@ -248,6 +251,8 @@ static void evaluate(nh_tile *out, nh_walker *walker, const nh_node *node)
         return;
     if (nh_step_is_open(step))
         leave_open(out, walker, node);
+    else if (nh_step_has(step, NH_WIDENS_RANGE))
+        nh_flow_allowance(out, walker, node);
     else if (nh_step_sorts(step))
         nh_flow_sort(out, walker, node);
     else if (form == NH_COMPOSITE)
@@ -273,6 +278,7 @@ static bool passes_on(const nh_domain *domain, const nh_step *step)
     if (step->body)
         return !nh_step_is_widened(step);
     return !step->target && nh_step_op(step)->map == &nh_map_copy &&
+           !nh_step_has(step, NH_WIDENS_RANGE) &&
            !nh_flow_cast_changes(nh_flow_of(domain, step));
 }
 

@@ -106,6 +106,7 @@ nh_status nh_flow_prepare_sum(nh_flow *flow, nh_error *err);
 bool nh_flow_treat_factor(nh_tile *ranges, const nh_flow *flow, int k);
 void nh_flow_sum(nh_tile *out, nh_walker *walker, const nh_node *node);
 
+void nh_flow_allowance(nh_tile *out, nh_walker *walker, const nh_node *node);
 void nh_flow_pick(nh_tile *out, nh_walker *walker, const nh_node *node);
 void nh_flow_product(nh_tile *out, nh_walker *walker, const nh_node *node);
 void nh_flow_sort(nh_tile *out, nh_walker *walker, const nh_node *node);

@@ -23,6 +23,7 @@ class Layout(NamedTuple):
     shape: list[int]
     strides: list[int]
     origin: int
+    is_complex: bool = False  # the rest is then of its pairs of parts
 
 
 class DType(NamedTuple):
@@ -44,6 +45,7 @@ class Call(NamedTuple):
     result: Layout
     place: int | None  # of that result, if the op has several
     size: int  # of its memory, in bytes
+    is_on_pairs: bool = False  # it takes or gives complex numbers
 
     def arguments(self, values: list[Array]) -> tuple[list[Array], dict[str, Array]]:
         """An op's operands, as those that go by position and those that go by keyword."""
@@ -88,4 +90,5 @@ def decode_call(request: dict[str, Any]) -> Call:
         Layout(**request["result"]),
         request["place"],
         request["size"],
+        request["is_on_pairs"],
     )

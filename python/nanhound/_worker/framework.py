@@ -37,6 +37,8 @@ SPELLINGS = {
     "e5m2fnuz": "float8_e5m2fnuz",
     "e8m0": "float8_e8m0fnu",
     "e2m1": "float4_e2m1fn",
+    "c64": "complex64",
+    "c128": "complex128",
 }
 
 

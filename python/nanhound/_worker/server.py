@@ -12,6 +12,7 @@ import warnings
 from typing import Any, NoReturn
 
 from .calls import Array, Call, Layout, Unavailable, decode_call
+from .complex_calls import array_in, complex_functions, complex_side, outward, run_complex_op
 from .framework import Framework, load_framework, missing_module, quieten_frameworks
 from .user_file import UserFile
 
@@ -39,6 +40,10 @@ class Backend:
             "gpu": next((framework.gpu for framework in frameworks if framework.gpu), None),
             "dtypes": dict.fromkeys(self.framework.dtypes, True),
             "functions": [{"name": it} for it in (file.functions if file else self.framework.ops)],
+            "complex_functions": [
+                {"name": it}
+                for it in (file.functions if file else complex_functions(self.framework))
+            ],
             "kernels": [kernel.texts for kernel in file.kernels.values()] if file else [],
             "contract": file.contract if file else None,
         }
@@ -56,25 +61,31 @@ class Backend:
 
     def run(self, call: Call, framework: Framework, memory: Any) -> Message:
         operands = [
-            framework.view(memory, it.value) if isinstance(it.value, Layout) else it.value
+            array_in(memory, it.value, framework) if isinstance(it.value, Layout) else it.value
             for it in call.operands
         ]
         own_promotion = ""
-        if not self.file:
+        if not self.file and call.is_on_pairs:
+            result = run_complex_op(call, framework, operands)
+        elif not self.file:
             result, own_promotion = framework.run_op(call, operands)
         elif call.is_declared and self.file.writes_out(call):
-            out = framework.view(memory, call.result)
+            out = array_in(memory, call.result, framework)
             self.file.kernels[call.name].function(*operands, out=out)
             if call.result.dtype in framework.packed:
                 framework.store(memory, call.result, out)
+            if call.result.is_complex:  # it may be a copy
+                framework.store(memory, call.result, complex_side(framework).split(out))
             return {"outcome": "done"}
         else:
             result = self.file.run(call, operands)
         if result is None:
             raise TypeError(f"{call.name} returned None, and not its result")
         array = framework.as_array(result)
-        if mismatch := find_mismatch(array, call.result, framework):
+        if mismatch := find_mismatch(array, outward(call.result), framework):
             return mismatch
+        if call.result.is_complex:
+            array = complex_side(framework).split(array)
         framework.store(memory, call.result, array)
         return {"outcome": "done", "message": own_promotion}
 

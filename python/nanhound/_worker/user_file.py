@@ -11,6 +11,7 @@ from pathlib import Path
 
 from .._kernel import Declaration, declared
 from .calls import Array, Call, Function, Unavailable
+from .complex_calls import promoted
 from .framework import NAMES, Framework, load_framework
 
 
@@ -46,7 +47,11 @@ class UserFile:
         if call.is_declared:
             return self.kernels[call.name].function(*operands)
         function = self.functions[call.name]
-        positional, keywords = self.framework.bind(call, self.framework.promote(call, operands))
+        if call.is_on_pairs:
+            operands = promoted(call, self.framework, operands)
+        else:
+            operands = self.framework.promote(call, operands)
+        positional, keywords = self.framework.bind(call, operands)
         if signature := _signature(function):
             try:
                 signature.bind(*positional, **keywords)
