@@ -131,7 +131,8 @@ static void estimate_map(nh_tile *out, nh_walker *walker, const nh_node *node)
         estimate_choices(out, x);
     } else if (!loop_of(map) || !has_rule(step, x, are_exact)) {
         give_up(out);
-    } else if ((op->traits & NH_CASTS) && nh_is_float(step->dtype)) { /* of an operand, on entry */
+    } else if ((op->traits & NH_CASTS) && nh_is_float(step->dtype) &&
+               !step->target) { /* of an operand, on entry */
         NH_LOOP(nh_settle)(out->value, out->flags, step->dtype, x[0]->value, NULL, 0, out->count);
     } else {
         for (int first = 0; first < out->count; first += NH_LONGEST_RUN)
