@@ -163,9 +163,12 @@ nh_status nh_composite_compute(nh_array *result, nh_trace *trace, const nh_step 
                       nh_format_min_subnormal(format) / 4,
                       0};
     it.relative = trace->is_for_verdict ? fmax(it.relative, 0x1p-10) : it.relative;
-    if (step->dtype != NH_F64 && count > 0)
+    /* An estimate's error is normwise, which is all that the verdict on such an op needs. */
+    const bool estimates = step->dtype != NH_F64 ||
+                           (trace->is_for_verdict && (nh_step_op(step)->manner & NH_NORMWISE));
+    if (estimates && count > 0)
         NH_TRY(settle_in_f64(&it, err));
-    for (; step->dtype == NH_F64 && it.unsettled < count; it.unsettled++)
+    for (; !estimates && it.unsettled < count; it.unsettled++)
         it.flags[it.unsettled] = UNSETTLED;
     if (it.unsettled == 0)
         return NH_OK;

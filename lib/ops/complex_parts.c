@@ -17,11 +17,7 @@ nh_parts nh_parts_of(nh_body *body, value entry, int k)
         const value re = part(body, entry, 0);
         return (nh_parts){re, part(body, entry, 1)};
     }
-    const nh_step zero = {
-        .op = NH_OP_FULL,
-        .args = {.dtype = body->composite->converted[k], .number = nh_integer_number(0)}};
-    const value own = body->dtype == NH_BOOL ? nh_body_add(body, zero) : NUMBER(0);
-    return (nh_parts){entry, nh_expanded(body, own, *shape_of(entry))};
+    return (nh_parts){entry, nh_expanded(body, NUMBER(0), *shape_of(entry))};
 }
 
 value nh_pairs_of(nh_body *body, nh_parts z)

@@ -107,13 +107,20 @@ static value mirrored(nh_body *body, value row, int64_t length)
     return nh_joined(body, (value[]){start, nh_sliced(body, row, 1, n - 1, n - 1, -1)}, 2, 1);
 }
 
+static bool has_short_factors(int64_t n)
+{
+    while (n > LONGEST_FACTOR && factor_of(n) <= LONGEST_FACTOR)
+        n /= factor_of(n);
+    return n <= LONGEST_FACTOR;
+}
+
 /* Bluestein: 2 j k = j^2 + k^2 - (k - j)^2, which makes the transform a convolution. */
 static nh_parts by_convolution(nh_body *body, nh_parts rows, int sign)
 {
     const int64_t n = size_of(rows.re, 1);
-    int64_t length = 1;
-    while (length < 2 * n - 1)
-        length *= 2;
+    int64_t length = 2 * n;
+    while (!has_short_factors(length))
+        length++;
     const nh_parts chirp = roots_of_unity(body, (nh_shape){2, {1, n}}, square_of, 2 * n, sign);
     nh_parts filter = {mirrored(body, DIV(chirp.re, NUMBER((double)length)), length), NULL};
     filter.im = mirrored(body, DIV(chirp.im, NUMBER(-(double)length)), length);

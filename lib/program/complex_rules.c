@@ -125,13 +125,6 @@ nh_status nh_dtype_complex(nh_step *step, nh_error *err)
     return NH_OK;
 }
 
-nh_status nh_dtype_complex_compared(nh_step *step, nh_error *err)
-{
-    NH_TRY(nh_dtype_of_complex(step, err));
-    step->dtype = NH_BOOL;
-    return NH_OK;
-}
-
 nh_status nh_dtype_complex_alike(nh_step *step, nh_error *err)
 {
     const nh_dtype first = nh_outward_dtype(step->operands[0]);

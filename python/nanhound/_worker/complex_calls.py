@@ -44,19 +44,15 @@ class _OfTorch(ComplexSide):
         torch = self.torch = sys.modules["torch"]
         self.framework = framework
         self.ops = {name: framework.ops[name] for name in _AS_FOR_REALS.split()}
-        for name in "complex polar conj angle rsqrt flip roll index_select".split():
+        for name in "rsqrt flip roll repeat index_select index".split():
+            self.ops[name] = framework.ops[name]
+        for name in "complex polar conj angle".split():
             self.ops[name] = getattr(torch, name)
         for name in ("_fft_c2c", "_fft_r2c", "_fft_c2r"):
             self.ops[name] = functools.partial(self.in_aten, getattr(torch, name))
         for name in _TRANSFORMS:
             self.ops[name] = functools.partial(self.transform, getattr(torch.fft, name))
-        self.ops |= {
-            "sign": torch.sgn,
-            "repeat": lambda x, repeats: x.repeat(repeats),
-            "index": lambda x, *first, dim=0, **rest: x[
-                (*[slice(None)] * dim, *first, *rest.values())
-            ],
-        }
+        self.ops["sign"] = torch.sgn
 
     @staticmethod
     def transform(function: Function, x: Array, **options: Any) -> Array:
