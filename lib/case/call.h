@@ -54,7 +54,7 @@ nh_dialect nh_call_addmm, nh_call_aten_softmax, nh_call_copy, nh_call_einsum, nh
     nh_call_repeat, nh_call_scatter, nh_call_stateless_norm, nh_call_windows;
 
 /* complex.c */
-nh_dialect nh_call_complex;
+nh_dialect nh_call_complex, nh_call_fftshift;
 
 /* attributes.c: gives the draft an attribute, or notes that it has an optional operand. */
 nh_status nh_take_attribute(nh_step *draft, nh_parser *parser, const nh_parameter *parameter,

@@ -170,3 +170,29 @@ nh_status nh_call_complex(nh_value *out, nh_parser *parser, nh_call_site *site)
                       .parts = {creal(number_of(&re)), creal(number_of(&im))}};
     return NH_OK;
 }
+
+/* fftshift rolls each dimension by half its size, and ifftshift rolls it back. */
+nh_status nh_call_fftshift(nh_value *out, nh_parser *parser, nh_call_site *site)
+{
+    const nh_value input = nh_call_peek(site, "input", 0);
+    nh_value given = nh_call_take(site, "dim", 1);
+    if (input.type != NH_VALUE_TENSOR || site->count != 1)
+        return nh_fail_at(parser->err, NH_BAD_SYNTAX, site->loc, "%s takes a tensor and dim=",
+                          nh_word_label(site->written).text);
+    const nh_shape *shape = nh_step_shape(input.tensor);
+    nh_shape dims = {shape->rank, {0, 1, 2, 3, 4, 5, 6, 7}};
+    if (given.type != NH_VALUE_NONE)
+        NH_TRY(nh_value_shape(&dims, parser, &given));
+    nh_shape shifts = dims;
+    for (int i = 0, axis = 0; i < dims.rank; i++) {
+        NH_TRY(nh_locate(nh_axis_resolve(&axis, dims.dims[i], shape->rank, parser->err), site->loc,
+                         parser->err));
+        shifts.dims[i] = shape->dims[axis] / (*site->written.start == 'i' ? -2 : 2);
+    }
+    given.loc = site->loc;
+    NH_TRY(nh_value_of_shape(&given, parser, &shifts));
+    NH_TRY(nh_call_give(site, parser, "shifts", given));
+    NH_TRY(nh_value_of_shape(&given, parser, &dims));
+    NH_TRY(nh_call_give(site, parser, "dims", given));
+    return nh_call_plainly(out, parser, site);
+}

@@ -46,6 +46,8 @@ static const struct {
     {"baddbmm", "gemm"},
     {"constant_pad_nd", "pad"},
     {"empty_strided", "empty"},
+    {"fftshift", "roll"},
+    {"ifftshift", "roll"},
     {"fill", "zeros_like"},
     {"fold", "col2im"},
     {"moveaxis", "movedim"},

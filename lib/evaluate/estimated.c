@@ -73,6 +73,16 @@ static void estimate_jumps(double *error, const double *y, const nh_map *map,
     }
 }
 
+/* A series gives NaN where it has no answer, as for atan2(0, 0) and hypot(Inf, NaN). Only the NaN of
+ * a sole operand is sure to pass through. */
+static void doubt_nans(double *error, const double *y, const double *sole, int count)
+{
+    if (NH_LOOP(nh_are_within)(y, -INFINITY, INFINITY, false, count))
+        return;
+    for (int i = 0; i < count; i++)
+        error[i] = isnan(y[i]) && !isnan(sole[i]) ? INFINITY : error[i];
+}
+
 static void estimate_run(nh_tile *out, const nh_step *step, const nh_map *map,
                          const nh_tile *const *x, int first)
 {
@@ -104,6 +114,8 @@ static void estimate_run(nh_tile *out, const nh_step *step, const nh_map *map,
     if (rule == NH_ERRORS_MOVE)
         values[1] = x[0]->is_exact ? y : moved;
     NH_LOOP(nh_propagate)(out->error + first, y, values, errors, rule, relative, count);
+    if (op->error_class == NH_LIBRARY)
+        doubt_nans(out->error + first, y, step->operand_count == 1 ? values[0] : zeros, count);
 }
 
 static bool has_rule(const nh_step *step, const nh_tile *const *x, bool are_exact)

@@ -14,9 +14,6 @@ nh_parts nh_parts_of(nh_body *body, value entry, int k);
 
 value nh_pairs_of(nh_body *body, nh_parts z);
 
-/* complex_functions.c */
-nh_parts nh_times(nh_body *body, nh_parts a, nh_parts b);
-
 /* `result` itself, but with the envelope of an error that is small beside `scale`, though it may
  * not be beside the element. `scale` stretches to `result`.
  *

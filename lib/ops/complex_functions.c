@@ -72,7 +72,7 @@ static value zero_with(nh_body *body, value part, value product)
     return WHERE(is_zero(body, part), part, product);
 }
 
-nh_parts nh_times(nh_body *body, nh_parts a, nh_parts b)
+static nh_parts times(nh_body *body, nh_parts a, nh_parts b)
 {
     const value re = SUB(MUL(a.re, b.re), MUL(a.im, b.im));
     return (nh_parts){re, ADD(MUL(a.re, b.im), MUL(a.im, b.re))};
@@ -80,7 +80,7 @@ nh_parts nh_times(nh_body *body, nh_parts a, nh_parts b)
 
 static value product(nh_body *body, nh_parts a, nh_parts b)
 {
-    const nh_parts result = nh_times(body, a, b);
+    const nh_parts result = times(body, a, b);
     const value sizes[] = {magnitude(body, a), magnitude(body, b)};
     return finish(body, result, MUL(sizes[0], sizes[1]), CALL2(HYPOT, sizes[0], sizes[1]),
                   OF_A_PRODUCT);
@@ -130,7 +130,8 @@ static nh_parts over(nh_body *body, nh_parts a, nh_parts b)
     const nh_parts other = over_mostly_real(body, turned, over_i(body, b));
     const nh_parts quotient = chosen(body, CALL2(GE, sizes[0], sizes[1]), plain, other);
     const value by_zero = is_zero(body, LARGER(sizes[0], sizes[1]));
-    return chosen(body, by_zero, scaled(body, a, NUMBER(INFINITY)), quotient);
+    const value re = DIV(a.re, sizes[0]);
+    return chosen(body, by_zero, (nh_parts){re, DIV(a.im, sizes[0])}, quotient);
 }
 
 /* Kernels multiply by the divisor's reciprocal, which may overflow, or be subnormal. */
@@ -264,7 +265,7 @@ value nh_define_complex_pow(nh_body *body, const value *x)
     const nh_parts w = nh_parts_of(body, x[1], 1);
     const value sizes[] = {magnitude(body, z), magnitude(body, w)};
     const nh_parts log_z = logarithm(body, z);
-    const nh_parts plain = exponential(body, nh_times(body, w, log_z));
+    const nh_parts plain = exponential(body, times(body, w, log_z));
     const value of_zero = WHERE(CALL2(GT, w.re, NUMBER(0)), NUMBER(0), NUMBER(NAN));
     const nh_parts most =
         chosen(body, is_zero(body, sizes[0]), (nh_parts){of_zero, of_zero}, plain);
@@ -364,4 +365,25 @@ value nh_define_complex_tan(nh_body *body, const value *x)
 {
     const nh_parts z = nh_parts_of(body, x[0], 0);
     return finish_function(body, over_i(body, hyperbolic_tangent(body, times_i(body, z))), z);
+}
+
+/* e^x cos y - 1 is expm1(x) cos y - 2 sin^2(y / 2). */
+value nh_define_complex_expm1(nh_body *body, const value *x)
+{
+    const nh_parts z = nh_parts_of(body, x[0], 0);
+    const value sine = CALL(SIN, MUL(z.im, NUMBER(0.5)));
+    const value first = MUL(CALL(EXPM1, z.re), CALL(COS, z.im));
+    const value re = SUB(first, MUL(MUL(sine, sine), NUMBER(2)));
+    return finish_function(body, (nh_parts){re, exponential(body, z).im}, z);
+}
+
+/* Near 0, |1 + z|^2 - 1 is x (2 + x) + y^2. */
+value nh_define_complex_log1p(nh_body *body, const value *x)
+{
+    const nh_parts z = nh_parts_of(body, x[0], 0);
+    const nh_parts far = logarithm(body, (nh_parts){ADD(z.re, NUMBER(1)), z.im});
+    const value excess = ADD(MUL(z.re, ADD(z.re, NUMBER(2))), MUL(z.im, z.im));
+    const value near = MUL(CALL(LOG1P, excess), NUMBER(0.5));
+    const value re = WHERE(is_at_most(body, magnitude(body, z), 0.5), near, far.re);
+    return finish_function(body, (nh_parts){re, far.im}, z);
 }

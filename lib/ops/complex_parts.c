@@ -142,6 +142,28 @@ value nh_define_complex_matmul(nh_body *body, const value *x)
     return as_scaled(body, (nh_parts){re, im});
 }
 
+/* Kernels may interleave its terms with as many others. */
+static value half_of_a_sum(nh_body *body, value a, value b)
+{
+    const value entries[NH_MAX_PARAMETERS] = {NULL, a, b};
+    const value sum = body->status == NH_OK ? nh_define_einsum(body, entries) : NULL;
+    return sum ? nh_with_roundings(body, sum, nh_shape_count(&sum->storage->access.terms)) : NULL;
+}
+
+value nh_define_complex_einsum(nh_body *body, const value *x)
+{
+    REQUIRE_AS(NH_BAD_SYNTAX, body->composite->operand_count <= 2,
+               "nanhound's einsum takes at most two complex tensors; write one for each product");
+    if (body->composite->operand_count == 1)
+        return nh_define_sum_by_parts(body, x);
+    const nh_parts a = nh_parts_of(body, x[1], 0);
+    const nh_parts b = nh_parts_of(body, x[2], 1);
+    const value products[] = {half_of_a_sum(body, a.re, b.re), half_of_a_sum(body, a.im, b.im),
+                              half_of_a_sum(body, a.re, b.im), half_of_a_sum(body, a.im, b.re)};
+    const value re = SUB(products[0], products[1]);
+    return as_scaled(body, (nh_parts){re, ADD(products[2], products[3])});
+}
+
 /* Kernels may take each element's abs first, which the roundings allow for. */
 value nh_define_complex_norm(nh_body *body, const value *x)
 {

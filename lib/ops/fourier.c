@@ -110,17 +110,19 @@ static value largest_part(nh_body *body, nh_parts z, const transform *it)
  * gathers at a few in proportion to the largest, so that element is the scale. At worst one element
  * has all of it, which is sqrt(n) times as much.
  *
- * `floor` covers what a half spectrum has and its signal lacks, which kernels may transform too.
+ * The scale is at least the signal's own share, since kernels may transform the parts of a half
+ * spectrum that they then drop.
  *
  * A sum of the signal may overflow, and in Bluestein's method a sum of up to 4 n of those over n.
  * Which elements a NaN then reaches depends on the method, but the first is the plain sum. */
-static value with_allowance(nh_body *body, nh_parts result, nh_parts signal, value floor,
+static value with_allowance(nh_body *body, nh_parts result, nh_parts signal, value divisor,
                             const transform *it)
 {
     const double n = (double)nh_shape_count(&it->lengths);
     const value size = largest_part(body, signal, it);
     const value is_ordinary = CALL2(LE, size, NUMBER(nh_largest_result(body) / (8 * n)));
-    const value scale = LARGER(largest_part(body, result, it), floor ? DIV(size, floor) : size);
+    const value least = divisor ? DIV(size, divisor) : size;
+    const value scale = LARGER(largest_part(body, result, it), least);
     const value infinity = NUMBER(INFINITY);
     const value of_first = ADD(largest_part(body, (nh_parts){signal.re, NULL}, it), infinity);
     const value unusual = WHERE(corners(body, result.re, it, false), of_first, infinity);
@@ -217,11 +219,13 @@ static value along_several(nh_body *body, value entry, int sign, sidedness sides
 
 /* clang-format off */
 #define NORM ONE_OF(norm, "backward forward ortho")
-#define DEFINE_TRANSFORM(name, sign, sides)                                                        \
+#define DEFINE_ALONG_ONE(name, sign, sides)                                                        \
     NH_DEFINE(name, TENSOR(input), MAY(INTEGER, n), MAY(INTEGER, dim), NORM)                       \
     {                                                                                              \
         return along_one(body, x[0], sign, sides);                                                 \
-    }                                                                                              \
+    }
+#define DEFINE_TRANSFORM(name, sign, sides)                                                        \
+    DEFINE_ALONG_ONE(name, sign, sides)                                                            \
     NH_DEFINE(name##n, TENSOR(input), MAY(INTEGERS, s), MAY(INTEGERS, dim), NORM)                  \
     {                                                                                              \
         return along_several(body, x[0], sign, sides);                                             \
@@ -231,6 +235,8 @@ DEFINE_TRANSFORM(fft, FORWARD, WHOLE_SPECTRUM)
 DEFINE_TRANSFORM(ifft, INVERSE, WHOLE_SPECTRUM)
 DEFINE_TRANSFORM(rfft, FORWARD, GIVES_HALF)
 DEFINE_TRANSFORM(irfft, INVERSE, TAKES_HALF)
+DEFINE_ALONG_ONE(hfft, FORWARD, TAKES_HALF)
+DEFINE_ALONG_ONE(ihfft, INVERSE, GIVES_HALF)
 /* clang-format on */
 
 static value as_in_aten(nh_body *body, value entry, int sign, sidedness sides)

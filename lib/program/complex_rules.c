@@ -128,7 +128,7 @@ nh_status nh_dtype_complex(nh_step *step, nh_error *err)
 nh_status nh_dtype_complex_alike(nh_step *step, nh_error *err)
 {
     const nh_dtype first = nh_outward_dtype(step->operands[0]);
-    const nh_dtype second = nh_outward_dtype(step->operands[1]);
+    const nh_dtype second = nh_outward_dtype(step->operands[step->operand_count - 1]);
     if (first != second || (step->args.has_dtype && step->args.dtype != first))
         return nh_fail(err, NH_BAD_DTYPE, "%s needs equal dtypes, not %s and %s; cast one of them",
                        nh_step_op(step)->name, nh_dtypes[first].name,

@@ -4,6 +4,7 @@ import itertools
 import math
 import os
 import random
+import re
 
 from command import CommandTest, findings_of
 from nanhound import assert_correct
@@ -11,18 +12,22 @@ from packages import main, needs
 
 os.environ["PATH"] = os.path.dirname(os.environ["NANHOUND"]) + os.pathsep + os.environ["PATH"]
 
-FUNCTIONS = "exp log log2 log10 sqrt rsqrt reciprocal sgn sin cos tan sinh cosh tanh abs angle"
+FUNCTIONS = "exp expm1 log1p log log2 log10 sqrt rsqrt reciprocal sgn sin cos tan sinh cosh tanh abs angle"
 TRANSFORMS = [kind + rank for kind in ("fft", "ifft", "rfft", "irfft") for rank in ("", "2", "n")]
 
 OPINFOS = f"""
     {FUNCTIONS} neg conj conj_physical real imag view_as_real mul div pow square eq ne sum mean
     cumsum matmul mm bmm mv dot outer cat stack where gather index_select flip roll repeat clone
     reshape permute transpose expand unsqueeze squeeze flatten narrow select unbind split diagonal
-    triu isnan isinf isfinite zeros_like ones_like cfloat cdouble double bool __getitem__
+    triu isnan isinf isfinite zeros_like ones_like cfloat cdouble double bool __getitem__ einsum
+    full_like fft.hfft fft.ihfft fft.fftshift fft.ifftshift
 """.split() + [f"fft.{name}" for name in TRANSFORMS]
 OF_REALS = ["complex", "polar", "view_as_complex", "angle", "conj", "real", "cfloat"] + [
     f"fft.{name}" for name in TRANSFORMS
 ]
+
+# Forms that are refused for real tensors too.
+LACKING = "error: (expected an integer, not a tensor|a mask as an index|gather needs i64)"
 
 # Every sample, where CI takes a few of each op.
 MOST_SAMPLES = 10**6 if os.environ.get("ALL_SAMPLES") else 6
@@ -180,7 +185,8 @@ class OpInfos(WithTorch):
             ):
                 count += 1
                 with self.subTest(call.formula):
-                    self.assertIsNone(opinfo.disagreement(call))
+                    said = opinfo.disagreement(call)
+                    self.assertTrue(not said or re.search(LACKING, said), said)
         self.assertGreater(count, 2 * len(names))
 
     def test_c64(self):
@@ -225,6 +231,20 @@ class Command(WithTorch):
             with self.subTest(formula):
                 self.assertLessEqual(abs(got.real - want.real), math.ulp(got.real))
                 self.assertLessEqual(abs(got.imag - want.imag), math.ulp(got.imag))
+
+    def test_the_reference_has_pytorchs_values_at_zeros_and_poles(self):
+        parts = [0.0, -0.0, 1.0, -1.0, 1e30]
+        z = torch.view_as_complex(torch.tensor(list(itertools.product(parts, parts))))
+        np.save(self.folder / "z.npy", z.numpy())
+        formulas = [f"{it}(z)" for it in "angle abs sgn sqrt log log1p reciprocal tanh".split()]
+        for formula in [*formulas, "z / z.flip(0)"]:
+            case = f"z = load('z.npy'); y = {formula};" + "print(f'{y[%d]}');" * len(z) % (*range(len(z)),)
+            printed = self.record(0, "run", "-e", case, "-b", "ref")["cases"][0]["printed"]
+            got = [eval(it["text"], {"nan": math.nan, "inf": math.inf}) for it in printed]
+            want = in_torch(formula, z=z)
+            with self.subTest(formula):
+                got, want = (torch.view_as_real(torch.as_tensor(it).cfloat()) for it in (got, want))
+                torch.testing.assert_close(got, want, equal_nan=True)
 
     def test_files(self):
         from safetensors.torch import save_file

@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <math.h>
 
+#include "lib/program/complex.h"
 #include "lib/program/gather.h"
 #include "lib/program/rules.h"
 
@@ -65,7 +66,7 @@ const char *nh_kernel_routine(const nh_step *step)
 {
     if (method_of(step->op).task == NH_NO_TASK && !nh_runs_by_primitives(step))
         return NULL;
-    return nh_dtypes[step->dtype == NH_BOOL ? step->converted[0] : step->dtype].name;
+    return nh_dtypes[step->dtype == NH_BOOL ? step->converted[0] : nh_outward_dtype(step)].name;
 }
 
 nh_math nh_kernel_math(const nh_contract *contract)

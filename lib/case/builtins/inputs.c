@@ -40,8 +40,21 @@ nh_status nh_call_constant(nh_value *out, const nh_builtin_call *call)
     return nh_builtin_add(out, call, NH_OP_FULL, NULL, args);
 }
 
+/* One complex number, expanded and copied. */
+static nh_status fill_with_complex(nh_value *out, const nh_builtin_call *call)
+{
+    nh_args args = {0};
+    NH_TRY(take_form(&args, call, 2, nh_complex_dtype(usual_float(call))));
+    NH_TRY(nh_value_tensor(out, call->parser, &call->arguments[1],
+                           &(nh_value){NH_VALUE_DTYPE, .dtype = args.dtype}, NH_F32));
+    NH_TRY(nh_builtin_add(out, call, NH_OP_EXPAND, out->tensor, (nh_args){.shape = args.shape}));
+    return nh_builtin_add(out, call, NH_OP_CLONE, out->tensor, (nh_args){0});
+}
+
 nh_status nh_call_full(nh_value *out, const nh_builtin_call *call)
 {
+    if (call->arguments[1].type == NH_VALUE_COMPLEX)
+        return fill_with_complex(out, call);
     nh_args args = {0};
     NH_TRY(nh_value_number(&args.number, call->parser, &call->arguments[1]));
     NH_TRY(take_form(&args, call, 2,

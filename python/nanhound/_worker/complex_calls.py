@@ -12,12 +12,12 @@ from .framework import Framework
 
 _TRANSFORMS = [
     f"{kind}{rank}" for kind in ("fft", "ifft", "rfft", "irfft") for rank in ("", "2", "n")
-]
+] + ["hfft", "ihfft"]
 
 # The framework's function for real numbers takes complex ones too.
 _AS_FOR_REALS = """
     clone cast eq ne neg where cat pad gather add sub sum mean cumsum matmul norm abs mul div outer
-    pow reciprocal sqrt exp log log2 log10 sin cos tan sinh cosh tanh
+    pow reciprocal sqrt exp expm1 log1p log log2 log10 sin cos tan sinh cosh tanh
 """
 
 
@@ -44,7 +44,7 @@ class _OfTorch(ComplexSide):
         torch = self.torch = sys.modules["torch"]
         self.framework = framework
         self.ops = {name: framework.ops[name] for name in _AS_FOR_REALS.split()}
-        for name in "rsqrt flip roll repeat index_select index".split():
+        for name in "einsum rsqrt flip roll repeat index_select index".split():
             self.ops[name] = framework.ops[name]
         for name in "complex polar conj angle".split():
             self.ops[name] = getattr(torch, name)
