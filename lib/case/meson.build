@@ -14,6 +14,7 @@ case_sources = files(
   'call.c',
   'call_site.c',
   'complex.c',
+  'counted.c',
   'decode.c',
   'dialects.c',
   'expect.c',
