@@ -1,5 +1,7 @@
 """One workload for each op, under the op's id in lib/program/ops.def, in lower case."""
 
+import re
+
 from workload import Kind, Workload, indices, int8s, normal, positive, weights
 
 ROWS, WIDTH = 1024, 4096
@@ -140,8 +142,67 @@ LINEAR_ALGEBRA = {
     ),
 }
 
+Z = f"randn([{ROWS}, 1024], dtype=complex64)"
+PARTS, COLUMNS = normal(ROWS, 1024), indices(512, below=1024)
+TRANSFORMS = "fft ifft rfft irfft".split()
+
+
+def of_complex(formula: str, kind: Kind = Kind.ELEMENTWISE, **operands: str) -> Workload:
+    """The operands a and b are complex, unless they are given."""
+    names = [name for name in "ab" if re.search(rf"\b{name}\b", formula)]
+    return Workload(kind, formula, {**dict.fromkeys(names, Z), **operands}, dtypes=("f32",))
+
+
+def transform(name: str) -> Workload:
+    is_of_reals = name.startswith(("rfft", "ihfft"))
+    size = ", n=1024" if name in ("irfft", "hfft") else ", s=[1024, 1024]" * ("irfft" in name)
+    return of_complex(f"torch.fft.{name}(a{size})", Kind.PRODUCT, a=PARTS if is_of_reals else Z)
+
+
+COMPLEX = {
+    "view_as_complex": of_complex("-torch.view_as_complex(x)", x=normal(ROWS, 1024, 2)),
+    "view_as_real": of_complex("-torch.view_as_real(a)"),
+    "complex": of_complex("torch.complex(a, b)", a=PARTS, b=PARTS),
+    "polar": of_complex("torch.polar(a, b)", a=positive(ROWS, 1024), b=PARTS),
+    "conj": of_complex("torch.conj_physical(a)"),
+    "angle": of_complex("torch.angle(a)"),
+    "complex_cast": of_complex("a.to(torch.complex64)", a=PARTS),
+    "complex_sign": of_complex("torch.sgn(a)"),
+    "complex_where": of_complex("torch.where(keep, a, b)", keep=f"{PARTS} > 0"),
+    "complex_cat": of_complex("torch.cat([a, b], -1)"),
+    "complex_pad": of_complex("F.pad(a, [1, 2], value=0)"),
+    "complex_gather": of_complex("torch.gather(a, 1, i)", i=indices(ROWS, 1024, below=1024)),
+    "complex_flip": of_complex("torch.flip(a, [1])"),
+    "complex_roll": of_complex("torch.roll(a, 512, 1)"),
+    "complex_repeat": of_complex("a.repeat(2, 1)"),
+    "complex_index_select": of_complex("torch.index_select(a, 1, i)", i=COLUMNS),
+    "complex_index": of_complex("a[:, i]", i=COLUMNS),
+    "complex_outer": of_complex("torch.outer(a[0], b[0])"),
+    "complex_norm": of_complex("a.norm(dim=-1)", Kind.REDUCTION),
+    "complex_matmul": of_complex("a @ b", Kind.PRODUCT),
+    "complex_einsum": of_complex("torch.einsum('ik,jk->ij', a, b)", Kind.PRODUCT),
+    **{
+        f"complex_{name}": of_complex(f"torch.{name}(a, b)")
+        for name in "eq ne add sub mul div pow".split()
+    },
+    **{
+        f"complex_{name}": of_complex(f"a.{name}(-1)", Kind.REDUCTION)
+        for name in "sum mean cumsum".split()
+    },
+    **{
+        f"complex_{name}": of_complex(f"torch.{name}(a)")
+        for name in """neg abs reciprocal sqrt rsqrt exp expm1 log log1p log2 log10 sin cos tan sinh
+            cosh tanh""".split()
+    },
+    **{name + rank: transform(name + rank) for name in TRANSFORMS for rank in ("", "2", "n")},
+    **{name: transform(name) for name in ("hfft", "ihfft")},
+    "fft_c2c": of_complex("torch._fft_c2c(a, [1], 0, True)", Kind.PRODUCT),
+    "fft_r2c": of_complex("torch._fft_r2c(a, [1], 0, True)", Kind.PRODUCT, a=PARTS),
+    "fft_c2r": of_complex("torch._fft_c2r(a[:, :513], [1], 2, 1024)", Kind.PRODUCT),
+}
+
 WORKLOADS = {
     name: workload._replace(needs=name)
-    for family in (INPUTS_AND_VIEWS, ARITHMETIC, FUNCTIONS, REDUCTIONS, LINEAR_ALGEBRA)
+    for family in (INPUTS_AND_VIEWS, ARITHMETIC, FUNCTIONS, REDUCTIONS, LINEAR_ALGEBRA, COMPLEX)
     for name, workload in family.items()
 }

@@ -31,9 +31,13 @@ class Peer:
     def _compute(self, wide: torch.dtype) -> torch.Tensor:
         names: dict[str, Any] = {"torch": torch, "F": torch.nn.functional}
         for name, operand in self.operands.items():
+            if operand.is_complex():
+                operand = operand.to(wide.to_complex())
             names[name] = operand.to(wide) if operand.is_floating_point() else operand
         exec(self._code, names)
         result = names["result"]
+        if result.is_complex():
+            return result.to(self._dtype.to_complex())
         return result.to(self._dtype) if result.dtype == wide else result
 
     def assert_close(self) -> None:
@@ -60,7 +64,7 @@ def with_wrong_row(right: torch.Tensor) -> torch.Tensor:
 
 
 def with_wrong_scale(right: torch.Tensor) -> torch.Tensor:
-    return (right.double() * 1.05).to(right.dtype)
+    return (right.to(torch.promote_types(right.dtype, torch.float64)) * 1.05).to(right.dtype)
 
 
 def finish_imports() -> None:

@@ -14,7 +14,8 @@ WITHOUT_KERNEL = set("empty rand randn input load list observe opaque recorded f
 
 
 def op_ids() -> set[str]:
-    return {it.lower() for it in re.findall(r"^NH_\w+\(\s*(\w+),", OP_TABLE.read_text(), re.M)}
+    rows = OP_TABLE.read_text() + OP_TABLE.with_name("complex.def").read_text()
+    return {it.lower() for it in re.findall(r"^NH_\w+\(\s*(\w+),", rows, re.M)} - {"allowance"}
 
 
 def load() -> dict[str, Workload]:

@@ -155,7 +155,7 @@ class PeerTest(unittest.TestCase):
 
     def test_npz_names_what_it_cannot_read_and_reads_the_rest(self):
         lacking = {
-            "complex": np.zeros(2, np.complex64),
+            "complex": np.zeros((2, 2), np.complex64, order="F"),
             "structured": np.zeros(2, [("a')]\"", "f4"), ("b", "i2", (2, 3))]),
             "string": np.array(["text"]),
             "pickle": np.array([{}, None]),
@@ -175,7 +175,7 @@ class PeerTest(unittest.TestCase):
 
     def test_safetensors_names_what_it_cannot_read_and_reads_the_rest(self):
         good = {"good": random_array("float16", (3,))}
-        lacking = {"C64": np.zeros(2, np.complex64), "rank": np.zeros((1,) * 9)}
+        lacking = {"dimensions": np.zeros((1,) * 8, np.complex64), "rank": np.zeros((1,) * 9)}
         safetensors.numpy.save_file(lacking | good, self.folder / "mixed.safetensors")
         problems = self.assert_read({self.folder / "mixed.safetensors": good})
         for name in lacking:

@@ -24,6 +24,7 @@ foreach name, arguments : {
   'assert-torch': [files('test_assert_correct.py'), 'WithPyTorch'],
   'assert-in-process': files('test_in_process.py'),
   'dtypes': files('test_dtypes.py'),
+  'complex': files('test_complex.py'),
   'watch': files('test_watch.py'),
   'explain': files('test_explain.py'),
   'formulas-torch': [files('test_formulas.py'), 'PyTorch'],
@@ -34,7 +35,7 @@ foreach name, arguments : {
 }
   test(name, peer_python,
     args: arguments,
-    env: python_env + (name.startswith('assert-') or name == 'dtypes' ? sanitizer_env : {}),
+    env: python_env + (name.startswith('assert-') or name in ['dtypes', 'complex'] ? sanitizer_env : {}),
     depends: [nanhound, helpers, library],
     suite: name in ['unavailable', 'user-file', 'own-kernels', 'assert-numpy', 'assert-in-process',
         'numpy']

@@ -106,7 +106,7 @@ class WithNumPy(unittest.TestCase):
             (ValueError, "cannot multiply", "a @ a", {"a": a}),
             (ValueError, "tf32", "-a", {"a": a, "contract": "tf32"}),
             (TypeError, "a is a list", "-a", {"a": [1.0]}),
-            (TypeError, "complex64", "-a", {"a": OnlyDLPack(a.astype("c8"))}),
+            (TypeError, "datetime64", "-a", {"a": a.astype("M8[s]")}),
         ]:
             with self.subTest(message), self.assertRaisesRegex(error, message):
                 assert_correct(a, formula, **keywords)

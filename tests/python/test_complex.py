@@ -11,6 +11,8 @@ from nanhound import assert_correct
 from packages import main, needs
 
 os.environ["PATH"] = os.path.dirname(os.environ["NANHOUND"]) + os.pathsep + os.environ["PATH"]
+for of_the_sanitizer in "LD_PRELOAD", "ASAN_OPTIONS":  # they have done their work in this process
+    os.environ.pop(of_the_sanitizer, None)
 
 FUNCTIONS = "exp expm1 log1p log log2 log10 sqrt rsqrt reciprocal sgn sin cos tan sinh cosh tanh abs angle"
 TRANSFORMS = [kind + rank for kind in ("fft", "ifft", "rfft", "irfft") for rank in ("", "2", "n")]
