@@ -27,7 +27,7 @@ nh_status nh_safetensors_read(nh_catalog *catalog, nh_arena *arena, nh_error *er
 /* Describes the array in `tensor`'s source, an .npy file or member, or notes its problem. */
 nh_status nh_npy_describe(nh_stored_tensor *tensor, nh_arena *arena, nh_error *err);
 
-extern const char *const nh_safetensors_dtypes[NH_DTYPE_COUNT];
+extern const char *const nh_safetensors_dtypes[NH_NAMED_DTYPE_COUNT];
 
 /* What such a tensor takes in a file. */
 static inline int64_t nh_packed_bytes(nh_dtype dtype, const nh_shape *shape)

@@ -7,7 +7,7 @@
 
 enum { LONGEST_HEADER = 100 * 1000 * 1000 }; /* the format's own limit */
 
-const char *const nh_safetensors_dtypes[NH_DTYPE_COUNT] = {
+const char *const nh_safetensors_dtypes[NH_NAMED_DTYPE_COUNT] = {
     [NH_BOOL] = "BOOL",
     [NH_I8] = "I8",
     [NH_U8] = "U8",
@@ -27,6 +27,7 @@ const char *const nh_safetensors_dtypes[NH_DTYPE_COUNT] = {
     [NH_E5M2FNUZ] = "F8_E5M2FNUZ",
     [NH_E8M0] = "F8_E8M0",
     [NH_E2M1] = "F4",
+    [NH_C64] = "C64",
 };
 
 typedef struct {
@@ -125,14 +126,12 @@ static nh_status describe_tensor(const header *h, nh_stored_tensor *tensor, cons
     NH_TRY(place_tensor(h, tensor, json_object_get(entry, "data_offsets")));
     const json_t *dtype = json_object_get(entry, "dtype");
     const nh_word name = {json_string_value(dtype), json_string_length(dtype)};
-    for (tensor->dtype = 0; (int)tensor->dtype < NH_DTYPE_COUNT; tensor->dtype++) {
-        if (nh_word_is(name, nh_safetensors_dtypes[tensor->dtype]))
-            return shape_tensor(h, tensor, json_object_get(entry, "shape"));
-    }
-    if (nh_word_is(name, "C64")) {
-        tensor->dtype = NH_C64;
-        NH_TRY(shape_tensor(h, tensor, json_object_get(entry, "shape")));
-        return nh_stored_tensor_take_pairs(tensor, h->arena, h->err);
+    for (tensor->dtype = 0; (int)tensor->dtype < NH_NAMED_DTYPE_COUNT; tensor->dtype++) {
+        const char *known = nh_safetensors_dtypes[tensor->dtype];
+        if (known && nh_word_is(name, known)) {
+            NH_TRY(shape_tensor(h, tensor, json_object_get(entry, "shape")));
+            return nh_stored_tensor_take_pairs(tensor, h->arena, h->err);
+        }
     }
     tensor->dtype = NH_U8;
     return nh_stored_tensor_set_problem(tensor, dtype_problem(name).text, h->arena, h->err);

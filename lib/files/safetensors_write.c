@@ -39,6 +39,9 @@ static nh_status add_entry(json_t *header, const nh_named_tensor *named, json_in
     if (fault)
         return nh_fail(err, NH_BAD_VALUE, "cannot write %s: the name '%s' %s", path,
                        nh_header_excerpt(nh_word_of(named->name)).text, fault);
+    if (!nh_safetensors_dtypes[tensor->dtype])
+        return nh_fail(err, NH_BAD_DTYPE, "cannot write %s: the format has no %s", path,
+                       nh_dtypes[tensor->dtype].name);
     if (!nh_fills_bytes(tensor->dtype, &tensor->shape))
         return nh_fail(err, NH_BAD_SHAPE, "cannot write %s: %s would end in the middle of a byte",
                        path, nh_type_label(tensor->dtype, &tensor->shape).text);

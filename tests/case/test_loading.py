@@ -58,7 +58,7 @@ class Loading(unittest.TestCase):
         (self.folder / "w.safetensors").write_bytes(
             safetensors(
                 weight=("BF16", [2], b"\x80\x3f\x00\xc0"),
-                phase=("C64", [1], bytes(8)),
+                phase=("C32", [1], bytes(8)),
             )
         )
         with zipfile.ZipFile(self.folder / "重.npz", "w", zipfile.ZIP_DEFLATED) as archive:
@@ -109,7 +109,7 @@ class Loading(unittest.TestCase):
             ("'cut.npy'", "cut.npy"),
             ("'deep.npy'", "rank"),
             ("'model.pt'", "pickle"),
-            ("'w.safetensors', 'phase'", "C64"),
+            ("'w.safetensors', 'phase'", "C32"),
             ("'w.safetensors', 'wieght'", "did you mean 'weight'"),
             ("'w.safetensors', 'bias'", "it holds 'weight', 'phase'"),
             ("'重.npz'", "it holds 'a', 'b'"),

@@ -56,13 +56,13 @@ START_TEST(tensors_are_listed_in_the_order_of_their_data_with_their_problems)
 {
     /* clang-format off */
     write_safetensors("{" ENTRY("a", "U8", "2", "8,10") ",\n'__metadata__': null,"
-                      ENTRY("b", "C64", "", "0,8") "," ENTRY("c", "I8", "0", "8,8") "}  ",
+                      ENTRY("b", "C32", "", "0,8") "," ENTRY("c", "I8", "0", "8,8") "}  ",
                       nh_word_of("01234567ab"));
     /* clang-format on */
     const nh_tensor_file file = open_file();
     nh_tensor tensor;
     ck_assert(!file.is_single && file.count == 3);
-    assert_mentions(file.tensors[0].problem, "'C64'");
+    assert_mentions(file.tensors[0].problem, "'C32'");
     ck_assert_int_eq(nh_stored_tensor_load(&tensor, &file.tensors[0], arena, err), NH_BAD_FILE);
     assert_mentions(err->message, "tensor 'b': nanhound lacks");
     assert_holds(&file.tensors[1], "i8[0]", zeros(0));
@@ -324,7 +324,7 @@ void nh_add_tests(TCase *tests)
     tcase_add_test(tests, borrowed_elements_are_the_files);
     NH_ADD_TABLE(tests, a_file_that_shrinks_while_it_is_borrowed_is_an_error, shrinkings);
     tcase_add_test(tests, the_stored_sample_is_what_we_write_and_read);
-    NH_ADD_TABLE(tests, every_dtype_comes_back_as_it_was_written, nh_dtypes);
+    tcase_add_loop_test(tests, every_dtype_comes_back_as_it_was_written, 0, NH_DTYPE_COUNT);
     tcase_add_test(tests, a_packed_tensor_is_read_in_pieces_of_any_length);
     NH_ADD_TABLE(tests, a_bad_name_keeps_the_old_file, bad_names);
     tcase_add_test(tests, a_full_disk_keeps_the_old_file);

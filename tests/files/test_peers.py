@@ -181,6 +181,13 @@ class PeerTest(unittest.TestCase):
         for name in lacking:
             self.assertRegex(problems, f"(?m)^{name}: .*{name}.*; ")
 
+    def test_c64_is_loaded_and_written(self):
+        z = (np.arange(6) * (1 - 2j)).astype(np.complex64).reshape(2, 3)
+        np.save(self.folder / "z.npy", z.astype(">c8"))
+        subprocess.run([COPY, "load", "z.npy", "z.safetensors"], cwd=self.folder, check=True)
+        copy = safetensors.numpy.load_file(self.folder / "z.safetensors")["z"]
+        self.assertEqual((copy.dtype, copy.tolist()), (z.dtype, z.tolist()))
+
     def test_pickles_of_every_protocol_are_named(self):
         path = self.folder / "x.pkl"
         for protocol in range(pickle.HIGHEST_PROTOCOL + 1):

@@ -49,7 +49,7 @@ static bool keeps(const promise *it, const nh_step *step)
                    is_listed(it->dtypes, nh_dtypes[step->dtype].name);
     for (int k = 0; k < step->operand_count; k++) {
         const nh_shape *shape = nh_step_shape(step->operands[k]);
-        for (int axis = 0; axis < shape->rank; axis++)
+        for (int axis = 0; axis < shape->rank - step->operands[k]->is_complex; axis++)
             is_kept = is_kept && shape->dims[axis] <= it->max_dim;
     }
     return is_kept;

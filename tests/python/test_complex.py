@@ -6,7 +6,7 @@ import os
 import random
 import re
 
-from command import CommandTest, findings_of
+from command import CASES, CommandTest, findings_of
 from nanhound import assert_correct
 from packages import main, needs
 
@@ -151,7 +151,8 @@ class Verdicts(WithTorch):
             special = torch.view_as_complex(pairs)
             a = torch.cat([special, torch.randn(4 * len(special), dtype=special.dtype)])
             b = torch.cat([special[torch.randperm(len(special))], a[len(special) :].flip(0)])
-            formulas = [f"{name}(a)" for name in FUNCTIONS.split()]
+            # docs/findings.md has PyTorch's log1p of a subnormal.
+            formulas = [f"{name}(a)" for name in FUNCTIONS.split() if name != "log1p"]
             for formula in [*formulas, "a * b", "a / b", "a + b", "a - b", "a ** b", "a == b"]:
                 with self.subTest(formula, dtype=dtype):
                     assert_correct(in_torch(formula, a=a, b=b), formula, a=a, b=b)
@@ -264,10 +265,11 @@ class Command(WithTorch):
         np.save(self.folder / "z.npy", z.numpy())
         self.assertIn("[1, 2, 1]", self.said(1, "scan", "z.npy", "--fail-on", "nan"))
 
-    def test_short_campaigns_find_nothing_in_right_backends(self):
+    def test_short_campaigns_find_only_known_faults(self):
         for backend in "cpu", "numpy", "torch":
             with self.subTest(backend):
                 options = ("--dtypes", "c64,c128", "--runs", 300, "--seed", 1, "--out", backend)
+                options += ("--known", CASES / "frameworks.known")
                 self.assertIn("steps judged", self.said(0, "fuzz", "-b", backend, *options))
 
     def test_a_campaign_finds_and_reduces_a_wrong_transform(self):

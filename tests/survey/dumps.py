@@ -22,7 +22,7 @@ DTYPES = {
     "i16": ("I16", "<i2", "h"),
     "i32": ("I32", "<i4", "i"),
     "i64": ("I64", "<i8", "q"),
-    "c64": ("C64", "<c8", "Q"),  # one that nanhound lacks
+    "date": ("DATE", "<M8[s]", "Q"),  # one that nanhound lacks
     "e4m3": ("F8_E4M3", None, "B"),
     "e5m2": ("F8_E5M2", None, "B"),
     "bf16": ("BF16", None, "H"),

@@ -105,7 +105,7 @@ class Check(FolderTest):
 
     def test_names_that_are_not_operands_are_not_loaded(self):
         a = tensor("f32", [1, 2], [1, 2])
-        unreadable = tensor("c64", [1])
+        unreadable = tensor("date", [1])
         given = dict.fromkeys(["sum", "dim", "T", "t"], unreadable)
         self.check("t = a.T; sum(t, dim=0)", a=a, y=tensor("f32", [3]), **given)
 

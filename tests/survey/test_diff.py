@@ -184,7 +184,7 @@ class Diff(FolderTest):
             ({}, {"y": ONE}, 3, "A holds no tensor"),
             ({"x": ONE}, {}, 3, "B holds no tensor"),
             ({}, {}, 3, "neither side holds a tensor"),
-            ({"x": ONE}, {"x": tensor("c64", [1])}, 2, "no tensor could be read from both sides"),
+            ({"x": ONE}, {"x": tensor("date", [1])}, 2, "no tensor could be read from both sides"),
         ]:
             self.assertRegex(self.diff(a, b, exit=exit)[0].out, f"^nothing was compared: {why}")
         hollow = {"x": tensor("f32", [])}
@@ -205,7 +205,7 @@ class Diff(FolderTest):
         self.diff({"x": ONE, "y": ONE}, {"x": ONE}, "--fail-on", "nan,inf")
 
     def test_the_rest_is_compared_after_a_bad_tensor(self):
-        result, found = self.diff({"n": ONE, "y": ONE}, {"n": tensor("c64", [1]), "y": ONE}, exit=2)
+        result, found = self.diff({"n": ONE, "y": ONE}, {"n": tensor("date", [1]), "y": ONE}, exit=2)
         self.assertEqual([t["status"] for t in found.values()], ["error", "same"])
         self.assertTrue(result.out.startswith("no difference in the 1 tensor that could be"))
         self.assertIn("b.safetensors: tensor 'n'", result.err)

@@ -48,7 +48,7 @@ class HostileText(FolderTest):
         self.assertEqual([kind for kind in page.scripts if kind != "application/json"], ["module"])
 
     def test_tensor_names_and_paths(self):
-        a = {HOSTILE: tensor("f32", [NAN, 1e9]), "odd" + HOSTILE: tensor("c64", [1])}
+        a = {HOSTILE: tensor("f32", [NAN, 1e9]), "odd" + HOSTILE: tensor("date", [1])}
         paths = [
             self.write(HOSTILE + "a.safetensors", a),
             self.write(HOSTILE + "b.safetensors", {HOSTILE: tensor("f32", [1, 1])}),

@@ -45,7 +45,7 @@ class Many(FolderTest):
         self.assertTrue([(it["name"], it["status"]) for it in found] == expected)
 
     def test_json_is_laid_out_as_one_document(self):
-        self.write("d/a.npz", {'\n  "tensors": [': tensor("i8", [1]), "b": tensor("c64", [1])})
+        self.write("d/a.npz", {'\n  "tensors": [': tensor("i8", [1]), "b": tensor("date", [1])})
         self.write("d/empty.npz", {})
         self.write("d/not.npy", b"a tensor")
         for args in [["scan", "d"], ["diff", "d", "d/a.npz"], ["diff", *["d/empty.npz"] * 2]]:
@@ -54,7 +54,7 @@ class Many(FolderTest):
 
     def test_a_page_keeps_the_gravest_and_junit_all(self):
         tensors = {f"z{i}": ZERO for i in range(3100)}
-        tensors |= {"n": tensor("f32", [NAN]), "i": tensor("f32", [INF]), "u": tensor("c64", [1])}
+        tensors |= {"n": tensor("f32", [NAN]), "i": tensor("f32", [INF]), "u": tensor("date", [1])}
         self.write("a.npz", tensors)
         args = ["a.npz", "--fail-on", "zero", "--html", "r.html", "--junit", "r.xml"]
         self.assertEqual(self.command("scan", *args).returncode, 2)

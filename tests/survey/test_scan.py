@@ -167,7 +167,7 @@ class Scan(FolderTest):
         self.assertIn("model/z3.pt and 2 more files\n", self.nanhound("scan", "model").out)
 
     def test_the_rest_is_read_after_a_bad_tensor_or_file(self):
-        self.write("w.npz", {"odd": tensor("c64", [1]), "w": tensor("f32", [NAN])})
+        self.write("w.npz", {"odd": tensor("date", [1]), "w": tensor("f32", [NAN])})
         self.write("cut.npy", npy(tensor("f32", [1, 2]))[:-1])
         result = self.nanhound("scan", "cut.npy", "no.npy", "w.npz", "--fail-on", "nan", exit=2)
         cut, absent, archive = result.record["files"]
