@@ -19,7 +19,8 @@ static bool is_unasked(const nh_generator *generator, const nh_step *step)
     if (generator->backend->spec.family != NH_FAMILY_PYTHON || generator->scope.names_dtypes)
         return false;
     bool has_rare = nh_dtypes[step->dtype].is_rare ||
-                    (nh_involves_complex(step) && (nh_step_is_clone(step) || nh_real_row(nh_step_op(step)) != NH_OP_COUNT));
+                    (nh_involves_complex(step) &&
+                     (nh_step_is_clone(step) || nh_real_row(nh_step_op(step)) != NH_OP_COUNT));
     for (int k = 0; k < step->operand_count; k++)
         has_rare |= nh_dtypes[step->operands[k]->dtype].is_rare;
     return has_rare && !nh_backend_declaration_of(generator->backend, step);

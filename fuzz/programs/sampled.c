@@ -31,7 +31,8 @@ void nh_plan_sampled_step(nh_step_plan *plan, const nh_step *earlier, nh_reach r
         return;
     }
     const nh_step *first = call_of(plan)->operands[0];
-    if (earlier && takes_any_values(first) && nh_outward_dtype(first) == nh_outward_dtype(earlier) &&
+    if (earlier && takes_any_values(first) &&
+        nh_outward_dtype(first) == nh_outward_dtype(earlier) &&
         nh_shape_equal(nh_step_shape(first), nh_step_shape(earlier)))
         plan->earlier = earlier;
 }

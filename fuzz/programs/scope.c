@@ -35,7 +35,8 @@ static nh_status allow_op(nh_scope *scope, const char *name, nh_error *err)
 static nh_status allow_dtype(nh_scope *scope, const char *name, nh_error *err)
 {
     nh_dtype dtype = NH_BOOL;
-    if (nh_dtype_find(&dtype, nh_word_of(name)) || nh_complex_dtype_find(&dtype, nh_word_of(name))) {
+    if (nh_dtype_find(&dtype, nh_word_of(name)) ||
+        nh_complex_dtype_find(&dtype, nh_word_of(name))) {
         scope->dtypes[dtype] = true;
         return NH_OK;
     }
@@ -90,7 +91,8 @@ bool nh_operand_is_condition(const nh_step *step, int k)
     const nh_parameter *parameter = nh_operand_parameter(step, k);
     return parameter->kind == NH_TAKES_INDICES || parameter->kind == NH_TAKES_MASK ||
            (parameter->kind == NH_TAKES_LABELS && !nh_is_float(dtype)) ||
-           (dtype == NH_BOOL && ((k == 0 && op->map && op->map->branches) || !nh_operand_holds_values(step, k) || parameter->optional));
+           (dtype == NH_BOOL && ((k == 0 && op->map && op->map->branches) ||
+                                 !nh_operand_holds_values(step, k) || parameter->optional));
 }
 
 /* The real operands and results of a complex op count as complex. */
@@ -117,8 +119,8 @@ static bool admits_op(const nh_scope *scope, const nh_step *step)
             if (shape->dims[axis] > scope->max_dim)
                 return false;
         }
-        if (!has_dtype(scope, step, step->operands[k]->dtype) && !nh_step_is_literal(step->operands[k]) &&
-            !nh_operand_is_condition(step, k))
+        if (!has_dtype(scope, step, step->operands[k]->dtype) &&
+            !nh_step_is_literal(step->operands[k]) && !nh_operand_is_condition(step, k))
             return false;
     }
     return scope->ops[step->op];

@@ -97,8 +97,9 @@ nh_status nh_view_bits(nh_value *out, nh_parser *parser, const nh_step *source, 
     const int old_bits = packs ? nh_packed_bits(source->dtype) : 8 * nh_dtypes[source->dtype].size;
     const int new_bits = packs ? nh_packed_bits(to) : 8 * nh_dtypes[to].size;
     if (source->dtype != to && (nh_is_complex(source->dtype) || nh_is_complex(to)))
-        return nh_fail_at(parser->err, NH_BAD_SYNTAX, loc,
-                          "for the parts of complex numbers, write view_as_real or view_as_complex");
+        return nh_fail_at(
+            parser->err, NH_BAD_SYNTAX, loc,
+            "for the parts of complex numbers, write view_as_real or view_as_complex");
     if (old_bits != new_bits)
         NH_TRY(resize(&it, to, old_bits, new_bits));
     if (source->dtype != to)

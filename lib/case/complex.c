@@ -177,8 +177,8 @@ nh_status nh_call_fftshift(nh_value *out, nh_parser *parser, nh_call_site *site)
     const nh_value input = nh_call_peek(site, "input", 0);
     nh_value given = nh_call_take(site, "dim", 1);
     if (input.type != NH_VALUE_TENSOR || site->count != 1)
-        return nh_fail_at(parser->err, NH_BAD_SYNTAX, site->loc, "%s takes a tensor and dim=",
-                          nh_word_label(site->written).text);
+        return nh_fail_at(parser->err, NH_BAD_SYNTAX, site->loc,
+                          "%s takes a tensor and dim=", nh_word_label(site->written).text);
     const nh_shape *shape = nh_step_shape(input.tensor);
     nh_shape dims = {shape->rank, {0, 1, 2, 3, 4, 5, 6, 7}};
     if (given.type != NH_VALUE_NONE)

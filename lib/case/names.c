@@ -128,7 +128,8 @@ nh_value nh_module_named(nh_word name)
 
 static bool names_missing_dtype(const nh_token *name)
 {
-    static const char *const starts[] = {"complex", "chalf", "uint", "float8_", "float6_", "float128"};
+    static const char *const starts[] = {"complex", "chalf",   "uint",
+                                         "float8_", "float6_", "float128"};
     for (int i = 0; i < NH_COUNT(starts); i++) {
         if (strncmp(name->text.start, starts[i], strlen(starts[i])) == 0)
             return true;

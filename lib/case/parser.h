@@ -18,7 +18,7 @@ struct nh_value {
         NH_VALUE_LIST,
         NH_VALUE_DTYPE,
         NH_VALUE_STRING,
-        NH_VALUE_MODULE, /* such as torch or np, which may stand before a function */
+        NH_VALUE_MODULE,  /* such as torch or np, which may stand before a function */
         NH_VALUE_COMPLEX, /* a number such as 2 + 3j */
     } type;
     nh_loc loc;

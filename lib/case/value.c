@@ -246,8 +246,10 @@ nh_status nh_value_tensor(nh_value *out, nh_parser *parser, const nh_value *valu
         if (first->list.count == 0)
             break;
     }
-    NH_TRY(NH_NEW(flat.numbers, (int64_t)(value->type == NH_VALUE_LIST ? value->list.leaves : 1) << flat.has_pairs,
-                  parser->arena, parser->err));
+    NH_TRY(
+        NH_NEW(flat.numbers,
+               (int64_t)(value->type == NH_VALUE_LIST ? value->list.leaves : 1) << flat.has_pairs,
+               parser->arena, parser->err));
     NH_TRY(flatten(&flat, parser, value, 0));
     nh_step draft = {.op = NH_OP_TENSOR, .args = {.shape = flat.shape, .numbers = flat.numbers}};
     draft.args.dtype = flat.count && flat.widest != NH_F64 ? flat.widest : usual_float;

@@ -73,8 +73,8 @@ static void estimate_jumps(double *error, const double *y, const nh_map *map,
     }
 }
 
-/* A series gives NaN where it has no answer, as for atan2(0, 0) and hypot(Inf, NaN). Only the NaN of
- * a sole operand is sure to pass through. */
+/* A series gives NaN where it has no answer, as for atan2(0, 0) and hypot(Inf, NaN). Only the NaN
+ * of a sole operand is sure to pass through. */
 static void doubt_nans(double *error, const double *y, const double *sole, int count)
 {
     if (NH_LOOP(nh_are_within)(y, -INFINITY, INFINITY, false, count))
@@ -243,9 +243,10 @@ static void evaluate(nh_tile *out, nh_walker *walker, const nh_node *node)
 /* Every float is an f64, and a composite is its body. */
 static bool passes_on(const nh_domain *domain, const nh_step *step)
 {
-    return step->body ? !takes_whole(domain, step)
-                      : (nh_step_has(step, NH_CASTS | NH_WIDENS_RANGE) || nh_step_is_clone(step)) && !step->target &&
-                            (step->dtype == NH_F64 || step->dtype == step->converted[0]);
+    return step->body
+               ? !takes_whole(domain, step)
+               : (nh_step_has(step, NH_CASTS | NH_WIDENS_RANGE) || nh_step_is_clone(step)) &&
+                     !step->target && (step->dtype == NH_F64 || step->dtype == step->converted[0]);
 }
 
 nh_domain nh_estimated_domain(const nh_trace *trace, const nh_step *composite)

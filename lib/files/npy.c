@@ -12,10 +12,10 @@ static const struct {
     const char *code, *letter;
     nh_dtype dtype;
 } known_dtypes[] = {
-    {"b1", "?", NH_BOOL}, {"i1", "b", NH_I8},  {"u1", "B", NH_U8},  {"i2", "h", NH_I16},
-    {"i4", "i", NH_I32},  {"i8", "q", NH_I64}, {"f2", "e", NH_F16}, {"f4", "f", NH_F32},
-    {"f8", "d", NH_F64},  {"u2", "H", NH_U16}, {"u4", "I", NH_U32}, {"u8", "Q", NH_U64},
-    {"c8", "F", NH_C64}, {"c16", "D", NH_C128},
+    {"b1", "?", NH_BOOL}, {"i1", "b", NH_I8},    {"u1", "B", NH_U8},  {"i2", "h", NH_I16},
+    {"i4", "i", NH_I32},  {"i8", "q", NH_I64},   {"f2", "e", NH_F16}, {"f4", "f", NH_F32},
+    {"f8", "d", NH_F64},  {"u2", "H", NH_U16},   {"u4", "I", NH_U32}, {"u8", "Q", NH_U64},
+    {"c8", "F", NH_C64},  {"c16", "D", NH_C128},
 };
 
 static const char widen[] = "save x.astype('int64') instead";

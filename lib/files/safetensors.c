@@ -113,7 +113,8 @@ static nh_status shape_tensor(const header *h, nh_stored_tensor *tensor, const j
 
 static nh_label dtype_problem(nh_word name)
 {
-    const char *instead = nh_starts_with(name, "C") ? "x.to(torch.complex64)" : "x.to(torch.float32)";
+    const char *instead =
+        nh_starts_with(name, "C") ? "x.to(torch.complex64)" : "x.to(torch.float32)";
     return nh_label_format("nanhound lacks the dtype '%s'; save %s instead",
                            nh_header_excerpt(name).text, instead);
 }

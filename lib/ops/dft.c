@@ -87,8 +87,9 @@ static nh_parts by_factors(nh_body *body, nh_parts rows, int64_t factor, int sig
     const int64_t rest = whole.dims[1] / factor;
     nh_parts z = reshaped(body, rows, (nh_shape){3, {whole.dims[0], factor, rest}});
     z = nh_dft(body, z, 1, sign);
-    z = combined(body, NH_OP_MUL, z,
-                 roots_of_unity(body, (nh_shape){2, {factor, rest}}, product_of, whole.dims[1], sign));
+    z = combined(
+        body, NH_OP_MUL, z,
+        roots_of_unity(body, (nh_shape){2, {factor, rest}}, product_of, whole.dims[1], sign));
     z = nh_dft(body, z, 2, sign);
     return reshaped(body, moved(body, z, 1, 2), whole);
 }

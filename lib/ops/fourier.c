@@ -89,8 +89,8 @@ static nh_parts unscaled(nh_body *body, nh_parts z, const transform *it)
     for (int i = 0; i < it->axes.rank - 1; i++)
         z = nh_dft(body, z, (int)it->axes.dims[i], it->sign);
     if (it->sides == TAKES_HALF)
-        return (nh_parts){nh_dft(body, completed(body, z, last, last_length(it)), last, it->sign).re,
-                          NULL};
+        return (nh_parts){
+            nh_dft(body, completed(body, z, last, last_length(it)), last, it->sign).re, NULL};
     if (is_real) {
         const value is_corner = corners(body, z.re, it, true);
         z.im = WHERE(is_corner, NUMBER(0), z.im);
@@ -128,7 +128,8 @@ static value with_allowance(nh_body *body, nh_parts result, nh_parts signal, val
     const value unusual = WHERE(corners(body, result.re, it, false), of_first, infinity);
     value scales = WHERE(is_ordinary, scale, unusual);
     if (result.im) {
-        const value of_im = nh_expanded(body, WHERE(is_ordinary, scale, infinity), *shape_of(scales));
+        const value of_im =
+            nh_expanded(body, WHERE(is_ordinary, scale, infinity), *shape_of(scales));
         scales = nh_pairs_of(body, (nh_parts){scales, of_im});
     }
     const value whole = result.im ? nh_pairs_of(body, result) : result.re;
@@ -188,7 +189,10 @@ static value apply_as_given(nh_body *body, value entry, transform it)
 static transform normalised(const nh_body *body, int sign, sidedness sides)
 {
     const bool divides = SAYS(norm, "forward") == (sign == FORWARD);
-    return (transform){sign, sides, .divisor = SAYS(norm, "ortho") ? BY_ROOT : divides ? BY_LENGTH : BY_ONE};
+    return (transform){sign, sides,
+                       .divisor = SAYS(norm, "ortho") ? BY_ROOT
+                                  : divides           ? BY_LENGTH
+                                                      : BY_ONE};
 }
 
 static value along_one(nh_body *body, value entry, int sign, sidedness sides)
@@ -241,7 +245,8 @@ DEFINE_ALONG_ONE(ihfft, INVERSE, GIVES_HALF)
 
 static value as_in_aten(nh_body *body, value entry, int sign, sidedness sides)
 {
-    transform it = {sign, sides, INTEGER(normalization, BY_ONE), .axes = nh_list_argument(body, "dim")};
+    transform it = {sign, sides, INTEGER(normalization, BY_ONE),
+                    .axes = nh_list_argument(body, "dim")};
     REQUIRE_VALUE(it.divisor >= BY_ONE && it.divisor <= BY_LENGTH,
                   "normalization is 0 for none, 1 for the root of the length, or 2 for the length");
     REQUIRE(INTEGER(last_dim_size, 1) > 0, "last_dim_size must be 1 or more");

@@ -148,9 +148,10 @@ static bool moves_pairs(const nh_step *step)
 static nh_status refuse(const nh_step *draft, nh_error *err)
 {
     const nh_op_info *op = nh_step_op(draft);
-    const bool is_meaningless =
-        (op->traits & (NH_DISCRETE | NH_SELECTS)) && (op->form != NH_MAP || op->error_class == NH_EXACT) &&
-        strncmp(op->name, "logical", strlen("logical")) != 0 && !(op->traits & NH_REINTERPRETS);
+    const bool is_meaningless = (op->traits & (NH_DISCRETE | NH_SELECTS)) &&
+                                (op->form != NH_MAP || op->error_class == NH_EXACT) &&
+                                strncmp(op->name, "logical", strlen("logical")) != 0 &&
+                                !(op->traits & NH_REINTERPRETS);
     return nh_fail(err, is_meaningless ? NH_BAD_DTYPE : NH_BAD_SYNTAX,
                    "%s%s does not take complex numbers; apply it to .real, .imag or abs()",
                    is_meaningless ? "" : "nanhound's ", op->name);

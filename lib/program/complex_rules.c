@@ -57,7 +57,9 @@ nh_status nh_dtype_from_parts(nh_step *step, nh_error *err)
 /* In PyTorch's promotion a tensor with dimensions outranks one without, and that a number. */
 static int standing(const nh_step *operand)
 {
-    return nh_step_is_literal(operand) ? 0 : nh_step_shape(operand)->rank > operand->is_complex ? 2 : 1;
+    return nh_step_is_literal(operand)                          ? 0
+           : nh_step_shape(operand)->rank > operand->is_complex ? 2
+                                                                : 1;
 }
 
 /* The widest float among the operands of the highest standing that have any. */
@@ -105,7 +107,8 @@ static nh_status promote(nh_step *step, nh_error *err)
     step->dtype = step->args.has_dtype ? nh_part_dtype(step->args.dtype) : promoted_part(step);
     if (!nh_is_part_dtype(step->dtype))
         return nh_fail(err, NH_BAD_SYNTAX,
-                       "this %s would give complex32, which nanhound lacks; cast to f32 first", name);
+                       "this %s would give complex32, which nanhound lacks; cast to f32 first",
+                       name);
     for (int k = 0; k < step->operand_count; k++)
         NH_TRY(take_operand(step, k, err));
     return NH_OK;

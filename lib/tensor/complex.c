@@ -14,7 +14,8 @@ bool nh_complex_dtype_find(nh_dtype *out, nh_word name)
 nh_status nh_shape_of_pairs(nh_shape *shape, nh_error *err)
 {
     if (shape->rank >= NH_MAX_RANK)
-        return nh_fail(err, NH_TOO_LARGE, "a complex tensor has at most %d dimensions; reshape it to fewer",
+        return nh_fail(err, NH_TOO_LARGE,
+                       "a complex tensor has at most %d dimensions; reshape it to fewer",
                        NH_MAX_RANK - 1);
     shape->dims[shape->rank++] = 2;
     return nh_shape_check(shape, err);

@@ -1,6 +1,6 @@
-/* c64 and c128. A complex tensor is held as its *pairs*: a tensor of f32 or f64 whose last dimension
- * has each real part and its imaginary one. No element has a complex dtype, so only what reads or
- * writes a user's tensors and text meets these two. */
+/* c64 and c128. A complex tensor is held as its *pairs*: a tensor of f32 or f64 whose last
+ * dimension has each real part and its imaginary one. No element has a complex dtype, so only what
+ * reads or writes a user's tensors and text meets these two. */
 #ifndef NH_TENSOR_COMPLEX_H
 #define NH_TENSOR_COMPLEX_H
 

@@ -184,7 +184,8 @@ class PeerTest(unittest.TestCase):
     def test_c64_is_loaded_and_written(self):
         z = (np.arange(6) * (1 - 2j)).astype(np.complex64).reshape(2, 3)
         np.save(self.folder / "z.npy", z.astype(">c8"))
-        subprocess.run([COPY, "load", "z.npy", "z.safetensors"], cwd=self.folder, check=True)
+        command = [os.environ["COPY_TENSORS"], "load", self.folder / "z.npy"]
+        subprocess.run([*command, self.folder / "z.safetensors"], check=True)
         copy = safetensors.numpy.load_file(self.folder / "z.safetensors")["z"]
         self.assertEqual((copy.dtype, copy.tolist()), (z.dtype, z.tolist()))
 

@@ -14,16 +14,21 @@ os.environ["PATH"] = os.path.dirname(os.environ["NANHOUND"]) + os.pathsep + os.e
 for of_the_sanitizer in "LD_PRELOAD", "ASAN_OPTIONS":  # they have done their work in this process
     os.environ.pop(of_the_sanitizer, None)
 
-FUNCTIONS = "exp expm1 log1p log log2 log10 sqrt rsqrt reciprocal sgn sin cos tan sinh cosh tanh abs angle"
+FUNCTIONS = (
+    "exp expm1 log1p log log2 log10 sqrt rsqrt reciprocal sgn sin cos tan sinh cosh tanh abs angle"
+)
 TRANSFORMS = [kind + rank for kind in ("fft", "ifft", "rfft", "irfft") for rank in ("", "2", "n")]
 
-OPINFOS = f"""
+OPINFOS = (
+    f"""
     {FUNCTIONS} neg conj conj_physical real imag view_as_real mul div pow square eq ne sum mean
     cumsum matmul mm bmm mv dot outer cat stack where gather index_select flip roll repeat clone
     reshape permute transpose expand unsqueeze squeeze flatten narrow select unbind split diagonal
     triu isnan isinf isfinite zeros_like ones_like cfloat cdouble double bool __getitem__ einsum
     full_like fft.hfft fft.ihfft fft.fftshift fft.ifftshift
-""".split() + [f"fft.{name}" for name in TRANSFORMS]
+""".split()
+    + [f"fft.{name}" for name in TRANSFORMS]
+)
 OF_REALS = ["complex", "polar", "view_as_complex", "angle", "conj", "real", "cfloat"] + [
     f"fft.{name}" for name in TRANSFORMS
 ]
@@ -62,7 +67,12 @@ class Verdicts(WithTorch):
     def test_right_results_pass_and_a_small_scale_fails(self):
         formulas = [f"{name}(a)" for name in FUNCTIONS.split()]
         formulas += ["a * b", "a / b", "a + b", "a ** b", "a @ b.T", "a.sum(1)", "a.norm(dim=0)"]
-        formulas += ["a * (2 - 3j)", "(a * b.conj()).real", "exp(1j * a.real) * b", "abs(fft(a)) ** 2"]
+        formulas += [
+            "a * (2 - 3j)",
+            "(a * b.conj()).real",
+            "exp(1j * a.real) * b",
+            "abs(fft(a)) ** 2",
+        ]
         for formula, (dtype, error) in itertools.product(
             formulas, [("complex64", 2**-14), ("complex128", 2**-40)]
         ):
@@ -85,7 +95,13 @@ class Verdicts(WithTorch):
     def test_signals_whose_errors_gather_pass(self):
         for n, dtype in itertools.product((509, 1000, 4096), (torch.complex64, torch.complex128)):
             turns = torch.arange(n, dtype=torch.float64) * (2 * math.pi / n)
-            signals = [turns * 0 + 0.1, torch.exp(37j * turns), turns == 0, 1e3 + turns.sin(), turns]
+            signals = [
+                turns * 0 + 0.1,
+                torch.exp(37j * turns),
+                turns == 0,
+                1e3 + turns.sin(),
+                turns,
+            ]
             x = torch.stack([it.to(dtype) for it in signals])
             with self.subTest(n=n, dtype=dtype):
                 assert_correct(torch.fft.fft(x), "fft(x)", x=x)
@@ -221,9 +237,13 @@ class Command(WithTorch):
         z = [mpmath.mpc(it) for it in values]
 
         def bin_of(k, n):
-            return mpmath.fsum(it * mpmath.expjpi(mpmath.mpf(-2 * j * k) / n) for j, it in enumerate(z[:n]))
+            return mpmath.fsum(
+                it * mpmath.expjpi(mpmath.mpf(-2 * j * k) / n) for j, it in enumerate(z[:n])
+            )
 
-        exact = {f"{it}(z[0])": getattr(mpmath, it)(z[0]) for it in "exp log sqrt sin tan cosh".split()}
+        exact = {
+            f"{it}(z[0])": getattr(mpmath, it)(z[0]) for it in "exp log sqrt sin tan cosh".split()
+        }
         exact |= {"z[0] / z[1]": z[0] / z[1], "z[0] ** z[1]": z[0] ** z[1]}
         exact |= {f"fft(z, n={n})[5]": bin_of(5, n) for n in (7, 180, 211)}
         case = "z = load('z.npy');" + ";".join(f"print(f'{{{it}}}')" for it in exact)
@@ -241,7 +261,9 @@ class Command(WithTorch):
         np.save(self.folder / "z.npy", z.numpy())
         formulas = [f"{it}(z)" for it in "angle abs sgn sqrt log log1p reciprocal tanh".split()]
         for formula in [*formulas, "z / z.flip(0)"]:
-            case = f"z = load('z.npy'); y = {formula};" + "print(f'{y[%d]}');" * len(z) % (*range(len(z)),)
+            case = f"z = load('z.npy'); y = {formula};" + "print(f'{y[%d]}');" * len(z) % (
+                *range(len(z)),
+            )
             printed = self.record(0, "run", "-e", case, "-b", "ref")["cases"][0]["printed"]
             got = [eval(it["text"], {"nan": math.nan, "inf": math.inf}) for it in printed]
             want = in_torch(formula, z=z)

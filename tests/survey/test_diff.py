@@ -205,7 +205,9 @@ class Diff(FolderTest):
         self.diff({"x": ONE, "y": ONE}, {"x": ONE}, "--fail-on", "nan,inf")
 
     def test_the_rest_is_compared_after_a_bad_tensor(self):
-        result, found = self.diff({"n": ONE, "y": ONE}, {"n": tensor("date", [1]), "y": ONE}, exit=2)
+        result, found = self.diff(
+            {"n": ONE, "y": ONE}, {"n": tensor("date", [1]), "y": ONE}, exit=2
+        )
         self.assertEqual([t["status"] for t in found.values()], ["error", "same"])
         self.assertTrue(result.out.startswith("no difference in the 1 tensor that could be"))
         self.assertIn("b.safetensors: tensor 'n'", result.err)

@@ -24,7 +24,8 @@ static json_t *describe_array(const nh_array *array, bool is_complex, const nh_c
     for (int axis = 0; axis < layout->shape.rank; axis++)
         json_array_append_new(strides, json_integer(layout->strides[axis]));
     return json_pack("{s:s, s:o, s:o, s:I, s:b}", "dtype", nh_dtypes[array->dtype].name, "shape",
-                     nh_json_shape(&layout->shape), "strides", strides, "origin", origin, "is_complex", is_complex);
+                     nh_json_shape(&layout->shape), "strides", strides, "origin", origin,
+                     "is_complex", is_complex);
 }
 
 /* The dtype in which a function of one dtype takes the operand. A scalar that the reference keeps
@@ -43,8 +44,9 @@ static json_t *describe_operand(const nh_call *call, int k, const char *name, nh
     const bool is_positional = call->step->args.formula || nh_operand_is_positional(call->step, k);
     return json_pack("{s:s, s:b, s:s, s:o}", "name", name, "is_positional", is_positional,
                      "promoted", nh_dtypes[promoted].name, "value",
-                     nh_step_is_literal(operand) ? describe_number(operand->args.number)
-                                                 : describe_array(&call->operands[k], operand->is_complex, call));
+                     nh_step_is_literal(operand)
+                         ? describe_number(operand->args.number)
+                         : describe_array(&call->operands[k], operand->is_complex, call));
 }
 
 static json_t *describe_attribute(const nh_attribute *attribute)
@@ -121,7 +123,8 @@ json_t *nh_python_request(const nh_call *call, const nh_declaration *declaration
     if (!declaration)
         add_op_arguments(operands, options, call);
     const nh_step *step = call->step;
-    return json_pack("{s:b, s:o, s:s, s:b, s:o, s:o, s:o, s:I}", "is_on_pairs", nh_involves_complex(step) || (nh_step_op(step)->manner & NH_ON_PAIRS), "place",
+    return json_pack("{s:b, s:o, s:s, s:b, s:o, s:o, s:o, s:I}", "is_on_pairs",
+                     nh_involves_complex(step) || (nh_step_op(step)->manner & NH_ON_PAIRS), "place",
                      step->result_count > 1 ? json_integer(step->args.result) : json_null(), "name",
                      declaration ? declaration->formula.name : nh_step_op(call->step)->name,
                      "is_declared", declaration != NULL, "operands", operands, "options", options,

@@ -83,7 +83,8 @@ nh_status nh_call_limit(nh_value *out, const nh_builtin_call *call)
     if (given->type == NH_VALUE_TENSOR && is_bound)
         return nh_fail_at(call->parser->err, NH_BAD_SYNTAX, call->loc, "write .%s(), with brackets",
                           call->builtin->name);
-    if (given->type != NH_VALUE_DTYPE || nh_is_complex(given->dtype) || (!is_bound && !nh_is_float(given->dtype)))
+    if (given->type != NH_VALUE_DTYPE || nh_is_complex(given->dtype) ||
+        (!is_bound && !nh_is_float(given->dtype)))
         return nh_fail_at(call->parser->err, NH_BAD_SYNTAX, call->loc, "%s has no attribute '%s'",
                           nh_value_label(given).text, call->builtin->name);
     const nh_dtype_info *info = &nh_dtypes[given->dtype];

@@ -188,7 +188,8 @@ nh_status nh_call_part(nh_value *out, const nh_builtin_call *call)
     const nh_value *given = &call->arguments[0];
     const nh_step *source = NULL;
     if (given->type == NH_VALUE_COMPLEX) {
-        *out = (nh_value){NH_VALUE_NUMBER, call->loc, .number = nh_real_number(given->parts[which])};
+        *out =
+            (nh_value){NH_VALUE_NUMBER, call->loc, .number = nh_real_number(given->parts[which])};
         return NH_OK;
     }
     NH_TRY(nh_argument_tensor(&source, call));

@@ -307,8 +307,7 @@ static bool passes_on(const nh_domain *domain, const nh_step *step)
     if (step->body)
         return !nh_step_is_widened(step);
     return !step->target && nh_step_op(step)->map == &nh_map_copy &&
-           !nh_step_has(step, NH_WIDENS_RANGE) &&
-           !nh_flow_cast_changes(nh_flow_of(domain, step));
+           !nh_step_has(step, NH_WIDENS_RANGE) && !nh_flow_cast_changes(nh_flow_of(domain, step));
 }
 
 /* Near a tie the order is open, but the sorted values are as sharp as ever. */
