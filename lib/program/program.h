@@ -94,11 +94,11 @@ struct nh_step {
     int index;
     int operand_count;
     nh_dtype dtype;
-    bool is_complex;                     /* its last dimension has the parts; see complex.h */
     nh_dtype converted[NH_MAX_OPERANDS]; /* the dtype in which the op takes each operand */
     nh_layout layout;                    /* of the result, in the storage */
     const nh_step *storage;              /* itself, unless it is a view */
     nh_access access;
+    bool is_complex;  /* its last dimension has the parts; see complex.h */
     bool has_indices; /* it, or one of its inner steps, reads an operand where another says */
     /* A composite has a step for each of its results. They are consecutive, and share the inner
      * steps before them. */
