@@ -14,6 +14,9 @@ static nh_status take_census(census *out, nh_parser *parser, const nh_value *val
     const nh_step *step = NULL;
     nh_snapshot known;
     NH_TRY(nh_value_operand(&step, parser, value));
+    if (nh_is_complex(step->dtype))
+        return nh_fail_at(parser->err, NH_BAD_SYNTAX, value->loc,
+                          "nanhound cannot count by complex numbers; for a mask, write z != 0");
     const nh_arena_mark mark = nh_arena_here(parser->arena);
     const nh_status status = nh_compute_so_far(&known, program, step, parser->arena, parser->err);
     *out = (census){.least = INT64_MAX, .most = INT64_MIN};

@@ -47,6 +47,7 @@ static const struct { const char *text; nh_status status; const char *cause; } e
     {"y = ones(1, torch.`complex32)",   NH_BAD_SYNTAX, "no dtype complex32"},
     {"y = `floor(ones(1, c64))",        NH_BAD_DTYPE,  "floor does not take complex numbers"},
     {"y = `softmax(ones(1, c64), 0)",   NH_BAD_SYNTAX, "nanhound's softmax does not take complex"},
+    {"y = nonzero(`ones(1, c64))",      NH_BAD_SYNTAX, "write z != 0"},
     {"y = `rfft(ones(2, c64))",         NH_BAD_DTYPE,  "rfft needs a real tensor, not c64"},
     {"y = `view_as_complex(ones(3))",   NH_BAD_SHAPE,  "a last dimension of 2"},
     {"y = ones(2, c64) `+ ones(3)",     NH_BAD_SHAPE,  "the shapes [2] and [3] do not broadcast"},
