@@ -2,7 +2,7 @@
 
 /* A short transform is one product with its matrix. So is one of a prime length, until Bluestein's
  * three transforms of twice the length or more cost less. */
-enum { LONGEST_FACTOR = 16, LONGEST_PRIME = 200 };
+enum { LONGEST_FACTOR = 32, LONGEST_PRIME = 200 };
 
 /* sin(2 pi t / (4 n)) is sin(pi q / (2 n)) for this q from -n to n, so each zero is exact. */
 static int64_t within_a_quarter_turn(int64_t t, int64_t n)
@@ -56,13 +56,14 @@ static nh_parts moved(nh_body *body, nh_parts z, int from, int to)
     return (nh_parts){re, z.im ? nh_moved(body, z.im, from, to) : NULL};
 }
 
+/* A product of elements or of matrices. One of the two may be real. */
 static nh_parts combined(nh_body *body, nh_op op, nh_parts z, nh_parts w)
 {
     const value re = nh_apply(body, op, z.re, w.re);
-    const value im = nh_apply(body, op, z.re, w.im);
-    if (!z.im)
-        return (nh_parts){re, im};
+    if (!z.im || !w.im)
+        return (nh_parts){re, nh_apply(body, op, z.im ? z.im : z.re, z.im ? w.re : w.im)};
     const value whole = SUB(re, nh_apply(body, op, z.im, w.im));
+    const value im = nh_apply(body, op, z.re, w.im);
     return (nh_parts){whole, ADD(im, nh_apply(body, op, z.im, w.re))};
 }
 
@@ -135,16 +136,16 @@ static nh_parts by_convolution(nh_body *body, nh_parts rows, int sign)
     return combined(body, NH_OP_MUL, z, chirp);
 }
 
-static nh_parts of_rows(nh_body *body, nh_parts rows, int sign)
+/* The matrix is symmetric, so it serves from either side, and the last two axes need no copy. */
+static nh_parts by_matrix(nh_body *body, nh_parts z, int axis, int sign)
 {
-    const int64_t n = size_of(rows.re, 1);
-    const int64_t factor = factor_of(n);
-    if (factor < n)
-        return by_factors(body, rows, factor, sign);
-    if (n > LONGEST_PRIME)
-        return by_convolution(body, rows, sign);
-    return combined(body, NH_OP_MATMUL, rows,
-                    roots_of_unity(body, (nh_shape){2, {n, n}}, product_of, n, sign));
+    const int last = rank_of(z.re) - 1;
+    const int64_t n = size_of(z.re, axis);
+    const nh_parts matrix = roots_of_unity(body, (nh_shape){2, {n, n}}, product_of, n, sign);
+    if (axis == last - 1)
+        return combined(body, NH_OP_MATMUL, matrix, z);
+    return moved(body, combined(body, NH_OP_MATMUL, moved(body, z, axis, last), matrix), last,
+                 axis);
 }
 
 nh_parts nh_dft(nh_body *body, nh_parts z, int axis, int sign)
@@ -153,8 +154,14 @@ nh_parts nh_dft(nh_body *body, nh_parts z, int axis, int sign)
         return (nh_parts){0};
     const int last = rank_of(z.re) - 1;
     const int64_t n = size_of(z.re, axis);
+    const int64_t factor = factor_of(n);
+    if (factor == n && n <= LONGEST_PRIME)
+        return by_matrix(body, z, axis, sign);
     z = moved(body, z, axis, last);
     const nh_shape shape = *shape_of(z.re);
-    z = of_rows(body, reshaped(body, z, (nh_shape){2, {nh_shape_count(&shape) / n, n}}), sign);
+    z = reshaped(body, z, (nh_shape){2, {nh_shape_count(&shape) / n, n}});
+    if (body->status != NH_OK)
+        return (nh_parts){0};
+    z = factor < n ? by_factors(body, z, factor, sign) : by_convolution(body, z, sign);
     return moved(body, reshaped(body, z, shape), last, axis);
 }
