@@ -28,6 +28,7 @@ foreach name, arguments : {
   'value-limits': files('test_limits.py'),
   'dtypes': files('test_dtypes.py'),
   'complex': files('test_complex.py'),
+  'assert-model-ops': files('test_model_ops.py'),
   'opinfo': files('test_opinfo.py'),
   'watch': files('test_watch.py'),
   'explain': files('test_explain.py'),
