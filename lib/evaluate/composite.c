@@ -75,6 +75,10 @@ static bool is_certain(const computation *it, const nh_ball *ball)
     if (!mpfr_number_p(ball->centre))
         return !ball->may_hide_zero;
     const nh_format *format = &nh_dtypes[it->step->dtype].format;
+    /* Beyond long double's range, as exp(20000) is, only the exponents can be compared. */
+    if (mpfr_regular_p(ball->centre) && mpfr_regular_p(ball->radius) &&
+        mpfr_get_exp(ball->radius) < mpfr_get_exp(ball->centre) - format->precision - 2)
+        return true;
     const long double size = fabsl(mpfr_get_ld(ball->centre, MPFR_RNDZ));
     return mpfr_get_ld(ball->radius, MPFR_RNDU) <=
            fmaxl(ldexpl(size, -format->precision - 2), nh_format_min_subnormal(format) / 4.0L);
