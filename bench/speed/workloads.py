@@ -14,7 +14,7 @@ OP_TABLES = Path(__file__).resolve().parents[2] / "lib/program"
 WITHOUT_KERNEL = set("empty rand randn input load list observe opaque recorded fused".split())
 
 # These are measured by way of the ops whose definitions use them.
-INNER = {"any_from", "order", "sorted", "running_product"} | {
+INNER = {"any_from", "order", "sorted", "running_product", "allowance"} | {
     f"segment_{it}" for it in ("sum", "product", "max", "min")
 }
 

@@ -1,6 +1,7 @@
 #include "fuzz/programs/generate.h"
 
 #include "fuzz/programs/cost.h"
+#include "lib/program/complex.h"
 
 /* A plan is kept for several attempts, or a form that a backend seldom takes would starve. */
 enum {
@@ -17,7 +18,9 @@ static bool is_unasked(const nh_generator *generator, const nh_step *step)
 {
     if (generator->backend->spec.family != NH_FAMILY_PYTHON || generator->scope.names_dtypes)
         return false;
-    bool has_rare = nh_dtypes[step->dtype].is_rare;
+    bool has_rare = nh_dtypes[step->dtype].is_rare ||
+                    (nh_involves_complex(step) &&
+                     (nh_step_is_clone(step) || nh_real_row(nh_step_op(step)) != NH_OP_COUNT));
     for (int k = 0; k < step->operand_count; k++)
         has_rare |= nh_dtypes[step->operands[k]->dtype].is_rare;
     return has_rare && !nh_backend_declaration_of(generator->backend, step);
@@ -74,7 +77,8 @@ static int weight_of(nh_choice choice)
         return DECLARED_WEIGHT;
     const int frequency = nh_dtypes[choice.dtype].is_rare ? 1 : RARITY;
     if (op->sample)
-        return (nh_is_float(choice.dtype) ? 3 : 1) * frequency;
+        return (nh_is_float(choice.dtype) ? 6 : 1) * (op->manner & NH_HAS_PRODUCTS ? 2 : 1) *
+               frequency;
     for (const nh_parameter *parameter = op->parameters; parameter->name; parameter++)
         operands += nh_parameter_is_operand(parameter);
     const bool is_product = op->form == NH_SUM && (op->traits & NH_MULTIPLIES);
@@ -129,6 +133,14 @@ static bool add_declared_choices(nh_generator *generator, nh_op op)
     return is_declared;
 }
 
+/* A complex op is chosen with the dtype of its parts. */
+static bool is_in_scope(const nh_scope *scope, nh_choice choice)
+{
+    if (!(nh_ops[choice.op].manner & NH_ON_PAIRS))
+        return scope->dtypes[choice.dtype];
+    return nh_is_part_dtype(choice.dtype) && scope->dtypes[nh_complex_dtype(choice.dtype)];
+}
+
 nh_status nh_generator_init(nh_generator *generator, const nh_scope *scope,
                             const nh_backend *backend, nh_error *err)
 {
@@ -140,7 +152,7 @@ nh_status nh_generator_init(nh_generator *generator, const nh_scope *scope,
             continue;
         for (int dtype = 0; dtype < NH_DTYPE_COUNT; dtype++) {
             const nh_choice choice = {(nh_op)op, (nh_dtype)dtype, NULL};
-            if (scope->dtypes[dtype] && is_run(generator, choice, &random, &arena))
+            if (is_in_scope(scope, choice) && is_run(generator, choice, &random, &arena))
                 add_choice(generator, choice);
         }
     }

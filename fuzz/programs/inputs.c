@@ -58,6 +58,9 @@ static nh_status plant(nh_program *program, const nh_step *tensor, coverage cove
 nh_status nh_plant_special(nh_program *program, const nh_step *operand, nh_random *random,
                            nh_error *err)
 {
+    const nh_step pairs = {.op = NH_OP_VIEW_AS_REAL, .operands = {operand}};
+    if (operand->is_complex)
+        NH_TRY(nh_program_add(&operand, program, &pairs, err));
     nh_number value = nh_draw_special(random, operand->dtype);
     NH_TRY(nh_plant_value(program, operand, value, random, err));
     if (!nh_random_one_in(random, 4))

@@ -48,6 +48,8 @@ static const struct {
     {"baddbmm", "gemm"},
     {"constant_pad_nd", "pad"},
     {"empty_strided", "empty"},
+    {"fftshift", "roll"},
+    {"ifftshift", "roll"},
     {"fill", "zeros_like"},
     {"fold", "col2im"},
     {"moveaxis", "movedim"},
@@ -74,6 +76,8 @@ static const spelling maps[] = {
     {"arctanh", "atanh"},
     {"around", "round"},
     {"bitwise_invert", "bitwise_not"},
+    {"conj_physical", "conj"},
+    {"conjugate", "conj"},
     {"fix", "trunc"},
     {"gammaln", "lgamma"},
     {"invert", "bitwise_not"},
@@ -119,6 +123,7 @@ static const struct {
     {"attn_mask", "mask", "attention"},
     {"num", "steps", "linspace"},
     {"axis", "dim", NULL},
+    {"axes", "dim", NULL},
 };
 
 /* What to write in place of a function that pasted code often has. */

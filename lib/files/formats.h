@@ -4,6 +4,7 @@
 #define NH_FILES_FORMATS_H
 
 #include "lib/files/catalog.h"
+#include "lib/tensor/complex.h"
 
 #define NH_NPY_MAGIC "\x93NUMPY"
 #define NH_SAFETENSORS_METADATA "__metadata__"
@@ -26,7 +27,7 @@ nh_status nh_safetensors_read(nh_catalog *catalog, nh_arena *arena, nh_error *er
 /* Describes the array in `tensor`'s source, an .npy file or member, or notes its problem. */
 nh_status nh_npy_describe(nh_stored_tensor *tensor, nh_arena *arena, nh_error *err);
 
-extern const char *const nh_safetensors_dtypes[NH_DTYPE_COUNT];
+extern const char *const nh_safetensors_dtypes[NH_NAMED_DTYPE_COUNT];
 
 /* What such a tensor takes in a file. */
 static inline int64_t nh_packed_bytes(nh_dtype dtype, const nh_shape *shape)
@@ -49,6 +50,9 @@ nh_status nh_catalog_finish(nh_catalog *catalog, nh_spool_order *order, nh_error
 
 nh_status nh_stored_tensor_set_problem(nh_stored_tensor *tensor, const char *problem,
                                        nh_arena *arena, nh_error *err);
+
+/* Makes one that has a complex dtype a tensor of pairs, or gives it a problem. */
+nh_status nh_stored_tensor_take_pairs(nh_stored_tensor *tensor, nh_arena *arena, nh_error *err);
 
 nh_label nh_rank_problem(int64_t rank);
 

@@ -96,16 +96,17 @@ struct nh_step {
     int operand_count;
     nh_dtype dtype;
     nh_dtype converted[NH_MAX_OPERANDS]; /* the dtype in which the op takes each operand */
-    bool has_indices; /* it, or one of its inner steps, reads an operand where another says */
-    nh_layout layout;                    /* of the result, in the storage */
-    const nh_step *storage;              /* itself, unless it is a view */
+    bool is_complex;                     /* its last dimension has the parts; see complex.h */
+    bool has_indices;       /* it, or one of its inner steps, reads an operand where another says */
+    nh_layout layout;       /* of the result, in the storage */
+    const nh_step *storage; /* itself, unless it is a view */
     nh_access access;
     /* A composite has a step for each of its results. They are consecutive, and share the inner
      * steps before them. */
     int result_count;
-    int first_inner; /* the index of the first; in one of them, of its outermost composite's */
+    int first_inner;     /* the index of the first; in one of them, of its outermost composite's */
     const nh_step *body; /* the inner step that gives this result */
-    double inner_work;     /* of a composite's inner steps together */
+    double inner_work;   /* of a composite's inner steps together */
     int64_t first_element; /* every element that a program makes has a number, in step order */
     int64_t element_count;
     double work, bytes; /* its parts of the program's */

@@ -27,6 +27,7 @@ foreach name, arguments : {
   'assert-transforms': files('test_transforms.py'),
   'value-limits': files('test_limits.py'),
   'dtypes': files('test_dtypes.py'),
+  'complex': files('test_complex.py'),
   'assert-model-ops': files('test_model_ops.py'),
   'opinfo': files('test_opinfo.py'),
   'watch': files('test_watch.py'),
@@ -39,7 +40,7 @@ foreach name, arguments : {
 }
   test(name, peer_python,
     args: arguments,
-    env: python_env + (name.startswith('assert-') or name == 'dtypes' ? sanitizer_env : {}),
+    env: python_env + (name.startswith('assert-') or name in ['dtypes', 'complex'] ? sanitizer_env : {}),
     depends: [nanhound, helpers, library],
     suite: name in ['unavailable', 'user-file', 'own-kernels', 'assert-numpy', 'assert-in-process',
         'assert-transforms', 'value-limits', 'numpy']
