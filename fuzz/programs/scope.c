@@ -123,7 +123,7 @@ static bool admits_op(const nh_scope *scope, const nh_step *step)
             !nh_step_is_literal(step->operands[k]) && !nh_operand_is_condition(step, k))
             return false;
     }
-    return scope->ops[step->op];
+    return scope->ops[step->op] || (step->args.formula && scope->ops[step->body->op]);
 }
 
 bool nh_scope_admits_steps(const nh_scope *scope, const nh_program *program, int first)

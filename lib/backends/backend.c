@@ -71,6 +71,11 @@ nh_status nh_backend_declare(nh_backend *backend, const nh_declaration_text *tex
     if (nh_declaration_parse(declaration, text, &backend->arena, err) != NH_OK)
         return NH_UNAVAILABLE;
     declaration->kernel = kernel;
+    for (const nh_declaration *other = backend->declarations; other < declaration; other++) {
+        for (int dtype = 0; dtype < NH_DTYPE_COUNT; dtype++)
+            declaration->is_second |= other->plain_op == declaration->plain_op &&
+                                      other->dtypes[dtype] && declaration->dtypes[dtype];
+    }
     return NH_OK;
 }
 

@@ -218,6 +218,17 @@ static nh_status call_transpose(nh_value *out, nh_parser *parser, nh_call_site *
     return nh_call_plainly(out, parser, site);
 }
 
+/* With a condition alone it is nonzero. */
+static nh_status call_where(nh_value *out, nh_parser *parser, nh_call_site *site)
+{
+    if (site->count != 1)
+        return nh_call_plainly(out, parser, site);
+    NH_TRY(
+        nh_call_give(site, parser, "as_tuple",
+                     (nh_value){NH_VALUE_NUMBER, site->loc, .number = {NH_BOOL, {.integer = 1}}}));
+    return nh_call_nonzero(out, parser, site);
+}
+
 static nh_status call_view(nh_value *out, nh_parser *parser, nh_call_site *site)
 {
     const nh_value dtype = nh_call_peek(site, "dtype", 1);
@@ -485,6 +496,7 @@ static const struct {
     {"var", call_var},
     {"vector_norm", call_norm},
     {"view", call_view},
+    {"where", call_where},
 };
 
 nh_status nh_call_as_written(nh_value *out, nh_parser *parser, nh_call_site *site)

@@ -131,6 +131,9 @@ static const struct {
     const char *name, *advice;
 } lacking[] = {
     {"masked_select", "write x[mask]"},
+    {"adaptive_max_pool1d", "write max_pool1d, or amax for one window"},
+    {"adaptive_max_pool2d", "write max_pool2d, or amax for one window"},
+    {"adaptive_max_pool3d", "write max_pool3d, or amax for one window"},
 
     {"randint", "write input(shape, i64, low=, high=)"},
     {"normal", "write mean + std * randn(shape)"},

@@ -173,6 +173,23 @@ nh_status nh_compute_step(int64_t *undefined, nh_trace *trace, const nh_step *st
     return is_recorded ? take_recorded(trace, step, err) : NH_OK;
 }
 
+/* Marks the steps behind `step`. A write may reach it through any view, so then all are. */
+static void mark_needed(bool *is_needed, const nh_program *program, const nh_step *step)
+{
+    bool has_writes = false;
+    for (int i = 0; i < program->count; i++)
+        has_writes |= program->steps[i]->target != NULL;
+    is_needed[step->index] = true;
+    for (int i = program->count - 1; i >= 0; i--) {
+        const nh_step *it = program->steps[i];
+        is_needed[i] |= has_writes;
+        for (int k = 0; is_needed[i] && k < it->operand_count; k++)
+            is_needed[it->operands[k]->index] = true;
+        for (int inner = it->first_inner; is_needed[i] && it->body && inner < i; inner++)
+            is_needed[inner] = true;
+    }
+}
+
 nh_status nh_compute_so_far(nh_snapshot *out, const nh_program *program, const nh_step *step,
                             nh_arena *arena, nh_error *err)
 {
@@ -180,14 +197,21 @@ nh_status nh_compute_so_far(nh_snapshot *out, const nh_program *program, const n
     int64_t undefined = 0;
     NH_TRY(nh_trace_init(&trace, program, arena, err));
     trace.keeps_inner_steps = true;
+    bool *is_needed = NULL;
+    NH_TRY(NH_NEW(is_needed, program->count, arena, err));
+    mark_needed(is_needed, program, step);
     for (int i = 0; i < program->count; i++) {
+        if (!is_needed[i])
+            continue;
         NH_TRY(nh_compute_step(&undefined, &trace, program->steps[i], err));
         trace.records[i].has_result = true;
     }
     NH_TRY(nh_trace_read(out, &trace, step, err));
     for (int64_t i = 0; trace.has_undefined && i < nh_shape_count(nh_step_shape(step)); i++) {
         if (nh_trace_is_undefined(&trace, nh_snapshot_element(out, i)))
-            return nh_fail(err, NH_BAD_VALUE, "a shape would depend on an undefined element");
+            return nh_fail(
+                err, NH_BAD_VALUE,
+                "this shape depends on values that are not known here; write where(mask, a, b)");
     }
     return NH_OK;
 }

@@ -32,10 +32,7 @@ static value repeat_heads(nh_body *body, value x, value q)
     REQUIRE(axis >= 0 && rank_of(q) >= 3 && size_of(x, axis) > 0 &&
                 size_of(q, -3) % size_of(x, axis) == 0,
             "with enable_gqa the heads of %s must divide those of %s", LABEL(x), LABEL(q));
-    const value apart = nh_spliced(body, x, axis + 1, 0, (nh_shape){1, {1}});
-    nh_shape shape = *shape_of(apart);
-    shape.dims[axis + 1] = size_of(q, -3) / size_of(x, axis);
-    return nh_merged(body, nh_expanded(body, apart, shape), axis, 2);
+    return nh_repeated(body, x, axis, size_of(q, -3) / size_of(x, axis), true);
 }
 
 /* A causal query sees the keys up to its own place, counted from the first. */

@@ -180,6 +180,9 @@ value nh_taken(nh_body *body, value x, int axis, value index);
 /* The indices themselves, but undefined where one is not from 0 up to `end`. */
 value nh_checked(nh_body *body, value index, int64_t end);
 
+/* movement.c: all of the axis that many times over, or each of its elements. */
+value nh_repeated(nh_body *body, value x, int axis, int64_t times, bool each);
+
 /* statistics.c */
 value nh_softmax(nh_body *body, value x, const nh_shape *dims);
 value nh_log_softmax(nh_body *body, value x, const nh_shape *dims);
@@ -197,7 +200,7 @@ value nh_stable_order(nh_body *body, value x, int axis);
 value nh_any_from(nh_body *body, value first, value last);
 
 /* scatters.c: `x` with each element of `source` joined to the one that `index` names along `axis`.
- * `op` joins segments; with NH_OP_COUNT one replaces it. `index` has the shape of `source`, or 1 in
+ * `op` joins segments. `index` has the shape of `source`, or 1 in
  * other dimensions than `axis`. */
 value nh_scattered(nh_body *body, value x, int axis, value index, value source, nh_op op,
                    bool includes_own);

@@ -151,13 +151,14 @@ static value reduce_rows(nh_body *body, const labels *it, value losses)
     losses = nh_spliced(body, WHERE(it->is_counted, losses, NUMBER(0)), it->axis, 1, *OVER_ALL);
     if (SAYS(reduction, "none"))
         return losses;
-    const value total =
-        nh_with_stored_sums(body, nh_reduced(body, NH_OP_SUM, losses, OVER_ALL, false), EACH_TERM);
+    const value total = nh_with_stored_sums(body, reduce(body, losses), EACH_TERM);
     if (SAYS(reduction, "sum"))
         return total;
+    /* As a quotient of two means, which no half type overflows. */
     const value weights =
         WHERE(it->is_counted, it->weights ? weight_of_each(body, it) : NUMBER(1), NUMBER(0));
-    return DIV(total, nh_reduced(body, NH_OP_SUM, weights, OVER_ALL, false));
+    return DIV(total,
+               nh_with_stored_sums(body, reduce(body, weights), it->weights ? EACH_TERM : 0));
 }
 
 NH_DEFINE(nll_loss, TENSOR(input), NEEDS(INDICES, target), MAY(OPERAND, weight),

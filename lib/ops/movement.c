@@ -48,8 +48,7 @@ NH_DEFINE(roll, TENSOR(input), NEEDS(INTEGERS, shifts), MAY(INTEGERS, dims))
     return result;
 }
 
-/* All of the axis that many times over, or each of its elements. */
-static value repeated(nh_body *body, value x, int axis, int64_t times, bool each)
+value nh_repeated(nh_body *body, value x, int axis, int64_t times, bool each)
 {
     REQUIRE(times >= 0, "%s takes no negative count", OP_NAME);
     if (times == 1)
@@ -67,7 +66,7 @@ static value tiled(nh_body *body, value x, const nh_shape *counts)
         x = nh_spliced(body, x, 0, 0,
                        (nh_shape){counts->rank - rank_of(x), {1, 1, 1, 1, 1, 1, 1, 1}});
     for (int i = 0; x && i < counts->rank; i++)
-        x = repeated(body, x, rank_of(x) - counts->rank + i, counts->dims[i], false);
+        x = nh_repeated(body, x, rank_of(x) - counts->rank + i, counts->dims[i], false);
     return x;
 }
 
@@ -89,7 +88,7 @@ NH_DEFINE(repeat_interleave, TENSOR(input), NEEDS(INTEGER, repeats), MAY(INTEGER
 {
     const value source = GIVEN(dim) ? x[0] : nh_merged(body, x[0], 0, rank_of(x[0]));
     REQUIRE(rank_of(source) > 0, "repeat_interleave takes no dim of a scalar");
-    return repeated(body, source, AXIS(dim, 0, source), INTEGER(repeats, 1), true);
+    return nh_repeated(body, source, AXIS(dim, 0, source), INTEGER(repeats, 1), true);
 }
 
 NH_DEFINE(pixel_shuffle, TENSOR(input), NEEDS(INTEGER, upscale_factor))

@@ -163,7 +163,7 @@ static value read_narrow_scales(nh_body *body, scaling *it, const value *x)
 }
 
 /* Each scale `block` times along `axis`, as far as `factor` reaches. A single one broadcasts. */
-static value repeated(nh_body *body, value scales, int axis, int64_t block, value factor)
+static value over_blocks(nh_body *body, value scales, int axis, int64_t block, value factor)
 {
     if (block == 1 || size_of(scales, axis) == 1)
         return scales;
@@ -174,7 +174,8 @@ static value repeated(nh_body *body, value scales, int axis, int64_t block, valu
 static value dequantised(nh_body *body, value factor, value scales, int64_t rows, int64_t columns)
 {
     const value marked = nh_as_scale(body, MUL(scales, NUMBER(1)));
-    return MUL(factor, repeated(body, repeated(body, marked, 0, rows, factor), 1, columns, factor));
+    return MUL(factor,
+               over_blocks(body, over_blocks(body, marked, 0, rows, factor), 1, columns, factor));
 }
 
 /* How many terms an fp8 tensor core may add before their sum moves to f32. A scale ends a run. */

@@ -2,6 +2,9 @@
  * sorted into one run, which is then joined, or of which one is kept. */
 #include "lib/ops/indexing.h"
 
+/* In the place of an op that joins a run: one of its elements is kept. */
+#define REPLACES NH_OP_COUNT
+
 static nh_shape with_size(value x, int axis, int64_t size)
 {
     nh_shape shape = *shape_of(x);
@@ -34,7 +37,7 @@ static value scatter_checked(nh_body *body, value x, int axis, value index, valu
     value starts = nh_sliced(body, places, axis, 0, size, 1);
     if (!includes_own)
         starts = SMALLER(ADD(starts, WHOLE(1)), SUB(ends, WHOLE(1)));
-    if (op == NH_OP_COUNT)
+    if (op == REPLACES)
         return nh_gathered(
             body, runs, axis,
             nh_expanded(body, nh_any_from(body, starts, SUB(ends, WHOLE(1))), *shape_of(x)));
@@ -83,7 +86,7 @@ static value scatter(nh_body *body, value x, value index, value source, nh_op op
 
 NH_DEFINE(scatter, SCATTERING, TENSOR(src))
 {
-    return scatter(body, x[0], x[2], x[3], NH_OP_COUNT, false);
+    return scatter(body, x[0], x[2], x[3], REPLACES, false);
 }
 
 NH_DEFINE(scatter_add, SCATTERING, TENSOR(src))
@@ -153,19 +156,19 @@ static value index_put(nh_body *body, const value *x, nh_op op)
     return nh_reshaped(body,
                        nh_scattered(body, target, axis,
                                     nh_placed(body, joint, axis, rank_of(target)), source, op,
-                                    op != NH_OP_COUNT),
+                                    op != REPLACES),
                        *shape_of(x[0]));
 }
 
 NH_DEFINE(index_put, TENSOR(input), TENSOR(values), NH_INDICES, MAY(INTEGER, dim))
 {
-    return index_put(body, x, NH_OP_COUNT);
+    return index_put(body, x, REPLACES);
 }
 
 NH_DEFINE(accumulating_put, TENSOR(input), TENSOR(values), NH_INDICES, MAY(INTEGER, dim),
           NEEDS(FLAG, accumulate))
 {
-    return index_put(body, x, FLAG(accumulate, true) ? NH_OP_SEGMENT_SUM : NH_OP_COUNT);
+    return index_put(body, x, FLAG(accumulate, true) ? NH_OP_SEGMENT_SUM : REPLACES);
 }
 
 /* [rows, 1]: how many of `index`, which is a column, name each. */

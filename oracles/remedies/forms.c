@@ -102,7 +102,8 @@ static nh_status add(const nh_step **out, const builder *self, nh_step part)
 
 static nh_step cast_to(nh_dtype dtype, const nh_step *operand)
 {
-    return (nh_step){NH_OP_CAST, .operands = {operand}, .args = {.dtype = dtype, .has_dtype = true}};
+    return (nh_step){NH_OP_CAST, .operands = {operand},
+                     .args = {.dtype = dtype, .has_dtype = true}};
 }
 
 /* Where the naive form was cast up half way, the stable one works in the wider dtype throughout. */
@@ -127,7 +128,7 @@ static nh_status build_views(const nh_step **out, const builder *self)
         const nh_step *step = view;
         for (int i = 0; i < count; i++)
             step = step->operands[0];
-        NH_TRY(add(out, self, (nh_step){step->op, {*out}, .args = step->args}));
+        NH_TRY(add(out, self, (nh_step){step->op, .operands = {*out}, .args = step->args}));
     }
     return NH_OK;
 }

@@ -116,9 +116,20 @@ nh_contract nh_sharper_contract(const nh_contract *contract)
     return sharper;
 }
 
+/* An order that is in doubt widens the ranges after it, however few roundings they allow. */
+static bool sorts(const nh_program *program, const nh_step *step)
+{
+    for (int i = step->first_inner; step->body && i < step->index; i++) {
+        if (nh_step_op(program->steps[i])->form == NH_ORDER)
+            return true;
+    }
+    return false;
+}
+
 bool nh_may_be_loose(const nh_program *program, const nh_step *step, const nh_contract *contract)
 {
-    bool has_room = contract->fast_math || nh_step_op(step)->error_class == NH_RESIDUAL;
+    bool has_room =
+        contract->fast_math || nh_step_op(step)->error_class == NH_RESIDUAL || sorts(program, step);
     for (int i = step->body ? step->first_inner : step->index; i <= step->index; i++)
         has_room |= nh_step_op(program->steps[i])->form != NH_PICK &&
                     nh_shape_count(&program->steps[i]->access.terms) > ROUNDINGS_OF_A_TERM;
@@ -135,6 +146,7 @@ nh_status nh_judge_loose_step(nh_finding *finding, const nh_subject *subject,
     const bool is_all_doubted = is_mostly_loose(subject, enveloper);
     if (!is_all_doubted && !has_doubtful(subject, enveloper))
         return NH_OK;
+    const bool has_order = sorts(subject->trace->program, step);
     const nh_contract contract = nh_sharper_contract(subject->contract);
     nh_enveloper sharp;
     nh_enveloper_init(&sharp, &subject->in, &contract, subject->result);
@@ -146,8 +158,9 @@ nh_status nh_judge_loose_step(nh_finding *finding, const nh_subject *subject,
         const bool is_found = finding->verdict == NH_VERDICT_INCONCLUSIVE;
         finding->is_estimated = is_found && nh_is_large(step);
         NH_TRY(nh_trace_poll(subject->trace, err));
+        const bool is_left_to_order = is_all_doubted && has_order && is_grossly_off(subject, index);
         if (!finding->is_estimated &&
-            (!strays(subject, &sharp, index) ||
+            (!(is_left_to_order || strays(subject, &sharp, index)) ||
              !(is_all_doubted ? is_loose : is_doubtful)(&envelope, subject, enveloper, index)))
             continue;
         if (!is_found)

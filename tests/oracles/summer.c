@@ -152,6 +152,8 @@ static bool is_ours(const nh_step *step)
 
 static const char *summer_routine(const nh_backend *backend, const nh_step *step)
 {
+    if (step->body && step->operands[0]->is_complex) /* cpu would add in its own accumulator */
+        return NULL;
     return is_ours(step) ? "summer" : nh_cpu_driver.routine(backend, step);
 }
 

@@ -90,6 +90,27 @@ class ModelOps(unittest.TestCase):
             a[1:] = 1
             assert_correct(a * a - a * a.clone(), "a * a - a * b", a=a, b=a.clone())
 
+    def test_a_tie_in_one_row_leaves_the_others_judged(self):
+        formula = "v, i = topk(s, 2); zeros_like(s).scatter(1, i, softmax(v, -1))"
+        s = torch.randn(4, 8)
+        s[0, :3] = 9
+        v, i = s.topk(2)
+        got = torch.zeros_like(s).scatter(1, i, v.softmax(-1))
+        assert_correct(got, formula, s=s)
+        got[3] *= 0.9
+        self.assert_wrong(got, formula, s=s)
+
+    def test_a_mean_of_millions_of_losses_is_judged_to_a_few_percent(self):
+        x, t = torch.rand(2, 128, 32768)
+        assert_correct(F.mse_loss(x, t), "F.mse_loss(x, t)", x=x, t=t)
+        self.assert_wrong(F.mse_loss(x, t) * 1.03, "F.mse_loss(x, t)", x=x, t=t)
+
+    def test_a_mean_loss_may_not_overflow_on_the_way(self):
+        x, t = torch.randn(16384, 64).half() * 3, torch.randint(64, [16384])
+        right = F.cross_entropy(x.float(), t).half()
+        assert_correct(right, "F.cross_entropy(x, t)", x=x, t=t)
+        self.assert_wrong(right * torch.inf, "F.cross_entropy(x, t)", x=x, t=t)
+
     def test_a_mask_as_an_index(self):
         x = torch.randn(6, 7)
         assert_correct(x[x > 0].exp(), "x[x > 0].exp()", x=x)

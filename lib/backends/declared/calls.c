@@ -62,7 +62,7 @@ nh_status nh_declaration_add_call(nh_program *program, const nh_declaration *dec
                                   nh_error *err)
 {
     const nh_step *fused = NULL;
-    if (nh_op_is_fused(declaration->plain_op)) {
+    if (nh_op_is_fused(declaration->plain_op) || declaration->is_second) {
         nh_step draft = {.op = NH_OP_FUSED, .args.formula = &declaration->formula};
         for (int k = 0; k < declaration->operand_count; k++)
             draft.operands[k] = operands[k];

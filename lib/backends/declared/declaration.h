@@ -51,7 +51,8 @@ typedef struct {
     /* If the formula is one op of its operands as they are, the kernel runs that op wherever a case
      * has it. Otherwise this is NH_OP_FUSED. */
     nh_op plain_op;
-    bool has_indices;   /* its formula gathers by them */
+    bool is_second;   /* an earlier kernel may take that op, so the fuzzer calls this by its name */
+    bool has_indices; /* its formula gathers by them */
     const void *kernel; /* the driver's own */
 } nh_declaration;
 

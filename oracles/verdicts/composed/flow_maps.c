@@ -153,8 +153,11 @@ bool nh_flow_treat_addend(nh_tile *ranges, const nh_flow *flow, int k)
         return false;
     const double joined = nh_flow_joining(flow, step->operands[!k]->storage);
     const bool is_reordered = flow->reordered > 0 && !is_formulas_addition(flow, step->operands[k]);
-    if (ranges && joined >= 0)
-        nh_ranges_keep(ranges, nh_keeping_of(flow->accumulator, joined, false));
+    if (ranges && joined >= 0) {
+        nh_keeping how = nh_keeping_of(flow->accumulator, joined, false);
+        how.max /= nh_flow_is_built_in(flow) ? 2 : 1; /* the terms have the other half */
+        nh_ranges_keep(ranges, how);
+    }
     if (ranges && is_reordered) {
         const nh_format *format = flow->narrow ? flow->narrow : &nh_dtypes[step->dtype].format;
         nh_keeping how = nh_keeping_of(format, flow->reordered, false);

@@ -57,16 +57,23 @@ static void bound_values(nh_tile *out, const line *it)
     }
 }
 
+/* In a stable order, the earlier of two equal ends comes first. */
+static bool precedes(const line *it, nh_keyed a, nh_keyed b)
+{
+    return a.key < b.key ||
+           (a.key == b.key && !it->flow->step->args.has_open_ties && a.position < b.position);
+}
+
 /* An element comes after all that end before it starts, and before all that start after it ends. */
 static void find_places(const line *it)
 {
     for (int i = 0, before = 0; i < it->length; i++) {
-        while (it->ends[1][before].key < it->ends[0][i].key)
+        while (precedes(it, it->ends[1][before], it->ends[0][i]))
             before++;
         it->places[0][it->ends[0][i].position] = before;
     }
     for (int i = 0, started = 0; i < it->length; i++) {
-        while (started < it->length && it->ends[0][started].key <= it->ends[1][i].key)
+        while (started < it->length && !precedes(it, it->ends[1][i], it->ends[0][started]))
             started++;
         it->places[1][it->ends[1][i].position] = started - 1;
     }

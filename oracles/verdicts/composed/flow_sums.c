@@ -6,6 +6,7 @@
 #include "oracles/verdicts/accuracy.h"
 #include "oracles/verdicts/envelope.h"
 #include "oracles/verdicts/loops/ranges.h"
+#include <float.h>
 #include <string.h>
 
 /* Beyond one for each term: its product, and a mean's count, reciprocal and product. */
@@ -248,6 +249,14 @@ static long double stored_roundings(const nh_flow *flow, int64_t count)
     return ldexpl(flow->is_usual ? fmin(stored, 2 * sqrt(stored)) : stored, lost_bits);
 }
 
+/* Whether a long sum's roundings grow only with the root of their number in practice. The worst
+ * case of a mean of four million terms is a quarter of it. */
+static bool is_unbiased(const nh_flow *flow)
+{
+    return flow->is_usual && flow->accumulator->precision >= FLT_MANT_DIG &&
+           !truncates(flow, flow->step);
+}
+
 /* An online softmax rescales its totals whenever it meets a larger term. At worst that adds a
  * function's error and a product to every addition, which only the wide envelope allows for. */
 long double nh_flow_roundings(const nh_flow *flow, int64_t count)
@@ -262,13 +271,16 @@ long double nh_flow_roundings(const nh_flow *flow, int64_t count)
         each += 2 + ldexpl(nh_accuracy_reach(flow->contract, NH_OP_EXP,
                                              nh_working_dtype(flow->dtype), &zero, 1),
                            flow->working->precision);
-    return each * nh_contract_roundings(flow->contract, count + flow->step->hints.roundings) +
+    const long double terms =
+        nh_contract_roundings(flow->contract, count + flow->step->hints.roundings);
+    return each * (is_unbiased(flow) ? fminl(terms, 64 * sqrtl(terms)) : terms) +
            stored_roundings(flow, count) + EXTRA_ROUNDINGS;
 }
 
 double nh_flow_sums_joined(const nh_flow *flow, int64_t count)
 {
-    return 1 + (double)flow->step->hints.roundings / fmax((double)count, 1);
+    const bool may_start_from_bias = nh_step_op(flow->owner)->manner & NH_HAS_PRODUCTS;
+    return 1 + may_start_from_bias + (double)flow->step->hints.roundings / fmax((double)count, 1);
 }
 
 static void widen(nh_range *range, long double reach)
