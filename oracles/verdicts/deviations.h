@@ -7,6 +7,10 @@
 
 typedef enum { NH_NO_SCALAR, NH_ALPHA, NH_BETA, NH_ANY_SCALAR = NH_ALPHA | NH_BETA } nh_scalars;
 
+/* Beyond this many terms, each guess at a fault costs so much that fewer and rougher ones are made.
+ */
+enum { NH_LONG_SUM = 1 << 16 };
+
 typedef struct {
     bool skips_zero_factors; /* a product with a zero may be left out, even with a NaN or an Inf */
     bool reads_unset_memory; /* a result may be spoilt by the NaN that fills such memory */

@@ -147,7 +147,9 @@ static bool explain_by_dropped_terms(nh_explanation *out, const nh_subject *subj
     enum { SMALL_BLOCK = 64 };
     const int64_t count = subject->in.walk.terms.count;
     for (int64_t dropped = 1; dropped < SMALL_BLOCK && dropped <= count; dropped++) {
-        if (try_dropping(out, subject, dropped))
+        const bool is_likely = count <= NH_LONG_SUM || dropped == 1 ||
+                               dropped == count % (2 << (63 - __builtin_clzll((uint64_t)dropped)));
+        if (is_likely && try_dropping(out, subject, dropped))
             return true;
     }
     for (int64_t block = SMALL_BLOCK; block <= count; block *= 2) {

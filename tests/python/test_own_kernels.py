@@ -157,6 +157,10 @@ def sine(a):
         (finding,) = findings_of(self.record(1, "run", repro, "-b", FILE, *known))
         self.assertTrue(finding["listed"], "the repro shows what the line does not excuse")
 
+    def test_a_second_kernel_of_the_same_formula_is_judged_too(self):
+        self.define(TWO_SUMS.format(first="a + b", second="a - b").replace("f64", "f32"))
+        self.assertIn("second returns", self.said(1, *fuzz(FILE, 300, *SMALL)))
+
     def test_a_gross_error_is_not_reduced_to_the_slip_beside_it(self):
         first = "np.where((np.arange(len(a)) == 6) & (len(a) == 7), 12345, slip(a + b))"
         self.define(TWO_SUMS.format(first=first, second="a + b"))

@@ -108,7 +108,8 @@ static void set_usual(const site *at, long double rounding)
 static void narrow_to_usual(const site *at)
 {
     const nh_summation *rules = at->rules;
-    const bool is_guess = rules->deviations->cuts_inputs_to;
+    const bool is_guess = rules->deviations->cuts_inputs_to ||
+                          (rules->deviations->dropped_terms && at->terms->count > NH_LONG_SUM);
     if (rules->deviations->sums_obliviously) {
         set_usual(at, nh_oblivious_rounding(rules, at->terms, &at->addend));
         return;
