@@ -105,6 +105,7 @@ typedef struct {
     const nh_operands *in;
     const nh_contract *contract;
     nh_deviations deviations;
+    bool is_of_hypothesis;
     const nh_tensor
         *result;         /* may be NULL; less is worked out where it is plainly right or wrong */
     nh_bounder *bounder; /* of a composite */

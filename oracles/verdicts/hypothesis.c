@@ -41,6 +41,7 @@ bool nh_hypothesis_fits(const nh_hypothesis *hypothesis, const nh_subject *subje
     nh_error failure;
     nh_enveloper_init(&enveloper, &subject->in, &hypothesis->contract, subject->result);
     enveloper.deviations = hypothesis->deviations;
+    enveloper.is_of_hypothesis = true;
     enveloper.bounder = subject->bounder;
     bool fits =
         nh_trace_poll(subject->trace, &failure) == NH_OK &&

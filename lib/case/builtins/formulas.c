@@ -172,7 +172,7 @@ nh_status nh_call_masked_fill(nh_value *out, const nh_builtin_call *call)
         return fill_where(out, call, &call->arguments[1], filler);
     }
     NH_TRY(nh_argument_tensor(&source, call));
-    if (given->tensor->is_complex && !source->is_complex)
+    if (nh_is_complex(given->tensor->dtype) && !nh_is_complex(source->dtype))
         return nh_fail_at(call->parser->err, NH_BAD_DTYPE, given->loc,
                           "a real tensor cannot be filled with a complex number");
     NH_TRY(nh_builtin_add(out, call, NH_OP_CAST, given->tensor,

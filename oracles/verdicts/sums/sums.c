@@ -109,7 +109,7 @@ static void narrow_to_usual(const site *at)
 {
     const nh_summation *rules = at->rules;
     const bool is_guess = rules->deviations->cuts_inputs_to ||
-                          (rules->deviations->dropped_terms && at->terms->count > NH_LONG_SUM);
+                          (at->enveloper->is_of_hypothesis && at->terms->count > NH_LONG_SUM);
     if (rules->deviations->sums_obliviously) {
         set_usual(at, nh_oblivious_rounding(rules, at->terms, &at->addend));
         return;
