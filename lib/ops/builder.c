@@ -131,6 +131,14 @@ value nh_may_lose_infinity(nh_body *body, value x)
     return x;
 }
 
+value nh_open_unless_finite(nh_body *body, value x)
+{
+    nh_hints *hints = hints_of(body, x);
+    if (hints)
+        hints->is_open_unless_finite = true;
+    return x;
+}
+
 value nh_as_anchor(nh_body *body, value x)
 {
     nh_hints *hints = hints_of(body, x);

@@ -111,6 +111,7 @@ value nh_may_store(nh_body *body, value x);
 value nh_with_roundings(nh_body *body, value x, int64_t roundings);
 value nh_with_stored_sums(nh_body *body, value x, int64_t count);
 value nh_stays_wide(nh_body *body, value x);
+value nh_open_unless_finite(nh_body *body, value x);
 value nh_may_lose_infinity(nh_body *body, value x);
 value nh_as_convolution(nh_body *body, value product);
 value nh_as_scale(nh_body *body, value x);

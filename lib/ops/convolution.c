@@ -204,6 +204,7 @@ static nh_sliding read_patches(nh_body *body, nh_shape input)
 NH_DEFINE(im2col, TENSOR(input), PATCHES)
 {
     const value batch = nh_batched(body, x[0], 2);
+    REQUIRE(size_of(batch, 1) > 0, "im2col needs a channel, which %s lacks", LABEL(x[0]));
     const geometry it = {read_patches(body, nh_spatial_sizes(batch)), .groups = 1};
     const value columns = nh_merged(body, columns_of(body, batch, &it), 1, 2);
     return rank_of(x[0]) == 3 ? nh_spliced(body, columns, 0, 1, *OVER_ALL) : columns;

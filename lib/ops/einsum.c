@@ -154,6 +154,18 @@ static bool is_needed(const equation *it, int last, int label)
     return is_found;
 }
 
+/* Whether it is more than one product, or one after a sum. */
+static bool has_other_orders(const equation *it)
+{
+    bool sums_first = false;
+    for (int k = 0; it->count == 2 && k < 2; k++) {
+        for (const char *label = it->terms[k].axes.text; *label; label++)
+            sums_first |=
+                !strchr(it->result.text, *label) && !strchr(it->terms[!k].axes.text, *label);
+    }
+    return it->count > 2 || sums_first;
+}
+
 /* An integer's sum keeps its dtype. */
 static term sum_others(nh_body *body, const equation *it, const term *own, const labels *kept)
 {
@@ -233,7 +245,7 @@ NH_DEFINE(einsum, NEEDS(TEXT, equation), TENSOR(a), MAY(OPERAND, b), MAY(OPERAND
         product = multiply(body, &it, &product, number);
     const value result = product.tensor ? sum_others(body, &it, &product, &it.result).tensor : NULL;
     /* Another order of contraction multiplies an infinity by other numbers. */
-    if (result && it.count > 1 && nh_is_float(body->dtype))
-        nh_may_lose_infinity(body, result->storage);
+    if (result && has_other_orders(&it) && nh_is_float(body->dtype))
+        nh_open_unless_finite(body, result);
     return result;
 }

@@ -102,7 +102,7 @@ static value linear(nh_body *body, value x, const resizing *it)
                                  nh_may_store(body, product), NUMBER(0));
         sum = sum ? ADD(sum, term) : term;
     }
-    return sum;
+    return nh_may_lose_infinity(body, sum);
 }
 
 value nh_cubic_weight(nh_body *body, value t, int tap)
@@ -152,8 +152,9 @@ static value read_sizes(nh_body *body, resizing *axes, value x, const char *size
             factors->count ? floor((double)size_of(x, 2 + i) * times) : (double)sizes.dims[i];
         REQUIRE(size_of(x, 1) > 0 && size_of(x, 2 + i) > 0 && to >= 1 && to <= INT32_MAX,
                 "%s cannot make %g elements of dimension %d in %s", OP_NAME, to, 2 + i, LABEL(x));
-        axes[i] =
-            (resizing){size_of(x, 2 + i), (int64_t)to, FLAG(recompute_scale_factor, false) ? 0 : times, 2 + i, FLAG(align_corners, false)};
+        axes[i] = (resizing){size_of(x, 2 + i), (int64_t)to,
+                             FLAG(recompute_scale_factor, false) ? 0 : times, 2 + i,
+                             FLAG(align_corners, false)};
     }
     return x;
 }

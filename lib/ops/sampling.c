@@ -70,6 +70,7 @@ static int find_taps(nh_body *body, tap *taps, const sampler *how, value coordin
     const value shifted = ADD(nh_as_rounded(body, coordinate), NUMBER(1));
     value place = SUB(MUL(shifted, NUMBER((double)(size - how->aligns_corners) / 2)),
                       NUMBER(how->aligns_corners ? 0 : 0.5));
+    nh_open_unless_finite(body, place); /* PyTorch's own kernels differ there */
     if (how->mode != BICUBIC)
         place = padded_place(body, how, place, (double)size);
     if (how->mode == NEAREST) {

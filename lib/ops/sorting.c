@@ -13,15 +13,22 @@ value nh_any_from(nh_body *body, value first, value last)
         (nh_step){.op = NH_OP_ANY_FROM, .operands = {first, last}, .args.has_open_ties = true});
 }
 
+static value order_of(nh_body *body, value x, bool descending, bool is_stable)
+{
+    const nh_args args = {
+        .shape = *ALONG(AXIS(dim, -1, x)), .descending = descending, .has_open_ties = !is_stable};
+    return nh_body_add(
+        body,
+        (nh_step){.op = NH_OP_ORDER, .operands = {nh_with_a_dimension(body, x)}, .args = args});
+}
+
 /* The first `count` of each line, as values and as positions. */
 static value sorted(nh_body *body, value x, int64_t count, bool descending, bool is_stable)
 {
     const value lines = nh_with_a_dimension(body, x);
     const nh_args args = {.shape = *ALONG(AXIS(dim, -1, x)), .descending = descending};
     const int axis = (int)args.shape.dims[0];
-    nh_step order = {.op = NH_OP_ORDER, .operands = {lines}, .args = args};
-    order.args.has_open_ties = !is_stable;
-    value results[] = {NULL, nh_body_add(body, order)};
+    value results[] = {NULL, order_of(body, x, descending, is_stable)};
     results[0] = nh_body_add(
         body, (nh_step){.op = NH_OP_SORTED, .operands = {lines, results[1]}, .args = args});
     for (int i = 0; i < NH_COUNT(results); i++)
@@ -40,12 +47,7 @@ NH_DEFINE(sort, SORTING)
 
 NH_DEFINE(argsort, SORTING)
 {
-    const nh_args args = {.shape = *ALONG(AXIS(dim, -1, x[0])),
-                          .descending = FLAG(descending, false),
-                          .has_open_ties = !FLAG(stable, false)};
-    const value order = nh_body_add(
-        body,
-        (nh_step){.op = NH_OP_ORDER, .operands = {nh_with_a_dimension(body, x[0])}, .args = args});
+    const value order = order_of(body, x[0], FLAG(descending, false), FLAG(stable, false));
     return nh_reshaped(body, order, *shape_of(x[0]));
 }
 

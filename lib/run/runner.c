@@ -1,5 +1,7 @@
 #include "lib/run/runner.h"
 
+#include <math.h>
+
 #include "lib/evaluate/step.h"
 #include "lib/evaluate/tiled.h"
 #include "lib/run/ahead.h"
@@ -36,6 +38,17 @@ nh_status nh_runner_call(const nh_runner *runner, const nh_call *call, const cha
     return status;
 }
 
+/* Bits may spell a signalling NaN, for which C lets fmin and pow give another result. */
+static void quieten_nans(const nh_tensor *result)
+{
+    for (int64_t i = 0; nh_is_float(result->dtype) && i < nh_shape_count(&result->shape); i++) {
+        const double value = nh_tensor_real(result, i);
+        if (isnan(value))
+            nh_scalar_store(result->dtype, (void *)result->data, i,
+                            (nh_scalar){.real = copysign(NAN, value)});
+    }
+}
+
 static nh_status call_backend(nh_trace *trace, const nh_step *step, const nh_runner *runner,
                               bool may_refuse, nh_error *err)
 {
@@ -65,7 +78,11 @@ static nh_status call_backend(nh_trace *trace, const nh_step *step, const nh_run
     NH_TRY(
         nh_label_keep(&record->own_promotion, &runner->backend->own_promotion, trace->arena, err));
     NH_TRY(nh_stage_result(&record->result, &call, trace->arena, err));
-    return fault == NH_NO_FAULT && !may_refuse ? nh_rerun_step(trace, step, runner, err) : NH_OK;
+    if (fault == NH_NO_FAULT && !may_refuse)
+        NH_TRY(nh_rerun_step(trace, step, runner, err));
+    if (nh_step_has(step, NH_REINTERPRETS))
+        quieten_nans(&record->result);
+    return NH_OK;
 }
 
 static bool has_bad_index(const nh_trace *trace, const nh_step *step)

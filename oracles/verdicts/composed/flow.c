@@ -257,15 +257,17 @@ static void compare_with_itself(nh_tile *out, nh_walker *walker, const nh_node *
     nh_ranges_collapse(out);
 }
 
-static void allow_nan_for_infinity(nh_tile *out)
+static void widen_specials(nh_tile *out, const nh_hints *hints)
 {
-    if (NH_LOOP(nh_are_within)(out->low, 0, DBL_MAX, true, out->count) &&
+    if (!out->has_flags && NH_LOOP(nh_are_within)(out->low, 0, DBL_MAX, true, out->count) &&
         NH_LOOP(nh_are_within)(nh_ranges_high(out), 0, DBL_MAX, true, out->count))
         return;
     nh_ranges_spread(out);
     for (int i = 0; i < out->count; i++) {
         nh_range range = nh_ranges_at(out, i);
-        range.may_be_nan |= isinf(range.low) || isinf(range.high);
+        range.may_be_nan |= nh_range_has_numbers(&range) && (isinf(range.low) || isinf(range.high));
+        if (range.may_be_nan && hints->is_open_unless_finite)
+            nh_range_join(&range, &nh_any_value);
         nh_ranges_set(out, i, range);
     }
 }
@@ -306,8 +308,8 @@ static void evaluate(nh_tile *out, nh_walker *walker, const nh_node *node)
         nh_flow_pick(out, walker, node);
     else
         nh_flow_product(out, walker, node);
-    if (step->hints.loses_infinity)
-        allow_nan_for_infinity(out);
+    if (step->hints.loses_infinity || step->hints.is_open_unless_finite)
+        widen_specials(out, &step->hints);
     if (step->hints.is_anchor)
         settle_anchors(out);
     if (form == NH_MAP && nh_step_op(step)->map->keeps_low_bits)

@@ -62,7 +62,7 @@ def _conv1d(x: Array, weight: Array, bias: Array = None, padding: Any = 0, **opt
 
 
 def check_any_order(equation: str, operands: list[Array]) -> None:
-    """An einsum may multiply before it sums or after, and an Inf or a NaN tells the two apart."""
+    """An einsum may multiply before it sums or after, and in f16 the two underflow apart."""
     terms, has_arrow, kept = equation.replace(" ", "").partition("->")
     is_summed_alone = any(
         sum(label in term for term in terms.split(",")) == 1
@@ -70,8 +70,8 @@ def check_any_order(equation: str, operands: list[Array]) -> None:
         for label in terms.replace(",", "")
     )
     has_choice = len(operands) > 2 or (len(operands) == 2 and is_summed_alone)
-    if has_choice and not all(np.isfinite(np.asarray(it, np.float64)).all() for it in operands):
-        raise NotImplementedError("with an Inf or a NaN this einsum depends on its order")
+    if has_choice and np.asarray(operands[0]).dtype == np.float16:
+        raise NotImplementedError("in f16 this einsum depends on its order")
 
 
 def _einsum(*first: Array, equation: str, **more: Array) -> Array:

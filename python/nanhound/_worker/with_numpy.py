@@ -97,7 +97,9 @@ def _ops() -> dict[str, Function]:
         "clone": np.copy,
         "cast": _cast,
         "bitcast": lambda x, dtype: np.asarray(x).view(dtype),
-        "cat": lambda tensors, dim=0: np.concatenate(cat_parts(tensors), dim),
+        "cat": lambda tensors, dim=0: np.concatenate(
+            cat_parts(tensors), dim, dtype=np.result_type(*tensors)
+        ),
         "pad": lambda x, pad, value: np.pad(x, pad_widths(x.ndim, pad), constant_values=value),
         "gather": _gather,
         "add": _add,
