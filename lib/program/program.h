@@ -80,6 +80,7 @@ struct nh_step {
     const nh_step *operands[NH_MAX_OPERANDS]; /* NULL after the last */
     const nh_step *target;                    /* the view that an assignment writes through */
     nh_args args;
+    nh_hints hints;
     nh_loc loc;
     const char *name; /* that the statement assigns, or NULL */
     int statement;    /* counts from 1; 0 in a program that was not parsed */
@@ -90,17 +91,15 @@ struct nh_step {
     bool is_hidden;      /* and that is a built-in one, so no report shows it */
     bool has_spare_bits; /* and that is narrower than f64, so its last bits do not matter */
 
-    nh_hints hints;
-
     /* Derived. */
+    bool is_complex;  /* its last dimension has the parts; see complex.h */
+    bool has_indices; /* it, or one of its inner steps, reads an operand where another says */
     int index;
     int operand_count;
     nh_dtype dtype;
     nh_dtype converted[NH_MAX_OPERANDS]; /* the dtype in which the op takes each operand */
-    bool is_complex;                     /* its last dimension has the parts; see complex.h */
-    bool has_indices;       /* it, or one of its inner steps, reads an operand where another says */
-    nh_layout layout;       /* of the result, in the storage */
-    const nh_step *storage; /* itself, unless it is a view */
+    nh_layout layout;                    /* of the result, in the storage */
+    const nh_step *storage;              /* itself, unless it is a view */
     nh_access access;
     /* A composite has a step for each of its results. They are consecutive, and share the inner
      * steps before them. */
