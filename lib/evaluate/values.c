@@ -57,3 +57,17 @@ nh_status nh_read_terms(nh_tile out[2], nh_term_reader *reader, int64_t index, n
     }
     return NH_OK;
 }
+
+nh_status nh_operand_values(nh_tensor *out, const nh_trace *trace, const nh_step *reader, int k,
+                            nh_error *err)
+{
+    const nh_snapshot *known = nh_trace_record(trace, reader)->operands;
+    const nh_step *storage = reader->operands[k]->storage;
+    *out = known ? known[k].tensor : (nh_tensor){NH_F64, *nh_step_shape(storage), NULL};
+    if (!known && nh_step_element_count(storage) > 0) {
+        nh_tile computed;
+        NH_TRY(nh_values_of(&computed, trace, storage, &storage->layout, err));
+        out->data = computed.value;
+    }
+    return NH_OK;
+}

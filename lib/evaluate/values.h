@@ -21,4 +21,9 @@ typedef struct {
 /* Only the tiles' values and counts are set. */
 nh_status nh_read_terms(nh_tile out[2], nh_term_reader *reader, int64_t index, nh_error *err);
 
+/* Operand k as the trace has it, or else all of its storage, computed in the trace's arena. An
+ * empty one may have no data. */
+nh_status nh_operand_values(nh_tensor *out, const nh_trace *trace, const nh_step *reader, int k,
+                            nh_error *err);
+
 #endif

@@ -54,15 +54,8 @@ static nh_status take_scales(nh_scales *out, const nh_trace *trace, const nh_ste
                              bool divides, nh_error *err)
 {
     const nh_arena_mark mark = nh_arena_here(trace->arena);
-    const nh_snapshot *known = nh_trace_record(trace, reader)->operands;
-    const nh_step *storage = reader->operands[k]->storage;
-    nh_tensor numbers =
-        known ? known[k].tensor : (nh_tensor){NH_F64, *nh_step_shape(storage), NULL};
-    nh_tile computed;
-    if (!known && nh_step_element_count(storage) > 0) {
-        NH_TRY(nh_values_of(&computed, trace, storage, &storage->layout, err));
-        numbers.data = computed.value;
-    }
+    nh_tensor numbers;
+    NH_TRY(nh_operand_values(&numbers, trace, reader, k, err));
     nh_scales it = {INFINITY, 0};
     for (int64_t i = 0, count = numbers.data ? nh_shape_count(&numbers.shape) : 0; i < count; i++) {
         const double number = fabs(nh_tensor_real(&numbers, i));

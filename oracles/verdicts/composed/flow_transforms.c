@@ -55,15 +55,8 @@ static nh_status survey(double *largest, nh_flow *flow, int k, nh_error *err)
 {
     const nh_trace *trace = flow->trace;
     const nh_arena_mark mark = nh_arena_here(trace->arena);
-    const nh_snapshot *known = nh_trace_record(trace, flow->owner)->operands;
-    const nh_step *storage = flow->owner->operands[k]->storage;
-    nh_tensor numbers =
-        known ? known[k].tensor : (nh_tensor){NH_F64, *nh_step_shape(storage), NULL};
-    nh_tile computed;
-    if (!known && nh_step_element_count(storage) > 0) {
-        NH_TRY(nh_values_of(&computed, trace, storage, &storage->layout, err));
-        numbers.data = computed.value;
-    }
+    nh_tensor numbers;
+    NH_TRY(nh_operand_values(&numbers, trace, flow->owner, k, err));
     *largest = 0;
     for (int64_t i = 0, count = numbers.data ? nh_shape_count(&numbers.shape) : 0; i < count; i++) {
         const double size = fabs(nh_tensor_real(&numbers, i));
