@@ -1,5 +1,6 @@
 /* Functions of PyTorch whose arguments come in another order or form than their ops' parameters. */
 #include "lib/case/call.h"
+#include <math.h>
 
 static bool is_true(nh_value value)
 {
@@ -28,10 +29,19 @@ static void name_from(nh_call_site *site, int first, const char *const *names)
         site->arguments[i].keyword = site->arguments[i].written = nh_word_of(*names++);
 }
 
-/* addmm, addmv and baddbmm have the addend first. */
+/* addmm, addmv and baddbmm have the addend first, and cut the scales of integers to integers. */
 nh_status nh_call_addmm(nh_value *out, nh_parser *parser, nh_call_site *site)
 {
     name_from(site, 0, (const char *[]){"c", "a", "b", NULL});
+    const nh_value factor = nh_call_peek(site, "a", NH_BY_KEYWORD);
+    const bool is_whole =
+        factor.type == NH_VALUE_TENSOR && nh_dtypes[factor.tensor->dtype].category == NH_INTEGER;
+    for (nh_argument *it = site->arguments; is_whole && it < site->arguments + site->count; it++) {
+        const nh_number scale = it->value.number;
+        if (it->value.type == NH_VALUE_NUMBER && scale.dtype == NH_F64 &&
+            fabs(scale.value.real) < 0x1p63)
+            it->value.number = nh_integer_number((int64_t)scale.value.real);
+    }
     return nh_call_plainly(out, parser, site);
 }
 
@@ -60,7 +70,7 @@ nh_status nh_call_copy(nh_value *out, nh_parser *parser, nh_call_site *site)
     return site->count == 2 ? nh_call_fill(out, parser, site) : nh_call_plainly(out, parser, site);
 }
 
-/* Its operands may come as one list. */
+/* Its operands may come as one list. NumPy's never widens its integers. */
 nh_status nh_call_einsum(nh_value *out, nh_parser *parser, nh_call_site *site)
 {
     const nh_value list = nh_call_peek(site, "tensors", 1);
@@ -68,15 +78,37 @@ nh_status nh_call_einsum(nh_value *out, nh_parser *parser, nh_call_site *site)
         nh_call_take(site, "tensors", 1);
     for (int i = 0; list.type == NH_VALUE_LIST && i < list.list.count; i++)
         NH_TRY(nh_call_push(site, parser, (nh_argument){.value = list.list.items[i]}));
-    return nh_call_plainly(out, parser, site);
+    const nh_value first = nh_call_peek(site, "a", 1);
+    NH_TRY(nh_call_plainly(out, parser, site));
+    return site->follows_numpy && first.type == NH_VALUE_TENSOR
+               ? NH_CALL(out, parser, "type_as", *out, first)
+               : NH_OK;
 }
 
-/* A norm_type matters only beside a max_norm, which is refused. */
 static void drop_gradient_settings(nh_call_site *site)
 {
     nh_call_take(site, "scale_grad_by_freq", NH_BY_KEYWORD);
     nh_call_take(site, "sparse", NH_BY_KEYWORD);
-    nh_call_take(site, "norm_type", NH_BY_KEYWORD);
+}
+
+/* Scales each row of the weight whose norm is above max_norm down to that. */
+static nh_status apply_max_norm(nh_parser *parser, nh_call_site *site)
+{
+    const nh_value most = nh_call_take(site, "max_norm", NH_BY_KEYWORD);
+    const nh_value given = nh_call_take(site, "norm_type", NH_BY_KEYWORD);
+    const nh_value one = nh_integer_value(1, site->loc);
+    const nh_value guard = {NH_VALUE_NUMBER, site->loc, .number = nh_real_number(1e-7)};
+    nh_argument *weight = nh_call_find(site, "weight", 1);
+    nh_value norms, is_long, scales;
+    if (most.type == NH_VALUE_NONE || !weight)
+        return NH_OK;
+    NH_TRY(NH_CALL(&norms, parser, "vector_norm", weight->value, given, one));
+    NH_TRY(NH_CALL(&norms, parser, "unsqueeze", norms, one));
+    NH_TRY(NH_CALL(&is_long, parser, "gt", norms, most));
+    NH_TRY(NH_CALL(&scales, parser, "add", norms, guard));
+    NH_TRY(NH_CALL(&scales, parser, "div", most, scales));
+    NH_TRY(NH_CALL(&scales, parser, "where", is_long, scales, one));
+    return NH_CALL(&weight->value, parser, "mul", weight->value, scales);
 }
 
 /* ATen's has the weight first. Its padding_idx matters only to gradients. */
@@ -89,6 +121,7 @@ nh_status nh_call_embedding(nh_value *out, nh_parser *parser, nh_call_site *site
                                    NULL});
     }
     drop_gradient_settings(site);
+    NH_TRY(apply_max_norm(parser, site));
     nh_call_take(site, "padding_idx", 2);
     return nh_call_plainly(out, parser, site);
 }
@@ -96,6 +129,7 @@ nh_status nh_call_embedding(nh_value *out, nh_parser *parser, nh_call_site *site
 nh_status nh_call_embedding_bag(nh_value *out, nh_parser *parser, nh_call_site *site)
 {
     drop_gradient_settings(site);
+    NH_TRY(apply_max_norm(parser, site));
     return nh_call_plainly(out, parser, site);
 }
 
@@ -268,11 +302,27 @@ nh_status nh_call_repeat(nh_value *out, nh_parser *parser, nh_call_site *site)
     return nh_call_plainly(out, parser, site);
 }
 
+nh_status nh_accept_empty_index(nh_parser *parser, nh_call_site *site)
+{
+    nh_argument *index = nh_call_find(site, "index", 2);
+    if (!index || index->value.type != NH_VALUE_TENSOR || index->value.tensor->dtype == NH_I32 ||
+        nh_shape_count(nh_step_shape(index->value.tensor)) > 0)
+        return NH_OK;
+    return NH_CALL(&index->value, parser, "long", index->value);
+}
+
+nh_status nh_call_joining_scatter(nh_value *out, nh_parser *parser, nh_call_site *site)
+{
+    NH_TRY(nh_accept_empty_index(parser, site));
+    return nh_call_plainly(out, parser, site);
+}
+
 /* Its source may be called value, and with reduce= it is scatter_reduce. */
 nh_status nh_call_scatter(nh_value *out, nh_parser *parser, nh_call_site *site)
 {
     nh_argument *source = nh_call_find(site, "value", NH_BY_KEYWORD);
     nh_argument *reduce = nh_call_find(site, "reduce", NH_BY_KEYWORD);
+    NH_TRY(nh_accept_empty_index(parser, site));
     if (source)
         source->keyword = source->written = nh_word_of("src");
     if (!reduce || reduce->value.type != NH_VALUE_STRING)

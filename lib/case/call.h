@@ -51,7 +51,11 @@ typedef nh_status nh_dialect(nh_value *out, nh_parser *parser, nh_call_site *sit
 nh_dialect nh_call_addmm, nh_call_aten_softmax, nh_call_copy, nh_call_einsum, nh_call_embedding,
     nh_call_embedding_bag, nh_call_aten_embedding_bag, nh_call_empty_strided, nh_call_resize,
     nh_call_cdist, nh_call_adaptive_pool, nh_call_fill, nh_call_index, nh_call_index_put,
-    nh_call_max_pool, nh_call_repeat, nh_call_scatter, nh_call_stateless_norm, nh_call_windows;
+    nh_call_max_pool, nh_call_repeat, nh_call_scatter, nh_call_joining_scatter,
+    nh_call_stateless_norm, nh_call_windows;
+
+/* An index without elements may have any dtype in a gather or a scatter. */
+nh_status nh_accept_empty_index(nh_parser *parser, nh_call_site *site);
 
 /* complex.c */
 nh_dialect nh_call_complex, nh_call_fftshift;
@@ -81,7 +85,7 @@ nh_status nh_call_named(nh_value *out, nh_parser *parser, const char *name,
                   NH_COUNT(((nh_value[]){__VA_ARGS__})))
 
 /* counted.c */
-nh_dialect nh_call_nonzero, nh_call_one_hot, nh_call_repeat_interleave;
+nh_dialect nh_call_narrow_at, nh_call_nonzero, nh_call_one_hot, nh_call_repeat_interleave;
 
 /* The places where the tensor is not zero, as a vector for each of its dimensions. */
 nh_status nh_mask_indices(nh_value *out, nh_parser *parser, nh_value mask);

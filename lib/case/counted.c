@@ -72,6 +72,20 @@ nh_status nh_call_nonzero(nh_value *out, nh_parser *parser, nh_call_site *site)
     return nh_value_list(out, parser, indices, rank);
 }
 
+/* Its start may be a tensor without dimensions. */
+nh_status nh_call_narrow_at(nh_value *out, nh_parser *parser, nh_call_site *site)
+{
+    nh_argument *start = nh_call_find(site, "start", 2);
+    census counted;
+    if (start && start->value.type == NH_VALUE_TENSOR &&
+        nh_dtypes[start->value.tensor->dtype].category == NH_INTEGER &&
+        nh_step_shape(start->value.tensor)->rank == 0) {
+        NH_TRY(take_census(&counted, parser, &start->value));
+        start->value = nh_integer_value(counted.most, start->value.loc);
+    }
+    return nh_call_plainly(out, parser, site);
+}
+
 /* Without num_classes it has one more than the largest. */
 nh_status nh_call_one_hot(nh_value *out, nh_parser *parser, nh_call_site *site)
 {

@@ -289,7 +289,8 @@ static nh_status reshape(nh_value *value, nh_parser *parser, const nh_shape *sha
     return nh_parser_add(value, parser, &draft, value->loc);
 }
 
-/* PyTorch takes a tensor without dimensions for one of a single element. */
+/* PyTorch takes a tensor without dimensions for one of a single element, and an empty index
+ * of any rank. */
 static nh_status call_gather(nh_value *out, nh_parser *parser, nh_call_site *site)
 {
     const nh_shape shape = shape_of(nh_call_peek(site, "index", 2));
@@ -298,8 +299,13 @@ static nh_status call_gather(nh_value *out, nh_parser *parser, nh_call_site *sit
             NH_TRY(reshape(&it->value, parser, &(nh_shape){1, {1}}));
     }
     nh_call_take(site, "sparse_grad", 3);
+    NH_TRY(nh_accept_empty_index(parser, site));
+    const nh_shape none = {.rank = shape_of(nh_call_peek(site, "input", 0)).rank};
+    const bool is_empty = nh_shape_count(&shape) == 0 && none.rank > 0 && none.rank != shape.rank;
+    if (is_empty)
+        NH_TRY(reshape(&nh_call_find(site, "index", 2)->value, parser, &none));
     NH_TRY(nh_call_plainly(out, parser, site));
-    return shape.rank == 0 ? reshape(out, parser, &shape) : NH_OK;
+    return shape.rank == 0 || is_empty ? reshape(out, parser, &shape) : NH_OK;
 }
 
 /* The ops work over one dimension, so each tensor's last ones become one, and `sizes` its size. */
@@ -395,7 +401,7 @@ static const struct {
     {"attention", "dropout_p", NULL, 0, "leave it out"},
     {"index_put", "accumulate", NULL, 0, NULL},
     {"interpolate", "antialias", NULL, 0, "leave it out"},
-    {NULL, "max_norm", NULL, NAN, "scale the weight first"},
+
     {NULL, "size_average", NULL, NAN, "write reduction="},
     {NULL, "reduce", NULL, NAN, NULL},
     {NULL, "out", NULL, NAN, NULL},
@@ -475,6 +481,7 @@ static const struct {
     {"max_pool3d_with_indices", nh_call_max_pool},
     {"mm", call_mm},
     {"mv", call_mv},
+    {"narrow", nh_call_narrow_at},
     {"nonzero", nh_call_nonzero},
     {"norm", call_norm},
     {"one_hot", nh_call_one_hot},
@@ -485,6 +492,8 @@ static const struct {
     {"resize_", nh_call_resize},
     {"rms_norm", call_normalization},
     {"scatter", nh_call_scatter},
+    {"scatter_add", nh_call_joining_scatter},
+    {"scatter_reduce", nh_call_joining_scatter},
     {"softmax", call_softmax},
     {"softmin", call_softmax},
     {"std", call_var},

@@ -154,19 +154,22 @@ static bool is_needed(const equation *it, int last, int label)
     return is_found;
 }
 
-/* Whether it is more than one product, or one after a sum. */
-static bool has_other_orders(const equation *it)
+/* Whether PyTorch sums an operand by itself, which takes integers to i64. */
+static bool has_plain_sum(const equation *it)
 {
-    bool sums_first = false;
-    for (int k = 0; it->count == 2 && k < 2; k++) {
-        for (const char *label = it->terms[k].axes.text; *label; label++)
-            sums_first |=
-                !strchr(it->result.text, *label) && !strchr(it->terms[!k].axes.text, *label);
+    for (int label = 1; label < LABELS; label++) {
+        int holders = 0;
+        for (const term *own = it->terms; own < it->terms + it->count; own++) {
+            const char *place = strchr(own->axes.text, label);
+            holders += place &&
+                       (it->count == 1 || size_of(own->tensor, (int)(place - own->axes.text)) != 1);
+        }
+        if (holders == 1 && !strchr(it->result.text, label))
+            return true;
     }
-    return it->count > 2 || sums_first;
+    return false;
 }
 
-/* An integer's sum keeps its dtype. */
 static term sum_others(nh_body *body, const equation *it, const term *own, const labels *kept)
 {
     labels all = *kept;
@@ -240,12 +243,18 @@ NH_DEFINE(einsum, NEEDS(TEXT, equation), TENSOR(a), MAY(OPERAND, b), MAY(OPERAND
     equation it = {.count = 0};
     if (!read_equation(body, &it, x + 1))
         return NULL;
+    if (!nh_is_float(body->dtype) && body->dtype != NH_I64 && has_plain_sum(&it)) {
+        body->dtype = NH_I64;
+        for (int k = 0; k < it.count; k++)
+            it.terms[k].tensor = nh_body_cast(body, it.terms[k].tensor, NH_I64);
+    }
     term product = it.terms[0];
     for (int number = 1; number < it.count && product.tensor; number++)
         product = multiply(body, &it, &product, number);
     const value result = product.tensor ? sum_others(body, &it, &product, &it.result).tensor : NULL;
     /* Another order of contraction multiplies an infinity by other numbers. */
-    if (result && has_other_orders(&it) && nh_is_float(body->dtype))
+    if (result && (it.count > 2 || (it.count == 2 && has_plain_sum(&it))) &&
+        nh_is_float(body->dtype))
         nh_open_unless_finite(body, result);
     return result;
 }

@@ -192,6 +192,8 @@ NH_DEFINE(batch_norm, TENSOR(input), RUNNING, AFFINE, MAY(FLAG, training), MAY(R
           MAY(REAL, eps))
 {
     normalised it;
+    if (rank_of(x[0]) == 1 && count_of(x[0]) == 0)
+        return x[0];
     REQUIRE(!FLAG(training, false) || count_of(x[0]) != size_of(x[0], 1),
             "in training batch_norm needs more than one value for each channel, which %s lacks",
             LABEL(x[0]));

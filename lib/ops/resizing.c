@@ -159,22 +159,47 @@ static value read_sizes(nh_body *body, resizing *axes, value x, const char *size
     return x;
 }
 
+static value saturated(nh_body *body, value whole)
+{
+    return SMALLER(LARGER(whole, WHOLE(0)), WHOLE(UINT8_MAX));
+}
+
+/* Bytes are weighed in fixed point. PyTorch rounds and saturates them after each axis, and other
+ * kernels only after the last. The result is in i64. */
+static value weigh_bytes(nh_body *body, value x, const resizing *it, method how)
+{
+    const double slack = 0x1p-4 + (it->axis == 2 ? 0 : 0.5);
+    value wholes[3];
+    body->dtype = NH_F64;
+    const value real = (how == CUBIC ? cubic : linear)(body, nh_body_cast(body, x, NH_F64), it);
+    for (int side = -1; side <= 1; side++)
+        wholes[side + 1] = nh_body_cast(body, CALL(ROUND, ADD(real, NUMBER(side * slack))), NH_I64);
+    return nh_any_from(body, nh_any_from(body, wholes[0], wholes[2]), saturated(body, wholes[1]));
+}
+
 /* A linear axis that keeps its size is copied, whatever its factor. */
 static value resize(nh_body *body, value x, method how, const char *size, const char *factor)
 {
     resizing axes[NH_MAX_RANK];
     nh_shape output = {.rank = rank_of(x) - 2};
-    REQUIRE_AS(NH_BAD_DTYPE, how <= NEAREST_EXACT || nh_is_float(body->dtype),
-               "%s takes integers only to the nearest element", OP_NAME);
+    const bool is_of_bytes =
+        body->dtype == NH_U8 && output.rank == 2 && (how == LINEAR || how == CUBIC);
+    REQUIRE_AS(NH_BAD_DTYPE, how <= NEAREST_EXACT || nh_is_float(body->dtype) || is_of_bytes,
+               "%s takes integers only to the nearest element, or images of u8", OP_NAME);
     if (!read_sizes(body, axes, x, size, factor))
         return NULL;
     for (int i = output.rank - 1; i >= 0; i--) {
         output.dims[i] = axes[i].to;
+        const bool weighs = how == CUBIC || (how == LINEAR && axes[i].from != axes[i].to);
         if (how <= NEAREST_EXACT)
             x = nearest(body, x, &axes[i], how == NEAREST ? 0 : 0.5F);
-        else if (how == CUBIC || (how == LINEAR && axes[i].from != axes[i].to))
+        else if (weighs && is_of_bytes)
+            x = weigh_bytes(body, x, &axes[i], how);
+        else if (weighs)
             x = (how == CUBIC ? cubic : linear)(body, x, &axes[i]);
     }
+    if (is_of_bytes)
+        return nh_body_cast(body, saturated(body, x), NH_U8);
     return how == AREA ? nh_adaptive_average(body, x, &output) : x;
 }
 

@@ -99,6 +99,13 @@ nh_status nh_dtype_alike_floats(nh_step *step, nh_error *err)
     return nh_is_float(dtype) ? nh_dtype_alike_values(step, err) : refuse(step, dtype, err);
 }
 
+/* Integers become f32. */
+nh_status nh_dtype_alike_to_float(nh_step *step, nh_error *err)
+{
+    NH_TRY(nh_dtype_alike_numbers(step, err));
+    return nh_dtype_floating(step, err);
+}
+
 /* The operands after the first say where that is read. */
 nh_status nh_dtype_first(nh_step *step, nh_error *err)
 {

@@ -111,6 +111,15 @@ class ModelOps(unittest.TestCase):
         assert_correct(right, "F.cross_entropy(x, t)", x=x, t=t)
         self.assert_wrong(right * torch.inf, "F.cross_entropy(x, t)", x=x, t=t)
 
+    def test_bytes_may_be_rounded_after_each_axis_or_once(self):
+        x = torch.randint(0, 256, (1, 3, 40, 40), dtype=torch.uint8)
+        for mode, size in ("bilinear", 17), ("bilinear", 93), ("bicubic", 17), ("bicubic", 93):
+            formula = f"F.interpolate(x, {size}, mode='{mode}')"
+            once = F.interpolate(x.float(), size, mode=mode).round().clamp(0, 255).byte()
+            assert_correct(F.interpolate(x, size, mode=mode), formula, x=x)
+            assert_correct(once, formula, x=x)
+            self.assert_wrong(once ^ 2, formula, x=x)
+
     def test_a_mask_as_an_index(self):
         x = torch.randn(6, 7)
         assert_correct(x[x > 0].exp(), "x[x > 0].exp()", x=x)

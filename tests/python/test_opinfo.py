@@ -47,28 +47,17 @@ NAMES = IN_TORCH.split() + [f"nn.functional.{it}" for it in IN_FUNCTIONAL.split(
 DTYPES = "float32 bfloat16 float16 float64 int64 int8 uint8 bool".split()
 
 # Each is a pattern for the op, one for its first operand's dtype, and one for what nanhound says.
-ANY, HALVES, INTEGERS = "", "float16", "int|bool"
+ANY, HALVES = "", "float16"
 
-# docs/language.md lists these.
-LACKING = [
-    ("embedding", ANY, "max_norm= only at its default"),
-    ("attention", ANY, "dropout_p= only at its default"),
-    ("narrow", ANY, "expected an integer, not a tensor"),
-    ("gather|scatter", ANY, "i64 or i32.*not u8"),
-    ("batch_norm", ANY, r"not \[0\]"),
-    ("interpolate", INTEGERS, "integers only to the nearest"),
-    ("triplet_margin_loss|pairwise_distance", INTEGERS, "does not take"),
-    ("addmm|addmv|baddbmm", INTEGERS, "must be an integer"),
-    ("einsum", INTEGERS, "wrong dtype"),
-    ("all|any", "uint8", "wrong dtype"),
-    ("arange", ANY, r"arange\([^)]*\.\d.*dtype=torch.u?int"),
-]
+# No one result is right.
+RANDOM = [("attention", ANY, "dropout_p= only at its default")]
 
 # docs/findings.md has a call for each of these.
 FAULTS = [
     ("arange", ANY, "dtype=torch.b?float16.*violation"),
     ("polygamma", ANY, "violation"),
     ("softmin|softsign|tanhshrink", "uint8|int8", "violation"),
+    ("pairwise_distance|triplet_margin_loss", "uint8", "violation"),
     ("addmv", HALVES, "violation.*(sums kept in|rounded to)"),
     ("softmax|softmin|grid_sample|conv_transpose3d|convolution", HALVES, "suspect"),
     ("cdist", ANY, "'use_mm_for_euclid_dist'.*(suspect|violation)"),
@@ -87,7 +76,7 @@ def is_listed(call, said):
     texts = call.name, dtype, f"{call.formula} {said}"
     return any(
         all(re.search(pattern, text, re.DOTALL) for pattern, text in zip(row, texts))
-        for row in LACKING + FAULTS + UNDETERMINED
+        for row in RANDOM + FAULTS + UNDETERMINED
     )
 
 

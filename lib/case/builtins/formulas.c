@@ -131,7 +131,7 @@ nh_status nh_call_classify(nh_value *out, const nh_builtin_call *call)
                               real_value(nh_dtypes[dtype].format.max, call->loc));
 }
 
-/* any(x) is sum(x != 0) != 0, and all(x) is sum(x == 0) == 0. */
+/* any(x) is sum(x != 0) != 0, and all(x) is sum(x == 0) == 0. PyTorch's keep a u8. */
 nh_status nh_call_quantify(nh_value *out, const nh_builtin_call *call)
 {
     const nh_op compare = (nh_op)call->builtin->variant;
@@ -139,7 +139,12 @@ nh_status nh_call_quantify(nh_value *out, const nh_builtin_call *call)
     *out = call->arguments[0];
     NH_TRY(nh_builtin_operate(out, call, compare, zero));
     NH_TRY(reduce(out, call, NH_OP_SUM));
-    return nh_builtin_operate(out, call, compare, zero);
+    NH_TRY(nh_builtin_operate(out, call, compare, zero));
+    const nh_value *input = &call->arguments[0];
+    if (call->follows_numpy || input->type != NH_VALUE_TENSOR || input->tensor->dtype != NH_U8)
+        return NH_OK;
+    return nh_builtin_add(out, call, NH_OP_CAST, out->tensor,
+                          (nh_args){.dtype = NH_U8, .has_dtype = true});
 }
 
 /* where(mask, *out, x) */

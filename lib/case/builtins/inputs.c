@@ -100,28 +100,38 @@ static nh_status new_numbers(nh_number **out, const nh_builtin_call *call, const
     return NH_NEW(*out, nh_shape_count(&args->shape), call->parser->arena, call->parser->err);
 }
 
-/* arange(n) is an op; any other range is its values, typed out. */
+/* arange(n) is an op; any other range is its values, typed out. In an integer dtype PyTorch counts
+ * by whole steps from a whole start, and wraps. For i64 it finds the length from those too. */
 static nh_status make_range(nh_value *out, const nh_builtin_call *call, const nh_number bounds[3],
                             nh_dtype dtype)
 {
-    nh_error *err = call->parser->err;
-    const long double start = nh_scalar_exact(bounds[0].dtype, bounds[0].value);
-    const long double step = nh_scalar_exact(bounds[2].dtype, bounds[2].value);
-    const bool is_real = bounds[0].dtype == NH_F64 || bounds[2].dtype == NH_F64;
-    const double steps =
-        (double)(nh_scalar_exact(bounds[1].dtype, bounds[1].value) - start) / (double)step;
-    const double count = ceil(steps);
-    if (!(steps >= 0) || step == 0)
-        return nh_fail_at(err, NH_BAD_VALUE, call->loc, "this range never reaches its end");
-    nh_args args = {.shape = {1, {(int64_t)fmin(count, 0x1p62)}}, .dtype = dtype};
+    const bool is_whole = !nh_is_float(dtype) && dtype != NH_BOOL && !call->follows_numpy;
+    long double given[3], taken[3];
+    for (int i = 0; i < 3; i++) {
+        given[i] = nh_scalar_exact(bounds[i].dtype, bounds[i].value);
+        taken[i] = is_whole ? truncl(given[i]) : given[i];
+    }
+    const long double *sizing = dtype == NH_I64 ? taken : given;
+    const long double start = taken[0];
+    const long double step = taken[2];
+    const bool is_real = !is_whole && (bounds[0].dtype == NH_F64 || bounds[2].dtype == NH_F64);
+    const double steps = (double)(sizing[1] - sizing[0]) / (double)sizing[2];
+    if (!(steps >= 0) || sizing[2] == 0)
+        return nh_fail_at(call->parser->err, NH_BAD_VALUE, call->loc,
+                          "this range never reaches its end");
+    nh_args args = {.shape = {1, {(int64_t)fmin(ceil(steps), 0x1p62)}}, .dtype = dtype};
     if (start == 0 && step == 1)
         return nh_builtin_add(out, call, NH_OP_ARANGE, NULL, args);
     nh_number *numbers = NULL;
     NH_TRY(new_numbers(&numbers, call, &args));
-    for (int64_t i = 0; i < args.shape.dims[0]; i++)
+    for (int64_t i = 0; i < args.shape.dims[0]; i++) {
         numbers[i] = is_real || fabsl(start + i * step) >= 0x1p63L
                          ? nh_real_number((double)start + (double)i * (double)step)
                          : nh_integer_number((int64_t)(start + i * step));
+        if (is_whole && numbers[i].dtype == NH_I64)
+            numbers[i] =
+                (nh_number){dtype == NH_U64 ? NH_U64 : NH_I64, nh_convert(dtype, numbers[i]).value};
+    }
     args.numbers = numbers;
     return nh_builtin_add(out, call, NH_OP_TENSOR, NULL, args);
 }

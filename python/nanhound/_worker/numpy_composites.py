@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -61,21 +62,28 @@ def _conv1d(x: Array, weight: Array, bias: Array = None, padding: Any = 0, **opt
     return np.reshape(rows, (*x.shape[:-1], -1))
 
 
-def check_any_order(equation: str, operands: list[Array]) -> None:
-    """An einsum may multiply before it sums or after, and in f16 the two underflow apart."""
+def check_einsum(equation: str, operands: list[Array]) -> None:
+    """An einsum may multiply before it sums or after, and the two leave the range apart."""
     terms, has_arrow, kept = equation.replace(" ", "").partition("->")
-    is_summed_alone = any(
+    is_summed_alone = any(1 in it.shape or 0 in it.strides for it in operands) or any(
         sum(label in term for term in terms.split(",")) == 1
         and (label not in kept if has_arrow else terms.count(label) > 1)
         for label in terms.replace(",", "")
     )
-    has_choice = len(operands) > 2 or (len(operands) == 2 and is_summed_alone)
-    if has_choice and np.asarray(operands[0]).dtype == np.float16:
-        raise NotImplementedError("in f16 this einsum depends on its order")
+    dtype = operands[0].dtype
+    if dtype.kind in "iu" and dtype != np.int64 and (len(operands) == 1 or is_summed_alone):
+        raise NotImplementedError("its einsum does not sum integers in i64")
+    if dtype.kind not in "iub" and len(operands) > (1 if is_summed_alone else 2):
+        sizes = [np.abs(it).astype(np.float64) for it in operands]
+        least = math.prod(float(it.min(initial=1, where=it != 0)) for it in sizes)
+        most = math.prod(float(it.max(initial=1)) * it.size for it in sizes)
+        limits = np.finfo(np.result_type(dtype, np.float32))
+        if dtype == np.float16 or not (least >= limits.tiny and most < float(limits.max)):
+            raise NotImplementedError("on these values the einsum depends on its order")
 
 
 def _einsum(*first: Array, equation: str, **more: Array) -> Array:
-    check_any_order(equation, [*first, *more.values()])
+    check_einsum(equation, [np.asarray(it) for it in (*first, *more.values())])
     return np.einsum(equation, *first, *more.values())
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import tensorflow as tf
 
 from .calls import Array, Function
-from .numpy_composites import check_any_order, in_full_precision, pad_widths, scattered
+from .numpy_composites import check_einsum, in_full_precision, pad_widths, scattered
 
 _JOINS = {
     "sum": tf.tensor_scatter_nd_add,
@@ -136,7 +136,9 @@ def _cross_entropy(
 
 
 def _einsum(*operands: Array, equation: str, **more: Array) -> Array:
-    check_any_order(equation, [to_numpy(it) for it in (*operands, *more.values())])
+    arrays = [np.asarray(to_numpy(it)) for it in (*operands, *more.values())]
+    refuse(any(1 in it.shape for it in arrays), "einsum that stretches a named dimension")
+    check_einsum(equation, arrays)
     return tf.einsum(equation, *operands, *more.values())
 
 

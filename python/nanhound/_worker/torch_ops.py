@@ -19,7 +19,7 @@ _IN_TORCH = """
     bitwise_left_shift bitwise_right_shift logical_and logical_or logical_xor logical_not exp2 log2
     log10 tan asin acos atan atan2 hypot sinh cosh asinh acosh atanh erfc erfinv lgamma digamma i0
     logaddexp logcumsumexp cumprod logit lerp addcmul addcdiv xlogy nan_to_num cosine_similarity
-    pairwise_distance pdist select_scatter slice_scatter index_select masked_scatter
+    pdist select_scatter slice_scatter index_select masked_scatter
     nonzero_static sort argsort topk scatter scatter_add scatter_reduce index_add repeat_interleave
     roll
 """
@@ -28,7 +28,7 @@ _IN_FUNCTIONAL = """
     gelu silu softplus softmin logsigmoid mish celu selu leaky_relu prelu hardtanh relu6 hardsigmoid
     hardswish softshrink hardshrink threshold glu group_norm normalize mse_loss
     l1_loss smooth_l1_loss huber_loss binary_cross_entropy binary_cross_entropy_with_logits kl_div
-    triplet_margin_loss nll_loss cross_entropy linear conv1d conv2d conv3d conv_transpose1d
+    nll_loss cross_entropy linear conv1d conv2d conv3d conv_transpose1d
     conv_transpose2d conv_transpose3d max_pool1d max_pool2d max_pool3d max_pool1d_with_indices
     max_pool2d_with_indices max_pool3d_with_indices avg_pool1d avg_pool2d avg_pool3d
     adaptive_avg_pool1d adaptive_avg_pool2d adaptive_avg_pool3d interpolate grid_sample
@@ -120,14 +120,14 @@ def _batch_norm(
 
 
 def _einsum(*operands: Array, equation: str, **named: Array) -> Array:
-    """Integers come back as i64 wherever it takes a plain sum."""
-    tensors = [*operands, *named.values()]
-    return torch.einsum(equation, *tensors).to(tensors[0].dtype)
+    return torch.einsum(equation, *operands, *named.values())
 
 
 def _of_floats(function: Function) -> Function:
     """PyTorch writes it in other ops, whose first steps on integers wrap."""
-    return lambda x: function(x if x.is_floating_point() else x.float())
+    return lambda *tensors, **how: function(
+        *(it if it.is_floating_point() else it.float() for it in tensors), **how
+    )
 
 
 def _index(x: Array, *indices: Array, dim: int = 0, **more: Array) -> Array:
@@ -178,6 +178,8 @@ def torch_ops() -> dict[str, Function]:
             "cast": _cast,
             "softsign": _of_floats(F.softsign),
             "tanhshrink": _of_floats(F.tanhshrink),
+            "pairwise_distance": _of_floats(F.pairwise_distance),
+            "triplet_margin_loss": _of_floats(F.triplet_margin_loss),
             "bitcast": lambda x, dtype: x.view(dtype),
             "norm": _reduction(torch.linalg.vector_norm),
             "vector_norm": _reduction(torch.linalg.vector_norm),
