@@ -1,0 +1,58 @@
+"""Runs a formula on PyTorch's own CPU kernels, one for each step."""
+
+import re
+from typing import Any, Optional
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from right_data import DTYPES
+from right_formulas import evaluate
+from right_losses import LOSSES
+
+TORCH_DTYPES = {name: getattr(torch, dtype.name) for name, dtype in DTYPES.items()}
+FROM_NUMPY = {DTYPES[name]: dtype for name, dtype in TORCH_DTYPES.items()}
+TO_NUMPY = {dtype: DTYPES[name] for name, dtype in TORCH_DTYPES.items()}
+
+
+def attention(
+    *operands: torch.Tensor, mask: Optional[torch.Tensor] = None, **settings: Any
+) -> torch.Tensor:
+    return F.scaled_dot_product_attention(*operands, attn_mask=mask, **settings)
+
+
+OF_TORCH = """sum mean var cumsum norm amax argmax logsumexp softmax log_softmax abs floor round
+    sqrt rsqrt maximum where relu sign clamp erf tanh sin cos log1p exp sigmoid""".split()
+OF_FUNCTIONAL = ["silu", "gelu", "softplus", "linear", *(it.__name__ for it in LOSSES)]
+NAMES = {
+    **TORCH_DTYPES,
+    **{name: getattr(torch, name) for name in OF_TORCH},
+    **{name: getattr(F, name) for name in OF_FUNCTIONAL},
+    "attention": attention,
+    "cast": lambda x, dtype: x.to(dtype),
+    "matmul": lambda a, b, out: (a.float() @ b.float()).to(out),
+    "scaled_mm": lambda a, b, *scales, out_dtype: torch._scaled_mm(
+        a, b, *scales, out_dtype=out_dtype
+    ),
+    "layer_norm": lambda x, **settings: F.layer_norm(x, x.shape[-1:], **settings),
+    "rms_norm": lambda x, **settings: F.rms_norm(x, x.shape[-1:], **settings),
+}
+
+
+def to_torch(array: np.ndarray) -> torch.Tensor:
+    if array.dtype not in FROM_NUMPY:
+        return torch.from_numpy(array)
+    return torch.from_numpy(array.view(f"i{array.itemsize}")).view(FROM_NUMPY[array.dtype])
+
+
+def run(formula: str, operands: dict[str, np.ndarray]) -> np.ndarray:
+    result = evaluate(formula, {**NAMES, **{name: to_torch(it) for name, it in operands.items()}})
+    if result.dtype not in TO_NUMPY:
+        return result.numpy()
+    return result.float().numpy().astype(TO_NUMPY[result.dtype])
+
+
+def contract(formula: str, dtype: str) -> str:
+    """docs/your-kernels.md asks for `unfused` where these ops are steps of a longer formula."""
+    has_narrowing_op = dtype != "f32" and re.search("log_softmax|logsumexp", formula)
+    return "unfused" if has_narrowing_op and not re.fullmatch(r"\w+\(x, -1\)", formula) else ""
