@@ -1,12 +1,12 @@
 """Numbers the checks. Each draw of a formula and its operands serves several implementations."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import count
 from random import Random
 from typing import NamedTuple, Optional
 
 import numpy as np
-import right_products
 import right_pytorch
 import right_steps
 from right_choices import Choices
@@ -52,12 +52,13 @@ def draw_problem(seed: int, draw: int, only: str = "") -> Optional[Problem]:
 
 def solve(seed: int, index: int, problem: Problem) -> Check:
     if index % CHECKS_PER_DRAW == 0:
-        got = right_pytorch.run(problem.formula, problem.operands)
-        contract = right_pytorch.contract(problem.formula, problem.dtype)
-        return Check(index, problem, "PyTorch", got, contract)
+        with suppress(right_pytorch.KnownFault):
+            got = right_pytorch.run(problem.formula, problem.operands)
+            contract = right_pytorch.contract(problem.formula, problem.dtype, problem.kind)
+            return Check(index, problem, "PyTorch", got, contract)
     choices = Choices(Random(f"implementation {seed} {index}"))
     got = right_steps.run(choices, problem.formula, problem.operands)
-    return Check(index, problem, str(choices), got, right_products.contract(choices))
+    return Check(index, problem, str(choices), got, choices.contract)
 
 
 def replayed(seed: int, index: int) -> Check:

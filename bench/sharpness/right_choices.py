@@ -13,6 +13,7 @@ class Choices:
     def __init__(self, random: Random) -> None:
         self.random = random
         self.made: dict[str, Any] = {}
+        self.contract = ""  # what they need beyond the default one
 
     def pick(self, topic: str, options: Sequence[Option]) -> Option:
         if topic not in self.made:

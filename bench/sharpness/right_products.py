@@ -24,6 +24,7 @@ def on_tensor_cores(
     """Runs of terms are summed on the core, and their sums are added in f32."""
     if dtype == "f32":
         dtype, truncate = "tf32", choices.flag("tf32 truncated")
+        choices.contract = "inputs=tf32"
         x, y = cores.to_tf32(x, truncate), cores.to_tf32(y, truncate)
     else:
         x, y = x.astype(DTYPES[dtype]), y.astype(DTYPES[dtype])
@@ -46,7 +47,3 @@ def product(
     if method == "tensor cores":
         return on_tensor_cores(choices, x, y, dtype, longest_run)
     return with_fma(choices, x, y) if method == "fma" else total(choices, x * y)
-
-
-def contract(choices: Choices) -> str:
-    return "inputs=tf32" if "tf32 truncated" in choices.made else ""

@@ -15,20 +15,41 @@ FROM_NUMPY = {DTYPES[name]: dtype for name, dtype in TORCH_DTYPES.items()}
 TO_NUMPY = {dtype: DTYPES[name] for name, dtype in TORCH_DTYPES.items()}
 
 
+class KnownFault(Exception):
+    """PyTorch is wrong on these operands, as docs/findings.md says."""
+
+
 def attention(
-    *operands: torch.Tensor, mask: Optional[torch.Tensor] = None, **settings: Any
+    q: torch.Tensor,
+    k: torch.Tensor,
+    v: torch.Tensor,
+    mask: Optional[torch.Tensor] = None,
+    **settings: Any,
 ) -> torch.Tensor:
-    return F.scaled_dot_product_attention(*operands, attn_mask=mask, **settings)
+    if not (q.isfinite().all() and k.isfinite().all()):
+        raise KnownFault("torch-attention-lost-nan")
+    return F.scaled_dot_product_attention(q, k, v, attn_mask=mask, **settings)
+
+
+def gelu(x: torch.Tensor, approximate: str = "none") -> torch.Tensor:
+    if approximate == "none" and x.isposinf().any():
+        raise KnownFault("torch-gelu-wrong-value")
+    return F.gelu(x, approximate=approximate)
+
+
+def erf(x: torch.Tensor) -> torch.Tensor:
+    """By way of f32, since PyTorch's narrow kernels are wrong near 0."""
+    return x.float().erf().to(x.dtype)
 
 
 OF_TORCH = """sum mean var cumsum norm amax argmax logsumexp softmax log_softmax abs floor round
-    sqrt rsqrt maximum where relu sign clamp erf tanh sin cos log1p exp sigmoid""".split()
-OF_FUNCTIONAL = ["silu", "gelu", "softplus", "linear", *(it.__name__ for it in LOSSES)]
+    sqrt rsqrt maximum where relu sign clamp tanh sin cos log1p exp sigmoid""".split()
+OF_FUNCTIONAL = ["silu", "softplus", "linear", *(it.__name__ for it in LOSSES)]
 NAMES = {
     **TORCH_DTYPES,
     **{name: getattr(torch, name) for name in OF_TORCH},
     **{name: getattr(F, name) for name in OF_FUNCTIONAL},
-    "attention": attention,
+    **{it.__name__: it for it in (attention, gelu, erf)},
     "cast": lambda x, dtype: x.to(dtype),
     "matmul": lambda a, b, out: (a.float() @ b.float()).to(out),
     "scaled_mm": lambda a, b, *scales, out_dtype: torch._scaled_mm(
@@ -52,7 +73,12 @@ def run(formula: str, operands: dict[str, np.ndarray]) -> np.ndarray:
     return result.float().numpy().astype(TO_NUMPY[result.dtype])
 
 
-def contract(formula: str, dtype: str) -> str:
-    """docs/your-kernels.md asks for `unfused` where these ops are steps of a longer formula."""
-    has_narrowing_op = dtype != "f32" and re.search("log_softmax|logsumexp", formula)
-    return "unfused" if has_narrowing_op and not re.fullmatch(r"\w+\(x, -1\)", formula) else ""
+def contract(formula: str, dtype: str, kind: str) -> str:
+    """What docs/backends.md allows PyTorch beyond the default contract."""
+    options = []
+    is_one_op = re.fullmatch(r"\w+\(x, -1\)", formula)
+    if dtype != "f32" and re.search("log_softmax|logsumexp|rsqrt", formula) and not is_one_op:
+        options.append("unfused")
+    if dtype == "bf16" and kind == "tiny" and re.search("@|linear|attention|gelu", formula):
+        options.append("ftz")  # a CPU's bf16 instructions flush subnormals
+    return ",".join(options)

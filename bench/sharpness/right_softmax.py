@@ -87,8 +87,10 @@ def attention(
 ) -> np.ndarray:
     scale = 1 / math.sqrt(q.shape[-1]) if scale is None else scale
     if choices.pick("scale in q", (False, False, True)):
-        # On tensor cores the scaled q is then narrowed.
         scores = product(choices, q * scale, k.swapaxes(-1, -2), dtype)
+        is_narrowed = dtype != "f32" and choices.made.get("product") == "tensor cores"
+        if is_narrowed and math.frexp(scale)[0] != 0.5:
+            choices.contract = "unfused"  # docs/oracles.md has this in the wide envelope only
     else:
         scores = product(choices, q, k.swapaxes(-1, -2), dtype) * scale
     if mask is not None:
