@@ -47,3 +47,8 @@ def product(
     if method == "tensor cores":
         return on_tensor_cores(choices, x, y, dtype, longest_run)
     return with_fma(choices, x, y) if method == "fma" else total(choices, x * y)
+
+
+def narrows_factors(choices: Choices, dtype: str) -> bool:
+    """Whether the products so far have rounded their factors to that dtype."""
+    return dtype != "f32" and choices.made.get("product") == "tensor cores"

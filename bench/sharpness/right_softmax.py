@@ -7,7 +7,7 @@ import numpy as np
 from right_choices import Choices
 from right_data import DTYPES
 from right_functions import LOG2_E, exp, library
-from right_products import product
+from right_products import narrows_factors, product
 from right_sums import divided, total
 
 MOST_TILES = 12  # each is a step in Python
@@ -37,7 +37,7 @@ def weighted_sums(
         if values is None:
             return total(choices, weights)[..., None]
         narrow = weights
-        if dtype != "f32" and choices.flag("narrow weights"):
+        if narrows_factors(choices, dtype) or (dtype != "f32" and choices.flag("narrow weights")):
             narrow = weights.astype(DTYPES[dtype]).astype(weights.dtype)
             weights = narrow if choices.flag("sum of narrow weights") else weights
         weighted = product(choices, narrow, values[..., keys, :], dtype)
@@ -88,8 +88,7 @@ def attention(
     scale = 1 / math.sqrt(q.shape[-1]) if scale is None else scale
     if choices.pick("scale in q", (False, False, True)):
         scores = product(choices, q * scale, k.swapaxes(-1, -2), dtype)
-        is_narrowed = dtype != "f32" and choices.made.get("product") == "tensor cores"
-        if is_narrowed and math.frexp(scale)[0] != 0.5:
+        if narrows_factors(choices, dtype) and math.frexp(scale)[0] != 0.5:
             choices.contract = "unfused"  # docs/oracles.md has this in the wide envelope only
     else:
         scores = product(choices, q, k.swapaxes(-1, -2), dtype) * scale
