@@ -10,6 +10,7 @@
 struct nh_judgment {
     bool has_verdict;
     nh_verdict verdict;
+    double resolution;
     char *report; /* NULL for none */
 };
 
@@ -115,6 +116,7 @@ static nh_status conclude(nh_judgment *out, const nh_checking *checking, nh_stat
         return status;
     }
     out->verdict = nh_checking_verdict(checking);
+    out->resolution = nh_checking_resolution(checking);
     if (out->verdict != NH_VERDICT_OK)
         NH_TRY(write_report(&out->report, checking, NULL, err));
     out->has_verdict = true;
@@ -156,6 +158,11 @@ int nh_judgment_passed(const nh_judgment *judgment)
 const char *nh_judgment_verdict(const nh_judgment *judgment)
 {
     return judgment && judgment->has_verdict ? nh_verdict_names[judgment->verdict] : "";
+}
+
+double nh_judgment_resolution(const nh_judgment *judgment)
+{
+    return judgment && judgment->has_verdict ? judgment->resolution : 0;
 }
 
 const char *nh_judgment_report(const nh_judgment *judgment)

@@ -107,10 +107,11 @@ static nh_status pass_by_ranges(bool *passes, nh_checking *it, const nh_runner *
         return NH_OK;
     it->outcome = (nh_outcome){NH_FAMILY_CHECK, .tally[NH_VERDICT_OK] = it->got_count};
     NH_TRY(nh_run_inputs(trace, &it->program, runner, it->arena, err));
-
+    NH_TRY(NH_NEW(it->outcome.resolutions, it->program.count, it->arena, err));
     for (int i = 0; *passes && i < it->got_count; i++) {
-        NH_TRY(nh_is_inside_ranges(passes, trace, it->steps[i], &runner->saved[i].tensor,
-                                   &it->backend.contract, err));
+        NH_TRY(nh_is_inside_ranges(passes, &it->outcome.resolutions[it->steps[i]->index], trace,
+                                   it->steps[i], &runner->saved[i].tensor, &it->backend.contract,
+                                   err));
     }
     if (!*passes)
         nh_arena_rewind(it->arena, mark);
@@ -158,6 +159,24 @@ nh_verdict nh_checking_verdict(const nh_checking *it)
     for (int i = 0; it->mistyped < 0 && i < it->outcome.finding_count; i++)
         worst = it->outcome.findings[i].verdict > worst ? it->outcome.findings[i].verdict : worst;
     return worst;
+}
+
+/* Rounded up to two digits, so that every report gives the same figure. 0 is none. */
+static double resolution_of(const nh_checking *it, int result)
+{
+    const double found = it->mistyped < 0 ? it->outcome.resolutions[it->steps[result]->index] : 0;
+    if (!(found > 0 && found < 0.99))
+        return 0;
+    const double scale = pow(10, 1 - floor(log10(found)));
+    return ceil(found * scale) / scale;
+}
+
+double nh_checking_resolution(const nh_checking *it)
+{
+    double largest = 0;
+    for (int i = 0; nh_checking_verdict(it) <= NH_VERDICT_DIVERGENCE && i < it->got_count; i++)
+        largest = fmax(largest, resolution_of(it, i));
+    return largest;
 }
 
 static json_t *record_mismatch(const nh_checking *it)
@@ -211,8 +230,14 @@ static json_t *record_run(const nh_checking *it)
     return run;
 }
 
-static json_t *record_result(const nh_named_tensor *got)
+static json_t *record_resolution(double resolution)
 {
+    return resolution > 0 ? json_real(resolution) : json_null();
+}
+
+static json_t *record_result(const nh_checking *it, int result)
+{
+    const nh_named_tensor *got = &it->got[result];
     const int64_t count = nh_shape_count(&got->tensor.shape);
     int64_t not_finite = 0;
     for (int64_t i = 0; i < count && nh_is_complex(got->tensor.dtype); i++)
@@ -227,18 +252,20 @@ static json_t *record_result(const nh_named_tensor *got)
              i < length; i++)
             not_finite += !isfinite(values[i]);
     }
-    return json_pack("{s:o, s:s, s:o, s:I, s:I}", "name", nh_json_text(got->name), "dtype",
+    return json_pack("{s:o, s:s, s:o, s:I, s:I, s:o}", "name", nh_json_text(got->name), "dtype",
                      nh_dtypes[got->tensor.dtype].name, "shape", nh_json_shape(&got->tensor.shape),
-                     "elements", (json_int_t)count, "not_finite", (json_int_t)not_finite);
+                     "elements", (json_int_t)count, "not_finite", (json_int_t)not_finite,
+                     "resolution", record_resolution(resolution_of(it, result)));
 }
 
 static void add_results(json_t *record, const nh_checking *it)
 {
-    json_object_set_new(record, "result", record_result(it->got));
+    json_object_set_new(record, "result", record_result(it, 0));
+    json_object_set_new(record, "resolution", record_resolution(nh_checking_resolution(it)));
     if (it->got_count > 1)
         json_object_set_new(record, "other_results", json_array());
     for (int i = 1; i < it->got_count; i++)
-        json_array_append_new(json_object_get(record, "other_results"), record_result(&it->got[i]));
+        json_array_append_new(json_object_get(record, "other_results"), record_result(it, i));
 }
 
 json_t *nh_checking_record(const nh_checking *it, const nh_error *failure, nh_gate *gate)

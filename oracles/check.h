@@ -43,6 +43,9 @@ nh_status nh_checking_judge(nh_checking *it, nh_error *err);
 /* Once it is judged: the worst of any result. */
 nh_verdict nh_checking_verdict(const nh_checking *it);
 
+/* Of one that has passed: the largest of any result that has one, or else 0. */
+double nh_checking_resolution(const nh_checking *it);
+
 /* A record like that of `nanhound run`, with one case. `failure` is NULL if it was judged, and
  * otherwise becomes the `error` there. */
 json_t *nh_checking_record(const nh_checking *it, const nh_error *failure, nh_gate *gate);

@@ -14,6 +14,7 @@ static nh_status judge_steps(nh_outcome *out, const nh_runner *runner, nh_error 
         out->tally[finding.verdict]++;
         out->verdicts[i] = finding.verdict;
         out->nearness[i] = finding.nearness;
+        out->resolutions[i] = finding.resolution;
         out->is_violated[i] = finding.verdict == NH_VERDICT_VIOLATION;
         if (finding.verdict > NH_VERDICT_SKIPPED) {
             NH_TRY(NH_GROW(out->findings, out->finding_count, out->trace.arena, err));
@@ -31,6 +32,7 @@ nh_status nh_examine(nh_outcome *out, const nh_program *program, const nh_runner
     NH_TRY(NH_NEW(out->verdicts, program->count, arena, err));
     NH_TRY(NH_NEW(out->is_violated, program->count, arena, err));
     NH_TRY(NH_NEW(out->nearness, program->count, arena, err));
+    NH_TRY(NH_NEW(out->resolutions, program->count, arena, err));
     NH_TRY(nh_run(&out->trace, program, runner, arena, err));
     if (backend)
         NH_TRY(judge_steps(out, runner, err));

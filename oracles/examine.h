@@ -18,6 +18,7 @@ typedef struct {
     nh_verdict *verdicts;        /* by step */
     bool *is_violated;           /* by step */
     double *nearness;            /* by step, as in nh_finding */
+    double *resolutions;         /* the same */
     nh_finding *findings;
     int finding_count;
     nh_events events;

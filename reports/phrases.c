@@ -175,6 +175,14 @@ const json_t *nh_gate_hit(const char **kind, const json_t *record)
     return NULL;
 }
 
+nh_label nh_resolution_phrase(const json_t *result)
+{
+    const double resolution = json_number_value(json_object_get(result, "resolution"));
+    return resolution > 0
+               ? nh_label_format("; an error of %.2g%% would have shown", 100 * resolution)
+               : (nh_label){""};
+}
+
 nh_label nh_suite_phrase(const json_t *suite)
 {
     int64_t passed = 0;

@@ -39,6 +39,9 @@ bool nh_run_leads_elsewhere(const json_t *run, const json_t *reference);
  * reason, with the `kind` that it failed on; or NULL. */
 const json_t *nh_gate_hit(const char **kind, const json_t *record);
 
+/* "; an error of 0.2% would have shown"; empty for a result with no resolution. */
+nh_label nh_resolution_phrase(const json_t *result);
+
 /* "17 cases: 16 passed, 1 failed" */
 nh_label nh_suite_phrase(const json_t *suite);
 

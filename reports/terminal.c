@@ -160,6 +160,8 @@ void nh_say_evidence(const nh_console *console, const json_t *finding)
     }
     if (json_object_get(finding, "usual"))
         nh_say(console, NH_PLAIN, "  in practice it gives %s\n", nh_json_string(finding, "usual"));
+    if (json_object_get(finding, "size"))
+        nh_say(console, NH_PLAIN, "  the error is %s\n", nh_json_string(finding, "size"));
     if (json_object_get(finding, "pattern"))
         nh_say(console, NH_PLAIN, "  affected: %s\n", nh_json_string(finding, "pattern"));
     nh_say_lines(console, 2, nh_json_string(finding, "explanation"));
@@ -386,10 +388,11 @@ static void say_if_right(const nh_console *console, const json_t *run, const jso
                   json_array_size(json_object_get(run, "findings")) > 0)
         return;
     nh_say(console, NH_GOOD, "%s:", own ? "legal" : "ok");
-    nh_say(console, NH_PLAIN, " %s is a right answer, in %s%s%s%s\n",
+    nh_say(console, NH_PLAIN, " %s is a right answer, in %s%s%s%s%s\n",
            nh_json_string(result, "name"),
            nh_counted(nh_json_integer(result, "elements"), "element").text, not_finite ? " (" : "",
-           not_finite ? nh_grouped(not_finite).text : "", not_finite ? " NaN or Inf)" : "");
+           not_finite ? nh_grouped(not_finite).text : "", not_finite ? " NaN or Inf)" : "",
+           nh_resolution_phrase(result).text);
 }
 
 void nh_terminal_check(const nh_console *console, const json_t *suite)

@@ -88,8 +88,6 @@ def attention(
     scale = 1 / math.sqrt(q.shape[-1]) if scale is None else scale
     if choices.pick("scale in q", (False, False, True)):
         scores = product(choices, q * scale, k.swapaxes(-1, -2), dtype)
-        if narrows_factors(choices, dtype) and math.frexp(scale)[0] != 0.5:
-            choices.contract = "unfused"  # docs/oracles.md has this in the wide envelope only
     else:
         scores = product(choices, q, k.swapaxes(-1, -2), dtype) * scale
     if mask is not None:

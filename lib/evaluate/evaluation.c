@@ -98,7 +98,14 @@ static bool passes_on(void *context, const nh_step *step)
 
 static nh_planner planner_of(nh_evaluator *it)
 {
-    return (nh_planner){finds, has, converts, takes_whole, passes_on, it, it->domain->is_slow};
+    return (nh_planner){finds,
+                        has,
+                        converts,
+                        takes_whole,
+                        passes_on,
+                        it,
+                        it->domain->is_slow,
+                        it->domain->follows_terms};
 }
 
 typedef struct {
@@ -228,6 +235,9 @@ static nh_status hold(nh_evaluator *it, const nh_step *step, nh_error *err)
             if (count == room)
                 NH_TRY(NH_GROW(waiting, room++, &it->arena, err));
             waiting[count++] = step;
+        } else if (it->only_counts) {
+            it->cost += plan.cost;
+            NH_TRY(keep(it, step, ITSELF, &(nh_tile){.count = 0}, err));
         } else {
             NH_TRY(new_zeros(&tile, nh_step_element_count(step), &it->arena, err));
             NH_TRY(collect_plan(&tile, &plan, it->domain, err));
@@ -269,7 +279,10 @@ static nh_status hold_operand(nh_evaluator *it, const nh_step *step, int k, nh_e
 {
     const nh_snapshot *snapshot = &nh_trace_record(it->domain->trace, step)->operands[k];
     const int64_t count = nh_shape_count(&snapshot->tensor.shape);
-    nh_tile tile;
+    nh_tile tile = {.count = 0};
+    it->cost += (double)count;
+    if (it->only_counts)
+        return keep(it, step, k, &tile, err);
     NH_TRY(new_zeros(&tile, count, &it->arena, err));
     tile.is_exact = true;
     for (int64_t i = 0; i < count;)
@@ -340,6 +353,19 @@ nh_status nh_evaluate_box(nh_tile *out, nh_evaluator *evaluator, const nh_step *
     NH_TRY(collect_plan(out, &plan, evaluator->domain, err));
     nh_arena_rewind(evaluator->domain->trace->arena, mark);
     return NH_OK;
+}
+
+nh_status nh_evaluation_cost(double *out, const nh_domain *domain, const nh_step *step,
+                             const nh_layout *box, nh_error *err)
+{
+    const nh_arena_mark mark = nh_arena_here(domain->trace->arena);
+    nh_evaluator it = {domain, .only_counts = true};
+    nh_plan plan = {.cost = 0};
+    const nh_status status = plan_box(&plan, &it, step, box, err);
+    *out = it.cost + plan.cost;
+    nh_evaluator_clear(&it);
+    nh_arena_rewind(domain->trace->arena, mark);
+    return status;
 }
 
 nh_layout nh_box_around(const nh_shape *shape, int64_t index, int64_t most)

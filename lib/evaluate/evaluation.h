@@ -12,6 +12,8 @@ typedef struct {
     nh_arena arena;
     int held_count;
     nh_tile **held;
+    bool only_counts; /* it computes nothing that it holds, and adds up what that would cost */
+    double cost;
 } nh_evaluator;
 
 void nh_evaluator_clear(nh_evaluator *evaluator);
@@ -42,6 +44,10 @@ nh_status nh_evaluate_tiles(nh_evaluator *evaluator, const nh_step *step, const 
 /* The same into one tile, in the box's row-major order. */
 nh_status nh_evaluate_box(nh_tile *out, nh_evaluator *evaluator, const nh_step *step,
                           const nh_layout *box, nh_arena *arena, nh_error *err);
+
+/* What that would take with nothing held yet, in the units of a plan. */
+nh_status nh_evaluation_cost(double *out, const nh_domain *domain, const nh_step *step,
+                             const nh_layout *box, nh_error *err);
 
 /* The box of consecutive elements around one, with about `most` of them or fewer. */
 nh_layout nh_box_around(const nh_shape *shape, int64_t index, int64_t most);

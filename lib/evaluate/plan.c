@@ -516,6 +516,6 @@ nh_status nh_plan_make(nh_plan *out, const nh_step **to_hold, const nh_step *ste
             it =
                 (planning){out, planner, arena, err, it.status, .starts_again = it.status == NH_OK};
     }
-    *to_hold = has_stopped(&it) ? it.to_hold : nh_plan_tile(out, planner->is_slow);
+    *to_hold = has_stopped(&it) ? it.to_hold : nh_plan_tile(out, planner);
     return it.status;
 }

@@ -117,7 +117,7 @@ typedef struct {
     /* Whether a step is its first operand, or its body. */
     bool (*passes_on)(void *context, const nh_step *step);
     void *context;
-    bool is_slow; /* as in nh_domain */
+    bool is_slow, follows_terms; /* as in nh_domain */
 } nh_planner;
 
 /* Plans the elements of `step` that `box` lays out. If some step is better held whole first, or
@@ -128,7 +128,7 @@ nh_status nh_plan_make(nh_plan *out, const nh_step **to_hold, const nh_step *ste
 
 /* tiling.c: chooses each axis's tile and sets the cost. Returns a step that the loops would compute
  * so many times over that it is better held, or NULL. */
-const nh_step *nh_plan_tile(nh_plan *plan, bool is_slow);
+const nh_step *nh_plan_tile(nh_plan *plan, const nh_planner *planner);
 
 /* The most elements in a tile of these axes. */
 int64_t nh_plan_tile_size(const nh_plan *plan, const nh_order *order);

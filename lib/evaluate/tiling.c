@@ -135,6 +135,7 @@ typedef struct {
 
 typedef struct {
     const nh_plan *plan;
+    double of_term; /* of a matrix product */
     const nh_node
         *owners[NH_MOST_NODES]; /* by node: of its innermost loop, when it was last counted */
     bool is_counted[NH_MOST_NODES];
@@ -142,12 +143,12 @@ typedef struct {
     double turns[NH_MOST_NODES]; /* by node: how many times over its elements are computed */
 } costing;
 
-static double weight_of(const nh_node *node)
+static double weight_of(const costing *it, const nh_node *node)
 {
     if (node->kind != NH_COMPUTES)
         return 1;
     if (nh_node_multiplies_matrices(node))
-        return 1 + 0.1 * (double)nh_shape_count(&node->step->access.terms);
+        return 1 + it->of_term * (double)nh_shape_count(&node->step->access.terms);
     return nh_step_op(node->step)->error_class == NH_LIBRARY ? 4 : 1;
 }
 
@@ -178,7 +179,7 @@ static double count_cost(costing *it, const nh_node *node, nest loops)
         turns *= (node->moves_with & ~moved) >> loops.axes[i] & 1
                      ? 1
                      : (double)nh_axis_turns(&it->plan->axes[loops.axes[i]]);
-    double cost = turns * weight_of(node);
+    double cost = turns * weight_of(it, node);
     for (int i = 0; i < node->order.count; i++) {
         const nh_axis *axis = &it->plan->axes[node->order.axes[i]];
         cost *= (double)(node->moves_with >> node->order.axes[i] & 1 ? axis->extent : axis->tile);
@@ -200,17 +201,18 @@ enum { COST_OF_HOLDING = 24 };
 /* The exact code takes about this many times as long as loops. */
 enum { SLOWNESS = 200 };
 
-const nh_step *nh_plan_tile(nh_plan *plan, bool is_slow)
+const nh_step *nh_plan_tile(nh_plan *plan, const nh_planner *planner)
 {
     choose_tiles(plan);
     costing it;
     nest loops = {0};
     it.plan = plan;
+    it.of_term = planner->follows_terms ? 2 : 0.1;
     memset(it.is_counted, 0, (size_t)plan->count * sizeof *it.is_counted);
     memset(it.costs, 0, (size_t)plan->count * sizeof *it.costs);
     memset(it.turns, 0, (size_t)plan->count * sizeof *it.turns);
     enter(&loops, plan, &plan->root->order, NULL);
-    const double scale = is_slow ? SLOWNESS : 1;
+    const double scale = planner->is_slow ? SLOWNESS : 1;
     plan->cost = scale * count_cost(&it, plan->root, loops);
     const nh_step *best = NULL;
     double most_saved = plan->cost / 4;

@@ -20,6 +20,7 @@ struct nh_domain {
     const bool *is_given; /* may be NULL; by step from the first: so has this one */
     const nh_tile *held;  /* may be NULL; by step: what stands for a given one's result */
     bool is_slow;         /* every element takes the exact code */
+    bool follows_terms;   /* a matrix product is summed a term at a time, and not by blocks */
     bool is_of_ranges;    /* an exact element's second double is its first, and not 0 */
     /* May be NULL. Whether the step does not take operand k as it stands. */
     bool (*converts)(const nh_domain *domain, const nh_step *step, int k);

@@ -120,11 +120,15 @@ NH_API nh_status nh_check(nh_judgment **out, const nh_tensor *got, size_t got_co
                           size_t operand_count, const char *contract, nh_should_stop *should_stop,
                           void *context, nh_error *err);
 
-/* 1 if the verdict is "ok" or "divergence", and otherwise 0. These four functions accept NULL. */
+/* 1 if the verdict is "ok" or "divergence", and otherwise 0. These five functions accept NULL. */
 NH_API int nh_judgment_passed(const nh_judgment *judgment);
 
 /* "ok", "divergence", "inconclusive", "suspect" or "violation"; empty if there is none. */
 NH_API const char *nh_judgment_verdict(const nh_judgment *judgment);
+
+/* Of a pass: the least relative change of the whole result that would have failed, such as 0.002;
+ * of several results, the largest. 0 if there is none, as for zeros or integers. */
+NH_API double nh_judgment_resolution(const nh_judgment *judgment);
 
 /* The lines that the command would print, in UTF-8; empty if the verdict is "ok". It lives as long
  * as the judgment. */

@@ -181,7 +181,12 @@ static value cross_entropy_of_probabilities(nh_body *body, const value *x, doubl
                      DIV(NUMBER(smoothing), NUMBER((double)size_of(scores, it.axis))));
     const value terms =
         weighted(body, MUL(nh_log_softmax(body, scores, ALONG(it.axis)), target), it.weights);
-    return reduce(body, CALL(NEG, nh_reduced(body, NH_OP_SUM, terms, ALONG(it.axis), false)));
+    const value loss =
+        reduce(body, CALL(NEG, nh_reduced(body, NH_OP_SUM, terms, ALONG(it.axis), false)));
+    /* PyTorch counts the rows as the scores over the classes, so with no classes a mean is 0 / 0.
+     */
+    const bool is_mean = !SAYS(reduction, "sum") && !SAYS(reduction, "none");
+    return is_mean && size_of(scores, it.axis) == 0 ? DIV(loss, NUMBER(0)) : loss;
 }
 
 /* The scores are read twice, so that no step as large as they are has to be held for a gather. */

@@ -20,10 +20,10 @@ static normalised normalise(nh_body *body, value x, const nh_shape *dims, double
     return (normalised){MUL(centred, scale), mean, scale};
 }
 
-/* Either may be NULL. */
+/* Either may be NULL. Kernels join the weight to the scale first, which rounds a subnormal one. */
 static value scale_and_shift(nh_body *body, value x, value weight, value bias)
 {
-    x = weight ? nh_may_lose_infinity(body, MUL(x, weight)) : x;
+    x = weight ? nh_may_lose_infinity(body, MUL(x, nh_as_rounded(body, weight))) : x;
     return bias ? ADD(x, nh_as_rounded(body, bias)) : x;
 }
 

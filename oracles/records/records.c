@@ -106,6 +106,23 @@ static nh_label operands_label(const nh_step *step)
     return label;
 }
 
+static nh_label multiple_label(double multiple)
+{
+    return nh_label_format(multiple >= 10 && multiple < 1e6 ? "%.0f times" : "%.2g times",
+                           multiple);
+}
+
+static nh_label size_label(const nh_finding *finding)
+{
+    nh_label label =
+        nh_label_format("%s one rounding to %s", multiple_label(finding->roundings).text,
+                        nh_dtypes[finding->step->dtype].name);
+    if (finding->excess > 1)
+        nh_label_append(&label, ", and %s what all the roundings on the way give",
+                        multiple_label(finding->excess).text);
+    return label;
+}
+
 json_t *nh_record_finding(const nh_outcome *outcome, const nh_finding *finding)
 {
     const nh_trace *trace = &outcome->trace;
@@ -143,6 +160,8 @@ json_t *nh_record_finding(const nh_outcome *outcome, const nh_finding *finding)
     }
     if (finding->verdict == NH_VERDICT_SUSPECT)
         set_text(record, "usual", nh_envelope_usual_label(&finding->envelope, step->dtype).text);
+    if (finding->roundings > 0)
+        set_text(record, "size", size_label(finding).text);
     if (finding->pattern)
         set_text(record, "pattern", finding->pattern);
     return record;

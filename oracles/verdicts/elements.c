@@ -228,7 +228,7 @@ static nh_verdict judge_exactly(judging *it, unsigned grade, int64_t index)
     return element.verdict;
 }
 
-static nh_status mark_wrong(nh_subject *subject, int64_t index, nh_error *err)
+nh_status nh_subject_mark(nh_subject *subject, int64_t index, nh_error *err)
 {
     if (!subject->is_wrong) {
         subject->is_wrong = nh_arena_sparse(subject->trace->arena, subject->in.walk.elements.count,
@@ -269,12 +269,12 @@ static nh_status judge_graded(judging *it, nh_error *err)
             NH_TRY(nh_trace_poll(subject->trace, err));
         if ((is_presumed ? presume(it, grade) : judge_exactly(it, grade, index)) >=
             NH_VERDICT_SUSPECT)
-            NH_TRY(mark_wrong(subject, index, err));
+            NH_TRY(nh_subject_mark(subject, index, err));
     }
     return nh_bounder_status(it->enveloper->bounder, err);
 }
 
-static nh_status take_sample(nh_subject *subject, nh_error *err)
+nh_status nh_subject_take_sample(nh_subject *subject, nh_error *err)
 {
     enum { MOST_SAMPLED = 2048 };
     const int64_t spacing =
@@ -317,13 +317,18 @@ nh_status nh_judge_elements(nh_finding *out, nh_subject *subject, const nh_trace
                             const nh_contract *contract, nh_error *err)
 {
     *out = (nh_finding){.verdict = NH_VERDICT_OK, .step = step};
-    subject->is_wrong = NULL;
-    if (is_plainly_right(result, trace, step))
-        return NH_OK;
     subject->trace = trace;
     subject->result = result;
     subject->contract = contract;
+    subject->is_wrong = NULL;
+    subject->is_reference = is_plainly_right(result, trace, step);
+    subject->is_beyond_replicas = false;
     subject->wrong_count = subject->first_wrong = subject->sample_count = 0;
+    subject->screen = (nh_screen){.farthest = -1};
+    subject->bounder = NULL;
+    subject->in.step = step;
+    if (subject->is_reference)
+        return NH_OK;
     nh_trace_operands(&subject->in, trace, step);
     NH_TRY(nh_screen_result(&subject->screen, trace, step, result, contract, err));
     if (subject->screen.first >= subject->screen.end && trace->is_for_verdict)
@@ -349,7 +354,7 @@ nh_status nh_judge_elements(nh_finding *out, nh_subject *subject, const nh_trace
     if (out->verdict != NH_VERDICT_OK)
         describe(out, subject, &enveloper);
     NH_TRY(nh_bounder_status(enveloper.bounder, err));
-    return subject->is_wrong ? take_sample(subject, err) : NH_OK;
+    return subject->is_wrong ? nh_subject_take_sample(subject, err) : NH_OK;
 }
 
 bool nh_subject_lost_nan(const nh_subject *subject)

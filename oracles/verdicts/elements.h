@@ -20,6 +20,12 @@ typedef struct {
      * element takes, from 0 to 1. */
     double nearness;
     nh_error_size error_size; /* of all the elements that are wrong or suspect */
+    /* Their error's root mean square, over that of one rounding of each; 0 if it has none. */
+    double roundings;
+    /* If replicas found it: the same over theirs, and the share of the result that is in the error,
+     * if that is beyond them too. Otherwise 0. */
+    double excess, lean;
+    double resolution; /* of a saved result that passes; see resolution.h */
 } nh_finding;
 
 /* A result that is being judged. */
@@ -28,7 +34,9 @@ typedef struct {
     const nh_tensor *result;
     const nh_contract *contract;
     nh_operands in;
-    bool *is_wrong; /* by element: suspect or worse. NULL while there is none */
+    bool is_reference;       /* bit for bit */
+    bool is_beyond_replicas; /* and inside its envelopes */
+    bool *is_wrong;          /* by element: suspect or worse. NULL while there is none */
     int64_t wrong_count, first_wrong;
     /* The wrong elements that explanations look at: all, or of a large step some that are evenly
      * spread among them. They are in the order of nh_walk_element. */
@@ -38,11 +46,15 @@ typedef struct {
     nh_bounder *bounder; /* of a composite, under the contract */
 } nh_subject;
 
-/* Fills in both, but for the finding's pattern and explanation; of a subject with nothing wrong,
- * perhaps only `is_wrong`. Memory is the trace's arena's. */
+/* Fills in both as far as the envelopes can, but for the finding's pattern and explanation. Memory
+ * is the trace's arena's. */
 nh_status nh_judge_elements(nh_finding *out, nh_subject *subject, const nh_trace *trace,
                             const nh_step *step, const nh_tensor *result,
                             const nh_contract *contract, nh_error *err);
+
+/* Marks one more element as wrong, and once all are marked, takes the sample of them. */
+nh_status nh_subject_mark(nh_subject *subject, int64_t index, nh_error *err);
+nh_status nh_subject_take_sample(nh_subject *subject, nh_error *err);
 
 /* Whether its first wrong element should be NaN. A kernel that drops every NaN drops that of
  * sqrt(-1e-41) too, so flushing is no explanation for it. */

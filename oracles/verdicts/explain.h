@@ -23,11 +23,17 @@ bool nh_explain_by_omission(nh_explanation *out, const nh_subject *subject);
 /* Arithmetic that is narrower than was promised. */
 bool nh_explain_by_precision(nh_explanation *out, const nh_subject *subject, nh_verdict verdict);
 
+/* The same for a result that only replicas fail, which know contracts and no deviations. */
+bool nh_explain_by_contract(nh_explanation *out, const nh_subject *subject);
+
 /* Replaces or adds to `text`, the explanation so far, if the error has the form of a slip: lost
  * terms, truncation, a transposition, a factor or an offset. Memory is the trace's arena's. */
 void nh_explain_by_resemblance(nh_label *text, const nh_subject *subject);
 
 /* Whether the wrong elements have lost half the bits of even bf16. */
 bool nh_error_is_gross(const nh_subject *subject);
+
+/* Their error's root mean square, over that of rounding each once; 0 if it has none. */
+double nh_error_in_roundings(const nh_subject *subject);
 
 #endif

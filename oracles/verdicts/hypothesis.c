@@ -1,6 +1,7 @@
 #include "oracles/verdicts/hypothesis.h"
 
 #include "oracles/verdicts/composed/composed.h"
+#include "oracles/verdicts/replicas/finding.h"
 
 /* Of a large step: this many wrong elements are looked at, and if all are asked about, as many of
  * their neighbours. */
@@ -33,7 +34,7 @@ static bool all_fit(const nh_hypothesis *hypothesis, const nh_subject *subject,
     return fits;
 }
 
-bool nh_hypothesis_fits(const nh_hypothesis *hypothesis, const nh_subject *subject)
+static bool fits_envelopes(const nh_hypothesis *hypothesis, const nh_subject *subject)
 {
     const nh_step *step = subject->in.step;
     const nh_arena_mark mark = nh_arena_here(subject->trace->arena);
@@ -53,4 +54,15 @@ bool nh_hypothesis_fits(const nh_hypothesis *hypothesis, const nh_subject *subje
     fits = fits && all_fit(hypothesis, subject, &enveloper);
     nh_arena_rewind(subject->trace->arena, mark);
     return fits;
+}
+
+/* A result that only replicas fail is inside the envelopes of every weaker contract. */
+bool nh_hypothesis_fits(const nh_hypothesis *hypothesis, const nh_subject *subject)
+{
+    if (subject->is_beyond_replicas)
+        return nh_replicas_admit(subject, &hypothesis->contract);
+    const bool asks_replicas =
+        subject->in.step->body && !hypothesis->admits_suspects && !hypothesis->keeps_ranges;
+    return fits_envelopes(hypothesis, subject) &&
+           (!asks_replicas || nh_replicas_admit(subject, &hypothesis->contract));
 }

@@ -1,11 +1,14 @@
 #include "oracles/verdicts/inside.h"
 
 #include "lib/evaluate/tiled.h"
+#include "lib/parallel/threads.h"
 #include "oracles/verdicts/composed/composed.h"
 #include "oracles/verdicts/composed/flow.h"
 #include "oracles/verdicts/envelope.h"
-#include "oracles/verdicts/loops/grades.h"
 #include "oracles/verdicts/loose.h"
+#include "oracles/verdicts/outlier.h"
+#include "oracles/verdicts/replicas/spread.h"
+#include "oracles/verdicts/resolution.h"
 
 /* Only the reference tells whether a zero is a divergence. A few come of rounding near zero. */
 enum { ZEROS_ARE_ONE_IN = 256, LEAST_WORK = 1 << 20 };
@@ -36,6 +39,7 @@ typedef struct {
     nh_grading grading;
     atomic_bool has_outside;
     atomic_int_fast64_t wide, telling, zeros;
+    nh_outlier outliers[NH_MOST_THREADS];
 } tally;
 
 static void count_tile(void *context, const nh_visit *visit)
@@ -51,6 +55,8 @@ static void count_tile(void *context, const nh_visit *visit)
     const nh_inside_counts all = NH_LOOP(nh_count_inside)(&elements, &it->grading);
     if (all.counts.graded > 0 || (nh_tile_all_flags(ranges) & NH_MAY_BE_NAN))
         it->has_outside = true;
+    nh_outlier_note(&it->outliers[visit->thread], &elements, &it->grading, &visit->block,
+                    got->error);
     it->wide += all.counts.wide;
     it->telling += all.counts.telling;
     it->zeros += all.zeros;
@@ -73,7 +79,22 @@ static bool are_inputs_doubles(const nh_trace *trace)
     return true;
 }
 
-nh_status nh_is_inside_ranges(bool *out, nh_trace *trace, const nh_step *step,
+static nh_status ask_replicas(bool *passes, double *resolution, const nh_spread_question *question,
+                              nh_error *err)
+{
+    const nh_arena_mark mark = nh_arena_here(question->trace->arena);
+    nh_spread spread = {.has_run = false};
+    if (nh_has_replicas(question->trace, question->step, question->contract))
+        NH_TRY(nh_spread_find(&spread, question, err));
+    nh_arena_rewind(question->trace->arena, mark);
+    *passes = !spread.is_beyond;
+    *resolution = spread.scores.resolution;
+    return *passes ? nh_find_resolution(resolution, question->trace, question->step,
+                                        question->result, question->contract, err)
+                   : NH_OK;
+}
+
+nh_status nh_is_inside_ranges(bool *out, double *resolution, nh_trace *trace, const nh_step *step,
                               const nh_tensor *result, const nh_contract *contract, nh_error *err)
 {
     *out = !trace->has_undefined && are_inputs_doubles(trace);
@@ -87,9 +108,12 @@ nh_status nh_is_inside_ranges(bool *out, nh_trace *trace, const nh_step *step,
                 .grading = {nh_rounding_of(&nh_dtypes[step->dtype].format),
                             .least_too_wide = nh_least_too_wide(trace, step)}};
     nh_flow_domain *flow = NULL;
-    NH_TRY(nh_flow_domain_new(&flow, trace, step, &sharp, true, NH_ALL_LOOPS, err));
+    NH_TRY(nh_flow_domain_new(&flow, trace, step, &sharp, true, true, err));
     NH_TRY(nh_evaluate_tiles(&flow->evaluator, step->body, NULL, count_tile, &it, err));
     nh_arena_rewind(trace->arena, mark);
     *out = !it.has_outside && 2 * it.wide < it.telling && it.zeros <= it.telling / ZEROS_ARE_ONE_IN;
-    return NH_OK;
+    nh_spread_question question = {trace, step, result, .contract = contract};
+    for (int thread = 0; thread < NH_MOST_THREADS; thread++)
+        nh_outlier_join(&question.outlier, it.outliers[thread]);
+    return *out ? ask_replicas(out, resolution, &question, err) : NH_OK;
 }

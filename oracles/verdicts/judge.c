@@ -3,6 +3,8 @@
 #include "oracles/verdicts/control.h"
 #include "oracles/verdicts/explain.h"
 #include "oracles/verdicts/pattern.h"
+#include "oracles/verdicts/replicas/finding.h"
+#include "oracles/verdicts/resolution.h"
 
 /* What the control says of a wrong step. */
 typedef struct {
@@ -83,7 +85,9 @@ static nh_explanation explain_violation(nh_reason *reason, const nh_subject *sub
 static nh_label explain(nh_finding *finding, const nh_subject *subject, const nh_runner *runner)
 {
     nh_explanation found = {0};
-    if (finding->verdict == NH_VERDICT_SUSPECT) {
+    if (subject->is_beyond_replicas) {
+        nh_explain_by_contract(&found, subject);
+    } else if (finding->verdict == NH_VERDICT_SUSPECT) {
         if (!nh_explain_by_precision(&found, subject, finding->verdict))
             nh_explain_by_omission(&found, subject);
     } else if (finding->reason.id != nh_unwritten.id) {
@@ -92,6 +96,10 @@ static nh_label explain(nh_finding *finding, const nh_subject *subject, const nh
     }
     if (!found.reason && finding->reason.id != nh_unwritten.id)
         nh_explain_by_resemblance(&found.text, subject);
+    if (!*found.text.text && finding->lean != 0)
+        return nh_label_format("a lean %s zero, by %.2g%% on the whole",
+                               finding->lean < 0 ? "toward" : "away from",
+                               100 * fabs(finding->lean));
     return found.text;
 }
 
@@ -127,7 +135,11 @@ static nh_status judge_result(nh_finding *out, const nh_trace *trace, const nh_s
     nh_label explanation = {""};
     const nh_contract contract = nh_backend_contract_for(runner->backend, step);
     NH_TRY(nh_judge_elements(out, &subject, trace, step, result, &contract, err));
+    NH_TRY(nh_judge_by_replicas(out, &subject, err));
+    if (trace->is_for_verdict && out->verdict < NH_VERDICT_INCONCLUSIVE)
+        NH_TRY(nh_find_resolution(&out->resolution, trace, step, result, &contract, err));
     if (subject.is_wrong) {
+        out->roundings = nh_error_in_roundings(&subject);
         NH_TRY(nh_pattern_of(&pattern, subject.is_wrong, nh_step_shape(step), trace->arena, err));
         explanation = explain(out, &subject, runner);
     }

@@ -280,7 +280,7 @@ static bool explain_composite(nh_explanation *out, const nh_subject *subject, nh
     nh_hypothesis cut = unfused;
     unfused.contract.unfused = true;
     cut.contract.inputs = &nh_tf32;
-    return (verdict == NH_VERDICT_SUSPECT &&
+    return (verdict == NH_VERDICT_SUSPECT && subject->in.step->body &&
             explain(out, &unfused, subject,
                     nh_label_format("intermediates rounded to %s, or a scale folded into an "
                                     "operand, which unfused would allow",
@@ -305,4 +305,9 @@ bool nh_explain_by_precision(nh_explanation *out, const nh_subject *subject, nh_
     if (op->form == NH_COMPOSITE)
         return explain_composite(out, subject, verdict);
     return try_least_ulps(out, subject) || try_fast_math(out, subject);
+}
+
+bool nh_explain_by_contract(nh_explanation *out, const nh_subject *subject)
+{
+    return explain_composite(out, subject, NH_VERDICT_SUSPECT);
 }

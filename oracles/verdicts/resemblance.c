@@ -42,6 +42,21 @@ bool nh_error_is_gross(const nh_subject *subject)
            errors > ldexpl(values, -nh_dtypes[NH_BF16].format.precision);
 }
 
+double nh_error_in_roundings(const nh_subject *subject)
+{
+    const nh_dtype dtype = subject->in.step->dtype;
+    long double errors = 0;
+    long double places = 0;
+    for (int64_t i = 0; nh_is_float(dtype) && i < subject->sample_count; i++) {
+        const miss it = miss_at(subject, subject->sample[i]);
+        const long double place =
+            nh_unit_in_last_place(&nh_dtypes[dtype].format, fabs(it.reference));
+        errors += (long double)it.error * it.error;
+        places += it.reference == 0 ? 0 : place * place;
+    }
+    return places > 0 ? (double)fminl(sqrtl(12 * errors / places), DBL_MAX) : 0;
+}
+
 /* The last matrix product with the result's shape, or NULL. */
 static const nh_step *last_product(const nh_subject *subject)
 {

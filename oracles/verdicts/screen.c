@@ -7,6 +7,7 @@
 #include "oracles/verdicts/composed/ties.h"
 #include "oracles/verdicts/loops/ranges.h"
 #include "oracles/verdicts/loose.h"
+#include "oracles/verdicts/outlier.h"
 #include "oracles/verdicts/sums/inner.h"
 
 /* What one thread has seen, on a cache line of its own. */
@@ -16,6 +17,7 @@ typedef struct {
     int64_t farthest;
     double multiple; /* of that one */
     bool has_outside;
+    nh_outlier outlier;
 } tally;
 
 typedef enum {
@@ -129,6 +131,8 @@ static void screen_tile(void *context, const nh_visit *visit)
     if (counts.graded == 0)
         return;
     find_ranges(&elements, &rooms[RANGES], it, visit);
+    if (it->has_ranges && it->pass < AGAIN_IF_OUTSIDE)
+        nh_outlier_note(&own->outlier, &elements, &it->grading, &visit->block, rooms[GRADES].value);
     counts = NH_LOOP(nh_count_graded)(&elements, &it->grading);
     own->counts.wide += counts.wide;
     if (counts.graded == 0 && !earlier.has_flags && !it->finds_farthest)
@@ -164,7 +168,7 @@ static nh_status visit_tiles(screening *it, const nh_trace *trace, const nh_cont
     it->has_ranges = has_flow || nh_has_inner_ranges(step);
     if (has_flow) {
         nh_flow_domain *flow = NULL;
-        NH_TRY(nh_flow_domain_new(&flow, trace, step, contract, true, NH_ALL_LOOPS, err));
+        NH_TRY(nh_flow_domain_new(&flow, trace, step, contract, true, true, err));
         return nh_evaluate_tiles(&flow->evaluator, step->body, NULL, screen_tile, it, err);
     }
     nh_inner_domain sums;
@@ -193,6 +197,7 @@ static nh_status run_pass(tally *all, screening *it, const nh_trace *trace,
         all->counts.wide += own->counts.wide;
         all->counts.telling += own->counts.telling;
         all->has_outside |= own->has_outside;
+        nh_outlier_join(&it->screen->outlier, own->outlier);
         if (own->multiple > all->multiple ||
             (own->multiple == all->multiple && own->farthest < all->farthest)) {
             all->multiple = own->multiple;
@@ -221,10 +226,11 @@ static nh_grading grading_of(const nh_trace *trace, const nh_step *step)
 nh_status nh_screen_result(nh_screen *out, const nh_trace *trace, const nh_step *step,
                            const nh_tensor *result, const nh_contract *contract, nh_error *err)
 {
-    *out = (nh_screen){NULL, 0, nh_step_element_count(step), -1, true};
+    *out = (nh_screen){NULL, 0, nh_step_element_count(step), -1, .are_most_too_wide = true};
     if (!nh_is_worth_tiles(step) || nh_step_op(step)->error_class == NH_RESIDUAL)
         return NH_OK;
-    *out = (nh_screen){nh_arena_sparse(trace->arena, out->end, 1, err), out->end, 0, -1, true};
+    *out = (nh_screen){nh_arena_sparse(trace->arena, out->end, 1, err), out->end, 0, -1,
+                       .are_most_too_wide = true};
     if (!out->grades)
         return NH_NO_MEMORY;
     const nh_contract sharp = nh_sharper_contract(contract);

@@ -12,6 +12,7 @@ typedef struct {
     int64_t first, end; /* no grade but 0 lies beyond these */
     int64_t farthest;   /* the element that takes most of its range, or -1 */
     bool are_most_too_wide;
+    nh_outlier outlier; /* in the narrowest of its ranges */
 } nh_screen;
 
 /* Memory is the trace's arena's. */

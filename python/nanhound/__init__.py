@@ -4,6 +4,7 @@ from ._check import assert_correct
 from ._command import get_include
 from ._error import NumericalError
 from ._kernel import kernel
+from ._result import Result
 from ._watch import explain, watch
 
-__all__ = ["NumericalError", "assert_correct", "explain", "get_include", "kernel", "watch"]
+__all__ = ["NumericalError", "Result", "assert_correct", "explain", "get_include", "kernel", "watch"]

@@ -6,16 +6,21 @@ import re
 
 from . import _library
 from ._arrays import borrow
+from ._result import Result
 
 _TOLERANCES = ("atol", "rtol", "tol", "rel", "abs", "decimal")
 
 
-def assert_correct(got: object, formula: str, /, *, contract: str = "", **operands: object) -> None:
+def assert_correct(
+    got: object, formula: str, /, *, contract: str = "", **operands: object
+) -> Result:
     """Asserts that `got` is a right answer for `formula`, as in (c, "a @ b", a=a, b=b).
 
     `got` and the operands are NumPy or DLPack arrays on any device, and an operand may be a Python
     number. For a formula that ends in several results, as in "x - m, m", `got` is a tuple.
     `contract` has the options of `nanhound check --contract`, such as "inputs=tf32".
+
+    The Result says how small an error would have shown.
 
     Raises AssertionError, with the explanation, if the result is wrong, suspect or cannot be
     judged; TypeError for an operand that is no array; ValueError for a wrong formula or contract,
@@ -42,6 +47,7 @@ def assert_correct(got: object, formula: str, /, *, contract: str = "", **operan
     judgment = _library.check(result, "".join(literals) + formula.strip(), arrays, contract)
     if not judgment.passed:
         raise (AssertionError if judgment.is_judged else ValueError)(judgment.report)
+    return Result(judgment.resolution)
 
 
 def _is_number(operand: object) -> bool:

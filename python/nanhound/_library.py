@@ -23,6 +23,7 @@ class Judgment(NamedTuple):
     is_judged: bool  # otherwise the report is of bad input
     passed: bool
     report: str
+    resolution: float | None
 
 
 @functools.cache
@@ -33,7 +34,8 @@ def _library() -> ctypes.CDLL:
         *(pointer, text, ctypes.c_size_t, text, text, ctypes.c_size_t),
         *(text, _SHOULD_STOP, pointer, pointer),
     )
-    for name, result in (("passed", ctypes.c_int), ("report", text), ("free", None)):
+    results = {"passed": ctypes.c_int, "resolution": ctypes.c_double, "report": text, "free": None}
+    for name, result in results.items():
         function = getattr(library, f"nh_judgment_{name}")
         function.argtypes, function.restype = (pointer,), result
     return library
@@ -74,13 +76,14 @@ def check(got: list[Array], formula: str, operands: dict[str, Array], contract: 
         )
         report = library.nh_judgment_report(judgment).decode(errors="replace").rstrip()
         passed = library.nh_judgment_passed(judgment)
+        resolution = library.nh_judgment_resolution(judgment)
     finally:
         library.nh_judgment_free(judgment)
     if raised:
         raise raised[0]
     if status == _NO_MEMORY:
         raise MemoryError("the system has too little memory for this verdict")
-    return Judgment(status == 0, bool(passed), report)
+    return Judgment(status == 0, bool(passed), report, resolution or None)
 
 
 def _encoded(text: str) -> bytes:

@@ -175,8 +175,9 @@ static void add_clean(const telling *self, json_t *run)
     const json_t *result = json_object_get(self->record, "result");
     json_t *entry = nh_entry_add(
         self->entries, "clean", "note",
-        result ? nh_sentence("%s is a right answer, in %s", nh_json_string(result, "name"),
-                             nh_counted(nh_json_integer(result, "elements"), "element").text)
+        result ? nh_sentence("%s is a right answer, in %s%s", nh_json_string(result, "name"),
+                             nh_counted(nh_json_integer(result, "elements"), "element").text,
+                             nh_resolution_phrase(result).text)
                : json_string("No NaN, Inf or lost value reaches an output"));
     json_object_set(entry, "evidence", json_object_get(run, "evidence"));
     json_object_set(entry, "run", run);

@@ -124,15 +124,15 @@ START_TEST(fused_steps_give_the_same_reference)
 }
 END_TEST
 
-static nh_tile ranges_of(const nh_trace *trace, bool is_usual, nh_looping looping,
-                         const nh_layout *box)
+static nh_tile ranges_of(const nh_trace *trace, bool is_usual, bool has_loops, const nh_layout *box)
 {
     static nh_contract contract;
     const nh_step *step = trace->program->steps[trace->program->count - 1];
     nh_flow_domain *domain = NULL;
     nh_tile ranges;
     nh_contract_add_anywhere(&contract);
-    NH_MUST(nh_flow_domain_new(&domain, trace, step, &contract, is_usual, looping, &nh_test_error));
+    NH_MUST(
+        nh_flow_domain_new(&domain, trace, step, &contract, is_usual, has_loops, &nh_test_error));
     NH_MUST(nh_evaluate_box(&ranges, &domain->evaluator, step->body, box ? box : &step->layout,
                             &nh_test_arena, &nh_test_error));
     return ranges;
@@ -144,8 +144,8 @@ START_TEST(loops_give_the_ranges_of_the_exact_code)
     const nh_program program = program_of(_i);
     const nh_trace trace = trace_with(LAST_BUILD, &program, &(nh_runner){.fuses = true});
     const nh_tensor *reference = &trace.records[program.count - 1].reference;
-    const nh_tile slow = ranges_of(&trace, false, NH_NO_LOOPS, NULL);
-    const nh_tile fast = ranges_of(&trace, false, NH_ALL_LOOPS, NULL);
+    const nh_tile slow = ranges_of(&trace, false, false, NULL);
+    const nh_tile fast = ranges_of(&trace, false, true, NULL);
     for (int i = 0; i < slow.count; i++) {
         const nh_range a = nh_ranges_at(&fast, i);
         const nh_range b = nh_ranges_at(&slow, i);
@@ -166,11 +166,11 @@ START_TEST(ranges_have_the_same_bits_everywhere)
     const nh_trace trace = trace_with(FIRST_BUILD, &program, &(nh_runner){.fuses = true});
     nh_vectors_use(NH_VECTORS_PORTABLE);
     nh_threads_limit(1);
-    const nh_tile first = ranges_of(&trace, true, NH_ALL_LOOPS, NULL);
+    const nh_tile first = ranges_of(&trace, true, true, NULL);
     nh_threads_limit(3);
     for (nh_vectors vectors = FIRST_BUILD; vectors <= LAST_BUILD; vectors++) {
         nh_vectors_use(vectors);
-        const nh_tile other = ranges_of(&trace, true, NH_ALL_LOOPS, NULL);
+        const nh_tile other = ranges_of(&trace, true, true, NULL);
         const size_t bytes = (size_t)first.count * sizeof(double);
         ck_assert_msg(memcmp(first.low, other.low, bytes) == 0 &&
                           memcmp(first.high, other.high, bytes) == 0,
@@ -183,11 +183,11 @@ START_TEST(a_box_has_the_ranges_of_its_elements)
 {
     const nh_program program = program_of(_i);
     const nh_trace trace = trace_with(LAST_BUILD, &program, &(nh_runner){.fuses = true});
-    const nh_tile all = ranges_of(&trace, false, NH_ALL_LOOPS, NULL);
+    const nh_tile all = ranges_of(&trace, false, true, NULL);
     for (int64_t most = 1; most < all.count; most = 9 * most + 2) {
         const nh_layout box =
             nh_box_around(nh_step_shape(program.steps[program.count - 1]), all.count * 2 / 3, most);
-        const nh_tile part = ranges_of(&trace, false, NH_ALL_LOOPS, &box);
+        const nh_tile part = ranges_of(&trace, false, true, &box);
         for (int i = 0; i < part.count; i++) {
             const nh_range whole = nh_ranges_at(&all, box.offset + i);
             if (part.low[i] != whole.low &&

@@ -23,7 +23,7 @@ struct nh_bounder {
     const nh_step *exact; /* the composite, if it needs no ranges */
     nh_choices *choices;
     const nh_contract *contract;
-    block usual, legal, closer; /* the last looks at the terms of one element */
+    block usual, legal;
     double least_too_wide;
     bool are_most_too_wide, keeps_to_usual;
     nh_status status;
@@ -53,8 +53,8 @@ double nh_least_too_wide(const nh_trace *trace, const nh_step *step)
 static bool find_range(nh_range *out, nh_bounder *it, block *from, int64_t index)
 {
     if (it->status == NH_OK && (index < from->first || index >= from->first + from->ranges.count)) {
-        const bool goes_on = from->ranges.count > 0 && index > from->first &&
-                             index < from->first + 64 * from->size && from != &it->closer;
+        const bool goes_on =
+            from->ranges.count > 0 && index > from->first && index < from->first + 64 * from->size;
         from->size *= goes_on && from->size < LARGEST_BLOCK ? 4 : 1;
         const nh_layout box = nh_box_around(nh_step_shape(it->step), index, from->size);
         nh_arena_rewind(&from->arena, (nh_arena_mark){0});
@@ -93,12 +93,9 @@ static bool find_bounds(nh_bounds *out, nh_bounder *it, int64_t index, const nh_
     }
     if (!find_range(&out->usual, it, &it->usual, index))
         return false;
-    if (!it->keeps_to_usual && !holds(&out->usual, dtype, got)) {
-        if (!find_range(&wide, it, &it->legal, index) ||
-            (it->closer.domain && holds(&wide, dtype, got) &&
-             !find_range(&out->usual, it, &it->closer, index)))
-            return false;
-    }
+    if (!it->keeps_to_usual && !holds(&out->usual, dtype, got) &&
+        !find_range(&wide, it, &it->legal, index))
+        return false;
     out->legal = out->usual;
     nh_range_join(&out->legal, &wide);
     const bool may_be_zero =
@@ -132,26 +129,23 @@ static void release(void *arena)
 }
 
 static nh_status block_init(block *out, const nh_bounder *it, const nh_contract *contract,
-                            bool is_usual, nh_looping looping, int64_t size, nh_error *err)
+                            bool is_usual, int64_t size, nh_error *err)
 {
     nh_arena *arena = it->trace->arena;
     *out = (block){.arena = {.cap = arena->cap - arena->used, .has_option = arena->has_option},
                    .size = size};
     NH_TRY(nh_arena_adopt(arena, &out->arena, release, err));
-    return nh_flow_domain_new(&out->domain, it->trace, it->step, contract, is_usual, looping, err);
+    return nh_flow_domain_new(&out->domain, it->trace, it->step, contract, is_usual,
+                              nh_is_large(it->step), err);
 }
 
 static nh_status start_blocks(nh_bounder *it, const nh_contract *contract, nh_error *err)
 {
     const bool is_large = nh_is_large(it->step);
-    const nh_looping looping = is_large ? NH_ALL_LOOPS : NH_NO_LOOPS;
     const int64_t share = nh_step_element_count(it->step) / FIRST_BLOCK + 1;
     const int64_t size = !is_large ? LARGEST_BLOCK : share < FIRST_BLOCK ? share : FIRST_BLOCK;
-    NH_TRY(block_init(&it->usual, it, contract, true, looping, size, err));
-    NH_TRY(block_init(&it->legal, it, contract, false, looping, size, err));
-    return is_large && it->usual.domain->has_looks
-               ? block_init(&it->closer, it, contract, true, NH_LOOPS_BUT_LOOKS, 1, err)
-               : NH_OK;
+    NH_TRY(block_init(&it->usual, it, contract, true, size, err));
+    return block_init(&it->legal, it, contract, false, size, err);
 }
 
 nh_status nh_bounder_new(nh_bounder **out, const nh_trace *trace, const nh_step *step,

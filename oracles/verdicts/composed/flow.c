@@ -8,18 +8,33 @@
 #include "oracles/verdicts/loops/ranges.h"
 #include <float.h>
 
+void nh_flow_narrow(nh_tile *ranges, const nh_flow *flow, const nh_format *format, int roundings,
+                    int which)
+{
+    if (flow->narrows)
+        flow->narrows(ranges, flow, format, which);
+    nh_ranges_keep(ranges,
+                   nh_keeping_of(format, flow->narrows ? 0 : roundings, flow->contract->flushes));
+}
+
 void nh_flow_store(nh_tile *ranges, const nh_flow *flow, double roundings, bool may_flush)
 {
     const bool flushes = may_flush || flow->contract->flushes;
     nh_ranges_keep(ranges, nh_keeping_of(flow->working, roundings, flushes));
     if (flow->narrow)
-        nh_ranges_keep(ranges, nh_keeping_of(flow->narrow, 1, flushes));
+        nh_flow_narrow(ranges, flow, flow->narrow, 1, NH_OWN_RESULT);
+    if (flow->narrow && may_flush && !flow->narrows)
+        nh_ranges_keep(ranges, nh_flushing_of(flow->narrow));
 }
 
 void nh_flow_fold(nh_tile *ranges, const nh_flow *flow)
 {
-    if (flow->is_wide)
-        nh_flow_store(ranges, flow, NH_ROUNDINGS_OF_A_MAP, false);
+    if (!flow->is_wide)
+        return;
+    nh_ranges_keep(ranges,
+                   nh_keeping_of(flow->working, NH_ROUNDINGS_OF_A_MAP, flow->contract->flushes));
+    if (flow->narrow)
+        nh_flow_narrow(ranges, flow, flow->narrow, 1, NH_FOLDED_OPERAND);
 }
 
 nh_range nh_flow_apply(const nh_flow *flow, nh_op op, const nh_range *a, const nh_range *b)
@@ -73,13 +88,11 @@ static nh_status flow_init(nh_flow *flow, const nh_flow_domain *it, const nh_ste
     flow->working = &nh_dtypes[nh_working_dtype(flow->dtype)].format;
     flow->accumulator = it->contract->accumulator ? it->contract->accumulator : flow->working;
     flow->narrow = is_normwise ? NULL : narrow_format(flow, it);
-    flow->has_loops = it->looping != NH_NO_LOOPS && is_narrow;
+    flow->has_loops = it->has_loops && is_narrow;
     if (nh_step_op(step)->form == NH_MAP)
         nh_flow_prepare_map(flow);
     if (nh_step_op(step)->form == NH_SUM)
         NH_TRY(nh_flow_prepare_sum(flow, err));
-    flow->sums_by_loops = flow->has_loops && (it->looping == NH_ALL_LOOPS ||
-                                              !(flow->may_have_usual || flow->has_weights));
     return NH_OK;
 }
 
@@ -94,6 +107,14 @@ static bool may_be_narrowed(const nh_flow *flow, int k)
     return nh_step_op(operand->storage)->form == NH_INPUT;
 }
 
+/* PyTorch narrows a number that it adds, also where the sum is the formula's last step. */
+static const nh_format *stored_format(const nh_flow *flow)
+{
+    const bool adds_halves =
+        !nh_flow_is_built_in(flow) && nh_step_has(flow->step, NH_ADDS) && nh_is_half(flow->dtype);
+    return flow->narrow || !adds_halves ? flow->narrow : &nh_dtypes[flow->dtype].format;
+}
+
 static void narrow_operand(nh_tile *ranges, const nh_flow *flow, int k)
 {
     const bool is_number =
@@ -103,7 +124,7 @@ static void narrow_operand(nh_tile *ranges, const nh_flow *flow, int k)
                                         !is_number  ? &nh_dtypes[flow->step->converted[k]].format
                                         : is_stored ? &nh_dtypes[flow->dtype].format
                                                     : NULL,
-                                        flow->narrow};
+                                        stored_format(flow)};
     const nh_dtype from = flow->step->operands[k]->dtype;
     for (int i = 0; i < NH_COUNT(formats); i++) {
         if (formats[i] && !nh_format_holds(formats[i], from))
@@ -400,7 +421,7 @@ static void release(void *evaluator)
 }
 
 nh_status nh_flow_domain_new(nh_flow_domain **out, const nh_trace *trace, const nh_step *composite,
-                             const nh_contract *contract, bool is_usual, nh_looping looping,
+                             const nh_contract *contract, bool is_usual, bool has_loops,
                              nh_error *err)
 {
     const int count = composite->index - composite->first_inner;
@@ -417,7 +438,7 @@ nh_status nh_flow_domain_new(nh_flow_domain **out, const nh_trace *trace, const 
                            composite,
                            contract,
                            is_usual,
-                           .looping = looping};
+                           .has_loops = has_loops};
     NH_TRY(nh_arena_adopt(trace->arena, &it->evaluator, release, err));
     NH_TRY(NH_NEW(it->owners, count, trace->arena, err));
     NH_TRY(NH_NEW(it->flows, count, trace->arena, err));
@@ -431,7 +452,6 @@ nh_status nh_flow_domain_new(nh_flow_domain **out, const nh_trace *trace, const 
             is_spoilt[step->target->storage->index - composite->first_inner] = true;
         NH_TRY(flow_init(&it->flows[i], it, step, err));
         it->domain.is_slow |= !it->flows[i].has_loops;
-        it->has_looks |= it->flows[i].may_have_usual || it->flows[i].has_weights;
     }
     *out = it;
     return NH_OK;

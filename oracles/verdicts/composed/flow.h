@@ -7,8 +7,8 @@
  * an operand, which rounds it. A result outside the wide one is a violation. One outside the tight
  * one is suspect, unless the contract is `unfused`.
  *
- * Both are worst cases but for the first and the last sum of a formula. Probabilistic bounds do not
- * compose: repeated values make errors add up. */
+ * Both are worst cases, since bounds by probability do not compose. Replicas tell what is likely.
+ */
 #ifndef NH_VERDICTS_COMPOSED_FLOW_H
 #define NH_VERDICTS_COMPOSED_FLOW_H
 
@@ -22,10 +22,6 @@ enum { NH_ROUNDINGS_OF_A_MAP = 2 };
 
 typedef struct nh_flow nh_flow;
 
-/* How much is done by loops. They give the same ranges but for their last bits, except that they
- * take a sum's roundings for independent, where a look at its terms may allow it more. */
-typedef enum { NH_NO_LOOPS, NH_LOOPS_BUT_LOOKS, NH_ALL_LOOPS } nh_looping;
-
 /* The domain of one of the two envelopes. */
 typedef struct {
     nh_domain domain;
@@ -33,8 +29,7 @@ typedef struct {
     const nh_step *composite;
     const nh_contract *contract;
     bool is_usual;
-    nh_looping looping;
-    bool has_looks; /* some step might gain from one */
+    bool has_loops; /* they give the same ranges, but for their last bits */
     const nh_format *narrowest;
     const nh_step **owners; /* by step, from the first inner one */
     nh_flow *flows;         /* the same */
@@ -42,13 +37,18 @@ typedef struct {
 
 /* It points into itself. It is cleared when the trace's arena is rewound. */
 nh_status nh_flow_domain_new(nh_flow_domain **out, const nh_trace *trace, const nh_step *composite,
-                             const nh_contract *contract, bool is_usual, nh_looping looping,
+                             const nh_contract *contract, bool is_usual, bool has_loops,
                              nh_error *err);
 
 /* The least and the largest of some magnitudes. */
 typedef struct {
     double least, most;
 } nh_scales;
+
+/* Which of a step's values is rounded to a narrow format. */
+enum { NH_OWN_RESULT = -1, NH_FOLDED_OPERAND };
+
+typedef void nh_narrowing(nh_tile *ranges, const nh_flow *flow, const nh_format *format, int which);
 
 /* One inner step. */
 struct nh_flow {
@@ -63,11 +63,15 @@ struct nh_flow {
     const nh_format *working, *accumulator;
     const nh_format *narrow; /* that its result may be rounded to as well, or NULL */
     const nh_format *narrowest;
-    int reordered; /* of an addition: the roundings that another order may add to an addend */
+    /* If not NULL, it makes each rounding to a narrow format, for which the ranges then leave no
+     * room. */
+    nh_narrowing *narrows;
+    const void *context; /* of that */
+    int reordered;       /* of an addition: the roundings that another order may add to an addend */
     /* Of a sum. */
     nh_scales scale; /* of all of it, which may be folded into its factors */
-    bool may_rescale, may_have_usual, has_weights;
-    bool sums_by_loops;
+    bool may_rescale;
+    int left_narrowings; /* of a product: how often its first factor may be rounded to its dtype */
     /* Of a convolution that may be computed by transforms. */
     double input_reach; /* by which each input may as well be off */
     bool spreads_nan;
@@ -84,11 +88,18 @@ static inline bool nh_flow_is_built_in(const nh_flow *flow)
     return nh_step_is_widened(flow->owner);
 }
 
+/* What values can become through `roundings` to a format that is narrower than the working one. */
+void nh_flow_narrow(nh_tile *ranges, const nh_flow *flow, const nh_format *format, int roundings,
+                    int which);
+
 /* What exact results can become through `roundings` in the working format, and then as stored. */
 void nh_flow_store(nh_tile *ranges, const nh_flow *flow, double roundings, bool may_flush);
 
 /* Operands into which a scale may have been folded. */
 void nh_flow_fold(nh_tile *ranges, const nh_flow *flow);
+
+/* The format of a product's factors, if tensor cores may sum it with truncation; otherwise NULL. */
+const nh_format *nh_flow_truncated_factors(const nh_flow *flow, const nh_step *step);
 
 /* An elementwise op in the flow's arithmetic, before rounding. `b` may be NULL. */
 nh_range nh_flow_apply(const nh_flow *flow, nh_op op, const nh_range *a, const nh_range *b);

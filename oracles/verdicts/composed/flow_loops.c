@@ -4,13 +4,12 @@
 #include "lib/evaluate/totals.h"
 #include "oracles/verdicts/composed/flow_sums.h"
 #include "oracles/verdicts/loops/ranges.h"
-#include "oracles/verdicts/sums/usual.h"
 
 typedef struct {
     uint64_t version; /* of the tile that the first group is about */
     double *centres, *radii, *magnitudes, *packed;
     const double *values;
-    nh_sizes sizes, radius_sizes, squares;
+    nh_sizes sizes, radius_sizes;
     double *chunk_totals;
     /* By row or column, over all the chunks so far. */
     double *largest, *totals, *flags;
@@ -24,7 +23,7 @@ typedef struct {
     bool is_exact;
     nh_totals ends[2];
     factor factors[2];
-    double *sizes, *radii, *squares;
+    double *sizes, *radii;
 } workspace;
 
 static bool start_array(double **array, const workspace *it)
@@ -106,12 +105,11 @@ static bool make_factor_room(workspace *it, int k, bool is_exact)
         nh_factor_room(spread[i], walker, it->node, k);
     return nh_sizes_room(&to->sizes, walker, it->node, k) &&
            (!k || nh_factor_room(&to->packed, walker, it->node, k)) &&
-           (is_exact || nh_sizes_room(&to->radius_sizes, walker, it->node, k)) &&
-           (!it->flow->has_weights || nh_sizes_room(&to->squares, walker, it->node, k));
+           (is_exact || nh_sizes_room(&to->radius_sizes, walker, it->node, k));
 }
 
 static void prepare_factor(factor *to, const nh_tile *tile, nh_chunk_size size, int k,
-                           bool has_weights, bool has_loss)
+                           bool has_loss)
 {
     const double *magnitudes = tile->is_exact ? tile->low : to->magnitudes;
     nh_sizing_loop *const take_sizes = NH_LOOP(nh_take_sizes);
@@ -122,8 +120,6 @@ static void prepare_factor(factor *to, const nh_tile *tile, nh_chunk_size size, 
         take_sizes(&to->radius_sizes, to->radii, size, k, false);
     }
     take_sizes(&to->sizes, magnitudes, size, k, false);
-    if (has_weights)
-        take_sizes(&to->squares, to->values, size, k, true);
     if (k)
         NH_LOOP(nh_pack)(to->packed, to->values, size);
     memset(to->chunk_totals, 0, (size_t)nh_line_count(size, k) * sizeof(double));
@@ -139,7 +135,7 @@ static bool take_factor(workspace *it, const nh_chunk *chunk, int k, bool has_lo
     if (to->version != version && !make_factor_room(it, k, tile->is_exact))
         return false;
     if (to->version != version)
-        prepare_factor(to, tile, chunk->size, k, it->flow->has_weights, has_loss);
+        prepare_factor(to, tile, chunk->size, k, has_loss);
     to->version = version;
     for (int line = 0; line < nh_line_count(chunk->size, k); line++) {
         const bool is_first = chunk->number == 1;
@@ -165,8 +161,6 @@ static void multiply_chunk(workspace *it, const nh_chunk *chunk)
         multiply_sizes(it->radii, &left->radius_sizes, &right->sizes, chunk->size);
     if (!chunk->right->is_exact)
         multiply_sizes(it->radii, &left->sizes, &right->radius_sizes, chunk->size);
-    if (it->flow->has_weights)
-        multiply_sizes(it->squares, &left->squares, &right->squares, chunk->size);
 }
 
 /* A sum of magnitudes far below the product of the largest factors may owe all to NH_LEAST_SIZE. */
@@ -205,8 +199,7 @@ static bool multiply(workspace *it, nh_chunk_size *size, bool has_loss)
 {
     nh_tile *out = it->out;
     nh_chunk chunk = {0};
-    if (!start_array(&it->sizes, it) || !start_array(&it->radii, it) ||
-        (it->flow->has_weights && !start_array(&it->squares, it)))
+    if (!start_array(&it->sizes, it) || !start_array(&it->radii, it))
         return false;
     memset(out->low, 0, (size_t)out->count * sizeof *out->low);
     while (nh_chunk_next(&chunk, it->walker, it->node)) {
@@ -217,8 +210,6 @@ static bool multiply(workspace *it, nh_chunk_size *size, bool has_loss)
         return false;
     *size = chunk.size;
     mark_by_factors(it, chunk.size);
-    if (it->flow->has_weights)
-        nh_weights_least_reach(it->squares, it->flow, out->low, it->sizes, it->squares, out->count);
     memcpy(out->high, out->low, (size_t)out->count * sizeof *out->low);
     if (!it->is_exact)
         NH_LOOP(nh_move_ends)(out->low, out->high, it->radii, 1 + NH_SIZES_ERROR, out->count);
@@ -237,7 +228,7 @@ static void allow_factor_loss(workspace *it, nh_chunk_size size, double loss)
     NH_LOOP(nh_move_ends)(it->out->low, it->out->high, it->radii, loss, it->out->count);
 }
 
-static nh_summing summing_of(const workspace *it, int64_t terms, bool has_usual)
+static nh_summing summing_of(const workspace *it, int64_t terms)
 {
     const nh_flow *flow = it->flow;
     const bool is_product = nh_node_multiplies_matrices(it->node);
@@ -254,10 +245,6 @@ static nh_summing summing_of(const workspace *it, int64_t terms, bool has_usual)
         .least_size = underflow * 0x1p10,
         .most_size = flow->accumulator->max / 4 /
                      nh_flow_sums_joined(flow, nh_shape_count(&flow->step->access.terms)),
-        .additions = has_usual && nu < 0.5 ? nh_usual_additions((double)terms) : 0,
-        .unit = unit,
-        .of_size = nh_scaled(2, -flow->working->precision) + is_product * unit,
-        .of_total = nh_scaled(1, -nh_dtypes[flow->step->dtype].format.precision),
     };
 }
 
@@ -290,7 +277,7 @@ static void finish(workspace *it, int64_t terms)
 
 /* scale * total + addend_scale * addend, with two roundings of each. False unless the scales are
  * ordinary numbers. */
-static bool add_addends(workspace *it, bool has_usual, const nh_summing *how)
+static bool add_addends(workspace *it, const nh_summing *how)
 {
     const nh_flow *flow = it->flow;
     const nh_sum *form = nh_step_op(flow->step)->sum;
@@ -314,7 +301,6 @@ static bool add_addends(workspace *it, bool has_usual, const nh_summing *how)
                 fabs(scales[1]) +
             (beta.high - beta.low)};
     const double *high = nh_ranges_high(c);
-    has_usual &= c->is_exact && alpha.low == alpha.high && beta.low == beta.high;
     for (int i = 0; i < out->count; i++) {
         const double addend = scales[1] == 0 ? 0 : (c->low[i] + high[i]) / 2;
         const double addend_radius = scales[1] == 0 ? 0 : (high[i] - c->low[i]) / 2;
@@ -325,9 +311,7 @@ static bool add_addends(workspace *it, bool has_usual, const nh_summing *how)
         const double worst = fabs(scales[0]) * radius + fabs(scales[1]) * addend_radius +
                              shares[0] * (fabs(total) + radius) +
                              shares[1] * (fabs(addend) + addend_radius);
-        const double usual = nh_usual_reach(how, size, centre);
-        const double reach =
-            size == 0 ? 0 : (has_usual && usual < worst ? usual : worst) + 2 * how->underflow;
+        const double reach = size == 0 ? 0 : worst + 2 * how->underflow;
         out->low[i] = size < how->most_size ? centre - reach : NAN;
         out->high[i] = centre + reach;
     }
@@ -335,11 +319,10 @@ static bool add_addends(workspace *it, bool has_usual, const nh_summing *how)
 }
 
 /* What is legal counts the terms to a stretch's end, and what is usual those to its start. */
-static void widen_running(workspace *it, bool has_usual)
+static void widen_running(workspace *it)
 {
     for (nh_stretch at = {0}; nh_stretch_next(&at, it->walker, it->node);) {
-        const nh_summing how =
-            summing_of(it, it->flow->is_usual ? at.start + 1 : at.end, has_usual);
+        const nh_summing how = summing_of(it, it->flow->is_usual ? at.start + 1 : at.end);
         for (ptrdiff_t line = 0, first = at.first; line < at.lines; line++, first += at.pitch)
             NH_LOOP(nh_widen_sums)
         (it->out->low + first, it->out->high + first, it->sizes + first, &how, at.count);
@@ -375,19 +358,15 @@ void nh_flow_sum_by_loops(nh_tile *out, nh_walker *walker, const nh_node *node, 
     it->is_exact = true;
     if (!(is_product ? multiply(it, &size, loss > 0) : sum_plainly(it)))
         return;
-    const bool has_usual = flow->may_have_usual && it->is_exact &&
-                           !(is_product && nh_is_narrow_float(step->converted[0]));
-    nh_summing how = summing_of(it, terms, has_usual && !has_addend);
+    nh_summing how = summing_of(it, terms);
     if (step->access.running_stride)
-        widen_running(it, has_usual);
+        widen_running(it);
     else
         NH_LOOP(nh_widen_sums)(out->low, out->high, it->sizes, &how, out->count);
     if (loss > 0)
         allow_factor_loss(it, size, loss);
-    if (flow->has_weights)
-        NH_LOOP(nh_move_ends)(out->low, out->high, it->squares, 1, out->count);
-    how = summing_of(it, terms + 1, has_usual);
-    if (has_addend && !add_addends(it, how.additions > 0, &how))
+    how = summing_of(it, terms + 1);
+    if (has_addend && !add_addends(it, &how))
         nh_ranges_doubt_all(out);
     mark_ends(out);
     if (!isinf(how.rounding))

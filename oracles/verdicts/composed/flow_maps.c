@@ -46,9 +46,12 @@ static void cast_to_float(nh_tile *ranges, const nh_flow *flow)
     const nh_step *step = flow->step;
     const nh_format *format = &nh_dtypes[step->dtype].format;
     nh_ranges_spread(ranges);
-    if (!nh_is_fp8(step->dtype) && !step->args.saturate)
+    const bool is_plain = !nh_is_fp8(step->dtype) && !step->args.saturate;
+    if (is_plain && flow->narrows && flow->narrow == format)
+        nh_flow_narrow(ranges, flow, format, 1, NH_OWN_RESULT);
+    else if (is_plain && !(flow->narrows && nh_is_half(step->dtype)))
         nh_ranges_cover_rounded(ranges, format, true);
-    for (int i = 0; (nh_is_fp8(step->dtype) || step->args.saturate) && i < ranges->count; i++)
+    for (int i = 0; !is_plain && i < ranges->count; i++)
         nh_ranges_set(ranges, i, cast_one(flow, nh_ranges_at(ranges, i)));
     if (flow->contract->flushes)
         nh_ranges_keep(ranges, nh_flushing_of(format));
@@ -117,6 +120,30 @@ static int count_addends(const nh_flow *flow, const nh_step *step, int most)
     return left + count_addends(flow, step->operands[1], most - left);
 }
 
+/* Of x + x * w, or of x * (1 + w), each of which a kernel may compute for the other. */
+static bool may_be_distributed(const nh_flow *flow)
+{
+    const nh_step *step = flow->step;
+    for (int k = 0; k < 2; k++) {
+        const nh_step *one = step->operands[k];
+        const nh_step *other = step->operands[!k];
+        if (other->index >= flow->owner->first_inner &&
+            nh_op_multiplies_elements(nh_step_op(other)) &&
+            (other->operands[0] == one || other->operands[1] == one))
+            return true;
+        const bool adds_one = nh_step_is_literal(one) &&
+                              other->storage->index < flow->owner->first_inner &&
+                              nh_scalar_real(one->args.number.dtype, one->args.number.value) == 1;
+        for (int i = step->index + 1; adds_one && i < flow->owner->index; i++) {
+            const nh_step *reader = flow->trace->program->steps[i];
+            if (nh_op_multiplies_elements(nh_step_op(reader)) &&
+                (reader->operands[0]->storage == step || reader->operands[1]->storage == step))
+                return true;
+        }
+    }
+    return false;
+}
+
 /* A chain such as a + b + c is a sum, so it may be taken in any order. Then each addend can meet
  * every rounding but the last, whatever it cancels with in the formula's order. */
 static int reordered_roundings(const nh_flow *flow)
@@ -131,7 +158,7 @@ static int reordered_roundings(const nh_flow *flow)
             (reader->operands[0] == last || reader->operands[1] == last))
             last = reader;
     }
-    return count_addends(flow, last, LONGEST_CHAIN) - 2;
+    return count_addends(flow, last, LONGEST_CHAIN) - 2 + may_be_distributed(flow);
 }
 
 void nh_flow_prepare_map(nh_flow *flow)

@@ -3,10 +3,6 @@
 #include "lib/evaluate/loops/estimates.h"
 #include "oracles/verdicts/composed/flow_sums.h"
 
-/* In roundings to f32, which have 24 bits. A tensor core truncates, so a term may lose four of
- * them, and one for fp8 keeps only 14 bits; sums/summation.c has the argument for both. */
-enum { PER_TERM_ON_A_CORE = 4, PER_FP8_TERM = PER_TERM_ON_A_CORE << (24 - 14) };
-
 /* Beyond this many terms in a run, its partial sums grow as fast as their errors average out. */
 enum { SETTLED_RUN = 128 };
 
@@ -27,19 +23,19 @@ static double fp8_run(const nh_flow *flow)
 long double nh_quantised_roundings(const nh_flow *flow, int64_t count)
 {
     const double terms = (double)nh_contract_roundings(flow->contract, count);
-    const double each = has_cores(flow) ? PER_TERM_ON_A_CORE : 1;
+    const double each = has_cores(flow) ? NH_PER_TERM_ON_A_CORE : 1;
     const double run = fp8_run(flow);
     if (!flow->is_usual || count == 0)
-        return each * terms + PER_FP8_TERM * run;
-    return fmin(each * terms, PER_TERM_ON_A_CORE * 16 * sqrt(terms)) +
-           PER_FP8_TERM * sqrt(run * fmin(run, SETTLED_RUN) / (double)count);
+        return each * terms + NH_PER_FP8_TERM * run;
+    return fmin(each * terms, NH_PER_TERM_ON_A_CORE * 16 * sqrt(terms)) +
+           NH_PER_FP8_TERM * sqrt(run * fmin(run, SETTLED_RUN) / (double)count);
 }
 
 /* Terms of one sign each lose up to 2^-13 of the partial sum. On average they lose half of that,
  * and the partial sum is half of the run's. */
 double nh_quantised_lean(const nh_flow *flow)
 {
-    return flow->is_usual ? fp8_run(flow) * PER_FP8_TERM / 8 : 0;
+    return flow->is_usual ? fp8_run(flow) * NH_PER_FP8_TERM / 8 : 0;
 }
 
 /* A kernel may multiply a scale by its factor, by the other scale or by a partial sum. None of

@@ -4,16 +4,14 @@
 #include "lib/evaluate/terms.h"
 #include "lib/evaluate/values.h"
 #include "oracles/verdicts/accuracy.h"
-#include "oracles/verdicts/envelope.h"
 #include "oracles/verdicts/loops/ranges.h"
 #include <float.h>
-#include <string.h>
 
 /* Beyond one for each term: its product, and a mean's count, reciprocal and product. */
 enum { EXTRA_ROUNDINGS = 4 };
 
-/* For each term. A tensor core truncates, and a norm may rescale its sum. */
-enum { ROUNDINGS_ON_A_TENSOR_CORE = 4, ROUNDINGS_IN_A_NORM = 4 };
+/* For each term, since a norm may rescale its sum. */
+enum { ROUNDINGS_IN_A_NORM = 4 };
 
 static const nh_range one = {.low = 1, .high = 1};
 static const nh_scales unscaled = {1, 1};
@@ -27,12 +25,21 @@ typedef struct {
     double largest_factor;
 } summation;
 
-static bool truncates(const nh_flow *flow, const nh_step *step)
+const nh_format *nh_flow_truncated_factors(const nh_flow *flow, const nh_step *step)
 {
     const nh_dtype factors = nh_flow_is_built_in(flow) ? flow->dtype : step->converted[0];
-    return nh_step_multiplies_matrices(step) && flow->contract->tensor_cores &&
-           !flow->contract->pedantic &&
-           (flow->contract->inputs || nh_working_dtype(factors) != factors);
+    if (!nh_step_multiplies_matrices(step) || !flow->contract->tensor_cores ||
+        flow->contract->pedantic)
+        return NULL;
+    return nh_working_dtype(factors) != factors ? &nh_dtypes[factors].format
+                                                : flow->contract->inputs;
+}
+
+static double roundings_of_a_term(const nh_flow *flow, const nh_step *step)
+{
+    if (!nh_flow_truncated_factors(flow, step))
+        return 1;
+    return nh_is_fp8(step->converted[0]) ? NH_PER_FP8_TERM : NH_PER_TERM_ON_A_CORE;
 }
 
 /* In practice the roundings do not all lean one way, and that is all that is asked of them here:
@@ -45,7 +52,7 @@ double nh_flow_joining(const nh_flow *flow, const nh_step *sum)
     const double terms = (double)nh_contract_roundings(
         flow->contract, nh_shape_count(&sum->access.terms) + sum->hints.roundings);
     const double roundings = flow->is_usual ? fmin(terms, 16 * sqrt(terms)) : terms;
-    return roundings * (truncates(flow, sum) ? ROUNDINGS_ON_A_TENSOR_CORE : 1);
+    return roundings * (nh_flow_truncated_factors(flow, sum) ? NH_PER_TERM_ON_A_CORE : 1);
 }
 
 /* Multiplies `out` by the scales in operand k of `reader`. Zeros and NaNs move no limit, so they
@@ -103,8 +110,9 @@ static bool follows_exponentials(const nh_flow *flow)
     return false;
 }
 
-/* Only the wide envelope has a use for the scales. Attention multiplies its values by weights that
- * every fast kernel first narrows to the values' dtype, so the tight one allows for that. */
+/* Only the wide envelope has a use for the scales. Fast kernels for attention fold the scale into
+ * the queries and narrow the weights, and may divide by the total of those, so the tight one allows
+ * for that. */
 nh_status nh_flow_prepare_sum(nh_flow *flow, nh_error *err)
 {
     const nh_step *step = flow->step;
@@ -116,11 +124,8 @@ nh_status nh_flow_prepare_sum(nh_flow *flow, nh_error *err)
     if (is_product && flow->is_wide && form->scale != NH_NO_OPERAND)
         NH_TRY(take_scales(&flow->scale, flow->trace, step, form->scale, false, err));
     flow->may_rescale = flow->is_wide && follows_exponentials(flow);
-    flow->may_have_usual = flow->is_usual && !is_scaled(flow->scale) &&
-                           !nh_flow_is_built_in(flow) && nh_is_float(step->dtype) &&
-                           !truncates(flow, step);
-    flow->has_weights = is_product && !flow->is_wide && nh_is_half(flow->dtype) &&
-                        step == flow->owner->body && (nh_step_op(flow->owner)->traits & NH_SHIFTS);
+    if (is_product && nh_is_half(flow->dtype) && nh_step_has(flow->owner, NH_SHIFTS))
+        flow->left_narrowings = step == flow->owner->body ? 2 : 1;
     return nh_flow_prepare_transforms(flow, err);
 }
 
@@ -148,8 +153,12 @@ bool nh_flow_treat_factor(nh_tile *ranges, const nh_flow *flow, int k)
         nh_ranges_keep(ranges, nh_keeping_of(cut, 2, flow->contract->flushes));
     if (ranges && is_narrowed)
         nh_ranges_keep(ranges, nh_keeping_of(flow->accumulator, 1, flow->contract->flushes));
+    const bool is_stored = k == 0 && flow->left_narrowings > 0 && !flow->is_wide;
+    if (ranges && is_stored)
+        nh_flow_narrow(ranges, flow, &nh_dtypes[flow->dtype].format, flow->left_narrowings,
+                       NH_FOLDED_OPERAND);
     const bool is_transformed = k == form->cofactor && nh_flow_treat_transformed(ranges, flow);
-    return is_absolute || is_folded || is_cut || is_narrowed || is_transformed;
+    return is_absolute || is_folded || is_cut || is_narrowed || is_stored || is_transformed;
 }
 
 static double magnitude(const nh_range *range)
@@ -158,8 +167,7 @@ static double magnitude(const nh_range *range)
     return isfinite(larger) ? larger : 0;
 }
 
-/* Returns whether its factors are each one value. */
-static bool add_term(summation *it, int64_t term)
+static void add_term(summation *it, int64_t term)
 {
     const nh_range a = nh_ranges_at(&it->operands[it->form->factor], term);
     const nh_range b = it->form->cofactor == NH_NO_OPERAND
@@ -171,7 +179,6 @@ static bool add_term(summation *it, int64_t term)
     it->cofactor_total += sizes[1];
     it->largest_factor = larger > it->largest_factor ? larger : it->largest_factor;
     nh_range_sum_add(&it->terms, &a, &b);
-    return nh_range_is_one_value(&a) && nh_range_is_one_value(&b);
 }
 
 /* A sum that is unusual for one term mostly has ordinary ones beside it. False if these are not. */
@@ -203,34 +210,24 @@ static bool add_run(summation *it, int64_t first, int count)
     return true;
 }
 
-/* Returns whether their factors are each one value. A run with another term is halved. */
-static bool add_terms(summation *it, int64_t first, int64_t end)
+/* A run with an unusual term is halved. */
+static void add_terms(summation *it, int64_t first, int64_t end)
 {
     enum { SHORTEST_RUN = 8 };
     const int64_t count = end - first;
-    bool are_exact = true;
-    if (it->flow->has_loops && nh_is_float(it->flow->step->dtype) && count >= SHORTEST_RUN) {
-        if (count > NH_LONGEST_RUN || !add_run(it, first, (int)count)) {
-            are_exact = add_terms(it, first, first + count / 2);
-            return add_terms(it, first + count / 2, end) && are_exact;
-        }
-        for (int k = 0; k < it->flow->step->operand_count; k++) {
-            const nh_tile *terms = &it->operands[k];
-            are_exact = are_exact && ((k != it->form->factor && k != it->form->cofactor) ||
-                                      memcmp(terms->low + first, terms->high + first,
-                                             (size_t)count * sizeof(double)) == 0);
-        }
-        return are_exact;
+    if (!it->flow->has_loops || !nh_is_float(it->flow->step->dtype) || count < SHORTEST_RUN) {
+        for (int64_t term = first; term < end; term++)
+            add_term(it, term);
+    } else if (count > NH_LONGEST_RUN || !add_run(it, first, (int)count)) {
+        add_terms(it, first, first + count / 2);
+        add_terms(it, first + count / 2, end);
     }
-    for (int64_t term = first; term < end; term++)
-        are_exact &= add_term(it, term);
-    return are_exact;
 }
 
 /* In roundings of the accumulator. A few partial sums in a half type are usual, as with atomic
  * adds, and in practice they do not all lean one way. Many do real harm, and a bound that allowed
  * them, or that grew with the magnitudes of a long sum, could fail nothing. */
-static long double stored_roundings(const nh_flow *flow, int64_t count)
+long double nh_flow_stored_roundings(const nh_flow *flow, int64_t count)
 {
     enum { MOST_STORED_SUMS = 32, MOST_TERMS = 256 };
     const nh_hints *hints = &flow->step->hints;
@@ -242,12 +239,12 @@ static long double stored_roundings(const nh_flow *flow, int64_t count)
     return ldexpl(flow->is_usual ? fmin(stored, 2 * sqrt(stored)) : stored, lost_bits);
 }
 
-/* Whether a long sum's roundings grow only with the root of their number in practice. The worst
- * case of a mean of four million terms is a quarter of it. */
+/* Whether a long sum's roundings grow only with the root of their number in practice. Replicas
+ * allow for one that is made term by term, which no kernel does with millions of terms. */
 static bool is_unbiased(const nh_flow *flow)
 {
     return flow->is_usual && flow->accumulator->precision >= FLT_MANT_DIG &&
-           !truncates(flow, flow->step);
+           !nh_flow_truncated_factors(flow, flow->step);
 }
 
 /* An online softmax rescales its totals whenever it meets a larger term. At worst that adds a
@@ -257,9 +254,9 @@ long double nh_flow_roundings(const nh_flow *flow, int64_t count)
     const double zero = 0;
     if (flow->step->hints.is_quantised)
         return nh_quantised_roundings(flow, count) + EXTRA_ROUNDINGS;
-    long double each = truncates(flow, flow->step) ? ROUNDINGS_ON_A_TENSOR_CORE
-                       : nh_step_op(flow->step)->sum->finish == NH_FINISH_ROOT ? ROUNDINGS_IN_A_NORM
-                                                                               : 1;
+    long double each = nh_step_op(flow->step)->sum->finish == NH_FINISH_ROOT
+                           ? ROUNDINGS_IN_A_NORM
+                           : roundings_of_a_term(flow, flow->step);
     if (flow->may_rescale)
         each += 2 + ldexpl(nh_accuracy_reach(flow->contract, NH_OP_EXP,
                                              nh_working_dtype(flow->dtype), &zero, 1),
@@ -267,7 +264,7 @@ long double nh_flow_roundings(const nh_flow *flow, int64_t count)
     const long double terms =
         nh_contract_roundings(flow->contract, count + flow->step->hints.roundings);
     return each * (is_unbiased(flow) ? fminl(terms, 64 * sqrtl(terms)) : terms) +
-           stored_roundings(flow, count) + EXTRA_ROUNDINGS;
+           nh_flow_stored_roundings(flow, count) + EXTRA_ROUNDINGS;
 }
 
 double nh_flow_sums_joined(const nh_flow *flow, int64_t count)
@@ -287,9 +284,10 @@ static void widen(nh_range *range, long double reach)
 long double nh_flow_factor_loss(const nh_flow *flow, long double roundings)
 {
     long double lost = 0;
-    if (truncates(flow, flow->step))
+    if (nh_flow_truncated_factors(flow, flow->step))
         lost += ldexpl(roundings, 1 - flow->accumulator->precision) *
-                nh_format_min_normal(flow->narrowest);
+                fmax(nh_format_min_normal(flow->narrowest),
+                     nh_format_min_normal(nh_flow_truncated_factors(flow, flow->step)));
     if (flow->scale.least < 1 && flow->scale.least != 0)
         lost += nh_flow_smallest_kept(flow, flow->narrowest) / flow->scale.least;
     return lost;
@@ -380,28 +378,6 @@ static nh_range range_of_sum(const summation *it)
                                               : total;
 }
 
-/* A sum of exact operands has a bound on its usual error, as it would outside a formula. Worst-case
- * steps carry that on; nothing probabilistic is composed. Its ends are values of the dtype, so they
- * are moved out by the rounding that a fused kernel need not do, and by that of a folded scale. */
-static void keep_to_usual(nh_range *range, const summation *it, nh_enveloper *enveloper,
-                          int64_t index)
-{
-    const nh_flow *flow = it->flow;
-    const nh_format *format = &nh_dtypes[flow->step->dtype].format;
-    nh_envelope envelope;
-    if (!nh_range_is_finite(range))
-        return;
-    nh_envelope_of(&envelope, enveloper, index, 0);
-    nh_range usual = {.low = (double)envelope.usual_low, .high = (double)envelope.usual_high};
-    if (!nh_range_is_finite(&usual))
-        return;
-    usual = nh_range_rounded(usual, format, 2);
-    widen(&usual, nh_flow_smallest_kept(flow, format) +
-                      ldexpl(it->terms.sizes[0] + it->terms.sizes[1], -flow->working->precision));
-    range->low = fmax(range->low, usual.low);
-    range->high = fmin(range->high, usual.high);
-}
-
 /* One element, or each along a running total's line. */
 static void sum_one(void *context, int element, const nh_tile *operands)
 {
@@ -410,34 +386,19 @@ static void sum_one(void *context, int element, const nh_tile *operands)
     const nh_step *step = flow->step;
     summation it = {flow, nh_step_op(step)->sum, operands, .largest_factor = 0};
     const int64_t terms = is_left_out(&it, it.form->scale) ? 0 : operands[it.form->factor].count;
-    bool has_usual = flow->may_have_usual;
-    nh_operands in;
-    nh_enveloper enveloper;
-    for (int k = 0; has_usual && k < step->operand_count; k++) {
-        const nh_range other = nh_term_operands(step) >> k & 1 ? one : other_operand(&it, k);
-        has_usual = nh_range_is_one_value(&other);
-    }
-    if (has_usual) {
-        nh_operands_of_terms(&in, step, operands);
-        nh_enveloper_init(&enveloper, &in, flow->contract, NULL);
-    }
     const bool is_running = step->access.running_stride;
     for (int64_t along = 0; along < (is_running ? terms : 1); along++) {
-        has_usual &= add_terms(&it, is_running ? along : 0, is_running ? along + 1 : terms);
-        nh_range range = range_of_sum(&it);
-        if (flow->has_weights)
-            widen(&range, nh_weights_reach(at->walker, flow, operands));
-        if (has_usual)
-            keep_to_usual(&range, &it, &enveloper, along);
-        nh_ranges_set(at->out, nh_reduction_place(at->walker, at->node, element, along), range);
+        add_terms(&it, is_running ? along : 0, is_running ? along + 1 : terms);
+        nh_ranges_set(at->out, nh_reduction_place(at->walker, at->node, element, along),
+                      range_of_sum(&it));
     }
 }
 
 void nh_flow_sum(nh_tile *out, nh_walker *walker, const nh_node *node)
 {
     const nh_flow *flow = nh_flow_of(walker->domain, node->step);
-    const bool is_by_loops = flow->sums_by_loops && nh_is_float(node->step->dtype) &&
-                             !node->indexed && nh_shape_count(&node->step->access.terms) > 0;
+    const bool is_by_loops = flow->has_loops && nh_is_float(node->step->dtype) && !node->indexed &&
+                             nh_shape_count(&node->step->access.terms) > 0;
     if (is_by_loops)
         nh_flow_sum_by_loops(out, walker, node, flow);
     else

@@ -4,8 +4,15 @@
 
 #include "oracles/verdicts/composed/flow.h"
 
+/* In roundings to f32, which have 24 bits. A tensor core truncates, so a term may lose four of
+ * them, and one for fp8 keeps only 14 bits; sums/summation.c has the argument for both. */
+enum { NH_PER_TERM_ON_A_CORE = 4, NH_PER_FP8_TERM = NH_PER_TERM_ON_A_CORE << (24 - 14) };
+
 /* The most roundings that one of `count` terms can meet. */
 long double nh_flow_roundings(const nh_flow *flow, int64_t count);
+
+/* Those of them that stand for partial sums in a half type. */
+long double nh_flow_stored_roundings(const nh_flow *flow, int64_t count);
 
 /* How many sums like this one a kernel may take as one, whose partial sums overflow sooner. */
 double nh_flow_sums_joined(const nh_flow *flow, int64_t count);
@@ -42,13 +49,5 @@ double nh_quantised_lean(const nh_flow *flow);
 /* flow_transforms.c: for a convolution, as the `prepare` and `treat` of flow.h. */
 nh_status nh_flow_prepare_transforms(nh_flow *flow, nh_error *err);
 bool nh_flow_treat_transformed(nh_tile *inputs, const nh_flow *flow);
-
-/* flow_weights.c: how far the narrowing of a product's first factors moves one element in practice.
- */
-double nh_weights_reach(nh_walker *walker, const nh_flow *flow, const nh_tile *factors);
-
-/* The least that this can be, from the element's sums of magnitudes and of squares. */
-void nh_weights_least_reach(double *out, const nh_flow *flow, const double *totals,
-                            const double *sizes, const double *squares, int count);
 
 #endif

@@ -1,6 +1,7 @@
 #include "oracles/verdicts/loops/grades.h"
 
 #include "oracles/verdicts/composed/composed.h"
+#include "oracles/verdicts/loops/ranges.h"
 
 #define INLINED inline __attribute__((always_inline))
 
@@ -97,6 +98,33 @@ double NH_THIS_BUILD(nh_grade)(uint8_t *restrict grades, double *restrict multip
         grades[i] = (uint8_t)(is_equal ? 0 : grade);
         multiples[i] = is_equal || !(multiple < INFINITY) ? 0 : multiple;
         largest = nh_f64_bits(multiples[i]) > largest ? nh_f64_bits(multiples[i]) : largest;
+    }
+    return nh_f64_of(largest);
+}
+
+/* Twice the element's distance from the centre of its range, beyond half a last place. */
+static INLINED double beyond_rounding(nh_graded it, int i, double min_normal, double unit)
+{
+    const double binade = nh_binade_of(fabs(it.got[i]));
+    return fabs(2 * it.got[i] - it.low[i] - it.high[i]) -
+           (binade > min_normal ? binade : min_normal) * unit;
+}
+
+double NH_THIS_BUILD(nh_take_shares)(double *restrict shares, const nh_graded *elements,
+                                     const nh_grading *how, double least)
+{
+    const nh_graded it = *elements;
+    const double min_normal = how->rounding.min_normal;
+    const double unit = how->rounding.shift * DBL_EPSILON;
+    const double nearly = least * (1 - 0x1p-40);
+    int64_t any = 0;
+    uint64_t largest = 0;
+    for (int i = 0; i < it.count; i++)
+        any |= beyond_rounding(it, i, min_normal, unit) > nearly * (it.high[i] - it.low[i]);
+    for (int i = 0; any && i < it.count; i++) {
+        const double share = beyond_rounding(it, i, min_normal, unit) / (it.high[i] - it.low[i]);
+        shares[i] = share > 0 && share < INFINITY ? share : 0;
+        largest = nh_f64_bits(shares[i]) > largest ? nh_f64_bits(shares[i]) : largest;
     }
     return nh_f64_of(largest);
 }

@@ -56,4 +56,19 @@ typedef double nh_grading_loop(uint8_t *restrict grades, double *restrict multip
                                const nh_graded *elements, const nh_grading *how);
 NH_DECLARE_LOOP(nh_grading_loop, nh_grade);
 
+/* The element that strays most within its range. It starts zeroed. Of equal ones it is the first,
+ * so it depends on no order of tiles. */
+typedef struct {
+    int64_t index;
+    /* Its distance from the range's centre, less what its last rounding can give, over the radius.
+     */
+    double share;
+} nh_outlier;
+
+/* Sets each element's share, as in nh_outlier, and returns the largest; or returns 0 if none is as
+ * large as `least`. It needs no reference. */
+typedef double nh_sharing_out_loop(double *restrict shares, const nh_graded *elements,
+                                   const nh_grading *how, double least);
+NH_DECLARE_LOOP(nh_sharing_out_loop, nh_take_shares);
+
 #endif

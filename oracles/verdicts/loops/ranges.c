@@ -226,9 +226,7 @@ void NH_THIS_BUILD(nh_widen_sums)(double *restrict low, double *restrict high, c
         const double centre = (low[i] + high[i]) / 2;
         const double size = sizes[i];
         const double worst = (high[i] - low[i]) / 2 * it.spread + size * it.rounding;
-        const double usual = nh_usual_reach(&it, size, centre);
-        const double reach =
-            size == 0 ? 0 : (it.additions > 0 ? smaller(usual, worst) : worst) + it.underflow;
+        const double reach = size == 0 ? 0 : worst + it.underflow;
         const bool is_ordinary = (size == 0 || size > it.least_size) && size < it.most_size;
         low[i] = is_ordinary ? centre - reach : NAN;
         high[i] = centre + reach;

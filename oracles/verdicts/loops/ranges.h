@@ -71,20 +71,11 @@ typedef struct {
     double underflow;
     double least_size,
         most_size; /* a sum of magnitudes beyond these, but 0, gets a NaN for its ends */
-    /* If `additions` is not 0, it reaches no further than so many half places of its largest
-     * partial sum, and the two shares more. */
-    double additions, unit, of_size, of_total;
 } nh_summing;
 
 static inline double nh_binade_of(double size)
 {
     return nh_f64_of(nh_f64_bits(size) & nh_f64_bits(INFINITY));
-}
-
-static inline double nh_usual_reach(const nh_summing *how, double size, double total)
-{
-    return how->additions * how->unit * nh_binade_of((size + fabs(total)) / 2) +
-           how->of_size * size + how->of_total * fabs(total);
 }
 
 typedef void nh_sum_widening_loop(double *restrict low, double *restrict high, const double *sizes,

@@ -41,11 +41,6 @@ static double additions_for(double spread, double count)
     return sqrt(12 * fmax(spread, count)) + count / NH_FINE_BINS;
 }
 
-double nh_usual_additions(double count)
-{
-    return additions_for(0, count);
-}
-
 /* The roundings that are not additions count in full. */
 static long double rounding_for(double spread, const nh_summation *rules, const nh_sum_bound *bound,
                                 const nh_terms *terms, const nh_terms *addend)

@@ -33,9 +33,6 @@ static inline bool nh_has_usual_rounding(const nh_summation *rules)
 long double nh_usual_rounding(const nh_summation *rules, const nh_sum_bound *bound,
                               const nh_terms *terms, const nh_terms *addend);
 
-/* How many times one addition's error the sum of `count` independent ones can be. */
-double nh_usual_additions(double count);
-
 /* The least that this can be for `count` terms, as a share of the sum of their magnitudes. */
 double nh_least_usual_rounding(const nh_summation *rules, const nh_sum_bound *bound, int64_t count);
 

@@ -87,7 +87,7 @@ class _OfNumPy(ComplexSide):
         self.framework = framework
         self.ops = {it: framework.ops[it] for it in _AS_FOR_REALS.split() if it in framework.ops}
         self.ops |= {
-            "conj": np.conj,
+            "conj": self.conj,
             "angle": self.angle,
             "flip": lambda x, dims: np.flip(x, dims),
             "roll": lambda x, shifts, dims=None: np.roll(x, shifts, dims),
@@ -97,6 +97,11 @@ class _OfNumPy(ComplexSide):
             self.ops["sign"] = np.sign
             for name in _TRANSFORMS:
                 self.ops[name] = functools.partial(self.transform, name)
+
+    def conj(self, x: Array) -> Array:
+        if x.dtype == bool:
+            raise NotImplementedError("NumPy takes a bool for an i8 in conj")
+        return self.np.conj(x)
 
     def angle(self, x: Array) -> Array:
         if not self.np.iscomplexobj(x):

@@ -1,0 +1,222 @@
+#include "oracles/verdicts/replicas/finding.h"
+
+#include "oracles/verdicts/composed/composed.h"
+#include "oracles/verdicts/replicas/spread.h"
+
+/* A pass means something if an error of this share of the result would have shown. */
+#define COARSEST_RESOLUTION 0.25
+
+static const nh_tensor *reference_of(const nh_subject *subject)
+{
+    return &nh_trace_record(subject->trace, subject->in.step)->reference;
+}
+
+/* A campaign wants no resolution, and so few small errors could raise no alarm. */
+static bool is_near_reference(const nh_subject *subject)
+{
+    enum { MOST_ELEMENTS = 256 };
+    const nh_step *step = subject->in.step;
+    const double share =
+        nh_scaled(nh_is_half(step->dtype) ? 2 : 16, -nh_dtypes[step->dtype].format.precision);
+    if (nh_step_element_count(step) > MOST_ELEMENTS)
+        return false;
+    for (int64_t i = 0; i < nh_step_element_count(step); i++) {
+        const double reference = nh_tensor_real(reference_of(subject), i);
+        if (fabs(nh_tensor_real(subject->result, i) - reference) > share * fabs(reference))
+            return false;
+    }
+    return true;
+}
+
+static nh_spread_question question_of(const nh_subject *subject, const nh_contract *contract)
+{
+    return (nh_spread_question){subject->trace, subject->in.step, subject->result, contract,
+                                .outlier = subject->screen.outlier};
+}
+
+bool nh_replicas_admit(const nh_subject *subject, const nh_contract *contract)
+{
+    const nh_arena_mark mark = nh_arena_here(subject->trace->arena);
+    nh_spread_question question = question_of(subject, contract);
+    nh_spread spread;
+    nh_error ignored;
+    question.needs_no_proof = true;
+    const bool admits =
+        !nh_has_replicas(subject->trace, question.step, contract) ||
+        (nh_spread_find(&spread, &question, &ignored) == NH_OK && !spread.is_beyond);
+    nh_arena_rewind(subject->trace->arena, mark);
+    return admits;
+}
+
+/* The squares of the errors and of the reference's values, along one row or column. */
+typedef struct {
+    double errors, values;
+} line_error;
+
+static nh_status measure_lines(line_error **rows, line_error **columns, const nh_subject *subject,
+                               int64_t width, nh_error *err)
+{
+    const int64_t count = nh_step_element_count(subject->in.step);
+    NH_TRY(NH_NEW(*rows, count / width, subject->trace->arena, err));
+    NH_TRY(NH_NEW(*columns, width, subject->trace->arena, err));
+    for (int64_t first = 0, row = 0, column = 0; first < count; first += NH_LONGEST_RUN) {
+        double got[NH_LONGEST_RUN];
+        double right[NH_LONGEST_RUN];
+        const int length = nh_run_length(first, count);
+        NH_LOOP(nh_load)(got, subject->result->dtype, subject->result->data, first, length);
+        NH_LOOP(nh_load)(right, subject->result->dtype, reference_of(subject)->data, first, length);
+        for (int i = 0; i < length; i++) {
+            const double error = got[i] - right[i];
+            line_error *const lines[] = {*rows + row, *columns + column};
+            for (int k = 0; k < 2 && isfinite(error); k++) {
+                lines[k]->errors += error * error;
+                lines[k]->values += right[i] * right[i];
+            }
+            row += ++column == width;
+            column = column == width ? 0 : column;
+        }
+    }
+    return NH_OK;
+}
+
+static double share_of(line_error line)
+{
+    return line.values > 0 ? line.errors / line.values : 0;
+}
+
+/* The share from which a line counts as wrong: a quarter of the error of the one that is known to
+ * be, if that leaves the others well apart. Otherwise 0. */
+static double least_wrong_share(const line_error *lines, int64_t count, int64_t known)
+{
+    const double least = share_of(lines[known]) / 16;
+    int64_t near = 0;
+    int64_t below = 0;
+    for (int64_t i = 0; i < count; i++) {
+        below += share_of(lines[i]) < least;
+        near += share_of(lines[i]) < least && share_of(lines[i]) >= least / 2;
+    }
+    return 8 * near < below ? least : 0;
+}
+
+/* Only a box has replicas, so the rest of the result is held against the reference. */
+static nh_status mark_lines(nh_subject *subject, int64_t known, nh_error *err)
+{
+    const nh_shape *shape = nh_step_shape(subject->in.step);
+    const int64_t width = shape->rank > 0 ? shape->dims[shape->rank - 1] : 1;
+    const int64_t height = nh_shape_count(shape) / width;
+    line_error *rows = NULL;
+    line_error *columns = NULL;
+    NH_TRY(measure_lines(&rows, &columns, subject, width, err));
+    const double least[] = {least_wrong_share(rows, height, known / width),
+                            least_wrong_share(columns, width, known % width)};
+    for (int64_t row = 0; row < height; row++) {
+        for (int64_t column = 0; share_of(rows[row]) >= least[0] && column < width; column++) {
+            if (share_of(columns[column]) >= least[1])
+                NH_TRY(nh_subject_mark(subject, row * width + column, err));
+        }
+    }
+    return NH_OK;
+}
+
+static nh_status mark_elements(nh_subject *subject, const nh_spread *spread, nh_error *err)
+{
+    for (int i = 0; i < spread->box.rows * spread->box.columns; i++) {
+        const int64_t index = nh_layout_place(&spread->box.layout, i);
+        const double error = nh_tensor_real(subject->result, index) - spread->ideal[i];
+        if (fabs(error) > spread->scores.reaches[i] && isfinite(error))
+            NH_TRY(nh_subject_mark(subject, index, err));
+    }
+    return NH_OK;
+}
+
+static nh_status find_envelope(nh_envelope *out, const nh_subject *subject, int64_t index,
+                               nh_error *err)
+{
+    nh_enveloper enveloper;
+    nh_enveloper_init(&enveloper, &subject->in, subject->contract, NULL);
+    NH_TRY(nh_bounder_new(&enveloper.bounder, subject->trace, subject->in.step, subject->contract,
+                          err));
+    nh_envelope_of(out, &enveloper, index, nh_tensor_real(reference_of(subject), index));
+    return nh_bounder_status(enveloper.bounder, err);
+}
+
+static nh_status make_suspect(nh_finding *finding, nh_subject *subject, const nh_spread *spread,
+                              nh_error *err)
+{
+    const nh_step *step = subject->in.step;
+    const nh_scores *scores = &spread->scores;
+    const nh_format *format = &nh_dtypes[step->dtype].format;
+    const int64_t index = nh_layout_place(&spread->box.layout, scores->worst);
+    const double ideal = spread->ideal[scores->worst];
+    const double reach = scores->reaches[scores->worst];
+    const bool is_sparse = scores->prospects[NH_BY_WHOLE] < 1 &&
+                           scores->prospects[NH_BY_LINE] < 1 && scores->prospects[NH_BY_SLOPE] < 1;
+    NH_TRY(is_sparse ? mark_elements(subject, spread, err) : mark_lines(subject, index, err));
+    *finding = (nh_finding){
+        NH_VERDICT_SUSPECT,
+        step,
+        nh_unusual_error,
+        subject->wrong_count,
+        !is_sparse || spread->box.rows * (int64_t)spread->box.columns < nh_step_element_count(step),
+        index,
+        .nearness = finding->nearness,
+        .error_size = nh_error_size_of(step->dtype, nh_tensor_real(subject->result, index),
+                                       nh_tensor_real(reference_of(subject), index), reach),
+        .excess = is_sparse ? scores->worst_excess : scores->excess,
+        .lean = scores->scores[NH_BY_SLOPE] > 1 ? scores->slope : 0,
+    };
+    NH_TRY(find_envelope(&finding->envelope, subject, index, err));
+    finding->allowed = nh_envelope_label(&finding->envelope, step->dtype);
+    finding->envelope.usual_low = nh_round(format, ideal - reach).value.real;
+    finding->envelope.usual_high = nh_round(format, ideal + reach).value.real;
+    subject->is_beyond_replicas = true;
+    subject->screen =
+        (nh_screen){NULL, 0, nh_step_element_count(step), -1, .outlier = subject->screen.outlier};
+    return nh_subject_take_sample(subject, err);
+}
+
+/* Replicas have nothing to say of a NaN or an Inf. */
+static bool has_specials_of_reference(const nh_subject *subject)
+{
+    for (int64_t turn = -1, index = 0; nh_subject_next(&turn, &index, subject);) {
+        if (isfinite(nh_tensor_real(subject->result, index)) !=
+            isfinite(nh_tensor_real(reference_of(subject), index)))
+            return false;
+    }
+    return true;
+}
+
+/* The element that was in doubt must be one that they judged. */
+static bool settles(const nh_spread *spread, const nh_subject *subject, int64_t index)
+{
+    bool is_judged = false;
+    for (int i = 0; i < spread->box.rows * spread->box.columns; i++)
+        is_judged |=
+            nh_layout_place(&spread->box.layout, i) == index && !isnan(spread->scores.reaches[i]);
+    return is_judged && spread->scores.resolution < COARSEST_RESOLUTION &&
+           has_specials_of_reference(subject);
+}
+
+nh_status nh_judge_by_replicas(nh_finding *finding, nh_subject *subject, nh_error *err)
+{
+    const bool is_in_doubt = finding->verdict == NH_VERDICT_INCONCLUSIVE;
+    const bool is_asked = is_in_doubt || subject->trace->is_for_verdict;
+    if (finding->verdict >= NH_VERDICT_SUSPECT || !(is_asked || !subject->is_reference) ||
+        !nh_has_replicas(subject->trace, subject->in.step, subject->contract) ||
+        (!is_asked && is_near_reference(subject)))
+        return NH_OK;
+    nh_spread_question question = question_of(subject, subject->contract);
+    nh_spread spread;
+    if (is_in_doubt && question.outlier.share == 0)
+        question.outlier.index = finding->index;
+    question.outlier.share = is_in_doubt ? 1 : question.outlier.share;
+    NH_TRY(nh_spread_find(&spread, &question, err));
+    if (!spread.has_run)
+        return NH_OK;
+    if (spread.is_beyond && !subject->is_reference)
+        return make_suspect(finding, subject, &spread, err);
+    if (is_in_doubt && settles(&spread, subject, question.outlier.index))
+        *finding = (nh_finding){NH_VERDICT_OK, finding->step, .nearness = finding->nearness};
+    finding->resolution = spread.scores.resolution;
+    return NH_OK;
+}

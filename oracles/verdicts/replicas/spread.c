@@ -1,0 +1,143 @@
+/* A few replicas pass nearly every right result. An alarm needs fresh ones, since those few were
+ * chosen for their alarm. Their number is doubled until they prove it, or it is clear that they
+ * will not. */
+#include "oracles/verdicts/replicas/spread.h"
+
+enum { FIRST_REPLICAS = 8, FEWEST_FRESH = 16 };
+
+/* More replicas are asked for if all of them might come this near to an alarm. */
+#define LEAST_PROSPECT 0.8
+
+/* A box is given more elements if the errors in it are this large, and yet prove nothing. */
+#define DOUBTFUL_ROOT_MEAN_SQUARE 1.25
+
+/* Costly replicas are left out unless an element takes this much of its range. */
+#define LEAST_SHARE 0.125
+
+static double largest(const double scores[NH_TEST_COUNT])
+{
+    double most = 0;
+    for (int test = 0; test < NH_TEST_COUNT; test++)
+        most = fmax(most, scores[test]);
+    return most;
+}
+
+static void load_result(double *got, const nh_spread_question *asked, const nh_box *box)
+{
+    for (int row = 0; row < box->rows; row++) {
+        const int64_t first = nh_layout_place(&box->layout, (int64_t)row * box->columns);
+        double *to = got + (ptrdiff_t)row * box->columns;
+        NH_LOOP(nh_load)(to, asked->result->dtype, asked->result->data, first, box->columns);
+        for (int i = 0; asked->trace->has_undefined && i < box->columns; i++) {
+            if (nh_trace_is_undefined(asked->trace, asked->step->first_element + first + i))
+                to[i] = NAN;
+        }
+    }
+}
+
+typedef struct {
+    const nh_spread_question *question;
+    nh_replica *replica;
+    nh_replica_sample sample;
+    double *room;
+} trial;
+
+static nh_status start_box(trial *it, nh_spread *spread, nh_error *err)
+{
+    const nh_spread_question *asked = it->question;
+    const int64_t count = (int64_t)spread->box.rows * spread->box.columns;
+    double *got = NULL;
+    NH_TRY(nh_doubles_new(&got, 2 * count, asked->trace->arena, err));
+    it->sample =
+        (nh_replica_sample){spread->box.rows,
+                            spread->box.columns,
+                            &nh_dtypes[asked->step->dtype].format,
+                            asked->contract->flushes,
+                            it->replica->may_jump,
+                            got,
+                            got + count,
+                            .first_number = it->sample.first_number + it->sample.replica_count};
+    spread->ideal = got + count;
+    load_result(got, asked, &spread->box);
+    return nh_replica_evaluate(got + count, it->replica, NH_IDEAL, &spread->box.layout, err);
+}
+
+/* Drops the replicas so far, and makes room for up to `most` with other numbers. */
+static nh_status start_afresh(trial *it, int most, nh_error *err)
+{
+    it->sample.first_number += it->sample.replica_count;
+    it->sample.replica_count = 0;
+    NH_TRY(nh_doubles_new(&it->room, (int64_t)most * it->sample.rows * it->sample.columns,
+                          it->question->trace->arena, err));
+    it->sample.replicas = it->room;
+    return NH_OK;
+}
+
+static nh_status score_with(int count, trial *it, nh_spread *spread, nh_error *err)
+{
+    nh_replica_sample *sample = &it->sample;
+    const ptrdiff_t size = (ptrdiff_t)sample->rows * sample->columns;
+    for (; sample->replica_count < count; sample->replica_count++)
+        NH_TRY(nh_replica_evaluate(it->room + sample->replica_count * size, it->replica,
+                                   sample->first_number + sample->replica_count,
+                                   &spread->box.layout, err));
+    return nh_scores_of(&spread->scores, sample, it->question->trace->arena, err);
+}
+
+/* Only many replicas are sure to make each jump that a kernel can. */
+static nh_status confirm(trial *it, nh_spread *spread, nh_error *err)
+{
+    NH_TRY(start_afresh(it, NH_MOST_REPLICAS, err));
+    for (int count = FEWEST_FRESH; count <= NH_MOST_REPLICAS; count *= 2) {
+        NH_TRY(score_with(count, it, spread, err));
+        spread->is_beyond = largest(spread->scores.scores) > 1 &&
+                            (!it->replica->may_jump || count == NH_MOST_REPLICAS);
+        if (spread->is_beyond || largest(spread->scores.prospects) < LEAST_PROSPECT)
+            break;
+    }
+    return NH_OK;
+}
+
+static bool wants_more_elements(const nh_spread *spread, const nh_step *step)
+{
+    return spread->scores.root_mean_square > DOUBTFUL_ROOT_MEAN_SQUARE &&
+           (int64_t)spread->box.rows * spread->box.columns < nh_step_element_count(step);
+}
+
+static nh_status try_larger_box(trial *it, nh_spread *spread, nh_error *err)
+{
+    nh_spread larger = {.has_run = true};
+    NH_TRY(nh_box_choose(&larger.box, it->replica, it->question->step, it->question->outlier.index,
+                         true, err));
+    if (larger.box.rows * larger.box.columns <= spread->box.rows * spread->box.columns)
+        return NH_OK;
+    NH_TRY(start_box(it, &larger, err));
+    NH_TRY(confirm(it, &larger, err));
+    *spread = larger.is_beyond ? larger : *spread;
+    return NH_OK;
+}
+
+nh_status nh_spread_find(nh_spread *out, const nh_spread_question *question, nh_error *err)
+{
+    trial it = {question, .sample.first_number = NH_IDEAL + 1};
+    *out = (nh_spread){.has_run = false};
+    NH_TRY(nh_replica_new(&it.replica, question->trace, question->step, question->contract, err));
+    NH_TRY(
+        nh_box_choose(&out->box, it.replica, question->step, question->outlier.index, false, err));
+    if (out->box.is_costly && question->outlier.share < LEAST_SHARE)
+        return NH_OK;
+    out->has_run = true;
+    NH_TRY(start_box(&it, out, err));
+    NH_TRY(start_afresh(&it, FIRST_REPLICAS, err));
+    NH_TRY(score_with(FIRST_REPLICAS, &it, out, err));
+    const bool is_doubted = largest(out->scores.prospects) >= LEAST_PROSPECT;
+    if (question->needs_no_proof) {
+        out->is_beyond = is_doubted || wants_more_elements(out, question->step);
+        return NH_OK;
+    }
+    if (is_doubted)
+        NH_TRY(confirm(&it, out, err));
+    return !out->is_beyond && wants_more_elements(out, question->step)
+               ? try_larger_box(&it, out, err)
+               : NH_OK;
+}

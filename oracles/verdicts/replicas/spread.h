@@ -1,0 +1,29 @@
+/* Whether a result that is inside its envelopes errs as right kernels do. */
+#ifndef NH_ORACLES_VERDICTS_REPLICAS_SPREAD_H
+#define NH_ORACLES_VERDICTS_REPLICAS_SPREAD_H
+
+#include "oracles/verdicts/loops/grades.h"
+#include "oracles/verdicts/replicas/box.h"
+#include "oracles/verdicts/replicas/scores.h"
+
+typedef struct {
+    const nh_trace *trace;
+    const nh_step *step; /* it has replicas */
+    const nh_tensor *result;
+    const nh_contract *contract;
+    nh_outlier outlier;
+    bool needs_no_proof; /* it is enough that the first few replicas raise a doubt */
+} nh_spread_question;
+
+typedef struct {
+    bool has_run; /* if not, nothing else is set */
+    bool is_beyond;
+    nh_box box;
+    const double *ideal; /* by element of the box */
+    nh_scores scores;
+} nh_spread;
+
+/* Memory is the trace's arena's. */
+nh_status nh_spread_find(nh_spread *out, const nh_spread_question *question, nh_error *err);
+
+#endif
