@@ -309,5 +309,11 @@ bool nh_explain_by_precision(nh_explanation *out, const nh_subject *subject, nh_
 
 bool nh_explain_by_contract(nh_explanation *out, const nh_subject *subject)
 {
-    return explain_composite(out, subject, NH_VERDICT_SUSPECT);
+    nh_hypothesis cores = as_promised(subject);
+    cores.contract.tensor_cores = true;
+    cores.contract.pedantic = false;
+    return (has_step(subject, nh_step_multiplies_matrices) &&
+            (!subject->contract->tensor_cores || subject->contract->pedantic) &&
+            explain(out, &cores, subject, (nh_label){"sums truncated on tensor cores"})) ||
+           explain_composite(out, subject, NH_VERDICT_SUSPECT);
 }

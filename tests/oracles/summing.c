@@ -79,15 +79,16 @@ START_TEST(a_right_running_total_is_never_suspect)
 }
 END_TEST
 
-/* The default contract has no tensor cores, but users check a GPU's results against it. */
-START_TEST(truncation_on_a_tensor_core_is_never_suspect)
+START_TEST(truncation_is_suspect_only_without_tensor_cores)
 {
     static const char *const models[] = {"model:v100", "model:h100"};
     nh_backend *backend = nh_rig_open(models[_i], "", NULL);
     const char *text = "y = matmul(rand([2, 4096], f16), rand([4096, 2], f16, seed=1), out=f32)";
     check_no_alarm(&nh_test_parse(text)->program, backend, models[_i]);
     backend->contract.tensor_cores = false;
-    check_no_alarm(&nh_test_parse(text)->program, backend, "under the default contract");
+    const nh_finding *finding = worst_finding(&nh_test_parse(text)->program, backend);
+    ck_assert(finding && finding->verdict == NH_VERDICT_SUSPECT);
+    ck_assert_ptr_nonnull(strstr(finding->reason.explanation, "truncated on tensor cores"));
 }
 END_TEST
 
@@ -171,7 +172,7 @@ void nh_add_tests(TCase *tests)
 {
     NH_ADD_TABLE(tests, a_right_long_sum_is_never_suspect, hard_sums);
     NH_ADD_TABLE(tests, a_right_running_total_is_never_suspect, hard_sums);
-    tcase_add_loop_test(tests, truncation_on_a_tensor_core_is_never_suspect, 0, 2);
+    tcase_add_loop_test(tests, truncation_is_suspect_only_without_tensor_cores, 0, 2);
     NH_ADD_TABLE(tests, a_loss_of_precision_is_caught_and_named, losses);
     NH_ADD_TABLE(tests, a_sum_that_takes_what_its_contract_allows_is_no_alarm, liberties);
 }

@@ -240,7 +240,7 @@ class WithPyTorch(unittest.TestCase):
 
     def test_zeros_are_no_answer_to_a_long_attention(self):
         q, k, v = (self.torch.randn(n, 64).half() for n in (1, 32768, 32768))
-        with self.assertRaisesRegex(AssertionError, "inconclusive"):
+        with self.assertRaisesRegex(AssertionError, "suspect(.|\n)*left at zero"):
             assert_correct(q * 0, "attention(q, k, v)", q=q, k=k, v=v)
         q, k, v = q.bfloat16(), k.bfloat16(), v[:, :16].bfloat16()
         right = ((q.float() @ k.float().T / 8).softmax(-1) @ v.float()).bfloat16()
@@ -257,7 +257,7 @@ class WithPyTorch(unittest.TestCase):
         got = a.float() @ b.float()
         assert_correct(got, "matmul(a, b, out=f32)", a=a, b=b)
         got[6:] = 0
-        with self.assertRaisesRegex(AssertionError, "inconclusive"):
+        with self.assertRaisesRegex(AssertionError, "suspect(.|\n)*only rows 6 and up"):
             assert_correct(got, "matmul(a, b, out=f32)", a=a, b=b)
 
     def test_an_absolute_bound_shows_nothing_of_tiny_results(self):

@@ -15,10 +15,16 @@ static INLINED double nearest_whole(double value)
     return value + 0x1.8p52 - 0x1.8p52;
 }
 
-/* From -1/2 to 1/2. */
-static INLINED double sawtooth(double value, double period, nh_noise noise)
+/* Of a power of two that is neither the least nor the largest. */
+static INLINED double inverse_of(double power)
 {
-    const double turns = (noise.is_odd ? fabs(value) : value) / period + noise.phase;
+    return nh_f64_of(2 * nh_f64_bits(1) - nh_f64_bits(power));
+}
+
+/* From -1/2 to 1/2. */
+static INLINED double sawtooth(double value, double frequency, nh_noise noise)
+{
+    const double turns = (noise.is_odd ? fabs(value) : value) * frequency + noise.phase;
     const double error = clamped(nearest_whole(turns) - turns, 0.5);
     return noise.is_odd && value < 0 ? -error : error;
 }
@@ -33,8 +39,8 @@ bool NH_THIS_BUILD(nh_pick_in_ranges)(double *restrict low, double *restrict hig
     for (int i = 0; i < count; i++) {
         const double centre = low[i] / 2 + high[i] / 2;
         const double radius = high[i] / 2 - low[i] / 2;
-        const double period = (nh_binade_of(radius) + DBL_MIN) * it.scale;
-        const double share = 2.4 * sawtooth(centre, period, it) +
+        const double frequency = inverse_of(nh_binade_of(radius + 0x1p-1000)) * it.scale;
+        const double share = 2.4 * sawtooth(centre, frequency, it) +
                              (centre < 0 ? -it.lean : it.lean) / 4 + it.offset / 8;
         const double moved = centre + it.gain * radius * share;
         const double value = (low[i] >= 0 && moved < 0) || (high[i] <= 0 && moved > 0) ? 0 : moved;
@@ -59,13 +65,13 @@ void NH_THIS_BUILD(nh_round_shifted)(double *restrict low, double *restrict high
         const double centre = low[i] / 2 + high[i] / 2;
         const double binade = nh_binade_of(fabs(centre));
         const double place = (binade > least ? binade : least) * unit;
-        const double held = nearest_whole(centre / place) * place;
+        const double held = nearest_whole(centre * inverse_of(place)) * place;
         const bool stays = !is_scaled && low[i] <= held && held <= high[i];
         const double middle = held + copysign(place / 2, centre - held);
         const bool is_tie = !is_scaled && low[i] <= middle && middle <= high[i];
-        const double period = place * (is_tie ? it.gain * it.scale / 4 : stretch);
+        const double frequency = inverse_of(place) * (is_tie ? 4 * it.scale : 1 / stretch);
         const double error =
-            sawtooth(centre, period, it) * place * (is_tie ? it.gain * 1.75 : stretch);
+            sawtooth(centre, frequency, it) * place * (is_tie ? it.gain * 1.75 : stretch);
         const double move = stays || !(binade < INFINITY) ? 0 : clamped(error, fabs(centre));
         low[i] += move;
         high[i] += move;

@@ -9,7 +9,7 @@
 /* Drawn once for each step of a replica. */
 typedef struct {
     double gain;         /* of every error; 0 in the ideal run */
-    double scale, phase; /* of the sawtooth: from 0.75 to 1.5, and from 0 to 1 */
+    double scale, phase; /* of the sawtooth: from 2/3 to 4/3, and from 0 to 1 */
     double lean,
         offset;  /* about 1 or -1: of the errors that go by a value's sign, and of the rest */
     bool is_odd; /* a value and its negative move in opposite ways */

@@ -3,9 +3,8 @@
 /* Errors agree most along rows, so a larger box has more of those. */
 enum { MOST_ELEMENTS = 2048, FIRST_ROWS = 64, LARGER_BY = 4 };
 
-/* What one replica should cost, and what it may, in the units of a plan: these shares of the step's
- * work, or for a small step these amounts. */
-enum { WANTED_IS_ONE_IN = 512, WANTED = 1 << 19, BEARABLE_IS_ONE_IN = 32, BEARABLE = 1 << 23 };
+/* In the units of a plan. */
+enum { SMALL = 1 << 15, MODERATE = 1 << 19, BEARABLE = 1 << 23 };
 
 typedef struct {
     const nh_replica *replica;
@@ -44,6 +43,27 @@ static nh_status try_box(candidate *out, const choice *it, int rows, int columns
     return nh_replica_cost(&out->cost, it->replica, &out->box.layout, err);
 }
 
+/* Of one replica. Nine of them take about a fifth of the time of a large step's envelopes. */
+static double wanted_cost(const nh_step *step, bool is_larger)
+{
+    const double work = nh_call_work(step);
+    return is_larger ? fmax(work / 128, 64.0 * MODERATE)
+                     : fmax(work / 512, fmin(fmax(work / 4, SMALL), MODERATE));
+}
+
+/* Envelopes are blunt after a matrix product, so there it is worth reading every weight again. */
+static double bearable_cost(const nh_replica *replica, const nh_step *step)
+{
+    const nh_program *program = replica->flow->domain.trace->program;
+    double weights = 0;
+    for (int i = replica->region.first_inner; i < replica->region.index; i++) {
+        const nh_step *part = program->steps[i];
+        for (int k = 0; k < 2 && nh_step_multiplies_matrices(part); k++)
+            weights += (double)nh_step_element_count(part->operands[k]->storage);
+    }
+    return fmax(fmax(nh_call_work(step) / 32, BEARABLE), 8 * weights);
+}
+
 /* Halving stops where it saves little, as when the cost is that of reading the weights. */
 static nh_status shrink(candidate *best, const choice *it, double wanted, nh_error *err)
 {
@@ -70,8 +90,7 @@ nh_status nh_box_choose(nh_box *out, const nh_replica *replica, const nh_step *s
     const nh_shape *shape = nh_step_shape(step);
     const int growth = is_larger ? LARGER_BY : 1;
     const choice it = {replica, shape, nh_shape_coordinates(shape, index), growth * MOST_ELEMENTS};
-    const double work = nh_call_work(step);
-    if (nh_step_element_count(step) <= it.most_elements && work <= WANTED / 2.0) {
+    if (nh_step_element_count(step) <= it.most_elements && nh_call_work(step) <= SMALL) {
         *out = box_of(&it, it.most_elements, it.most_elements);
         return NH_OK;
     }
@@ -79,8 +98,8 @@ nh_status nh_box_choose(nh_box *out, const nh_replica *replica, const nh_step *s
     const int columns = box_of(&it, 1, it.most_elements / rows).columns;
     candidate best;
     NH_TRY(try_box(&best, &it, it.most_elements / columns, columns, err));
-    NH_TRY(shrink(&best, &it, growth * fmax(work / WANTED_IS_ONE_IN, growth * WANTED), err));
+    NH_TRY(shrink(&best, &it, wanted_cost(step, is_larger), err));
     *out = best.box;
-    out->is_costly = best.cost > fmax(work / BEARABLE_IS_ONE_IN, BEARABLE);
+    out->is_costly = best.cost > bearable_cost(replica, step);
     return NH_OK;
 }

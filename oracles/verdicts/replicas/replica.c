@@ -49,7 +49,7 @@ nh_noise nh_noise_of(int number, int step, int use)
                                                 : 1,
                       .is_odd = number / 2 % 2};
     random.state = nh_random_bits(&random);
-    noise.scale = 0.75 * (1 + nh_random_fraction(&random));
+    noise.scale = 2 * (1 + nh_random_fraction(&random)) / 3;
     noise.phase = nh_random_fraction(&random);
     noise.lean = around_one(&random);
     noise.offset = around_one(&random);

@@ -94,6 +94,14 @@ static double reach_of(const workspace *it, const adder *by, int i, double growt
     return by->truncates && peak < it->least_peak ? it->least_peak : peak;
 }
 
+/* A sum that cancels comes near its reach only in an order that is sorted by sign, and then its
+ * places are on the whole about a third of the one there. */
+static double usual_reach(const workspace *it, const adder *by, int i)
+{
+    const double reach = reach_of(it, by, i, 1);
+    return by->keeps_order ? reach : fmax(reach / 3, fmin(it->sums.peak[i], reach));
+}
+
 static double place_at(const workspace *it, const adder *by, double reach)
 {
     const double place = nh_scaled(reach, 1 - by->precision);
@@ -205,13 +213,13 @@ static void add_errors(nh_tile *out, const workspace *it, const adder *by)
     const double additions = it->terms + (double)it->flow->step->hints.roundings;
     const double gain = it->noise.gain * it->noise.lean / 2;
     for (int i = 0; i < it->count; i++) {
-        const double place = place_at(it, by, reach_of(it, by, i, 1));
+        const double place = place_at(it, by, usual_reach(it, by, i));
         const double count = fmin(additions, 4 * it->sums.size[i] / place);
         const double deviation = place * sqrt(count / (by->truncates ? 3 : 12));
         const double blocks = by->truncates ? place * count / by->block / 2 : 0;
         const double drift = it->ramps[i] * place * count / 8;
-        const double bias =
-            copysign(fmax(fabs(by->gains[i]) - 2.5 * deviation, drift), by->gains[i]);
+        const double chance = 2.5 * deviation * fmax(by->places[i] / place, 1);
+        const double bias = copysign(fmax(fabs(by->gains[i]) - chance, drift), by->gains[i]);
         out->low[i] += gain * bias - (1.4 * deviation + blocks);
         out->high[i] += gain * bias + (1.4 * deviation + blocks);
     }
