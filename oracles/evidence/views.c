@@ -5,6 +5,7 @@
 #include "oracles/evidence/operands.h"
 #include "oracles/evidence/outline.h"
 #include "oracles/verdicts/composed/composed.h"
+#include "oracles/verdicts/replicas/finding.h"
 
 enum { FEW_CELLS = 64, TERMS_OF_FEW = 4 };
 enum { IS_HARMFUL = 1, IS_FOCUS };
@@ -65,12 +66,13 @@ static void add_envelope(json_t *cell, nh_enveloper *enveloper, const nh_tensor 
     json_array_append_new(cell, usual);
 }
 
-/* Of a large step, only the wrong elements and the one that the finding names are marked. */
+/* Where a step is large, or only replicas fail it, the marks are the wrong elements and the one
+ * that the finding names. */
 static nh_verdict verdict_at(const nh_finding *finding, const nh_subject *subject,
                              nh_enveloper *enveloper, int64_t index)
 {
     nh_ruling element;
-    if (nh_is_large(subject->in.step))
+    if (nh_is_large(subject->in.step) || subject->is_beyond_replicas)
         return index == finding->index || (subject->is_wrong && subject->is_wrong[index])
                    ? finding->verdict
                    : NH_VERDICT_OK;
@@ -91,10 +93,13 @@ nh_status nh_view_add_verdicts(json_t *views, const nh_trace *trace, const nh_fi
     nh_picture picture = {.shape = result->shape, .is_pair = true, .unit = result->dtype};
     nh_trace_operands(&subject.in, trace, step);
     nh_finding again;
-    if (nh_is_large(step))
+    const bool is_by_replicas = finding->excess > 0;
+    if (nh_is_large(step) || is_by_replicas)
         NH_TRY(nh_judge_elements(&again, &subject, trace, step, result, &contract, err));
     else if (nh_step_op(step)->form == NH_SUM)
         NH_TRY(nh_operands_cache(&subject.in, trace->arena, err));
+    if (is_by_replicas)
+        NH_TRY(nh_judge_by_replicas(&again, &subject, err));
     NH_TRY(nh_bounder_new(&enveloper.bounder, trace, step, &contract, err));
     NH_TRY(nh_picture_init(&picture, NH_LARGE_PICTURE, trace->arena, err));
     for (int64_t turn = 0; turn < subject.in.walk.elements.count; turn++) {

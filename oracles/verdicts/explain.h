@@ -27,8 +27,9 @@ bool nh_explain_by_precision(nh_explanation *out, const nh_subject *subject, nh_
 bool nh_explain_by_contract(nh_explanation *out, const nh_subject *subject);
 
 /* Replaces or adds to `text`, the explanation so far, if the error has the form of a slip: lost
- * terms, truncation, a transposition, a factor or an offset. Memory is the trace's arena's. */
-void nh_explain_by_resemblance(nh_label *text, const nh_subject *subject);
+ * terms, truncation, a transposition, a factor, an offset, or the finding's lean. Memory is the
+ * trace's arena's. */
+void nh_explain_by_resemblance(nh_label *text, const nh_subject *subject, double lean);
 
 /* Whether the wrong elements have lost half the bits of even bf16. */
 bool nh_error_is_gross(const nh_subject *subject);

@@ -5,6 +5,7 @@
 #include "oracles/verdicts/pattern.h"
 #include "oracles/verdicts/replicas/finding.h"
 #include "oracles/verdicts/resolution.h"
+#include "oracles/verdicts/width.h"
 
 /* What the control says of a wrong step. */
 typedef struct {
@@ -95,11 +96,7 @@ static nh_label explain(nh_finding *finding, const nh_subject *subject, const nh
         finding->reason = found.reason ? *found.reason : finding->reason;
     }
     if (!found.reason && finding->reason.id != nh_unwritten.id)
-        nh_explain_by_resemblance(&found.text, subject);
-    if (!*found.text.text && finding->lean != 0)
-        return nh_label_format("a lean %s zero, by %.2g%% on the whole",
-                               finding->lean < 0 ? "toward" : "away from",
-                               100 * fabs(finding->lean));
+        nh_explain_by_resemblance(&found.text, subject, finding->lean);
     return found.text;
 }
 
@@ -138,6 +135,8 @@ static nh_status judge_result(nh_finding *out, const nh_trace *trace, const nh_s
     NH_TRY(nh_judge_by_replicas(out, &subject, err));
     if (trace->is_for_verdict && out->verdict < NH_VERDICT_INCONCLUSIVE)
         NH_TRY(nh_find_resolution(&out->resolution, trace, step, result, &contract, err));
+    if (out->verdict == NH_VERDICT_INCONCLUSIVE)
+        NH_TRY(nh_explain_width(out, &subject, err));
     if (subject.is_wrong) {
         out->roundings = nh_error_in_roundings(&subject);
         NH_TRY(nh_pattern_of(&pattern, subject.is_wrong, nh_step_shape(step), trace->arena, err));

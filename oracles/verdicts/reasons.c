@@ -24,7 +24,7 @@ const nh_reason nh_wrong_value   = {"wrong-value",   "envelope", "returns a valu
 const nh_reason nh_unusual_error = {"unusual-error", "envelope", "errs far more than its contract gives in practice", "none of the usual causes", NH_PER_KERNEL};
 const nh_reason nh_own_promotion = {"promotion",     "envelope", "has its own rules for promotion", NULL, NH_PER_BACKEND};
 const nh_reason nh_own_leeway    = {"leeway",        "envelope", "is less accurate than a usual kernel", "the leeway that frameworks take with this op, such as partial results in a narrow dtype", NH_PER_OP};
-const nh_reason nh_too_wide      = {"too-wide",      "envelope", "cannot be judged", "the contract would allow zeros or twice the right value here too, as for a sum too long for its accumulator; a smaller call can be judged", NH_PER_OP};
+const nh_reason nh_too_wide      = {"too-wide",      "envelope", "cannot be judged", NULL, NH_PER_OP};
 /* clang-format on */
 
 bool nh_routine_is_dtype(const char *routine)

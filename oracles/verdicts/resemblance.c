@@ -334,17 +334,34 @@ static bool explain_by_lines(nh_label *out, const nh_subject *subject)
     return to_beat < most_unexplained;
 }
 
+static bool explain_by_lean(nh_label *out, double lean)
+{
+    *out = nh_label_format("a lean %s zero, by %.2g%% on the whole",
+                           lean < 0 ? "toward" : "away from", 100 * fabs(lean));
+    return lean != 0;
+}
+
+static bool is_left_at_zero(const nh_subject *subject)
+{
+    for (int64_t i = 0; i < subject->sample_count; i++) {
+        if (nh_tensor_value(subject->result, subject->sample[i]) != 0)
+            return false;
+    }
+    return true;
+}
+
 /* A narrow sum in a divisor also scales its row, so there the two causes cannot be told apart. */
-void nh_explain_by_resemblance(nh_label *text, const nh_subject *subject)
+void nh_explain_by_resemblance(nh_label *text, const nh_subject *subject, double lean)
 {
     nh_label found;
-    if (explain_by_lost_terms(&found, subject)) {
+    if (!is_left_at_zero(subject) && explain_by_lost_terms(&found, subject)) {
         *text = found;
     } else if (is_truncated(subject)) {
         *text = (nh_label){"results truncated toward zero, and not rounded to nearest"};
     } else if (is_transposed(subject)) {
         *text = (nh_label){"a transposed result"};
-    } else if ((!*text->text || subject->in.step->body) && explain_by_lines(&found, subject)) {
+    } else if ((!*text->text || subject->in.step->body) &&
+               (explain_by_lines(&found, subject) || explain_by_lean(&found, lean))) {
         if (*text->text)
             nh_label_append(&found, "; or with %s", text->text);
         *text = found;

@@ -23,6 +23,7 @@ foreach name, arguments : {
   'assert-numpy': [files('test_assert_correct.py'), 'WithNumPy'],
   'assert-torch': [files('test_assert_correct.py'), 'WithPyTorch'],
   'assert-in-process': files('test_in_process.py'),
+  'assert-replicas': files('test_replicas.py'),
   'assert-scaled-mm': files('test_scaled_mm.py'),
   'assert-transforms': files('test_transforms.py'),
   'value-limits': files('test_limits.py'),

@@ -69,12 +69,13 @@ NH_PORTABLE narrow_format narrow_format_of(nh_dtype dtype)
     }
 }
 
-/* Adding half of the fraction's range rounds to the nearest power of two, and a tie upward. */
+/* Adding half of the fraction's range rounds to the nearest power of two, and a tie upward. A GPU's
+ * fabs may leave a NaN's sign, so that is masked. */
 NH_PORTABLE uint16_t e8m0_bits(double value)
 {
-    const double magnitude = fabs(value);
     uint64_t bits = 0;
-    memcpy(&bits, &magnitude, sizeof bits);
+    memcpy(&bits, &value, sizeof bits);
+    bits &= INT64_MAX;
     const int64_t code = (int64_t)((bits + (1ULL << 51)) >> 52) - (1023 - 127);
     return (uint16_t)(code < 0 ? 0 : code > 0xFF ? 0xFF : code);
 }

@@ -6,6 +6,9 @@
 /* Beyond this many terms in a run, its partial sums grow as fast as their errors average out. */
 enum { SETTLED_RUN = 128 };
 
+/* So many may lose all that they can, beside one term that dwarfs the others. */
+enum { FEW_TERMS = 3 };
+
 static bool has_cores(const nh_flow *flow)
 {
     return flow->contract->tensor_cores && !flow->contract->pedantic;
@@ -28,7 +31,8 @@ long double nh_quantised_roundings(const nh_flow *flow, int64_t count)
     if (!flow->is_usual || count == 0)
         return each * terms + NH_PER_FP8_TERM * run;
     return fmin(each * terms, NH_PER_TERM_ON_A_CORE * 16 * sqrt(terms)) +
-           NH_PER_FP8_TERM * sqrt(run * fmin(run, SETTLED_RUN) / (double)count);
+           NH_PER_FP8_TERM *
+               fmin(run, FEW_TERMS + sqrt(run * fmin(run, SETTLED_RUN) / (double)count));
 }
 
 /* Terms of one sign each lose up to 2^-13 of the partial sum. On average they lose half of that,

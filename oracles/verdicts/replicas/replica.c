@@ -2,6 +2,7 @@
 
 #include "lib/base/random.h"
 #include "oracles/verdicts/composed/ties.h"
+#include "oracles/verdicts/jumps.h"
 
 /* The envelope of a shorter sum is within a few times its likely error. */
 enum { FEWEST_TERMS = 64 };
@@ -141,44 +142,6 @@ static void evaluate(nh_tile *out, nh_walker *walker, const nh_node *node)
     pick_values(out, &noise);
 }
 
-/* A definition tests for equality only to find its NaNs, Infs and zeros. */
-static bool jumps(const nh_step *step)
-{
-    if (step->hints.is_anchor || (step->is_hidden && nh_step_has(step, NH_TESTS_EQUALITY)))
-        return false;
-    return nh_step_has(step, NH_DISCRETE | NH_WRAPS) || !nh_is_float(step->dtype) ||
-           nh_is_fp8(step->dtype);
-}
-
-static bool rounds(const nh_step *step)
-{
-    const bool narrows = nh_step_has(step, NH_CASTS) &&
-                         !nh_format_holds(&nh_dtypes[step->dtype].format, step->operands[0]->dtype);
-    return nh_is_float(step->dtype) && !nh_is_fp8(step->dtype) &&
-           (narrows || (nh_step_op(step)->error_class != NH_EXACT && !nh_step_has(step, NH_CASTS)));
-}
-
-static nh_status find_jumps(nh_replica *it, const nh_trace *trace, nh_error *err)
-{
-    const int first = it->region.first_inner;
-    bool *has_error = NULL;
-    NH_TRY(NH_NEW(has_error, it->region.index - first, trace->arena, err));
-    for (int i = first; i < it->region.index; i++) {
-        const nh_step *step = trace->program->steps[i];
-        bool reads_error = false;
-        for (int k = 0; k < step->operand_count; k++) {
-            const int source = step->operands[k]->storage->index;
-            reads_error |= source >= first && has_error[source - first];
-        }
-        if (!nh_op_computes(nh_step_op(step)))
-            continue;
-        it->may_jump |= reads_error && jumps(step);
-        has_error[(step->target ? step->target->storage->index : i) - first] |=
-            reads_error || rounds(step);
-    }
-    return NH_OK;
-}
-
 nh_status nh_replica_new(nh_replica **out, const nh_trace *trace, const nh_step *step,
                          const nh_contract *contract, nh_error *err)
 {
@@ -199,7 +162,7 @@ nh_status nh_replica_new(nh_replica **out, const nh_trace *trace, const nh_step 
         it->flow->flows[i].context = it;
     }
     *out = it;
-    return find_jumps(it, trace, err);
+    return nh_find_jumps(&it->may_jump, trace, &it->region, err);
 }
 
 nh_status nh_replica_evaluate(double *out, nh_replica *replica, int number, const nh_layout *box,

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from .ops import Op
 
 _DTYPES = {getattr(torch, name): ours for name, ours in DTYPES.items() if hasattr(torch, name)}
+_BITS = {1: torch.int8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
 _MOST_PARTIAL_WRITES = 256
 
 Extent = tuple[float, float]  # the least and the greatest value; both are NaN if any value is
@@ -160,10 +161,11 @@ class View:
         return extent
 
     def take(self, indices: Array) -> Array:
-        tensor = self.tensor()
+        """The elements are picked as bits, since a GPU cannot index every dtype."""
+        bits = torch.atleast_1d(self.tensor()).view(_BITS[self.torch_dtype.itemsize])
         place = np.unravel_index(indices, self.shape or (1,))
-        picked = torch.atleast_1d(tensor)[tuple(torch.from_numpy(at.copy()) for at in place)]
-        return picked.cpu().double().numpy()
+        picked = bits[tuple(torch.from_numpy(at.copy()) for at in place)]
+        return picked.cpu().view(self.torch_dtype).double().numpy()
 
     def find_witness(self, tensor: Any, extent: Extent) -> None:
         values = _comparable(tensor)

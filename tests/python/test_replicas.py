@@ -1,0 +1,222 @@
+"""Results that lie inside their envelopes, and that only replicas tell apart."""
+
+import contextlib
+import math
+import os
+import subprocess
+import sys
+import unittest
+from pathlib import Path
+
+from nanhound import assert_correct
+from packages import main, needs
+
+with contextlib.suppress(ImportError):
+    import torch
+    import torch.nn.functional as F
+
+SHARPNESS = Path(__file__).resolve().parents[2] / "bench" / "sharpness"
+
+
+@needs("torch")
+class Seeded(unittest.TestCase):
+    def setUp(self):
+        torch.manual_seed(0)
+
+    def assert_fails(self, pattern, got, formula, **operands):
+        with self.assertRaisesRegex(AssertionError, f"(?s){pattern}") as caught:
+            assert_correct(got, formula, **operands)
+        return str(caught.exception)
+
+
+def mlp(dtype, hidden=4096):
+    x, up, down = torch.randn(4, 512), torch.randn(512, hidden) / 23, torch.randn(hidden, 64) / 64
+    return {"x": x.to(dtype), "up": up.to(dtype), "down": down.to(dtype)}
+
+
+def attention(scale, queries=128, keys=128):
+    q, k, v = scale * torch.randn(queries, 64), scale * torch.randn(keys, 64), torch.randn(keys, 64)
+    return {"q": q.half(), "k": k.half(), "v": v.half()}
+
+
+class Verdicts(Seeded):
+    def test_an_mlp_needs_all_its_units_and_its_own_activation(self):
+        it, formula = mlp(torch.half), "gelu(x @ up) @ down"
+        hidden, down = it["x"].float() @ it["up"].float(), it["down"].float()
+        assert_correct((F.gelu(hidden) @ down).half(), formula, **it)
+        assert_correct(F.gelu(it["x"] @ it["up"]) @ it["down"], formula, **it)
+        for wrong in F.gelu(hidden)[:, :-8] @ down[:-8], hidden * (1.702 * hidden).sigmoid() @ down:
+            self.assert_fails("suspect", wrong.half(), formula, **it)
+
+    def test_a_decoder_needs_its_last_key(self):
+        it = attention(1, queries=4, keys=2048)
+        q, k, v = (x.float() for x in it.values())
+        assert_correct(((q @ k.T / 8).softmax(-1) @ v).half(), "attention(q, k, v)", **it)
+        short = (q @ k[:-1].T / 8).softmax(-1) @ v[:-1]
+        self.assert_fails("suspect|violation", short.half(), "attention(q, k, v)", **it)
+
+    def test_attention_may_fold_its_scale_into_the_queries(self):
+        it = attention(4)
+        scores = (it["q"].float() * math.log2(math.e) / 8).half().float() @ it["k"].float().T
+        p = (scores - scores.amax(-1, True)).exp2()
+        got = p.half().float() @ it["v"].float() / p.sum(-1, True)
+        assert_correct(got.half(), "attention(q, k, v)", **it)
+
+    def test_long_rows_are_held_to_their_scale(self):
+        x = torch.rand(1, 393216)
+        assert_correct(x.softmax(-1), "softmax(x, -1)", x=x)
+        self.assert_fails("suspect", x.softmax(-1) * 1.01, "softmax(x, -1)", x=x)
+        x = torch.randn(8, 4096)
+        unbiased = (x - x.mean(-1, True)) * (x.var(-1, keepdim=True) + 1e-5).rsqrt()
+        self.assert_fails("suspect", unbiased, "layer_norm(x)", x=x)
+
+    def test_an_algorithm_is_suspect_only_on_data_that_it_is_unstable_on(self):
+        def by_moments(x):
+            groups = x.view(2, 4, -1)
+            mean = groups.mean(-1, True)
+            variance = (groups * groups).mean(-1, True) - mean * mean
+            return ((groups - mean) * (variance + 1e-5).rsqrt()).view_as(x)
+
+        x = torch.randn(2, 16, 64, 64)
+        assert_correct(by_moments(x), "group_norm(x, 4)", x=x)
+        x += 1000
+        assert_correct(F.group_norm(x, 4), "group_norm(x, 4)", x=x)
+        self.assert_fails("suspect", by_moments(x), "group_norm(x, 4)", x=x)
+
+    def test_a_long_fp8_product_is_neither_inconclusive_nor_excused(self):
+        a, b = (torch.randn(shape).to(torch.float8_e4m3fn) for shape in ((16, 4096), (4096, 16)))
+        for formula in "matmul(a, b, out=f32)", "matmul(a, b, out=f32) + 0":
+            assert_correct(a.float() @ b.float(), formula, a=a, b=b)
+            for wrong in torch.zeros(16, 16), a[:, 128:].float() @ b[128:].float():
+                self.assert_fails("suspect", wrong, formula, a=a, b=b)
+
+    def test_half_losses_that_round_at_each_step_are_judged(self):
+        x, target = torch.randn(128, 4096).log_softmax(-1), torch.randn(128, 4096).softmax(-1)
+        x, target = x.bfloat16(), target.bfloat16()
+        got, formula = F.kl_div(x, target, reduction="sum"), "kl_div(x, t, reduction='sum')"
+        assert_correct(got, formula, x=x, t=target)
+        self.assert_fails("suspect|violation", got * 1.1, formula, x=x, t=target)
+
+    def test_other_algebra_passes_while_its_error_is_of_the_same_size(self):
+        x, w = torch.randn(64, 256).bfloat16(), (torch.randn(256) / 8).bfloat16()
+        assert_correct(x + x * w, "x * (1 + w)", x=x, w=w)
+
+    def test_either_side_of_a_near_tie_is_right(self):
+        x, w = torch.randn(512, 256).bfloat16(), (torch.randn(256, 256) / 16).bfloat16()
+        formula = "h = x @ w; where(h > 0.5, h, 0) @ w"
+        for hidden in x @ w, x.float() @ w.float():
+            got = torch.where(hidden > 0.5, hidden, 0).float() @ w.float()
+            assert_correct(got.bfloat16(), formula, x=x, w=w)
+
+
+class Explanations(Seeded):
+    def setUp(self):
+        super().setUp()
+        self.operands = mlp(torch.bfloat16) | {"x": torch.randn(32, 512).bfloat16()}
+        x, up, down = (it.float() for it in self.operands.values())
+        self.right = F.gelu(x @ up) @ down
+
+    def explained(self, pattern, got):
+        self.assert_fails(pattern, got.bfloat16(), "gelu(x @ up) @ down", **self.operands)
+
+    def test_a_scale(self):
+        self.explained(r"times one rounding to bf16.*times about 1\.0[23]", self.right * 1.03)
+
+    def test_a_row(self):
+        self.right[9] += torch.randn(64) / 16
+        self.explained("only row 9", self.right)
+
+    def test_a_tail(self):
+        self.right[:, 56:] += torch.randn(32, 8) / 16
+        self.explained("only (the last 8 columns|columns 56 and up)", self.right)
+
+    def test_a_lean(self):
+        got = self.right * (1 - torch.rand(32, 64) ** 8 / 16)
+        self.explained("a lean toward zero", got)
+
+    def test_an_inconclusive_result_says_what_would_help(self):
+        x = torch.rand(64) * 1e-7
+        self.assert_fails("inconclusive.*fastmath promises", x * 0, "sin(x)", contract="fastmath", x=x)
+        a, b = torch.rand(2, 1 << 14).half(), torch.rand(1 << 14, 2).half()
+        got = (a.float() @ b.float() * 0.9).half()
+        self.assert_fails("inconclusive.*a shorter sum", got, "a @ b", contract="reduced", a=a, b=b)
+        x = (1 + torch.rand(8, 512) / 256).bfloat16()
+        formula = "(x * 1.01 > mean(x * 1.01)).float().sum(1)"
+        self.assert_fails("inconclusive.*a comparison", torch.zeros(8) + 7, formula, x=x)
+
+
+class Resolution(Seeded):
+    def calls(self, dtype):
+        x, w = torch.randn(16, 768).to(dtype), (torch.randn(768, 96) / 28).to(dtype)
+        labels = torch.randint(768, (16,))
+        wide = x.double()
+        yield wide.exp(), "exp(x)", {"x": x}
+        yield wide.abs().sum(), "sum(abs(x))", {"x": x}
+        yield wide @ w.double(), "x @ w", {"x": x, "w": w}
+        yield wide.softmax(-1), "softmax(x, -1)", {"x": x}
+        yield F.layer_norm(wide, [768]), "layer_norm(x)", {"x": x}
+        losses = F.cross_entropy(wide, labels, reduction="none")
+        yield losses, "cross_entropy(x, t, reduction='none')", {"x": x, "t": labels}
+        same = torch.full((1 << 15,), 0.7).to(dtype)
+        yield same.double().mean(), "mean(x)", {"x": same}
+        yield F.silu(wide @ w.double()) @ w.double().T, "silu(x @ w) @ w.T", {"x": x, "w": w}
+
+    def test_twice_the_resolution_fails(self):
+        for dtype, coarsest in (torch.bfloat16, 0.02), (torch.half, 0.01), (torch.float, 0.005):
+            for exact, formula, operands in self.calls(dtype):
+                with self.subTest(formula, dtype=dtype):
+                    got = exact.to(dtype)
+                    resolution = assert_correct(got, formula, **operands).resolution
+                    self.assertLess(resolution, coarsest)
+                    for factor in 1 + 2 * resolution, 1 - 2 * resolution:
+                        wrong = (got.double() * factor).to(dtype)
+                        self.assert_fails("suspect|violation", wrong, formula, **operands)
+
+    def test_it_is_said_in_words_and_zeros_and_integers_have_none(self):
+        x = torch.randn(8, 8).bfloat16()
+        said = str(assert_correct(x * x, "x * x", x=x))
+        self.assertRegex(said, r"^right; an error of 0\.\d+% would have shown$")
+        self.assertIsNone(assert_correct(x - x, "x - x", x=x).resolution)
+        self.assertEqual(str(assert_correct(x.argmax(1), "argmax(x, 1)", x=x)), "right")
+
+
+NEAR_THE_LIMIT = """
+import nanhound, torch
+torch.manual_seed(0)
+x, up, down = torch.randn(64, 512).half(), torch.randn(512, 1024).half(), torch.randn(1024, 256).half()
+up, down = up / 23, down / 32
+right = (x.double() @ up.double()).relu() @ down.double()
+for step in range(12):
+    try:
+        got = (right * (1 + step * 1e-4)).half()
+        print(nanhound.assert_correct(got, "relu(x @ up) @ down", x=x, up=up, down=down))
+    except AssertionError as error:
+        print(error)
+"""
+
+
+@needs("torch")
+class Programs(unittest.TestCase):
+    def output_of(self, *arguments, **variables):
+        command = [sys.executable, *arguments]
+        done = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
+        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+        return done.stdout
+
+    def test_verdicts_are_the_same_for_any_vectors_and_threads(self):
+        plain = self.output_of("-c", NEAR_THE_LIMIT, NANHOUND_VECTORS="portable", NANHOUND_THREADS="1")
+        self.assertRegex(plain, "(?s)^right.*suspect")
+        self.assertEqual(self.output_of("-c", NEAR_THE_LIMIT, NANHOUND_THREADS="3"), plain)
+
+    def test_the_benchmark_of_kernels_meets_its_goal(self):
+        self.assertIn("| nanhound |", self.output_of(SHARPNESS / "kernels.py"))
+
+    @needs("ml_dtypes")
+    def test_right_implementations_pass_with_an_honest_resolution(self):
+        script = SHARPNESS / "false_alarms.py"
+        self.assertRegex(self.output_of(script, "--checks", "3000"), r"all +3,000 ")
+        self.assertRegex(self.output_of(script, "--checks", "600", "--scaled"), r"all +600 ")
+
+
+if __name__ == "__main__":
+    main()
