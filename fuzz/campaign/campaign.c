@@ -222,6 +222,8 @@ static nh_status start_jobs_for(supervisor *self, const nh_triage *triage, nh_ra
     const int64_t runs = nh_json_integer(settings, "runs");
     const nh_label slug = slug_of(nh_worker_name(triage->worker));
     nh_path *corpus = NULL;
+    nh_spec spec;
+    NH_TRY(nh_spec_parse(&spec, nh_worker_name(triage->worker), err));
     NH_TRY(NH_NEW(corpus, 1, &self->arena, err));
     NH_TRY(nh_path_format(corpus, err, "%s/corpus/%s%s%s", self->campaign->folder, slug.text,
                           *self->shard.text ? "." : "", self->shard.text));
@@ -234,6 +236,7 @@ static nh_status start_jobs_for(supervisor *self, const nh_triage *triage, nh_ra
                         .settings = settings,
                         .corpus = corpus->text,
                         .runs_left = runs ? runs / each + (number < runs % each) : -1,
+                        .has_slow_calls = spec.on_gpu || spec.family == NH_FAMILY_PYTHON,
                         .seeds = {nh_random_bits(seeds)}};
         NH_TRY(nh_path_format(&job->log, err, "%s/logs/%s-%d.log", self->store.folder, slug.text,
                               number));

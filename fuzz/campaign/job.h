@@ -20,7 +20,7 @@ typedef struct {
     bool has_found;       /* what a search is for */
     bool has_more;        /* it should be attended again at once */
     double stop_time;     /* when it was asked to end, or 0 */
-    bool has_slow_calls;  /* what looked like a hang was not one */
+    bool has_slow_calls;  /* a call may compile a kernel, or what looked like a hang was not one */
     uint64_t progress;    /* grows with each program and each call of the process */
     nh_stopwatch stalled; /* since that last grew */
     int early_losses;     /* deaths outside any call, in a row, each soon after the one before */

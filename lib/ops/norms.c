@@ -116,10 +116,19 @@ value nh_in_groups(nh_body *body, value x, int64_t groups)
                       (nh_shape){2, {groups, size_of(x, 1) / groups}});
 }
 
+/* Kernels keep the statistics of a channel or a group in the dtype of the parameters, and read them
+ * back. */
+static value as_saved(nh_body *body, value statistic)
+{
+    return has_f32_operand(body) ? statistic : nh_may_store(body, statistic);
+}
+
 static normalised normalise_groups(nh_body *body, value x, int64_t groups, value weight, value bias)
 {
     normalised it =
         normalise(body, nh_in_groups(body, x, groups), &(nh_shape){2, {2, 3}}, REAL(eps, 1e-5));
+    as_saved(body, it.mean);
+    as_saved(body, it.scale);
     it.result = scale_and_shift(body, nh_reshaped(body, it.result, *shape_of(x)),
                                 nh_by_channel(body, weight, x), nh_by_channel(body, bias, x));
     return it;
@@ -150,12 +159,6 @@ NH_DEFINE(native_group_norm, TENSOR(input), MAY(OPERAND, weight), MAY(OPERAND, b
                       (value[]){it.result, nh_as_statistic(body, nh_merged(body, it.mean, 1, 3)),
                                 nh_as_statistic(body, nh_merged(body, it.scale, 1, 3))},
                       3);
-}
-
-/* Kernels keep a channel's statistics in the dtype of its parameters, and read them back. */
-static value as_saved(nh_body *body, value statistic)
-{
-    return has_f32_operand(body) ? statistic : nh_may_store(body, statistic);
 }
 
 /* By the tensor's own statistics over the axes from `first` on but the channels', or else by the

@@ -44,10 +44,10 @@ static bool fits_envelopes(const nh_hypothesis *hypothesis, const nh_subject *su
     enveloper.deviations = hypothesis->deviations;
     enveloper.is_of_hypothesis = true;
     enveloper.bounder = subject->bounder;
-    bool fits =
-        nh_trace_poll(subject->trace, &failure) == NH_OK &&
-        (hypothesis->keeps_ranges || nh_bounder_new(&enveloper.bounder, subject->trace, step,
-                                                    &hypothesis->contract, &failure) == NH_OK);
+    bool fits = nh_trace_poll(subject->trace, &failure) == NH_OK &&
+                (hypothesis->keeps_ranges ||
+                 nh_bounder_of_hypothesis(&enveloper.bounder, subject->trace, step,
+                                          &hypothesis->contract, &failure) == NH_OK);
     if (enveloper.bounder != subject->bounder && fits && nh_is_large(step) &&
         !hypothesis->admits_suspects)
         nh_bounder_keep_to_usual(enveloper.bounder);

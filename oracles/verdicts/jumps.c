@@ -17,22 +17,27 @@ static bool rounds(const nh_step *step)
            (narrows || (nh_step_op(step)->error_class != NH_EXACT && !nh_step_has(step, NH_CASTS)));
 }
 
-nh_status nh_find_jumps(bool *out, const nh_trace *trace, const nh_step *composite, nh_error *err)
+nh_status nh_find_jumps(nh_jumps *out, const nh_trace *trace, const nh_step *composite,
+                        nh_error *err)
 {
     const int first = composite->first_inner;
     bool *has_error = NULL;
-    *out = false;
+    *out = (nh_jumps){.has_any = false};
+    NH_TRY(NH_NEW(out->is_read, composite->index - first, trace->arena, err));
     NH_TRY(NH_NEW(has_error, composite->index - first, trace->arena, err));
     for (int i = first; i < composite->index; i++) {
         const nh_step *step = trace->program->steps[i];
         bool reads_error = false;
         for (int k = 0; k < step->operand_count; k++) {
             const int source = step->operands[k]->storage->index;
-            reads_error |= source >= first && has_error[source - first];
+            if (source >= first && has_error[source - first]) {
+                reads_error = true;
+                out->is_read[source - first] |= nh_op_computes(nh_step_op(step)) && jumps(step);
+            }
         }
         if (!nh_op_computes(nh_step_op(step)))
             continue;
-        *out |= reads_error && jumps(step);
+        out->has_any |= reads_error && jumps(step);
         has_error[(step->target ? step->target->storage->index : i) - first] |=
             reads_error || rounds(step);
     }

@@ -5,7 +5,14 @@
 
 #include "lib/evaluate/trace.h"
 
-/* Whether one of the composite's inner steps is a jump that reads a rounded value. */
-nh_status nh_find_jumps(bool *out, const nh_trace *trace, const nh_step *composite, nh_error *err);
+/* The jumps in a composite that read a rounded value. */
+typedef struct {
+    bool has_any;
+    bool *is_read; /* by inner step, from the first: one of them reads it */
+} nh_jumps;
+
+/* Memory is the trace's arena's. */
+nh_status nh_find_jumps(nh_jumps *out, const nh_trace *trace, const nh_step *composite,
+                        nh_error *err);
 
 #endif

@@ -1,9 +1,19 @@
 #include "oracles/verdicts/width.h"
 
+#include "oracles/verdicts/composed/ties.h"
 #include "oracles/verdicts/jumps.h"
 
 /* The likeliest first. */
-typedef enum { JUMP, TRANSFORM, BLOCKS, LONG_SUM, FAST_MATH, CANCELLATION, SPECIAL } cause;
+typedef enum {
+    JUMP,
+    TRANSFORM,
+    BLOCKS,
+    LONG_SUM,
+    FAST_MATH,
+    CANCELLATION,
+    SPECIAL,
+    FLUSHING
+} cause;
 
 /* clang-format off */
 static const char *const explanations[] = {
@@ -13,6 +23,7 @@ static const char *const explanations[] = {
     [BLOCKS]       = "a solve by inverted blocks may lose every digit for this matrix; a smaller one, or one with a larger diagonal, can be judged",
     [LONG_SUM]     = "a sum is too long for its accumulator, so that zeros or twice the right value would be legal too; a shorter sum or a wider accumulator can be judged",
     [FAST_MATH]    = "fastmath promises nothing for these operands; smaller ones, or a contract without it, can be judged",
+    [FLUSHING]     = "under ftz the positions depend on whether subnormals count as zero; operands without subnormals can be judged",
     [CANCELLATION] = "rounding alone can move this result by its own size, as where terms cancel or underflow; check the terms before they meet, or use a wider dtype or other data",
 };
 /* clang-format on */
@@ -56,15 +67,18 @@ static bool is_special(const nh_subject *subject, int64_t index)
 nh_status nh_explain_width(nh_finding *finding, const nh_subject *subject, nh_error *err)
 {
     const nh_step *step = subject->in.step;
-    bool may_jump = false;
+    nh_jumps jumps = {.has_any = false};
     if (step->body)
-        NH_TRY(nh_find_jumps(&may_jump, subject->trace, step, err));
-    cause likeliest = may_jump ? JUMP : CANCELLATION;
+        NH_TRY(nh_find_jumps(&jumps, subject->trace, step, err));
+    cause likeliest = jumps.has_any ? JUMP : CANCELLATION;
     for (int i = step->body ? step->first_inner : step->index; i <= step->index; i++) {
         const cause own = cause_in(subject->trace->program->steps[i], subject->contract);
         likeliest = own < likeliest ? own : likeliest;
     }
-    const bool is_by_special = likeliest == CANCELLATION && is_special(subject, finding->index);
-    finding->reason.explanation = explanations[is_by_special ? SPECIAL : likeliest];
+    if (likeliest == CANCELLATION && is_special(subject, finding->index))
+        likeliest = SPECIAL;
+    if (nh_exact_composite_of(subject->trace, step))
+        likeliest = FLUSHING;
+    finding->reason.explanation = explanations[likeliest];
     return NH_OK;
 }

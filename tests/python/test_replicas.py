@@ -97,6 +97,25 @@ class Verdicts(Seeded):
         assert_correct(got, formula, x=x, t=target)
         self.assert_fails("suspect|violation", got * 1.1, formula, x=x, t=target)
 
+    def test_a_group_norm_may_keep_its_statistics_in_its_dtype(self):
+        x = (torch.randn(2, 1, 64) + 3).bfloat16()
+        mean = x.float().mean(-1, True).bfloat16().float()
+        scale = (x.float().var(-1, False, True) + 1e-5).rsqrt().bfloat16().float()
+        assert_correct(((x.float() - mean) * scale).bfloat16(), "group_norm(x, 1)", x=x)
+
+    def test_under_ftz_a_subnormal_may_compare_as_zero(self):
+        x = torch.tensor([9e-39, 0, 1])
+        flushed = {"contract": "ftz", "x": x}
+        assert_correct(torch.tensor([0, 1, 2]), "argsort(x, stable=True)", **flushed)
+        for wrong in [0, 2, 1], [0, 0, 2]:
+            self.assert_fails("violation", torch.tensor(wrong), "argsort(x, stable=True)", **flushed)
+        self.assert_fails("violation", torch.tensor([0, 1, 2]), "argsort(x, stable=True)", x=x)
+        places = torch.tensor([[2], [-1]])
+        self.assert_fails("inconclusive.*under ftz", places, "nonzero_static(x, size=2)", **flushed)
+        z = torch.zeros(3, dtype=torch.complex64)
+        assert_correct(torch.tensor([True, True, False]), "z == x", z=z, **flushed)
+        self.assert_fails("violation", torch.tensor([True] * 3), "z == x", z=z, **flushed)
+
     def test_other_algebra_passes_while_its_error_is_of_the_same_size(self):
         x, w = torch.randn(64, 256).bfloat16(), (torch.randn(256) / 8).bfloat16()
         assert_correct(x + x * w, "x * (1 + w)", x=x, w=w)
@@ -107,6 +126,46 @@ class Verdicts(Seeded):
         for hidden in x @ w, x.float() @ w.float():
             got = torch.where(hidden > 0.5, hidden, 0).float() @ w.float()
             assert_correct(got.bfloat16(), formula, x=x, w=w)
+
+
+class ErrorsThatAgree(Seeded):
+    """Right kernels, on data that makes their roundings anything but independent."""
+
+    def test_squares_of_few_bits_added_from_the_largest(self):
+        for steps in 8, 16, 32, 64:
+            x = (torch.randn(16, 256) * 10 * steps).round() / steps
+            total = torch.zeros(16)
+            for column in (x * x).sort(descending=True).values.T:
+                total += column
+            assert_correct(total / 256, "mean(x * x, -1)", x=x)
+
+    def test_welfords_variance_of_a_ramp(self):
+        for slope in 3e-5, 5e-5, 7e-5:
+            x = (1.3 + slope * torch.arange(1024)).view(2, 512)
+            mean, squares = torch.zeros(2), torch.zeros(2)
+            for count, column in enumerate(x.T, 1):
+                before = column - mean
+                mean += before / count
+                squares += before * (column - mean)
+            assert_correct(squares / 511, "var(x, -1)", x=x)
+
+    def test_equal_weights_that_are_narrowed_under_different_maxima(self):
+        q, k, v = torch.zeros(1, 8), torch.zeros(64, 8), torch.zeros(64, 64)
+        q[0, 0], k[0, 0], k[40, 0] = 1, 0.8, 2.3
+        v[1], v[41] = torch.randn(64).expand(2, 64) * torch.tensor([[1], [-1]])
+        v[40] = 1e-3
+        it = {"q": q.half(), "k": k.half(), "v": v.half()}
+        scores, v = it["q"].float() @ it["k"].float().T, it["v"].float()
+        tops = scores[:, :32].max(), scores.max()
+        early, late = ((part - top).exp().half().float() for part, top in zip(scores.chunk(2, 1), tops))
+        got = early @ v[:32] * (tops[0] - tops[1]).exp() + late @ v[32:]
+        got = (got / (scores - tops[1]).exp().sum()).half()
+        assert_correct(got, "attention(q, k, v, scale=1)", **it)
+        assert_correct(got, "softmax(q @ k.T, -1) @ v", **it)
+
+    def test_values_that_round_onto_a_whole_number(self):
+        x, y, z = (torch.randn(3, 1, 256) - 4).bfloat16().expand(3, 16, 256)
+        assert_correct((x * y + z).floor(), "floor(x * y + z)", x=x, y=y, z=z)
 
 
 class Explanations(Seeded):

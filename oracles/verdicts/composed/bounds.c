@@ -25,7 +25,7 @@ struct nh_bounder {
     const nh_contract *contract;
     block usual, legal;
     double least_too_wide;
-    bool are_most_too_wide, keeps_to_usual;
+    bool are_most_too_wide, keeps_to_usual, has_loops;
     nh_status status;
     nh_error error;
 };
@@ -135,8 +135,8 @@ static nh_status block_init(block *out, const nh_bounder *it, const nh_contract 
     *out = (block){.arena = {.cap = arena->cap - arena->used, .has_option = arena->has_option},
                    .size = size};
     NH_TRY(nh_arena_adopt(arena, &out->arena, release, err));
-    return nh_flow_domain_new(&out->domain, it->trace, it->step, contract, is_usual,
-                              nh_is_large(it->step), err);
+    return nh_flow_domain_new(&out->domain, it->trace, it->step, contract, is_usual, it->has_loops,
+                              err);
 }
 
 static nh_status start_blocks(nh_bounder *it, const nh_contract *contract, nh_error *err)
@@ -148,8 +148,8 @@ static nh_status start_blocks(nh_bounder *it, const nh_contract *contract, nh_er
     return block_init(&it->legal, it, contract, false, size, err);
 }
 
-nh_status nh_bounder_new(nh_bounder **out, const nh_trace *trace, const nh_step *step,
-                         const nh_contract *contract, nh_error *err)
+static nh_status new_bounder(nh_bounder **out, const nh_trace *trace, const nh_step *step,
+                             const nh_contract *contract, bool has_loops, nh_error *err)
 {
     nh_bounder *it = NULL;
     *out = NULL;
@@ -159,6 +159,7 @@ nh_status nh_bounder_new(nh_bounder **out, const nh_trace *trace, const nh_step 
     it->trace = trace;
     it->step = step;
     it->contract = contract;
+    it->has_loops = has_loops;
     it->exact = nh_exact_composite_of(trace, step);
     if (it->exact) {
         it->usual.arena = (nh_arena){.cap = trace->arena->cap - trace->arena->used};
@@ -175,6 +176,18 @@ nh_status nh_bounder_new(nh_bounder **out, const nh_trace *trace, const nh_step 
     it->are_most_too_wide = (nh_is_large(step) && !it->by_residual) || are_most_too_wide(it);
     *out = it;
     return nh_bounder_status(it, err);
+}
+
+nh_status nh_bounder_new(nh_bounder **out, const nh_trace *trace, const nh_step *step,
+                         const nh_contract *contract, nh_error *err)
+{
+    return new_bounder(out, trace, step, contract, nh_is_large(step), err);
+}
+
+nh_status nh_bounder_of_hypothesis(nh_bounder **out, const nh_trace *trace, const nh_step *step,
+                                   const nh_contract *contract, nh_error *err)
+{
+    return new_bounder(out, trace, step, contract, nh_has_vectors(), err);
 }
 
 void nh_bounder_set_too_wide(nh_bounder *bounder, bool are_most)

@@ -20,6 +20,10 @@ typedef struct {
 nh_status nh_bounder_new(nh_bounder **out, const nh_trace *trace, const nh_step *step,
                          const nh_contract *contract, nh_error *err);
 
+/* The same by vector loops at any size, since the last bits of an explanation decide nothing. */
+nh_status nh_bounder_of_hypothesis(nh_bounder **out, const nh_trace *trace, const nh_step *step,
+                                   const nh_contract *contract, nh_error *err);
+
 /* For a large step, whose bounder does not see all its elements: whether most are too wide. */
 void nh_bounder_set_too_wide(nh_bounder *bounder, bool are_most);
 

@@ -66,8 +66,8 @@ struct nh_flow {
     /* If not NULL, it makes each rounding to a narrow format, for which the ranges then leave no
      * room. */
     nh_narrowing *narrows;
-    const void *context; /* of that */
-    int reordered;       /* of an addition: the roundings that another order may add to an addend */
+    void *context; /* of that */
+    int reordered; /* of an addition: the roundings that another order may add to an addend */
     /* Of a sum. */
     nh_scales scale; /* of all of it, which may be folded into its factors */
     bool may_rescale;

@@ -9,7 +9,8 @@ struct nh_choices {
     const nh_step *composite;
     const nh_tensor *result;
     const nh_contract *contract;
-    /* Of a sort, by element; either may be NULL. */
+    bool may_flush;    /* its first operand has subnormals, which the contract lets tie with zero */
+                       /* Of a sort, by element; either may be NULL. */
     bool *is_repeated; /* another position in its line is the same */
     int64_t *places;   /* where it would stand if its line were in order */
 };
@@ -51,6 +52,12 @@ static long double as_compared(const nh_choices *it, nh_dtype dtype, long double
     return it->contract->flushes && nh_is_subnormal(dtype, (double)value) ? 0 : value;
 }
 
+/* Flushing makes ties that a stable sort's reference does not have. */
+static bool has_open_ties(const nh_choices *it, const nh_step *step)
+{
+    return step->args.has_open_ties || (it->may_flush && nh_step_op(step)->form == NH_ORDER);
+}
+
 /* The positions that an index may be: from `first` up to `end`, and if `terms` is not NULL, only
  * those whose term ties with that of `chosen`. */
 typedef struct {
@@ -59,19 +66,20 @@ typedef struct {
     int64_t origin, stride;
 } positions;
 
-static positions positions_of(const nh_trace *trace, int64_t element)
+static positions positions_of(const nh_choices *it, int64_t element)
 {
+    const nh_trace *trace = it->trace;
     const nh_step *step = nh_program_maker(trace->program, element);
     const nh_record *record = nh_trace_record(trace, step);
     const int64_t index = element - step->first_element;
     const int64_t chosen = nh_tensor_number(&record->result, index).value.integer;
-    if (!step->hints.is_kept || !(step->args.has_open_ties || nh_step_is_clone(step)))
+    if (!step->hints.is_kept || !(has_open_ties(it, step) || nh_step_is_clone(step)))
         return (positions){chosen, chosen, .end = chosen + 1};
     nh_operands in;
     nh_trace_operands(&in, trace, step);
     const nh_feeds feeds = nh_feeds_of(&in, index);
     if (nh_step_is_clone(step))
-        return positions_of(trace, nh_trace_feed(trace, &feeds, 0, 0));
+        return positions_of(it, nh_trace_feed(trace, &feeds, 0, 0));
     if (nh_step_is_open(step))
         return (positions){chosen, nh_feeds_value(&feeds, 0, 0).integer, .end = chosen + 1};
     const nh_tensor *terms = &record->operands[0].tensor;
@@ -104,8 +112,8 @@ static bool may_be(const nh_choices *it, int64_t element, long double value)
     const int64_t index = element - step->first_element;
     if (are_equal(value_in(&nh_trace_record(trace, step)->result, index), value))
         return true;
-    if (step->args.has_open_ties) {
-        const positions among = positions_of(trace, element);
+    if (has_open_ties(it, step)) {
+        const positions among = positions_of(it, element);
         return may_choose(it, &among, value);
     }
     const bool chooses = step->access.window.has_indices && !step->access.window.is_sorted;
@@ -116,7 +124,7 @@ static bool may_be(const nh_choices *it, int64_t element, long double value)
     const nh_feeds feeds = nh_feeds_of(&in, index);
     if (!chooses)
         return may_be(it, nh_trace_feed(trace, &feeds, 0, 0), value);
-    const positions among = positions_of(trace, nh_trace_feed(trace, &feeds, 1, 0));
+    const positions among = positions_of(it, nh_trace_feed(trace, &feeds, 1, 0));
     const int64_t stride = nh_layout_dense(&in.tensors[0].shape).strides[step->access.window.axis];
     for (int64_t position = among.first; position < among.end; position++) {
         const int64_t source = feeds.origins[0] + (position - among.chosen) * stride;
@@ -128,11 +136,11 @@ static bool may_be(const nh_choices *it, int64_t element, long double value)
 }
 
 /* The step that orders the composite's own operand, if it leaves ties open. */
-static const nh_step *open_order_of(const nh_trace *trace, const nh_step *composite)
+static const nh_step *open_order_of(const nh_choices *it)
 {
-    for (int i = composite->first_inner; i < composite->index; i++) {
-        const nh_step *step = trace->program->steps[i];
-        if (nh_step_op(step)->form == NH_ORDER && step->args.has_open_ties)
+    for (int i = it->composite->first_inner; i < it->composite->index; i++) {
+        const nh_step *step = it->trace->program->steps[i];
+        if (nh_step_op(step)->form == NH_ORDER && has_open_ties(it, step))
             return step;
     }
     return NULL;
@@ -196,14 +204,25 @@ static nh_status study_lines(nh_choices *it, const nh_step *order, nh_arena *are
     return NH_OK;
 }
 
+static bool has_subnormals(const nh_trace *trace, const nh_step *composite)
+{
+    const nh_tensor *operand = &nh_trace_record(trace, composite)->operands[0].tensor;
+    for (int64_t i = 0; nh_is_float(operand->dtype) && i < nh_shape_count(&operand->shape); i++) {
+        if (nh_is_subnormal(operand->dtype, nh_tensor_real(operand, i)))
+            return true;
+    }
+    return false;
+}
+
 nh_status nh_choices_new(nh_choices **out, const nh_trace *trace, const nh_step *composite,
                          const nh_tensor *result, const nh_contract *contract, nh_arena *arena,
                          nh_error *err)
 {
     NH_TRY(NH_NEW(*out, 1, arena, err));
-    **out = (nh_choices){trace, composite, result, .contract = contract};
+    **out = (nh_choices){trace, composite, result, .contract = contract,
+                         .may_flush = contract->flushes && has_subnormals(trace, composite)};
     const nh_step *order =
-        result && nh_step_element_count(composite) > 1 ? open_order_of(trace, composite) : NULL;
+        result && nh_step_element_count(composite) > 1 ? open_order_of(*out) : NULL;
     return order ? study_lines(*out, order, arena, err) : NH_OK;
 }
 
@@ -213,6 +232,10 @@ void nh_envelope_of_choice(nh_envelope *out, const nh_choices *choices, int64_t 
 {
     const nh_step *step = choices->composite;
     nh_envelope_allow(out, reference, reference, NH_BY_ROUNDING);
+    if (choices->may_flush && !nh_is_float(step->dtype) && !step->body->hints.is_kept) {
+        nh_envelope_allow(out, -1, nh_step_element_count(step->operands[0]), NH_BY_CHOICE);
+        out->inconclusive = true;
+    }
     if (!choices->result || (choices->is_repeated && choices->is_repeated[index]))
         return;
     const long double got = value_in(choices->result, index);

@@ -4,6 +4,9 @@
 
 #define INLINED inline __attribute__((always_inline))
 
+/* Its multiples spread evenly between whole numbers. */
+#define GOLDEN 0.6180339887498949
+
 static INLINED double clamped(double value, double limit)
 {
     return value > limit ? limit : value < -limit ? -limit : value;
@@ -70,8 +73,11 @@ void NH_THIS_BUILD(nh_round_shifted)(double *restrict low, double *restrict high
         const double middle = held + copysign(place / 2, centre - held);
         const bool is_tie = !is_scaled && low[i] <= middle && middle <= high[i];
         const double frequency = inverse_of(place) * (is_tie ? 4 * it.scale : 1 / stretch);
+        const double turns = (double)i * ((double)i * it.scale + 1) * GOLDEN + it.phase;
+        const double unlike = it.shift + it.scatter * (nearest_whole(turns) - turns);
         const double error =
-            sawtooth(centre, frequency, it) * place * (is_tie ? it.gain * 1.75 : stretch);
+            place * (sawtooth(centre, frequency, it) * (is_tie ? it.gain * 1.75 : stretch) +
+                     it.gain * unlike);
         const double move = stays || !(binade < INFINITY) ? 0 : clamped(error, fabs(centre));
         low[i] += move;
         high[i] += move;
@@ -79,10 +85,11 @@ void NH_THIS_BUILD(nh_round_shifted)(double *restrict low, double *restrict high
 }
 
 void NH_THIS_BUILD(nh_widen_by_addends)(double *restrict low, double *restrict high,
-                                        const double *a, const double *b, double share, int count)
+                                        const double *a, const double *b, double share_of_a,
+                                        double share_of_b, int count)
 {
     for (int i = 0; i < count; i++) {
-        const double reach = share * (fabs(a[i]) + fabs(b[i]));
+        const double reach = share_of_a * fabs(a[i]) + share_of_b * fabs(b[i]);
         const double move = reach < INFINITY && (low[i] > 0 || high[i] < 0) ? reach : 0;
         low[i] -= move;
         high[i] += move;
@@ -141,8 +148,10 @@ static INLINED void take_lanes(tally *to, lanes it, summand kind, job what)
                 own.size[j] += fabs(term);
                 own.peak[j] = fabs(own.total[j]) > own.peak[j] ? fabs(own.total[j]) : own.peak[j];
             } else {
-                const double cut = what == TRUNCATES ? copysign(0.4999999, places) : 0;
-                own.gain[j] += nearest_whole(places - cut) - places;
+                /* A tie is still one after the term's own noise. */
+                const double moved = what == TRUNCATES ? places - copysign(0.4999999, places)
+                                                       : nearest_whole(16 * places) / 16;
+                own.gain[j] += nearest_whole(moved) - places;
             }
         }
     }

@@ -13,6 +13,9 @@ typedef struct {
     double lean,
         offset;  /* about 1 or -1: of the errors that go by a value's sign, and of the rest */
     bool is_odd; /* a value and its negative move in opposite ways */
+    /* In last places of a narrow format: a move of all values, and the width of one that goes by
+     * their position. */
+    double shift, scatter;
 } nh_noise;
 
 /* Makes each finite range one value, in it or near it. Returns whether any other is left. */
@@ -28,9 +31,9 @@ typedef void nh_shifting_loop(double *restrict low, double *restrict high, const
                               const nh_format *format, bool is_scaled, int count);
 NH_DECLARE_LOOP(nh_shifting_loop, nh_round_shifted);
 
-/* Widens each range that is not around zero by `share` of the magnitudes in `a` and `b`. */
+/* Widens each range that is not around zero by those shares of the magnitudes in `a` and `b`. */
 typedef void nh_sharing_loop(double *restrict low, double *restrict high, const double *a,
-                             const double *b, double share, int count);
+                             const double *b, double share_of_a, double share_of_b, int count);
 NH_DECLARE_LOOP(nh_sharing_loop, nh_widen_by_addends);
 
 /* Moves each range's centre to within `gain` times the smaller addend of a + sign * b. */

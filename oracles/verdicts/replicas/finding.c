@@ -163,7 +163,7 @@ static nh_status make_suspect(nh_finding *finding, nh_subject *subject, const nh
         .error_size = nh_error_size_of(step->dtype, nh_tensor_real(subject->result, index),
                                        nh_tensor_real(reference_of(subject), index), reach),
         .excess = is_sparse ? scores->worst_excess : scores->excess,
-        .lean = scores->scores[NH_BY_SLOPE] > 1 ? scores->slope : 0,
+        .lean = scores->prospects[NH_BY_SLOPE] > 1 ? scores->slope : 0,
     };
     NH_TRY(find_envelope(&finding->envelope, subject, index, err));
     finding->allowed = nh_envelope_label(&finding->envelope, step->dtype);

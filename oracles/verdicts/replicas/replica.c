@@ -2,7 +2,6 @@
 
 #include "lib/base/random.h"
 #include "oracles/verdicts/composed/ties.h"
-#include "oracles/verdicts/jumps.h"
 
 /* The envelope of a shorter sum is within a few times its likely error. */
 enum { FEWEST_TERMS = 64 };
@@ -64,14 +63,29 @@ static nh_noise noise_of(const nh_flow *flow, int use)
     return nh_noise_of(it->number, flow->step->index - it->region.first_inner, use);
 }
 
+static bool makes_weights(const nh_flow *flow)
+{
+    return nh_step_has(flow->step, NH_SHIFTS) || nh_step_has(flow->owner, NH_SHIFTS) ||
+           nh_step_op(flow->step)->map == &nh_map_exp;
+}
+
 /* A rounding to a narrow format is made in earnest, since its errors are the largest, and how they
- * agree with one another matters most. */
+ * agree with one another matters most.
+ *
+ * A value that rounds onto a jump's threshold has crossed it from one side only, so to the jump all
+ * values seem moved one way. An online softmax narrows each block's weights under another maximum,
+ * so there equal values need not move alike. */
 static void narrow(nh_tile *ranges, const nh_flow *flow, const nh_format *format, int which)
 {
-    const nh_noise noise = noise_of(flow, OF_NARROWING + (which + 1) * USES_OF_AN_OPERAND);
+    const nh_replica *it = flow->context;
+    nh_noise noise = noise_of(flow, OF_NARROWING + (which + 1) * USES_OF_AN_OPERAND);
+    const bool is_own = which == NH_OWN_RESULT;
+    if (is_own && it->jumps.is_read[flow->step->index - it->region.first_inner])
+        noise.shift = noise.offset / 2;
+    if (is_own ? makes_weights(flow) : flow->left_narrowings > 1)
+        noise.scatter = 0.7;
     nh_ranges_spread(ranges);
-    NH_LOOP(nh_round_shifted)
-    (ranges->low, ranges->high, &noise, format, which != NH_OWN_RESULT, ranges->count);
+    NH_LOOP(nh_round_shifted)(ranges->low, ranges->high, &noise, format, !is_own, ranges->count);
 }
 
 static bool is_computed(const nh_replica *it, const nh_step *step)
@@ -84,6 +98,17 @@ static bool is_computed(const nh_replica *it, const nh_step *step)
 static bool is_held_in(const nh_format *format, const nh_replica *it, const nh_step *step)
 {
     return !is_computed(it, step) || nh_flow_of(&it->flow->domain, step->storage)->narrow == format;
+}
+
+/* In roundings. On a ramp, each term moves a running mean by the same amount, with the same error.
+ */
+static double drift_of(const nh_replica *it, const nh_step *step)
+{
+    const nh_op_info *op = nh_step_op(step->storage);
+    const bool is_mean = op->form == NH_SUM && op->sum->finish == NH_FINISH_MEAN;
+    return is_mean && it->number != NH_IDEAL && it->has_ramp
+               ? fmax((double)nh_shape_count(&step->storage->access.terms) / 8, 1)
+               : 1;
 }
 
 /* A sum of two narrow values errs by no more than the smaller. But kernels rearrange sums:
@@ -102,9 +127,10 @@ static void treat_addition(nh_tile *out, nh_walker *walker, const nh_node *node,
         NH_LOOP(nh_keep_near_sums)
     (out->low, out->high, x[0]->low, x[1]->low, nh_step_has(node->step, NH_COMMUTES) ? 1 : -1,
      noise_of(flow, OF_RESULT).gain, out->count);
+    const double share = nh_scaled(2, -flow->working->precision);
     if (is_computed(it, addends[0]) || is_computed(it, addends[1]))
         NH_LOOP(nh_widen_by_addends)
-    (out->low, out->high, x[0]->low, x[1]->low, nh_scaled(2, -flow->working->precision),
+    (out->low, out->high, x[0]->low, x[1]->low, share, share * drift_of(it, addends[1]),
      out->count);
 }
 
@@ -162,7 +188,7 @@ nh_status nh_replica_new(nh_replica **out, const nh_trace *trace, const nh_step 
         it->flow->flows[i].context = it;
     }
     *out = it;
-    return nh_find_jumps(&it->may_jump, trace, &it->region, err);
+    return nh_find_jumps(&it->jumps, trace, &it->region, err);
 }
 
 nh_status nh_replica_evaluate(double *out, nh_replica *replica, int number, const nh_layout *box,

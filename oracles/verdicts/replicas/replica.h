@@ -5,7 +5,9 @@
 #define NH_ORACLES_VERDICTS_REPLICAS_REPLICA_H
 
 #include "oracles/verdicts/composed/flow.h"
+#include "oracles/verdicts/jumps.h"
 #include "oracles/verdicts/loops/noise.h"
+#include <stdatomic.h>
 
 /* Replica 0 is the ideal run, which takes the centre of each range. Each odd one is *amplified*:
  * its errors are this many times as large, so that it crosses any kink or jump that a kernel could.
@@ -21,7 +23,8 @@ typedef struct {
     nh_flow_domain *flow;
     void (*find_ranges)(nh_tile *out, nh_walker *walker, const nh_node *node);
     nh_step region; /* the composite, or one around a step that is none */
-    bool may_jump;  /* a rounding can change a comparison, a position or a whole number in it */
+    nh_jumps jumps;
+    atomic_bool has_ramp; /* the ideal run met a mean whose terms rise or fall steadily */
     int number;
 } nh_replica;
 

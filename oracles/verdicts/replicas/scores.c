@@ -245,7 +245,7 @@ static double slope_of(const scoring *it, int r, const double *along, double *ro
 }
 
 /* A change by less than half a last place is undone when it is rounded. Few replicas may have put
- * the deviation too low, so the resolution takes it as half as large again. */
+ * the deviation too low, so the resolution takes it as twice as large. */
 static void test_slope(nh_scores *out, const scoring *it, double *room)
 {
     const nh_replica_sample *sample = it->sample;
@@ -281,7 +281,7 @@ static void test_slope(nh_scores *out, const scoring *it, double *room)
     note(out, NH_BY_SLOPE, fabs(out->slope) / deviation / student_limit(it->replicas, EXPONENT),
          fabs(out->slope) / last_limit);
     out->resolution = fmax(nh_scaled(0.5, -sample->format->precision), places / norm / 4) +
-                      1.5 * last_limit + fabs(out->slope);
+                      2 * last_limit + fabs(out->slope);
 }
 
 nh_status nh_scores_of(nh_scores *out, const nh_replica_sample *sample, nh_arena *arena,

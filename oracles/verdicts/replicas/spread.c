@@ -53,7 +53,7 @@ static nh_status start_box(trial *it, nh_spread *spread, nh_error *err)
                             spread->box.columns,
                             &nh_dtypes[asked->step->dtype].format,
                             asked->contract->flushes,
-                            it->replica->may_jump,
+                            it->replica->jumps.has_any,
                             got,
                             got + count,
                             .first_number = it->sample.first_number + it->sample.replica_count};
@@ -91,7 +91,7 @@ static nh_status confirm(trial *it, nh_spread *spread, nh_error *err)
     for (int count = FEWEST_FRESH; count <= NH_MOST_REPLICAS; count *= 2) {
         NH_TRY(score_with(count, it, spread, err));
         spread->is_beyond = largest(spread->scores.scores) > 1 &&
-                            (!it->replica->may_jump || count == NH_MOST_REPLICAS);
+                            (!it->replica->jumps.has_any || count == NH_MOST_REPLICAS);
         if (spread->is_beyond || largest(spread->scores.prospects) < LEAST_PROSPECT)
             break;
     }

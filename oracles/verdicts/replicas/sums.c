@@ -116,7 +116,7 @@ static void set_places(workspace *it, adder *by, double growth)
     const double finer = noise->phase < 0.5 ? 1 : noise->phase < 0.75 ? 0.5 : 0.25;
     for (int i = 0; i < it->count; i++) {
         const double place = place_at(it, by, reach_of(it, by, i, growth));
-        by->places[i] = noise->is_odd ? place * noise->scale : nh_binade_of(place) * finer;
+        by->places[i] = nh_binade_of(place) * (noise->is_odd ? 1.5 * noise->scale : finer);
     }
 }
 
@@ -164,6 +164,7 @@ static nh_term_chunk terms_of(workspace *it, const nh_chunk *chunk)
 static void find_ramps(workspace *it, const nh_term_chunk *chunk)
 {
     enum { MOST_COMPARED = 32 };
+    nh_replica *replica = it->flow->context;
     const nh_chunk_size size = chunk->size;
     const ptrdiff_t spacing = size.terms / MOST_COMPARED + 1;
     for (int i = 0; i < it->count; i++) {
@@ -177,6 +178,8 @@ static void find_ramps(workspace *it, const nh_term_chunk *chunk)
             falls |= terms[t * size.columns] < terms[(t - spacing) * size.columns];
         }
         it->ramps[i] = rises != falls;
+        if (rises != falls && replica->number == NH_IDEAL)
+            replica->has_ramp = true;
     }
 }
 
@@ -206,12 +209,14 @@ static void take_terms(workspace *it, double *room)
     }
 }
 
-/* A range whose radius is 1.4 standard deviations gives a replica about one. A bias is nearly the
- * worst that any kernel has, so a replica takes half of what chance does not account for. */
+/* A range whose radius is 1.4 standard deviations gives a replica about one. A bias is what chance
+ * does not account for. In the terms' own order it is nearly the worst that any kernel has, so a
+ * replica takes half. A sorted order rounds each value to another place, and undoes what cancels
+ * among them here. */
 static void add_errors(nh_tile *out, const workspace *it, const adder *by)
 {
     const double additions = it->terms + (double)it->flow->step->hints.roundings;
-    const double gain = it->noise.gain * it->noise.lean / 2;
+    const double gain = it->noise.gain * it->noise.lean * (by->keeps_order ? 0.5 : 1);
     for (int i = 0; i < it->count; i++) {
         const double place = place_at(it, by, usual_reach(it, by, i));
         const double count = fmin(additions, 4 * it->sums.size[i] / place);

@@ -36,7 +36,7 @@ _IN_FUNCTIONAL = """
 """
 
 _IN_ATEN = """
-    elu native_layer_norm convolution
+    elu convolution
     convolution_backward max_pool2d_with_indices_backward avg_pool2d_backward
     _adaptive_avg_pool2d_backward upsample_nearest2d upsample_bilinear2d grid_sampler_2d flip repeat
     tile reflection_pad1d reflection_pad2d reflection_pad3d replication_pad1d replication_pad2d
@@ -111,6 +111,21 @@ def _with_own_statistics(function: Function) -> Function:
         *(it.clone() for it in positional),
         **{name: it.clone() if name in names else it for name, it in keywords.items()},
     )
+
+
+def _with_host_statistics(function: Function) -> Function:
+    """A GPU gives a norm's statistics in f32, and gives the running ones where a CPU gives none."""
+
+    def run(x: Array, *positional: Array, **keywords: Any) -> Any:
+        result, *statistics = function(x, *positional, **keywords)
+        if x.is_cuda:
+            tensors = [it for it in (x, *positional, *keywords.values()) if torch.is_tensor(it)]
+            dtype = functools.reduce(torch.promote_types, (it.dtype for it in tensors))
+            count = None if keywords.get("training", True) else 0
+            statistics = [it[:count].to(dtype) for it in statistics]
+        return result, *statistics
+
+    return run
 
 
 def _batch_norm(
@@ -205,7 +220,10 @@ def torch_ops() -> dict[str, Function]:
             "layer_norm": lambda x, **options: F.layer_norm(x, x.shape[-1:], **options),
             "batch_norm": _with_own_statistics(_batch_norm),
             "instance_norm": _with_own_statistics(F.instance_norm),
-            "native_batch_norm": _with_own_statistics(_aten("native_batch_norm")),
+            "native_layer_norm": _with_host_statistics(_aten("native_layer_norm")),
+            "native_batch_norm": _with_own_statistics(
+                _with_host_statistics(_aten("native_batch_norm"))
+            ),
             # Its other mode expands the square, which its manual admits to be less accurate.
             "cdist": functools.partial(torch.cdist, compute_mode="donot_use_mm_for_euclid_dist"),
             "attention": _attention,
