@@ -107,11 +107,13 @@ static nh_status run_group(group *members, nh_trace *trace, nh_backend *backend,
     backend->driver->run_shared(
         backend, &(nh_shared_calls){calls, replies, members->count, watch_member, members});
     atomic_fetch_add(&members->watch->changes, 1);
-    /* In its turn a step gets this same result, so the next ones may read it already. */
+    /* In its turn a step gets this same result, so the next ones may read it already. But NaNs
+     * that were spelt in bits are made quiet then. */
     for (int i = 1; i < members->count; i++) {
         nh_record *record = &trace->records[members->steps[i]->index];
         record->result = nh_array_tensor(&calls[i].result);
-        record->has_result = replies[i].status == NH_OK;
+        record->has_result =
+            replies[i].status == NH_OK && !nh_step_has(members->steps[i], NH_REINTERPRETS);
     }
     return NH_OK;
 }

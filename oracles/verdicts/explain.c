@@ -83,23 +83,16 @@ static bool try_fault(nh_explanation *out, const named_fault *fault, const nh_su
     return true;
 }
 
-/* The NaN in such memory has a payload, which arithmetic in f32 and f64 hands on or fills with
- * ones. One with none was made by an invalid operation. A conversion to a narrower type may drop
- * it. */
-static bool is_fresh_nan(const nh_tensor *result, int64_t index)
+/* Of an element in f32 or f64, as a share of the largest. A conversion to a narrower type may drop
+ * it, so there it counts as neither none nor all. */
+static double payload_of(const nh_tensor *result, int64_t index)
 {
     if (result->dtype != NH_F32 && result->dtype != NH_F64)
-        return false;
-    const uint64_t quiet = UINT64_C(1) << (nh_dtypes[result->dtype].format.precision - 2);
+        return 0.5;
+    const uint64_t all = (UINT64_C(1) << (nh_dtypes[result->dtype].format.precision - 2)) - 1;
     uint64_t bits = 0;
     nh_element_copy(result->dtype, &bits, 0, result->data, index);
-    return (bits & (quiet - 1)) == 0;
-}
-
-static bool try_unset_memory(nh_explanation *out, const nh_subject *subject)
-{
-    return !is_fresh_nan(subject->result, subject->first_wrong) &&
-           try_fault(out, &unset_memory, subject);
+    return (double)(bits & all) / (double)all;
 }
 
 /* With beta = 0 the old result is such memory, and whether it spoils the new one depends on it. */
@@ -108,6 +101,15 @@ static bool has_unread_addend(const nh_subject *subject)
     const nh_sum *sum = nh_step_op(subject->in.step)->sum;
     const nh_feeds feeds = nh_feeds_of(&subject->in, 0);
     return sum && sum->addend != NH_NO_OPERAND && !nh_feeds_read(&feeds, sum->addend);
+}
+
+/* The NaN in such memory has a payload, which a CPU hands on. One with none was made by an invalid
+ * operation. A GPU fills every payload with ones, so there it takes an addend to suggest memory. */
+static bool try_unset_memory(nh_explanation *out, const nh_subject *subject)
+{
+    const double payload = payload_of(subject->result, subject->first_wrong);
+    return payload > 0 && (payload < 1 || has_unread_addend(subject)) &&
+           try_fault(out, &unset_memory, subject);
 }
 
 static bool has_negative_beta(const nh_subject *subject)

@@ -18,7 +18,7 @@ static bool rounds(const nh_step *step)
 }
 
 nh_status nh_find_jumps(nh_jumps *out, const nh_trace *trace, const nh_step *composite,
-                        nh_error *err)
+                        bool flushes, nh_error *err)
 {
     const int first = composite->first_inner;
     bool *has_error = NULL;
@@ -30,6 +30,7 @@ nh_status nh_find_jumps(nh_jumps *out, const nh_trace *trace, const nh_step *com
         bool reads_error = false;
         for (int k = 0; k < step->operand_count; k++) {
             const int source = step->operands[k]->storage->index;
+            reads_error |= flushes && nh_is_float(step->operands[k]->dtype);
             if (source >= first && has_error[source - first]) {
                 reads_error = true;
                 out->is_read[source - first] |= nh_op_computes(nh_step_op(step)) && jumps(step);

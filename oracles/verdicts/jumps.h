@@ -11,8 +11,8 @@ typedef struct {
     bool *is_read; /* by inner step, from the first: one of them reads it */
 } nh_jumps;
 
-/* Memory is the trace's arena's. */
+/* Where subnormals may be flushed, any float counts as rounded. Memory is the trace's arena's. */
 nh_status nh_find_jumps(nh_jumps *out, const nh_trace *trace, const nh_step *composite,
-                        nh_error *err);
+                        bool flushes, nh_error *err);
 
 #endif

@@ -69,7 +69,7 @@ nh_status nh_explain_width(nh_finding *finding, const nh_subject *subject, nh_er
     const nh_step *step = subject->in.step;
     nh_jumps jumps = {.has_any = false};
     if (step->body)
-        NH_TRY(nh_find_jumps(&jumps, subject->trace, step, err));
+        NH_TRY(nh_find_jumps(&jumps, subject->trace, step, subject->contract->flushes, err));
     cause likeliest = jumps.has_any ? JUMP : CANCELLATION;
     for (int i = step->body ? step->first_inner : step->index; i <= step->index; i++) {
         const cause own = cause_in(subject->trace->program->steps[i], subject->contract);

@@ -69,6 +69,20 @@ START_TEST(each_of_several_results_is_judged)
 }
 END_TEST
 
+START_TEST(a_pass_has_a_resolution_and_a_failure_has_none)
+{
+    const nh_tensor got[] = {{NH_F32, {1, {3}}, centred}, vector};
+    for (int i = 0; i < 2; i++) {
+        nh_judgment *judgment = NULL;
+        NH_MUST(nh_check(&judgment, &got[i], 1, "x - mean(x)", &x, 1, NULL, NULL, NULL,
+                         &nh_test_error));
+        const double resolution = nh_judgment_resolution(judgment);
+        nh_judgment_free(judgment);
+        ck_assert(i == 0 ? resolution > 0x1p-25 && resolution < 1e-5 : resolution == 0);
+    }
+}
+END_TEST
+
 static void assert_refused(const answer *got, nh_status status, const char *message)
 {
     ck_assert_msg(got->status == status && strstr(got->error.message, message) &&
@@ -192,6 +206,7 @@ void nh_add_tests(TCase *tests)
 {
     NH_ADD_TABLE(tests, a_result_gets_its_verdict_and_report, results);
     tcase_add_test(tests, each_of_several_results_is_judged);
+    tcase_add_test(tests, a_pass_has_a_resolution_and_a_failure_has_none);
     NH_ADD_TABLE(tests, a_bad_formula_or_contract_is_refused, bad_texts);
     NH_ADD_TABLE(tests, a_bad_tensor_is_refused_as_an_operand_and_as_a_result, bad_tensors);
     tcase_add_test(tests, each_operand_needs_a_name_of_its_own);

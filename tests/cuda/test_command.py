@@ -46,6 +46,13 @@ class Double(CommandTest):
             run = self.record(0, "run", "-e", case, "-b", backend)["cases"][0]["runs"][1]
             self.assertEqual((run["skipped"], run["findings"]), (skipped, []))
 
+    def test_a_nan_spelt_in_bits_is_no_changed_input(self):
+        case = (
+            "a = logical_not(tensor([False], bool)); n = full([1, 0], 0, i8); b = n << n\n"
+            "y = erf(bitcast(tensor(-1, i64), f64))"
+        )
+        self.said(0, "run", "-e", case, "-b", "double")
+
     def test_a_campaign_counts_its_skips_by_reason(self):
         scope = ("--ops", "matmul", "--dtypes", "e5m2,f32", "--runs", "60", "--seed", "1")
         said = self.said(0, "fuzz", "-b", "double", *scope, "--out", "out")

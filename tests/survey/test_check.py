@@ -48,6 +48,23 @@ class Check(FolderTest):
             self.assertIn("TF32", finding["explanation"])
             self.check(formula, "--contract", "inputs=tf32", y=cut, **given)
 
+    def test_a_pass_says_its_resolution_and_a_failure_its_size(self):
+        generator = random.Random(2)
+        x = [f32(generator.random()) for _ in range(8 * 4096)]
+        sums = [sum(x[first : first + 4096]) for first in range(0, len(x), 4096)]
+        given = {"x": tensor("f32", x, [8, 4096])}
+        done = self.check("sum(x, 1)", "--html", "r.html", y=tensor("f32", sums), **given)
+        [case] = done.record["cases"]
+        resolution = case["resolution"]
+        self.assertEqual(case["result"]["resolution"], resolution)
+        self.assertLess(resolution, 1e-4)
+        for text in done.out, (self.folder / "r.html").read_text():
+            self.assertIn(f"an error of {100 * resolution:.2g}% would have shown", text)
+        scaled = tensor("f32", [it * (1 + 2 * resolution) for it in sums])
+        [case] = self.check("sum(x, 1)", exit=1, y=scaled, **given).record["cases"]
+        self.assertIsNone(case["resolution"])
+        self.assertRegex(case["runs"][0]["findings"][0]["size"], "times one rounding to f32")
+
     def test_the_wrong_element_is_named(self):
         a = tensor("f16", [1, 2, 3, 4], [2, 2])
         y = tensor("f16", [2, 6, 12, 21], [2, 2])

@@ -43,7 +43,6 @@ static bool always(const nh_step *step, bool on_gpu)
     return true;
 }
 
-/* On a GPU cumsum keeps its totals in the result's dtype, by design. */
 static bool is_on_gpu(const nh_step *step, bool on_gpu)
 {
     (void)step;
@@ -81,6 +80,7 @@ typedef struct {
     bool (*keeps_narrow)(const nh_step *step, bool on_gpu); /* may be NULL */
     bool unfused;
     bool is_from_cephes; /* on a GPU too, in place of NVIDIA's function */
+    bool flushes_on_gpu; /* as atomic additions in f32 do, and cuDNN's norms */
     /* On a CPU. */
     bool approximates;
     bool uses_onednn; /* which flushes bf16 */
@@ -94,20 +94,27 @@ static const torch_leeway torch_ops[NH_OP_COUNT] = {
     [NH_OP_I0] = {.is_from_cephes = true},
     [NH_OP_I1] = {.is_from_cephes = true},
     [NH_OP_SUM] = {.keeps_narrow = is_split_sum},
+    /* On a GPU these keep their totals in the result's dtype, and group_norm its eps. */
     [NH_OP_CUMSUM] = {.keeps_narrow = is_on_gpu},
+    [NH_OP_CUMPROD] = {.keeps_narrow = is_on_gpu},
+    [NH_OP_LOGCUMSUMEXP] = {.keeps_narrow = is_on_gpu},
+    [NH_OP_ADAPTIVE_AVG_POOL1D] = {.keeps_narrow = is_on_gpu},
+    [NH_OP_ADAPTIVE_AVG_POOL2D] = {.keeps_narrow = is_on_gpu},
+    [NH_OP_GROUP_NORM] = {.keeps_narrow = is_on_gpu},
+    [NH_OP_NATIVE_GROUP_NORM] = {.keeps_narrow = is_on_gpu},
     [NH_OP_SOFTMAX] = {.keeps_narrow = is_along_outer},
     [NH_OP_LOG_SOFTMAX] = {.keeps_narrow = always},
     [NH_OP_LOGSUMEXP] = {.keeps_narrow = always},
     /* These add each term to the result. */
     [NH_OP_ADAPTIVE_AVG_POOL3D] = {.keeps_narrow = always},
-    [NH_OP_ADAPTIVE_AVG_POOL2D_BACKWARD] = {.keeps_narrow = always},
-    [NH_OP_SCATTER_ADD] = {.keeps_narrow = always},
-    [NH_OP_SCATTER_REDUCE] = {.keeps_narrow = always},
-    [NH_OP_INDEX_ADD] = {.keeps_narrow = always},
-    [NH_OP_ACCUMULATING_PUT] = {.keeps_narrow = always},
-    [NH_OP_EMBEDDING_DENSE_BACKWARD] = {.keeps_narrow = always},
+    [NH_OP_ADAPTIVE_AVG_POOL2D_BACKWARD] = {.keeps_narrow = always, .flushes_on_gpu = true},
+    [NH_OP_SCATTER_ADD] = {.keeps_narrow = always, .flushes_on_gpu = true},
+    [NH_OP_SCATTER_REDUCE] = {.keeps_narrow = always, .flushes_on_gpu = true},
+    [NH_OP_INDEX_ADD] = {.keeps_narrow = always, .flushes_on_gpu = true},
+    [NH_OP_ACCUMULATING_PUT] = {.keeps_narrow = always, .flushes_on_gpu = true},
+    [NH_OP_EMBEDDING_DENSE_BACKWARD] = {.keeps_narrow = always, .flushes_on_gpu = true},
     [NH_OP_EMBEDDING_BAG] = {.keeps_narrow = always},
-    [NH_OP_MAX_POOL2D_WITH_INDICES_BACKWARD] = {.keeps_narrow = always},
+    [NH_OP_MAX_POOL2D_WITH_INDICES_BACKWARD] = {.keeps_narrow = always, .flushes_on_gpu = true},
     [NH_OP_NATIVE_LAYER_NORM_BACKWARD] = {.keeps_narrow = always},
     [NH_OP_NLL_LOSS] = {.keeps_narrow = always},
     [NH_OP_CROSS_ENTROPY] = {.keeps_narrow = always},
@@ -119,9 +126,9 @@ static const torch_leeway torch_ops[NH_OP_COUNT] = {
     [NH_OP_GRID_SAMPLE] = {.keeps_narrow = is_on_cpu},
     [NH_OP_GRID_SAMPLER_2D] = {.keeps_narrow = is_on_cpu},
     /* With strided operands, each step is a kernel there. */
-    [NH_OP_BATCH_NORM] = {.keeps_narrow = is_on_cpu},
-    [NH_OP_NATIVE_BATCH_NORM] = {.keeps_narrow = is_on_cpu},
-    [NH_OP_INSTANCE_NORM] = {.keeps_narrow = is_on_cpu},
+    [NH_OP_BATCH_NORM] = {.keeps_narrow = is_on_cpu, .flushes_on_gpu = true},
+    [NH_OP_NATIVE_BATCH_NORM] = {.keeps_narrow = is_on_cpu, .flushes_on_gpu = true},
+    [NH_OP_INSTANCE_NORM] = {.keeps_narrow = is_on_cpu, .flushes_on_gpu = true},
     [NH_OP_SOFTMIN] = {.keeps_narrow = is_along_outer},
     [NH_OP_MATMUL] = {.uses_onednn = true},
     [NH_OP_GEMM] = {.keeps_narrow = is_addmv, .uses_onednn = true},
@@ -140,6 +147,7 @@ static void add_torch_leeway(nh_contract *contract, const nh_step *step, bool on
     contract->unfused |= own->unfused;
     if (own->is_from_cephes)
         contract->library = &nh_vector_math;
+    contract->flushes |= on_gpu && own->flushes_on_gpu;
     if (on_gpu)
         return;
     if (own->rounded_ulps)

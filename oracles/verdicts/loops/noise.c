@@ -55,7 +55,8 @@ bool NH_THIS_BUILD(nh_pick_in_ranges)(double *restrict low, double *restrict hig
     return any;
 }
 
-/* Ties go to even, so they do not all move one way as other values with one residue do. */
+/* Ties go to even, so they do not all move one way as other values with one residue do. Two values
+ * that are all but equal may still round a place apart, so each has a small move of its own. */
 void NH_THIS_BUILD(nh_round_shifted)(double *restrict low, double *restrict high,
                                      const nh_noise *noise, const nh_format *format, bool is_scaled,
                                      int count)
@@ -74,7 +75,8 @@ void NH_THIS_BUILD(nh_round_shifted)(double *restrict low, double *restrict high
         const bool is_tie = !is_scaled && low[i] <= middle && middle <= high[i];
         const double frequency = inverse_of(place) * (is_tie ? 4 * it.scale : 1 / stretch);
         const double turns = (double)i * ((double)i * it.scale + 1) * GOLDEN + it.phase;
-        const double unlike = it.shift + it.scatter * (nearest_whole(turns) - turns);
+        const double unlike = it.shift + it.scatter * (nearest_whole(turns) - turns) +
+                              0.3 * sawtooth(centre, inverse_of(place) * 0x1p20 * it.scale, it);
         const double error =
             place * (sawtooth(centre, frequency, it) * (is_tie ? it.gain * 1.75 : stretch) +
                      it.gain * unlike);
@@ -85,11 +87,10 @@ void NH_THIS_BUILD(nh_round_shifted)(double *restrict low, double *restrict high
 }
 
 void NH_THIS_BUILD(nh_widen_by_addends)(double *restrict low, double *restrict high,
-                                        const double *a, const double *b, double share_of_a,
-                                        double share_of_b, int count)
+                                        const double *a, const double *b, double share, int count)
 {
     for (int i = 0; i < count; i++) {
-        const double reach = share_of_a * fabs(a[i]) + share_of_b * fabs(b[i]);
+        const double reach = share * (fabs(a[i]) + fabs(b[i]));
         const double move = reach < INFINITY && (low[i] > 0 || high[i] < 0) ? reach : 0;
         low[i] -= move;
         high[i] += move;

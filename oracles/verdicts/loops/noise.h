@@ -31,9 +31,9 @@ typedef void nh_shifting_loop(double *restrict low, double *restrict high, const
                               const nh_format *format, bool is_scaled, int count);
 NH_DECLARE_LOOP(nh_shifting_loop, nh_round_shifted);
 
-/* Widens each range that is not around zero by those shares of the magnitudes in `a` and `b`. */
+/* Widens each range that is not around zero by that share of the magnitudes in `a` and `b`. */
 typedef void nh_sharing_loop(double *restrict low, double *restrict high, const double *a,
-                             const double *b, double share_of_a, double share_of_b, int count);
+                             const double *b, double share, int count);
 NH_DECLARE_LOOP(nh_sharing_loop, nh_widen_by_addends);
 
 /* Moves each range's centre to within `gain` times the smaller addend of a + sign * b. */

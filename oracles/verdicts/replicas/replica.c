@@ -8,6 +8,7 @@ enum { FEWEST_TERMS = 64 };
 
 /* The uses of a step. An operand's are counted on from OF_OPERAND. */
 enum { OF_RESULT, OF_SUM, OF_NARROWING, OF_OPERAND, USES_OF_AN_OPERAND = OF_OPERAND };
+enum { OF_LAST_ROUNDING = 255 };
 
 static bool is_long_sum(const nh_step *step)
 {
@@ -41,7 +42,8 @@ static double around_one(nh_random *random)
     return nh_random_one_in(random, 2) ? size : -size;
 }
 
-nh_noise nh_noise_of(int number, int step, int use)
+/* It depends on nothing else, so neither do verdicts. */
+static nh_noise draw_noise(int number, int step, int use)
 {
     nh_random random = {(uint64_t)number << 40 | (uint64_t)step << 8 | (uint64_t)use};
     nh_noise noise = {number == NH_IDEAL        ? 0
@@ -56,11 +58,18 @@ nh_noise nh_noise_of(int number, int step, int use)
     return noise;
 }
 
+nh_noise nh_last_noise_of(int number)
+{
+    nh_noise noise = draw_noise(number, 0, OF_LAST_ROUNDING);
+    noise.gain = 1;
+    return noise;
+}
+
 /* Steps count from the region's first, so a call has the same replicas wherever it stands. */
 static nh_noise noise_of(const nh_flow *flow, int use)
 {
     const nh_replica *it = flow->context;
-    return nh_noise_of(it->number, flow->step->index - it->region.first_inner, use);
+    return draw_noise(it->number, flow->step->index - it->region.first_inner, use);
 }
 
 static bool makes_weights(const nh_flow *flow)
@@ -100,17 +109,6 @@ static bool is_held_in(const nh_format *format, const nh_replica *it, const nh_s
     return !is_computed(it, step) || nh_flow_of(&it->flow->domain, step->storage)->narrow == format;
 }
 
-/* In roundings. On a ramp, each term moves a running mean by the same amount, with the same error.
- */
-static double drift_of(const nh_replica *it, const nh_step *step)
-{
-    const nh_op_info *op = nh_step_op(step->storage);
-    const bool is_mean = op->form == NH_SUM && op->sum->finish == NH_FINISH_MEAN;
-    return is_mean && it->number != NH_IDEAL && it->has_ramp
-               ? fmax((double)nh_shape_count(&step->storage->access.terms) / 8, 1)
-               : 1;
-}
-
 /* A sum of two narrow values errs by no more than the smaller. But kernels rearrange sums:
  * (x - m) * s becomes x * s - m * s, and Welford's mean drifts as it goes. So each addend has a
  * rounding or two of its own in the working format, which does not cancel with it. */
@@ -130,8 +128,7 @@ static void treat_addition(nh_tile *out, nh_walker *walker, const nh_node *node,
     const double share = nh_scaled(2, -flow->working->precision);
     if (is_computed(it, addends[0]) || is_computed(it, addends[1]))
         NH_LOOP(nh_widen_by_addends)
-    (out->low, out->high, x[0]->low, x[1]->low, share, share * drift_of(it, addends[1]),
-     out->count);
+    (out->low, out->high, x[0]->low, x[1]->low, share, out->count);
 }
 
 /* What may be NaN or Inf stays a range, and the elements that it feeds are left to the envelopes.
@@ -188,7 +185,7 @@ nh_status nh_replica_new(nh_replica **out, const nh_trace *trace, const nh_step 
         it->flow->flows[i].context = it;
     }
     *out = it;
-    return nh_find_jumps(&it->jumps, trace, &it->region, err);
+    return nh_find_jumps(&it->jumps, trace, &it->region, contract->flushes, err);
 }
 
 nh_status nh_replica_evaluate(double *out, nh_replica *replica, int number, const nh_layout *box,

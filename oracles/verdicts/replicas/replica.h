@@ -24,7 +24,9 @@ typedef struct {
     void (*find_ranges)(nh_tile *out, nh_walker *walker, const nh_node *node);
     nh_step region; /* the composite, or one around a step that is none */
     nh_jumps jumps;
-    atomic_bool has_ramp; /* the ideal run met a mean whose terms rise or fall steadily */
+    /* Of the means in the ideal run whose terms rise or fall steadily: the most that one could
+     * drift if it were a running mean. */
+    _Atomic double drift;
     int number;
 } nh_replica;
 
@@ -44,9 +46,8 @@ nh_status nh_replica_evaluate(double *out, nh_replica *replica, int number, cons
 nh_status nh_replica_cost(double *out, const nh_replica *replica, const nh_layout *box,
                           nh_error *err);
 
-/* The noise of one use of a step in a replica. It depends on nothing else, so neither do verdicts.
- */
-nh_noise nh_noise_of(int number, int step, int use);
+/* Of a replica's last rounding, which is never amplified. */
+nh_noise nh_last_noise_of(int number);
 
 /* NaN unless the element is one finite number. */
 static inline double nh_replica_value(const nh_tile *tile, int i)

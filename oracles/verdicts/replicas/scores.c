@@ -78,9 +78,21 @@ static double last_place(const nh_replica_sample *sample, int i)
 {
     const double least = nh_format_min_normal(sample->format);
     const double binade = nh_binade_of(fmax(fabs(sample->got[i]), fabs(sample->ideal[i])));
-    if (sample->flushes && sample->got[i] == 0)
+    if (sample->flushes && fabs(sample->got[i]) < least)
         return 2 * least;
     return nh_scaled(fmax(binade, least), 1 - sample->format->precision);
+}
+
+/* Some elements, evenly spaced. */
+typedef struct {
+    int first, stride, count;
+} line;
+
+static void leave_out(scoring *it, int i)
+{
+    it->weights[i] = it->ratios[i] = 0;
+    for (int r = 0; r < it->replicas; r++)
+        it->moves[(ptrdiff_t)r * it->count + i] = 0;
 }
 
 /* An element that no replica moves is exact, and its envelope says all. The ratios are of the part
@@ -97,8 +109,7 @@ static void weigh_elements(scoring *it)
     for (int i = 0; i < it->count; i++) {
         const double deviation = deviation_of(it, it->moves + i, it->count);
         if (!(deviation > 0x1p-500 && deviation < 0x1p500 && isfinite(sample->got[i]))) {
-            for (int r = 0; r < it->replicas; r++)
-                it->moves[(ptrdiff_t)r * it->count + i] = 0;
+            leave_out(it, i);
             continue;
         }
         it->weights[i] = 1 / deviation;
@@ -106,6 +117,31 @@ static void weigh_elements(scoring *it)
         const double beyond = fabs(sample->got[i] - sample->ideal[i]) - it->places[i] / 2;
         it->ratios[i] = fmax(beyond, 0) * it->weights[i] / ALLOWANCE;
     }
+}
+
+/* Where rounding makes a third of a line, errors are no small changes, and are far from normal. So
+ * it is where values that may round alike are normalised. */
+static void leave_out_noise(scoring *it, line at)
+{
+    int noisy = 0;
+    for (int n = 0, i = at.first; n < at.count; n++, i += at.stride)
+        noisy += it->weights[i] > 0 && fabs(it->sample->ideal[i]) * it->weights[i] < 2;
+    for (int n = 0, i = at.first; 3 * noisy >= at.count && n < at.count; n++, i += at.stride)
+        leave_out(it, i);
+}
+
+/* Jumps make some elements as noisy, and leave the others as they are. */
+static void leave_out_noisy_lines(scoring *it)
+{
+    const int rows = it->sample->rows;
+    const int columns = it->sample->columns;
+    if (it->sample->may_jump)
+        return;
+    leave_out_noise(it, (line){0, 1, it->count});
+    for (int row = 0; columns >= SHORTEST_LINE / 2 && row < rows; row++)
+        leave_out_noise(it, (line){row * columns, 1, columns});
+    for (int column = 0; rows >= SHORTEST_LINE / 2 && column < columns; column++)
+        leave_out_noise(it, (line){column, columns, rows});
 }
 
 static void note(nh_scores *out, nh_spread_test test, double score, double prospect)
@@ -128,11 +164,6 @@ static void test_elements(nh_scores *out, const scoring *it)
         note(out, NH_BY_ELEMENT, it->ratios[out->worst] / limit,
              it->ratios[out->worst] / last_limit);
 }
-
-/* Some elements, evenly spaced. */
-typedef struct {
-    int first, stride, count;
-} line;
 
 static double product_of(const scoring *it, line at, int r, int s)
 {
@@ -232,9 +263,8 @@ static void test_lines(nh_scores *out, const scoring *it)
 static double slope_of(const scoring *it, int r, const double *along, double *room)
 {
     const nh_replica_sample *sample = it->sample;
-    nh_noise noise = nh_noise_of(sample->first_number + r, -1, 0);
+    const nh_noise noise = nh_last_noise_of(sample->first_number + r);
     double slope = 0;
-    noise.gain = 1;
     for (int i = 0; i < it->count; i++)
         room[i] = room[it->count + i] =
             along[i] == 0 ? 0 : sample->ideal[i] + it->moves[(ptrdiff_t)r * it->count + i];
@@ -298,6 +328,7 @@ nh_status nh_scores_of(nh_scores *out, const nh_replica_sample *sample, nh_arena
     NH_TRY(NH_NEW(room, (int64_t)3 * it.count, arena, err));
     NH_TRY(nh_doubles_new(&it.moves, (int64_t)it.replicas * it.count, arena, err));
     weigh_elements(&it);
+    leave_out_noisy_lines(&it);
     test_elements(out, &it);
     test_lines(out, &it);
     test_slope(out, &it, room);

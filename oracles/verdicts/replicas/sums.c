@@ -164,7 +164,6 @@ static nh_term_chunk terms_of(workspace *it, const nh_chunk *chunk)
 static void find_ramps(workspace *it, const nh_term_chunk *chunk)
 {
     enum { MOST_COMPARED = 32 };
-    nh_replica *replica = it->flow->context;
     const nh_chunk_size size = chunk->size;
     const ptrdiff_t spacing = size.terms / MOST_COMPARED + 1;
     for (int i = 0; i < it->count; i++) {
@@ -178,8 +177,6 @@ static void find_ramps(workspace *it, const nh_term_chunk *chunk)
             falls |= terms[t * size.columns] < terms[(t - spacing) * size.columns];
         }
         it->ramps[i] = rises != falls;
-        if (rises != falls && replica->number == NH_IDEAL)
-            replica->has_ramp = true;
     }
 }
 
@@ -227,6 +224,31 @@ static void add_errors(nh_tile *out, const workspace *it, const adder *by)
         const double bias = copysign(fmax(fabs(by->gains[i]) - chance, drift), by->gains[i]);
         out->low[i] += gain * bias - (1.4 * deviation + blocks);
         out->high[i] += gain * bias + (1.4 * deviation + blocks);
+    }
+}
+
+static void raise_to(_Atomic double *most, double value)
+{
+    for (double seen = *most; value > seen && !atomic_compare_exchange_weak(most, &seen, value);)
+        continue;
+}
+
+/* Welford's variance takes each term's distance from a running mean, so that mean's drift is in it
+ * to the first order. A sum of one sign that is no ramp itself may be such a variance. */
+static void add_drift(nh_tile *out, const workspace *it)
+{
+    nh_replica *replica = it->flow->context;
+    const double drift = replica->drift;
+    for (int i = 0; i < it->count; i++) {
+        const double total = it->sums.total[i];
+        if (replica->number == NH_IDEAL && it->ramps[i] > 0)
+            raise_to(&replica->drift, place_at(it, it->adders, fabs(total)) / 4);
+        if (drift > 0 && it->ramps[i] == 0 && total == it->sums.size[i]) {
+            const double move =
+                it->noise.gain * it->noise.offset * drift * sqrt(total * it->terms) / 2;
+            out->low[i] += move;
+            out->high[i] += move;
+        }
     }
 }
 
@@ -305,6 +327,7 @@ void nh_replica_sum(nh_tile *out, nh_walker *walker, const nh_node *node, nh_noi
     NH_LOOP(nh_cover)(out->low, out->high, it->sums.total, true, it->count);
     for (int k = 0; k < it->adder_count; k++)
         add_errors(out, it, &it->adders[k]);
+    add_drift(out, it);
     if (form->addend != NH_NO_OPERAND)
         add_addends(out, it);
     finish(out, it);

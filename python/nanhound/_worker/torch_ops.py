@@ -27,7 +27,7 @@ _IN_TORCH = """
 _IN_FUNCTIONAL = """
     gelu silu softplus softmin logsigmoid mish celu selu leaky_relu prelu hardtanh relu6 hardsigmoid
     hardswish softshrink hardshrink threshold glu group_norm normalize mse_loss
-    l1_loss smooth_l1_loss huber_loss binary_cross_entropy binary_cross_entropy_with_logits kl_div
+    l1_loss smooth_l1_loss huber_loss binary_cross_entropy_with_logits kl_div
     nll_loss cross_entropy linear conv1d conv2d conv3d conv_transpose1d
     conv_transpose2d conv_transpose3d max_pool1d max_pool2d max_pool3d max_pool1d_with_indices
     max_pool2d_with_indices max_pool3d_with_indices avg_pool1d avg_pool2d avg_pool3d
@@ -37,7 +37,7 @@ _IN_FUNCTIONAL = """
 
 _IN_ATEN = """
     elu convolution
-    convolution_backward max_pool2d_with_indices_backward avg_pool2d_backward
+    convolution_backward avg_pool2d_backward
     _adaptive_avg_pool2d_backward upsample_nearest2d upsample_bilinear2d grid_sampler_2d flip repeat
     tile reflection_pad1d reflection_pad2d reflection_pad3d replication_pad1d replication_pad2d
     replication_pad3d embedding_dense_backward
@@ -134,6 +134,23 @@ def _batch_norm(
     return F.batch_norm(x, running_mean, running_var, **options)
 
 
+def _binary_cross_entropy(x: Array, target: Array, **options: Any) -> Array:
+    """A CPU refuses such values with an error. A GPU asserts, which ends CUDA for the process."""
+    if not all(((it >= 0) & (it <= 1)).all() for it in (x, target)):
+        raise NotImplementedError("PyTorch takes only probabilities and targets from 0 to 1")
+    return F.binary_cross_entropy(x, target, **options)
+
+
+def _max_pool2d_backward(gradient: Array, x: Array, *positional: Array, **keywords: Any) -> Array:
+    """A GPU looks for each place only in the windows that cover it, and a CPU takes any place."""
+    backward = _aten("max_pool2d_with_indices_backward")
+    if x.is_cuda:
+        ones = torch.ones_like(gradient, dtype=torch.float32)
+        if backward(ones, x.float(), *positional, **keywords).sum() != ones.numel():
+            raise NotImplementedError("on a GPU, PyTorch takes only indices inside their windows")
+    return backward(gradient, x, *positional, **keywords)
+
+
 def _einsum(*operands: Array, equation: str, **named: Array) -> Array:
     return torch.einsum(equation, *operands, *named.values())
 
@@ -154,17 +171,6 @@ def _index_put(
 ) -> Array:
     subscripts = [None] * (dim % x.ndim) + [*indices, *more.values()]
     return torch.ops.aten.index_put(x, subscripts, values, accumulate)
-
-
-def _on_dense_operands(function: Function) -> Function:
-    """For an inner op of ATen, whose public caller makes them so."""
-
-    def dense(it: Any) -> Any:
-        return it.contiguous() if isinstance(it, torch.Tensor) else it
-
-    return lambda *operands, **keywords: function(
-        *map(dense, operands), **{name: dense(it) for name, it in keywords.items()}
-    )
 
 
 def torch_ops() -> dict[str, Function]:
@@ -203,6 +209,8 @@ def torch_ops() -> dict[str, Function]:
             "gemm": _gemm,
             "scaled_mm": scaled_mm,
             "einsum": _einsum,
+            "binary_cross_entropy": _binary_cross_entropy,
+            "max_pool2d_with_indices_backward": _max_pool2d_backward,
             "solve_triangular": torch.linalg.solve_triangular,
             "pad": torch.constant_pad_nd,  # F.pad takes its value as a float
             "circular_pad": lambda x, padding: F.pad(x, padding, mode="circular"),

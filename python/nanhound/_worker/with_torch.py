@@ -38,7 +38,7 @@ _SIGNED = {1: torch.int8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
 
 # PyTorch raises a plain RuntimeError for a kernel that it lacks, and for a number that it refuses.
 _LACKING = re.compile(
-    "not implemented for|cannot be converted to type .* without overflow|should be between 0 and 1"
+    "not implemented for|cannot be converted to type .* without overflow"
     "|Promotion for uint16|unable to find an engine|getCudnnDataTypeFromScalarType"
 )
 
