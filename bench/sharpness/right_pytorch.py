@@ -37,6 +37,12 @@ def gelu(x: torch.Tensor, approximate: str = "none") -> torch.Tensor:
     return F.gelu(x, approximate=approximate)
 
 
+def cross_entropy(x: torch.Tensor, labels: torch.Tensor, reduction: str = "mean") -> torch.Tensor:
+    if reduction == "mean" and F.cross_entropy(x, labels, reduction="sum").isinf():
+        raise KnownFault("the sum behind a mean is kept in f16")
+    return F.cross_entropy(x, labels, reduction=reduction)
+
+
 def erf(x: torch.Tensor) -> torch.Tensor:
     """By way of f32, since PyTorch's narrow kernels are wrong near 0."""
     return x.float().erf().to(x.dtype)
@@ -49,7 +55,7 @@ NAMES = {
     **TORCH_DTYPES,
     **{name: getattr(torch, name) for name in OF_TORCH},
     **{name: getattr(F, name) for name in OF_FUNCTIONAL},
-    **{it.__name__: it for it in (attention, gelu, erf)},
+    **{it.__name__: it for it in (attention, gelu, erf, cross_entropy)},
     "cast": lambda x, dtype: x.to(dtype),
     "matmul": lambda a, b, out: (a.float() @ b.float()).to(out),
     "scaled_mm": lambda a, b, *scales, out_dtype: torch._scaled_mm(

@@ -125,6 +125,11 @@ void nh_flow_pick(nh_tile *out, nh_walker *walker, const nh_node *node);
 void nh_flow_product(nh_tile *out, nh_walker *walker, const nh_node *node);
 void nh_flow_sort(nh_tile *out, nh_walker *walker, const nh_node *node);
 
+/* Whether a cast takes a factor of a quantised product that a tensor core may sum, and what that
+ * does to its ranges. */
+bool nh_flow_enters_fp8_core(const nh_flow *flow);
+void nh_flow_align_subnormals(nh_tile *factors, const nh_flow *flow);
+
 /* Widens the ranges of a quantised product's scales, which are not exact. */
 void nh_flow_allow_any_scaling(nh_tile *scales);
 

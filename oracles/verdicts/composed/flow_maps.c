@@ -65,6 +65,8 @@ bool nh_flow_cast_changes(const nh_flow *flow)
     const bool is_entry = operand->storage->index < flow->owner->first_inner;
     if (!(nh_step_op(step)->traits & NH_CASTS))
         return false;
+    if (nh_flow_enters_fp8_core(flow))
+        return true;
     if (nh_flow_is_built_in(flow))
         return nh_is_float(step->dtype) ? operand->index < flow->owner->first_inner && flow->is_wide
                                         : operand->dtype != step->dtype;
@@ -80,6 +82,8 @@ static void cast(nh_tile *out, const nh_flow *flow, const nh_tile *x)
     if (!nh_flow_cast_changes(flow))
         return;
     if (nh_flow_is_built_in(flow) && nh_is_float(flow->step->dtype)) {
+        if (nh_flow_enters_fp8_core(flow))
+            nh_flow_align_subnormals(out, flow);
         nh_flow_fold(out, flow);
     } else if (flow->step->dtype == NH_BOOL) {
         out->is_exact = false;
@@ -253,7 +257,8 @@ static nh_range range_of_map(const nh_flow *flow, const nh_ranges_op *op,
 }
 
 /* A function's subnormal result may be lost under any contract: sigmoid, for one, is usually the
- * reciprocal of a sum that overflows there. */
+ * reciprocal of a sum that overflows there. A vector exp that scales by 2^(n - 1) and then doubles,
+ * as PyTorch's does in attention, loses one more binade. */
 void nh_flow_map(nh_tile *out, nh_walker *walker, const nh_node *node)
 {
     const nh_flow *flow = nh_flow_of(walker->domain, node->step);
@@ -292,6 +297,8 @@ void nh_flow_map(nh_tile *out, nh_walker *walker, const nh_node *node)
     const long double more = ldexpl(nh_contract_roundings(flow->contract, step->hints.roundings),
                                     lost_bits > 0 ? lost_bits : 0);
     nh_flow_store(out, flow, NH_ROUNDINGS_OF_A_MAP + (double)more, info->error_class == NH_LIBRARY);
+    if (info->map == &nh_map_exp && flow->contract->approximates && flow->dtype != NH_F64)
+        nh_ranges_keep(out, (nh_keeping){0, 0, INFINITY, 2 * FLT_MIN});
     if (step->hints.is_scale)
         nh_flow_allow_any_scaling(out);
 }

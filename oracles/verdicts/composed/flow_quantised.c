@@ -42,6 +42,31 @@ double nh_quantised_lean(const nh_flow *flow)
     return flow->is_usual ? fp8_run(flow) * NH_PER_FP8_TERM / 8 : 0;
 }
 
+bool nh_flow_enters_fp8_core(const nh_flow *flow)
+{
+    const nh_step *factor = flow->step->operands[0];
+    return nh_flow_is_built_in(flow) && has_cores(flow) && nh_is_fp8(factor->dtype) &&
+           factor->dtype != NH_E2M1 && (nh_step_op(flow->owner)->manner & NH_HAS_PRODUCTS) &&
+           (factor == flow->owner->operands[0] || factor == flow->owner->operands[1]);
+}
+
+/* A core aligns a block of terms as if each subnormal factor were the smallest normal. What the
+ * block can lose by that is as if such a factor were off by a share of the smallest normal. */
+void nh_flow_align_subnormals(nh_tile *factors, const nh_flow *flow)
+{
+    enum { LONGEST_BLOCK = 32 };
+    const double least = nh_format_min_normal(&nh_dtypes[flow->step->operands[0]->dtype].format);
+    const double block =
+        fmin((double)nh_step_shape(flow->owner->operands[1])->dims[0], LONGEST_BLOCK);
+    const double reach = least * block * NH_PER_FP8_TERM * 0x1p-24;
+    nh_ranges_spread(factors);
+    for (int i = 0; i < factors->count; i++) {
+        const double move = factors->low[i] != 0 && fabs(factors->low[i]) < least ? reach : 0;
+        factors->low[i] -= move;
+        factors->high[i] += move;
+    }
+}
+
 /* A kernel may multiply a scale by its factor, by the other scale or by a partial sum. None of
  * those leaves f32's range while both scales lie within 2^-60 and 2^60. With a smaller scale one of
  * them may underflow, and then a term is lost, or doubled by each of two roundings. With a larger

@@ -221,6 +221,16 @@ static double score_of(double squares, double count, double norm, double eigenva
     return sqrt(squares / (count + sqrt(2) * norm * t + eigenvalue * t * t));
 }
 
+/* A jump that few replicas make may move a whole line alike, and pairs of them do not show that. So
+ * the line must also be beyond each amplified replica as it stands. */
+static double squares_of_a_jump(const scoring *it, line at)
+{
+    double most = 0;
+    for (int r = 0; it->sample->may_jump && r < it->replicas; r++)
+        most = is_amplified(it, r) ? fmax(most, product_of(it, at, r, r)) : most;
+    return most * NH_AMPLIFICATION * NH_AMPLIFICATION;
+}
+
 /* No estimate of the eigenvalue is much below a quarter of the norm. It is costly, so it is made
  * only where it may decide. */
 static void test_squares(nh_scores *out, nh_spread_test test, const scoring *it, line at, int lines)
@@ -232,7 +242,7 @@ static void test_squares(nh_scores *out, nh_spread_test test, const scoring *it,
         count += it->weights[i] > 0;
     }
     squares *= (it->replicas - 2.0) / it->replicas; /* so that Student's has the mean 1 */
-    if (count < SHORTEST_LINE || squares <= count)
+    if (count < SHORTEST_LINE || squares <= count || squares <= squares_of_a_jump(it, at))
         return;
     const double norm = fmin(fmax(frobenius_norm(it, at), sqrt(count)), count);
     const double t = student_limit(it->replicas, exponent_for(lines));

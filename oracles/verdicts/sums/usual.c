@@ -8,7 +8,10 @@
  * sorted into bins, and k gives way to V, the sum of the squares of the bins' excesses over their
  * mean. V is about k for independent terms, m k if each is repeated m times, and k^2 if all agree.
  * A bias spread over B bins is at most h sqrt(V B / 3), by Cauchy and Schwarz, which h sqrt(12 V)
- * covers for the coarse bins. What the fine bins cannot resolve is at most h k / B. */
+ * covers for the coarse bins. What the fine bins cannot resolve is at most h k / B.
+ *
+ * Residues that balance one another do so only at one place. Terms that all lie within W places and
+ * are added by their size meet each place with a part of their residues, for a bias of h k / W. */
 #include "oracles/verdicts/sums/usual.h"
 
 #include <math.h>
@@ -104,7 +107,8 @@ static double spread_at(nh_residues *residues, long double scale, const nh_summa
         return 0;
     if (feeds->in->walk.running_stride == 0 || residues->scale != scale ||
         residues->origin != origin || residues->count > end)
-        *residues = (nh_residues){.origin = origin, .scale = scale};
+        *residues =
+            (nh_residues){.origin = origin, .scale = scale, .least = INFINITY, .most = -INFINITY};
     for (; residues->count < end; residues->count++) {
         const long double places = scale * nh_term_at(rules, feeds, residues->count);
         if (places == 0)
@@ -112,8 +116,11 @@ static double spread_at(nh_residues *residues, long double scale, const nh_summa
         count_residue(&residues->terms, places);
         count_residue(&residues->steps, places - residues->last);
         residues->last = places;
+        residues->least = fminl(residues->least, places);
+        residues->most = fmaxl(residues->most, places);
     }
-    return fmax(spread_of(&residues->terms), spread_of(&residues->steps));
+    const double by_size = residues->terms.count / (double)(residues->most - residues->least + 1);
+    return fmax(spread_of(&residues->terms), spread_of(&residues->steps)) + by_size * by_size / 12;
 }
 
 /* The terms may be added as they are, or after alpha or a mean has scaled them. */

@@ -17,7 +17,7 @@ typedef struct {
 /* Of an element's terms, and of the steps from each to the next. A running total keeps it. */
 typedef struct {
     int64_t origin, count;
-    long double scale, last;
+    long double scale, last, least, most;
     nh_histogram terms, steps; /* last; they mean nothing while `scale` is 0 */
 } nh_residues;
 
