@@ -5,6 +5,7 @@ from ._command import get_include
 from ._error import NumericalError
 from ._kernel import kernel
 from ._result import Result
+from ._verify import verify
 from ._watch import explain, watch
 
-__all__ = ["NumericalError", "Result", "assert_correct", "explain", "get_include", "kernel", "watch"]
+__all__ = ["NumericalError", "Result", "assert_correct", "explain", "get_include", "kernel", "verify", "watch"]

@@ -52,6 +52,11 @@ def borrow(array: Any, name: str) -> Array:
     return found
 
 
+def dtype_name(array: Any) -> str:
+    """As in DTYPES, for an array of PyTorch or of any library that follows NumPy."""
+    return str(getattr(array.dtype, "name", array.dtype)).removeprefix("torch.")
+
+
 def _of_numpy(array: Any) -> Array:
     """Also for arrays that follow NumPy, such as CuPy's and JAX's, which are copied."""
     if not array.dtype.isnative:

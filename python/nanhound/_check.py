@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 
 from . import _library
 from ._arrays import borrow
@@ -12,21 +13,44 @@ _TOLERANCES = ("atol", "rtol", "tol", "rel", "abs", "decimal")
 
 
 def assert_correct(
-    got: object, formula: str, /, *, contract: str = "", **operands: object
+    got: object,
+    reference: str | Callable[..., object],
+    /,
+    *args: object,
+    contract: str = "",
+    **operands: object,
 ) -> Result:
-    """Asserts that `got` is a right answer for `formula`, as in (c, "a @ b", a=a, b=b).
+    """Asserts that `got` is a right answer for `reference`, with no tolerance to choose.
 
-    `got` and the operands are NumPy or DLPack arrays on any device, and an operand may be a Python
-    number. For a formula that ends in several results, as in "x - m, m", `got` is a tuple.
-    `contract` has the options of `nanhound check --contract`, such as "inputs=tf32".
+        assert_correct(my_softmax(x), torch.softmax, x, dim=-1)
+        assert_correct(c, "a @ b", a=a, b=b)
 
-    The Result says how small an error would have shown.
+    The reference is a function or a module of PyTorch, or a function of JAX, which is called with
+    the other arguments. It is recorded for its meaning, and its own numbers are not used. `got` has
+    the same tuples, lists and dicts as what it returns.
+
+    Or the reference is a formula, whose operands are NumPy or DLPack arrays on any device, or Python
+    numbers. For one that ends in several results, as in "x - m, m", `got` is a tuple.
+
+    `contract` has the options of `nanhound check --contract`, such as "inputs=tf32". The Result says
+    how small an error would have shown.
 
     Raises AssertionError, with the explanation, if the result is wrong, suspect or cannot be
-    judged; TypeError for an operand that is no array; ValueError for a wrong formula or contract,
-    or a number that the formula does not read; and MemoryError if the system has too little.
+    judged; TypeError for an operand that is no array; ValueError for a wrong formula or contract, a
+    number that the formula does not read, or a reference that draws random numbers or has an op
+    that nanhound lacks; and MemoryError if the system has too little.
     """
     __tracebackhide__ = True  # pytest then shows the caller's line
+    if callable(reference):
+        from . import _reference
+
+        return _reference.check(got, reference, args, operands, contract)
+    if args or not isinstance(reference, str):
+        raise TypeError(
+            "the second argument is a function and then its arguments, or a formula and then its "
+            "operands by name"
+        )
+    formula = reference
     if isinstance(got, (tuple, list)) and not all(map(_is_number, got)):
         result = [borrow(it, f"got[{i}]") for i, it in enumerate(got)]
     else:

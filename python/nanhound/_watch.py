@@ -11,16 +11,16 @@ from typing import Any, Literal, TypeVar
 
 from ._command import find_command
 from ._error import NumericalError
+from ._folders import DEFAULT_FOLDER
 
 _Result = TypeVar("_Result")
-_DEFAULT_FOLDER = "nanhound-reports"
 
 
 def watch(
     model: Any = None,
     *,
     on_error: Literal["raise", "log"] = "raise",
-    out: str | os.PathLike[str] = _DEFAULT_FOLDER,
+    out: str | os.PathLike[str] = DEFAULT_FOLDER,
     history_bytes: int = 512 << 20,
 ) -> AbstractContextManager[list[NumericalError]]:
     """Follows the PyTorch code in a `with` block, and explains the first bad value that does harm.
@@ -41,7 +41,7 @@ def watch(
 
 
 def explain(
-    fn: Callable[..., _Result], /, *args: Any, out: str | os.PathLike[str] = _DEFAULT_FOLDER
+    fn: Callable[..., _Result], /, *args: Any, out: str | os.PathLike[str] = DEFAULT_FOLDER
 ) -> _Result:
     """Calls a TensorFlow function eagerly, and returns its result if that is sound.
 

@@ -23,7 +23,7 @@ nh_builtin_function nh_call_itself, nh_call_nothing, nh_call_to, nh_call_cast, n
 
 /* formulas.c */
 nh_builtin_function nh_call_extreme, nh_call_square, nh_call_isnan, nh_call_classify,
-    nh_call_quantify, nh_call_masked_fill, nh_call_triangle, nh_call_overwrite;
+    nh_call_quantify, nh_call_masked_fill, nh_call_triangle, nh_call_overwrite, nh_call_either;
 
 /* facts.c, and the variants of its functions */
 nh_builtin_function nh_call_describe, nh_call_len, nh_call_info, nh_call_limit;

@@ -222,3 +222,16 @@ nh_status nh_call_overwrite(nh_value *out, const nh_builtin_call *call)
     *out = call->arguments[0];
     return nh_parser_write(call->parser, out, &source, false, call->loc);
 }
+
+nh_status nh_call_either(nh_value *out, const nh_builtin_call *call)
+{
+    const nh_value *masks = call->arguments;
+    if (!call->parser->is_in_formula || !has_dtype(&masks[0], NH_BOOL) ||
+        !has_dtype(&masks[1], NH_BOOL))
+        return nh_fail_at(call->parser->err, NH_BAD_DTYPE, masks[0].loc,
+                          "either takes two tensors of bool, and only in a formula");
+    nh_step draft = {.op = NH_OP_ANY_FROM,
+                     .operands = {masks[0].tensor, masks[1].tensor},
+                     .args.has_open_ties = true};
+    return nh_parser_add(out, call->parser, &draft, masks[0].loc);
+}

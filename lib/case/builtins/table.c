@@ -146,6 +146,7 @@ const nh_builtin nh_builtins[] = {
     {"any",                reducing,    nh_call_quantify,    NH_OP_NE,          false},
     {"all",                reducing,    nh_call_quantify,    NH_OP_EQ,          false},
     {"masked_fill",        masked,      nh_call_masked_fill, 0,                 false},
+    {"either",             two,         nh_call_either,      0,                 false},
     {"triu",               cut,         nh_call_triangle,    NH_OP_LT,          false},
     {"tril",               cut,         nh_call_triangle,    NH_OP_GT,          false},
     {"zero_",              one,         nh_call_overwrite,   0,                 false},

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from .._command import find_command
-from . import safetensors
+from .. import _safetensors as safetensors
 from .feeds import coordinates
 from .trace import FLOATS, STORED_FLOATS, Array, Call, Formula, Op, Origin
 

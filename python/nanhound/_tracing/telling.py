@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from .._folders import new_folder
 from .._error import Link, NumericalError
 from .feeds import coordinates
 from .inquiry import Answer, Step
@@ -122,17 +123,6 @@ def _link_lines(prefix: str, link: Link) -> Iterator[str]:
         yield f"{'' if prefix.strip() else prefix}    at {link.place}"
 
 
-def _new_folder(out: Path) -> Path:
-    out.mkdir(parents=True, exist_ok=True)
-    for number in itertools.count(1):
-        try:
-            (out / str(number)).mkdir()
-            break
-        except FileExistsError:
-            continue
-    return out / str(number)
-
-
 def _save(answer: Answer, title: str, out: Path) -> tuple[Path, Path, list[str]]:
     """The case stops at the first op that has the bad value: what follows only carries it."""
     first, root = answer.first(), answer.root()
@@ -143,7 +133,7 @@ def _save(answer: Answer, title: str, out: Path) -> tuple[Path, Path, list[str]]
     for step in dict.fromkeys((first, root)):
         if step and step.statement in case.statements:
             case.add(f"expect {last.name} traces to {step.statement.name} because {step.cause}")
-    folder = _new_folder(out)
+    folder = new_folder(out)
     report = folder / "report.html"
     events = case.run(folder, f"--html={report.name}")["runs"][0]["events"]
     remedies = [] if answer.is_cut() else [_remedy_line(it) for it in events if "remedy" in it]

@@ -14,7 +14,7 @@ import torch
 from torch.utils import checkpoint
 
 from ..._error import Place
-from ..frames import LineFinder, Lines, spell_line
+from ..._frames import LineFinder, Lines, spell_line
 from ..trace import Origin
 
 _MOST_FORWARD_SITES = 100_000

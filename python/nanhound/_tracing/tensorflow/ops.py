@@ -12,7 +12,7 @@ from tensorflow.python.eager import context, execute
 
 from ..._error import Place
 from ..feeds import Marks
-from ..frames import Lines, spell_line
+from ..._frames import Lines, spell_line
 from ..trace import DTYPES, FLOATS, Array, Element, Formula, Origin, Spot, is_bad
 from .formulas import CONVERSION, MOVERS, formula_of
 

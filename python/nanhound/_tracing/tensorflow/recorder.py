@@ -13,7 +13,7 @@ import numpy as np
 import tensorflow as tf
 from tensorflow.python.framework import constant_op, op_callbacks
 
-from ..frames import LineFinder
+from ..._frames import LineFinder
 from ..trace import DTYPES, FLOATS, Origin
 from .formulas import CONVERSION
 from .ops import Op, Tensor

@@ -8,7 +8,7 @@ import sysconfig
 from types import CodeType, FrameType
 from typing import NamedTuple
 
-_OURS = os.path.dirname(os.path.dirname(__file__))
+_OURS = os.path.dirname(__file__)
 _FRAMEWORK, _INSTALLED, _USERS = range(3)
 
 

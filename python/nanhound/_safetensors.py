@@ -11,7 +11,7 @@ from pathlib import Path
 class Tensor:
     dtype: str  # as safetensors names it
     shape: tuple[int, ...]
-    data: bytes  # dense, in row-major order
+    data: bytes | memoryview  # dense, in row-major order
 
 
 def save_tensors(path: Path, tensors: dict[str, Tensor]) -> None:
