@@ -83,7 +83,7 @@ static nh_status ask_replicas(bool *passes, double *resolution, const nh_spread_
                               nh_error *err)
 {
     const nh_arena_mark mark = nh_arena_here(question->trace->arena);
-    nh_spread spread = {.has_run = false};
+    nh_spread spread = {.is_beyond = false};
     if (nh_has_replicas(question->trace, question->step, question->contract))
         NH_TRY(nh_spread_find(&spread, question, err));
     nh_arena_rewind(question->trace->arena, mark);

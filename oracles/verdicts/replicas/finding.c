@@ -1,10 +1,11 @@
 #include "oracles/verdicts/replicas/finding.h"
 
 #include "oracles/verdicts/composed/composed.h"
+#include "oracles/verdicts/replicas/lines.h"
 #include "oracles/verdicts/replicas/spread.h"
 
 /* A pass means something if an error of this share of the result would have shown. */
-#define COARSEST_RESOLUTION 0.25
+#define COARSEST_RESOLUTION 0.5
 
 static const nh_tensor *reference_of(const nh_subject *subject)
 {
@@ -48,76 +49,6 @@ bool nh_replicas_admit(const nh_subject *subject, const nh_contract *contract)
     return admits;
 }
 
-/* The squares of the errors and of the reference's values, along one row or column. */
-typedef struct {
-    double errors, values;
-} line_error;
-
-static nh_status measure_lines(line_error **rows, line_error **columns, const nh_subject *subject,
-                               int64_t width, nh_error *err)
-{
-    const int64_t count = nh_step_element_count(subject->in.step);
-    NH_TRY(NH_NEW(*rows, count / width, subject->trace->arena, err));
-    NH_TRY(NH_NEW(*columns, width, subject->trace->arena, err));
-    for (int64_t first = 0, row = 0, column = 0; first < count; first += NH_LONGEST_RUN) {
-        double got[NH_LONGEST_RUN];
-        double right[NH_LONGEST_RUN];
-        const int length = nh_run_length(first, count);
-        NH_LOOP(nh_load)(got, subject->result->dtype, subject->result->data, first, length);
-        NH_LOOP(nh_load)(right, subject->result->dtype, reference_of(subject)->data, first, length);
-        for (int i = 0; i < length; i++) {
-            const double error = got[i] - right[i];
-            line_error *const lines[] = {*rows + row, *columns + column};
-            for (int k = 0; k < 2 && isfinite(error); k++) {
-                lines[k]->errors += error * error;
-                lines[k]->values += right[i] * right[i];
-            }
-            row += ++column == width;
-            column = column == width ? 0 : column;
-        }
-    }
-    return NH_OK;
-}
-
-static double share_of(line_error line)
-{
-    return line.values > 0 ? line.errors / line.values : 0;
-}
-
-/* The share from which a line counts as wrong: a quarter of the error of the one that is known to
- * be, if that leaves the others well apart. Otherwise 0. */
-static double least_wrong_share(const line_error *lines, int64_t count, int64_t known)
-{
-    const double least = share_of(lines[known]) / 16;
-    int64_t near = 0;
-    int64_t below = 0;
-    for (int64_t i = 0; i < count; i++) {
-        below += share_of(lines[i]) < least;
-        near += share_of(lines[i]) < least && share_of(lines[i]) >= least / 2;
-    }
-    return 8 * near < below ? least : 0;
-}
-
-/* Only a box has replicas, so the rest of the result is held against the reference. */
-static nh_status mark_lines(nh_subject *subject, int64_t known, nh_error *err)
-{
-    const nh_shape *shape = nh_step_shape(subject->in.step);
-    const int64_t width = shape->rank > 0 ? shape->dims[shape->rank - 1] : 1;
-    const int64_t height = nh_shape_count(shape) / width;
-    line_error *rows = NULL;
-    line_error *columns = NULL;
-    NH_TRY(measure_lines(&rows, &columns, subject, width, err));
-    const double least[] = {least_wrong_share(rows, height, known / width),
-                            least_wrong_share(columns, width, known % width)};
-    for (int64_t row = 0; row < height; row++) {
-        for (int64_t column = 0; share_of(rows[row]) >= least[0] && column < width; column++) {
-            if (share_of(columns[column]) >= least[1])
-                NH_TRY(nh_subject_mark(subject, row * width + column, err));
-        }
-    }
-    return NH_OK;
-}
-
 static nh_status mark_elements(nh_subject *subject, const nh_spread *spread, nh_error *err)
 {
     for (int i = 0; i < spread->box.rows * spread->box.columns; i++) {
@@ -151,7 +82,7 @@ static nh_status make_suspect(nh_finding *finding, nh_subject *subject, const nh
     const double reach = scores->reaches[scores->worst];
     const bool is_sparse = scores->prospects[NH_BY_WHOLE] < 1 &&
                            scores->prospects[NH_BY_LINE] < 1 && scores->prospects[NH_BY_SLOPE] < 1;
-    NH_TRY(is_sparse ? mark_elements(subject, spread, err) : mark_lines(subject, index, err));
+    NH_TRY(is_sparse ? mark_elements(subject, spread, err) : nh_mark_lines(subject, index, err));
     *finding = (nh_finding){
         NH_VERDICT_SUSPECT,
         step,
@@ -186,14 +117,41 @@ static bool has_specials_of_reference(const nh_subject *subject)
     return true;
 }
 
-/* The element that was in doubt must be one that they judged. */
-static bool settles(const nh_spread *spread, const nh_subject *subject, int64_t index)
+static nh_status make_inconclusive(nh_finding *finding, const nh_subject *subject,
+                                   const nh_spread *spread, nh_error *err)
 {
-    bool is_judged = false;
-    for (int i = 0; i < spread->box.rows * spread->box.columns; i++)
-        is_judged |=
-            nh_layout_place(&spread->box.layout, i) == index && !isnan(spread->scores.reaches[i]);
-    return is_judged && spread->scores.resolution < COARSEST_RESOLUTION &&
+    const int64_t index = nh_layout_place(&spread->box.layout, spread->scores.worst);
+    *finding =
+        (nh_finding){NH_VERDICT_INCONCLUSIVE,      finding->step, nh_too_wide, 1, true, index,
+                     .nearness = finding->nearness};
+    NH_TRY(find_envelope(&finding->envelope, subject, index, err));
+    finding->allowed = nh_envelope_label(&finding->envelope, finding->step->dtype);
+    return NH_OK;
+}
+
+/* Envelopes that are too wide point to no element, so the errors themselves do. */
+static nh_status find_spread_in_doubt(nh_spread *out, nh_spread_question question,
+                                      const nh_subject *subject, int64_t doubted, nh_error *err)
+{
+    const int64_t largest = nh_largest_error(subject);
+    question.outlier = (nh_outlier){largest >= 0 ? largest : doubted, 1};
+    question.is_in_doubt = true;
+    NH_TRY(nh_spread_find(out, &question, err));
+    if (out->is_beyond || !out->has_judged_outlier)
+        return NH_OK;
+    NH_TRY(nh_find_stray(&question.outlier.index, subject, &out->box, err));
+    if (question.outlier.index < 0)
+        return NH_OK;
+    nh_spread other;
+    NH_TRY(nh_spread_find(&other, &question, err));
+    *out = other.is_beyond || !other.has_judged_outlier ? other : *out;
+    return NH_OK;
+}
+
+static bool settles(const nh_spread *spread, const nh_subject *subject)
+{
+    return spread->has_judged_outlier &&
+           (spread->scores.resolution < COARSEST_RESOLUTION || spread->scores.all_cancel) &&
            has_specials_of_reference(subject);
 }
 
@@ -205,17 +163,14 @@ nh_status nh_judge_by_replicas(nh_finding *finding, nh_subject *subject, nh_erro
         !nh_has_replicas(subject->trace, subject->in.step, subject->contract) ||
         (!is_asked && is_near_reference(subject)))
         return NH_OK;
-    nh_spread_question question = question_of(subject, subject->contract);
+    const nh_spread_question question = question_of(subject, subject->contract);
     nh_spread spread;
-    if (is_in_doubt && question.outlier.share == 0)
-        question.outlier.index = finding->index;
-    question.outlier.share = is_in_doubt ? 1 : question.outlier.share;
-    NH_TRY(nh_spread_find(&spread, &question, err));
-    if (!spread.has_run)
-        return NH_OK;
+    NH_TRY(is_in_doubt ? find_spread_in_doubt(&spread, question, subject, finding->index, err)
+                       : nh_spread_find(&spread, &question, err));
     if (spread.is_beyond && !subject->is_reference)
-        return make_suspect(finding, subject, &spread, err);
-    if (is_in_doubt && settles(&spread, subject, question.outlier.index))
+        return spread.scores.is_worst_noise ? make_inconclusive(finding, subject, &spread, err)
+                                            : make_suspect(finding, subject, &spread, err);
+    if (is_in_doubt && settles(&spread, subject))
         *finding = (nh_finding){NH_VERDICT_OK, finding->step, .nearness = finding->nearness};
     finding->resolution = spread.scores.resolution;
     return NH_OK;

@@ -147,6 +147,15 @@ static void pick_values(nh_tile *out, const nh_noise *noise)
         out->is_exact = true;
 }
 
+/* A kernel takes one of the positions that tie, and most take the first. */
+static void break_ties(nh_tile *out, const nh_flow *flow)
+{
+    const nh_replica *it = flow->context;
+    if (!out->is_exact && nh_is_amplified(it->number) && noise_of(flow, OF_RESULT).is_odd)
+        memcpy(out->low, out->high, (size_t)out->count * sizeof *out->low);
+    out->is_exact = true;
+}
+
 static void evaluate(nh_tile *out, nh_walker *walker, const nh_node *node)
 {
     const nh_flow *flow = nh_flow_of(walker->domain, node->step);
@@ -156,6 +165,8 @@ static void evaluate(nh_tile *out, nh_walker *walker, const nh_node *node)
         nh_replica_sum(out, walker, node, noise_of(flow, OF_SUM));
     else
         it->find_ranges(out, walker, node);
+    if (!converts && nh_step_op(node->step)->form == NH_PICK && node->step->args.has_open_ties)
+        break_ties(out, flow);
     if (!nh_is_float(converts ? node->step->converted[node->k] : node->step->dtype))
         return;
     if (!converts && nh_step_op(node->step)->form == NH_MAP && nh_step_has(node->step, NH_ADDS))

@@ -88,13 +88,6 @@ typedef struct {
     int first, stride, count;
 } line;
 
-static void leave_out(scoring *it, int i)
-{
-    it->weights[i] = it->ratios[i] = 0;
-    for (int r = 0; r < it->replicas; r++)
-        it->moves[(ptrdiff_t)r * it->count + i] = 0;
-}
-
 /* An element that no replica moves is exact, and its envelope says all. The ratios are of the part
  * of each error that the last rounding cannot give. */
 static void weigh_elements(scoring *it)
@@ -109,7 +102,8 @@ static void weigh_elements(scoring *it)
     for (int i = 0; i < it->count; i++) {
         const double deviation = deviation_of(it, it->moves + i, it->count);
         if (!(deviation > 0x1p-500 && deviation < 0x1p500 && isfinite(sample->got[i]))) {
-            leave_out(it, i);
+            for (int r = 0; r < it->replicas; r++)
+                it->moves[(ptrdiff_t)r * it->count + i] = 0;
             continue;
         }
         it->weights[i] = 1 / deviation;
@@ -119,29 +113,35 @@ static void weigh_elements(scoring *it)
     }
 }
 
+/* Its ideal value is nothing beside its error, so that only that error is left to judge. */
+static bool cancels(const scoring *it, int i)
+{
+    return fabs(it->sample->ideal[i]) * it->weights[i] < 0x1p-10;
+}
+
 /* Where rounding makes a third of a line, errors are no small changes, and are far from normal. So
  * it is where values that may round alike are normalised. */
-static void leave_out_noise(scoring *it, line at)
+static bool is_noise(const scoring *it, line at)
 {
     int noisy = 0;
     for (int n = 0, i = at.first; n < at.count; n++, i += at.stride)
-        noisy += it->weights[i] > 0 && fabs(it->sample->ideal[i]) * it->weights[i] < 2;
-    for (int n = 0, i = at.first; 3 * noisy >= at.count && n < at.count; n++, i += at.stride)
-        leave_out(it, i);
+        noisy += !cancels(it, i) && fabs(it->sample->ideal[i]) * it->weights[i] < 2;
+    return 3 * noisy >= at.count && (at.count >= SHORTEST_LINE / 2 || at.count == it->count);
 }
 
 /* Jumps make some elements as noisy, and leave the others as they are. */
-static void leave_out_noisy_lines(scoring *it)
+static void describe_noise(nh_scores *out, const scoring *it)
 {
-    const int rows = it->sample->rows;
     const int columns = it->sample->columns;
-    if (it->sample->may_jump)
+    if (out->worst < 0)
         return;
-    leave_out_noise(it, (line){0, 1, it->count});
-    for (int row = 0; columns >= SHORTEST_LINE / 2 && row < rows; row++)
-        leave_out_noise(it, (line){row * columns, 1, columns});
-    for (int column = 0; rows >= SHORTEST_LINE / 2 && column < columns; column++)
-        leave_out_noise(it, (line){column, columns, rows});
+    out->all_cancel = true;
+    for (int i = 0; i < it->count; i++)
+        out->all_cancel &= it->weights[i] > 0 ? cancels(it, i) : it->sample->ideal[i] == 0;
+    out->is_worst_noise = !it->sample->may_jump &&
+                          (is_noise(it, (line){0, 1, it->count}) ||
+                           is_noise(it, (line){out->worst / columns * columns, 1, columns}) ||
+                           is_noise(it, (line){out->worst % columns, columns, it->sample->rows}));
 }
 
 static void note(nh_scores *out, nh_spread_test test, double score, double prospect)
@@ -338,8 +338,8 @@ nh_status nh_scores_of(nh_scores *out, const nh_replica_sample *sample, nh_arena
     NH_TRY(NH_NEW(room, (int64_t)3 * it.count, arena, err));
     NH_TRY(nh_doubles_new(&it.moves, (int64_t)it.replicas * it.count, arena, err));
     weigh_elements(&it);
-    leave_out_noisy_lines(&it);
     test_elements(out, &it);
+    describe_noise(out, &it);
     test_lines(out, &it);
     test_slope(out, &it, room);
     nh_arena_rewind(arena, mark);

@@ -24,6 +24,8 @@ typedef struct {
     double scores[NH_TEST_COUNT], prospects[NH_TEST_COUNT];
     double root_mean_square; /* of the errors over what is allowed for them, if that is above 1 */
     int worst;               /* the element that stands out most, or -1 if all are left out */
+    bool is_worst_noise;     /* rounding alone makes much of its line, so no test is sure of it */
+    bool all_cancel;         /* the ideal result is zero, but for its own rounding */
     double *reaches;     /* by element: how far from the ideal it may be; NaN if it is left out */
     double excess;       /* the error's root mean square, over that of a replica's */
     double worst_excess; /* the same of the worst element alone */

@@ -3,6 +3,8 @@
  * will not. */
 #include "oracles/verdicts/replicas/spread.h"
 
+#include "oracles/verdicts/resolution.h"
+
 enum { FIRST_REPLICAS = 8, FEWEST_FRESH = 16 };
 
 /* More replicas are asked for if all of them might come this near to an alarm. */
@@ -11,8 +13,10 @@ enum { FIRST_REPLICAS = 8, FEWEST_FRESH = 16 };
 /* A box is given more elements if the errors in it are this large, and yet prove nothing. */
 #define DOUBTFUL_ROOT_MEAN_SQUARE 1.25
 
-/* Costly replicas are left out unless an element takes this much of its range. */
+/* Costly replicas are left out unless an element takes this much of its range, or the envelopes
+ * alone would not show an error of this share of the result. */
 #define LEAST_SHARE 0.125
+#define BLUNT 0.25
 
 static double largest(const double scores[NH_TEST_COUNT])
 {
@@ -81,7 +85,21 @@ static nh_status score_with(int count, trial *it, nh_spread *spread, nh_error *e
         NH_TRY(nh_replica_evaluate(it->room + sample->replica_count * size, it->replica,
                                    sample->first_number + sample->replica_count,
                                    &spread->box.layout, err));
-    return nh_scores_of(&spread->scores, sample, it->question->trace->arena, err);
+    NH_TRY(nh_scores_of(&spread->scores, sample, it->question->trace->arena, err));
+    spread->has_judged_outlier = false;
+    for (int i = 0; it->question->is_in_doubt && i < size; i++)
+        spread->has_judged_outlier |=
+            nh_layout_place(&spread->box.layout, i) == it->question->outlier.index &&
+            (!isnan(spread->scores.reaches[i]) || sample->got[i] == sample->ideal[i]);
+    return NH_OK;
+}
+
+/* An outlier that no replica has moved yet may lie behind a jump. */
+static bool wants_more_replicas(const trial *it, const nh_spread *spread)
+{
+    return largest(spread->scores.prospects) >= LEAST_PROSPECT ||
+           (it->question->is_in_doubt && !spread->has_judged_outlier &&
+            it->replica->jumps.has_any && spread->scores.worst >= 0);
 }
 
 /* Only many replicas are sure to make each jump that a kernel can. */
@@ -92,7 +110,7 @@ static nh_status confirm(trial *it, nh_spread *spread, nh_error *err)
         NH_TRY(score_with(count, it, spread, err));
         spread->is_beyond = largest(spread->scores.scores) > 1 &&
                             (!it->replica->jumps.has_any || count == NH_MOST_REPLICAS);
-        if (spread->is_beyond || largest(spread->scores.prospects) < LEAST_PROSPECT)
+        if (spread->is_beyond || !wants_more_replicas(it, spread))
             break;
     }
     return NH_OK;
@@ -106,7 +124,7 @@ static bool wants_more_elements(const nh_spread *spread, const nh_step *step)
 
 static nh_status try_larger_box(trial *it, nh_spread *spread, nh_error *err)
 {
-    nh_spread larger = {.has_run = true};
+    nh_spread larger = {.is_beyond = false};
     NH_TRY(nh_box_choose(&larger.box, it->replica, it->question->step, it->question->outlier.index,
                          true, err));
     if (larger.box.rows * larger.box.columns <= spread->box.rows * spread->box.columns)
@@ -120,17 +138,21 @@ static nh_status try_larger_box(trial *it, nh_spread *spread, nh_error *err)
 nh_status nh_spread_find(nh_spread *out, const nh_spread_question *question, nh_error *err)
 {
     trial it = {question, .sample.first_number = NH_IDEAL + 1};
-    *out = (nh_spread){.has_run = false};
+    *out = (nh_spread){.is_beyond = false};
     NH_TRY(nh_replica_new(&it.replica, question->trace, question->step, question->contract, err));
     NH_TRY(
         nh_box_choose(&out->box, it.replica, question->step, question->outlier.index, false, err));
-    if (out->box.is_costly && question->outlier.share < LEAST_SHARE)
-        return NH_OK;
-    out->has_run = true;
+    if (out->box.is_costly && question->outlier.share < LEAST_SHARE) {
+        if (question->trace->is_for_verdict)
+            NH_TRY(nh_find_resolution(&out->scores.resolution, question->trace, question->step,
+                                      question->result, question->contract, err));
+        if (out->scores.resolution < BLUNT)
+            return NH_OK;
+    }
     NH_TRY(start_box(&it, out, err));
     NH_TRY(start_afresh(&it, FIRST_REPLICAS, err));
     NH_TRY(score_with(FIRST_REPLICAS, &it, out, err));
-    const bool is_doubted = largest(out->scores.prospects) >= LEAST_PROSPECT;
+    const bool is_doubted = wants_more_replicas(&it, out);
     if (question->needs_no_proof) {
         out->is_beyond = is_doubted || wants_more_elements(out, question->step);
         return NH_OK;

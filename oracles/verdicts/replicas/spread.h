@@ -13,11 +13,12 @@ typedef struct {
     const nh_contract *contract;
     nh_outlier outlier;
     bool needs_no_proof; /* it is enough that the first few replicas raise a doubt */
+    bool is_in_doubt;    /* the envelopes cannot judge the outlier */
 } nh_spread_question;
 
 typedef struct {
-    bool has_run; /* if not, nothing else is set */
-    bool is_beyond;
+    /* Where costly replicas were left out, only the resolution is set, from the envelopes. */
+    bool is_beyond, has_judged_outlier;
     nh_box box;
     const double *ideal; /* by element of the box */
     nh_scores scores;
