@@ -177,7 +177,12 @@ value nh_define_complex_norm(nh_body *body, const value *x)
     REQUIRE(args->shape.rank <= (rank ? rank : 1), "dim=%s names a dimension twice",
             nh_shape_label(&args->shape).text);
     dims.dims[dims.rank++] = rank;
+    /* Beside an infinite part abs passes over a NaN, and a sum of the parts' squares does not. */
+    const value is_infinite = nh_reduced(
+        body, NH_OP_AMAX, CALL2(EQ, CALL(ABS, x[0]), NUMBER(INFINITY)), ALONG(rank), true);
+    const value parts = WHERE(is_infinite, NUMBER(INFINITY), x[0]);
     const value norm = nh_with_roundings(
-        body, nh_reduced(body, NH_OP_NORM, x[0], &dims, args->keepdim), ROUNDINGS_OF_ABS);
+        body, nh_reduced(body, NH_OP_NORM, parts, &dims, args->keepdim), ROUNDINGS_OF_ABS);
+    nh_may_lose_infinity(body, norm);
     return args->keepdim ? nh_spliced(body, norm, rank, 1, (nh_shape){0}) : norm;
 }

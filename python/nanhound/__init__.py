@@ -8,4 +8,13 @@ from ._result import Result
 from ._verify import verify
 from ._watch import explain, watch
 
-__all__ = ["NumericalError", "Result", "assert_correct", "explain", "get_include", "kernel", "verify", "watch"]
+__all__ = [
+    "NumericalError",
+    "Result",
+    "assert_correct",
+    "explain",
+    "get_include",
+    "kernel",
+    "verify",
+    "watch",
+]

@@ -56,6 +56,10 @@ def _narrowing_of(
 ) -> Narrowing:
     """The kernel's operands are taken to have the dtype of a result that is narrower than the
     reference's."""
-    dtypes = ((dtype_name(it), expected[name].value) for name, it in results.items() if judging.is_array(it))
+    dtypes = (
+        (dtype_name(it), expected[name].value)
+        for name, it in results.items()
+        if judging.is_array(it)
+    )
     narrow = judging.narrowest(it for it, value in dtypes if value and is_wider(value.dtype, it))
     return Narrowing(narrow, narrow not in map(dtype_name, filter(judging.is_array, arguments)))

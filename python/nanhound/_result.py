@@ -20,7 +20,9 @@ class Result:
     def __str__(self) -> str:
         text = "right"
         if self.draws:
-            text += f", also in {self.draws} draws" + f" ({self.dropped} more dropped)" * bool(self.dropped)
+            text += f", also in {self.draws} draws" + f" ({self.dropped} more dropped)" * bool(
+                self.dropped
+            )
         if self.resolution is None:
             return text
         return f"{text}; an error of {100 * self.resolution:.2g}% would have shown"

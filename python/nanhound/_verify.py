@@ -39,7 +39,9 @@ def verify(
     __tracebackhide__ = True
     for role, function in ("kernel", kernel), ("reference", reference):
         if not callable(function):
-            raise TypeError(f"the {role} is a function or a module, not a {type(function).__name__}")
+            raise TypeError(
+                f"the {role} is a function or a module, not a {type(function).__name__}"
+            )
     if not isinstance(args, (tuple, list)):
         raise TypeError(f"args is a tuple, as in (x,), not a {type(args).__name__}")
     if type(seed) is not int or not 0 <= seed < 2**63:

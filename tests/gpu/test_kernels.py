@@ -100,7 +100,9 @@ class Kernels(DeviceTest):
             for terms in 16, 4096:
                 a, b, s = draw(32, terms), draw(32, terms).T, torch.tensor(0.3, device=DEVICE)
                 for is_fast in False, True:
-                    got = torch._scaled_mm(a, b, s, s, out_dtype=torch.float32, use_fast_accum=is_fast)
+                    got = torch._scaled_mm(
+                        a, b, s, s, out_dtype=torch.float32, use_fast_accum=is_fast
+                    )
                     formula = f"scaled_mm(a, b, s, s, out_dtype=f32, use_fast_accum={is_fast})"
                     self.check(f"{name} {terms}", got, formula, a=a, b=b, s=s)
                 got = torch._scaled_mm(a, b, s / s, s / s, out_dtype=torch.float32)

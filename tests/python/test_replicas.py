@@ -108,7 +108,9 @@ class Verdicts(Seeded):
         flushed = {"contract": "ftz", "x": x}
         assert_correct(torch.tensor([0, 1, 2]), "argsort(x, stable=True)", **flushed)
         for wrong in [0, 2, 1], [0, 0, 2]:
-            self.assert_fails("violation", torch.tensor(wrong), "argsort(x, stable=True)", **flushed)
+            self.assert_fails(
+                "violation", torch.tensor(wrong), "argsort(x, stable=True)", **flushed
+            )
         self.assert_fails("violation", torch.tensor([0, 1, 2]), "argsort(x, stable=True)", x=x)
         places = torch.tensor([[2], [-1]])
         self.assert_fails("inconclusive.*under ftz", places, "nonzero_static(x, size=2)", **flushed)
@@ -157,7 +159,9 @@ class ErrorsThatAgree(Seeded):
         it = {"q": q.half(), "k": k.half(), "v": v.half()}
         scores, v = it["q"].float() @ it["k"].float().T, it["v"].float()
         tops = scores[:, :32].max(), scores.max()
-        early, late = ((part - top).exp().half().float() for part, top in zip(scores.chunk(2, 1), tops))
+        early, late = (
+            (part - top).exp().half().float() for part, top in zip(scores.chunk(2, 1), tops)
+        )
         got = early @ v[:32] * (tops[0] - tops[1]).exp() + late @ v[32:]
         got = (got / (scores - tops[1]).exp().sum()).half()
         assert_correct(got, "attention(q, k, v, scale=1)", **it)
@@ -195,7 +199,9 @@ class Explanations(Seeded):
 
     def test_an_inconclusive_result_says_what_would_help(self):
         x = torch.rand(64) * 1e-7
-        self.assert_fails("inconclusive.*fastmath promises", x * 0, "sin(x)", contract="fastmath", x=x)
+        self.assert_fails(
+            "inconclusive.*fastmath promises", x * 0, "sin(x)", contract="fastmath", x=x
+        )
         a, b = torch.rand(2, 1 << 14).half(), torch.rand(1 << 14, 2).half()
         got = (a.float() @ b.float() * 0.9).half()
         self.assert_fails("inconclusive.*a shorter sum", got, "a @ b", contract="reduced", a=a, b=b)
@@ -263,7 +269,9 @@ class Programs(unittest.TestCase):
         return done.stdout
 
     def test_verdicts_are_the_same_for_any_vectors_and_threads(self):
-        plain = self.output_of("-c", NEAR_THE_LIMIT, NANHOUND_VECTORS="portable", NANHOUND_THREADS="1")
+        plain = self.output_of(
+            "-c", NEAR_THE_LIMIT, NANHOUND_VECTORS="portable", NANHOUND_THREADS="1"
+        )
         self.assertRegex(plain, "(?s)^right.*suspect")
         self.assertEqual(self.output_of("-c", NEAR_THE_LIMIT, NANHOUND_THREADS="3"), plain)
 

@@ -71,6 +71,7 @@ struct nh_flow {
     /* Of a sum. */
     nh_scales scale; /* of all of it, which may be folded into its factors */
     bool may_rescale;
+    bool is_estimated;   /* its range is of its likely error, and no bound */
     int left_narrowings; /* of a product: how often its first factor may be rounded to its dtype */
     /* Of a convolution that may be computed by transforms. */
     double input_reach; /* by which each input may as well be off */

@@ -51,6 +51,21 @@ static unsigned flags_of_line(const nh_tile *tile, nh_chunk_size size, int k, in
                        size.columns, size.terms);
 }
 
+/* Beyond the flags of a tile: a line of a factor has a range so wide that no sum with it is worth
+ * bounding. Deep formulas end in whole matrices of those, which would all go to the exact code. */
+enum { IS_UNBOUNDED = UINT8_MAX + 1 };
+
+static unsigned unbounded_flag(const nh_tile *tile, nh_chunk_size size, int k, int64_t line)
+{
+    const int64_t stride = k ? size.columns : 1;
+    const int64_t first = line / stride * size.terms * stride + line % stride;
+    for (int64_t i = first; !tile->is_exact && i < first + size.terms * stride; i += stride) {
+        if (tile->high[i] - tile->low[i] >= 0x1p100)
+            return IS_UNBOUNDED;
+    }
+    return 0;
+}
+
 static void add_plain_chunk(workspace *it, const nh_chunk *chunk)
 {
     const nh_step *step = it->node->step;
@@ -139,7 +154,9 @@ static bool take_factor(workspace *it, const nh_chunk *chunk, int k, bool has_lo
     to->version = version;
     for (int line = 0; line < nh_line_count(chunk->size, k); line++) {
         const bool is_first = chunk->number == 1;
-        const unsigned flags = tile->has_flags ? flags_of_line(tile, chunk->size, k, line) : 0;
+        unsigned flags = tile->has_flags ? flags_of_line(tile, chunk->size, k, line) : 0;
+        if (flags || !(to->sizes.scales[line] < 0x1p98))
+            flags |= unbounded_flag(tile, chunk->size, k, line);
         to->largest[line] = is_first || !(to->sizes.scales[line] <= to->largest[line])
                                 ? to->sizes.scales[line]
                                 : to->largest[line];
@@ -339,6 +356,19 @@ static void mark_ends(nh_tile *out)
         flags[i] |= isnan(out->low[i]) ? NH_IS_UNUSUAL : isinf(out->low[i]) ? NH_MAY_BE_NAN : 0;
 }
 
+static void leave_unbounded(const workspace *it, nh_chunk_size size)
+{
+    nh_range anything = nh_any_value;
+    anything.left_range = true;
+    for (int row = 0; it->out->has_flags && row < nh_line_count(size, 0); row++) {
+        const double *columns = it->factors[1].flags + (ptrdiff_t)(row / size.rows) * size.columns;
+        for (int i = 0; i < size.columns; i++) {
+            if (it->factors[0].flags[row] >= IS_UNBOUNDED || columns[i] >= IS_UNBOUNDED)
+                nh_ranges_set(it->out, row * size.columns + i, anything);
+        }
+    }
+}
+
 void nh_flow_sum_by_loops(nh_tile *out, nh_walker *walker, const nh_node *node, const nh_flow *flow)
 {
     workspace *it = nh_walker_state(walker, node, sizeof *it);
@@ -369,6 +399,8 @@ void nh_flow_sum_by_loops(nh_tile *out, nh_walker *walker, const nh_node *node, 
     if (has_addend && !add_addends(it, &how))
         nh_ranges_doubt_all(out);
     mark_ends(out);
+    if (is_product)
+        leave_unbounded(it, size);
     if (!isinf(how.rounding))
         finish(it, terms);
 }

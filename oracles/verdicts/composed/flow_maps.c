@@ -237,6 +237,16 @@ static bool scales_difference(const nh_flow *flow, int k)
            step->operands[k]->index >= flow->owner->first_inner;
 }
 
+/* Deep formulas end in whole tensors of such ranges, whose corners are slow to try. */
+static bool passes_on_anything(const nh_step *step, const nh_range *x, const nh_range *other)
+{
+    const bool keeps_all =
+        nh_step_has(step, NH_ADDS) || (nh_op_multiplies_elements(nh_step_op(step)) &&
+                                       !is_square(step) && (other->low != 0 || other->high != 0));
+    return x->low == -INFINITY && x->high == INFINITY && x->may_be_nan && x->left_range &&
+           keeps_all && other->low < INFINITY && other->high > -INFINITY;
+}
+
 static nh_range range_of_map(const nh_flow *flow, const nh_ranges_op *op,
                              const nh_tile *const *tiles, int i)
 {
@@ -246,6 +256,10 @@ static nh_range range_of_map(const nh_flow *flow, const nh_ranges_op *op,
     for (int k = 0; k < step->operand_count; k++) {
         ranges[k] = nh_ranges_at(tiles[k], i);
         x[k] = &ranges[k == 1 && is_square(step) ? 0 : k];
+    }
+    for (int k = 0; k < 2 && x[1]; k++) {
+        if (passes_on_anything(step, x[k], x[!k]))
+            return *x[k];
     }
     nh_range range = nh_range_map(op->op, x, op->contract, op->working);
     if (applies_mask(flow))

@@ -224,19 +224,24 @@ static void add_terms(summation *it, int64_t first, int64_t end)
     }
 }
 
-/* In roundings of the accumulator. A few partial sums in a half type are usual, as with atomic
- * adds, and in practice they do not all lean one way. Many do real harm, and a bound that allowed
- * them, or that grew with the magnitudes of a long sum, could fail nothing. */
-long double nh_flow_stored_roundings(const nh_flow *flow, int64_t count)
+/* A few partial sums in a half type are usual, as with atomic adds. Many do real harm, and a bound
+ * that allowed them, or that grew with the magnitudes of a long sum, could fail nothing. */
+int64_t nh_flow_stored_sums(const nh_flow *flow, int64_t count)
 {
     enum { MOST_STORED_SUMS = 32, MOST_TERMS = 256 };
     const nh_hints *hints = &flow->step->hints;
     const int64_t terms = count > hints->roundings ? count : hints->roundings;
-    const double stored = (double)(hints->stored_sums < terms ? hints->stored_sums : terms);
-    const int lost_bits = flow->accumulator->precision - nh_dtypes[flow->dtype].format.precision;
-    if (stored > MOST_STORED_SUMS || terms > MOST_TERMS || lost_bits <= 0)
-        return 0;
-    return ldexpl(flow->is_usual ? fmin(stored, 2 * sqrt(stored)) : stored, lost_bits);
+    const int64_t stored = hints->stored_sums < terms ? hints->stored_sums : terms;
+    const bool is_narrower = nh_dtypes[flow->dtype].format.precision < flow->accumulator->precision;
+    return stored <= MOST_STORED_SUMS && terms <= MOST_TERMS && is_narrower ? stored : 0;
+}
+
+/* In roundings of the accumulator. In practice they do not all lean one way. */
+static long double stored_roundings(const nh_flow *flow, int64_t count)
+{
+    const double stored = (double)nh_flow_stored_sums(flow, count);
+    return ldexpl(flow->is_usual ? fmin(stored, 2 * sqrt(stored)) : stored,
+                  flow->accumulator->precision - nh_dtypes[flow->dtype].format.precision);
 }
 
 /* Whether a long sum's roundings grow only with the root of their number in practice. Replicas
@@ -252,6 +257,8 @@ static bool is_unbiased(const nh_flow *flow)
 long double nh_flow_roundings(const nh_flow *flow, int64_t count)
 {
     const double zero = 0;
+    if (flow->is_estimated) /* errors that are independent, and a few that agree */
+        return sqrtl(count) + (long double)count / 64 + EXTRA_ROUNDINGS;
     if (flow->step->hints.is_quantised)
         return nh_quantised_roundings(flow, count) + EXTRA_ROUNDINGS;
     long double each = nh_step_op(flow->step)->sum->finish == NH_FINISH_ROOT
@@ -264,7 +271,7 @@ long double nh_flow_roundings(const nh_flow *flow, int64_t count)
     const long double terms =
         nh_contract_roundings(flow->contract, count + flow->step->hints.roundings);
     return each * (is_unbiased(flow) ? fminl(terms, 64 * sqrtl(terms)) : terms) +
-           nh_flow_stored_roundings(flow, count) + EXTRA_ROUNDINGS;
+           stored_roundings(flow, count) + EXTRA_ROUNDINGS;
 }
 
 double nh_flow_sums_joined(const nh_flow *flow, int64_t count)
@@ -407,5 +414,8 @@ void nh_flow_sum(nh_tile *out, nh_walker *walker, const nh_node *node)
         nh_each_marked(walker, node, out->flags, NH_IS_UNUSUAL, sum_one,
                        &(nh_flow_site){out, walker, node, flow});
     out->has_flags = nh_tile_all_flags(out);
-    nh_flow_store(out, flow, 1 + nh_quantised_lean(flow), false);
+    /* Terms of one sign are truncated, or absorbed, all one way. */
+    const double lean = flow->is_estimated ? (double)nh_shape_count(&node->step->access.terms) / 4
+                                           : nh_quantised_lean(flow);
+    nh_flow_store(out, flow, 1 + lean, false);
 }

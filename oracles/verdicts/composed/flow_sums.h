@@ -11,8 +11,8 @@ enum { NH_PER_TERM_ON_A_CORE = 4, NH_PER_FP8_TERM = NH_PER_TERM_ON_A_CORE << (24
 /* The most roundings that one of `count` terms can meet. */
 long double nh_flow_roundings(const nh_flow *flow, int64_t count);
 
-/* Those of them that stand for partial sums in a half type. */
-long double nh_flow_stored_roundings(const nh_flow *flow, int64_t count);
+/* How many partial sums a usual kernel keeps in a half type. */
+int64_t nh_flow_stored_sums(const nh_flow *flow, int64_t count);
 
 /* How many sums like this one a kernel may take as one, whose partial sums overflow sooner. */
 double nh_flow_sums_joined(const nh_flow *flow, int64_t count);

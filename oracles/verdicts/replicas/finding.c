@@ -4,9 +4,6 @@
 #include "oracles/verdicts/replicas/lines.h"
 #include "oracles/verdicts/replicas/spread.h"
 
-/* A pass means something if an error of this share of the result would have shown. */
-#define COARSEST_RESOLUTION 0.5
-
 static const nh_tensor *reference_of(const nh_subject *subject)
 {
     return &nh_trace_record(subject->trace, subject->in.step)->reference;
@@ -151,7 +148,7 @@ static nh_status find_spread_in_doubt(nh_spread *out, nh_spread_question questio
 static bool settles(const nh_spread *spread, const nh_subject *subject)
 {
     return spread->has_judged_outlier &&
-           (spread->scores.resolution < COARSEST_RESOLUTION || spread->scores.all_cancel) &&
+           (spread->scores.resolution < NH_COARSEST_RESOLUTION || spread->scores.all_cancel) &&
            has_specials_of_reference(subject);
 }
 

@@ -192,8 +192,10 @@ nh_status nh_replica_new(nh_replica **out, const nh_trace *trace, const nh_step 
     it->flow->domain.evaluate = evaluate;
     it->flow->domain.follows_terms = true;
     for (int i = 0; i < it->region.index - it->region.first_inner; i++) {
-        it->flow->flows[i].narrows = narrow;
-        it->flow->flows[i].context = it;
+        nh_flow *flow = &it->flow->flows[i];
+        flow->narrows = narrow;
+        flow->context = it;
+        flow->is_estimated = flow->step && nh_replica_may_estimate(flow);
     }
     *out = it;
     return nh_find_jumps(&it->jumps, trace, &it->region, contract->flushes, err);

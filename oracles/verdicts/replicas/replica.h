@@ -56,7 +56,11 @@ static inline double nh_replica_value(const nh_tile *tile, int i)
     return nh_range_is_finite(&range) && range.low == range.high ? range.low : NAN;
 }
 
-/* sums.c: whether the node is a sum whose terms replicas follow, and for such a one its totals,
+/* sums.c: whether a rounding to a half type dwarfs the errors of a product's additions, so that a
+ * figure from the count of its terms will do for those. That is several times as fast. */
+bool nh_replica_may_estimate(const nh_flow *flow);
+
+/* Whether the node is a sum whose terms replicas follow, and for such a one its totals,
  * each a range as wide as its likely error. */
 bool nh_replica_follows(const nh_flow *flow, const nh_node *node);
 void nh_replica_sum(nh_tile *out, nh_walker *walker, const nh_node *node, nh_noise noise);

@@ -135,6 +135,16 @@ static nh_status try_larger_box(trial *it, nh_spread *spread, nh_error *err)
     return NH_OK;
 }
 
+/* Where jumps could make anything of a result, it is still right if it needs none of them. */
+static nh_status try_without_jumps(trial *it, nh_spread *spread, nh_error *err)
+{
+    nh_spread smooth = *spread;
+    it->sample.may_jump = false;
+    NH_TRY(score_with(it->sample.replica_count, it, &smooth, err));
+    *spread = largest(smooth.scores.prospects) < 1 ? smooth : *spread;
+    return NH_OK;
+}
+
 nh_status nh_spread_find(nh_spread *out, const nh_spread_question *question, nh_error *err)
 {
     trial it = {question, .sample.first_number = NH_IDEAL + 1};
@@ -159,6 +169,9 @@ nh_status nh_spread_find(nh_spread *out, const nh_spread_question *question, nh_
     }
     if (is_doubted)
         NH_TRY(confirm(&it, out, err));
+    if (question->is_in_doubt && it.sample.may_jump && !out->is_beyond &&
+        out->scores.resolution >= NH_COARSEST_RESOLUTION)
+        return try_without_jumps(&it, out, err);
     return !out->is_beyond && wants_more_elements(out, question->step)
                ? try_larger_box(&it, out, err)
                : NH_OK;

@@ -6,6 +6,9 @@
 #include "oracles/verdicts/replicas/box.h"
 #include "oracles/verdicts/replicas/scores.h"
 
+/* A pass means something if an error of this share of the result would have shown. */
+#define NH_COARSEST_RESOLUTION 0.5
+
 typedef struct {
     const nh_trace *trace;
     const nh_step *step; /* it has replicas */

@@ -20,7 +20,8 @@ typedef struct {
      * partial sum can reach the total of all the terms of one sign. */
     bool keeps_order;
     int block;
-    double share; /* of its peak that a partial sum has, where the sum is made in runs */
+    double share;     /* of its peak that a partial sum has, where the sum is made in runs */
+    double additions; /* if 0, one for each term */
     /* By element. */
     double *places, *gains;
 } adder;
@@ -36,7 +37,7 @@ typedef struct {
     double least_peak; /* a tensor core aligns a subnormal factor as the smallest normal */
     nh_partial_sums sums;
     double *ramps; /* by element of a mean: 1 if its terms rise or fall steadily */
-    adder adders[2];
+    adder adders[3];
     int adder_count;
     double *values[2]; /* of factors that are not exact */
 } workspace;
@@ -61,6 +62,10 @@ static void choose_adders(workspace *it)
                                                        : 0;
     it->adder_count = 0;
     add_adder(it, (adder){precision, .keeps_order = is_narrow, .share = 1});
+    const int64_t stored = nh_flow_stored_sums(flow, (int64_t)it->terms);
+    if (stored > 0)
+        add_adder(it, (adder){nh_dtypes[flow->dtype].format.precision, .keeps_order = true,
+                              .share = 1, .additions = (double)stored});
     if (!nh_flow_truncated_factors(flow, step) && !(step->hints.is_quantised && has_cores))
         return;
     add_adder(it, run > 0 ? (adder){FP8_PRECISION, true, true, FP8_BLOCK,
@@ -105,7 +110,10 @@ static double usual_reach(const workspace *it, const adder *by, int i)
 static double place_at(const workspace *it, const adder *by, double reach)
 {
     const double place = nh_scaled(reach, 1 - by->precision);
-    return place > it->least_place ? place : it->least_place;
+    const double least =
+        by->additions > 0 ? 2 * nh_flow_smallest_kept(it->flow, &nh_dtypes[it->flow->dtype].format)
+                          : 0;
+    return fmax(place, fmax(least, it->least_place));
 }
 
 /* A kernel's terms may be these, so some replicas round to a power of two, at one of the last three
@@ -212,7 +220,8 @@ static void take_terms(workspace *it, double *room)
  * among them here. */
 static void add_errors(nh_tile *out, const workspace *it, const adder *by)
 {
-    const double additions = it->terms + (double)it->flow->step->hints.roundings;
+    const double additions =
+        by->additions > 0 ? by->additions : it->terms + (double)it->flow->step->hints.roundings;
     const double gain = it->noise.gain * it->noise.lean * (by->keeps_order ? 0.5 : 1);
     for (int i = 0; i < it->count; i++) {
         const double place = place_at(it, by, usual_reach(it, by, i));
@@ -294,13 +303,20 @@ static void finish(nh_tile *out, const workspace *it)
     nh_flow_store(out, flow, NH_ROUNDINGS_OF_A_MAP, false);
 }
 
+bool nh_replica_may_estimate(const nh_flow *flow)
+{
+    const nh_step *step = flow->step;
+    return nh_step_multiplies_matrices(step) && (flow->narrow || flow->left_narrowings > 0) &&
+           flow->accumulator == flow->working && !nh_is_fp8(step->converted[0]) &&
+           !step->hints.is_quantised && step->hints.stored_sums == 0 && nh_is_half(flow->dtype);
+}
+
 bool nh_replica_follows(const nh_flow *flow, const nh_node *node)
 {
     const nh_step *step = node->step;
     return node->kind == NH_COMPUTES && nh_step_op(step)->form == NH_SUM && flow->has_loops &&
-           nh_is_float(step->dtype) && !node->indexed && !step->access.running_stride &&
-           nh_shape_count(&step->access.terms) >= FEWEST_TERMS &&
-           nh_flow_stored_roundings(flow, nh_shape_count(&step->access.terms)) == 0;
+           !flow->is_estimated && nh_is_float(step->dtype) && !node->indexed &&
+           !step->access.running_stride && nh_shape_count(&step->access.terms) >= FEWEST_TERMS;
 }
 
 void nh_replica_sum(nh_tile *out, nh_walker *walker, const nh_node *node, nh_noise noise)

@@ -27,6 +27,10 @@ class _Descent(enum.IntEnum):
     CAST_UP = 2
 
 
+def _at_most(dtype: str, narrow: str) -> str:
+    return narrow if is_wider(dtype, narrow) else dtype
+
+
 class Formula:
     def __init__(self, last: Value, dtype: str, narrowing: Narrowing, opens_kinks: bool) -> None:
         """Raises ValueError for an op that nanhound lacks."""
@@ -53,8 +57,10 @@ class Formula:
         name = self._names[value] = f"v{len(self.statements)}"
         self.statements.append(value)
         self.has_kinks |= value.at_kinks is not None
-        is_narrowed = self._note_descent(value, inputs) == _Descent.OF_OPERANDS
-        names = [self._as(it, self._narrowed(it) if is_narrowed else it.dtype) for it in inputs]
+        narrow = self._narrowing.dtype if self._note_descent(value, inputs) else ""
+        narrow = value.rounds_to or narrow
+        self._dtypes[value] = _at_most(value.dtype, narrow)
+        names = [self._as(it, _at_most(it.dtype, narrow)) for it in inputs]
         text = value.text.format(*names, dtype=self._dtypes[value], name=name)
         if value.writes_to_copy:
             is_spare = inputs[0].writes_to_copy and self._readers[inputs[0]] == 1
@@ -70,22 +76,17 @@ class Formula:
         is_kernels = value.dtype == narrow or (has_wide_copies and is_wider(value.dtype, narrow))
         self._descents[value] = _Descent(is_kernels)
 
-    def _note_descent(self, value: Value, inputs: list[Value]) -> _Descent:
-        """Returns that of its arithmetic, which its result may not have."""
+    def _note_descent(self, value: Value, inputs: list[Value]) -> bool:
+        """Says whether it may work in the dtype of the kernel's operands."""
         floats = [it for it in inputs if it.dtype in PRECISIONS or not it.dtype]
         own = max((self._descents[it] for it in floats), default=_Descent.INDEPENDENT)
-        if floats and all(is_wider(value.dtype, it.dtype) for it in floats):
+        if floats and not value.rounds_to and all(is_wider(value.dtype, it.dtype) for it in floats):
             self.cast_up = self.cast_up or (value if value.text == CAST else None)
             if own and not any(is_wider(it.dtype, self._narrowing.dtype) for it in floats):
                 own = _Descent.CAST_UP
         is_wide = not value.dtype or is_wider(value.dtype, self._narrowing.dtype)
         self._descents[value] = own if is_wide else min(own, _Descent.OF_OPERANDS)
-        self._dtypes[value] = self._narrowed(value) if own == _Descent.OF_OPERANDS else value.dtype
-        return own
-
-    def _narrowed(self, value: Value) -> str:
-        narrow = self._narrowing.dtype
-        return narrow if is_wider(value.dtype, narrow) else value.dtype
+        return own == _Descent.OF_OPERANDS
 
     def _as(self, value: Value, dtype: str) -> str:
         name = self._names[value]

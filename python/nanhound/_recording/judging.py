@@ -114,15 +114,22 @@ def _judge_constant(name: str, got: Any, expected: Expected) -> Outcome:
     if isinstance(expected.own, float) and got is not None:
         raise ValueError(f"the reference computes {name} in Python's floats; return a tensor")
     have, want = ("a tensor" if is_array(it) else repr(it) for it in (got, expected.own))
-    return Outcome([Failure(name, "wrong-value", f"{name} is {have}, and the reference's is {want}")])
+    return Outcome(
+        [Failure(name, "wrong-value", f"{name} is {have}, and the reference's is {want}")]
+    )
 
 
 def _check(name: str, got: Array, formula: Formula, contract: str) -> Outcome:
-    operands = {key: borrow(it, "an operand of the reference") for key, it in formula.operands.items()}
+    operands = {
+        key: borrow(it, "an operand of the reference") for key, it in formula.operands.items()
+    }
     text = formula.text
     if not operands:  # a formula has to read something
         start, _, last = text.rpartition("\n")
-        text, operands = f"{start}\n[{last}, -unread][0]", {"unread": got._replace(dtype="uint8", shape=())}
+        text, operands = (
+            f"{start}\n[{last}, -unread][0]",
+            {"unread": got._replace(dtype="uint8", shape=())},
+        )
     judgment = _library.check([got], text, operands, contract)
     if judgment.passed:
         return Outcome([], judgment.resolution)
@@ -134,8 +141,14 @@ def _check(name: str, got: Array, formula: Formula, contract: str) -> Outcome:
         raise ValueError(f"{name} cannot be judged: {headline[3] if headline else judgment.report}")
     assert headline, judgment.report
     lines = judgment.report.splitlines()
-    details = [re.sub(r"^got\b", "it" if not got.shape else "", it[2:]) for it in lines if _DETAIL.match(it)]
+    details = [
+        re.sub(r"^got\b", "it" if not got.shape else "", it[2:])
+        for it in lines
+        if _DETAIL.match(it)
+    ]
     reason = re.findall(r"finding check-\w+-(?:saved-)?([\w-]+)", judgment.report)[0]
+    if reason in ("wrong-shape", "wrong-dtype"):
+        raise ValueError(lacking(formula.statements[-1], details[0]))
     failure = Failure(name, reason, f"in {name}, the kernel {headline[3]}", headline[2], details)
     failure.details += _places(formula, failure.verdict)
     failure.evidence = Evidence(text, operands, got, contract)

@@ -19,7 +19,11 @@ _MOST_SHOWN = 5
 # By the names of PyTorch: those of safetensors, and the bytes of an element.
 _STORED = {
     "bool": ("BOOL", 1),
-    **{f"{kind}{bits}": (f"{kind[0].upper()}{bits}", bits // 8) for kind in ("int", "uint", "float") for bits in (8, 16, 32, 64)},
+    **{
+        f"{kind}{bits}": (f"{kind[0].upper()}{bits}", bits // 8)
+        for kind in ("int", "uint", "float")
+        for bits in (8, 16, 32, 64)
+    },
     "bfloat16": ("BF16", 2),
     "float8_e4m3fn": ("F8_E4M3", 1),
     "float8_e5m2": ("F8_E5M2", 1),

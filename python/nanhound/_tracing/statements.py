@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .._command import find_command
 from .. import _safetensors as safetensors
+from .._command import find_command
 from .feeds import coordinates
 from .trace import FLOATS, STORED_FLOATS, Array, Call, Formula, Op, Origin
 

@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from .._folders import new_folder
 from .._error import Link, NumericalError
+from .._folders import new_folder
 from .feeds import coordinates
 from .inquiry import Answer, Step
 from .statements import Case

@@ -89,7 +89,10 @@ def _within(values: Tensor, limits: Limits, generator: Any) -> Tensor:
     low, high = limits
     if math.isinf(low) or math.isinf(high):
         values = values.double()
-        return values.where((values >= low) & (values <= high), low + values.abs() if low > -math.inf else high - values.abs())
+        return values.where(
+            (values >= low) & (values <= high),
+            low + values.abs() if low > -math.inf else high - values.abs(),
+        )
     shares = torch.rand(values.shape, generator=generator, dtype=torch.float64, device="cpu")
     spread = low + (shares * 8 / 7 - 1 / 14) * (high - low + (not values.is_floating_point()))
     return (spread if values.is_floating_point() else spread.floor()).clamp(low, high)
@@ -108,7 +111,8 @@ class Drawer:
         unlimited = (
             name
             for name in shapes.axes
-            if name in self._fixed or (self._is_integer(name) and not self._limits(name, shapes.given))
+            if name in self._fixed
+            or (self._is_integer(name) and not self._limits(name, shapes.given))
         )
         self._kept_axes = {axis for name in unlimited for axis in shapes.axes[name]}
         if not self._free:
@@ -124,14 +128,28 @@ class Drawer:
         """The kinds of values take turns, each first on the first tensor and with dense strides."""
         round_, kind = divmod(number, len(_VALUES))
         values = list(_VALUES)[kind]
-        chosen = self._floats[:1] if round_ == 0 else [it for it in self._floats if random.random() < 0.6]
+        chosen = (
+            self._floats[:1]
+            if round_ == 0
+            else [it for it in self._floats if random.random() < 0.6]
+        )
         is_strided = values == AS_GIVEN or (round_ > 0 and random.random() < 0.3)
         styles = {}
         for name in self._free:
-            other = random.choice((AS_GIVEN, NORMAL)) if round_ and name in self._floats else AS_GIVEN
-            layout = random.choice(_LAYOUTS) if is_strided and (name in chosen or random.random() < 0.5) else DENSE
+            other = (
+                random.choice((AS_GIVEN, NORMAL)) if round_ and name in self._floats else AS_GIVEN
+            )
+            layout = (
+                random.choice(_LAYOUTS)
+                if is_strided and (name in chosen or random.random() < 0.5)
+                else DENSE
+            )
             styles[name] = Style(values if name in chosen else other, layout)
-        seed = FIRST_SEED_OF_DRAWS + 2 * random.getrandbits(30) + (is_strided and random.random() < 0.5)
+        seed = (
+            FIRST_SEED_OF_DRAWS
+            + 2 * random.getrandbits(30)
+            + (is_strided and random.random() < 0.5)
+        )
         return Draw(seed, self.shapes.draw(random, most_elements, self._kept_axes), styles)
 
     def simpler(self, draw: Draw) -> Iterator[Draw]:
@@ -152,7 +170,9 @@ class Drawer:
             given = self._arguments.by_name[name]
             dtype = torch.float64 if isinstance(given, float) else torch.int64
             if limits := self.shapes.limits_of(name, draw.sizes, dtype):
-                drawn = _within(torch.tensor(given, dtype=dtype), limits, self._generator(name, draw))
+                drawn = _within(
+                    torch.tensor(given, dtype=dtype), limits, self._generator(name, draw)
+                )
                 changes[name] = type(given)(drawn.item())
         return self._arguments.replaced(changes)
 
@@ -162,7 +182,11 @@ class Drawer:
 
     def _tensor(self, name: str, draw: Draw) -> Tensor:
         given, style, generator = self._given[name], draw.styles[name], self._generator(name, draw)
-        shape = self.shapes.shape_of(name, draw.sizes) if name in self.shapes.axes else list(given.shape)
+        shape = (
+            self.shapes.shape_of(name, draw.sizes)
+            if name in self.shapes.axes
+            else list(given.shape)
+        )
         values = _resampled(given.detach().cpu(), shape, generator)
         if style.values != AS_GIVEN:
             normal = torch.randn(shape, generator=generator, dtype=torch.float64, device="cpu")
@@ -172,6 +196,8 @@ class Drawer:
                 raise ValueError(f"sizes leaves no value for {name}")
             values = _within(values, limits, generator)
         elif style.values == WITH_NANS and values.numel() > 0:
-            values.view(-1)[torch.randint(values.numel(), (), generator=generator, device="cpu")] = math.nan
+            values.view(-1)[
+                torch.randint(values.numel(), (), generator=generator, device="cpu")
+            ] = math.nan
         laid_out = _laid_out(values.to(given.device, given.dtype), style.layout)
         return laid_out.detach().requires_grad_(given.requires_grad)

@@ -31,9 +31,15 @@ class Budget(NamedTuple):
     def of(fuzz: object) -> Budget:
         if type(fuzz) is int and fuzz > 0:
             return Budget(draws=fuzz)
-        given = re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*(ms|s|m|h)\s*", fuzz) if isinstance(fuzz, str) else None
+        given = (
+            re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*(ms|s|m|h)\s*", fuzz)
+            if isinstance(fuzz, str)
+            else None
+        )
         if not given or float(given[1]) == 0:
-            raise ValueError(f'fuzz is a time such as "10s" or "2m", or a count of draws, not {fuzz!r}')
+            raise ValueError(
+                f'fuzz is a time such as "10s" or "2m", or a count of draws, not {fuzz!r}'
+            )
         return Budget(seconds=float(given[1]) * _SECONDS[given[2]])
 
 
@@ -73,14 +79,18 @@ class Fuzzer:
             draw = self.drawer.draw(number, random, most_elements)
             try:
                 if found := self._try(draw):
-                    return self._reduced(found, max(deadline, time.monotonic() + budget.seconds / 4))
+                    return self._reduced(
+                        found, max(deadline, time.monotonic() + budget.seconds / 4)
+                    )
                 self.judged += 1
             except _Dropped as why:
                 self.dropped, reason = self.dropped + 1, str(why)
             is_slow = self._durations[-1] > budget.seconds / _DRAWS_WANTED
             most_elements = min(max(most_elements * (0.5 if is_slow else 1.5), 16), self._largest())
         if not self.judged:
-            raise ValueError(f"fuzz= could judge none of its {self.dropped} draws; in the last, {reason}")
+            raise ValueError(
+                f"fuzz= could judge none of its {self.dropped} draws; in the last, {reason}"
+            )
         return None
 
     def _largest(self) -> float:

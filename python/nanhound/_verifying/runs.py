@@ -117,7 +117,10 @@ def record(reference: Callable[..., Any], arguments: Arguments, pair: Pair, seed
 @contextmanager
 def _empty_as_nans() -> Iterator[None]:
     """PyTorch fills new memory with NaNs when it is asked to be deterministic."""
-    before = torch.are_deterministic_algorithms_enabled(), torch.is_deterministic_algorithms_warn_only_enabled()
+    before = (
+        torch.are_deterministic_algorithms_enabled(),
+        torch.is_deterministic_algorithms_warn_only_enabled(),
+    )
     torch._C._set_deterministic_algorithms(True, warn_only=True)
     try:
         with warnings.catch_warnings():
@@ -135,7 +138,12 @@ class Runner:
     """Each run has its arguments at the same addresses."""
 
     def __init__(
-        self, kernel: Callable[..., Any], arguments: Arguments, pair: Pair, meaning: Meaning, seed: int
+        self,
+        kernel: Callable[..., Any],
+        arguments: Arguments,
+        pair: Pair,
+        meaning: Meaning,
+        seed: int,
     ) -> None:
         self._kernel, self._arguments, self._state = kernel, arguments, pair.kernel
         self._meaning = meaning
@@ -167,7 +175,9 @@ class Runner:
             {name: _copy(held.get(name)) for name in self._meaning.written},
         )
         upstream = self._meaning.upstream
-        if any(getattr(outputs.get(name), "shape", None) != it.shape for name, it in upstream.items()):
+        if any(
+            getattr(outputs.get(name), "shape", None) != it.shape for name, it in upstream.items()
+        ):
             return run
         ends = _requiring_gradients({name: outputs[name] for name in upstream})
         run.detached = [name for name in upstream if name not in ends]

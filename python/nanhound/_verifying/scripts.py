@@ -25,7 +25,10 @@ class _Source(NamedTuple):
 
 def _import_of(it: Any, alias: str) -> _Source | None:
     """Of a function or a class that a module has by its name."""
-    module, name = sys.modules.get(getattr(it, "__module__", None) or ""), getattr(it, "__name__", "")
+    module, name = (
+        sys.modules.get(getattr(it, "__module__", None) or ""),
+        getattr(it, "__name__", ""),
+    )
     file = getattr(module, "__file__", None)
     if module is None or file is None or getattr(module, name, None) is not it:
         return None
@@ -67,7 +70,12 @@ def save(folder: Path, subject: Subject, arguments: Arguments, seed: int) -> str
     sources = {role: _source_of(it, role, folder) for role, it in roles.items()}
     folders = sorted({it.folder for it in sources.values() if it and it.folder})
     missing = [role for role, it in sources.items() if not it]
-    options = {"contract": subject.contract, "overwrites": subject.overwrites, "fixed": subject.fixed, "seed": seed}
+    options = {
+        "contract": subject.contract,
+        "overwrites": subject.overwrites,
+        "fixed": subject.fixed,
+        "seed": seed,
+    }
     settings = "".join(f", {name}={it!r}" for name, it in options.items() if it)
     lines = [
         *["import sys"] * bool(folders),

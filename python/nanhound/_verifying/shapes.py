@@ -53,7 +53,9 @@ def _conditions(sizes: str) -> list[ast.expr]:
     for it in getattr(conditions, "elts", [conditions]):
         is_arithmetic = all(isinstance(node, _ARITHMETIC) for node in ast.walk(it))
         if not (is_arithmetic and isinstance(it, (ast.Compare, ast.BoolOp))):
-            raise ValueError(f"sizes has {ast.unparse(it)!r}, and takes comparisons such as n % 8 == 0")
+            raise ValueError(
+                f"sizes has {ast.unparse(it)!r}, and takes comparisons such as n % 8 == 0"
+            )
     return list(getattr(conditions, "elts", []))
 
 
@@ -72,7 +74,9 @@ class Shapes:
             own = [_compiled(it) for it in on_axes if _names_in(it) == {axis}]
             first = 0 if re.search(rf"\b{axis}\s*>=\s*0\b|\b0\s*<=\s*{axis}\b", sizes) else 1
             candidates = range(first, max(_LONGEST_AXIS, 2 * given))
-            self._choices[axis] = [n for n in candidates if all(_value(it, {axis: n}) for it in own)]
+            self._choices[axis] = [
+                n for n in candidates if all(_value(it, {axis: n}) for it in own)
+            ]
             if not self._choices[axis]:
                 raise ValueError(f"sizes={sizes!r} allows no {axis} below {candidates.stop}")
 
@@ -96,9 +100,13 @@ class Shapes:
                 self._declare_axes(name, re.findall(r"\w+", axes), found[argument].shape)
 
     def _declare_axes(self, name: str, axes: list[str], shape: Any) -> None:
-        sizes = [int(it) if it.isdigit() else self.given.setdefault(it, n) for it, n in zip(axes, shape)]
+        sizes = [
+            int(it) if it.isdigit() else self.given.setdefault(it, n) for it, n in zip(axes, shape)
+        ]
         if len(axes) != len(shape) or sizes != list(shape):
-            raise ValueError(f"{name}[{', '.join(axes)}] does not fit its argument, of shape {list(shape)}")
+            raise ValueError(
+                f"{name}[{', '.join(axes)}] does not fit its argument, of shape {list(shape)}"
+            )
         self.axes[self._arguments[name]] = axes
 
     def _take_limits(self, condition: ast.expr) -> bool:
@@ -108,11 +116,17 @@ class Shapes:
         if not operands:
             return False
         flipped = {ast.Lt: ast.Gt, ast.LtE: ast.GtE, ast.Gt: ast.Lt, ast.GtE: ast.LtE}
-        parts = [condition.left, *condition.comparators] if isinstance(condition, ast.Compare) else []
+        parts = (
+            [condition.left, *condition.comparators] if isinstance(condition, ast.Compare) else []
+        )
         for left, op, right in zip(parts, getattr(condition, "ops", []), parts[1:]):
             if type(op) in flipped and _names_in(right) & operands:
                 left, op, right = right, flipped[type(op)](), left
-            if type(op) not in flipped or getattr(left, "id", "") not in operands or _names_in(right) & operands:
+            if (
+                type(op) not in flipped
+                or getattr(left, "id", "") not in operands
+                or _names_in(right) & operands
+            ):
                 parts = []
                 break
             self._limits.append((self._arguments[ast.unparse(left)], op, _compiled(right)))
@@ -129,7 +143,12 @@ class Shapes:
         for argument, op, code in self._limits:
             if argument == name:
                 is_low = isinstance(op, (ast.Gt, ast.GtE))
-                end = _inside(_value(code, sizes), 1 if is_low else -1, isinstance(op, (ast.Lt, ast.Gt)), dtype)
+                end = _inside(
+                    _value(code, sizes),
+                    1 if is_low else -1,
+                    isinstance(op, (ast.Lt, ast.Gt)),
+                    dtype,
+                )
                 limits = (limits or Limits())._replace(**{"low" if is_low else "high": end})
         return limits
 
@@ -153,7 +172,10 @@ class Shapes:
         are found, they are the smallest that were."""
         best = self.given
         for _ in range(200):
-            sizes = {it: self.given[it] if it in kept else self._draw_one(random, it, most_elements) for it in self.given}
+            sizes = {
+                it: self.given[it] if it in kept else self._draw_one(random, it, most_elements)
+                for it in self.given
+            }
             if self.allows(sizes):
                 if self.elements(sizes) <= most_elements:
                     return sizes

@@ -85,7 +85,9 @@ class Trial:
         if outcome.failures:
             return self._explained(outcome, _OF_EARLIER_CALL) if self._passes_now() else outcome
         if (amid_nans := self.judge(self.run())).failures:
-            return self._explained(amid_nans, _OF_MEMORY if self._passes_now() else _OF_EARLIER_CALL)
+            return self._explained(
+                amid_nans, _OF_MEMORY if self._passes_now() else _OF_EARLIER_CALL
+            )
         if earlier and self._ignores_arguments(earlier, run, others):
             return self._judge_stale(others) or outcome
         return outcome
@@ -94,7 +96,10 @@ class Trial:
         """Whether PyTorch's own numbers fail too."""
         own = {name: it.own for name, it in self._expected()}
         narrowing = self._narrowing(own)
-        return any(self._judge_one(name, own[name], it, narrowing).failures for name, it in self._expected())
+        return any(
+            self._judge_one(name, own[name], it, narrowing).failures
+            for name, it in self._expected()
+        )
 
     def _passes_now(self) -> bool:
         return not self.judge(self._runner.run(self._tensors, amid_nans=False)).failures
@@ -145,17 +150,26 @@ class Trial:
 
     def _judge_one(self, name: str, got: Any, expected: Expected, narrowing: Narrowing) -> Outcome:
         if name not in self._judged or not have_same_bits(got, self._judged[name][0]):
-            self._judged[name] = got, judging.judge(name, got, expected, narrowing, self._subject.contract)
+            self._judged[name] = (
+                got,
+                judging.judge(name, got, expected, narrowing, self._subject.contract),
+            )
         return self._judged[name][1]
 
-    def _judge_missing(self, name: str, expected: Expected, run: Run, narrowing: Narrowing) -> Outcome:
+    def _judge_missing(
+        self, name: str, expected: Expected, run: Run, narrowing: Narrowing
+    ) -> Outcome:
         """No gradient is a gradient of zeros."""
         if not self._judge_one(name, torch.zeros_like(expected.own), expected, narrowing).failures:
             return Outcome([])
-        advice = [
-            f"{run.detached[0]} does not require a gradient; for a kernel without a backward pass, "
-            "call verify under torch.no_grad()"
-        ] if run.detached else []
+        advice = (
+            [
+                f"{run.detached[0]} does not require a gradient; for a kernel without a backward pass, "
+                "call verify under torch.no_grad()"
+            ]
+            if run.detached
+            else []
+        )
         return Outcome([Failure(name, "missing", f"{name} is missing", details=advice)])
 
     def _side_effects(self, run: Run) -> Iterator[Failure]:
@@ -163,7 +177,9 @@ class Trial:
         for name in run.changed:
             if name not in allowed:
                 title = f"the kernel changed {name}, and the reference does not"
-                advice = ["if it is meant to, name that argument in overwrites="] * (name in self._tensors)
+                advice = ["if it is meant to, name that argument in overwrites="] * (
+                    name in self._tensors
+                )
                 yield Failure(name, "changed-input", title, details=advice)
         if run.has_stray_write:
             yield Failure("memory", "out-of-bounds", "the kernel wrote outside its arguments")
@@ -176,6 +192,8 @@ class Trial:
         narrower = (
             dtype_name(results[name])
             for name, it in self._expected()
-            if it.value and torch.is_tensor(results.get(name)) and is_wider(it.value.dtype, dtype_name(results[name]))
+            if it.value
+            and torch.is_tensor(results.get(name))
+            and is_wider(it.value.dtype, dtype_name(results[name]))
         )
         return Narrowing(judging.narrowest(operands.intersection(narrower)))

@@ -52,12 +52,17 @@ class Verification:
         options: Options,
     ) -> None:
         """Refuses wrong options before anything runs."""
-        names, other_names = sorted((parameter_names(reference), parameter_names(kernel)), key=lambda it: len(it) < len(args))
+        names, other_names = sorted(
+            (parameter_names(reference), parameter_names(kernel)),
+            key=lambda it: len(it) < len(args),
+        )
         self._options = options
         self._arguments = Arguments.of(args, kwargs, names)
         overwrites = self._arguments.select(options.overwrites, "overwrites", other_names)
         fixed = self._arguments.select(options.fixed, "fixed", other_names)
-        self.subject = Subject(kernel, reference, Pair(kernel, reference), options.contract, overwrites, fixed)
+        self.subject = Subject(
+            kernel, reference, Pair(kernel, reference), options.contract, overwrites, fixed
+        )
         self._fuzzing: tuple[Fuzzer, Budget] | None = None
         if options.fuzz is not None:
             shapes = Shapes(options.operands or "", options.sizes or "", self._arguments)
@@ -81,7 +86,9 @@ class Verification:
         result = Result(outcome.resolution, fuzzer.judged, fuzzer.dropped)
         if not found:
             return Verdict(result, [], self._arguments, seed)
-        heading = f"the kernel is right for the arguments that were given, but not where {found.draw}"
+        heading = (
+            f"the kernel is right for the arguments that were given, but not where {found.draw}"
+        )
         return Verdict(result, found.failures, found.arguments, found.draw.seed, heading)
 
     def fail(self, verdict: Verdict) -> NoReturn:

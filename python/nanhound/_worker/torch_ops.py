@@ -21,12 +21,12 @@ _IN_TORCH = """
     logaddexp logcumsumexp cumprod logit lerp addcmul addcdiv xlogy nan_to_num cosine_similarity
     pdist select_scatter slice_scatter index_select masked_scatter
     nonzero_static sort argsort topk scatter scatter_add scatter_reduce index_add repeat_interleave
-    roll
+    roll group_norm
 """
 
 _IN_FUNCTIONAL = """
     gelu silu softplus softmin logsigmoid mish celu selu leaky_relu prelu hardtanh relu6 hardsigmoid
-    hardswish softshrink hardshrink threshold glu group_norm normalize mse_loss
+    hardswish softshrink hardshrink threshold glu normalize mse_loss
     l1_loss smooth_l1_loss huber_loss binary_cross_entropy_with_logits kl_div
     nll_loss cross_entropy linear conv1d conv2d conv3d conv_transpose1d
     conv_transpose2d conv_transpose3d max_pool1d max_pool2d max_pool3d max_pool1d_with_indices
@@ -152,7 +152,17 @@ def _max_pool2d_backward(gradient: Array, x: Array, *positional: Array, **keywor
 
 
 def _einsum(*operands: Array, equation: str, **named: Array) -> Array:
-    return torch.einsum(equation, *operands, *named.values())
+    """It sums a letter that the other operands only stretch along before it multiplies. That order
+    is as good, and overflows for other values."""
+    tensors = [*operands, *named.values()]
+    sizes: dict[str, set[int]] = {}
+    for term, tensor in zip(equation.replace(" ", "").partition("->")[0].split(","), tensors):
+        before, _, after = term.partition("...")
+        for letter, size in *zip(before, tensor.shape), *zip(after[::-1], tensor.shape[::-1]):
+            sizes.setdefault(letter, set()).add(size)
+    if tensors[0].is_floating_point() and any(len(it) > 1 for it in sizes.values()):
+        raise NotImplementedError("PyTorch takes an einsum that stretches in another order")
+    return torch.einsum(equation, *tensors)
 
 
 def _of_floats(function: Function) -> Function:

@@ -63,7 +63,9 @@ class _Functions(TorchFunctionMode):  # type: ignore[misc]
     def _keep_whole(self, result: Any, named: dict[str, Any]) -> None:
         """PyTorch takes attention apart for operands that its fused kernels refuse."""
         memory = self._recorder.memory
-        if result.numel() == 0 or any(named[it].dtype != result.dtype for it in ("query", "key", "value")):
+        if result.numel() == 0 or any(
+            named[it].dtype != result.dtype for it in ("query", "key", "value")
+        ):
             return  # autocast has cast them, and the steps say so
         writer = Writer(lambda it: memory.read(it) if torch.is_tensor(it) else None)
         spelt = ", ".join(f"{key}={writer.spell(it)}" for key, it in named.items())
@@ -97,7 +99,9 @@ def expectation_of(result: Any, recorder: Recorder) -> Expected:
         value = recorder.numbers[result]
         return Expected(torch.tensor(result, dtype=getattr(torch, value.dtype)), value)
     if is_array(result):
-        raise TypeError(f"the reference returns a {type(result).__name__}, and not a tensor of PyTorch")
+        raise TypeError(
+            f"the reference returns a {type(result).__name__}, and not a tensor of PyTorch"
+        )
     return Expected(result)
 
 

@@ -6,6 +6,7 @@ import functools
 from typing import Any
 
 import torch
+from torch._decomp import decomposition_table
 
 from .memory import Tensor
 from .statements import Op, named_arguments
@@ -22,7 +23,9 @@ def written_names(op: Op) -> tuple[str, ...]:
 
 def written_tensors(op: Op, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Tensor]:
     named = named_arguments(op, args, kwargs)
-    lists = (it if isinstance(it, (list, tuple)) else [it] for it in map(named.get, written_names(op)))
+    lists = (
+        it if isinstance(it, (list, tuple)) else [it] for it in map(named.get, written_names(op))
+    )
     return [it for tensors in lists for it in tensors if it is not None]
 
 
@@ -42,4 +45,20 @@ def functional_form(op: Op) -> Op | None:
     name = "__" + name[3:] if name.startswith("__i") else name.removesuffix("_")
     packet = getattr(getattr(torch.ops, op.namespace), name, None)
     forms = (getattr(packet, it) for it in packet.overloads()) if packet else ()
-    return next((it for it in forms if not written_names(it) and _signature(it) == _signature(op)), None)
+    return next(
+        (it for it in forms if not written_names(it) and _signature(it) == _signature(op)), None
+    )
+
+
+def _leaky(x: Tensor, noise: Tensor, lower: float = 1 / 8, upper: float = 1 / 3, *_: Any) -> Tensor:
+    return torch.nn.functional.leaky_relu(x, (lower + upper) / 2)
+
+
+def in_pieces(op: Op) -> Any:
+    """A function that may stand for the op, writes and all, or None. Outside training, rrelu
+    writes no noise."""
+    if op is torch.ops.aten.rrelu_with_noise.default:
+        return _leaky
+    if op is torch.ops.aten.rrelu_with_noise_.default:
+        return lambda x, *others: x.copy_(_leaky(x, *others))
+    return decomposition_table.get(op)

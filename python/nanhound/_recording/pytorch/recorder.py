@@ -15,10 +15,10 @@ from torch.utils._pytree import tree_leaves
 
 from ..._frames import LineFinder, spell_line
 from ..formula import lacking
-from ..values import Line, Value, behind, operand
+from ..values import CAST, Line, Value, behind, is_wider, operand
 from . import kinks, statements
 from .memory import Memory, Tensor, dtype_of
-from .mutation import functional_form, written_names, written_tensors
+from .mutation import functional_form, in_pieces, written_names, written_tensors
 from .rewrites import rewrite_of, update_of_statistics
 from .statements import Op, Writer, lookup, name_of, named_arguments
 
@@ -69,6 +69,7 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         self._lines: dict[int, Line] = {}  # of the forward op of each node of autograd
         self._line: Line = None
         self._rewriting: list[Op] = []
+        self._half = ""  # the dtype of the op that is being rewritten, if it is such
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
@@ -81,7 +82,9 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
 
     def refuse(self, what: str, advice: str) -> NoReturn:
         place = spell_line(self.line_here())
-        self.refusal = Unrecordable(f"the reference {what}{f' at {place}' if place else ''}; {advice}")
+        self.refusal = Unrecordable(
+            f"the reference {what}{f' at {place}' if place else ''}; {advice}"
+        )
         raise self.refusal
 
     def line_here(self) -> Line:
@@ -120,7 +123,11 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
     def _check_kinds(self, op: Op, tensors: list[Tensor]) -> None:
         for it in tensors:
             is_dense = it.layout == torch.strided and not (it.is_quantized or it.is_nested)
-            if not is_dense or it.is_meta or type(it).__torch_dispatch__ != torch.Tensor.__torch_dispatch__:
+            if (
+                not is_dense
+                or it.is_meta
+                or type(it).__torch_dispatch__ != torch.Tensor.__torch_dispatch__
+            ):
                 self.refuse(f"calls {op.name()} on no plain tensor", "nanhound takes dense ones")
 
     def _record(self, op: Op, args: _Args, kwargs: _Keywords) -> Any:
@@ -133,7 +140,9 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         elif name_of(op).startswith(_BY_STRIDES) and op.is_view:
             self.memory.read(args[0])
         else:
-            values = self._state(op, args, kwargs, result) or self._rewrite(op, args, kwargs, result)
+            values = self._state(op, args, kwargs, result) or self._rewrite(
+                op, args, kwargs, result
+            )
             for tensor, value in zip(results, values):
                 if not (value.is_lacking and op.is_view):
                     self.memory.define(tensor, value)
@@ -152,6 +161,9 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         return [(tensor, self._fitted(new, tensor)) for tensor, new in updates]
 
     def _record_write(self, op: Op, args: _Args, kwargs: _Keywords) -> Any:
+        if not functional_form(op) and (pieces := in_pieces(op)):
+            with self:
+                return pieces(*args, **kwargs)
         targets = written_tensors(op, args, kwargs)
         news: list[Tensor] = []
         if form := functional_form(op):
@@ -191,8 +203,13 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         return self.numbers.get(argument) if takes_numbers and isinstance(argument, float) else None
 
     def _value(self, op: Op, text: str, inputs: list[Value], dtype: str) -> Value:
+        """A decomposition casts halves up to f32. The user has not, and so does not demand it."""
+        if text == "{0}":
+            return inputs[0]
         name = (self._rewriting[0] if self._rewriting else op).name()
-        return inputs[0] if text == "{0}" else Value(text, inputs, dtype, name, self._line)
+        halves = (it.rounds_to or it.dtype for it in inputs) if self._half else ()
+        rounds_to = self._half if self._half in halves else ""
+        return Value(text, inputs, dtype, name, self._line, rounds_to=rounds_to)
 
     def _lacking(self, op: Op, result: Tensor) -> Value:
         value = self._value(op, "", [], dtype_of(result))
@@ -203,14 +220,21 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         value = self.memory.read(tensor)
         if (tensor.dtype, tensor.shape) == (like.dtype, like.shape):
             return value
-        text = f"{{0}}.to({{dtype}}).reshape({list(like.shape)})"
-        fitted = Value(text, [value], dtype_of(like), value.op, value.line)
+        text = CAST + (f".reshape({list(like.shape)})" if tensor.shape != like.shape else "")
+        fitted = Value(
+            text,
+            [value],
+            dtype_of(like),
+            value.op,
+            value.line,
+            rounds_to=value.rounds_to and dtype_of(like),
+        )
         fitted.is_lacking = tensor.numel() != like.numel()
         return fitted
 
     def _state(self, op: Op, args: _Args, kwargs: _Keywords, result: Any) -> list[Value]:
         """The values of an op that is one statement; none for any other."""
-        if not statements.is_statement(op):
+        if not statements.is_statement(op) or statements.rounds_inside(op, args):
             return []
         fields = statements.fields_of(op, args, kwargs, _tensors(result)[0])
         texts = statements.texts_of(op, fields)
@@ -248,6 +272,8 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         rewrite = rewrite_of(op)
         parts: Any = NotImplemented
         if op not in self._rewriting:
+            half, dtype = self._half, dtype_of(_tensors(result)[0])
+            self._half = half or (dtype if is_wider("float32", dtype) else "")
             self._rewriting.append(op)
             try:
                 with self:
@@ -261,6 +287,7 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
                 parts = NotImplemented  # a decomposition may not take all that its op does
             finally:
                 self._rewriting.pop()
+                self._half = half
         results = [result] if torch.is_tensor(result) else result
         parts = [parts] if torch.is_tensor(parts) else () if parts is NotImplemented else parts
         return [

@@ -43,9 +43,7 @@ def _attention_backward(op: Op, it: Named) -> tuple[Tensor, ...]:
     """As fused kernels do it. They take the sum of each row from the rounded result."""
     q, out, upstream = it["query"], it["out"], it.get("grad_out", it.get("grad_out_"))
     copies = q.shape[-3] // it["key"].shape[-3]
-    k, v = (
-        x.repeat_interleave(copies, -3) if copies > 1 else x for x in (it["key"], it["value"])
-    )
+    k, v = (x.repeat_interleave(copies, -3) if copies > 1 else x for x in (it["key"], it["value"]))
     scale = q.shape[-1] ** -0.5 if it["scale"] is None else it["scale"]
     scores = q @ k.mT * scale
     if (bias := it.get("attn_mask", it.get("attn_bias"))) is not None:
@@ -95,12 +93,18 @@ def _upsample_backward(op: Op, it: Named) -> Tensor:
 
 
 def _pad_backward(op: Op, it: Named) -> Tensor:
-    pairs = list(zip(it["padding"][::2], it["padding"][1::2]))[::-1]
+    """Padding the places themselves tells where each element came from."""
+    x, rank = it["self"], len(it["padding"]) // 2
+    with torch._C._DisableTorchDispatch():
+        places = torch.arange(math.prod(x.shape[-rank:]), dtype=torch.float64, device=x.device)
+        sources = _forward_of(op)(places.reshape(1, *x.shape[-rank:]), it["padding"]).long()
+    zeros = torch.zeros_like(x).flatten(-rank)
+    return zeros.index_add(-1, sources.flatten(), it["grad_output"].flatten(-rank))
 
-    def forward(x: Tensor, axis: int) -> Tensor:
-        return _forward_of(op)(x, [n for pair in _only(axis, pairs, (0, 0))[::-1] for n in pair])
 
-    return _transposed(it["grad_output"], it["self"].shape[-len(pairs) :], forward)
+def _shrink_backward(op: Op, it: Named) -> Tensor:
+    upstream, x, limit = it.values()
+    return torch.where(x.abs() <= limit, 0, upstream)
 
 
 def _avg_pool3d_backward(op: Op, it: Named) -> Tensor:
@@ -149,16 +153,21 @@ def _max_pool_backward(op: Op, it: Named) -> Tensor:
     return zeros.scatter_add(-1, it["indices"].flatten(-rank), it["grad_output"].flatten(-rank))
 
 
-def _margin_loss_backward(op: Op, it: Named) -> Any:
-    name = name_of(op).partition("_backward")[0]
-    forward = getattr(aten, name if "p" in it else f"{name}_forward").default
-    settings = [it[argument.name] for argument in forward._schema.arguments[1:]]
+def _multi_margin_loss_backward(op: Op, it: Named) -> Any:
+    loss = decomposition_table[aten.multi_margin_loss.default]
+    settings = [it[name] for name in ("target", "p", "margin", "weight", "reduction")]
+    return _gradients(lambda x: loss(x, *settings), it["grad_output"], it["self"])
 
-    def loss(x: Tensor) -> Tensor:
-        results = decomposition_table[forward](x, *settings)
-        return results if torch.is_tensor(results) else results[0]
 
-    return _gradients(loss, it["grad_output"], it["self"])
+def _multilabel_margin_loss_backward(op: Op, it: Named) -> Tensor:
+    """A row's labels end at its first negative one."""
+    x, labels = torch.atleast_2d(it["self"], it["target"])
+    classes = torch.arange(x.shape[1], device=x.device)
+    is_listed = (labels < 0).cumsum(1) == 0
+    counts = ((labels[..., None] == classes) & is_listed[..., None]).sum(1)
+    pairs = (x[:, None, :] + 1 > x[..., None]) * counts[..., None] * (counts == 0)[:, None, :]
+    scale = it["grad_output"].reshape(-1, 1) / (x.numel() if it["reduction"] == 1 else x.shape[1])
+    return (pairs.sum(1) - pairs.sum(2)) * scale
 
 
 def _distance_backward(x: Tensor, y: Tensor, p: float, upstream: Tensor) -> Any:
@@ -252,6 +261,47 @@ def _running_extreme(op: Op, it: Named) -> Any:
     return values.movedim(-1, it["dim"]), (places - steps_back).movedim(-1, it["dim"])
 
 
+def _logspace(op: Op, it: Named) -> Tensor:
+    """Its decomposition works in f64, and its kernels do not."""
+    dtype = torch.promote_types(it["dtype"] or torch.get_default_dtype(), torch.float32)
+    shares = torch.arange(it["steps"], dtype=dtype, device=it["device"]) / max(it["steps"] - 1, 1)
+    return it["base"] ** (it["start"] * (1 - shares) + it["end"] * shares)
+
+
+def _searchsorted(op: Op, it: Named) -> Any:
+    if it["sorter"] is not None:
+        return NotImplemented
+    ordered, x = it["sorted_sequence"], it["self"]
+    x = x[..., None] if torch.is_tensor(x) else x
+    ordered = ordered[..., None, :] if ordered.ndim > 1 else ordered
+    return (ordered <= x if it["right"] or it["side"] == "right" else ordered < x).sum(-1)
+
+
+def _scatter_into_view(op: Op, it: Named) -> Tensor:
+    """The op's name says which view."""
+    whole, source, *settings = it.values()
+    view = getattr(aten, name_of(op).partition("_scatter")[0])
+    if view is aten.as_strided and (whole.storage_offset() or not whole.is_contiguous()):
+        return NotImplemented
+    copy = whole.clone()
+    view(copy, *settings).copy_(source)
+    return copy
+
+
+def _put(op: Op, it: Named) -> Tensor:
+    places = [it["index"].flatten()]
+    return it["self"].flatten().index_put(places, it["source"].flatten(), it["accumulate"])
+
+
+def _renormalised_rows(op: Op, it: Named) -> Tensor:
+    weight = it["self"]
+    norms = torch.linalg.vector_norm(weight, it["norm_type"], 1, keepdim=True)
+    rows = torch.arange(len(weight), device=weight.device)
+    is_read = (rows[:, None] == it["indices"].flatten()).any(1, keepdim=True)
+    shorter = weight * (it["max_norm"] / (norms + 1e-7))
+    return torch.where(is_read & (norms > it["max_norm"]), shorter, weight)
+
+
 def _each_of_lists(op: Op, it: Named) -> Any:
     """The _foreach ops, which optimisers use."""
     name = name_of(op).partition(".")[0].removeprefix("_foreach_")
@@ -280,6 +330,8 @@ _REWRITES: dict[str, Callable[[Op, Named], Any]] = {
         for kind in ("reflection", "replication")
         for rank in "123"
     },
+    "hardshrink_backward": _shrink_backward,
+    "softshrink_backward": _shrink_backward,
     "avg_pool3d_backward": _avg_pool3d_backward,
     "_adaptive_avg_pool3d_backward": _adaptive_avg_pool3d_backward,
     "adaptive_max_pool2d": _adaptive_max_pool,
@@ -287,8 +339,8 @@ _REWRITES: dict[str, Callable[[Op, Named], Any]] = {
     "adaptive_max_pool2d_backward": _max_pool_backward,
     "adaptive_max_pool3d_backward": _max_pool_backward,
     "max_pool3d_with_indices_backward": _max_pool_backward,
-    "multi_margin_loss_backward": _margin_loss_backward,
-    "multilabel_margin_loss_backward": _margin_loss_backward,
+    "multi_margin_loss_backward": _multi_margin_loss_backward,
+    "multilabel_margin_loss_backward": _multilabel_margin_loss_backward,
     "_cdist_backward": lambda op, it: _distance_backward(it["x1"], it["x2"], it["p"], it["grad"]),
     "_pdist_backward": _pdist_backward,
     "_embedding_bag_backward": _embedding_bag_backward,
@@ -298,6 +350,19 @@ _REWRITES: dict[str, Callable[[Op, Named], Any]] = {
     "_weight_norm_interface_backward": _weight_norm_backward,
     "_ctc_loss": ctc.loss,
     "_ctc_loss_backward": ctc.gradient,
+    "addbmm": lambda op, it: torch.addmm(
+        it["self"],
+        it["batch1"].movedim(0, 1).flatten(1),
+        it["batch2"].flatten(0, 1),
+        beta=it["beta"],
+        alpha=it["alpha"],
+    ),
+    "logspace": _logspace,
+    "searchsorted": _searchsorted,
+    "diagonal_scatter": _scatter_into_view,
+    "as_strided_scatter": _scatter_into_view,
+    "put": _put,
+    "embedding_renorm": _renormalised_rows,
     "median": _median,
     "nanmedian": _median,
     "kthvalue": _median,

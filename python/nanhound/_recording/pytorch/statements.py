@@ -15,15 +15,21 @@ Op = Any
 
 # The case language takes these as ATen calls them, and so it does all of Core ATen.
 _AS_THEY_ARE = """
-    t transpose split unbind unfold view_as_real view_as_complex complex polar angle sgn
+    t transpose split unbind view_as_real view_as_complex complex polar angle sgn
     floor_divide clamp_min clamp_max frac copysign fmax fmin hypot exp2 erfc erfinv lgamma digamma
     polygamma i0 logaddexp xlogy logit nan_to_num lerp addcmul addcdiv masked_fill tril triu all
     bitwise_left_shift bitwise_right_shift dot mv baddbmm addmv cumprod logcumsumexp logsumexp std
     silu mish celu softplus hardsigmoid hardswish softshrink hardshrink threshold glu roll stack
     pixel_shuffle im2col col2im reflection_pad1d replication_pad1d native_batch_norm nonzero_static
+    _fft_c2c _fft_r2c _fft_c2r
 """
 
-FUSED_ATTENTIONS = ("flash_attention_for_cpu", "flash_attention", "efficient_attention", "cudnn_attention")
+FUSED_ATTENTIONS = (
+    "flash_attention_for_cpu",
+    "flash_attention",
+    "efficient_attention",
+    "cudnn_attention",
+)
 
 UPSAMPLINGS = {
     **{f"upsample_nearest{rank}d": "nearest" for rank in "123"},
@@ -50,6 +56,18 @@ def _upsampling(op: Op, fields: dict[str, Any]) -> _Texts:
     corners = ", align_corners={align_corners}" if "align_corners" in fields else ""
     mode = UPSAMPLINGS[name_of(op).partition(".")[0]]
     return f"interpolate({{self}}, {size}, mode='{mode}'{corners})"
+
+
+def _masked_select(op: Op, fields: dict[str, Any]) -> _Texts:
+    shape = list(torch.broadcast_shapes(fields["self"].shape, fields["mask"].shape))
+    return f"{{self}}.expand({shape}).flatten()[{{mask}}.expand({shape}).flatten()]"
+
+
+def _triangular_solve(op: Op, fields: dict[str, Any]) -> _Texts:
+    a = "where(eye({self}.size(-1)) > 0, 1, {self})" if fields["unitriangular"] else "{self}"
+    if fields["left"]:
+        return f"solve_triangular({a}, {{B}}, upper={{upper}})"
+    return f"solve_triangular({a}.mT, {{B}}.mT, upper={not fields['upper']}).mT"
 
 
 def _embedding_bag(op: Op, fields: dict[str, Any]) -> _Texts:
@@ -85,6 +103,7 @@ _TEXTS: dict[str, _Texts | Callable[[Op, dict[str, Any]], _Texts]] = {
     **dict.fromkeys(("clone", "alias", "detach", "lift_fresh", "lift_fresh_copy"), "{self}"),
     **dict.fromkeys(("view.default", "_unsafe_view", "_reshape_alias"), "{self}.reshape({shape})"),
     **dict.fromkeys(("squeeze", "unsqueeze"), "{self}.reshape({shape})"),
+    "unfold": "{self}.unfold({dimension}, {size}, {step})",
     "expand": "{self}.expand({shape})",
     "_conj_physical": "conj({self})",
     "rsub": "sub({other}, {self}, alpha={alpha})",
@@ -92,7 +111,8 @@ _TEXTS: dict[str, _Texts | Callable[[Op, dict[str, Any]], _Texts]] = {
     "min.default": "amin({self})",
     "special_i1": "i1({self})",
     "special_zeta": "zeta({self}, {other})",
-    "log_sigmoid_forward": ("logsigmoid({self})", "zeros_like({self})"),
+    "log_sigmoid_forward": ("logsigmoid({self})",),
+    "log_sigmoid_backward": "{grad_output} * sigmoid(-{self})",
     "_prelu_kernel": "where({self} > 0, {self}, {weight} * {self})",
     "_safe_softmax": "softmax({self}, {dim}, dtype={dtype})",
     "var_mean": (
@@ -124,6 +144,10 @@ _TEXTS: dict[str, _Texts | Callable[[Op, dict[str, Any]], _Texts]] = {
         "grid_sample({input}, {grid}, ['bilinear', 'nearest'][{interpolation_mode}], "
         "['zeros', 'border', 'reflection'][{padding_mode}], {align_corners})"
     ),
+    "masked_select": _masked_select,
+    "signbit": "copysign(1, {self}) < 0",
+    "scatter.reduce": "scatter({self}, {dim}, {index}, {src}, reduce={reduce})",
+    "linalg_solve_triangular": _triangular_solve,
     "_int_mm": "matmul({self}, {mat2}, out=i32)",
     "_scaled_mm": (
         "scaled_mm({self}, {mat2}, {scale_a}, {scale_b}, bias={bias}, out_dtype={dtype}, "
@@ -179,7 +203,9 @@ class Writer:
 
     def call(self, op: Op, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str:
         spelt = [self.spell(it) for it in args]
-        spelt += [f"{key}={self.spell(it)}" for key, it in kwargs.items() if key not in _OF_NO_VALUE]
+        spelt += [
+            f"{key}={self.spell(it)}" for key, it in kwargs.items() if key not in _OF_NO_VALUE
+        ]
         return f"torch.ops.aten.{name_of(op).partition('.')[0]}({', '.join(spelt)})"
 
 
@@ -187,6 +213,16 @@ class Writer:
 def is_statement(op: Op) -> bool:
     is_core = op.namespace == "aten" and torch.Tag.core in op.tags
     return is_core or bool(lookup(dict.fromkeys(_AS_THEY_ARE.split(), True) | _TEXTS, op))
+
+
+def rounds_inside(op: Op, args: tuple[Any, ...]) -> bool:
+    """A CPU keeps some steps of these in a half dtype, so they are recorded by their steps."""
+    name = name_of(op)
+    if name not in ("_softmax.default", "_log_softmax.default", "logsumexp.default"):
+        return False
+    x, dim = args[:2]
+    is_by_rows = name == "_softmax.default" and dim in (-1, x.ndim - 1)
+    return bool(x.is_cpu and x.element_size() == 2 and x.numel() > 0 and not is_by_rows)
 
 
 def texts_of(op: Op, fields: dict[str, Any]) -> _Texts | None:

@@ -11,8 +11,8 @@ import tensorflow as tf
 from tensorflow.python.eager import context, execute
 
 from ..._error import Place
-from ..feeds import Marks
 from ..._frames import Lines, spell_line
+from ..feeds import Marks
 from ..trace import DTYPES, FLOATS, Array, Element, Formula, Origin, Spot, is_bad
 from .formulas import CONVERSION, MOVERS, formula_of
 
