@@ -4,11 +4,14 @@
 
 The kernels are emulated in PyTorch on the CPU. Whether one is wrong is checked against f64 and
 never against nanhound: on a draw where its bug errs no more than rounding does, it is not counted.
-Exits 1 if nanhound has a false alarm, or catches under 92% of the wrong kernels.
+Exits 1 if nanhound has a false alarm, or catches under 92% of the wrong kernels from their formulas
+or under 88% from their references.
 """
 
 import argparse
+import contextlib
 import sys
+import tempfile
 import textwrap
 from collections.abc import Iterator
 from typing import NamedTuple, Optional
@@ -22,12 +25,12 @@ import optimisers
 import quantised
 import torch
 from kernel import Kernel
-from rules import NANHOUND, RULES, objection
+from rules import NANHOUND, OF_REFERENCE, RULES, objection
 from trial import LEAST_EXCESS, excess, run_trials
 
 FAMILIES = (attention, mlps, norms, losses, optimisers, quantised, gradients)
 PROBLEMS = [problem for family in FAMILIES for problem in family.PROBLEMS]
-LEAST_CAUGHT = 0.92
+LEAST_CAUGHT = {NANHOUND: 0.92, OF_REFERENCE: 0.88}
 
 
 class Outcome(NamedTuple):
@@ -62,14 +65,14 @@ def print_table(right: list[Outcome], wrong: list[Outcome]) -> None:
         print(f"| {rule} | {share(wrong, rule)} | {share(right, rule)} |")
 
 
-def print_list(title: str, outcomes: list[Outcome], verbose: bool) -> None:
+def print_list(title: str, outcomes: list[Outcome], shown_rule: Optional[str] = None) -> None:
     if outcomes:
         print(f"\n{title}:")
     for kernel, ratio, objections in outcomes:
         size = "" if kernel.is_right else f" ({ratio:,.1f} times the error of a right kernel)"
         print(f"- {kernel.name}{size}")
-        if verbose and objections[NANHOUND]:
-            print(textwrap.indent(objections[NANHOUND], "    "))
+        if shown_rule:
+            print(textwrap.indent(objections[shown_rule], "    "))
 
 
 def main() -> int:
@@ -80,23 +83,26 @@ def main() -> int:
     arguments = parser.parse_args()
     torch.set_num_threads(1)
 
-    outcomes = list(judge(arguments.seed, arguments.only))
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):  # for the pages
+        outcomes = list(judge(arguments.seed, arguments.only))
     if not outcomes:
         parser.error(f"no kernel's name has {arguments.only!r}")
     right = [outcome for outcome in outcomes if outcome.kernel.is_right]
     with_bugs = [outcome for outcome in outcomes if not outcome.kernel.is_right]
     wrong = [outcome for outcome in with_bugs if outcome.excess >= LEAST_EXCESS]
     slight = [outcome for outcome in with_bugs if outcome.excess < LEAST_EXCESS]
-    misses = [outcome for outcome in wrong if outcome.objections[NANHOUND] is None]
-    false_alarms = rejected(right, NANHOUND)
+    is_met = True
 
     print(f"Seed {arguments.seed}\n")
     print_table(right, wrong)
-    print_list("Missed by nanhound", misses, arguments.verbose)
-    print_list("False alarms of nanhound", false_alarms, arguments.verbose)
-    print_list("Not counted, since the bug errs no more than rounding here", slight, False)
-    too_few = len(wrong) - len(misses) < LEAST_CAUGHT * len(wrong)
-    return 1 if false_alarms or too_few else 0
+    for rule, least in LEAST_CAUGHT.items():
+        misses = [outcome for outcome in wrong if outcome.objections[rule] is None]
+        false_alarms = rejected(right, rule)
+        print_list(f"Missed by {rule}", misses)
+        print_list(f"False alarms of {rule}", false_alarms, rule if arguments.verbose else None)
+        is_met &= not false_alarms and len(wrong) - len(misses) >= least * len(wrong)
+    print_list("Not counted, since the bug errs no more than rounding here", slight)
+    return 0 if is_met else 1
 
 
 if __name__ == "__main__":

@@ -6,16 +6,27 @@ from typing import Optional
 
 import nanhound
 import torch
-from trial import Trial
+from trial import Trial, as_tuple
 
 Rule = Callable[[Trial], None]
-NANHOUND = "nanhound"
+NANHOUND = "nanhound, with a formula"
+OF_REFERENCE = "nanhound, with the PyTorch reference"
 
 
 def assert_correct(trial: Trial) -> None:
     got = trial.got if len(trial.got) > 1 else trial.got[0]
     problem = trial.problem
     nanhound.assert_correct(got, problem.formula, contract=problem.contract, **trial.operands)
+
+
+def assert_correct_for_reference(trial: Trial) -> None:
+    problem = trial.problem
+    nanhound.assert_correct(
+        trial.got,
+        lambda **operands: as_tuple(problem.reference(**operands)),
+        contract=problem.contract,
+        **trial.operands,
+    )
 
 
 def assert_close(trial: Trial, tolerance: Optional[float] = None) -> None:
@@ -41,6 +52,7 @@ def objection(rule: Rule, trial: Trial) -> Optional[str]:
 
 RULES: dict[str, Rule] = {
     NANHOUND: assert_correct,
+    OF_REFERENCE: assert_correct_for_reference,
     "`assert_close`, default tolerances": assert_close,
     "`assert_close`, rtol = atol = 1e-2": partial(assert_close, tolerance=1e-2),
     "Twice the error of PyTorch's own run": assert_within_twice_pytorch,

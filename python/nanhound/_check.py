@@ -29,11 +29,11 @@ def assert_correct(
     the other arguments. It is recorded for its meaning, and its own numbers are not used. `got` has
     the same tuples, lists and dicts as what it returns.
 
-    Or the reference is a formula, whose operands are NumPy or DLPack arrays on any device, or Python
-    numbers. For one that ends in several results, as in "x - m, m", `got` is a tuple.
+    Or the reference is a formula, whose operands are NumPy or DLPack arrays on any device, or
+    Python numbers. For one that ends in several results, as in "x - m, m", `got` is a tuple.
 
-    `contract` has the options of `nanhound check --contract`, such as "inputs=tf32". The Result says
-    how small an error would have shown.
+    `contract` has the options of `nanhound check --contract`, such as "inputs=tf32". The Result
+    says how small an error would have shown.
 
     Raises AssertionError, with the explanation, if the result is wrong, suspect or cannot be
     judged; TypeError for an operand that is no array; ValueError for a wrong formula or contract, a

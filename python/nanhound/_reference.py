@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -32,11 +33,9 @@ def check(
 ) -> Result:
     __tracebackhide__ = True
     arguments = [it for _, it in leaves((args, kwargs), "")]
-    if _is_of_pytorch(reference, arguments):
-        from ._recording.pytorch import record
-    else:
-        from ._recording.jax import record
-    expected = record(reference, args, kwargs)
+    framework = "pytorch" if _is_of_pytorch(reference, arguments) else "jax"
+    recorder = importlib.import_module(f"._recording.{framework}", __package__)
+    expected: dict[str, Expected] = recorder.record(reference, args, kwargs)
     results = dict(leaves(got, "the result"))
     if not any(it.value for it in expected.values()):
         raise ValueError(judging.NOTHING_TO_JUDGE)

@@ -276,7 +276,7 @@ class Programs(unittest.TestCase):
         self.assertEqual(self.output_of("-c", NEAR_THE_LIMIT, NANHOUND_THREADS="3"), plain)
 
     def test_the_benchmark_of_kernels_meets_its_goal(self):
-        self.assertIn("| nanhound |", self.output_of(SHARPNESS / "kernels.py"))
+        self.assertIn("| nanhound, with a formula |", self.output_of(SHARPNESS / "kernels.py"))
 
     @needs("ml_dtypes")
     def test_right_implementations_pass_with_an_honest_resolution(self):

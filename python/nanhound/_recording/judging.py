@@ -73,7 +73,8 @@ def find_mismatch(names: Iterable[str], expected: Iterable[str]) -> Failure | No
     have, want = sorted(names), sorted(expected)
     if have == want:
         return None
-    title = f"the kernel gives {', '.join(have) or 'nothing'}, and the reference {', '.join(want) or 'nothing'}"
+    ours, theirs = (", ".join(it) or "nothing" for it in (have, want))
+    title = f"the kernel gives {ours}, and the reference {theirs}"
     return Failure("result", "wrong-structure", title)
 
 
@@ -86,7 +87,8 @@ def judge(name: str, got: Any, expected: Expected, narrowing: Narrowing, contrac
     may_narrow = array.dtype == narrowing.dtype and is_wider(value.dtype, array.dtype)
     if array.shape != expected.shape or (array.dtype != value.dtype and not may_narrow):
         what = "shape" if array.shape != expected.shape else "dtype"
-        title = f"{name} is {array.dtype}{list(array.shape)}, and the reference's is {value.dtype}{list(expected.shape)}"
+        ours, theirs = f"{array.dtype}{list(array.shape)}", f"{value.dtype}{list(expected.shape)}"
+        title = f"{name} is {ours}, and the reference's is {theirs}"
         return Outcome([Failure(name, f"wrong-{what}", title)])
     if 0 in array.shape:
         return Outcome([])
@@ -138,7 +140,10 @@ def _check(name: str, got: Array, formula: Formula, contract: str) -> Outcome:
         line = int(headline[1]) if headline else 0
         if headline and 0 < line <= len(formula.statements):
             raise ValueError(lacking(formula.statements[line - 1], headline[3]))
-        raise ValueError(f"{name} cannot be judged: {headline[3] if headline else judgment.report}")
+        reason = headline[3] if headline else judgment.report.removeprefix("<formula>: ")
+        if "is undefined" in reason:
+            reason = "the reference makes it of empty memory, to which no op of its framework wrote"
+        raise ValueError(f"{name} cannot be judged: {reason.removeprefix('error: ')}")
     assert headline, judgment.report
     lines = judgment.report.splitlines()
     details = [
@@ -159,11 +164,9 @@ def _places(formula: Formula, verdict: str) -> list[str]:
     places = []
     if last := next((it for it in reversed(formula.statements) if it.line), None):
         places.append(f"the reference gives it at {quote(last)}")
-    if verdict == "suspect" and formula.cast_up and formula.cast_up.line:
-        places.append(
-            f"the reference casts up to {formula.cast_up.dtype} at {spell_line(formula.cast_up.line)}, "
-            "and so asks that of the kernel"
-        )
+    if verdict == "suspect" and (cast := formula.cast_up) and cast.line:
+        place = spell_line(cast.line)
+        places.append(f"it casts up to {cast.dtype} at {place}, and so asks that of the kernel")
     return places
 
 

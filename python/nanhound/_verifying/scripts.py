@@ -89,5 +89,6 @@ def save(folder: Path, subject: Subject, arguments: Arguments, seed: int) -> str
     ]
     (folder / SCRIPT).write_text("\n".join(lines) + "\n", encoding="utf-8")
     if missing:
-        return f"to repeat it, define {' and '.join(missing)} in {folder / SCRIPT}, or before %run -i of that"
+        names = " and ".join(missing)
+        return f"to repeat it, define {names} in {folder / SCRIPT}, or before %run -i of that"
     return f"to repeat it: python {folder / SCRIPT}"

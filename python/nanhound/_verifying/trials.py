@@ -162,14 +162,11 @@ class Trial:
         """No gradient is a gradient of zeros."""
         if not self._judge_one(name, torch.zeros_like(expected.own), expected, narrowing).failures:
             return Outcome([])
-        advice = (
-            [
-                f"{run.detached[0]} does not require a gradient; for a kernel without a backward pass, "
-                "call verify under torch.no_grad()"
-            ]
-            if run.detached
-            else []
-        )
+        advice = [
+            f"{it} does not require a gradient; for a kernel without a backward pass, call verify "
+            "under torch.no_grad()"
+            for it in run.detached[:1]
+        ]
         return Outcome([Failure(name, "missing", f"{name} is missing", details=advice)])
 
     def _side_effects(self, run: Run) -> Iterator[Failure]:

@@ -34,7 +34,8 @@ def open_form(
     op: Op, fields: dict[str, Any], node: str, read: Callable[[Any], Any]
 ) -> tuple[str, list[Value]] | None:
     """`node` names the node of autograd that makes the call, and is empty in the forward pass."""
-    name, first = name_of(op).partition(".")[0], fields.get("self")
+    name = name_of(op).partition(".")[0]
+    first: Tensor = fields.get("self")
     writer = Writer(read)
     if not hasattr(first, "shape"):
         return None

@@ -61,6 +61,7 @@ class Memory:
         self._storages: dict[Any, _Storage] = {}
         self._given: dict[Any, list[Value]] = {}  # the operands in each storage of the caller's
         self._saved: dict[Any, tuple[Any, Any]] = {}  # such a storage, and its first contents
+        self._scratch: set[Any] = set()
 
     def read(self, tensor: Tensor) -> Value:
         value = self._read_stored(tensor)
@@ -78,6 +79,10 @@ class Memory:
             self.write(tensor, value)
         elif not (tensor.is_conj() or tensor.is_neg()):
             self._storages[key].views.setdefault(layout_of(tensor), value)
+
+    def note_scratch(self, tensor: Tensor) -> None:
+        """PyTorch has made it for itself, and may fill it without an op. So it counts as given."""
+        self._scratch.add(StorageWeakRef(tensor.untyped_storage()))
 
     def prepare_write(self, tensor: Tensor) -> None:
         """Keeps what the caller's storage held, for its operands and for `restore`."""
@@ -107,8 +112,8 @@ class Memory:
 
     def restore(self) -> None:
         """Undoes each write to a storage of the caller's."""
-        for storage, copy in self._saved.values():
-            if storage.nbytes() == copy.nbytes():  # it is not, after out= has resized it
+        for key, (storage, copy) in self._saved.items():
+            if key not in self._scratch and storage.nbytes() == copy.nbytes():  # out= may resize
                 storage.copy_(copy)
 
     def _read_stored(self, tensor: Tensor) -> Value:

@@ -55,7 +55,7 @@ def _draws(op: Op, named: _Keywords) -> bool:
 
 def _takes_numbers(op: Op, fields: _Keywords) -> bool:
     """Whether a tensor without dimensions, in the place of a number, gives the same dtype."""
-    first = fields.get("self")
+    first: Tensor = fields.get("self")
     is_floats = torch.is_tensor(first) and first.ndim > 0 and first.is_floating_point()
     return bool(lookup(_TAKE_ANY_NUMBER, op) and is_floats and fields.get("alpha", 1) == 1)
 
@@ -66,6 +66,7 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         self.memory = Memory()
         self.numbers: dict[float, Value] = {}  # that item() gave, and that were rounded
         self.refusal: Unrecordable | None = None  # kept, since the reference may catch it
+        self.is_in_factory = False  # the reference itself is asking for empty memory
         self._lines: dict[int, Line] = {}  # of the forward op of each node of autograd
         self._line: Line = None
         self._rewriting: list[Op] = []
@@ -137,6 +138,10 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         self._check_kinds(op, results)
         if not results:
             self._note_number(op, args, result)
+        elif (
+            name_of(op) == "empty.memory_format" and not self.is_in_factory and not self._rewriting
+        ):
+            self.memory.note_scratch(result)
         elif name_of(op).startswith(_BY_STRIDES) and op.is_view:
             self.memory.read(args[0])
         else:

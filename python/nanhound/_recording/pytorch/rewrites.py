@@ -25,7 +25,7 @@ def update_of_statistics(it: Named) -> list[tuple[Tensor, Tensor]]:
     """Each running statistic of a batch norm, with its next value."""
     if not it.get("training") or it.get("running_mean") is None or it["input"].numel() == 0:
         return []
-    x, rate = it["input"], it.get("momentum", it.get("exponential_average_factor"))
+    x, rate = it["input"], it["momentum" if "momentum" in it else "exponential_average_factor"]
     wide = x.to(torch.promote_types(x.dtype, it["running_mean"].dtype))
     dims = [0, *range(2, x.ndim)]
     pairs = (it["running_mean"], wide.mean(dims)), (it["running_var"], wide.var(dims))
