@@ -106,6 +106,8 @@ _TEXTS: dict[str, _Texts | Callable[[Op, dict[str, Any]], _Texts]] = {
     "unfold": "{self}.unfold({dimension}, {size}, {step})",
     "expand": "{self}.expand({shape})",
     "_conj_physical": "conj({self})",
+    "__lshift__": "{self} << {other}",
+    "__rshift__": "{self} >> {other}",
     "rsub": "sub({other}, {self}, alpha={alpha})",
     "max.default": "amax({self})",
     "min.default": "amin({self})",
