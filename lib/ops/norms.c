@@ -10,11 +10,16 @@ static value inverse_deviation(nh_body *body, value x, const nh_shape *dims, dou
     return CALL(RSQRT, ADD(nh_reduced(body, NH_OP_MEAN, MUL(x, x), dims, true), NUMBER(eps)));
 }
 
+/* PyTorch saves 0 as the mean of nothing. */
+static value mean_of(nh_body *body, value x, const nh_shape *dims)
+{
+    return nh_may_lose_infinity(
+        body, nh_reduced(body, count_of(x) ? NH_OP_MEAN : NH_OP_SUM, x, dims, true));
+}
+
 static normalised normalise(nh_body *body, value x, const nh_shape *dims, double eps)
 {
-    /* PyTorch saves 0 as the mean of nothing. */
-    const value mean = nh_may_lose_infinity(
-        body, nh_reduced(body, count_of(x) ? NH_OP_MEAN : NH_OP_SUM, x, dims, true));
+    const value mean = mean_of(body, x, dims);
     const value centred = SUB(x, mean);
     const value scale = inverse_deviation(body, centred, dims, eps);
     return (normalised){MUL(centred, scale), mean, scale};
@@ -123,6 +128,12 @@ static value as_saved(nh_body *body, value statistic)
     return has_f32_operand(body) ? statistic : nh_may_store(body, statistic);
 }
 
+/* A CPU's batch norm saves the total of the squares, and then its quotient by the count. */
+static value as_saved_twice(nh_body *body, value mean)
+{
+    return as_saved(body, MUL(as_saved(body, mean), NUMBER(1)));
+}
+
 static normalised normalise_groups(nh_body *body, value x, int64_t groups, value weight, value bias)
 {
     normalised it =
@@ -182,9 +193,12 @@ static value normalise_channels(nh_body *body, normalised *out, value x, int fir
             body,
             MUL(centred, as_saved(body, CALL(RSQRT, ADD(variance, NUMBER(REAL(eps, 1e-5)))))));
     }
-    *out = normalise(body, x, &dims, REAL(eps, 1e-5));
-    as_saved(body, out->mean);
-    as_saved(body, out->scale);
+    const value own_mean = as_saved(body, mean_of(body, x, &dims));
+    const value centred = SUB(x, own_mean);
+    const value own_variance =
+        as_saved_twice(body, nh_reduced(body, NH_OP_MEAN, MUL(centred, centred), &dims, true));
+    const value scale = as_saved(body, CALL(RSQRT, ADD(own_variance, NUMBER(REAL(eps, 1e-5)))));
+    *out = (normalised){MUL(centred, scale), own_mean, scale};
     return out->result;
 }
 

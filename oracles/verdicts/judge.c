@@ -4,6 +4,7 @@
 #include "oracles/verdicts/explain.h"
 #include "oracles/verdicts/pattern.h"
 #include "oracles/verdicts/replicas/finding.h"
+#include "oracles/verdicts/replicas/lines.h"
 #include "oracles/verdicts/resolution.h"
 #include "oracles/verdicts/width.h"
 
@@ -118,6 +119,33 @@ static nh_status note_leeway(nh_finding *out, const nh_trace *trace, const nh_te
     return NH_OK;
 }
 
+/* Wide envelopes catch only the largest errors of a wrong block, which look scattered. Its rows and
+ * columns still stand out. */
+static nh_status find_pattern(nh_label *out, const nh_subject *subject, int64_t known,
+                              nh_error *err)
+{
+    enum { FEWEST = 8 };
+    const nh_step *step = subject->in.step;
+    nh_arena *arena = subject->trace->arena;
+    NH_TRY(nh_pattern_of(out, subject->is_wrong, nh_step_shape(step), arena, err));
+    if (!nh_is_scattered(out) || subject->wrong_count < FEWEST || !nh_is_float(step->dtype) ||
+        nh_step_op(step)->error_class == NH_EXACT ||
+        (!step->body && nh_step_op(step)->form == NH_MAP))
+        return NH_OK;
+    nh_subject lines = *subject;
+    nh_label words;
+    lines.is_wrong = NULL;
+    lines.wrong_count = 0;
+    NH_TRY(nh_mark_lines(&lines, known, err));
+    bool explains = lines.is_wrong && 2 * lines.wrong_count <= nh_step_element_count(step);
+    for (int64_t i = 0; explains && i < subject->sample_count; i++)
+        explains = lines.is_wrong[subject->sample[i]];
+    if (explains)
+        NH_TRY(nh_pattern_of(&words, lines.is_wrong, nh_step_shape(step), arena, err));
+    *out = explains && !nh_is_scattered(&words) ? words : *out;
+    return NH_OK;
+}
+
 static nh_status judge_result(nh_finding *out, const nh_trace *trace, const nh_step *step,
                               const nh_tensor *result, const nh_runner *runner, nh_error *err)
 {
@@ -139,7 +167,7 @@ static nh_status judge_result(nh_finding *out, const nh_trace *trace, const nh_s
         NH_TRY(nh_explain_width(out, &subject, err));
     if (subject.is_wrong) {
         out->roundings = nh_error_in_roundings(&subject);
-        NH_TRY(nh_pattern_of(&pattern, subject.is_wrong, nh_step_shape(step), trace->arena, err));
+        NH_TRY(find_pattern(&pattern, &subject, out->index, err));
         explanation = explain(out, &subject, runner);
     }
     if (out->verdict == NH_VERDICT_OK && contract.has_leeway)

@@ -178,7 +178,7 @@ static bool is_transposed(const nh_subject *subject)
 {
     const nh_shape *shape = nh_step_shape(subject->in.step);
     const int64_t side = shape->rank > 1 ? shape->dims[shape->rank - 1] : 0;
-    if (side < 3 || side != shape->dims[shape->rank - 2])
+    if (side < 3 || side != shape->dims[shape->rank - 2] || subject->wrong_count < side)
         return false;
     long double squares = 0;
     long double unexplained = 0;

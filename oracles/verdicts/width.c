@@ -29,7 +29,7 @@ static const char *const explanations[] = {
 /* clang-format on */
 
 /* Whether the worst case of its additions is a sixteenth of its terms' total, or more. */
-static bool is_long_sum(const nh_step *step, const nh_contract *contract)
+static bool outgrows_accumulator(const nh_step *step, const nh_contract *contract)
 {
     enum { ON_AN_FP8_CORE = 13 };
     const nh_form form = nh_step_op(step)->form;
@@ -50,7 +50,7 @@ static cause cause_in(const nh_step *step, const nh_contract *contract)
         return TRANSFORM;
     if (nh_step_op(step)->error_class == NH_RESIDUAL && contract->inverts_blocks)
         return BLOCKS;
-    if (is_long_sum(step, contract))
+    if (outgrows_accumulator(step, contract))
         return LONG_SUM;
     const bool is_approximated =
         nh_step_op(step)->error_class == NH_LIBRARY || nh_step_is_quotient(step);

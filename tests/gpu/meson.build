@@ -22,7 +22,7 @@ if has_cuda
   gpu_tests += {'plugin': [command, 'fuzz', '-b', 'plugin:' + example_cuda.full_path(),
     '--runs', '2000', '--seed', '1', '--out', 'campaign']}
 endif
-foreach name : ['tensors', 'kernels', 'torch_backend', 'triton', 'watch']
+foreach name : ['tensors', 'kernels', 'torch_backend', 'triton', 'verify', 'watch']
   gpu_tests += {name: [peer_python.full_path(), files('test_@0@.py'.format(name))]}
 endforeach
 

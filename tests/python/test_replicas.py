@@ -62,6 +62,26 @@ class Verdicts(Seeded):
         got = p.half().float() @ it["v"].float() / p.sum(-1, True)
         assert_correct(got.half(), "attention(q, k, v)", **it)
 
+    def test_attention_may_store_the_result_of_each_part_of_its_keys(self):
+        q, k, v = (
+            it.bfloat16()
+            for it in (torch.randn(32, 64), torch.randn(2048, 64), torch.randn(2048, 64) + 1)
+        )
+        scores = (q.float() @ k.float().T / 8).view(32, 4, 512)
+        parts = torch.einsum("qsk,skd->qsd", scores.softmax(-1), v.float().view(4, 512, 64))
+        got = (scores.logsumexp(-1).softmax(-1)[..., None] * parts.bfloat16()).sum(1)
+        assert_correct(got.bfloat16(), "attention(q, k, v)", q=q, k=k, v=v)
+
+    def test_a_sum_of_millions_needs_all_its_blocks(self):
+        x = torch.rand(1 << 22)
+        assert_correct(x.sum(), "sum(x)", x=x)
+        self.assert_fails("suspect", x[: -(1 << 14)].sum(), "sum(x)", x=x)
+
+    def test_each_result_of_a_norm_may_be_rounded_inside_a_formula(self):
+        x = (torch.randn(64, 32) + 3).bfloat16()
+        _, mean, _ = torch.native_layer_norm(x, [32], None, None, 1e-5)
+        assert_correct(x - mean, "x - native_layer_norm(x, [32], None, None, 1e-5)[1]", x=x)
+
     def test_long_rows_are_held_to_their_scale(self):
         x = torch.rand(1, 393216)
         assert_correct(x.softmax(-1), "softmax(x, -1)", x=x)
@@ -167,6 +187,14 @@ class ErrorsThatAgree(Seeded):
         assert_correct(got, "attention(q, k, v, scale=1)", **it)
         assert_correct(got, "softmax(q @ k.T, -1) @ v", **it)
 
+    def test_terms_that_lie_within_a_few_places_added_by_size(self):
+        for spread in 1e-4, 2e-4, 4e-4:
+            x = 0.95 + spread * torch.randn(32, 1500)
+            total = torch.zeros(32)
+            for column in x.sort().values.T:
+                total += column
+            assert_correct(total, "sum(x, -1)", x=x)
+
     def test_values_that_round_onto_a_whole_number(self):
         x, y, z = (torch.randn(3, 1, 256) - 4).bfloat16().expand(3, 16, 256)
         assert_correct((x * y + z).floor(), "floor(x * y + z)", x=x, y=y, z=z)
@@ -192,6 +220,21 @@ class Explanations(Seeded):
     def test_a_tail(self):
         self.right[:, 56:] += torch.randn(32, 8) / 16
         self.explained("only (the last 8 columns|columns 56 and up)", self.right)
+
+    def test_a_block_of_which_only_some_elements_leave_their_envelopes(self):
+        x, up, down = (
+            torch.randn(256, 256),
+            torch.randn(256, 1024) / 16,
+            torch.randn(1024, 256) / 32,
+        )
+        self.operands = {"x": x.bfloat16(), "up": up.bfloat16(), "down": down.bfloat16()}
+        for block, words in (
+            ((slice(96, 128), ...), "rows 96 to 127"),
+            ((..., slice(253, None)), "columns 253 and up"),
+        ):
+            got = F.gelu(self.operands["x"] @ self.operands["up"]) @ self.operands["down"]
+            got[block] *= 1.1
+            self.explained(f"only {words}", got)
 
     def test_a_lean(self):
         got = self.right * (1 - torch.rand(32, 64) ** 8 / 16)
@@ -227,7 +270,7 @@ class Resolution(Seeded):
         yield F.silu(wide @ w.double()) @ w.double().T, "silu(x @ w) @ w.T", {"x": x, "w": w}
 
     def test_twice_the_resolution_fails(self):
-        for dtype, coarsest in (torch.bfloat16, 0.02), (torch.half, 0.01), (torch.float, 0.005):
+        for dtype, coarsest in (torch.bfloat16, 2**-5), (torch.half, 0.01), (torch.float, 0.005):
             for exact, formula, operands in self.calls(dtype):
                 with self.subTest(formula, dtype=dtype):
                     got = exact.to(dtype)

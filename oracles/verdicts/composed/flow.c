@@ -58,8 +58,8 @@ void nh_flow_each_element(nh_tile *out, nh_walker *walker, const nh_node *node,
 /* The last rounding is left to the envelope. */
 static const nh_format *narrow_format(const nh_flow *flow, const nh_flow_domain *it)
 {
-    const bool is_stored = (!nh_flow_is_built_in(flow) || flow->step->hints.may_be_stored) &&
-                           flow->step != it->composite->body;
+    const bool is_stored =
+        (!nh_flow_is_built_in(flow) || flow->step->hints.may_be_stored) && flow->step != it->last;
     const nh_format *format =
         is_stored && nh_is_float(flow->dtype) ? &nh_dtypes[flow->dtype].format : flow->working;
     if (flow->is_wide && format == flow->working && it->narrowest->precision < format->precision)
@@ -373,15 +373,31 @@ static void note_dtype(nh_flow_domain *it, const nh_step *step)
         it->narrowest = format;
 }
 
+/* The step whose values the result has, perhaps through views and copies. */
+static const nh_step *last_to_round(const nh_flow_domain *it)
+{
+    const nh_step *last = it->composite->body;
+    for (int i = it->composite->first_inner; i < it->composite->index; i++) {
+        if (it->domain.trace->program->steps[i]->target)
+            return last;
+    }
+    while (nh_step_is_clone(last) &&
+           last->operands[0]->storage->index >= it->composite->first_inner)
+        last = last->operands[0]->storage;
+    return last;
+}
+
 static void survey_steps(nh_flow_domain *it)
 {
     const nh_step *composite = it->composite;
     const nh_step *owner = composite;
     it->narrowest = &nh_dtypes[NH_F64].format;
+    it->last = last_to_round(it);
     note_dtype(it, composite);
     for (int i = composite->index - 1; i >= composite->first_inner; i--) {
         const nh_step *step = it->domain.trace->program->steps[i];
-        owner = i < owner->first_inner ? composite : owner;
+        owner =
+            i < owner->first_inner || (step->body && step->result_count > 1) ? composite : owner;
         it->owners[i - composite->first_inner] = owner;
         if (owner->args.formula)
             note_dtype(it, step);

@@ -31,6 +31,7 @@ typedef struct {
     bool is_usual;
     bool has_loops; /* they give the same ranges, but for their last bits */
     const nh_format *narrowest;
+    const nh_step *last;    /* whose rounding is the result's */
     const nh_step **owners; /* by step, from the first inner one */
     nh_flow *flows;         /* the same */
 } nh_flow_domain;

@@ -418,4 +418,7 @@ void nh_flow_sum(nh_tile *out, nh_walker *walker, const nh_node *node)
     const double lean = flow->is_estimated ? (double)nh_shape_count(&node->step->access.terms) / 4
                                            : nh_quantised_lean(flow);
     nh_flow_store(out, flow, 1 + lean, false);
+    /* Attention that is split by its keys may store each part's result. */
+    if (flow->left_narrowings > 0 && flow->step == flow->owner->body && nh_flow_is_built_in(flow))
+        nh_flow_narrow(out, flow, &nh_dtypes[flow->dtype].format, 1, NH_OWN_RESULT);
 }

@@ -1,8 +1,9 @@
 /* The limits are derived for one false alarm in 10^9 results. They assume that the errors of a
  * right kernel, before its last rounding, are no more spread out than normal ones with the
- * covariance of the replicas', times ALLOWANCE squared. There are four tests, each made at most
- * eight times as replicas are added, so each may fail with a chance of e^-x = 10^-9 / 32. A test of
- * n elements or lines shares that among them.
+ * covariance of the replicas', times ALLOWANCE squared. There are four tests, and each can raise
+ * an alarm at four counts of replicas in each of four boxes. So each may fail with a chance of
+ * e^-x = 10^-9 / 64. A box lies where the result is worst, so a test shares that chance among all
+ * the result's elements, lines or boxes.
  *
  * An element's standard deviation is estimated from R replicas, so its error over that has
  * Student's distribution, which passes t with a chance under (1 + t^2 / R)^((1 - R) / 2). So has
@@ -22,8 +23,8 @@
 /* A kernel may round once more than the formula says, or use one rounded value twice. */
 #define ALLOWANCE 1.25
 
-/* ln(32 * 10^9) */
-#define EXPONENT 24.2
+/* ln(64 * 10^9) */
+#define EXPONENT 24.9
 
 /* A jump that only amplified replicas make is no smaller for that. It counts as this many standard
  * deviations, which no test fails. */
@@ -46,9 +47,10 @@ static double student_limit(int replicas, double exponent)
     return (float)sqrt(replicas * expm1(2 * exponent / (replicas - 1)));
 }
 
-static double exponent_for(int tests)
+/* Of so many tests in each box. */
+static double exponent_for(const scoring *it, int tests)
 {
-    return EXPONENT + log(tests);
+    return EXPONENT + log(tests * it->sample->boxes);
 }
 
 static bool is_amplified(const scoring *it, int r)
@@ -129,6 +131,19 @@ static bool is_noise(const scoring *it, line at)
     return 3 * noisy >= at.count && (at.count >= SHORTEST_LINE / 2 || at.count == it->count);
 }
 
+/* What is left of terms that cancel grows with their errors. A count that a tie makes 0 does not.
+ */
+static bool grows_with_errors(const scoring *it)
+{
+    double squares[2] = {0};
+    for (int r = 0; r < it->replicas; r++) {
+        for (int i = 0; i < it->count; i++)
+            squares[is_amplified(it, r)] +=
+                pow(it->moves[(ptrdiff_t)r * it->count + i] * it->weights[i], 2);
+    }
+    return 24 * squares[1] > squares[0];
+}
+
 /* Jumps make some elements as noisy, and leave the others as they are. */
 static void describe_noise(nh_scores *out, const scoring *it)
 {
@@ -138,6 +153,7 @@ static void describe_noise(nh_scores *out, const scoring *it)
     out->all_cancel = true;
     for (int i = 0; i < it->count; i++)
         out->all_cancel &= it->weights[i] > 0 ? cancels(it, i) : it->sample->ideal[i] == 0;
+    out->all_cancel = out->all_cancel && grows_with_errors(it);
     out->is_worst_noise = !it->sample->may_jump &&
                           (is_noise(it, (line){0, 1, it->count}) ||
                            is_noise(it, (line){out->worst / columns * columns, 1, columns}) ||
@@ -152,8 +168,8 @@ static void note(nh_scores *out, nh_spread_test test, double score, double prosp
 
 static void test_elements(nh_scores *out, const scoring *it)
 {
-    const double limit = student_limit(it->replicas, exponent_for(it->count));
-    const double last_limit = student_limit(NH_MOST_REPLICAS, exponent_for(it->count));
+    const double limit = student_limit(it->replicas, exponent_for(it, it->count));
+    const double last_limit = student_limit(NH_MOST_REPLICAS, exponent_for(it, it->count));
     for (int i = 0; i < it->count; i++) {
         out->reaches[i] =
             it->weights[i] > 0 ? it->places[i] / 2 + last_limit * ALLOWANCE / it->weights[i] : NAN;
@@ -245,9 +261,9 @@ static void test_squares(nh_scores *out, nh_spread_test test, const scoring *it,
     if (count < SHORTEST_LINE || squares <= count || squares <= squares_of_a_jump(it, at))
         return;
     const double norm = fmin(fmax(frobenius_norm(it, at), sqrt(count)), count);
-    const double t = student_limit(it->replicas, exponent_for(lines));
+    const double t = student_limit(it->replicas, exponent_for(it, lines));
     const double prospect = score_of(squares, count, norm, norm / 4,
-                                     student_limit(NH_MOST_REPLICAS, exponent_for(lines)));
+                                     student_limit(NH_MOST_REPLICAS, exponent_for(it, lines)));
     double score = score_of(squares, count, norm, norm, t);
     if (it->replicas == NH_MOST_REPLICAS && prospect > 1 && score <= 1) {
         const double largest = fmax(largest_eigenvalue(it, at, 0), largest_eigenvalue(it, at, 1));
@@ -316,9 +332,10 @@ static void test_slope(nh_scores *out, const scoring *it, double *room)
     for (int r = 0; r < it->replicas; r++)
         slopes[r] = slope_of(it, r, along, room);
     const double deviation = ALLOWANCE * fmax(deviation_of(it, slopes, 1), sqrt(norm)) / norm;
-    const double last_limit = deviation * student_limit(NH_MOST_REPLICAS, EXPONENT);
+    const double last_limit = deviation * student_limit(NH_MOST_REPLICAS, exponent_for(it, 1));
     out->slope = error / norm;
-    note(out, NH_BY_SLOPE, fabs(out->slope) / deviation / student_limit(it->replicas, EXPONENT),
+    note(out, NH_BY_SLOPE,
+         fabs(out->slope) / deviation / student_limit(it->replicas, exponent_for(it, 1)),
          fabs(out->slope) / last_limit);
     out->resolution = fmax(nh_scaled(0.5, -sample->format->precision), places / norm / 4) +
                       2 * last_limit + fabs(out->slope);

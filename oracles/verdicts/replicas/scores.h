@@ -13,6 +13,7 @@ typedef struct {
     const nh_format *format;
     bool flushes, may_jump;
     const double *got, *ideal;
+    double boxes; /* the whole result is so many times as large */
     int first_number, replica_count;
     const double *replicas; /* one after another */
 } nh_replica_sample;

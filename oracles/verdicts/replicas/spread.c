@@ -16,7 +16,7 @@ enum { FIRST_REPLICAS = 8, FEWEST_FRESH = 16 };
 /* Costly replicas are left out unless an element takes this much of its range, or the envelopes
  * alone would not show an error of this share of the result. */
 #define LEAST_SHARE 0.125
-#define BLUNT 0.25
+#define BLUNT 0.1
 
 static double largest(const double scores[NH_TEST_COUNT])
 {
@@ -60,6 +60,7 @@ static nh_status start_box(trial *it, nh_spread *spread, nh_error *err)
                             it->replica->jumps.has_any,
                             got,
                             got + count,
+                            (double)nh_step_element_count(asked->step) / (double)count,
                             .first_number = it->sample.first_number + it->sample.replica_count};
     spread->ideal = got + count;
     load_result(got, asked, &spread->box);

@@ -11,7 +11,8 @@
  * covers for the coarse bins. What the fine bins cannot resolve is at most h k / B.
  *
  * Residues that balance one another do so only at one place. Terms that all lie within W places and
- * are added by their size meet each place with a part of their residues, for a bias of h k / W. */
+ * are added by their size meet each place with a part of their residues, for a bias of h k / W.
+ * Nothing adds very many terms so, one by one, and so k is capped there. */
 #include "oracles/verdicts/sums/usual.h"
 
 #include <math.h>
@@ -119,7 +120,9 @@ static double spread_at(nh_residues *residues, long double scale, const nh_summa
         residues->least = fminl(residues->least, places);
         residues->most = fmaxl(residues->most, places);
     }
-    const double by_size = residues->terms.count / (double)(residues->most - residues->least + 1);
+    enum { MOST_SORTED = 1 << 14 };
+    const double by_size =
+        fmin(residues->terms.count, MOST_SORTED) / (double)(residues->most - residues->least + 1);
     return fmax(spread_of(&residues->terms), spread_of(&residues->steps)) + by_size * by_size / 12;
 }
 

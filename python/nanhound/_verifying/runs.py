@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
@@ -49,7 +50,8 @@ class Run:
 
 def _upstream(outputs: Tensors, operands: Tensors, seed: int) -> Tensors:
     """Their values fit each dtype among the operands, since the kernel's output may have that."""
-    generator = torch.Generator().manual_seed(seed)
+    # With the seed itself they could equal an argument that was drawn after manual_seed(seed).
+    generator = torch.Generator().manual_seed(zlib.crc32(f"upstream {seed}".encode()))
     halves = {it.dtype for it in operands.values()} & {torch.float16, torch.bfloat16}
     gradients = {}
     for name, it in outputs.items():

@@ -32,6 +32,12 @@ def update_of_statistics(it: Named) -> list[tuple[Tensor, Tensor]]:
     return [(old, old * (1 - rate) + new * rate) for old, new in pairs]
 
 
+def _batch_norm(op: Op, it: Named) -> Any:
+    """Its decomposition would update the running statistics a second time."""
+    unchanged = dict.fromkeys(("running_mean", "running_var")) if it["training"] else {}
+    return decomposition_table[op](*(it | unchanged).values())
+
+
 def _gradients(function: Callable[..., Tensor], upstream: Tensor, *inputs: Tensor) -> Any:
     """By autograd, which is otherwise off where a mode is called."""
     with enable_reentrant_dispatch(), torch.enable_grad(), torch._C.DisableTorchFunction():
@@ -159,15 +165,27 @@ def _multi_margin_loss_backward(op: Op, it: Named) -> Any:
     return _gradients(lambda x: loss(x, *settings), it["grad_output"], it["self"])
 
 
-def _multilabel_margin_loss_backward(op: Op, it: Named) -> Tensor:
-    """A row's labels end at its first negative one."""
+def _label_pairs(it: Named) -> tuple[Tensor, Tensor]:
+    """By row, label and other class: the margin, and how often the row lists such a pair. Its
+    labels end at the first negative one."""
     x, labels = torch.atleast_2d(it["self"], it["target"])
     classes = torch.arange(x.shape[1], device=x.device)
     is_listed = (labels < 0).cumsum(1) == 0
     counts = ((labels[..., None] == classes) & is_listed[..., None]).sum(1)
-    pairs = (x[:, None, :] + 1 > x[..., None]) * counts[..., None] * (counts == 0)[:, None, :]
-    scale = it["grad_output"].reshape(-1, 1) / (x.numel() if it["reduction"] == 1 else x.shape[1])
-    return (pairs.sum(1) - pairs.sum(2)) * scale
+    return 1 - x[..., None] + x[:, None, :], counts[..., None] * (counts == 0)[:, None, :]
+
+
+def _multilabel_margin_loss(op: Op, it: Named) -> Tensor:
+    margins, counts = _label_pairs(it)
+    losses = (margins.relu() * counts).sum((1, 2)) / margins.shape[1]
+    return (losses, losses.mean(), losses.sum())[it["reduction"]]
+
+
+def _multilabel_margin_loss_backward(op: Op, it: Named) -> Tensor:
+    margins, counts = _label_pairs(it)
+    pairs = (margins > 0) * counts
+    divisor = margins.shape[1] * (len(margins) if it["reduction"] == 1 else 1)
+    return (pairs.sum(1) - pairs.sum(2)) * (it["grad_output"].reshape(-1, 1) / divisor)
 
 
 def _distance_backward(x: Tensor, y: Tensor, p: float, upstream: Tensor) -> Any:
@@ -332,6 +350,7 @@ _REWRITES: dict[str, Callable[[Op, Named], Any]] = {
     },
     "hardshrink_backward": _shrink_backward,
     "softshrink_backward": _shrink_backward,
+    "native_batch_norm": _batch_norm,
     "avg_pool3d_backward": _avg_pool3d_backward,
     "_adaptive_avg_pool3d_backward": _adaptive_avg_pool3d_backward,
     "adaptive_max_pool2d": _adaptive_max_pool,
@@ -340,6 +359,7 @@ _REWRITES: dict[str, Callable[[Op, Named], Any]] = {
     "adaptive_max_pool3d_backward": _max_pool_backward,
     "max_pool3d_with_indices_backward": _max_pool_backward,
     "multi_margin_loss_backward": _multi_margin_loss_backward,
+    "multilabel_margin_loss_forward": _multilabel_margin_loss,
     "multilabel_margin_loss_backward": _multilabel_margin_loss_backward,
     "_cdist_backward": lambda op, it: _distance_backward(it["x1"], it["x2"], it["p"], it["grad"]),
     "_pdist_backward": _pdist_backward,

@@ -58,6 +58,13 @@ def _upsampling(op: Op, fields: dict[str, Any]) -> _Texts:
     return f"interpolate({{self}}, {size}, mode='{mode}'{corners})"
 
 
+def _addmm(op: Op, fields: dict[str, Any]) -> _Texts:
+    """A linear layer may round its product before it adds the bias."""
+    if fields["alpha"] == fields["beta"] == 1:
+        return "{mat1} @ {mat2} + {self}"
+    return "addmm({self}, {mat1}, {mat2}, beta={beta}, alpha={alpha})"
+
+
 def _masked_select(op: Op, fields: dict[str, Any]) -> _Texts:
     shape = list(torch.broadcast_shapes(fields["self"].shape, fields["mask"].shape))
     return f"{{self}}.expand({shape}).flatten()[{{mask}}.expand({shape}).flatten()]"
@@ -150,6 +157,7 @@ _TEXTS: dict[str, _Texts | Callable[[Op, dict[str, Any]], _Texts]] = {
     "signbit": "copysign(1, {self}) < 0",
     "scatter.reduce": "scatter({self}, {dim}, {index}, {src}, reduce={reduce})",
     "linalg_solve_triangular": _triangular_solve,
+    "addmm": _addmm,
     "_int_mm": "matmul({self}, {mat2}, out=i32)",
     "_scaled_mm": (
         "scaled_mm({self}, {mat2}, {scale_a}, {scale_b}, bias={bias}, out_dtype={dtype}, "
@@ -220,11 +228,15 @@ def is_statement(op: Op) -> bool:
 def rounds_inside(op: Op, args: tuple[Any, ...]) -> bool:
     """A CPU keeps some steps of these in a half dtype, so they are recorded by their steps."""
     name = name_of(op)
-    if name not in ("_softmax.default", "_log_softmax.default", "logsumexp.default"):
+    if name == "native_batch_norm.default":
+        is_usual = args[0].is_contiguous() or (
+            args[0].ndim > 3 and args[0].movedim(1, -1).is_contiguous()
+        )
+    elif name in ("_softmax.default", "_log_softmax.default", "logsumexp.default"):
+        is_usual = name == "_softmax.default" and args[1] in (-1, args[0].ndim - 1)
+    else:
         return False
-    x, dim = args[:2]
-    is_by_rows = name == "_softmax.default" and dim in (-1, x.ndim - 1)
-    return bool(x.is_cpu and x.element_size() == 2 and x.numel() > 0 and not is_by_rows)
+    return bool(not is_usual and args[0].is_cpu and args[0].element_size() == 2 and args[0].numel())
 
 
 def texts_of(op: Op, fields: dict[str, Any]) -> _Texts | None:
