@@ -1,6 +1,7 @@
 /* nanhound check */
 #include "oracles/check.h"
 
+#include "cli/check.h"
 #include "cli/commands.h"
 #include "lib/files/file_set.h"
 #include "reports/terminal.h"
@@ -71,11 +72,9 @@ static nh_status judge(nh_checking *checking, files *it, nh_error *err)
     return nh_checking_judge(checking, err);
 }
 
-static nh_exit check(nh_options *options)
+json_t *nh_check_files(nh_options *options)
 {
     nh_error err;
-    if (check_usage(options, &err) != NH_OK)
-        return nh_complain(&err);
     nh_arena arena = {.cap = options->limits.memory_cap, .has_option = true};
     files it = {.options = options};
     nh_checking checking = {&arena, .source = {find_in_files, list_files, &it},
@@ -83,6 +82,15 @@ static nh_exit check(nh_options *options)
     const nh_status status = judge(&checking, &it, &err);
     json_t *record = nh_checking_record(&checking, status == NH_OK ? NULL : &err, &options->gate);
     nh_arena_clear(&arena);
+    return record;
+}
+
+static nh_exit check(nh_options *options)
+{
+    nh_error err;
+    if (check_usage(options, &err) != NH_OK)
+        return nh_complain(&err);
+    json_t *record = nh_check_files(options);
     const nh_console console = nh_console_for(options);
     const nh_console errors = nh_console_of(stderr);
     nh_terminal_check(&console, record);

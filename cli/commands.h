@@ -7,7 +7,7 @@
 #include "reports/report.h"
 
 extern const nh_command nh_run_command, nh_fuzz_command, nh_reduce_command, nh_report_command,
-    nh_check_command, nh_scan_command, nh_diff_command, nh_backends_command;
+    nh_check_command, nh_verify_command, nh_scan_command, nh_diff_command, nh_backends_command;
 
 /* Says what went wrong, on standard error. */
 nh_exit nh_complain(const nh_error *err);

@@ -14,4 +14,5 @@ cli_sources = files(
   'report.c',
   'run.c',
   'search.c',
-  'survey.c')
+  'survey.c',
+  'verify.c')

@@ -19,6 +19,7 @@ struct option_row {
     nh_status (*take)(nh_options *out, const option_row *row, const char *value, nh_error *err);
     const char *setting; /* its member in a campaign's settings */
     int64_t least, most;
+    const char *command; /* if it is for one command, where it replaces a row of the same name */
 };
 
 static nh_status append(nh_words *words, const char *word, nh_arena *arena, nh_error *err)
@@ -218,6 +219,17 @@ static nh_status take_switch(nh_options *out, const option_row *row, const char 
     return NH_OK;
 }
 
+static nh_status take_device(nh_options *out, const option_row *row, const char *value,
+                             nh_error *err)
+{
+    const char *index = strncmp(value, "cuda:", strlen("cuda:")) == 0 ? strchr(value, ':') + 1 : "";
+    const bool is_numbered = *index && !index[strspn(index, "0123456789")];
+    if (!is_numbered && strcmp(value, "cpu") != 0 && strcmp(value, "cuda") != 0)
+        return refuse(row, value, "cpu, cuda or cuda:N", err);
+    json_object_set_new(out->settings, row->setting, json_string(value));
+    return NH_OK;
+}
+
 static nh_status take_time(nh_options *out, const option_row *row, const char *value, nh_error *err)
 {
     double seconds = 0;
@@ -264,22 +276,38 @@ static const option_row rows[] = {
     {"timeout",    0,   "TIME",    "for one small backend call (default: 5s)", .take = take_timeout},
     {"max-memory", 0,   "SIZE",    "the cap on one run of one case (default: 4G)", .take = take_memory},
     {"time",       0,   "TIME",    "how long to go on (default: about 1m, unless --runs is given)", take_time, .setting = "time"},
-    {"runs",       0,   "N",       "how many programs to run on each backend", take_integer, "runs", 1, INT64_MAX},
-    {"jobs",       0,   "N",       "processes for each backend (default: 1)", take_integer, "jobs", 1, 1024},
-    {"seed",       0,   "N",       "the seed (default: a new one)", take_integer, "seed", 0, INT64_MAX},
+    {"runs",       0,   "N",       "how many programs to run on each backend", take_integer, .setting = "runs", 1, INT64_MAX},
+    {"jobs",       0,   "N",       "processes for each backend (default: 1)", take_integer, .setting = "jobs", 1, 1024},
+    {"seed",       0,   "N",       "the seed (default: a new one)", take_integer, .setting = "seed", 0, INT64_MAX},
     {"shard",      0,   "I/N",     "be part I of a campaign in N parts, which may share one --out", take_shard, .setting = "shard"},
     {"ops",        0,   "LIST",    "only these ops", take_list, .setting = "ops"},
     {"dtypes",     0,   "LIST",    "only these dtypes", take_list, .setting = "dtypes"},
-    {"max-dim",    0,   "N",       "the largest size of a dimension (default: it grows with the campaign)", take_integer, "max_dim", 1, INT32_MAX},
+    {"max-dim",    0,   "N",       "the largest size of a dimension (default: it grows with the campaign)", take_integer, .setting = "max_dim", 1, INT32_MAX},
     {"steer",      0,   "on|off",  "off samples a case's input ranges uniformly (default: on)", take_switch, .setting = "steer"},
-    {"steps",      0,   "N",       "the number of ops in each program", take_integer, "steps", 1, NH_FUZZ_MAX_STEPS},
+    {"steps",      0,   "N",       "the number of ops in each program", take_integer, .setting = "steps", 1, NH_FUZZ_MAX_STEPS},
+    {"device",     0,   "DEVICE",  "cpu, cuda or cuda:N (default: cuda if PyTorch has it)", take_device, .setting = "device"},
+    {"timeout",    0,   "TIME",    "for loading the candidate, and for each call (default: 10m)", take_time, "timeout", .command = "verify"},
+    {"runs",       0,   "N",       "how many draws of other inputs follow those given (default: 24)", take_integer, "runs", 0, INT64_MAX, "verify"},
+    {"time",       0,   "TIME",    "draw for so long instead; the verdict may then not repeat", take_time, "time", .command = "verify"},
+    {"seed",       0,   "N",       "the seed of the weights, the inputs and the draws (default: 0)", take_integer, "seed", 0, INT64_MAX, "verify"},
 };
 /* clang-format on */
 
 enum { FIRST_ROW_CODE = 256 };
 
+static bool is_only_for(const nh_command *command, const option_row *row)
+{
+    return row->command && strcmp(row->command, command->name) == 0;
+}
+
 static bool takes(const nh_command *command, const option_row *row)
 {
+    if (row->command)
+        return is_only_for(command, row);
+    for (const option_row *other = rows; other < rows + NH_COUNT(rows); other++) {
+        if (is_only_for(command, other) && strcmp(other->name, row->name) == 0)
+            return false;
+    }
     const char *const *name = command->options;
     while (*name && strcmp(*name, row->name) != 0)
         name++;

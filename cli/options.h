@@ -24,7 +24,7 @@ typedef struct {
     nh_words got, bindings;
     nh_gate gate;
     nh_limits limits;
-    json_t *settings; /* of a campaign */
+    json_t *settings; /* of a campaign, or of verify */
     bool wants_help;
     nh_arena arena;
 } nh_options;

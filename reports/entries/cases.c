@@ -109,7 +109,7 @@ static void add_findings(const telling *self, const json_t *run)
             entry = nh_entry_add_finding(self->entries, finding, backend);
             place_in_case(entry, self, backend,
                           needs_fail_on ? nh_json_string(finding, "verdict") : NULL);
-            if (has_file(self->record))
+            if (has_file(self->record) && self->report->kind == NH_OF_RUN)
                 json_object_set_new(entry, "reduce",
                                     command_for(self, "reduce", backend, "--finding", id));
             json_object_set(by_id, id, entry);

@@ -41,8 +41,8 @@ static void await_end(nh_interpreter *interpreter)
     interpreter->pid = 0;
 }
 
-/* NULL if Python has ended. A process that it forked may hold the channel open after that. */
-static json_t *receive(nh_interpreter *interpreter)
+/* A process that Python forked may hold the channel open after Python has ended. */
+json_t *nh_interpreter_receive(nh_interpreter *interpreter)
 {
     while (interpreter->pid && !interpreter->channel.is_closed) {
         json_t *message = nh_channel_receive(&interpreter->channel, POLL_MILLISECONDS);
@@ -95,7 +95,7 @@ nh_status nh_interpreter_start(json_t **greeting, nh_interpreter *interpreter, c
     if (child < 0)
         return nh_fail(err, NH_UNAVAILABLE, "cannot start %s: %s", program, strerror(errno));
     interpreter->pid = child;
-    *greeting = receive(interpreter);
+    *greeting = nh_interpreter_receive(interpreter);
     return *greeting ? NH_OK : report_silence(interpreter->ending, program, err);
 }
 
@@ -127,7 +127,7 @@ nh_status nh_interpreter_reserve(nh_interpreter *interpreter, size_t size, nh_er
 json_t *nh_interpreter_ask(nh_interpreter *interpreter, json_t *request)
 {
     nh_channel_send(&interpreter->channel, request);
-    json_t *reply = receive(interpreter);
+    json_t *reply = nh_interpreter_receive(interpreter);
     if (reply)
         return reply;
     if (WIFSIGNALED(interpreter->ending)) {

@@ -23,6 +23,9 @@ nh_status nh_interpreter_start(json_t **greeting, nh_interpreter *interpreter, c
 /* Makes `memory` hold `size` bytes. */
 nh_status nh_interpreter_reserve(nh_interpreter *interpreter, size_t size, nh_error *err);
 
+/* Waits for the next message. NULL if Python has ended, and `ending` then says how. */
+json_t *nh_interpreter_receive(nh_interpreter *interpreter);
+
 /* Takes the reference to `request`. If Python ends without a reply, the calling process ends in the
  * same way: its supervisor then reports a crash, and starts both again outside any call's time. */
 json_t *nh_interpreter_ask(nh_interpreter *interpreter, json_t *request);

@@ -18,6 +18,8 @@ def main() -> None:
     sys.modules["nanhound"] = package = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(package)
     socket, memory, backend, argument = sys.argv[1:]
+    if backend == "verify":  # the command of that name, which is no backend
+        importlib.import_module("nanhound._grading.server").serve(int(socket), int(memory))
     server = importlib.import_module("nanhound._worker.server")
     server.serve(int(socket), int(memory), backend, argument)
 
