@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib.util
 import inspect
+import os
 import symtable
 import sys
 import types
@@ -27,13 +28,16 @@ class UserFile:
             if name in assigned
             and callable(value)
             and name not in self.kernels
-            and all(value is not kernel.function for kernel in declared)
+            and all(value is not it.function and value is not it.reference for it in declared)
         }
         devices = {self.device, *(kernel.device or self.device for kernel in declared)}
         imported = (name for name in ("torch", "tensorflow") if name in sys.modules)
         framework = _setting(module, "FRAMEWORK", next(imported, "numpy"))
         self.frameworks = {device: load_framework(framework, device) for device in devices}
         self.framework = self.frameworks[self.device]
+        for name, kernel in self.kernels.items():
+            if kernel.reference is not None:
+                kernel.texts["formula"] = _formula_of(name, kernel, kernel.device or self.device)
 
     def framework_of(self, call: Call) -> Framework:
         device = self.kernels[call.name].device if call.is_declared else None
@@ -92,6 +96,29 @@ def _kernels_by_name() -> dict[str, Declaration]:
         if kernels.setdefault(name, kernel) is not kernel:
             raise Unavailable(f"two kernels are named {name}; give one of them name=")
     return kernels
+
+
+def _formula_of(name: str, kernel: Declaration, device: str) -> str:
+    """Empty for a malformed declaration, whose mistake the driver then points at."""
+    from .._recording.pytorch.declared import Malformed, NotGeneral, Signature, formula_of
+
+    assert kernel.reference is not None
+    _put_build_on_path()
+    operands, dtypes, sizes = (kernel.texts[it] or "" for it in ("operands", "dtypes", "sizes"))
+    try:
+        return formula_of(kernel.reference, Signature(operands, dtypes or "f32", sizes), device)
+    except Malformed:
+        return ""
+    except (NotGeneral, NotImplementedError) as error:
+        raise Unavailable(f"the kernel '{name}' can have no one formula: {error}") from None
+
+
+def _put_build_on_path() -> None:
+    """The formula is checked by libnanhound, which in a build is found beside the command. There
+    the worker is started through a link in the command's folder."""
+    folder = Path(sys.modules["__main__"].__file__ or "").absolute().parent.parent
+    if (folder / "nanhound").is_file():
+        os.environ["PATH"] = os.pathsep.join([str(folder), *os.get_exec_path()])
 
 
 def _signature(function: Function) -> inspect.Signature | None:
