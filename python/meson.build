@@ -25,9 +25,14 @@ else
     install_dir: package_dir,
     install_tag: 'runtime')
 endif
+caches = ['__pycache__']
+foreach folder : ['_grading', '_recording', '_recording/jax', '_recording/pytorch',
+  '_recording/pytorch/declared', '_tracing', '_tracing/pytorch', '_tracing/tensorflow', '_verifying',
+  '_worker']
+  caches += folder / '__pycache__'
+endforeach
 install_subdir('nanhound',
   install_dir: package_dir,
   install_tag: get_option('wheel') ? 'wheel' : 'runtime',
   strip_directory: true,
-  exclude_directories: ['__pycache__', '_worker/__pycache__', '_tracing/__pycache__',
-    '_tracing/pytorch/__pycache__', '_tracing/tensorflow/__pycache__'])
+  exclude_directories: caches)

@@ -45,7 +45,8 @@ def pooled_places(rank):
 ROWS, OTHER, TARGET = normal(16, 32), normal(16, 32), between(0, 1, 16, 32)
 TOKENS = normal(2, 8, 32)
 ACTIVATIONS = """CELU ELU GELU GLU Hardshrink Hardsigmoid Hardswish Hardtanh Identity LeakyReLU
-    LogSigmoid Mish PReLU ReLU ReLU6 SELU SiLU Sigmoid Softplus Softshrink Softsign Tanh Tanhshrink"""
+    LogSigmoid Mish PReLU ReLU ReLU6 SELU SiLU Sigmoid Softplus Softshrink Softsign Tanh
+    Tanhshrink"""
 TRANSFORMER = {"dim_feedforward": 64, "dropout": 0.0, "batch_first": True}
 
 

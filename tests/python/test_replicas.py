@@ -291,7 +291,7 @@ class Resolution(Seeded):
 NEAR_THE_LIMIT = """
 import nanhound, torch
 torch.manual_seed(0)
-x, up, down = torch.randn(64, 512).half(), torch.randn(512, 1024).half(), torch.randn(1024, 256).half()
+x, up, down = (torch.randn(shape).half() for shape in ((64, 512), (512, 1024), (1024, 256)))
 up, down = up / 23, down / 32
 right = (x.double() @ up.double()).relu() @ down.double()
 for step in range(12):

@@ -137,13 +137,16 @@ class Verdicts(VerifyTest):
             ("crash", "signal 11", {"forward": "ctypes.string_at(0)"}),
             ("error", "SystemExit", {"forward": "raise SystemExit(0)"}),
             ("changed-input", "changed x", {"forward": "return x.copy_(x.softmax(1))"}),
-            ("printed", "{", {"forward": f"os.write(1, b'{{'); {SOFTMAX}"}),
         ]:
             with self.subTest(said):
                 self.candidate(**candidate)
                 finding = self.finding("--runs=0")
                 self.assertEqual(finding["id"], f"check-candidate-{reason}")
                 self.assertIn(said, finding["explanation"])
+
+    def test_what_a_candidate_prints_stays_out_of_the_record(self):
+        self.candidate(forward=f"os.write(1, b'{{'); {SOFTMAX}")
+        self.assertTrue(self.record(0, *self.COMMAND, "--runs=0")["cases"][0]["passed"])
 
     def test_a_reference_that_cannot_be_recorded_is_bad_input(self):
         self.reference("return x + torch.rand_like(x)")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import socket
-import threading
 import time
 from pathlib import Path
 from typing import Any
@@ -20,8 +19,6 @@ from .keeper import Keeper
 from .problem import Problem
 from .weights import weights_of
 
-_MOST_PRINTED = 200  # bytes that are kept
-
 
 class Fault(BaseException):
     """A verdict that needs no judging. It is no Exception, since the fuzzer forgives some of those,
@@ -35,34 +32,24 @@ class Fault(BaseException):
 class Candidate:
     def __init__(self, timeout: float, private: tuple[int, ...]) -> None:
         """The worker closes the descriptors in `private`."""
-        self.printed = b""  # the start of its standard output, which is whole once it has stopped
         self._timeout = timeout
         self._calls = 0
         self._channel, far_end = socket.socketpair()
-        reading, writing = os.pipe()
 
         def work() -> None:
             self._channel.close()
-            for descriptor in (*private, reading):
+            for descriptor in private:
                 os.close(descriptor)
-            worker.serve(far_end, writing)
+            worker.serve(far_end)
 
         self._keeper = Keeper(work)
         far_end.close()
-        os.close(writing)
-        self._reader = threading.Thread(target=self._drain, args=(reading,), daemon=True)
-        self._reader.start()
 
     def __enter__(self) -> Candidate:
         return self
 
     def __exit__(self, *_: object) -> None:
         self._keeper.stop()
-        self._reader.join(1)
-
-    def _drain(self, descriptor: int) -> None:
-        while text := os.read(descriptor, 1 << 16):
-            self.printed = (self.printed + text)[:_MOST_PRINTED]
 
     def _ask(self, method: str, when: str, *arguments: Any) -> dict[str, Any]:
         request = messages.encode((method, arguments))

@@ -5,9 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from .. import _safetensors as safetensors
 from .._recording.judging import Evidence, Failure
-from .._recording.pages import _STORED, _stored
+from .._recording.pages import save_evidence
 from .grading import Grade
 from .problem import Problem
 
@@ -16,7 +15,6 @@ _ORACLES = {
     "hang": "hang",
     "does-not-load": "error",
     "error": "error",
-    "printed": "error",
     "changed-input": "guard",
     "out-of-bounds": "guard",
     "wrong-shape": "shape",
@@ -56,11 +54,8 @@ def _finding(failure: Failure, context: list[str]) -> dict[str, Any]:
 def _saved(evidence: Evidence, failure: Failure, context: list[str], file: int) -> Any:
     """What the command needs to judge it again, or None. `changes` go into the finding then."""
     name = failure.name
-    tensors = {**evidence.operands, name: evidence.got}
-    if any(it.dtype not in _STORED for it in tensors.values()):
+    if not save_evidence(evidence, name, Path(f"/proc/self/fd/{file}")):
         return None
-    stored = {key: _stored(it) for key, it in tensors.items()}
-    safetensors.save_tensors(Path(f"/proc/self/fd/{file}"), stored)
     changes = {"title": failure.title, "line": 0, "column": 0}
     notes = [it for it in failure.details if it.startswith(("the reference gives", "it casts up"))]
     if failure.reason in _OF_SEVERAL_CALLS:
@@ -70,7 +65,7 @@ def _saved(evidence: Evidence, failure: Failure, context: list[str], file: int) 
     return {"formula": evidence.formula, "got": name, "changes": changes, "notes": notes_text}
 
 
-def record_of(grade: Grade, problem: Problem, printed: bytes, memory_file: int) -> dict[str, Any]:
+def record_of(grade: Grade, problem: Problem, memory_file: int) -> dict[str, Any]:
     """The tensors of the first finding that has evidence go to `memory_file`."""
     result = grade.result
     where = f"it is right for the inputs that were given, but not where {grade.draw}"
@@ -80,10 +75,6 @@ def record_of(grade: Grade, problem: Problem, printed: bytes, memory_file: int) 
         if it.evidence:
             finding["saved"] = _saved(it.evidence, it, context, memory_file)
             break
-    if printed:
-        title = "the candidate prints to standard output"
-        start = f"it starts with {printed.decode(errors='replace')!r}"
-        findings.append(_finding(Failure("the call", "printed", title, details=[start]), []))
     case: dict[str, Any] = {
         "device": problem.device,
         "weights": grade.weights,

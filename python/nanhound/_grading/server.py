@@ -40,7 +40,7 @@ def _answer(request: dict[str, Any], socket: int, memory_file: int) -> dict[str,
         result = grade(problem, candidate, _path(request, "candidate"), settings)
     version = f"PyTorch {torch.__version__} on Python {platform.python_version()}"
     backend = {"version": version, "hardware": hardware}
-    return {"backend": backend, **record_of(result, problem, candidate.printed, memory_file)}
+    return {"backend": backend, **record_of(result, problem, memory_file)}
 
 
 def serve(socket: int, memory_file: int) -> NoReturn:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-import os
 import socket
 import sys
 from collections.abc import Mapping
@@ -31,16 +30,13 @@ def _plain(it: Any) -> Any:
 
 
 class _Worker:
-    def __init__(self, output: int) -> None:
-        self._output = output
+    def __init__(self) -> None:
         self._runners: dict[str, Runner] = {}
 
     def load(
         self, path: Path, init_inputs: Any, wanted: Any, device: str, dtype: Any, seed: int
     ) -> dict[str, Any]:
-        """What a compiler prints meanwhile goes to standard error, and is not the candidate's."""
         self._device = device
-        sys.stdout = open(self._output, "w", errors="replace", closefd=False)  # noqa: SIM115
         torch.set_grad_enabled(False)
         torch.set_default_dtype(dtype)
         torch.backends.cudnn.allow_tf32 = False  # as for matmul; a candidate may ask for it
@@ -51,10 +47,7 @@ class _Worker:
         if not callable(getattr(module, "ModelNew", None)):
             return {"raised": f"{path.name} defines no ModelNew"}
         self._model = files.build(module.ModelNew, init_inputs, device, seed)
-        ways = weights.share(self._model, wanted)
-        _flush()
-        os.dup2(self._output, 1)
-        return {"weights": ways}
+        return {"weights": weights.share(self._model, wanted)}
 
     def call(self, arguments: Arguments, amid_nans: bool) -> dict[str, Any]:
         """Arguments of one layout always lie at the same addresses, which shows a stale cache."""
@@ -86,9 +79,8 @@ def _flush() -> None:
     ctypes.CDLL(None).fflush(None)
 
 
-def serve(channel: socket.socket, output: int) -> None:
-    """`output` takes the candidate's standard output."""
-    worker = _Worker(output)
+def serve(channel: socket.socket) -> None:
+    worker = _Worker()
     while True:
         try:
             method, arguments = messages.receive(channel, is_trusted=True)

@@ -80,9 +80,11 @@ def find_mismatch(names: Iterable[str], expected: Iterable[str]) -> Failure | No
 
 def judge(name: str, got: Any, expected: Expected, narrowing: Narrowing, contract: str) -> Outcome:
     """Raises ValueError if the reference cannot be a formula, or the contract is wrong."""
-    if expected.value is None or got is None:
+    if isinstance(got, float) and hasattr(expected.own, "new_tensor"):  # as item() gives it
+        got = expected.own.new_tensor(got)
+    if expected.value is None or not (is_array(got) or hasattr(got, "__dlpack__")):
         return _judge_constant(name, got, expected)
-    array = borrow(got if is_array(got) else _as_array(got, expected), name)
+    array = borrow(got, name)
     value = expected.value
     may_narrow = array.dtype == narrowing.dtype and is_wider(value.dtype, array.dtype)
     if array.shape != expected.shape or (array.dtype != value.dtype and not may_narrow):
@@ -101,13 +103,6 @@ def judge(name: str, got: Any, expected: Expected, narrowing: Narrowing, contrac
         again = _check(name, array, Formula(value, array.dtype, narrowing, True), contract)
         return outcome if again.failures else again
     return outcome
-
-
-def _as_array(number: Any, expected: Expected) -> Any:
-    """A Python float, for a reference that ends in item()."""
-    if isinstance(number, float) and hasattr(expected.own, "new_tensor"):
-        return expected.own.new_tensor(number)
-    return number
 
 
 def _judge_constant(name: str, got: Any, expected: Expected) -> Outcome:

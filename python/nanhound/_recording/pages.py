@@ -48,14 +48,21 @@ def _stored(array: Array) -> safetensors.Tensor:
     return safetensors.Tensor(name, array.shape, memoryview(data).cast("B"))
 
 
-def run_check(evidence: Evidence, name: str, folder: Path, *outputs: str) -> bool:
-    """Has the command judge it again, in `folder`. Says whether it could."""
+def save_evidence(evidence: Evidence, name: str, file: Path) -> bool:
+    """Its operands, and its result under that name. False if the format lacks one's dtype."""
     tensors = {**evidence.operands, name: evidence.got}
     if any(it.dtype not in _STORED for it in tensors.values()):
         return False
+    safetensors.save_tensors(file, {key: _stored(it) for key, it in tensors.items()})
+    return True
+
+
+def run_check(evidence: Evidence, name: str, folder: Path, *outputs: str) -> bool:
+    """Has the command judge it again, in `folder`. Says whether it could."""
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         file = Path(scratch, "tensors.safetensors")
-        safetensors.save_tensors(file, {key: _stored(it) for key, it in tensors.items()})
+        if not save_evidence(evidence, name, file):
+            return False
         arguments = [evidence.formula, str(file.relative_to(folder)), f"--got={name}", *outputs]
         contract = [f"--contract={evidence.contract}"] if evidence.contract else []
         command = [find_command(), "check", *arguments, *contract]

@@ -99,8 +99,11 @@ def _within(values: Tensor, limits: Limits, generator: Any) -> Tensor:
 
 
 class Drawer:
-    def __init__(self, arguments: Arguments, shapes: Shapes, fixed: list[str]) -> None:
+    def __init__(
+        self, arguments: Arguments, shapes: Shapes, fixed: list[str], varies_strides: bool
+    ) -> None:
         self.shapes = shapes
+        self._varies_strides = varies_strides
         self._arguments = arguments
         self._given = arguments.tensors()
         self._fixed = arguments.tensors(fixed)
@@ -125,31 +128,23 @@ class Drawer:
         return self.shapes.limits_of(name, sizes, self._given[name].dtype)
 
     def draw(self, number: int, random: Random, most_elements: float) -> Draw:
-        """The kinds of values take turns, each first on the first tensor and with dense strides."""
-        round_, kind = divmod(number, len(_VALUES))
+        """The kinds of values take turns. Each comes first with dense strides, and but for normal
+        values on the first tensor alone."""
+        turn, kind = divmod(number, len(_VALUES))
         values = list(_VALUES)[kind]
-        chosen = (
-            self._floats[:1]
-            if round_ == 0
-            else [it for it in self._floats if random.random() < 0.6]
-        )
-        is_strided = values == AS_GIVEN or (round_ > 0 and random.random() < 0.3)
+        chosen = self._floats if values == NORMAL else self._floats[:1]
+        if turn > 0:
+            chosen = [it for it in self._floats if random.random() < 0.6] or chosen
+        is_strided = values == AS_GIVEN or (turn > 0 and random.random() < 0.3)
+        is_strided &= self._varies_strides
         styles = {}
         for name in self._free:
-            other = (
-                random.choice((AS_GIVEN, NORMAL)) if round_ and name in self._floats else AS_GIVEN
-            )
-            layout = (
-                random.choice(_LAYOUTS)
-                if is_strided and (name in chosen or random.random() < 0.5)
-                else DENSE
-            )
+            other = random.choice((AS_GIVEN, NORMAL)) if turn and name in self._floats else AS_GIVEN
+            has_gaps = is_strided and (name in chosen or random.random() < 0.5)
+            layout = random.choice(_LAYOUTS) if has_gaps else DENSE
             styles[name] = Style(values if name in chosen else other, layout)
-        seed = (
-            FIRST_SEED_OF_DRAWS
-            + 2 * random.getrandbits(30)
-            + (is_strided and random.random() < 0.5)
-        )
+        seed = FIRST_SEED_OF_DRAWS + 2 * random.getrandbits(30)
+        seed += is_strided and random.random() < 0.5
         return Draw(seed, self.shapes.draw(random, most_elements, self._kept_axes), styles)
 
     def simpler(self, draw: Draw) -> Iterator[Draw]:

@@ -63,6 +63,7 @@ class Fuzzer:
     drawer: Drawer
     judged: int = 0
     dropped: int = 0
+    latest: Draw | None = None
     _durations: list[float] = field(default_factory=list)
 
     def run(self, budget: Budget, seed: int, spent: float) -> Found | None:
@@ -103,7 +104,7 @@ class Fuzzer:
         return time.monotonic() + recent[(len(recent) - 1) // 2] < deadline
 
     def _try(self, draw: Draw) -> Found | None:
-        start = time.monotonic()
+        start, self.latest = time.monotonic(), draw
         try:
             return self._judge(draw)
         finally:

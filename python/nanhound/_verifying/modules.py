@@ -25,7 +25,7 @@ class State:
     """torch.compile wraps a module, and its wrapper is left out of the names."""
 
     def __init__(self, module: Any) -> None:
-        self._module = module or torch.nn.Module()
+        self._module = torch.nn.Module() if module is None else module
         self.parameters = self._named(self._module.named_parameters())
 
     @staticmethod
@@ -56,7 +56,8 @@ class Pair:
 
     def __init__(self, kernel: Any, reference: Any) -> None:
         own, other = _module_of(kernel), _module_of(reference)
-        self.kernel, self.reference = State(own or other), State(other or own)
+        self.kernel = State(other if own is None else own)
+        self.reference = State(own if other is None else other)
         self.is_reference_a_module = other is not None
         self.wider: dict[Any, Any] = {}  # the reference's dtype for one of the kernel's
         ours, theirs = self.kernel.parameters, self.reference.parameters

@@ -40,6 +40,7 @@ class _Entry(torch.autograd.Function):  # type: ignore[misc]
 
     @staticmethod
     def forward(context: Any, anchor: Tensor, held: list[Tensor]) -> Tensor:
+        context.set_materialize_grads(False)
         return held[0]
 
     @staticmethod

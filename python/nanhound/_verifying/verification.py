@@ -30,6 +30,7 @@ class Options(NamedTuple):
     sizes: str | None = None
     fixed: Any = ()
     seed: int = 0
+    varies_strides: bool = True
 
 
 class Verdict(NamedTuple):
@@ -39,7 +40,7 @@ class Verdict(NamedTuple):
     failures: list[Failure]
     arguments: Arguments
     seed: int
-    heading: str = ""
+    draw: str = ""  # in words; empty for the arguments that were given
 
 
 class Verification:
@@ -66,7 +67,7 @@ class Verification:
         self._fuzzing: tuple[Fuzzer, Budget] | None = None
         if options.fuzz is not None:
             shapes = Shapes(options.operands or "", options.sizes or "", self._arguments)
-            drawer = Drawer(self._arguments, shapes, fixed)
+            drawer = Drawer(self._arguments, shapes, fixed, options.varies_strides)
             self._fuzzing = Fuzzer(self.subject, drawer), Budget.of(options.fuzz)
         elif options.operands or options.sizes:
             raise ValueError("operands= and sizes= have no effect without fuzz=")
@@ -86,10 +87,11 @@ class Verification:
         result = Result(outcome.resolution, fuzzer.judged, fuzzer.dropped)
         if not found:
             return Verdict(result, [], self._arguments, seed)
-        heading = (
-            f"the kernel is right for the arguments that were given, but not where {found.draw}"
-        )
-        return Verdict(result, found.failures, found.arguments, found.draw.seed, heading)
+        return Verdict(result, found.failures, found.arguments, found.draw.seed, str(found.draw))
+
+    def latest_draw(self) -> str:
+        """For an exception that has ended `run`; empty if it came before the first."""
+        return str(self._fuzzing[0].latest or "") if self._fuzzing else ""
 
     def fail(self, verdict: Verdict) -> NoReturn:
         __tracebackhide__ = True
@@ -98,7 +100,8 @@ class Verification:
             advice = scripts.save(folder, self.subject, verdict.arguments, verdict.seed)
         except OSError as error:
             folder, advice = None, f"no script was saved: {error}"
-        wrong = explained(verdict.failures, folder, verdict.heading, advice)
+        heading = f"the kernel is right for the arguments given, but not where {verdict.draw}"
+        wrong = explained(verdict.failures, folder, heading if verdict.draw else "", advice)
         if folder and (folder / scripts.SCRIPT).exists():
             wrong.case = (folder / scripts.SCRIPT).absolute()
         raise wrong

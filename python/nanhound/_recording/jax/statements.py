@@ -22,7 +22,6 @@ _RENAMED = {
     "add_any": "add",
     "erf_inv": "erfinv",
     "is_finite": "isfinite",
-    "logistic": "sigmoid",
     "max": "maximum",
     "min": "minimum",
     "rem": "fmod",
@@ -47,6 +46,11 @@ _SCANS = {
 # By the bits of the exponent and of the fraction.
 _FORMATS = {(8, 7): "bfloat16", (5, 10): "float16", (8, 23): "float32", (11, 52): "float64"}
 _TRANSFORMS = {"FFT": "fftn", "IFFT": "ifftn", "RFFT": "rfftn", "IRFFT": "irfftn"}
+
+
+def _logistic(call: Call) -> Texts:
+    """XLA rounds each of its steps to a half dtype."""
+    return "1 / (1 + exp(-{0}))" if call.results[0].dtype.itemsize == 2 else "sigmoid({0})"
 
 
 def _reduction(text: str, call: Call) -> Texts:
@@ -184,6 +188,7 @@ _RULES: dict[str, Rule] = {
     "div": lambda it: "{0} / {1}" if is_inexact(it.results[0].dtype) else "trunc_divide({0}, {1})",
     "pow": lambda call: "pow({0}, {1})",
     "integer_pow": _integer_pow,
+    "logistic": _logistic,
     "clamp": lambda call: "minimum(maximum({1}, {0}), {2})",
     "sign": _sign,
     "round": _round,
