@@ -14,6 +14,7 @@ import sys
 import tempfile
 import textwrap
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple, Optional
 
 import attention
@@ -83,7 +84,8 @@ def main() -> int:
     arguments = parser.parse_args()
     torch.set_num_threads(1)
 
-    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):  # for the pages
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        Path("nanhound-reports").touch()  # so that no time goes into pages
         outcomes = list(judge(arguments.seed, arguments.only))
     if not outcomes:
         parser.error(f"no kernel's name has {arguments.only!r}")

@@ -28,6 +28,10 @@ def compiled(module):
 
 @needs("torch")
 class Layers(InFolder):
+    def setUp(self):
+        super().setUp()
+        (self.folder / "nanhound-reports").touch()  # so that no time goes into pages
+
     def check(self, names):
         for name in names:
             for dtype, scale in SCALES.items():
@@ -42,7 +46,12 @@ class Layers(InFolder):
         except NotImplementedError:  # PyTorch has no kernel for it
             self.assertEqual(dtype, torch.bfloat16)
             return
-        verify(compiled(module) if os.environ.get("NANHOUND_COMPILE") else module, module, args)
+        if not os.environ.get("NANHOUND_COMPILE"):
+            verify(module, module, args)
+        elif name == "MultiLabelMarginLoss":  # docs/findings.md has this fault
+            self.assertRaises(AssertionError, verify, compiled(module), module, args)
+        else:
+            verify(compiled(module), module, args)
         results[0] = with_largest_row_scaled(results[0], scale)
         with self.assertRaisesRegex(AssertionError, "^(suspect|violation): in the result"):
             assert_correct(tree_unflatten(results, structure), module, *args)

@@ -95,6 +95,22 @@ class Gradients(Calls):
                 kernel = with_backward(reference, lambda dy, x, it=wrong: dy * it)
                 self.fails("gradient", kernel, reference, (x,))
 
+    def test_a_tie_in_the_forward_pass_stays_exact(self):
+        def masked(compare):
+            return lambda x: x * compare(x, x.topk(2).values[:, 1:])
+
+        self.fails("in the result", masked(torch.gt), masked(torch.ge), (self.x,))
+
+    def test_of_a_kernel_that_only_writes(self):
+        def reference(x):
+            x.mul_(2)
+
+        def kernel(x):
+            x.add_(x.detach())
+
+        verify(reference, reference, (self.x,))
+        self.fails("gradient of x", kernel, reference, (self.x,))
+
     def test_a_largest_value_that_was_computed(self):
         def reference(x, w):
             return (x * w).amax(1)
@@ -140,6 +156,30 @@ class Modules(Calls):
         ]:
             with self.subTest(words), self.assertRaisesRegex(ValueError, words):
                 verify(kernel, module, (self.x,))
+
+    def test_a_module_in_a_closure_or_among_the_arguments(self):
+        linear, norm, other = nn.Linear(64, 8), nn.BatchNorm1d(64), nn.BatchNorm1d(64)
+
+        def frozen(module, x):
+            return F.linear(x, module.weight.detach(), module.bias)
+
+        self.fails(
+            r"linear\.weight is missing",
+            lambda x: frozen(linear, x),
+            lambda x: linear(x),
+            (self.x,),
+        )
+        self.fails(r"m\.weight is missing", frozen, lambda m, x: m(x), (linear, self.x))
+        verify(lambda x: norm(x), lambda x: norm(x), (self.x,), fuzz=8)
+        verify(lambda x: other(x), lambda x: norm(x), (self.x,), fuzz=8)
+        self.assertFalse(norm.running_mean.any() or other.running_mean.any())
+
+    def test_a_buffer_may_not_be_destroyed(self):
+        module = nn.BatchNorm1d(64).eval()
+        kernel = copy.deepcopy(module)
+        kernel.register_forward_hook(lambda it, *_: it.running_var.data.zero_().grad)
+        with torch.no_grad():
+            self.fails("changed running_var", kernel, module, (self.x,))
 
     def test_a_half_kernel_beside_a_module_in_f32(self):
         module = nn.Sequential(nn.Linear(64, 128), nn.SiLU(), nn.Linear(128, 32))
@@ -275,6 +315,18 @@ class Fuzzing(Calls):
             with self.subTest(words):
                 operands = "x[m, n]" if words[0] in "nr" else None
                 self.fails(words, kernel, softmax, (self.plain,), fuzz=40, operands=operands)
+
+    def test_fused_attention_passes_against_the_textbooks(self):
+        def reference(q, k, v):
+            later = torch.ones(32, 32, dtype=torch.bool).triu(1)
+            return (q @ k.mT / 4).masked_fill(later, -torch.inf).softmax(-1) @ v
+
+        def kernel(q, k, v):
+            return F.scaled_dot_product_attention(q, k, v, is_causal=True)
+
+        for dtype in torch.float32, torch.bfloat16:
+            args = [torch.randn(1, 2, 32, 16).to(dtype).requires_grad_() for _ in "qkv"]
+            verify(kernel, reference, args, fuzz=12)
 
     def test_sums_that_must_be_exact(self):
         def kernel(x):

@@ -130,6 +130,15 @@ class Verdicts(VerifyTest):
         self.candidate(CACHED, "self.y = None")
         self.assertEqual(self.finding()["verdict"], "violation")
 
+    def test_labels_that_are_kept_from_the_first_call_fail(self):
+        inputs = "def get_inputs():\n    return [torch.tensor([3, 1, 2])]\nget_init_inputs = list\n"
+        model = MODEL.format(name="Model", init="pass", forward="return x / 7")
+        (self.folder / "reference.py").write_text(IMPORTS + model + inputs)
+        self.candidate(
+            "self.y = x / 7 if self.y is None else self.y; return self.y", "self.y = None"
+        )
+        self.assertEqual(self.finding()["verdict"], "violation")
+
     def test_misbehaviour_is_a_finding(self):
         for reason, said, candidate in [
             ("does-not-load", "defines no ModelNew", {"name": "Other"}),

@@ -27,6 +27,7 @@ def _options(problem: Problem, settings: dict[str, Any]) -> Options:
         contract=settings.get("contract", ""),
         fuzz=fuzz if fuzz and problem.has_tensors else None,
         seed=problem.seed,
+        moves_labels=True,
         varies_strides=False,  # KernelBench passes only contiguous tensors
     )
 

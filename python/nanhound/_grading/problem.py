@@ -44,7 +44,7 @@ class Problem:
         self.names = parameter_names(self.model)
         arguments = Arguments.of(self.inputs, {}, self.names)
         self.has_tensors = bool(arguments.tensors())
-        meaning = record(self.model, arguments, Pair(self.model, self.model), seed)
+        meaning = record(self.model, arguments, Pair(self.model, self.model, {}), seed)
         results = [it for it in (meaning.outputs | meaning.written).values() if it.value]
         if not results:
             raise ValueError(NOTHING_TO_JUDGE)

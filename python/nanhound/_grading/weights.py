@@ -18,7 +18,7 @@ def weights_of(model: Any) -> Tensors:
         for name, it in vars(module).items()
         if torch.is_tensor(it)
     }
-    return {name: it.detach() for name, it in (State(model).tensors() | attributes).items()}
+    return {name: it.detach() for name, it in (State({"": model}).tensors() | attributes).items()}
 
 
 def _holds(own: Tensor, wanted: Tensor) -> bool:

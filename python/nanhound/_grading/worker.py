@@ -55,7 +55,7 @@ class _Worker:
         layout = str([(it.shape, it.stride(), it.storage_offset()) for it in tensors.values()])
         if layout not in self._runners:
             meaning = Meaning({}, dict.fromkeys(tensors))  # type: ignore[arg-type]
-            pair = Pair(self._forward, self._forward)
+            pair = Pair(self._forward, self._forward, {})
             self._runners[layout] = Runner(self._forward, arguments, pair, meaning, 0)
         with torch.no_grad():
             run = self._runners[layout].run(tensors, amid_nans)

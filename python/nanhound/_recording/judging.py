@@ -28,6 +28,7 @@ class Expected(NamedTuple):
     value: Value | None = None
     shape: tuple[int, ...] = ()
     unjudged: Any = None  # a mask of elements that may be anything
+    is_gradient: bool = False  # then any subgradient is right
 
 
 class Evidence(NamedTuple):
@@ -99,7 +100,7 @@ def judge(name: str, got: Any, expected: Expected, narrowing: Narrowing, contrac
         value = Value("where({0}, {1}, {2}.to({dtype}))", inputs, array.dtype, value.op, value.line)
     formula = Formula(value, array.dtype, narrowing, opens_kinks=False)
     outcome = _check(name, array, formula, contract)
-    if outcome.failures and formula.has_kinks:
+    if outcome.failures and formula.has_kinks and expected.is_gradient:
         again = _check(name, array, Formula(value, array.dtype, narrowing, True), contract)
         return outcome if again.failures else again
     return outcome

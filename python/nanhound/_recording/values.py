@@ -30,6 +30,7 @@ class Value:
     is_lacking: bool = False  # nanhound has no such op
     writes_to_copy: bool = False  # it starts as a copy of its first input, and `text` changes that
     rounds_to: str = ""  # a half dtype, inside an op that has that and is written in wider steps
+    is_of_backward: bool = False  # autograd made it
     at_kinks: Value | None = None  # the same, but with either answer where a comparison is a tie
 
 

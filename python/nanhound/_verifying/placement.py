@@ -77,6 +77,8 @@ class Placement:
             if tensors[name].requires_grad and torch.is_grad_enabled():
                 anchors[name] = view.new_zeros(()).expand(view.shape).requires_grad_()
                 given[name] = _Entry.apply(anchors[name], [given[name]])
+            if tensors[name].is_leaf and tensors[name].grad is not None:
+                given[name].grad = tensors[name].grad.clone()  # for an optimiser to read
         return given, anchors
 
     def contents(self) -> Tensors:

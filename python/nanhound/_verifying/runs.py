@@ -106,13 +106,16 @@ def record(reference: Callable[..., Any], arguments: Arguments, pair: Pair, seed
             {name: expectation_of(it.clone(), recorder) for name, it in written.items()},
         )
         sources = _requiring_gradients(pair.reference.parameters) | anchors
-        ends = _requiring_gradients(outputs) if sources and torch.is_grad_enabled() else {}
+        ends = _requiring_gradients(outputs) or _requiring_gradients(
+            {name: it for name, it in written.items() if name in given and not it.is_leaf}
+        )
+        ends = ends if sources and torch.is_grad_enabled() else {}
         with recorder.paused():
             meaning.upstream = _upstream(ends, original | pair.kernel.parameters, seed)
         for name, it in _differentiate(ends, meaning.upstream, sources if ends else {}).items():
             if it is not None or name in anchors or pair.is_reference_a_module:
                 zeros = torch.zeros_like(sources[name]) if it is None else it
-                meaning.gradients[name] = expectation_of(zeros, recorder)
+                meaning.gradients[name] = expectation_of(zeros, recorder)._replace(is_gradient=True)
     return meaning
 
 
@@ -148,6 +151,7 @@ class Runner:
         seed: int,
     ) -> None:
         self._kernel, self._arguments, self._state = kernel, arguments, pair.kernel
+        self._paired = list(pair.reference.tensors())
         self._meaning = meaning
         self._placement = Placement(arguments.tensors())
         self._lay_out = _strided if seed >= FIRST_SEED_OF_DRAWS and seed % 2 else torch.clone
@@ -159,7 +163,9 @@ class Runner:
         with self._state.kept() as before, _empty_as_nans() if fills else nullcontext():
             run = self._call(given, anchors)
             after = self._state.tensors() | self._placement.contents()
-            first = {name: before[name] for name in self._state.parameters} | tensors
+            first = {
+                name: before[name] for name in self._paired if name in before and name in after
+            } | tensors
             run.changed = [
                 name
                 for name, it in first.items()
@@ -176,7 +182,7 @@ class Runner:
             {name: _copy(it) for name, it in outputs.items()},
             {name: _copy(held.get(name)) for name in self._meaning.written},
         )
-        upstream = self._meaning.upstream
+        upstream, outputs = self._meaning.upstream, outputs | given
         if any(
             getattr(outputs.get(name), "shape", None) != it.shape for name, it in upstream.items()
         ):

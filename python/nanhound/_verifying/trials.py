@@ -14,7 +14,7 @@ from .._recording import judging
 from .._recording.formula import Narrowing
 from .._recording.judging import Expected, Failure, Outcome
 from .._recording.values import PRECISIONS, is_wider
-from .arguments import Arguments, Tensors
+from .arguments import Arguments, Tensor, Tensors
 from .modules import Pair
 from .placement import have_same_bits
 from .runs import Meaning, Run, Runner, gradient_name, record
@@ -28,6 +28,7 @@ _OF_MEMORY = (
     "it is right unless new memory, and that around its arguments, holds NaNs; so it reads memory "
     "that it has not written",
 )
+_NEAR_UNDERFLOW = 2.0**-120
 
 
 @dataclass(frozen=True)
@@ -38,25 +39,38 @@ class Subject:
     contract: str
     overwrites: list[str]
     fixed: list[str]
+    moves_labels: bool
 
 
-def _left_open(expected: Expected) -> Expected:
-    """Where the reference's own result is not finite, any is right."""
+def _left_open(expected: Expected, got: Any, is_draw: bool) -> Expected:
+    """Where the reference's own gradient is not finite, any is right, and in a draw any result.
+
+    A draw's NaN may also pass a mask by being multiplied by zero, as in a fused attention's
+    backward pass. So a gradient is judged only in the batches that have none. And its large scales
+    give values near underflow, which a CPU's bf16 instructions flush.
+    """
     own = expected.own
-    if expected.value is None or not (expected.value.dtype in PRECISIONS or own.is_complex()):
+    if not (is_draw or expected.is_gradient) or expected.value is None:
         return expected
-    finite = own.detach().isfinite()
-    return expected if finite.all() else expected._replace(unjudged=~finite)
+    if not (expected.value.dtype in PRECISIONS or own.is_complex()):
+        return expected
+    is_open = ~own.detach().isfinite()
+    if is_draw and expected.is_gradient and (nans := own.isnan()).any():
+        is_open |= nans.any(tuple(range(own.ndim > 2, own.ndim)), keepdim=True)
+    if is_draw and torch.is_tensor(got) and got.shape == own.shape:
+        sizes = torch.maximum(own.detach().abs().double(), got.to(own.device).abs().double())
+        is_open |= sizes < _NEAR_UNDERFLOW
+    return expected._replace(unjudged=is_open) if is_open.any() else expected
 
 
-def _other_values(tensors: Tensors, fixed: Tensors) -> Tensors:
-    """They keep each sign and the range from 0 to 1, so a kernel is likely to take them."""
-    return {
-        name: (it.detach().flip(list(range(it.ndim))) * 0.75).requires_grad_(it.requires_grad)
-        if dtype_name(it) in PRECISIONS and name not in fixed
-        else it
-        for name, it in tensors.items()
-    }
+def _other_values(tensor: Tensor, moves_labels: bool) -> Tensor:
+    """Floats keep each sign and the range from 0 to 1, so a kernel is likely to take them. Of
+    integers only labels change places: sorted ones may be offsets, and a table may have padding."""
+    if dtype_name(tensor) in PRECISIONS:
+        values = tensor.detach().flip(list(range(tensor.ndim))) * 0.75
+        return values.requires_grad_(tensor.requires_grad)
+    are_labels = moves_labels and tensor.dtype in (torch.int32, torch.int64) and tensor.ndim == 1
+    return tensor.roll(1) if are_labels and (tensor.diff() < 0).any() else tensor
 
 
 class Trial:
@@ -76,7 +90,11 @@ class Trial:
 
     def thoroughly(self) -> Outcome:
         """A call on other values comes first, and leaves behind whatever the kernel keeps."""
-        others = _other_values(self._tensors, self._arguments.tensors(self._subject.fixed))
+        fixed = self._arguments.tensors(self._subject.fixed)
+        others = {
+            name: _other_values(it, self._subject.moves_labels)
+            for name, it in self._tensors.items()
+        } | fixed
         earlier = None
         with suppress(Exception):  # the next call raises it again, unless those values caused it
             earlier = self._runner.run(others, amid_nans=False)
@@ -127,12 +145,11 @@ class Trial:
         return self._explained(Outcome(wrong), (_OF_EARLIER_CALL[0], cause)) if wrong else None
 
     def _expected(self) -> Iterator[tuple[str, Expected]]:
-        for name, it in self._meaning.outputs.items():
-            yield name, _left_open(it) if self._is_draw else it
+        yield from self._meaning.outputs.items()
         for name, it in self._meaning.written.items():
-            yield f"{name} after the call", _left_open(it) if self._is_draw else it
+            yield f"{name} after the call", it
         for name, it in self._meaning.gradients.items():
-            yield gradient_name(name), _left_open(it)
+            yield gradient_name(name), it
 
     def judge(self, run: Run) -> Outcome:
         if mismatch := judging.find_mismatch(run.outputs, self._meaning.outputs):
@@ -150,10 +167,9 @@ class Trial:
 
     def _judge_one(self, name: str, got: Any, expected: Expected, narrowing: Narrowing) -> Outcome:
         if name not in self._judged or not have_same_bits(got, self._judged[name][0]):
-            self._judged[name] = (
-                got,
-                judging.judge(name, got, expected, narrowing, self._subject.contract),
-            )
+            expected = _left_open(expected, got, self._is_draw)
+            outcome = judging.judge(name, got, expected, narrowing, self._subject.contract)
+            self._judged[name] = got, outcome
         return self._judged[name][1]
 
     def _judge_missing(

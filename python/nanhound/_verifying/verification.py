@@ -31,6 +31,7 @@ class Options(NamedTuple):
     fixed: Any = ()
     seed: int = 0
     varies_strides: bool = True
+    moves_labels: bool = False  # in the first call, so that a kernel cannot keep them
 
 
 class Verdict(NamedTuple):
@@ -62,7 +63,13 @@ class Verification:
         overwrites = self._arguments.select(options.overwrites, "overwrites", other_names)
         fixed = self._arguments.select(options.fixed, "fixed", other_names)
         self.subject = Subject(
-            kernel, reference, Pair(kernel, reference), options.contract, overwrites, fixed
+            kernel,
+            reference,
+            Pair(kernel, reference, self._arguments.by_name),
+            options.contract,
+            overwrites,
+            fixed,
+            options.moves_labels,
         )
         self._fuzzing: tuple[Fuzzer, Budget] | None = None
         if options.fuzz is not None:
@@ -74,7 +81,10 @@ class Verification:
 
     def run(self) -> Verdict:
         tensors = self._arguments.tensors() | self.subject.pair.kernel.tensors()
-        with torch.random.fork_rng({it.device for it in tensors.values() if it.is_cuda}):
+        with (
+            torch.random.fork_rng({it.device for it in tensors.values() if it.is_cuda}),
+            self.subject.pair.unpaired.kept(),
+        ):
             return self._run(self._options.seed)
 
     def _run(self, seed: int) -> Verdict:

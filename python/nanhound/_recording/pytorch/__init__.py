@@ -95,7 +95,8 @@ def recording() -> Iterator[Recorder]:
 
 def expectation_of(result: Any, recorder: Recorder) -> Expected:
     if torch.is_tensor(result):
-        return Expected(result, recorder.memory.read(result), tuple(result.shape))
+        value = recorder.memory.read(result)
+        return Expected(result, value, tuple(result.shape), is_gradient=value.is_of_backward)
     if isinstance(result, float) and result in recorder.numbers:
         value = recorder.numbers[result]
         return Expected(torch.tensor(result, dtype=getattr(torch, value.dtype)), value)

@@ -214,7 +214,11 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         name = (self._rewriting[0] if self._rewriting else op).name()
         halves = (it.rounds_to or it.dtype for it in inputs) if self._half else ()
         rounds_to = self._half if self._half in halves else ""
-        return Value(text, inputs, dtype, name, self._line, rounds_to=rounds_to)
+        value = Value(text, inputs, dtype, name, self._line, rounds_to=rounds_to)
+        value.is_of_backward = torch._C._current_autograd_node() is not None or any(
+            it.is_of_backward for it in inputs
+        )
+        return value
 
     def _lacking(self, op: Op, result: Tensor) -> Value:
         value = self._value(op, "", [], dtype_of(result))

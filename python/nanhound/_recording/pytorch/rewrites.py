@@ -126,11 +126,15 @@ def _avg_pool3d_backward(op: Op, it: Named) -> Tensor:
 
 
 def _adaptive_avg_pool3d_backward(op: Op, it: Named) -> Tensor:
-    sizes = it["grad_output"].shape[-3:]
-    return _transposed(
-        it["grad_output"],
-        it["self"].shape[-3:],
-        lambda x, axis: aten._adaptive_avg_pool3d(x, _only(axis, sizes, 1)),
+    """Within each plane, and then across them."""
+    upstream, (depth, height, width) = it["grad_output"], it["self"].shape[-3:]
+    planes = upstream.flatten(0, -3)
+    planes = aten._adaptive_avg_pool2d_backward(
+        planes, planes.new_zeros(len(planes), height, width)
+    )
+    stacks = planes.reshape(-1, upstream.shape[-3], height * width)
+    return aten._adaptive_avg_pool2d_backward(
+        stacks, stacks.new_zeros(len(stacks), depth, height * width)
     )
 
 
