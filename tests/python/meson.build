@@ -1,5 +1,6 @@
 python_env = cli_env + {
   'NANHOUND_PYTHON': peer_python.full_path(),
+  'OMP_WAIT_POLICY': 'passive', # or idle threads spin while another test needs the core
   'PYTHONDONTWRITEBYTECODE': '', # or each start would compile a framework anew
   'PYTHONPATH': ':'.join(meson.project_source_root() / 'tests' / 'cli',
     meson.project_source_root() / 'python'),

@@ -43,6 +43,8 @@ class Entries(InFolder):
         for op in opinfo.op_db:
             if torch.float32 not in op.supported_dtypes("cpu") or op.name in FAULTS:
                 continue
+            if op.name.startswith("jiterator"):  # only a GPU has it
+                continue
             torch.manual_seed(0)
             samples = list(op.sample_inputs("cpu", torch.float32))
             if os.environ.get("NANHOUND_OPINFO") != "all":
