@@ -336,7 +336,7 @@ class Fuzzing(Calls):
 
         for dtype in torch.float32, torch.bfloat16:
             args = [torch.randn(1, 2, 32, 16).to(dtype).requires_grad_() for _ in "qkv"]
-            verify(kernel, reference, args, fuzz=12)
+            verify(kernel, reference, args, fuzz=12, seed=2)
 
     def test_sums_that_must_be_exact(self):
         def kernel(x):

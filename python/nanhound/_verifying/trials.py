@@ -57,7 +57,7 @@ def _left_open(expected: Expected, got: Any, is_draw: bool) -> Expected:
     is_open = ~own.detach().isfinite()
     if is_draw and expected.is_gradient and (nans := own.isnan()).any():
         is_open |= nans.any(tuple(range(own.ndim > 2, own.ndim)), keepdim=True)
-    if is_draw and torch.is_tensor(got) and got.shape == own.shape:
+    if is_draw and getattr(got, "dtype", None) == torch.bfloat16 and got.shape == own.shape:
         sizes = torch.maximum(own.detach().abs().double(), got.to(own.device).abs().double())
         is_open |= sizes < _NEAR_UNDERFLOW
     return expected._replace(unjudged=is_open) if is_open.any() else expected

@@ -1,5 +1,6 @@
 """At a kink or a tie any subgradient is right. Autograd picks one by comparing, so each such
-comparison gets a second form, which is open where its two sides are equal."""
+comparison gets a second form, which is open where its two sides are equal. Only a gradient may need
+these forms."""
 
 from __future__ import annotations
 
@@ -23,6 +24,12 @@ _OF_MANY = re.compile(r"(Amax|Amin)Backward|(Max|Min)Backward1")
 # These send it to the one position that the forward pass gave.
 _BY_POSITION = re.compile(r"(Max|Min)Backward0")
 
+# Fused attention finds its weights again for the backward pass, from new scores and the rounded
+# logarithm of their total. So a whole row may be off by a few roundings of its largest score, which
+# the difference of two equal steps gives.
+_LARGEST = "amax({self}, {dim}, True).float() * 4.4"
+_FOUND_AGAIN = f"(softmax({{self}}, {{dim}}) * exp({_LARGEST} - {_LARGEST})).to({{dtype}})"
+
 _UNLESS_TIED = "either({is_best} & (sum({is_best}, {dims}, True) == 1), {is_best})"
 
 
@@ -41,6 +48,8 @@ def open_form(
         return None
     if name in _OPEN and first.is_floating_point():
         text = _OPEN[name] if node or (first.requires_grad and "other" in fields) else ""
+    elif name in ("_softmax", "_safe_softmax") and first.element_size() < 8 and first.numel():
+        text = _FOUND_AGAIN
     elif name == "threshold_backward":
         before = read(first)
         fields = fields | {"self": before.inputs[0] if before.op == "aten::relu" else before}

@@ -64,6 +64,15 @@ def _attention_backward(op: Op, it: Named) -> tuple[Tensor, ...]:
     return slopes @ k * scale, *shared, slopes
 
 
+def _softmax_backward(op: Op, it: Named) -> Tensor:
+    """Fused attention takes each row's sum from its rounded result, and so errs by a rounding of a
+    usual term, however the terms cancel. The difference of two equal steps is such an error."""
+    upstream, weights, dim = it["grad_output"], it["output"], it["dim"]
+    usual = upstream.abs().mean(dim, keepdim=True)
+    terms = upstream * weights
+    return terms - weights * (terms.sum(dim, keepdim=True) + (usual * 1.1 - usual * 1.1))
+
+
 def _forward_of(op: Op) -> Op:
     return getattr(aten, name_of(op).partition("_backward")[0])
 
@@ -355,6 +364,7 @@ _REWRITES: dict[str, Callable[[Op, Named], Any]] = {
     "hardshrink_backward": _shrink_backward,
     "softshrink_backward": _shrink_backward,
     "native_batch_norm": _batch_norm,
+    "_softmax_backward_data": _softmax_backward,
     "avg_pool3d_backward": _avg_pool3d_backward,
     "_adaptive_avg_pool3d_backward": _adaptive_avg_pool3d_backward,
     "adaptive_max_pool2d": _adaptive_max_pool,
