@@ -29,7 +29,8 @@ static int held_place(const nh_evaluator *it, const nh_step *step, int k)
 static const nh_tile *held_tile(const nh_evaluator *it, const nh_step *step, int k)
 {
     const int place = held_place(it, step, k);
-    return step->index >= it->domain->first_step && place < it->held_count ? it->held[place] : NULL;
+    const bool has_place = step->index >= it->domain->first_step && place < it->held_count;
+    return has_place && it->held ? it->held[place] : NULL;
 }
 
 static nh_status keep(nh_evaluator *it, const nh_step *step, int k, const nh_tile *tile,

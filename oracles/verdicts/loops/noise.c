@@ -257,7 +257,8 @@ void NH_THIS_BUILD(nh_follow_terms)(const nh_partial_sums *sums, const nh_term_c
 void NH_THIS_BUILD(nh_round_terms)(double *restrict gains, const double *places, bool truncates,
                                    const nh_term_chunk *chunk)
 {
-    const elements to = {.places = places, .gains = gains};
+    elements to = {.places = places};
+    to.gains = gains;
     if (truncates)
         take_rows(&to, chunk, PRODUCTS, TRUNCATES);
     else
