@@ -149,9 +149,9 @@ class Refusals(References):
             return x
 
         for reference, words in [
-            (lambda x: torch.linalg.svdvals(x), r"aten::_linalg_svd at \S+, and nanhound lacks"),
+            (lambda x: torch.linalg.svdvals(x), r"svdvals \S+ at \S+, and nanhound lacks"),
             (lambda x: x / torch.linalg.det(x[:, :8]).item(), "aten::_linalg_det"),
-            (lambda x: F.dropout(x), "draws random numbers"),
+            (lambda x: F.dropout(x), "draws random numbers by dropout"),
             (caught, "draws random numbers"),
             (lambda x: torch.from_numpy(x.numpy() * 2), r"out of PyTorch by numpy\(\)"),
             (lambda x: x.to_sparse().to_dense(), "no plain tensor"),

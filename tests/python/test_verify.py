@@ -105,6 +105,14 @@ class Gradients(Calls):
                 kernel = with_backward(reference, lambda dy, x, it=wrong: dy * it)
                 self.fails("gradient", kernel, reference, (x,))
 
+    def test_any_of_equal_values_may_be_chosen(self):
+        x = (4 * self.plain).round().clamp(max=9).requires_grad_()
+        for reference in (torch.max, lambda x: x.topk(3).values, lambda x: x.sort().values):
+            verify(lambda x, it=reference: it(x.flip(1)), reference, (x,))
+            self.fails(
+                "gradient", lambda x, it=reference: it(x + 64 * (x - x.detach())), reference, (x,)
+            )
+
     def test_a_tie_in_the_forward_pass_stays_exact(self):
         def masked(compare):
             return lambda x: x * compare(x, x.topk(2).values[:, 1:])

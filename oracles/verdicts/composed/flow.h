@@ -68,6 +68,8 @@ struct nh_flow {
      * room. */
     nh_narrowing *narrows;
     void *context; /* of that */
+    /* Of a sort whose ties are open: if not 0, one order of them is taken. 1 is the stable one. */
+    int tie_order;
     int reordered; /* of an addition: the roundings that another order may add to an addend */
     /* Of a sum. */
     nh_scales scale; /* of all of it, which may be folded into its factors */

@@ -1,5 +1,6 @@
 /* The ranges of sorted values, and of their positions. The k-th of a line lies between the k-th of
  * its low ends and the k-th of its high ends. */
+#include "lib/base/random.h"
 #include "lib/reference/order.h"
 #include "oracles/verdicts/composed/flow.h"
 
@@ -101,13 +102,29 @@ static void bound_positions(double *out, const line *it, bool counts_down)
     }
 }
 
+static void shuffle_ties(const line *it)
+{
+    nh_keyed *sorted = it->ends[0];
+    nh_random random = {(uint64_t)it->flow->tie_order << 32 ^ sorted[0].key};
+    for (int i = 1, first = 0; i < it->length; i++) {
+        first = sorted[i].key == sorted[first].key ? first : i;
+        nh_keyed *other = &sorted[first + nh_random_below(&random, i - first + 1)];
+        const nh_keyed own = sorted[i];
+        sorted[i] = *other;
+        *other = own;
+    }
+}
+
 static void bound_line(nh_tile *out, const line *it)
 {
     const nh_step *step = it->flow->step;
     sort_ends(it);
     if (step->access.window.is_sorted) {
         bound_values(out, it);
-    } else if (it->values->is_exact && !step->args.has_open_ties && !it->flow->contract->flushes) {
+    } else if (it->values->is_exact && (!step->args.has_open_ties || it->flow->tie_order) &&
+               !it->flow->contract->flushes) {
+        if (step->args.has_open_ties && it->flow->tie_order > 1)
+            shuffle_ties(it);
         for (int place = 0, i = it->first; place < it->length; place++, i += it->pitch)
             out->low[i] = out->high[i] = (double)it->ends[0][place].position;
     } else {

@@ -209,6 +209,8 @@ nh_status nh_replica_evaluate(double *out, nh_replica *replica, int number, cons
     const nh_arena_mark mark = nh_arena_here(arena);
     nh_tile values;
     replica->number = number;
+    for (int i = 0; i < replica->region.index - replica->region.first_inner; i++)
+        replica->flow->flows[i].tie_order = 1 + (nh_is_amplified(number) ? number : 0);
     NH_TRY(nh_evaluate_box(&values, evaluator, replica->region.body, box, arena, err));
     for (int i = 0; i < values.count; i++)
         out[i] = nh_replica_value(&values, i);

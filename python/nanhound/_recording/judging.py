@@ -102,6 +102,9 @@ def judge(name: str, got: Any, expected: Expected, narrowing: Narrowing, contrac
     outcome = _check(name, array, formula, contract)
     if outcome.failures and formula.has_kinks and expected.is_gradient:
         again = _check(name, array, Formula(value, array.dtype, narrowing, True), contract)
+        verdicts = [it.verdict for it in outcome.failures + again.failures]
+        if verdicts == ["violation", "inconclusive"]:  # ties alone have widened its envelope
+            return Outcome([])
         return outcome if again.failures else again
     return outcome
 

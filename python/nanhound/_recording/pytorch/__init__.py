@@ -52,7 +52,7 @@ class _Functions(TorchFunctionMode):  # type: ignore[misc]
         if name in _EXPORTS and args[0].is_floating_point():
             advice = "nanhound follows only what PyTorch's own ops compute"
             self._recorder.refuse(f"takes values out of PyTorch by {name}()", advice)
-        self._recorder.is_in_factory = "empty" in name
+        self._recorder.function = name
         if name == "lstm":
             with _setting("mkldnn_enabled", False):
                 return function(*args, **kwargs)

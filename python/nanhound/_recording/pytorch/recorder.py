@@ -66,7 +66,7 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         self.memory = Memory()
         self.numbers: dict[float, Value] = {}  # that item() gave, and that were rounded
         self.refusal: Unrecordable | None = None  # kept, since the reference may catch it
-        self.is_in_factory = False  # the reference itself is asking for empty memory
+        self.function = ""  # of PyTorch, that the reference itself has called last
         self._lines: dict[int, Line] = {}  # of the forward op of each node of autograd
         self._line: Line = None
         self._rewriting: list[Op] = []
@@ -118,8 +118,13 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
     def _check(self, op: Op, args: _Args, kwargs: _Keywords) -> None:
         if _draws(op, named_arguments(op, args, kwargs) if op.tags else {}):
             advice = "no result can be judged against that; use eval(), or pass the draw in"
-            self.refuse(f"draws random numbers by {op.name()}", advice)
+            self.refuse(f"draws random numbers by {self._spelt(op.name())}", advice)
         self._check_kinds(op, _tensors((args, kwargs)))
+
+    def _spelt(self, op: str) -> str:
+        """With the function that the user knows it by, if that has another name."""
+        is_forward = torch._C._current_autograd_node() is None
+        return f"{self.function} ({op})" if is_forward and self.function not in op else op
 
     def _check_kinds(self, op: Op, tensors: list[Tensor]) -> None:
         for it in tensors:
@@ -139,7 +144,9 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         if not results:
             self._note_number(op, args, result)
         elif (
-            name_of(op) == "empty.memory_format" and not self.is_in_factory and not self._rewriting
+            name_of(op) == "empty.memory_format"
+            and "empty" not in self.function
+            and not self._rewriting
         ):
             self.memory.note_scratch(result)
         elif name_of(op).startswith(_BY_STRIDES) and op.is_view:
@@ -222,7 +229,7 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
 
     def _lacking(self, op: Op, result: Tensor) -> Value:
         value = self._value(op, "", [], dtype_of(result))
-        value.is_lacking = True
+        value.op, value.is_lacking = self._spelt(value.op), True
         return value
 
     def _fitted(self, tensor: Tensor, like: Tensor) -> Value:
