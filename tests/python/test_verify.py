@@ -106,8 +106,8 @@ class Gradients(Calls):
                 self.fails("gradient", kernel, reference, (x,))
 
     def test_any_of_equal_values_may_be_chosen(self):
-        x = (4 * self.plain).round().clamp(max=9).requires_grad_()
-        for reference in (torch.max, lambda x: x.sort().values):
+        x = (64 * self.plain).round().clamp(max=150).requires_grad_()
+        for reference in torch.max, lambda x: x.topk(8).values, lambda x: x.sort().values:
             verify(lambda x, it=reference: it(x.flip(1)), reference, (x,))
             self.fails(
                 "gradient", lambda x, it=reference: it(x + 64 * (x - x.detach())), reference, (x,)
