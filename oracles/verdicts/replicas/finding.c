@@ -148,7 +148,8 @@ static nh_status find_spread_in_doubt(nh_spread *out, nh_spread_question questio
 static bool settles(const nh_spread *spread, const nh_subject *subject)
 {
     return spread->has_judged_outlier &&
-           (spread->scores.resolution < NH_COARSEST_RESOLUTION || spread->scores.all_cancel) &&
+           (spread->scores.resolution < NH_COARSEST_RESOLUTION || spread->scores.all_cancel ||
+            spread->scores.is_mostly_exact) &&
            has_specials_of_reference(subject);
 }
 

@@ -160,6 +160,18 @@ static void describe_noise(nh_scores *out, const scoring *it)
                            is_noise(it, (line){out->worst % columns, columns, it->sample->rows}));
 }
 
+static void count_exact(nh_scores *out, const scoring *it)
+{
+    const nh_replica_sample *sample = it->sample;
+    int balance = 0;
+    for (int i = 0; i < it->count; i++) {
+        const bool is_exact = it->weights[i] == 0 && isfinite(sample->ideal[i]);
+        out->misses_exact |= is_exact && sample->got[i] != sample->ideal[i];
+        balance += is_exact ? sample->ideal[i] != 0 : -1;
+    }
+    out->is_mostly_exact = balance > 0 && !out->misses_exact;
+}
+
 static void note(nh_scores *out, nh_spread_test test, double score, double prospect)
 {
     out->scores[test] = fmax(out->scores[test], score);
@@ -357,6 +369,7 @@ nh_status nh_scores_of(nh_scores *out, const nh_replica_sample *sample, nh_arena
     weigh_elements(&it);
     test_elements(out, &it);
     describe_noise(out, &it);
+    count_exact(out, &it);
     test_lines(out, &it);
     test_slope(out, &it, room);
     nh_arena_rewind(arena, mark);

@@ -27,6 +27,9 @@ typedef struct {
     int worst;               /* the element that stands out most, or -1 if all are left out */
     bool is_worst_noise;     /* rounding alone makes much of its line, so no test is sure of it */
     bool all_cancel;         /* the ideal result is zero, but for its own rounding */
+    /* Of the elements that no replica moves: one is not the ideal; or all are, and they are most.
+     */
+    bool misses_exact, is_mostly_exact;
     double *reaches;     /* by element: how far from the ideal it may be; NaN if it is left out */
     double excess;       /* the error's root mean square, over that of a replica's */
     double worst_excess; /* the same of the worst element alone */

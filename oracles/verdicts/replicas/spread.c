@@ -95,12 +95,13 @@ static nh_status score_with(int count, trial *it, nh_spread *spread, nh_error *e
     return NH_OK;
 }
 
-/* An outlier that no replica has moved yet may lie behind a jump. */
+/* An element that no replica has moved yet may lie behind a jump. */
 static bool wants_more_replicas(const trial *it, const nh_spread *spread)
 {
+    const bool is_unexplained =
+        (!spread->has_judged_outlier && spread->scores.worst >= 0) || spread->scores.misses_exact;
     return largest(spread->scores.prospects) >= LEAST_PROSPECT ||
-           (it->question->is_in_doubt && !spread->has_judged_outlier &&
-            it->replica->jumps.has_any && spread->scores.worst >= 0);
+           (it->question->is_in_doubt && it->replica->jumps.has_any && is_unexplained);
 }
 
 /* Only many replicas are sure to make each jump that a kernel can. */
@@ -171,7 +172,7 @@ nh_status nh_spread_find(nh_spread *out, const nh_spread_question *question, nh_
     if (is_doubted)
         NH_TRY(confirm(&it, out, err));
     if (question->is_in_doubt && it.sample.may_jump && !out->is_beyond &&
-        out->scores.resolution >= NH_COARSEST_RESOLUTION)
+        !out->scores.is_mostly_exact && out->scores.resolution >= NH_COARSEST_RESOLUTION)
         return try_without_jumps(&it, out, err);
     return !out->is_beyond && wants_more_elements(out, question->step)
                ? try_larger_box(&it, out, err)
