@@ -18,7 +18,6 @@ from packages import SKIPPED, main, needs  # noqa: E402
 __all__ = ["DEVICE", "ROOT", "DeviceTest", "main", "needs", "require"]
 
 DEVICE = os.environ.get("TEST_DEVICE", "cuda")
-os.environ["PATH"] = os.path.dirname(os.environ["NANHOUND"]) + os.pathsep + os.environ["PATH"]
 # As an exception, the signal also ends the command that a test is waiting for.
 signal.signal(signal.SIGTERM, signal.default_int_handler)
 

@@ -9,6 +9,8 @@ from pathlib import Path
 
 SKIPPED = 77
 
+os.environ["PATH"] = os.path.dirname(os.environ["NANHOUND"]) + os.pathsep + os.environ["PATH"]
+
 
 def needs(*packages):
     absent = [name for name in packages if not importlib.util.find_spec(name)]

@@ -10,7 +10,6 @@ from nanhound import assert_correct
 from packages import main, needs
 
 MANUAL = Path(__file__).resolve().parents[2] / "docs" / "your-kernels.md"
-os.environ["PATH"] = os.path.dirname(os.environ["NANHOUND"]) + os.pathsep + os.environ["PATH"]
 for of_the_sanitizer in "LD_PRELOAD", "ASAN_OPTIONS":  # they have done their work in this process
     os.environ.pop(of_the_sanitizer, None)
 

@@ -8,7 +8,6 @@ from command import CommandTest
 from nanhound import assert_correct
 from packages import main, needs
 
-os.environ["PATH"] = os.path.dirname(os.environ["NANHOUND"]) + os.pathsep + os.environ["PATH"]
 for of_the_sanitizer in "LD_PRELOAD", "ASAN_OPTIONS":  # they have done their work in this process
     os.environ.pop(of_the_sanitizer, None)
 

@@ -7,7 +7,6 @@ import unittest
 from nanhound import assert_correct
 from packages import main, needs
 
-os.environ["PATH"] = os.path.dirname(os.environ["NANHOUND"]) + os.pathsep + os.environ["PATH"]
 os.environ["JAX_PLATFORMS"] = "cpu"
 
 

@@ -1,12 +1,9 @@
 """The ops of models: each right answer passes, and a kernel's usual mistakes do not."""
 
-import os
 import unittest
 
 from nanhound import assert_correct
 from packages import main, needs
-
-os.environ["PATH"] = os.path.dirname(os.environ["NANHOUND"]) + os.pathsep + os.environ["PATH"]
 
 
 @needs("torch")

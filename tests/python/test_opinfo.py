@@ -11,7 +11,6 @@ import warnings
 
 from packages import main, needs
 
-os.environ["PATH"] = os.path.dirname(os.environ["NANHOUND"]) + os.pathsep + os.environ["PATH"]
 IS_WHOLE = os.environ.get("NANHOUND_OPINFO") == "all"
 
 IN_TORCH = """

@@ -9,7 +9,6 @@ import unittest
 from pathlib import Path
 
 MANUAL = Path(__file__).resolve().parents[2] / "docs" / "debugging-a-model.md"
-os.environ["PATH"] = os.path.dirname(os.environ["NANHOUND"]) + os.pathsep + os.environ["PATH"]
 
 
 class TracingTest(unittest.TestCase):
