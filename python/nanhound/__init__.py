@@ -4,6 +4,7 @@ from ._check import assert_correct
 from ._command import get_include
 from ._error import NumericalError
 from ._kernel import kernel
+from ._model_checks import audit, compare, headroom
 from ._result import Result
 from ._verify import verify
 from ._watch import explain, watch
@@ -12,8 +13,11 @@ __all__ = [
     "NumericalError",
     "Result",
     "assert_correct",
+    "audit",
+    "compare",
     "explain",
     "get_include",
+    "headroom",
     "kernel",
     "verify",
     "watch",

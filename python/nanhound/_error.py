@@ -1,4 +1,4 @@
-"""What `watch` and `explain` raise."""
+"""What `watch`, `explain` and `audit` raise."""
 
 from __future__ import annotations
 
@@ -44,12 +44,12 @@ class Link:
 
 
 class NumericalError(ArithmeticError):
-    """A NaN, an Inf or a result wholly lost to zero has done harm."""
+    """A NaN, an Inf or a result wholly lost to zero has done harm, or an op is wrong."""
 
     __module__ = "nanhound"  # as a traceback then names it
 
     chain: tuple[Link, ...] = ()  # from the harmed value backwards
     first: Link | None = None  # where that kind of bad value first appeared
     root: Link | None = None  # the earliest event behind it, which may be finite
-    case: Path | None = None  # for `nanhound run`
+    case: Path | None = None  # for `nanhound run`; from `audit`, a script
     report: Path | None = None

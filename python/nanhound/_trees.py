@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -26,7 +27,12 @@ def rebuilt(tree: Any, name: str, change: Callable[[str, Any], Any]) -> Any:
     """A copy in which `change` has replaced each leaf."""
     if isinstance(tree, Mapping):
         parts = {key: rebuilt(it, f"{name}[{key!r}]", change) for key, it in tree.items()}
-        return parts if type(tree) is dict else type(tree)(parts)  # type: ignore[call-arg]
+        if not isinstance(tree, dict):
+            return type(tree)(parts)  # type: ignore[call-arg]
+        mapping = copy.copy(tree)
+        for key, it in parts.items():
+            mapping[key] = it
+        return mapping
     if isinstance(tree, (tuple, list)):
         items = [rebuilt(it, f"{name}[{i}]", change) for i, it in enumerate(tree)]
         return getattr(type(tree), "_make", type(tree))(items)

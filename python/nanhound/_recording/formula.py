@@ -12,6 +12,7 @@ import enum
 from collections import Counter
 from typing import NamedTuple
 
+from .._arrays import dtype_name
 from .._frames import spell_line
 from .values import CAST, PRECISIONS, Value, behind, is_wider
 
@@ -71,7 +72,7 @@ class Formula:
     def _add_operand(self, value: Value) -> None:
         self._names[value] = f"x{len(self.operands)}"
         self.operands[self._names[value]] = value.array
-        self._dtypes[value] = value.dtype
+        self._dtypes[value] = dtype_name(value.array)
         narrow, has_wide_copies = self._narrowing
         is_kernels = value.dtype == narrow or (has_wide_copies and is_wider(value.dtype, narrow))
         self._descents[value] = _Descent(is_kernels)

@@ -26,7 +26,7 @@ class Value:
     dtype: str  # as NumPy and PyTorch name it; empty for a list of results
     op: str = ""
     line: Line = None
-    array: object = None  # of an operand
+    array: object = None  # of an operand; it may have another float dtype
     is_lacking: bool = False  # nanhound has no such op
     writes_to_copy: bool = False  # it starts as a copy of its first input, and `text` changes that
     rounds_to: str = ""  # a half dtype, inside an op that has that and is written in wider steps

@@ -75,13 +75,13 @@ class _Functions(TorchFunctionMode):  # type: ignore[misc]
 
 
 @contextmanager
-def recording() -> Iterator[Recorder]:
+def recording(recorder: Recorder | None = None) -> Iterator[Recorder]:
     """Afterwards the caller's tensors hold what they held before.
 
     Attention that is taken apart stays in its dtype. Its cast up to f32 would be no demand of the
     user's, and fused kernels do not meet it.
     """
-    recorder = Recorder()
+    recorder = recorder or Recorder()
     with ExitStack() as stack:
         stack.callback(recorder.memory.restore)
         stack.enter_context(_setting("cudnn_enabled", False))

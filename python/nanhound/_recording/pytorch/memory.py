@@ -110,6 +110,10 @@ class Memory:
     def is_written(self, tensor: Tensor) -> bool:
         return StorageWeakRef(tensor.untyped_storage()) in self._saved
 
+    def forget_freed(self) -> None:
+        """Their values may be all that keeps some operands in memory."""
+        self._storages = {key: it for key, it in self._storages.items() if not key.expired()}
+
     def restore(self) -> None:
         """Undoes each write to a storage of the caller's."""
         for key, (storage, copy) in self._saved.items():

@@ -6,7 +6,7 @@ import functools
 import itertools
 import os
 import sys
-from typing import Any, NoReturn
+from typing import Any
 
 import torch
 from torch._decomp import decomposition_table
@@ -81,11 +81,13 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         """A context whose tensors are operands to the steps after it."""
         return torch._C._DisableTorchDispatch()
 
-    def refuse(self, what: str, advice: str) -> NoReturn:
+    def refuse(self, what: str, advice: str) -> None:
         place = spell_line(self.line_here())
-        self.refusal = Unrecordable(
-            f"the reference {what}{f' at {place}' if place else ''}; {advice}"
-        )
+        self.give_up(f"the reference {what}{f' at {place}' if place else ''}; {advice}")
+
+    def give_up(self, reason: str) -> None:
+        """Where a subclass returns from this, the values that follow mean nothing."""
+        self.refusal = Unrecordable(reason)
         raise self.refusal
 
     def line_here(self) -> Line:
@@ -139,6 +141,13 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
     def _record(self, op: Op, args: _Args, kwargs: _Keywords) -> Any:
         updates = self._find_updates(op, args, kwargs)
         result = op(*args, **kwargs)
+        self.follow(op, args, kwargs, result)
+        for tensor, value in updates:
+            self.memory.write(tensor, value)
+        return result
+
+    def follow(self, op: Op, args: _Args, kwargs: _Keywords, result: Any) -> None:
+        """Takes an op that has run, and has written to nothing."""
         results = _tensors(result)
         self._check_kinds(op, results)
         if not results:
@@ -158,9 +167,6 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
             for tensor, value in zip(results, values):
                 if not (value.is_lacking and op.is_view):
                     self.memory.define(tensor, value)
-        for tensor, value in updates:
-            self.memory.write(tensor, value)
-        return result
 
     def _find_updates(self, op: Op, args: _Args, kwargs: _Keywords) -> list[tuple[Tensor, Value]]:
         """A batch norm writes to its running statistics, though its schema does not say so."""
@@ -202,8 +208,7 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         if isinstance(number, float) and torch.is_tensor(args[0]):
             value = self.memory.read(args[0])
             if missing := next((it for it in behind(value) if it.is_lacking), None):
-                self.refusal = Unrecordable(lacking(missing))
-                raise self.refusal
+                self.give_up(lacking(missing))
             if not (16 * number).is_integer():
                 self.numbers[number] = self._value(op, "{0}.reshape([])", [value], value.dtype)
 

@@ -18,6 +18,7 @@ from ..inquiry import Answer, ask
 from ..statements import Statement, behind
 from ..telling import error_of, headline, unexplained
 from ..trace import FLOATS, Spot
+from .dispatch import has_compiled_code
 from .memory import View
 from .ops import Op
 
@@ -84,7 +85,7 @@ class Alarms:
             logging.getLogger("nanhound").error("%s", error)
 
     def warn_of_compiled_code(self) -> None:
-        if not self._has_warned and _has_compiled_code():
+        if not self._has_warned and has_compiled_code():
             self._has_warned = True
             warnings.warn(_COMPILED, RuntimeWarning, stacklevel=3)
 
@@ -137,7 +138,7 @@ class Alarms:
         return is_known and not self._raises
 
     def _remarks(self, answer: Answer) -> list[str]:
-        remarks = [_COMPILED] if _has_compiled_code() else []
+        remarks = [_COMPILED] if has_compiled_code() else []
         if answer.is_cut():
             remarks.append(
                 f"the chain runs past the history of {self._history_bytes / 2**20:.3g} MiB, "
@@ -197,15 +198,6 @@ def _may_come_of_scaling(answer: Answer) -> bool:
         if isinstance(op, Op) and op.is_scaled and step.cause in ("overflow", "backend"):
             return True
     return answer.is_cut()
-
-
-def _has_compiled_code() -> bool:
-    """The counter and the stance are private, and may be absent."""
-    dynamo = vars(torch).get("_dynamo")
-    counters = getattr(getattr(dynamo, "utils", None), "counters", {})
-    stance = getattr(getattr(dynamo, "eval_frame", None), "_stance", None)
-    is_eager = getattr(stance, "stance", "") == "force_eager"
-    return bool(counters.get("stats", {}).get("unique_graphs")) and not is_eager
 
 
 def _rank_folder() -> str:

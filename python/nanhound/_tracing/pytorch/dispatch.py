@@ -1,4 +1,4 @@
-"""Runs an op from within a dispatch mode as PyTorch would have run it with none.
+"""A dispatch mode that sees each op, and runs it as PyTorch would have with no mode.
 
 A mode's handler runs with the dispatcher's upper layers switched off, and some kernels rely on
 them. Besides, autograd takes apart the ops that are built from others, such as `linear` and `to`,
@@ -9,9 +9,11 @@ may return a view, as `to` does, would hide its result altogether.
 from __future__ import annotations
 
 import functools
+import sys
 from typing import Any
 
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode, _get_current_dispatch_mode_stack
 
 from .schemas import tensors_in
 
@@ -21,13 +23,54 @@ _OTHER_KERNELS = ("CompositeExplicitAutograd", "CompositeExplicitAutogradNonFunc
 _KEPT_WHOLE = ("aten::linalg_", "aten::nuclear_norm")
 
 
+class OpMode(TorchDispatchMode):  # type: ignore[misc]
+    """Hands `run` each op that has a kernel of its own, below autograd and autocast."""
+
+    supports_higher_order_operators = True
+
+    @classmethod
+    def ignore_compile_internals(cls) -> bool:
+        """Otherwise compiled code would run eagerly, and round differently."""
+        return True
+
+    def __torch_dispatch__(
+        self, func: Any, types: Any, args: Any = (), kwargs: dict[str, Any] | None = None
+    ) -> Any:
+        kwargs = kwargs or {}
+        if not isinstance(func, torch._ops.OpOverload) or _is_tracing_a_graph():
+            return func(*args, **kwargs)
+        if any(it.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__ for it in types):
+            return NotImplemented  # the subclass goes first, and its own ops come back here
+        if _is_composite(func, args):
+            with self:
+                return _run_in_parts(func, args, kwargs)
+        return self.run(func, args, kwargs)
+
+    def run(self, func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+        raise NotImplementedError
+
+
+def has_compiled_code() -> bool:
+    """The counter and the stance are private, and may be absent."""
+    dynamo = vars(torch).get("_dynamo")
+    counters = getattr(getattr(dynamo, "utils", None), "counters", {})
+    stance = getattr(getattr(dynamo, "eval_frame", None), "_stance", None)
+    is_eager = getattr(stance, "stance", "") == "force_eager"
+    return bool(counters.get("stats", {}).get("unique_graphs")) and not is_eager
+
+
+def _is_tracing_a_graph() -> bool:
+    """As torch.export does. Its tensors have no values, and a measurement would join the graph."""
+    return any(mode.is_infra_mode() for mode in _get_current_dispatch_mode_stack())
+
+
 def run_whole(func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
     """Without these layers a kernel's own lazy conj() is ignored, and a complex pinv is wrong."""
     with _switched(_KEYS.Conjugate, on=True), _switched(_KEYS.Negative, on=True):
         return func(*args, **kwargs)
 
 
-def is_composite(func: Any, args: Any) -> bool:
+def _is_composite(func: Any, args: Any) -> bool:
     """Whether PyTorch, given these arguments, would run the op as a series of others."""
     if not _has_kernel(func, "CompositeImplicitAutograd") or func.name().startswith(_KEPT_WHOLE):
         return False
@@ -38,7 +81,7 @@ def is_composite(func: Any, args: Any) -> bool:
     return not any(_has_kernel(func, key) for key in (*_OTHER_KERNELS, *devices))
 
 
-def run_in_parts(func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+def _run_in_parts(func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
     """A view of a weight must still require a gradient, or matmul sums in another order, and an op
     that tracks its own view must not have it tracked twice. The kernel is named because `decompose`
     prefers one that only compilers use."""

@@ -1,4 +1,4 @@
-"""The dispatch mode that records each op, below autograd and autocast. It changes no argument."""
+"""Records each op for a watch. It changes no argument."""
 
 from __future__ import annotations
 
@@ -11,9 +11,8 @@ from collections.abc import Callable
 from typing import Any, Protocol
 
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode, _get_current_dispatch_mode_stack
 
-from .dispatch import is_composite, run_in_parts, run_whole
+from .dispatch import OpMode, run_whole
 from .history import History
 from .memory import Extent, Memory, View, bytes_of, is_finite, is_followed, measure
 from .ops import Op
@@ -41,9 +40,7 @@ class _Pending:
         self.copies: list[Any] = []
 
 
-class Recorder(TorchDispatchMode):  # type: ignore[misc]
-    supports_higher_order_operators = True
-
+class Recorder(OpMode):
     def __init__(self, sites: Sites, history_bytes: int, listener: Listener) -> None:
         super().__init__()
         self.memory = Memory(sites.describe)
@@ -53,22 +50,7 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         self._numbers = itertools.count()
         self._lock = threading.RLock()  # each device's backward pass has a thread of its own
 
-    @classmethod
-    def ignore_compile_internals(cls) -> bool:
-        """Otherwise compiled code would run eagerly, and round differently."""
-        return True
-
-    def __torch_dispatch__(
-        self, func: Any, types: Any, args: Any = (), kwargs: dict[str, Any] | None = None
-    ) -> Any:
-        kwargs = kwargs or {}
-        if not isinstance(func, torch._ops.OpOverload) or _is_tracing_a_graph():
-            return func(*args, **kwargs)
-        if any(it.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__ for it in types):
-            return NotImplemented  # the subclass goes first, and its own ops come back here
-        if is_composite(func, args):
-            with self:
-                return run_in_parts(func, args, kwargs)
+    def run(self, func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         with self._lock:
             pending = self._guarded(self._begin_all, func, args, kwargs)
             for it in pending:
@@ -162,11 +144,6 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
                 is_birth |= _note_result(op, op.results[number], tensor)
         if is_birth and not op.is_source:
             self.history.keep_around(op)
-
-
-def _is_tracing_a_graph() -> bool:
-    """As torch.export does. Its tensors have no values, and a measurement would join the graph."""
-    return any(mode.is_infra_mode() for mode in _get_current_dispatch_mode_stack())
 
 
 def _is_measured(tensor: Any) -> bool:

@@ -121,16 +121,14 @@ class Sites:
     def place(self, site: Site) -> Place:
         module = ""
         if site.module is not None:
-            names = (
-                n
-                for root in self._roots.values()
-                for n, it in root.named_modules()
-                if it is site.module
-            )
-            name, kind = next(names, ""), type(site.module).__name__
+            name, kind = self.name_of_module(site.module), type(site.module).__name__
             module = f"{name} ({kind})" if name else kind
         innermost, users = map(spell_line, site.lines)
         return Place(innermost, users, module, site.phase, site.gradient_of)
+
+    def name_of_module(self, module: Any) -> str:
+        named = (it for root in self._roots.values() for it in root.named_modules())
+        return str(next((name for name, it in named if it is module), ""))
 
     def name_of(self, parameter: Any) -> str:
         names = (

@@ -1,0 +1,1 @@
+"""audit, compare and headroom: the checks of a whole PyTorch model."""

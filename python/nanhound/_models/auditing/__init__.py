@@ -1,0 +1,1 @@
+"""Judges each op of a running program."""

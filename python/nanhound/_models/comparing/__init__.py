@@ -1,0 +1,1 @@
+"""Judges each module of a model against another form of that model."""

@@ -1,0 +1,85 @@
+"""Tries the modules that add most to the error in the reference's dtype."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import torch
+
+from ..._arrays import dtype_name
+from ..._trees import leaves, rebuilt
+from .. import running
+from ..running import Tensor
+from .pairing import Pairing
+from .results import Comparison, Remedy
+
+_COUNTS = (1, 4)
+_WORTHWHILE = 0.8  # of the difference, the most that may be left
+
+
+@contextmanager
+def _widened(module: Any, dtype: Any, is_last: bool) -> Iterator[None]:
+    """Its results go back to the dtype of what it is given, unless they end the model."""
+    narrow = [running.dtype_of(module)]
+    autocasts = ExitStack()
+
+    def cast(tree: Any, to: Any) -> Any:
+        return rebuilt(tree, "", lambda _, it: it.to(to) if running.is_float(it) else it)
+
+    def before(_: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+        given = (it.dtype for _, it in leaves((args, kwargs), "") if running.is_float(it))
+        narrow[0] = next(given, own)
+        for device in filter(torch.is_autocast_enabled, ("cpu", "cuda")):
+            autocasts.enter_context(torch.autocast(device, enabled=False))
+        return cast((args, kwargs), dtype)
+
+    def after(_: Any, args: Any, result: Any) -> Any:
+        autocasts.close()
+        return result if is_last or narrow[0] is None else cast(result, narrow[0])
+
+    own = narrow[0]
+    with (
+        autocasts,
+        module.register_forward_pre_hook(before, with_kwargs=True),
+        module.register_forward_hook(after),
+    ):
+        yield
+
+
+def _difference_with(
+    names: list[str], pairing: Pairing, dtype: Any, last: str, difference: Callable[[], float]
+) -> float:
+    theirs = running.tensors_of(pairing.references[""])
+    originals = {id(pairing.tensors[name]): theirs.get(name) for name in pairing.rounded}
+
+    def wide(_: str, it: Tensor) -> Tensor:
+        original = originals.get(id(it))
+        source = it if original is None else original
+        return source.detach().to(it.device, dtype, copy=True) if running.is_float(it) else it
+
+    with ExitStack() as stack:
+        for name in names:
+            stack.enter_context(running.standing_in(pairing.candidates[name], wide))
+            stack.enter_context(_widened(pairing.candidates[name], dtype, name == last))
+        return difference()
+
+
+def find_remedy(
+    comparison: Comparison, pairing: Pairing, dtype: Any, last: str, difference: Callable[[], float]
+) -> Remedy | None:
+    """`difference` runs the candidate, and `last` is the module that makes its main result. More
+    modules are named only if they help much more."""
+    ranked = [it.name for it in comparison.ranking if it.name]
+    best, least = None, comparison.difference or 0
+    for count in _COUNTS:
+        top = ranked[:count]
+        names = [name for name in top if not any(name.startswith(f"{it}.") for it in top)]
+        try:
+            left = _difference_with(names, pairing, dtype, last, difference)
+        except (RuntimeError, TypeError, ValueError):  # some module takes no such dtype
+            continue
+        if left < _WORTHWHILE * least:
+            best, least = Remedy(names, dtype_name(torch.empty(0, dtype=dtype)), left), left
+    return best
