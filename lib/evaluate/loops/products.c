@@ -45,40 +45,42 @@ static INLINED ptrdiff_t padded(int columns, int panel)
     return (columns + panel - 1) / panel * panel;
 }
 
-static INLINED double with_size(double sum, double value, bool squares)
+typedef enum { SQUARES, MAGNITUDES, ZEROS } measure;
+
+static INLINED double with_size(double sum, double value, measure of)
 {
-    return squares ? fma(value, value, sum) : sum + fabs(value);
+    return of == SQUARES ? fma(value, value, sum) : sum + (of == ZEROS ? value == 0 : fabs(value));
 }
 
-static INLINED double sum_along(const double *row, int count, bool squares)
+static INLINED double sum_along(const double *row, int count, measure of)
 {
     double parts[PARTS] = {0};
     const int whole = count - count % PARTS;
     for (int first = 0; first < whole; first += PARTS) {
         for (int i = 0; i < PARTS; i++)
-            parts[i] = with_size(parts[i], row[first + i], squares);
+            parts[i] = with_size(parts[i], row[first + i], of);
     }
     for (int half = PARTS / 2; half > 0; half /= 2) {
         for (int i = 0; i < half; i++)
             parts[i] += parts[i + half];
     }
     for (int i = whole; i < count; i++)
-        parts[0] = with_size(parts[0], row[i], squares);
+        parts[0] = with_size(parts[0], row[i], of);
     return parts[0];
 }
 
 static INLINED void sum_lines(double *restrict sums, const double *factor, nh_chunk_size size,
-                              bool is_right, bool squares)
+                              bool is_right, measure of)
 {
     if (!is_right || size.columns == 1) {
         for (ptrdiff_t row = 0; row < size.batch * (is_right ? 1 : size.rows); row++)
-            sums[row] += sum_along(factor + row * size.terms, size.terms, squares);
+            sums[row] += sum_along(factor + row * size.terms, size.terms, of);
         return;
     }
     for (int matrix = 0; matrix < size.batch; matrix++, sums += size.columns) {
         for (int term = 0; term < size.terms; term++, factor += size.columns) {
             for (int column = 0; column < size.columns; column++)
-                sums[column] = with_size(sums[column], factor[column], squares);
+                sums[column] = with_size(sums[column], factor[column], of);
         }
     }
 }
@@ -86,13 +88,19 @@ static INLINED void sum_lines(double *restrict sums, const double *factor, nh_ch
 void NH_THIS_BUILD(nh_add_squares)(double *restrict sums, const double *factor, nh_chunk_size size,
                                    bool is_right)
 {
-    sum_lines(sums, factor, size, is_right, true);
+    sum_lines(sums, factor, size, is_right, SQUARES);
 }
 
 void NH_THIS_BUILD(nh_add_sizes)(double *restrict sums, const double *factor, nh_chunk_size size,
                                  bool is_right)
 {
-    sum_lines(sums, factor, size, is_right, false);
+    sum_lines(sums, factor, size, is_right, MAGNITUDES);
+}
+
+void NH_THIS_BUILD(nh_count_zeros)(double *restrict sums, const double *factor, nh_chunk_size size,
+                                   bool is_right)
+{
+    sum_lines(sums, factor, size, is_right, ZEROS);
 }
 
 void NH_THIS_BUILD(nh_pack)(double *restrict packed, const double *right, nh_chunk_size size)

@@ -11,11 +11,12 @@ enum {
 };
 
 /* Adds the squares along each row of a left factor, or each column of a right one; or the
- * magnitudes. */
+ * magnitudes; or a one for each zero. */
 typedef void nh_line_summing_loop(double *restrict sums, const double *factor, nh_chunk_size size,
                                   bool is_right);
 NH_DECLARE_LOOP(nh_line_summing_loop, nh_add_squares);
 NH_DECLARE_LOOP(nh_line_summing_loop, nh_add_sizes);
+NH_DECLARE_LOOP(nh_line_summing_loop, nh_count_zeros);
 
 /* Lays a right factor out for the two loops after it. */
 typedef void nh_packing_loop(double *restrict packed, const double *right, nh_chunk_size size);

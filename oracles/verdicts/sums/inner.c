@@ -13,7 +13,7 @@ enum { SHOWN_TERMS = 12 };
 typedef struct {
     nh_sizes sizes, cuts;
     double *packed, *distances;
-    double *largest, *lowest_bits; /* by row or column */
+    double *largest, *lowest_bits, *zeros; /* by row or column */
 } factor;
 
 typedef struct {
@@ -23,6 +23,7 @@ typedef struct {
     int count;
     nh_totals totals; /* of a product, `high` has the centres and `low` what its cuts can add */
     double *largest, *lowest_bits; /* by element: of a term, or a bound on that */
+    double *nonzero;               /* by element: at least so many terms are not zero */
     double *ranks;
     factor factors[2];
 } workspace;
@@ -75,8 +76,12 @@ static bool take_factor(workspace *it, const nh_chunk *chunk, int k, bool needs_
     nh_walker *walker = it->walker;
     if (!nh_sizes_room(&to->sizes, walker, it->node, k) ||
         !nh_line_room(&to->largest, walker, it->node, k) ||
-        !nh_line_room(&to->lowest_bits, walker, it->node, k))
+        !nh_line_room(&to->lowest_bits, walker, it->node, k) ||
+        !nh_line_room(&to->zeros, walker, it->node, k))
         return false;
+    if (chunk->number == 1)
+        NH_LOOP(nh_fill)(to->zeros, 0, nh_line_count(chunk->size, k));
+    NH_LOOP(nh_count_zeros)(to->zeros, tile->value, chunk->size, k);
     NH_LOOP(nh_take_sizes)(&to->sizes, tile->value, chunk->size, k, false);
     for (int line = 0; line < nh_line_count(chunk->size, k); line++)
         to->largest[line] = chunk->number > 1 && to->largest[line] > to->sizes.scales[line]
@@ -130,9 +135,12 @@ static bool multiply(workspace *it, bool needs_values)
         if (it->rules->factors[1].is_cut)
             multiply_sizes(it->totals.low, &left->sizes, &right->cuts, chunk.size);
     }
-    if (it->walker->status == NH_OK)
-        NH_LOOP(nh_add_outer)(it->largest, 1, left->largest, right->largest, chunk.size);
-    return it->walker->status == NH_OK;
+    if (it->walker->status != NH_OK)
+        return false;
+    const double terms = (double)nh_shape_count(&it->node->step->access.terms);
+    NH_LOOP(nh_add_outer)(it->largest, 1, left->largest, right->largest, chunk.size);
+    NH_LOOP(nh_subtract_lines)(it->nonzero, terms, left->zeros, right->zeros, chunk.size);
+    return true;
 }
 
 /* The bound of a sum of size 1 that is not exact. An addend only adds roundings to it. */
@@ -161,8 +169,7 @@ static nh_inner_sum inner_sum_of(const workspace *it, int64_t fewest, int64_t te
         .unit = (double)rules->unit,
         .most_additions = (double)nh_contract_roundings(rules->contract, (long double)fewest),
         .others = (double)bound.others,
-        .usual = nh_has_usual_rounding(rules) ? nh_least_usual_rounding(rules, &bound, fewest)
-                                              : INFINITY,
+        .usual_additions = nh_has_usual_rounding(rules) ? nh_usual_additions(fewest) : INFINITY,
         .exact_below =
             rules->sum->finish == NH_FINISH_NONE ? nh_scaled(1, rules->accumulator.precision) : 0,
         .own_of_size = is_product && !is_from_reference        ? nh_product_rounding(terms)
@@ -182,9 +189,13 @@ static nh_inner_sum inner_sum_of(const workspace *it, int64_t fewest, int64_t te
 static void bound_part(nh_tile *out, const workspace *it, const double *addends,
                        const nh_inner_sum *sum, ptrdiff_t first, int count)
 {
-    const nh_inner_terms terms = {it->totals.high + first, it->totals.size + first,
-                                  it->totals.low + first,  it->largest + first,
-                                  it->lowest_bits + first, addends ? addends + first : NULL};
+    const nh_inner_terms terms = {it->totals.high + first,
+                                  it->totals.size + first,
+                                  it->totals.low + first,
+                                  it->largest + first,
+                                  it->nonzero + first,
+                                  it->lowest_bits + first,
+                                  addends ? addends + first : NULL};
     NH_LOOP(nh_inner_ranges)(out->low + first, out->high + first, &terms, sum, count);
 }
 
@@ -220,8 +231,8 @@ static void finish(nh_tile *out, const nh_sum *sum, double terms)
 
 static bool start(workspace *it)
 {
-    double **arrays[] = {&it->totals.high, &it->totals.low, &it->totals.lost,
-                         &it->totals.size, &it->largest,    &it->lowest_bits};
+    double **arrays[] = {&it->totals.high, &it->totals.low,  &it->totals.lost, &it->totals.size,
+                         &it->largest,     &it->lowest_bits, &it->nonzero};
     for (int i = 0; i < NH_COUNT(arrays); i++) {
         if (!nh_element_room(arrays[i], it->walker, it->node))
             return false;

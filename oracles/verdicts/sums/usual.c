@@ -61,11 +61,9 @@ long double nh_usual_rounding(const nh_summation *rules, const nh_sum_bound *bou
     return rounding_for(0, rules, bound, terms, addend);
 }
 
-/* The terms of one sign are at least half of the sum of magnitudes, and half the last place of a
- * number is at least half a unit of it. */
-double nh_least_usual_rounding(const nh_summation *rules, const nh_sum_bound *bound, int64_t count)
+double nh_usual_additions(int64_t count)
 {
-    return (double)(rules->unit * (additions_for(0, (double)count) / 4 + bound->others));
+    return additions_for(0, (double)count);
 }
 
 /* The partial sums wander by about S / sqrt(k), for a sum of magnitudes S, on their way to the

@@ -33,8 +33,9 @@ static inline bool nh_has_usual_rounding(const nh_summation *rules)
 long double nh_usual_rounding(const nh_summation *rules, const nh_sum_bound *bound,
                               const nh_terms *terms, const nh_terms *addend);
 
-/* The least that this can be for `count` terms, as a share of the sum of their magnitudes. */
-double nh_least_usual_rounding(const nh_summation *rules, const nh_sum_bound *bound, int64_t count);
+/* How many times the worst error of one addition that is for `count` terms, beside the roundings
+ * that are not additions. */
+double nh_usual_additions(int64_t count);
 
 /* What is likely in an order that takes no notice of the terms' signs. It is for guesses only. */
 long double nh_oblivious_rounding(const nh_summation *rules, const nh_terms *terms,
