@@ -26,7 +26,8 @@ else
     install_tag: 'runtime')
 endif
 caches = ['__pycache__']
-foreach folder : ['_grading', '_recording', '_recording/jax', '_recording/pytorch',
+foreach folder : ['_grading', '_models', '_models/auditing', '_models/comparing', '_recording',
+  '_recording/jax', '_recording/pytorch',
   '_recording/pytorch/declared', '_tracing', '_tracing/pytorch', '_tracing/tensorflow', '_verifying',
   '_worker']
   caches += folder / '__pycache__'

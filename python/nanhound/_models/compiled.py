@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
+from unittest import mock
 
 
 def is_compiled(module: Any) -> bool:
@@ -25,3 +26,14 @@ def uncompiled(model: Any) -> Iterator[None]:
             stack.callback(members.__setitem__, name, members[name])
             members[name] = module._modules.get("_orig_mod")
         yield
+
+
+@contextmanager
+def compiled_like(wrapper: Any, modules: list[Any]) -> Iterator[bool]:
+    """Meanwhile each is compiled by itself, with the wrapper's options. Yields whether any is. A
+    module that was compiled in place does not keep its options."""
+    compile_function = vars(wrapper).get("dynamo_ctx")
+    with ExitStack() as stack:
+        for module in modules if compile_function else ():
+            stack.enter_context(mock.patch.object(module, "forward", compile_function(module.forward)))
+        yield bool(modules and compile_function)

@@ -40,7 +40,7 @@ def _halved(call: Call, size: int, start: int) -> Call:
     def is_leaf(it: Any) -> bool:
         return isinstance(it, list) and not any(map(torch.is_tensor, it))
 
-    return Call(call.op, *tree_map(part, call[1:], is_leaf))
+    return Call(call.op, *tree_map(part, call[1:], is_leaf=is_leaf))
 
 
 def _smaller(call: Call) -> Iterator[Call]:

@@ -13,13 +13,14 @@ import torch
 from ... import _library
 from ..._arrays import borrow
 from ..._recording.judging import NOTHING_TO_JUDGE, Failure
+from ..._tracing.pytorch.memory import is_followed
 from ..._verifying.placement import have_same_bits
 from .. import running
-from ..compiled import is_compiled, plain_name, uncompiled
+from ..compiled import compiled_like, is_compiled, plain_name, uncompiled
 from ..running import Arguments, Tensor
 from .boundaries import Boundary, Call
 from .judging import Judge
-from .pairing import Pairing, owner_of
+from .pairing import Pairing, is_inside, owner_of
 from .remedies import find_remedy
 from .results import Comparison, Module
 from .spool import Spool
@@ -101,6 +102,8 @@ class _Comparer:
         with running.standing_in(self._candidate, running.as_it_is), trace.attached():
             args, kwargs = self._given(self._candidate, self._our_casts)
             results = floats_of(self._candidate(*args, **kwargs))
+            held = self._pairing.by_name(self._candidate.named_buffers())
+            trace.buffers = {name: self._spool.put(it) for name, it in held.items() if is_followed(it)}
             ends = {name: it for name, it in results.items() if it.requires_grad}
             if not ends:
                 trace.gradients.clear()
@@ -183,13 +186,54 @@ class _Comparer:
         return next(it.call.module for it in ours.values if it.is_result and is_main(it))
 
     def run(self) -> Comparison:
+        """Compiling hides the modules, so they are first judged without it."""
+        compiled = [name for name, it in self._pairing.candidates.items() if is_compiled(it)]
         with uncompiled(self._candidate):
             ours = self._trace_candidate(self._pairing.candidates)
             modules = self._judged(ours)
-            comparison = Comparison(list(modules.values()), has_gradients=bool(ours.gradients))
-            if not comparison.wrong and self._theirs.main:
+        comparison = Comparison(list(modules.values()), has_gradients=bool(ours.gradients))
+        if compiled and not comparison.wrong:
+            self._judge_compiled(compiled, modules, ours)
+        if not comparison.wrong and self._theirs.main:
+            with uncompiled(self._candidate):
                 self._explain_rounding(comparison, ours)
         return comparison
+
+    def _judged_whole(self, units: list[str]) -> dict[str, Module]:
+        """Those modules with all that is in them."""
+        shown = {
+            name: it
+            for name, it in self._pairing.candidates.items()
+            if not any(is_inside(name, unit) for unit in units)
+        }
+        return self._judged(self._trace_candidate(shown))
+
+    def _judge_compiled(self, units: list[str], modules: dict[str, Module], eager: Trace) -> None:
+        for name, whole in self._judged_whole(units).items():
+            if whole.failures:
+                for it in self._narrowed(whole, self._pairing.candidates[name], modules, eager):
+                    it.failures[0].details.append("it is wrong only when it is compiled")
+                    modules[it.name].failures = it.failures
+            elif name in units:
+                modules[name].unjudged = modules[name].unjudged or whole.unjudged
+                modules[name].resolution = whole.resolution
+
+    def _narrowed(
+        self, whole: Module, wrapper: Any, modules: dict[str, Module], eager: Trace
+    ) -> list[Module]:
+        """Compiles its children each by itself, and then theirs, for as long as one is wrong."""
+        innermost, wrong = [], [whole]
+        while wrong:
+            names = {it.name for it in wrong}
+            called = (it for it, caller in eager.callers.items() if caller and caller.module in names)
+            units = [name for name in dict.fromkeys(it.module for it in called) if name in modules]
+            children = [self._pairing.candidates[name] for name in units]
+            with uncompiled(self._candidate), compiled_like(wrapper, children) as is_compiled_now:
+                found = self._judged_whole(units) if is_compiled_now else {}
+            inner = [it for name, it in found.items() if name in units and it.failures]
+            innermost += [it for it in wrong if not any(is_inside(own.name, it.name) for own in inner)]
+            wrong = inner
+        return innermost
 
     def _explain_rounding(self, comparison: Comparison, ours: Trace) -> None:
         comparison.result = f"the {self._theirs.main}"

@@ -19,27 +19,19 @@ from ..._recording.formula import Narrowing
 from ..._recording.judging import Expected, Failure, narrowest
 from ..._recording.pytorch import expectation_of, recording
 from ..._recording.pytorch.memory import fills_storage
-from ..._recording.pytorch.recorder import Recorder
 from ..._recording.values import CAST, PRECISIONS, Value, is_wider, operand
 from ..._verifying.placement import have_same_bits
 from .. import contracts, running
 from ..compiled import plain_name
 from ..progress import Progress
 from ..running import Arguments, Tensor
+from . import elements
 from .boundaries import Boundaries, Boundary, Call
 from .pairing import Pairing, owner_of
+from .recorder import LenientRecorder
 from .results import Module
 from .spool import Spooled
 from .traces import Trace, floats_of
-
-
-class _Recorder(Recorder):
-    def __init__(self, judge: Judge) -> None:
-        super().__init__()
-        self._judge = judge
-
-    def give_up(self, reason: str) -> None:
-        self._judge.give_up(reason)
 
 
 class Judge(Boundaries):
@@ -50,10 +42,11 @@ class Judge(Boundaries):
         super().__init__({name: pairing.references[name] for name in modules})
         self._pairing, self._ours, self._theirs = pairing, ours, theirs
         self._found, self._contract = modules, contract
-        self._recorder = _Recorder(self)
+        self._recorder = LenientRecorder(self._give_up, self._note_result)
         self._callers: dict[Call, Call | None] = {}
         self._running: list[Call] = []
         self._unrecorded: set[str] = set()
+        self._beyond_f16: set[str] = set()  # modules whose steps pass its range in the reference
         self._dtypes = self._dtypes_by_module()
         crossings = [it for it in (*ours.values, *ours.gradients) if it.call.module in modules]
         self._progress = Progress("comparing", len(crossings) + len(ours.parameters))
@@ -67,8 +60,18 @@ class Judge(Boundaries):
                 self._recorder.memory.define(it, operand(ours, dtype_name(it)))
         with self._progress, self.attached(), recording(self._recorder):
             results = floats_of(reference(*arguments[0], **arguments[1]))
+            self._judge_buffers(reference)
             if self._ours.gradients:
                 self._run_backward([it for it in results.values() if it.requires_grad], tensors)
+
+    def _judge_buffers(self, reference: Any) -> None:
+        with self._paused():
+            for name, own in reference.named_buffers():
+                spooled = self._ours.buffers.get(name := plain_name(name))
+                if spooled and _is_alike(spooled, own) and name in self._pairing.rounded:
+                    maker = Call(self._paired_above(owner_of(name)), 0)
+                    got = self._ours.spool.get(spooled)
+                    self._judge(maker, f"{name} after the call", got, own, spooled)
 
     def _run_backward(self, ends: list[Tensor], tensors: dict[str, Tensor]) -> None:
         sources = {name: tensors[name] for name in self._ours.parameters}
@@ -79,10 +82,19 @@ class Judge(Boundaries):
         if ends:
             torch.autograd.grad(ends, [self.anchor, *sources.values()], zeros, allow_unused=True)
 
-    def give_up(self, reason: str) -> None:
-        module = self._running[-1].module if self._running else ""
+    def _module_running(self) -> str:
+        return self._running[-1].module if self._running else ""
+
+    def _give_up(self, reason: str) -> None:
+        module = self._module_running()
         self._unrecorded.add(module)
         self._found[module].unjudged = self._found[module].unjudged or reason
+
+    def _note_result(self, result: Tensor) -> None:
+        module = self._module_running()
+        dtypes = {*self._dtypes[module], *self._ours.autocasts.values()}
+        if "float16" in dtypes and elements.passes_f16(result):
+            self._beyond_f16.add(module)
 
     def enter(self, call: Call, caller: Call | None) -> None:
         self._callers[call] = caller
@@ -184,8 +196,8 @@ class Judge(Boundaries):
             return
         if got.is_floating_point():
             own = own.detach().cpu()
-            expected = expected._replace(unjudged=_left_open(got, own, is_gradient))
-            if overflow := _overflow(name, got, own, expected.unjudged):
+            expected = expected._replace(unjudged=elements.left_open(got, own, is_gradient))
+            if overflow := elements.overflow(name, got, own, expected.unjudged):
                 module.failures.append(overflow)
                 return
         narrowing = self._narrowing(maker, expected)
@@ -205,12 +217,15 @@ class Judge(Boundaries):
                 module.failures.append(it)
 
     def _narrowing(self, maker: Call, expected: Expected) -> Narrowing:
-        """Autocast narrows only products, and what follows from them."""
+        """Autocast narrows only products, and what follows from them. An overflow is more than
+        rounding, so where a step in f16 would have one, the steps get the range of bf16."""
         dtypes = set(self._dtypes[maker.module])
         if maker in self._ours.autocasts and contracts.PRODUCTS.search(
             contracts.ops_behind(expected)
         ):
             dtypes.add(self._ours.autocasts[maker])
+        if "float16" in dtypes and maker.module in self._beyond_f16:
+            dtypes.add("bfloat16")
         return Narrowing(narrowest(dtypes), has_wide_copies=True)
 
     def _measure(self, boundary: Boundary, module: Module, got: Tensor, own: Tensor) -> None:
@@ -219,14 +234,14 @@ class Judge(Boundaries):
         if not got.is_floating_point():
             return
         own = own.detach().cpu()
-        errors = _errors(got, own)
+        errors = elements.errors_of(got, own)
         if (slopes := self._theirs.gradients.get(boundary)) and slopes.like.shape == got.shape:
-            module.added += _length(errors * self._theirs.spool.get(slopes)) ** 2
+            module.added += elements.length(errors * self._theirs.spool.get(slopes)) ** 2
         true = self._theirs.values.get(boundary)
         if boundary.is_result and module.error is None and true and _is_alike(true, got):
             exact = self._theirs.spool.get(true)
-            module.own_error = _relative(errors, own)
-            module.error = _relative(_errors(got, exact), exact)
+            module.own_error = elements.relative(errors, own)
+            module.error = elements.relative(elements.errors_of(got, exact), exact)
 
 
 def _is_alike(spooled: Spooled, tensor: Tensor) -> bool:
@@ -247,46 +262,6 @@ def _common_ancestor(names: set[str]) -> str:
     return common
 
 
-def _is_masked(tensor: Tensor) -> Tensor:
-    return tensor <= torch.finfo(tensor.dtype).min / 2
-
-
-def _is_plain(tensor: Tensor) -> bool:
-    """It has no NaN, no Inf and no value of a mask."""
-    if tensor.numel() == 0 or tensor.element_size() == 1:
-        return True
-    least, most = torch.aminmax(tensor)
-    return bool(most.isfinite() and not _is_masked(least))
-
-
-def _left_open(got: Tensor, own: Tensor, is_gradient: bool) -> Tensor | None:
-    """A mask has the least value of each side's dtype, and a gradient's size is our own choice."""
-    if _is_plain(got) and _is_plain(own):
-        return None
-    is_open = ~own.isfinite() | (_is_masked(got) & (own <= torch.finfo(got.dtype).min / 2))
-    is_open &= ~own.isfinite() | _is_masked(own) | got.isfinite()
-    is_open &= ~(own.isneginf() & ~_is_masked(got) & got.isfinite()) | is_gradient
-    if is_gradient and got.dtype == torch.float16:
-        is_open |= ~got.isfinite()
-    return is_open if is_open.any() else None
-
-
-def _overflow(name: str, got: Tensor, own: Tensor, is_open: Tensor | None) -> Failure | None:
-    """An Inf may be the right rounding of a large value, and is still more than rounding."""
-    if _is_plain(got):
-        return None
-    is_lost = ~got.isfinite() & own.isfinite()
-    is_lost = is_lost if is_open is None else is_lost & ~is_open
-    if not is_lost.any():
-        return None
-    first = tuple(is_lost.nonzero()[0].tolist())
-    title = f"{name} has {got[first].item()} at {list(first)}, and the reference {own[first]:.6g}"
-    details = [f"{int(is_lost.sum()):,} of its elements are not finite where the reference's are"]
-    if abs(own[first].item()) > (most := torch.finfo(got.dtype).max):
-        details.append(f"that overflows {dtype_name(got)}, whose largest value is {most:g}")
-    return Failure(name, "overflow", title, details=details)
-
-
 def _in_dtype(expected: Expected, dtype: str, narrowing: Narrowing) -> Expected:
     """The candidate gives the dtypes."""
     value = expected.value
@@ -296,15 +271,3 @@ def _in_dtype(expected: Expected, dtype: str, narrowing: Narrowing) -> Expected:
     return expected._replace(value=Value(CAST, [value], dtype, value.op, value.line))
 
 
-def _errors(got: Tensor, own: Tensor) -> Tensor:
-    errors = got.to(torch.promote_types(own.dtype, torch.float32)) - own
-    return errors if _is_plain(own) else errors.masked_fill_(_is_masked(own) | ~own.isfinite(), 0)
-
-
-def _length(tensor: Tensor) -> float:
-    return float(torch.linalg.vector_norm(tensor, dtype=torch.float64))
-
-
-def _relative(errors: Tensor, own: Tensor) -> float:
-    size = _length(own if _is_plain(own) else own[own.isfinite() & ~_is_masked(own)])
-    return _length(errors) / size if size else 0.0

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 import torch
@@ -31,16 +32,12 @@ def _prefix(names: set[str], others: set[str]) -> str:
     return max(["", *sorted(f"{it}." for it in names if it and it.count(".") < 2)], key=shared)
 
 
-def _stripped(named: dict[str, Any], prefix: str) -> dict[str, Any]:
-    return {
-        name.removeprefix(prefix): it
-        for name, it in named.items()
-        if name.startswith(prefix) or not name
-    }
-
-
 def owner_of(name: str) -> str:
     return name.rpartition(".")[0]
+
+
+def is_inside(name: str, module: str) -> bool:
+    return name != module and (not module or name.startswith(f"{module}."))
 
 
 class Pairing:
@@ -49,25 +46,27 @@ class Pairing:
     def __init__(self, candidate: Any, reference: Any) -> None:
         self.references = modules_of(reference)
         own = modules_of(candidate)
-        prefix = _prefix(set(own), set(self.references))
-        self.candidates = _stripped(own, prefix)
-        ours, theirs = (
-            {plain_name(name): it for name, it in running.tensors_of(model).items()}
-            for model in (candidate, reference)
-        )
-        self.own_tensors = _stripped(ours, prefix)
+        self._prefix = _prefix(set(own), set(self.references))
+        self.candidates = self.by_name(own.items())
+        self.own_tensors = self.by_name(running.tensors_of(candidate).items())
+        theirs = {plain_name(name): it for name, it in running.tensors_of(reference).items()}
         self.tensors: dict[str, Tensor] = {}  # the candidate's
         self.rounded: set[str] = set()  # those that are the reference's, cast
         for name, it in theirs.items():
             self._pair_tensor(name, it, theirs)
         self.fused = self._find_fused(theirs)
 
+    def by_name(self, named: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+        """Of what the candidate has."""
+        plain = ((plain_name(name), it) for name, it in named)
+        start = self._prefix
+        return {name.removeprefix(start): it for name, it in plain if name.startswith(start) or not name}
+
     def _pair_tensor(self, name: str, theirs: Tensor, named: dict[str, Tensor]) -> None:
         """A module that the candidate has wrapped holds it under another name."""
         ours = self.own_tensors.get(name)
         if ours is None:
-            start = f"{owner_of(name)}." if "." in name else ""
-            inside = (it for key, it in self.own_tensors.items() if key.startswith(start))
+            inside = (it for key, it in self.own_tensors.items() if is_inside(key, owner_of(name)))
             taken = {id(it) for key, it in self.own_tensors.items() if key in named}
             taken |= set(map(id, self.tensors.values()))
             ours = next((it for it in inside if id(it) not in taken and _is_cast(it, theirs)), None)
@@ -108,7 +107,7 @@ class Pairing:
             for name, count in counts[1].items()
             if count == counts[0][name]
             and all(Call(name, i) in alike for i in range(count))
-            and not any(name == it or name.startswith(f"{it}.") for it in self.fused)
+            and not any(name == it or is_inside(name, it) for it in self.fused)
         }
 
 

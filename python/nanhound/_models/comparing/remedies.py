@@ -12,11 +12,11 @@ from ..._arrays import dtype_name
 from ..._trees import leaves, rebuilt
 from .. import running
 from ..running import Tensor
-from .pairing import Pairing
+from .pairing import Pairing, is_inside
 from .results import Comparison, Remedy
 
 _COUNTS = (1, 4)
-_WORTHWHILE = 0.8  # of the difference, the most that may be left
+_LEAST_GAIN = 0.15  # of the whole difference
 
 
 @contextmanager
@@ -73,13 +73,14 @@ def find_remedy(
     modules are named only if they help much more."""
     ranked = [it.name for it in comparison.ranking if it.name]
     best, least = None, comparison.difference or 0
+    gain = _LEAST_GAIN * least
     for count in _COUNTS:
         top = ranked[:count]
-        names = [name for name in top if not any(name.startswith(f"{it}.") for it in top)]
+        names = [name for name in top if not any(is_inside(name, it) for it in top)]
         try:
             left = _difference_with(names, pairing, dtype, last, difference)
         except (RuntimeError, TypeError, ValueError):  # some module takes no such dtype
             continue
-        if left < _WORTHWHILE * least:
+        if left < least - gain:
             best, least = Remedy(names, dtype_name(torch.empty(0, dtype=dtype)), left), left
     return best

@@ -25,6 +25,7 @@ class Trace(Boundaries):
         self.values: dict[Boundary, Spooled] = {}
         self.gradients: dict[Boundary, Spooled | None] = {}  # None if one was needed and not made
         self.parameters: dict[str, Spooled | None] = {}  # their gradients
+        self.buffers: dict[str, Spooled] = {}  # after the run
         self.main = ""  # the name of the result that errors are measured in
         self.spool = spool
 

@@ -172,6 +172,16 @@ def _max_pool_backward(op: Op, it: Named) -> Tensor:
     return zeros.scatter_add(-1, it["indices"].flatten(-rank), it["grad_output"].flatten(-rank))
 
 
+def _nll_loss_backward(op: Op, it: Named) -> Any:
+    """By a comparison, since a scatter into all the scores is slow to judge."""
+    x, labels = it["self"], it["target"]
+    if x.ndim != 2 or it["weight"] is not None:
+        return decomposition_table[op](*it.values())
+    slopes = -it["grad_output"] / it["total_weight"] if it["reduction"] == 1 else -it["grad_output"]
+    columns = torch.where(labels == it["ignore_index"], -1, labels)[:, None]
+    return torch.where(torch.arange(x.shape[1], device=x.device) == columns, slopes[..., None], 0)
+
+
 def _multi_margin_loss_backward(op: Op, it: Named) -> Any:
     loss = decomposition_table[aten.multi_margin_loss.default]
     settings = [it[name] for name in ("target", "p", "margin", "weight", "reduction")]
@@ -372,6 +382,7 @@ _REWRITES: dict[str, Callable[[Op, Named], Any]] = {
     "adaptive_max_pool2d_backward": _max_pool_backward,
     "adaptive_max_pool3d_backward": _max_pool_backward,
     "max_pool3d_with_indices_backward": _max_pool_backward,
+    "nll_loss_backward": _nll_loss_backward,
     "multi_margin_loss_backward": _multi_margin_loss_backward,
     "multilabel_margin_loss_forward": _multilabel_margin_loss,
     "multilabel_margin_loss_backward": _multilabel_margin_loss_backward,

@@ -9,7 +9,6 @@ may return a view, as `to` does, would hide its result altogether.
 from __future__ import annotations
 
 import functools
-import sys
 from typing import Any
 
 import torch
