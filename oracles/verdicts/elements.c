@@ -47,16 +47,18 @@ static void rule(nh_ruling *out, nh_verdict verdict, nh_reason reason)
 }
 
 /* A value that only an envelope too wide lets in is no divergence, unless something else names it.
- */
-static void judge_legal(nh_ruling *out, const nh_span *span, long double got, long double reference,
-                        bool wrong_sign)
+ * Nothing names a number where a region may give any number. */
+static void judge_legal(nh_ruling *out, const nh_step *step, const nh_span *span, long double got,
+                        long double reference, bool wrong_sign)
 {
     const bool is_same = got == reference || (isnan(got) && isnan(reference));
     const nh_allowance allowance = nh_envelope_allowance(&out->envelope, span, got);
     const bool diverges = (!same_class(got, reference) && allowance != NH_BY_CHOICE) ||
                           (!is_same && nh_allowances[span->allowance].always_diverges);
-    if (out->envelope.inconclusive && !is_same &&
-        (!diverges || (!isnan(reference) && allowance == NH_BY_ROUNDING)))
+    const bool is_any_number =
+        step->body && diverges && isfinite(got) && isinf(span->low) && isinf(span->high);
+    if (is_any_number || (out->envelope.inconclusive && !is_same &&
+                          (!diverges || (!isnan(reference) && allowance == NH_BY_ROUNDING))))
         rule(out, NH_VERDICT_INCONCLUSIVE, nh_too_wide);
     else if (wrong_sign || diverges)
         rule(out, NH_VERDICT_DIVERGENCE,
@@ -100,7 +102,7 @@ void nh_judge_element(nh_ruling *out, const nh_subject *subject, nh_enveloper *e
     } else if (!is_same && !nh_envelope_is_usual(envelope, got)) {
         rule(out, NH_VERDICT_SUSPECT, nh_unusual_error);
     } else {
-        judge_legal(out, span, got, reference, wrong_sign);
+        judge_legal(out, step, span, got, reference, wrong_sign);
     }
     if (out->verdict >= NH_VERDICT_SUSPECT)
         out->error_size = nh_error_size_within(envelope, step->dtype, got, reference);

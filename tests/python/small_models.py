@@ -86,9 +86,21 @@ def summed_in_bf16(layer, x):
 FAULTS = {
     "an activation": ("blocks.1.mlp.1", "forward", lambda _: lambda x: x * (1.702 * x).sigmoid()),
     "an eps": ("blocks.0.norm2", "eps", lambda _: 0.1),
-    "a scale": ("blocks.1.mlp.0", "forward", lambda it: lambda x: F.linear(x, it.weight, it.bias) * 1.02),
-    "a mask": ("blocks.1.attention", "mix", lambda _: lambda *qkv: fused_attention(*qkv, is_causal=False)),
-    "a tail": ("blocks.0.mlp.2", "forward", lambda it: lambda x: F.linear(x[..., :-1], it.weight[:, :-1], it.bias)),
+    "a scale": (
+        "blocks.1.mlp.0",
+        "forward",
+        lambda it: lambda x: F.linear(x, it.weight, it.bias) * 1.02,
+    ),
+    "a mask": (
+        "blocks.1.attention",
+        "mix",
+        lambda _: lambda *qkv: fused_attention(*qkv, is_causal=False),
+    ),
+    "a tail": (
+        "blocks.0.mlp.2",
+        "forward",
+        lambda it: lambda x: F.linear(x[..., :-1], it.weight[:, :-1], it.bias),
+    ),
     "an accumulator": ("blocks.0.mlp.2", "forward", lambda it: lambda x: summed_in_bf16(it, x)),
     "a backward pass": ("blocks.1.mlp.1", "forward", lambda _: WrongSlope.apply),
 }

@@ -110,25 +110,43 @@ class Wrong(Case):
             with self.assertRaisesRegex(NumericalError, "gelu is wrong for float32.1, 1, 1."):
                 runpy.run_path(str(error.case))
         runpy.run_path(str(error.case))
-        self.assertEqual((error.root.op, error.root.place.module), ("gelu", "blocks.0.mlp.1 (GELU)"))
+        self.assertEqual(
+            (error.root.op, error.root.place.module), ("gelu", "blocks.0.mlp.1 (GELU)")
+        )
         self.assertRegex(error.root.place.line, r"small_models.py:\d+")
         self.assertIn("gelu", error.report.read_text())
 
     def test_the_backward_pass_and_the_optimiser(self):
         for op, kernel, phase, module in (
-            ("gelu_backward", lambda g, x, approximate="": g * (x > 0), "backward", "blocks.0.mlp.1 (GELU)"),
-            ("lerp_.Scalar", lambda x, end, weight: x.add_(end - x, alpha=weight * 1.001), "optimiser", ""),
+            (
+                "gelu_backward",
+                lambda g, x, approximate="": g * (x > 0),
+                "backward",
+                "blocks.0.mlp.1 (GELU)",
+            ),
+            (
+                "lerp_.Scalar",
+                lambda x, end, weight: x.add_(end - x, alpha=weight * 1.001),
+                "optimiser",
+                "",
+            ),
         ):
-            with replaced(op, kernel), self.assertRaises(NumericalError) as caught, audit(self.model):
+            with (
+                replaced(op, kernel),
+                self.assertRaises(NumericalError) as caught,
+                audit(self.model),
+            ):
                 train(self.model, self.tokens, torch.optim.Adam)
             root = caught.exception.root
-            self.assertEqual((root.op, root.place.phase, root.place.module), (op.split(".")[0], phase, module))
+            self.assertEqual(
+                (root.op, root.place.phase, root.place.module), (op.split(".")[0], phase, module)
+            )
 
     def test_logging_goes_on_and_tells_each_error_once(self):
-        with replaced("gelu", gelu_by_tanh), self.assertLogs("nanhound") as logs:
-            with audit(self.model, on_error="log", out="elsewhere") as errors:
-                for _ in range(2):
-                    self.model(self.tokens)
+        block = audit(self.model, on_error="log", out="elsewhere")
+        with replaced("gelu", gelu_by_tanh), self.assertLogs("nanhound") as logs, block as errors:
+            for _ in range(2):
+                self.model(self.tokens)
         self.assertEqual((len(errors), len(logs.output)), (1, 1))
         self.assertEqual(errors[0].case.parents[1].name, "elsewhere")
         self.assertIn("2 are wrong", str(errors))

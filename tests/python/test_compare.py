@@ -34,7 +34,12 @@ class Case(InFolder):
 @needs("torch")
 class OnlyRounding(Case):
     def test_each_dtype_on_either_side(self):
-        for ours, theirs in ("float32", "float32"), ("bfloat16", "float32"), ("float16", "float32"), ("float32", "float64"):
+        for ours, theirs in (
+            ("float32", "float32"),
+            ("bfloat16", "float32"),
+            ("float16", "float32"),
+            ("float32", "float64"),
+        ):
             with self.subTest(ours=ours, theirs=theirs):
                 models = (copy_in(self.model, getattr(torch, it)) for it in (ours, theirs))
                 self.assert_found(compare(*models, (self.tokens,)))
@@ -74,7 +79,10 @@ class OnlyRounding(Case):
         self.assert_found(compare(copy_in(model, torch.bfloat16), model, (x,)))
         model(x)
         folded = copy.deepcopy(model.eval())
-        folded.conv, folded.norm = nn.utils.fuse_conv_bn_eval(folded.conv, folded.norm), nn.Identity()
+        folded.conv, folded.norm = (
+            nn.utils.fuse_conv_bn_eval(folded.conv, folded.norm),
+            nn.Identity(),
+        )
         with torch.inference_mode():
             self.assert_found(compare(folded, model, (x,)))
             folded.conv.weight[0] *= 1.01
@@ -82,7 +90,9 @@ class OnlyRounding(Case):
 
     def test_a_choice_near_a_tie_is_the_candidates(self):
         router = module_of(lambda self, x: self.scores(x).argmax(-1), scores=nn.Linear(8, 64))
-        model = module_of(lambda self, x: self.table(self.router(x)), router=router, table=nn.Embedding(64, 8))
+        model = module_of(
+            lambda self, x: self.table(self.router(x)), router=router, table=nn.Embedding(64, 8)
+        )
         with torch.no_grad():
             comparison = compare(copy_in(model, torch.bfloat16), model, (torch.randn(2000, 8),))
         self.assert_found(comparison)
@@ -102,7 +112,10 @@ class OnlyRounding(Case):
     def test_nothing_of_the_users_changes(self):
         model, x = nn.Sequential(nn.Linear(4, 4), nn.BatchNorm1d(4)), torch.randn(8, 4)
         candidate = copy_in(model, torch.bfloat16)
-        before = copy.deepcopy([it.state_dict() for it in (model, candidate)]), torch.get_rng_state()
+        before = (
+            copy.deepcopy([it.state_dict() for it in (model, candidate)]),
+            torch.get_rng_state(),
+        )
         parameters = list(model.parameters())
         compare(candidate, model, (x.requires_grad_(),))
         after = [it.state_dict() for it in (model, candidate)], torch.get_rng_state()
@@ -142,7 +155,10 @@ class Wrong(Case):
         self.assertIn("blocks.1.norm1.weight has other values", str(comparison))
 
     def test_a_gradient_that_is_missing(self):
-        for cut in lambda it, x: F.linear(x.detach(), it.weight, it.bias), lambda it, x: F.linear(x, it.weight, it.bias.detach()):
+        for cut in (
+            lambda it, x: F.linear(x.detach(), it.weight, it.bias),
+            lambda it, x: F.linear(x, it.weight, it.bias.detach()),
+        ):
             candidate = copy.deepcopy(self.model)
             layer = candidate.blocks[0].mlp[2]
             layer.forward = cut.__get__(layer)
@@ -177,6 +193,10 @@ class Wrong(Case):
 
 @needs("torch")
 class Compiled(Case):
+    def setUp(self):
+        super().setUp()
+        torch.compiler.reset()
+
     def test_a_right_compiler(self):
         for dtype in torch.float32, torch.bfloat16:
             candidate = torch.compile(copy_in(self.model, dtype), backend="aot_eager")
@@ -199,6 +219,17 @@ class Compiled(Case):
         comparison = compare(torch.compile(self.model, backend=backend), self.model, (self.tokens,))
         self.assert_found(comparison, ["blocks.0.mlp.1", "blocks.1.mlp.1"])
         self.assertIn("only when it is compiled", str(comparison))
+
+    def test_one_that_needs_two_modules_is_put_in_their_parent(self):
+        def backend(graph, _):
+            for node in graph.graph.nodes:
+                if node.target is F.gelu and node.args[0].target is F.linear:
+                    node.kwargs = {"approximate": "tanh"}
+            graph.recompile()
+            return graph
+
+        comparison = compare(torch.compile(self.model, backend=backend), self.model, (self.tokens,))
+        self.assert_found(comparison, ["blocks.0.mlp", "blocks.1.mlp"])
 
 
 @needs("torch")

@@ -40,7 +40,10 @@ class Headroom(unittest.TestCase):
         wide = function(lambda x: (x * x.float().square().mean().rsqrt()).to(x.dtype))
         for dtype in torch.float32, torch.bfloat16, torch.float16:
             x = torch.full([4], 256.0, dtype=dtype)
-            margins = [headroom(nn.Sequential(scaling(2), it).to(dtype), (x,))[0].margin for it in (narrow, wide)]
+            margins = [
+                headroom(nn.Sequential(scaling(2), it).to(dtype), (x,))[0].margin
+                for it in (narrow, wide)
+            ]
             self.assertEqual(margins, [65504 / 512**2, 65504 / 512], dtype)
 
     def test_a_mask_is_no_overflow(self):

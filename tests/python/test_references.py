@@ -100,6 +100,30 @@ class Meaning(References):
         gradient = torch.func.grad(lambda x: x.logsumexp(1).sum())
         self.assert_sharp(self.x.softmax(1), gradient, self.x)
 
+    def test_rows_without_a_key_leave_a_deep_result_sharp(self):
+        x, w = torch.randn(1, 2, 8, 16), torch.randn(16, 16)
+        mask = torch.ones(8, 8, dtype=torch.bool).tril(-3)
+
+        def layers(attend, x):
+            for _ in range(4):
+                x = x + attend(F.layer_norm(x, [16]) @ w) @ w
+                x = x + F.gelu(F.layer_norm(x, [16]) @ w) @ w
+            return x
+
+        def with_zeros(x):
+            return F.scaled_dot_product_attention(x, x, x, mask)
+
+        def with_nans(x):
+            return (x @ x.mT / 4).masked_fill(~mask, -torch.inf).softmax(-1) @ x
+
+        for given in x, x[0]:
+            got = layers(with_zeros, given)
+            self.assertLess(assert_correct(got, layers, with_zeros, given).resolution, 1e-4)
+            with self.assertRaisesRegex(AssertionError, "violation|suspect"):
+                assert_correct(got * 1.001, layers, with_zeros, given)
+        with self.assertRaisesRegex(AssertionError, "inconclusive"):
+            assert_correct(got, layers, with_nans, given)
+
     def test_a_result_that_reads_no_tensor(self):
         self.assert_sharp((torch.arange(9) / 7).cos(), lambda: (torch.arange(9) / 7).cos())
 

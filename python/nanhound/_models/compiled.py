@@ -7,9 +7,17 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 from unittest import mock
 
+import torch
+
+_MOST_GRAPHS = 10_000  # past its own limit, the compiler would run a function eagerly
+
+
+def is_wrapper(module: Any) -> bool:
+    return "_orig_mod" in module._modules
+
 
 def is_compiled(module: Any) -> bool:
-    return "_orig_mod" in module._modules or module._compiled_call_impl is not None
+    return is_wrapper(module) or module._compiled_call_impl is not None
 
 
 def plain_name(name: str) -> str:
@@ -22,18 +30,23 @@ def uncompiled(model: Any) -> Iterator[None]:
     with ExitStack() as stack:
         for module in filter(is_compiled, model.modules()):
             members = vars(module)
-            name = "forward" if "_orig_mod" in module._modules else "_compiled_call_impl"
+            name = "forward" if is_wrapper(module) else "_compiled_call_impl"
             stack.callback(members.__setitem__, name, members[name])
             members[name] = module._modules.get("_orig_mod")
         yield
 
 
+def _calling(function: Any) -> Any:
+    """The compiler skips a function of PyTorch's own, unless another calls it."""
+    return lambda *args, **kwargs: function(*args, **kwargs)
+
+
 @contextmanager
-def compiled_like(wrapper: Any, modules: list[Any]) -> Iterator[bool]:
-    """Meanwhile each is compiled by itself, with the wrapper's options. Yields whether any is. A
-    module that was compiled in place does not keep its options."""
-    compile_function = vars(wrapper).get("dynamo_ctx")
-    with ExitStack() as stack:
-        for module in modules if compile_function else ():
-            stack.enter_context(mock.patch.object(module, "forward", compile_function(module.forward)))
-        yield bool(modules and compile_function)
+def compiled_like(wrapper: Any, modules: list[Any]) -> Iterator[None]:
+    """Meanwhile each is compiled by itself, with the wrapper's options."""
+    limits = dict.fromkeys(("cache_size_limit", "accumulated_cache_size_limit"), _MOST_GRAPHS)
+    with torch._dynamo.config.patch(limits), ExitStack() as stack:
+        for it in modules:
+            forward = wrapper.dynamo_ctx(_calling(it.forward))
+            stack.enter_context(mock.patch.object(it, "forward", forward))
+        yield

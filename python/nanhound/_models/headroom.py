@@ -202,7 +202,9 @@ def measure_headroom(model: Any, arguments: Arguments, dtype: Any) -> Headroom:
 
     with uncompiled(model), Progress("results measured") as progress:
         if is_wide_model:
-            with suppress(RuntimeError):  # it cannot run in bf16, and the steps after that all count
+            with suppress(
+                RuntimeError
+            ):  # it cannot run in bf16, and the steps after that all count
                 _run(model, arguments, to_bf16, in_bf16)
             given = _run(model, arguments, {}, in_f32)
         else:

@@ -51,7 +51,7 @@ def standing_in(model: Any, change: Callable[[str, Tensor], Tensor]) -> Iterator
     are. A buffer is a copy, since a model may write to it."""
     news = {id(it): change(name, it) for name, it in tensors_of(model).items()}
     for it in model.buffers():
-        news[id(it)] = news[id(it)].clone() if news[id(it)] is it else news[id(it)]
+        news[id(it)] = news[id(it)].clone()
     tables = [(it, dict(it)) for own in model.modules() for it in (own._parameters, own._buffers)]
     devices = {it.device for it in news.values() if it.is_cuda}
     try:

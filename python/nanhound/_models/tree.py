@@ -11,10 +11,12 @@ from typing import NamedTuple
 
 _STYLE = """
 .nanhound { --bad: #d54a00; --warn: #b58500; --good: #1d9470; --mark: #4a86c0; --rule: #8884;
-  max-width: 1100px; margin: 0 auto; font: 14px/1.5 system-ui, sans-serif; overflow-wrap: anywhere; }
+  max-width: 1100px; margin: 0 auto; font: 14px/1.5 system-ui, sans-serif;
+  overflow-wrap: anywhere; }
 .nanhound header { padding: 2px 14px; border-left: 4px solid var(--tone); }
 .nanhound h2 { margin: .3em 0; font-size: 19px; }
-.nanhound pre { margin: .4em 0; background: none; font: 12.5px/1.5 monospace; white-space: pre-wrap; }
+.nanhound pre { margin: .4em 0; background: none; font: 12.5px/1.5 monospace;
+  white-space: pre-wrap; }
 .nanhound figure { margin: 18px 0; }
 .nanhound svg { width: 100%; font-size: 11px; fill: currentColor; }
 .nanhound line { stroke: var(--rule); }
@@ -78,7 +80,9 @@ def _tree(rows: list[Row]) -> _Node:
 
 def _branch(label: str, node: _Node, columns: list[Column], depth: int) -> Iterator[str]:
     row = node.row or Row(label, "", [None] * len(columns))
-    name = f"<code>{escape(label)}</code> <small>{escape(row.kind)}</small> <b>{escape(row.note)}</b>"
+    name = (
+        f"<code>{escape(label)}</code> <small>{escape(row.kind)}</small> <b>{escape(row.note)}</b>"
+    )
     cells = ("" if it is None else format(it, own.form) for it, own in zip(row.values, columns))
     content = "".join(f"<span>{it}</span>" for it in (name, *cells))
     attributes = f'class="row {row.tone}" style="--depth: {depth}"'

@@ -78,7 +78,9 @@ class Auditor(OpMode):
 def _signature(call: Call) -> str:
     tensors = call.tensors()
     types = ", ".join(f"{dtype_name(it)}{list(it.shape)}" for it in tensors[:6])
-    return f"{types}{', ...' * (len(tensors) > 6)} on {tensors[0].device}" if tensors else "no tensor"
+    return (
+        f"{types}{', ...' * (len(tensors) > 6)} on {tensors[0].device}" if tensors else "no tensor"
+    )
 
 
 def _details(judged: Judged) -> list[str]:

@@ -68,7 +68,9 @@ def run_and_judge(call: Call) -> Judged:
             _judge(name, got, expected, judged)
     except (ValueError, TypeError, RuntimeError, MemoryError) as trouble:
         is_lacking = "nanhound lacks" in str(trouble)
-        judged.unjudged = "nanhound lacks this op" if is_lacking else str(trouble).partition("\n")[0]
+        judged.unjudged = (
+            "nanhound lacks this op" if is_lacking else str(trouble).partition("\n")[0]
+        )
     return judged
 
 

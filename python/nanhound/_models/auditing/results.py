@@ -14,7 +14,9 @@ from ..tree import Column, Row
 from .calls import Judged
 
 _MOST_LISTED = 8
-_COMPILED = "kernels that torch.compile generates are no ops, and were not seen; compare judges them"
+_COMPILED = (
+    "kernels that torch.compile generates are no ops, and were not seen; compare judges them"
+)
 
 
 @dataclass
@@ -30,7 +32,7 @@ class Tally:
 
 
 class Audit(Report, list[NumericalError]):
-    """The distinct errors, and counts of the ops. `unjudged` and `allowed` count by op and reason."""
+    """The distinct errors, and counts of the ops. Two of those are by op and reason."""
 
     def __init__(self) -> None:
         super().__init__()

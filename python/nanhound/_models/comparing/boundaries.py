@@ -39,8 +39,8 @@ class _Crossing(torch.autograd.Function):  # type: ignore[misc]
 
 
 class Boundaries:
-    """Calls `cross` for each tensor, and `cross_back` for its gradient. Each module gets a tensor of
-    its own, so a gradient there is of that module's use alone."""
+    """Calls `cross` for each tensor, and `cross_back` for its gradient. Each module gets a tensor
+    of its own, so a gradient there is of that module's use alone."""
 
     def __init__(self, modules: dict[str, Any]) -> None:
         self.anchor = torch.zeros((), requires_grad=True)  # its gradient needs all the others

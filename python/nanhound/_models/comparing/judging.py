@@ -16,7 +16,7 @@ import torch
 
 from ..._arrays import dtype_name
 from ..._recording.formula import Narrowing
-from ..._recording.judging import Expected, Failure, narrowest
+from ..._recording.judging import Expected, narrowest
 from ..._recording.pytorch import expectation_of, recording
 from ..._recording.pytorch.memory import fills_storage
 from ..._recording.values import CAST, PRECISIONS, Value, is_wider, operand
@@ -36,7 +36,12 @@ from .traces import Trace, floats_of
 
 class Judge(Boundaries):
     def __init__(
-        self, pairing: Pairing, ours: Trace, theirs: Trace, modules: dict[str, Module], contract: str
+        self,
+        pairing: Pairing,
+        ours: Trace,
+        theirs: Trace,
+        modules: dict[str, Module],
+        contract: str,
     ) -> None:
         """`modules` has those that are paired, and takes what is found."""
         super().__init__({name: pairing.references[name] for name in modules})
@@ -78,7 +83,9 @@ class Judge(Boundaries):
         for name, it in sources.items():
             it.register_hook(functools.partial(self._judge_parameter, name))
         with self._paused():
-            zeros = list(map(torch.zeros_like, ends))  # the first boundary puts the candidate's there
+            zeros = list(
+                map(torch.zeros_like, ends)
+            )  # the first boundary puts the candidate's there
         if ends:
             torch.autograd.grad(ends, [self.anchor, *sources.values()], zeros, allow_unused=True)
 
@@ -185,14 +192,22 @@ class Judge(Boundaries):
         return dtypes
 
     def _judge(
-        self, maker: Call, name: str, got: Tensor, own: Tensor, place: Any, is_gradient: bool = False
+        self,
+        maker: Call,
+        name: str,
+        got: Tensor,
+        own: Tensor,
+        place: Any,
+        is_gradient: bool = False,
     ) -> None:
         """`place` has the candidate's device."""
         module = self._found[maker.module]
         expected = expectation_of(own, self._recorder)._replace(is_gradient=is_gradient)
         assert expected.value
-        is_passed_on = expected.value.array is not None and have_same_bits(expected.value.array, got)
-        if is_passed_on or maker.module in self._unrecorded:
+        is_passed_on = expected.value.array is not None and have_same_bits(
+            expected.value.array, got
+        )
+        if is_passed_on or module.failures or maker.module in self._unrecorded:
             return
         if got.is_floating_point():
             own = own.detach().cpu()
@@ -204,7 +219,9 @@ class Judge(Boundaries):
         expected = _in_dtype(expected, dtype_name(got), narrowing)
         is_gpu = place.device.type == "cuda"
         try:
-            outcome = contracts.judge(name, got, expected, narrowing, is_gpu, self._contract).outcome
+            outcome = contracts.judge(
+                name, got, expected, narrowing, is_gpu, self._contract
+            ).outcome
         except (ValueError, TypeError, MemoryError) as trouble:
             module.unjudged = module.unjudged or str(trouble)
             return
@@ -269,5 +286,3 @@ def _in_dtype(expected: Expected, dtype: str, narrowing: Narrowing) -> Expected:
     if dtype == value.dtype or (dtype == narrowing.dtype and is_wider(value.dtype, dtype)):
         return expected
     return expected._replace(value=Value(CAST, [value], dtype, value.op, value.line))
-
-

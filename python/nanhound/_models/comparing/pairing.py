@@ -60,7 +60,9 @@ class Pairing:
         """Of what the candidate has."""
         plain = ((plain_name(name), it) for name, it in named)
         start = self._prefix
-        return {name.removeprefix(start): it for name, it in plain if name.startswith(start) or not name}
+        return {
+            name.removeprefix(start): it for name, it in plain if name.startswith(start) or not name
+        }
 
     def _pair_tensor(self, name: str, theirs: Tensor, named: dict[str, Tensor]) -> None:
         """A module that the candidate has wrapped holds it under another name."""

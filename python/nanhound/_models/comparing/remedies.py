@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import torch
 
-from ..._arrays import dtype_name
 from ..._trees import leaves, rebuilt
+from ..._verifying.placement import have_same_bits
 from .. import running
 from ..running import Tensor
-from .pairing import Pairing, is_inside
+from .pairing import is_inside
 from .results import Comparison, Remedy
+from .runs import Runs
+from .traces import Trace
 
 _COUNTS = (1, 4)
 _LEAST_GAIN = 0.15  # of the whole difference
@@ -48,39 +50,47 @@ def _widened(module: Any, dtype: Any, is_last: bool) -> Iterator[None]:
         yield
 
 
-def _difference_with(
-    names: list[str], pairing: Pairing, dtype: Any, last: str, difference: Callable[[], float]
-) -> float:
+def _difference_with(names: list[str], runs: Runs, dtype: Any, last: str) -> float:
+    pairing = runs.pairing
     theirs = running.tensors_of(pairing.references[""])
     originals = {id(pairing.tensors[name]): theirs.get(name) for name in pairing.rounded}
 
     def wide(_: str, it: Tensor) -> Tensor:
         original = originals.get(id(it))
         source = it if original is None else original
-        return source.detach().to(it.device, dtype, copy=True) if running.is_float(it) else it
+        return source.detach().to(it.device, dtype) if running.is_float(it) else it
 
     with ExitStack() as stack:
         for name in names:
             stack.enter_context(running.standing_in(pairing.candidates[name], wide))
             stack.enter_context(_widened(pairing.candidates[name], dtype, name == last))
-        return difference()
+        return runs.difference_now()
 
 
-def find_remedy(
-    comparison: Comparison, pairing: Pairing, dtype: Any, last: str, difference: Callable[[], float]
-) -> Remedy | None:
-    """`difference` runs the candidate, and `last` is the module that makes its main result. More
-    modules are named only if they help much more."""
-    ranked = [it.name for it in comparison.ranking if it.name]
+def _maker_of_main(runs: Runs, ours: Trace) -> str:
+    main = runs.spool.get(ours.results()[runs.theirs.main])
+    return next(
+        key.call.module
+        for key, it in ours.values.items()
+        if key.is_result
+        and it.like.shape == main.shape
+        and have_same_bits(runs.spool.get(it), main)
+    )
+
+
+def find_remedy(comparison: Comparison, runs: Runs, ours: Trace) -> Remedy | None:
+    """More modules are named only if they help much more."""
+    dtype = torch.promote_types(runs.dtype or torch.float32, torch.float32)
+    ranked, last = [it.name for it in comparison.ranking if it.name], _maker_of_main(runs, ours)
     best, least = None, comparison.difference or 0
     gain = _LEAST_GAIN * least
     for count in _COUNTS:
         top = ranked[:count]
         names = [name for name in top if not any(is_inside(name, it) for it in top)]
         try:
-            left = _difference_with(names, pairing, dtype, last, difference)
+            left = _difference_with(names, runs, dtype, last)
         except (RuntimeError, TypeError, ValueError):  # some module takes no such dtype
             continue
         if left < least - gain:
-            best, least = Remedy(names, dtype_name(torch.empty(0, dtype=dtype)), left), left
+            best, least = Remedy(names, str(dtype).removeprefix("torch."), left), left
     return best

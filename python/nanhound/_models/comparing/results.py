@@ -99,14 +99,17 @@ class Comparison(Report):
             "difference": self.difference,
             "remedy": self.remedy and self.remedy._asdict(),
             "modules": [
-                {key: getattr(it, key) for key in members} | {"failures": list(map(str, it.failures))}
+                {key: getattr(it, key) for key in members}
+                | {"failures": list(map(str, it.failures))}
                 for it in self.modules
             ],
         }
 
     def table(self) -> tuple[list[Column], list[Row]]:
         columns = [
-            Column("own error", ".1e", "The relative error that each module makes on its own inputs"),
+            Column(
+                "own error", ".1e", "The relative error that each module makes on its own inputs"
+            ),
             Column("error so far", ".1e", "The relative error of its result, with all before it"),
             Column("share", ".1%"),
             Column("resolution", ".1e"),

@@ -16,6 +16,8 @@ from ..running import Tensor, is_float
 from .boundaries import Boundaries, Boundary, Call
 from .spool import Spool, Spooled
 
+WHOLE = Call("", 0)
+
 
 class Trace(Boundaries):
     def __init__(self, modules: dict[str, Any], spool: Spool) -> None:
@@ -46,8 +48,13 @@ class Trace(Boundaries):
         self.gradients[boundary] = self.spool.put(gradient.to_dense())
         return gradient
 
-    def results_of(self, call: Call) -> dict[str, Spooled]:
-        return {key.name: it for key, it in self.values.items() if key[:2] == (call, True)}
+    def results(self) -> dict[str, Spooled]:
+        """Of the whole model."""
+        own = ((key.name, it) for key, it in self.values.items() if key[:2] == (WHOLE, True))
+        return {name: it for names, it in own for name in names.split(" = ")}
+
+    def has_halves(self) -> bool:
+        return any(dtype in ("float16", "bfloat16") for _, dtype in self.dtypes())
 
     def dtypes(self) -> Iterator[tuple[Call, str]]:
         return ((key.call, dtype_name(it.like)) for key, it in self.values.items())
@@ -59,7 +66,9 @@ class Trace(Boundaries):
 
         def pack(it: Tensor) -> Any:
             is_plain = it.layout == torch.strided and type(it) is torch.Tensor
-            return self.spool.put(it) if is_plain and it.untyped_storage()._cdata not in held else it
+            return (
+                self.spool.put(it) if is_plain and it.untyped_storage()._cdata not in held else it
+            )
 
         def unpack(it: Any) -> Tensor:
             return self.spool.restore(it) if isinstance(it, Spooled) else it

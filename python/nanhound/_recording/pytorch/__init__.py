@@ -14,7 +14,7 @@ from ..judging import Expected, is_array
 from ..values import Value
 from .memory import dtype_of
 from .recorder import Recorder
-from .statements import Writer
+from .statements import Writer, masked_rows
 
 _EXPORTS = ("numpy", "tolist", "__array__", "__dlpack__")
 _ATTENTION_PARAMETERS = ("query", "key", "value", "attn_mask", "dropout_p", "is_causal", "scale")
@@ -68,6 +68,9 @@ class _Functions(TorchFunctionMode):  # type: ignore[misc]
             named[it].dtype != result.dtype for it in ("query", "key", "value")
         ):
             return  # autocast has cast them, and the steps say so
+        with self._recorder.paused():
+            if masked_rows(named.get("attn_mask")) is not None:
+                return  # the steps say what those rows get
         writer = Writer(lambda it: memory.read(it) if torch.is_tensor(it) else None)
         spelt = ", ".join(f"{key}={writer.spell(it)}" for key, it in named.items())
         text, line = f"scaled_dot_product_attention({spelt})", self._recorder.line_here()

@@ -49,7 +49,7 @@ def open_form(
     if name in _OPEN and first.is_floating_point():
         text = _OPEN[name] if node or (first.requires_grad and "other" in fields) else ""
     elif name in ("_softmax", "_safe_softmax") and first.element_size() < 8 and first.numel():
-        text = _FOUND_AGAIN
+        text = _FOUND_AGAIN if fields.get("rows") is None else ""
     elif name == "threshold_backward":
         before = read(first)
         fields = fields | {"self": before.inputs[0] if before.op == "aten::relu" else before}

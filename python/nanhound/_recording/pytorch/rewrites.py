@@ -57,7 +57,8 @@ def _attention_backward(op: Op, it: Named) -> tuple[Tensor, ...]:
     if it["is_causal"]:
         rows, columns = (torch.arange(n, device=q.device) for n in scores.shape[-2:])
         scores = torch.where(columns <= rows[:, None], scores, -math.inf)
-    weights = scores.softmax(-1)
+    is_safe = bias is not None and hasattr(aten, "_safe_softmax")  # from PyTorch 2.5
+    weights = aten._safe_softmax(scores, -1) if is_safe else scores.softmax(-1)
     slopes = weights * (upstream @ v.mT - (upstream * out).sum(-1, keepdim=True))
     of_keys = slopes.mT @ q * scale, weights.mT @ upstream
     shared = (x.unflatten(-3, (-1, copies)).sum(-3) if copies > 1 else x for x in of_keys)

@@ -43,11 +43,31 @@ AS_GIVEN = "as given"
 _Texts = Union[str, tuple[str, ...]]
 
 
+def masked_rows(scores: Any, dim: int = -1) -> Tensor | None:
+    """Of scores or a mask, the rows in which nothing is left; None if there are none."""
+    if scores is None or scores.numel() == 0:
+        return None
+    rows = (~scores if scores.dtype == torch.bool else scores.isneginf()).all(dim, keepdim=True)
+    return rows if rows.any() else None
+
+
 def _attention(op: Op, fields: dict[str, Any]) -> _Texts:
-    mask = "".join(f"{{{it}}}, " for it in ("attn_mask", "attn_bias") if it in fields)
+    """The language's op may give NaNs for a row with no key, where PyTorch has chosen zeros."""
+    name = next((it for it in ("attn_mask", "attn_bias") if it in fields), "")
     is_grouped = fields["query"].shape[-3] != fields["key"].shape[-3]
     settings = f"scale={{scale}}, is_causal={{is_causal}}, enable_gqa={is_grouped}"
-    return (f"attention({{query}}, {{key}}, {{value}}, {mask}{settings})",)
+    text, mask = "attention({query}, {key}, {value}, %s)", f"{{{name}}}, " * bool(name)
+    rows = fields["rows"] = masked_rows(fields.get(name))
+    if rows is None or (fields["first"] * rows).any():
+        return (text % f"{mask}{settings}",)
+    return (f"where({{rows}}, 0, {text % f'where({{rows}}, 0, {{{name}}}), {settings}'})",)
+
+
+def _safe_softmax(op: Op, fields: dict[str, Any]) -> _Texts:
+    fields["rows"] = masked_rows(fields["self"], fields["dim"])
+    if fields["rows"] is None:
+        return "softmax({self}, {dim}, dtype={dtype})"
+    return "where({rows}, 0, softmax(where({rows}, 0, {self}), {dim}, dtype={dtype}))"
 
 
 def _upsampling(op: Op, fields: dict[str, Any]) -> _Texts:
@@ -84,8 +104,9 @@ def _embedding_bag(op: Op, fields: dict[str, Any]) -> _Texts:
 
 _FILLED = "full({shape}, {%s}, {dtype})"
 
-# Each field is an argument by its name in the schema, or the first result's shape or dtype. A name
-# may have its overload. Several texts are for the first results, and any others are lacking.
+# Each field is an argument by its name in the schema, or the first result's shape or dtype, or
+# one that a function here adds. A name may have its overload. Several texts are for the first
+# results, and any others are lacking.
 _TEXTS: dict[str, _Texts | Callable[[Op, dict[str, Any]], _Texts]] = {
     **{f"_scaled_dot_product_{it}": _attention for it in FUSED_ATTENTIONS},
     **dict.fromkeys(UPSAMPLINGS, _upsampling),
@@ -123,7 +144,7 @@ _TEXTS: dict[str, _Texts | Callable[[Op, dict[str, Any]], _Texts]] = {
     "log_sigmoid_forward": ("logsigmoid({self})",),
     "log_sigmoid_backward": "{grad_output} * sigmoid(-{self})",
     "_prelu_kernel": "where({self} > 0, {self}, {weight} * {self})",
-    "_safe_softmax": "softmax({self}, {dim}, dtype={dtype})",
+    "_safe_softmax": _safe_softmax,
     "var_mean": (
         "var({self}, {dim}, correction={correction}, keepdim={keepdim})",
         "mean({self}, {dim}, {keepdim})",
@@ -247,4 +268,8 @@ def texts_of(op: Op, fields: dict[str, Any]) -> _Texts | None:
 
 
 def fields_of(op: Op, args: tuple[Any, ...], kwargs: dict[str, Any], first: Tensor) -> Any:
-    return named_arguments(op, args, kwargs) | {"shape": first.shape, "dtype": first.dtype}
+    return named_arguments(op, args, kwargs) | {
+        "first": first,
+        "shape": first.shape,
+        "dtype": first.dtype,
+    }
