@@ -24,6 +24,10 @@ typedef struct {
     json_t *statuses, *histogram; /* counts, by key */
     json_t *first_to_part, *worst;
     struct {
+        json_t *first, *last;   /* of the tensors that have a relative error above 0 */
+        json_t *before, *after; /* the neighbours between which it grows most */
+    } growth;
+    struct {
         int64_t elements; /* on one side only */
         json_t *first;    /* the first tensor that has any */
     } classes[NH_COUNT(classes)];
@@ -55,6 +59,35 @@ static bool has_two_dtypes(const json_t *tensor)
                        nh_json_string(json_object_get(tensor, "type_b"), "dtype"));
 }
 
+static double relative_error(const json_t *tensor)
+{
+    return json_number_value(json_object_get(tensor, "relative_error"));
+}
+
+static double steepest_growth(const summary *all)
+{
+    const json_t *before = all->growth.before;
+    return before ? relative_error(all->growth.after) / relative_error(before) : 1;
+}
+
+static void keep(json_t **place, json_t *tensor)
+{
+    json_incref(tensor);
+    json_decref(*place);
+    *place = tensor;
+}
+
+static void follow_growth(summary *all, json_t *tensor)
+{
+    if (!all->growth.first) {
+        keep(&all->growth.first, tensor);
+    } else if (relative_error(tensor) > steepest_growth(all) * relative_error(all->growth.last)) {
+        keep(&all->growth.before, all->growth.last);
+        keep(&all->growth.after, tensor);
+    }
+    keep(&all->growth.last, tensor);
+}
+
 static void count_tensor(summary *all, json_t *tensor)
 {
     all->tensors++;
@@ -74,10 +107,10 @@ static void count_tensor(summary *all, json_t *tensor)
     json_object_foreach(json_object_get(ulps_of(tensor), "histogram"), bucket, count) {
         nh_json_add(all->histogram, bucket, json_integer_value(count));
     }
-    if (max_ulps(tensor) > max_ulps(all->worst)) {
-        json_decref(all->worst);
-        all->worst = json_incref(tensor);
-    }
+    if (max_ulps(tensor) > max_ulps(all->worst))
+        keep(&all->worst, tensor);
+    if (relative_error(tensor) > 0)
+        follow_growth(all, tensor);
 }
 
 static int64_t count_with(const summary *all, const char *status)
@@ -205,6 +238,27 @@ static void say_dtypes(const nh_console *console, const summary *all)
     nh_say(console, NH_PLAIN, "\n");
 }
 
+static void say_relative_error(const nh_console *console, const char *start, const json_t *tensor)
+{
+    nh_say(console, NH_PLAIN, "%s%.2g in %s", start, relative_error(tensor),
+           nh_element_phrase(tensor, NULL).text);
+}
+
+static void say_growth(const nh_console *console, const summary *all)
+{
+    if (!all->growth.first)
+        return;
+    say_relative_error(console, "  the relative error is ", all->growth.first);
+    if (all->growth.last != all->growth.first)
+        say_relative_error(console, ", and ", all->growth.last);
+    if (all->growth.after) {
+        nh_say(console, NH_PLAIN, "\n");
+        say_relative_error(console, "  it grows most from ", all->growth.before);
+        say_relative_error(console, " to ", all->growth.after);
+    }
+    nh_say(console, NH_PLAIN, "\n");
+}
+
 static void say_statuses(const nh_console *console, const json_t *diff, const summary *all)
 {
     static const char *const statuses[][2] = {
@@ -238,6 +292,7 @@ static void say_answer(const nh_console *console, const json_t *diff, const summ
         say_class(console, all, i);
     say_distances(console, all);
     say_dtypes(console, all);
+    say_growth(console, all);
 }
 
 /* clang-format off */
@@ -252,6 +307,7 @@ static const nh_column columns[] = {
     {"sign of 0",   true,  NH_PLAIN},
     {"max ULPs",    true,  NH_PLAIN},
     {"max |a - b|", true,  NH_PLAIN},
+    {"rel. error",  true,  NH_PLAIN},
 };
 /* clang-format on */
 
@@ -285,6 +341,7 @@ static nh_status add_row(nh_table *table, const json_t *tensor, nh_error *err)
         nh_count_cell(nh_json_integer(tensor, "zero_sign")),
         ulps_phrase(tensor),
         nh_value_phrase(has_gap ? gap : NULL, GAP_DIGITS),
+        nh_value_phrase(json_object_get(tensor, "relative_error"), GAP_DIGITS),
     };
     return nh_table_add(table, cells, note_on(tensor), err);
 }
@@ -321,6 +378,10 @@ static void release(void *state)
     json_decref(all->histogram);
     json_decref(all->first_to_part);
     json_decref(all->worst);
+    json_decref(all->growth.first);
+    json_decref(all->growth.last);
+    json_decref(all->growth.before);
+    json_decref(all->growth.after);
     for (int i = 0; i < NH_COUNT(classes); i++)
         json_decref(all->classes[i].first);
     nh_table_clear(&all->table);

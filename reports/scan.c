@@ -124,7 +124,7 @@ static void say_cast(const nh_console *console, const summary *all, int cast)
         nh_say(console, NH_PLAIN, ", in ");
         say_where(console, all, &loss->overflow, NULL);
     } else {
-        nh_say(console, NH_GOOD, "nothing would overflow");
+        nh_say(console, NH_GOOD, "no stored value would overflow");
     }
     if (loss->underflow.elements > 0)
         nh_say(console, NH_PLAIN, "; %s would become 0", nh_grouped(loss->underflow.elements).text);
@@ -151,6 +151,10 @@ static void say_answer(const nh_console *console, const json_t *scan, const summ
     }
     for (int i = 0; all->has_floats && i < NH_COUNT(casts); i++)
         say_cast(console, all, i);
+    if (all->has_floats)
+        nh_say(
+            console, NH_PLAIN,
+            "  that is of these values alone; nanhound.headroom tells of what a model computes\n");
 }
 
 /* clang-format off */

@@ -152,7 +152,7 @@ static bool add_counts(nh_comparison *comparison, const nh_blocks *a, const nh_b
     return true;
 }
 
-void nh_comparison_add(nh_comparison *comparison, nh_blocks *a, nh_blocks *b)
+static void add_differences(nh_comparison *comparison, nh_blocks *a, nh_blocks *b)
 {
     if (a->dtype == b->dtype &&
         memcmp(a->bytes, b->bytes, (size_t)(a->count * nh_dtypes[a->dtype].size)) == 0)
@@ -167,4 +167,37 @@ void nh_comparison_add(nh_comparison *comparison, nh_blocks *a, nh_blocks *b)
         compare_floats(comparison, a, b);
     else
         compare_integers(comparison, a, b);
+}
+
+static void add_squares(nh_comparison *comparison, nh_blocks *wider, nh_blocks *narrower)
+{
+    long double gaps = 0;
+    long double sizes = 0;
+    nh_blocks_widen(wider);
+    nh_blocks_widen(narrower);
+    for (int64_t i = 0; i < wider->count; i++) {
+        const long double value = wider->values[i].real;
+        const long double gap = value - narrower->values[i].real;
+        if (isfinite(gap)) {
+            gaps += gap * gap;
+            sizes += value * value;
+        }
+    }
+    comparison->gap_squares += gaps;
+    comparison->wider_squares += sizes;
+}
+
+void nh_comparison_add(nh_comparison *comparison, nh_blocks *a, nh_blocks *b)
+{
+    add_differences(comparison, a, b);
+    if (a->dtype != b->dtype && nh_is_float(a->dtype) && nh_is_float(b->dtype))
+        add_squares(comparison, a->dtype == comparison->unit ? b : a,
+                    a->dtype == comparison->unit ? a : b);
+}
+
+double nh_comparison_relative_error(const nh_comparison *comparison)
+{
+    return comparison->wider_squares > 0
+               ? (double)sqrtl(comparison->gap_squares / comparison->wider_squares)
+               : NAN;
 }

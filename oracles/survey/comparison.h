@@ -30,11 +30,17 @@ typedef struct {
     uint64_t max_ulps;
     nh_element_pair worst; /* the first at max_ulps, valid if that is not 0 */
     long double max_gap;   /* of |a - b| */
+    /* Between floats of two dtypes, over the pairs that are finite. */
+    long double gap_squares, wider_squares;
 } nh_comparison;
 
 nh_comparison nh_comparison_start(nh_dtype a, nh_dtype b);
 
 /* Takes the same block of each tensor. */
 void nh_comparison_add(nh_comparison *comparison, nh_blocks *a, nh_blocks *b);
+
+/* The length of a - b over that of the side with more bits. It is a NaN unless they are floats of
+ * two dtypes, and that side has a length. */
+double nh_comparison_relative_error(const nh_comparison *comparison);
 
 #endif

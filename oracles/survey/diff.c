@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include <inttypes.h>
 
 #include "oracles/survey/comparison.h"
@@ -89,6 +91,9 @@ static void record_comparison(json_t *tensor, const differ *diff, const nh_compa
     nh_json_add(tensor, "rounded", comparison->rounded);
     json_object_set_new(tensor, "max_abs",
                         nh_field_number(nh_is_float(comparison->unit), comparison->max_gap));
+    const double relative_error = nh_comparison_relative_error(comparison);
+    if (!isnan(relative_error))
+        json_object_set_new(tensor, "relative_error", nh_field_number(true, relative_error));
     json_object_set_new(tensor, "ulps", record_ulps(comparison, shape));
 }
 

@@ -39,6 +39,7 @@ nh_status nh_find_jumps(nh_jumps *out, const nh_trace *trace, const nh_step *com
         if (!nh_op_computes(nh_step_op(step)))
             continue;
         out->has_any |= (reads_error || step->args.has_open_ties) && jumps(step);
+        out->has_exp |= reads_error && nh_step_op(step)->map == &nh_map_exp;
         has_error[(step->target ? step->target->storage->index : i) - first] |=
             reads_error || rounds(step);
     }

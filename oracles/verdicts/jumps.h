@@ -7,6 +7,7 @@
 
 /* The jumps in a composite that read a rounded value. */
 typedef struct {
+    bool has_exp; /* of a value that has an error. Where that is large, it acts as a jump */
     bool has_any;
     bool *is_read; /* by inner step, from the first: one of them reads it */
 } nh_jumps;

@@ -22,11 +22,11 @@ if has_cuda
   gpu_tests += {'plugin': [command, 'fuzz', '-b', 'plugin:' + example_cuda.full_path(),
     '--runs', '2000', '--seed', '1', '--out', 'campaign']}
 endif
-foreach name : ['tensors', 'kernels', 'torch_backend', 'triton', 'verify', 'watch']
+foreach name : ['tensors', 'kernels', 'models', 'torch_backend', 'triton', 'verify', 'watch']
   gpu_tests += {name: [peer_python.full_path(), files('test_@0@.py'.format(name))]}
 endforeach
 
-foreach name : ['tensors', 'kernels', 'watch']
+foreach name : ['tensors', 'kernels', 'models', 'watch']
   test(name + '-on-host', peer_python,
     args: files('test_@0@.py'.format(name)),
     env: python_env + {'TEST_DEVICE': 'cpu'},

@@ -171,6 +171,30 @@ class ErrorsThatAgree(Seeded):
                 squares += before * (column - mean)
             assert_correct(squares / 511, "var(x, -1)", x=x)
 
+    def test_welfords_layer_norm_of_many_rows_of_one_ramp(self):
+        x = (
+            torch.linspace(-0.65082157, -0.25431046, 73 * 64, dtype=torch.float64)
+            .float()
+            .view(73, 64)
+        )
+        mean, squares = torch.zeros(2, 73, 1)
+        for count, column in enumerate(x.split(1, -1), 1):
+            before = column - mean
+            mean += before / count
+            squares += before * (column - mean)
+        assert_correct((x - mean) * (squares / 64).rsqrt(), "layer_norm(x, eps=0)", x=x)
+
+    def test_a_rounding_of_the_queries_may_choose_another_key(self):
+        """Each of the two largest scores moves by nearly the most that it can."""
+        q = torch.cat([torch.tensor([[736, 740, -2]]), torch.randn(15, 3) / 20]).bfloat16()
+        for width in 3, 64:
+            k, v = torch.zeros(120, 3).bfloat16(), torch.randn(120, width).bfloat16()
+            k[:2] = torch.tensor([[27.75, 1.578, 24.375], [0.422, 28.625, 1.1875]])
+            scores = (q.float() / 3**0.5).bfloat16().float() @ k.float().T
+            got = (scores.softmax(-1) @ v.float()).bfloat16()
+            self.assertTrue(torch.equal(got[0], v[1]))
+            assert_correct(got, "attention(q, k, v)", q=q, k=k, v=v)
+
     def test_equal_weights_that_are_narrowed_under_different_maxima(self):
         q, k, v = torch.zeros(1, 8), torch.zeros(64, 8), torch.zeros(64, 64)
         q[0, 0], k[0, 0], k[40, 0] = 1, 0.8, 2.3

@@ -97,6 +97,17 @@ class Diff(FolderTest):
         self.assertTrue(result.out.startswith("no difference beyond rounding\n"))
         self.assertIn("ULPs are those of the narrower; not counted: 1 element", result.out)
 
+    def test_across_dtypes_the_relative_error_and_its_growth(self):
+        a = {name: tensor("f32", [3, 4, NAN]) for name in "wxyz"}
+        offsets = {"w": 0, "x": 1 / 64, "y": 1 / 2, "z": 1}
+        b = {name: tensor("f16", [3, 4 + it, 1]) for name, it in offsets.items()}
+        for result, found in (self.diff(a, b), self.diff(b, a)):
+            for name, it in offsets.items():
+                self.assertAlmostEqual(found[name]["relative_error"], it / 5)
+            self.assertIn("the relative error is 0.0031 in x, and 0.2 in z\n", result.out)
+            self.assertIn("it grows most from 0.0031 in x to 0.1 in y\n", result.out)
+        self.assertNotIn("relative_error", self.diff(a, a)[1]["x"])
+
     def test_tensors_pair_by_name(self):
         a = {"gone": ONE, "both": ONE, "turned": tensor("f32", [1, 2], [1, 2])}
         b = {"turned": tensor("f32", [1, 2], [2, 1]), "new": ONE, "both": ONE}

@@ -214,7 +214,7 @@ class Scan(FolderTest):
         rows = [line for line in lines if line.startswith("layer")]
         self.assertEqual(list(found), names)
         self.assertEqual((len(rows), len({len(row) for row in rows})), (300, 1))
-        self.assertEqual(lines[-5:], lines[:5])
+        self.assertEqual(lines[-6:], lines[:6])
 
     def test_memory_does_not_grow_with_the_file(self):
         size = 256 << 20

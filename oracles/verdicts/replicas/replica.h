@@ -27,6 +27,7 @@ typedef struct {
     /* Of the means in the ideal run whose terms rise or fall steadily: the most that one could
      * drift if it were a running mean. */
     _Atomic double drift;
+    _Atomic(const nh_step *) first_ramp; /* of those means */
     int number;
 } nh_replica;
 

@@ -30,6 +30,10 @@
  * deviations, which no test fails. */
 enum { DEVIATIONS_IN_A_JUMP = 5 };
 
+/* A smooth step can act as a jump, as a softmax does whose scores are large. Then the largest
+ * amplified error is not about 8 times the largest of the others, but outside these multiples. */
+enum { LEAST_GROWTH = 3, MOST_GROWTH = 32 };
+
 /* A shorter line is judged well enough by its elements. */
 enum { SHORTEST_LINE = 8 };
 
@@ -38,6 +42,7 @@ typedef struct {
     int count, replicas;
     /* By element. The weights are one over the standard deviations, and 0 for one left out. */
     double *weights, *places, *ratios;
+    bool *jumps;
     double *moves; /* by replica and element: from the ideal, as if none were amplified */
 } scoring;
 
@@ -60,19 +65,22 @@ static bool is_amplified(const scoring *it, int r)
 
 /* Of one value in each replica, `stride` apart. Amplified errors can saturate, so the other
  * replicas are asked by themselves too. */
-static double deviation_of(const scoring *it, const double *values, ptrdiff_t stride)
+static double deviation_of(bool *jumps, const scoring *it, const double *values, ptrdiff_t stride)
 {
     double squares[2] = {0};
-    double largest = 0;
+    double largest[2] = {0};
     for (int r = 0; r < it->replicas; r++) {
         const double size = fabs(values[r * stride]);
-        squares[is_amplified(it, r)] += size * size;
-        largest = is_amplified(it, r) && size > largest ? size : largest;
+        const bool kind = is_amplified(it, r);
+        squares[kind] += size * size;
+        largest[kind] = size > largest[kind] ? size : largest[kind];
     }
     const double variance =
         (squares[0] + (squares[1] < squares[0] ? squares[0] : squares[1])) / it->replicas;
-    const double jump =
-        it->sample->may_jump ? largest * NH_AMPLIFICATION / DEVIATIONS_IN_A_JUMP : 0;
+    const double amplified = largest[1] * NH_AMPLIFICATION;
+    *jumps = it->sample->may_jump || amplified < LEAST_GROWTH * largest[0] ||
+             amplified > MOST_GROWTH * largest[0];
+    const double jump = *jumps ? amplified / DEVIATIONS_IN_A_JUMP : 0;
     return jump * jump > variance ? jump : sqrt(variance);
 }
 
@@ -102,7 +110,7 @@ static void weigh_elements(scoring *it)
             it->moves[first + i] = (sample->replicas[first + i] - sample->ideal[i]) * scale;
     }
     for (int i = 0; i < it->count; i++) {
-        const double deviation = deviation_of(it, it->moves + i, it->count);
+        const double deviation = deviation_of(&it->jumps[i], it, it->moves + i, it->count);
         if (!(deviation > 0x1p-500 && deviation < 0x1p500 && isfinite(sample->got[i]))) {
             for (int r = 0; r < it->replicas; r++)
                 it->moves[(ptrdiff_t)r * it->count + i] = 0;
@@ -182,12 +190,15 @@ static void test_elements(nh_scores *out, const scoring *it)
 {
     const double limit = student_limit(it->replicas, exponent_for(it, it->count));
     const double last_limit = student_limit(NH_MOST_REPLICAS, exponent_for(it, it->count));
+    int usual = 0;
     for (int i = 0; i < it->count; i++) {
+        usual += it->ratios[i] < 1;
         out->reaches[i] =
             it->weights[i] > 0 ? it->places[i] / 2 + last_limit * ALLOWANCE / it->weights[i] : NAN;
         if (it->weights[i] > 0 && (out->worst < 0 || it->ratios[i] > it->ratios[out->worst]))
             out->worst = i;
     }
+    out->are_most_usual = 2 * usual >= it->count;
     if (out->worst >= 0)
         note(out, NH_BY_ELEMENT, it->ratios[out->worst] / limit,
              it->ratios[out->worst] / last_limit);
@@ -254,7 +265,10 @@ static double score_of(double squares, double count, double norm, double eigenva
 static double squares_of_a_jump(const scoring *it, line at)
 {
     double most = 0;
-    for (int r = 0; it->sample->may_jump && r < it->replicas; r++)
+    int jumping = 0;
+    for (int n = 0; n < at.count; n++)
+        jumping += it->jumps[at.first + n * at.stride];
+    for (int r = 0; 2 * jumping > at.count && r < it->replicas; r++)
         most = is_amplified(it, r) ? fmax(most, product_of(it, at, r, r)) : most;
     return most * NH_AMPLIFICATION * NH_AMPLIFICATION;
 }
@@ -343,7 +357,9 @@ static void test_slope(nh_scores *out, const scoring *it, double *room)
     double slopes[NH_MOST_REPLICAS];
     for (int r = 0; r < it->replicas; r++)
         slopes[r] = slope_of(it, r, along, room);
-    const double deviation = ALLOWANCE * fmax(deviation_of(it, slopes, 1), sqrt(norm)) / norm;
+    bool jumps = false;
+    const double deviation =
+        ALLOWANCE * fmax(deviation_of(&jumps, it, slopes, 1), sqrt(norm)) / norm;
     const double last_limit = deviation * student_limit(NH_MOST_REPLICAS, exponent_for(it, 1));
     out->slope = error / norm;
     note(out, NH_BY_SLOPE,
@@ -364,6 +380,7 @@ nh_status nh_scores_of(nh_scores *out, const nh_replica_sample *sample, nh_arena
     NH_TRY(NH_NEW(it.weights, it.count, arena, err));
     NH_TRY(NH_NEW(it.places, it.count, arena, err));
     NH_TRY(NH_NEW(it.ratios, it.count, arena, err));
+    NH_TRY(NH_NEW(it.jumps, it.count, arena, err));
     NH_TRY(NH_NEW(room, (int64_t)3 * it.count, arena, err));
     NH_TRY(nh_doubles_new(&it.moves, (int64_t)it.replicas * it.count, arena, err));
     weigh_elements(&it);

@@ -24,6 +24,7 @@ typedef struct {
     /* Each statistic over its limit for this many replicas, and over that for NH_MOST_REPLICAS. */
     double scores[NH_TEST_COUNT], prospects[NH_TEST_COUNT];
     double root_mean_square; /* of the errors over what is allowed for them, if that is above 1 */
+    bool are_most_usual;     /* of the elements */
     int worst;               /* the element that stands out most, or -1 if all are left out */
     bool is_worst_noise;     /* rounding alone makes much of its line, so no test is sure of it */
     bool all_cancel;         /* the ideal result is zero, but for its own rounding */

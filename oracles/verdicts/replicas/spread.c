@@ -110,8 +110,11 @@ static nh_status confirm(trial *it, nh_spread *spread, nh_error *err)
     NH_TRY(start_afresh(it, NH_MOST_REPLICAS, err));
     for (int count = FEWEST_FRESH; count <= NH_MOST_REPLICAS; count *= 2) {
         NH_TRY(score_with(count, it, spread, err));
-        spread->is_beyond = largest(spread->scores.scores) > 1 &&
-                            (!it->replica->jumps.has_any || count == NH_MOST_REPLICAS);
+        const nh_jumps *jumps = &it->replica->jumps;
+        const bool may_be_jump =
+            jumps->has_any || (jumps->has_exp && spread->scores.are_most_usual);
+        spread->is_beyond =
+            largest(spread->scores.scores) > 1 && (!may_be_jump || count == NH_MOST_REPLICAS);
         if (spread->is_beyond || !wants_more_replicas(it, spread))
             break;
     }

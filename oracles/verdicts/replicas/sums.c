@@ -243,16 +243,19 @@ static void raise_to(_Atomic double *most, double value)
 }
 
 /* Welford's variance takes each term's distance from a running mean, so that mean's drift is in it
- * to the first order. A sum of one sign that is no ramp itself may be such a variance. */
+ * to the first order. Any later sum of one sign may be such a variance. */
 static void add_drift(nh_tile *out, const workspace *it)
 {
     nh_replica *replica = it->flow->context;
     const double drift = replica->drift;
     for (int i = 0; i < it->count; i++) {
         const double total = it->sums.total[i];
-        if (replica->number == NH_IDEAL && it->ramps[i] > 0)
+        if (replica->number == NH_IDEAL && it->ramps[i] > 0) {
+            const nh_step *none = NULL;
+            atomic_compare_exchange_strong(&replica->first_ramp, &none, it->flow->step);
             raise_to(&replica->drift, place_at(it, it->adders, fabs(total)) / 4);
-        if (drift > 0 && it->ramps[i] == 0 && total == it->sums.size[i]) {
+        }
+        if (drift > 0 && it->flow->step != replica->first_ramp && total == it->sums.size[i]) {
             const double move =
                 it->noise.gain * it->noise.offset * drift * sqrt(total * it->terms) / 2;
             out->low[i] += move;
