@@ -16,11 +16,12 @@ from .._recording.values import behind
 PRODUCTS = re.compile(r"\b(add|badd)?(b?mm|mv)\b|attention|convolution|_trilinear|rnn|lstm")
 _SHORT_NAMES = {torch.float16: "f16", torch.bfloat16: "bf16"}
 
-# Their kernels keep some sums in a half dtype.
+# Their kernels keep some sums in a half dtype. A norm's do so only for its parameters' gradients.
 _SUM_IN_HALVES = re.compile(
-    r"embedding_dense_backward|_pad\dd_backward|addmv|index_put|index_add|scatter_add"
-    r"|_norm_backward|nll_loss|pool.*_backward|upsample.*_backward|convolution_backward"
+    r"embedding_dense_backward|addmv|index_put|index_add|scatter_add|nll_loss_forward"
+    r"|(_pad|pool|upsample)\w*_backward"
 )
+_SUM_VECTORS_IN_HALVES = re.compile("_norm_backward")
 
 
 class Verdict(NamedTuple):
@@ -51,7 +52,7 @@ def _precision(library: Any, kind: str, is_gpu: bool) -> str:
     return "bf16" * (kind == "matmul" and torch.get_float32_matmul_precision() == "medium")
 
 
-def _allowances(ops: str, half: Any, is_gpu: bool) -> Iterator[tuple[str, str]]:
+def _allowances(ops: str, half: Any, is_gpu: bool, is_vector: bool) -> Iterator[tuple[str, str]]:
     """Each is rarely needed and would blunt the verdict, so it is tried only after a failure."""
     if not is_gpu:
         yield "ftz", "it flushes subnormals"
@@ -64,7 +65,7 @@ def _allowances(ops: str, half: Any, is_gpu: bool) -> Iterator[tuple[str, str]]:
     setting = f"allow_{'fp16' if name == 'f16' else name}_reduced_precision_reduction"
     if is_gpu and PRODUCTS.search(ops) and getattr(torch.backends.cuda.matmul, setting):
         yield "reduced", f"{setting} is on"
-    if _SUM_IN_HALVES.search(ops):
+    if _SUM_IN_HALVES.search(ops) or (is_vector and _SUM_VECTORS_IN_HALVES.search(ops)):
         yield f"acc={name}", f"PyTorch keeps some of its sums in {name}"
 
 
@@ -89,7 +90,7 @@ def judge(
 
     outcome = under()
     if any(it.verdict != "inconclusive" for it in outcome.failures):
-        for option, reason in _allowances(ops, half, is_gpu):
+        for option, reason in _allowances(ops, half, is_gpu, got.ndim == 1):
             if option.partition("=")[0] in contract:
                 continue
             allowed = under(option)

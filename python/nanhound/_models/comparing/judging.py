@@ -219,9 +219,9 @@ class Judge(Boundaries):
         expected = _in_dtype(expected, dtype_name(got), narrowing)
         is_gpu = place.device.type == "cuda"
         try:
-            outcome = contracts.judge(
+            outcome, allowance = contracts.judge(
                 name, got, expected, narrowing, is_gpu, self._contract
-            ).outcome
+            )
         except (ValueError, TypeError, MemoryError) as trouble:
             module.unjudged = module.unjudged or str(trouble)
             return
@@ -229,7 +229,10 @@ class Judge(Boundaries):
         for it in outcome.failures:
             it.evidence = None  # it holds the operands
             if it.verdict == "inconclusive":
-                module.unjudged = module.unjudged or str(it)
+                reason = (
+                    f"{name} is off by more than usual, but {allowance}" if allowance else str(it)
+                )
+                module.unjudged = module.unjudged or reason
             else:
                 module.failures.append(it)
 
