@@ -1,6 +1,6 @@
 """Plants 30 faults in public models, each in one module, and counts where compare puts them.
 
-Needs transformers. To save time each model has two blocks and no head, and its embeddings are frozen.
+Needs transformers. To save time each model has two blocks, no head and frozen embeddings.
 """
 
 import copy

@@ -3,6 +3,8 @@
 import contextlib
 import copy
 import json
+import re
+from pathlib import Path
 
 from nanhound import compare
 from packages import InFolder, main, needs
@@ -108,6 +110,11 @@ class OnlyRounding(Case):
         self.assertEqual(comparison.remedy.modules, ["1"])
         self.assertLess(comparison.remedy.difference, comparison.difference / 10)
         self.assertIn("tried: with 1 in float32 it moves by", str(comparison))
+
+    def test_a_model_that_was_made_in_inference_mode(self):
+        with torch.inference_mode():
+            model, tokens = transformer(1)
+            self.assert_found(compare(copy_in(model, torch.bfloat16), model, (tokens,)))
 
     def test_nothing_of_the_users_changes(self):
         model, x = nn.Sequential(nn.Linear(4, 4), nn.BatchNorm1d(4)), torch.randn(8, 4)
@@ -256,6 +263,14 @@ class NoVerdict(Case):
 
 @needs("torch")
 class Reports(Case):
+    @needs("numpy")
+    def test_the_manuals_examples_pass(self):
+        manual = Path(__file__).resolve().parents[2] / "docs" / "whole-models.md"
+        names = {}
+        exec(re.search(r"(?s)```python test\n(.*?)```", manual.read_text())[1], names)
+        tests = [it for name, it in names.items() if name.startswith("test_")]
+        self.assertEqual([it() for it in tests], [None] * 4)
+
     def test_json_and_the_page(self):
         model = nn.Sequential()
         model.add_module("<script>", nn.Linear(4, 4))

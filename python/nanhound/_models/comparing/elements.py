@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import torch
 
 from ..._arrays import dtype_name
@@ -55,7 +57,10 @@ def errors_of(got: Tensor, own: Tensor) -> Tensor:
 
 
 def length(tensor: Tensor) -> float:
-    return float(torch.linalg.vector_norm(tensor, dtype=torch.float64))
+    """Squares that leave the range of f32 are rare, and f64 is slow."""
+    quick = float(torch.linalg.vector_norm(tensor)) if tensor.element_size() > 2 else 0
+    is_usual = 1e-15 < quick < math.inf
+    return quick if is_usual else float(torch.linalg.vector_norm(tensor, dtype=torch.float64))
 
 
 def relative(errors: Tensor, own: Tensor) -> float:

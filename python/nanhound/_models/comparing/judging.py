@@ -255,12 +255,14 @@ class Judge(Boundaries):
             return
         own = own.detach().cpu()
         errors = elements.errors_of(got, own)
-        if (slopes := self._theirs.gradients.get(boundary)) and slopes.like.shape == got.shape:
-            module.added += elements.length(errors * self._theirs.spool.get(slopes)) ** 2
+        error = elements.relative(errors, own)
+        module.own_error = max(error, module.own_error or 0)
+        slopes = self._theirs.gradients.get(boundary)
+        if error and slopes and slopes.like.shape == got.shape:
+            module.added += elements.length(errors.mul_(self._theirs.spool.get(slopes))) ** 2
         true = self._theirs.values.get(boundary)
         if boundary.is_result and module.error is None and true and _is_alike(true, got):
             exact = self._theirs.spool.get(true)
-            module.own_error = elements.relative(errors, own)
             module.error = elements.relative(elements.errors_of(got, exact), exact)
 
 
@@ -272,7 +274,9 @@ def _is_alike(spooled: Spooled, tensor: Tensor) -> bool:
 
 def _spell(boundary: Boundary, maker: Call) -> str:
     name = boundary.name.partition(" = ")[0]
-    return f"its {name}" if boundary.call == maker else f"the {name} of {boundary.call.module}"
+    if boundary.call == maker:
+        return f"its {name}"
+    return f"{'the ' * boundary.is_result}{name} of {boundary.call.module}"
 
 
 def _common_ancestor(names: set[str]) -> str:

@@ -21,8 +21,8 @@ class Module:
     failures: list[Failure] = field(default_factory=list)
     unjudged: str = ""  # why
     resolution: float | None = None
-    own_error: float | None = None  # of its result, beside the reference on the same inputs
-    error: float | None = None  # beside the reference's own run, and so with all that came before
+    own_error: float | None = None  # the largest, beside the reference on the same inputs
+    error: float | None = None  # of its result, beside the reference's own run
     added: float = 0.0  # to the mean square error of the main result, in any one unit
     share: float = 0.0  # of that error
 

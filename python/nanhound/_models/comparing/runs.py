@@ -62,6 +62,7 @@ class Runs:
                 return running.cast(it, casts)
             is_needed = differentiated is None or plain_name(name) in differentiated
             values = running.cast(it, casts).detach()
+            values = values.clone() if values.is_inference() else values
             return torch.nn.Parameter(values, is_needed and it.is_floating_point())
 
         with (
