@@ -34,7 +34,7 @@ def audit(
     if on_error not in ("raise", "log"):
         raise ValueError(f'on_error is "raise" or "log", not {on_error!r}')
     if model is not None:
-        _require_module(model, "the model")
+        _require_module(model, "the model", may_be_scripted=True)
     from ._models.auditing.auditor import auditing
 
     return auditing(model, on_error == "raise", Path(out).absolute())
@@ -85,11 +85,13 @@ def headroom(
     return measure_headroom(model, (tuple(args), dict(kwargs or {})), dtype)
 
 
-def _require_module(it: object, role: str) -> None:
+def _require_module(it: Any, role: str, may_be_scripted: bool = False) -> None:
     import torch
 
     if not isinstance(it, torch.nn.Module):
         raise TypeError(f"{role} is a torch.nn.Module, not a {type(it).__name__}")
+    if not may_be_scripted and any(isinstance(own, torch.jit.ScriptModule) for own in it.modules()):
+        raise TypeError(f"{role} has TorchScript, which hides its modules; pass it unscripted")
 
 
 def _require_tuple(args: object) -> None:

@@ -253,6 +253,8 @@ class NoVerdict(Case):
     def test_bad_arguments(self):
         with self.assertRaisesRegex(TypeError, "the candidate is a torch.nn.Module"):
             compare(torch.relu, self.model, (self.tokens,))
+        with self.assertRaisesRegex(TypeError, "the reference has TorchScript"):
+            compare(nn.ReLU(), torch.jit.trace(nn.ReLU(), torch.ones(1)), (torch.ones(1),))
         with self.assertRaisesRegex(TypeError, "args is a tuple"):
             compare(self.model, self.model, self.tokens)
         with self.assertRaisesRegex(ValueError, "sloppy"):
