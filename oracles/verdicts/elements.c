@@ -47,7 +47,7 @@ static void rule(nh_ruling *out, nh_verdict verdict, nh_reason reason)
 }
 
 /* A value that only an envelope too wide lets in is no divergence, unless something else names it.
- * Nothing names a number where a region may give any number. */
+ * Nothing names a number where a formula may give any number. */
 static void judge_legal(nh_ruling *out, const nh_step *step, const nh_span *span, long double got,
                         long double reference, bool wrong_sign)
 {
@@ -56,7 +56,7 @@ static void judge_legal(nh_ruling *out, const nh_step *step, const nh_span *span
     const bool diverges = (!same_class(got, reference) && allowance != NH_BY_CHOICE) ||
                           (!is_same && nh_allowances[span->allowance].always_diverges);
     const bool is_any_number =
-        step->body && diverges && isfinite(got) && isinf(span->low) && isinf(span->high);
+        step->args.formula && diverges && isfinite(got) && isinf(span->low) && isinf(span->high);
     if (is_any_number || (out->envelope.inconclusive && !is_same &&
                           (!diverges || (!isnan(reference) && allowance == NH_BY_ROUNDING))))
         rule(out, NH_VERDICT_INCONCLUSIVE, nh_too_wide);
