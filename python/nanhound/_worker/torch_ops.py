@@ -106,11 +106,14 @@ def _aten(name: str) -> Function:
 def _with_own_statistics(function: Function) -> Function:
     """PyTorch updates the running statistics in place, and an op leaves its operands alone."""
     names = ("running_mean", "running_var")
-    return lambda x, *positional, **keywords: function(
-        x,
-        *(it.clone() for it in positional),
-        **{name: it.clone() if name in names else it for name, it in keywords.items()},
-    )
+
+    def run(x: Array, *positional: Array, **keywords: Any) -> Any:
+        if len({it.dtype for it in (*positional, *keywords.values()) if torch.is_tensor(it)}) > 1:
+            raise NotImplementedError("PyTorch takes a norm's parameters in one dtype")
+        own = {name: it.clone() if name in names else it for name, it in keywords.items()}
+        return function(x, *(it.clone() for it in positional), **own)
+
+    return run
 
 
 def _with_host_statistics(function: Function) -> Function:
