@@ -184,6 +184,12 @@ class ErrorsThatAgree(Seeded):
             squares += before * (column - mean)
         assert_correct((x - mean) * (squares / 64).rsqrt(), "layer_norm(x, eps=0)", x=x)
 
+    def test_a_scale_may_go_to_a_subnormal_factor_first(self):
+        a, b = torch.rand(1, 1025) * 2.0**-148, (torch.rand(1025, 1) * 2 - 1) * 3e38
+        got = ((a * -0.635).double() @ b.double()).float()
+        formula = "gemm(a, b, c, alpha=-0.635, beta=0)"
+        assert_correct(got, formula, a=a, b=b, c=torch.zeros(1, 1))
+
     def test_a_rounding_of_the_queries_may_choose_another_key(self):
         """Each of the two largest scores moves by nearly the most that it can."""
         q = torch.cat([torch.tensor([[736, 740, -2]]), torch.randn(15, 3) / 20]).bfloat16()

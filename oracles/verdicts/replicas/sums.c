@@ -34,7 +34,8 @@ typedef struct {
     int count;
     double terms;
     double least_place;
-    double least_peak; /* a tensor core aligns a subnormal factor as the smallest normal */
+    double least_peak;     /* a tensor core aligns a subnormal factor as the smallest normal */
+    double largest_factor; /* of a sum that has a scale */
     nh_partial_sums sums;
     double *ramps; /* by element of a mean: 1 if its terms rise or fall steadily */
     adder adders[3];
@@ -152,6 +153,19 @@ static void note_factors(workspace *it, const nh_chunk *chunk)
     }
 }
 
+static void note_largest_factor(workspace *it, const nh_chunk *chunk)
+{
+    for (int k = 0; nh_step_op(it->flow->step)->sum->scale != NH_NO_OPERAND && k < 2; k++) {
+        const nh_tile *factor = k ? chunk->right : chunk->left;
+        int64_t rank = 0;
+        if (factor)
+            NH_LOOP(nh_rank_terms)
+            (&rank, factor->low, (nh_chunk_size){1, 1, 1, factor->count}, 1, true);
+        if (isfinite(nh_rank_value(rank)))
+            it->largest_factor = fmax(it->largest_factor, nh_rank_value(rank));
+    }
+}
+
 /* A term that is still a range counts as NaN, which leaves its sum to the envelopes. */
 static const double *values_of(workspace *it, const nh_tile *tile, int k)
 {
@@ -196,6 +210,7 @@ static void take_terms(workspace *it, double *room)
         const nh_term_chunk terms = terms_of(it, &chunk);
         NH_LOOP(nh_follow_terms)(&it->sums, &terms);
         note_factors(it, &chunk);
+        note_largest_factor(it, &chunk);
         if (chunk.number == 1 && nh_step_op(it->flow->step)->sum->finish == NH_FINISH_MEAN)
             find_ramps(it, &terms);
         for (adder *by = it->adders; by < it->adders + adders; by++) {
@@ -264,7 +279,8 @@ static void add_drift(nh_tile *out, const workspace *it)
     }
 }
 
-/* scale * total + addend_scale * addend. The addend may have started the sum. */
+/* scale * total + addend_scale * addend. The addend may have started the sum. The scale may go
+ * to one factor first, and the other then magnifies what that loses to underflow. */
 static void add_addends(nh_tile *out, const workspace *it)
 {
     const nh_flow *flow = it->flow;
@@ -276,7 +292,8 @@ static void add_addends(nh_tile *out, const workspace *it)
         form->addend_scale == NH_NO_OPERAND ? 1 : nh_replica_value(x[form->addend_scale], 0);
     const double share =
         nh_keeping_of(flow->accumulator, 2 + nh_flow_joining(flow, flow->step), false).relative;
-    const double lost = it->terms * nh_flow_smallest_kept(flow, flow->accumulator);
+    const double lost = it->terms * nh_flow_smallest_kept(flow, flow->accumulator) *
+                        (fabs(alpha) == 1 ? 1 : 1 + it->largest_factor);
     for (int i = 0; i < out->count; i++) {
         const double addend = beta == 0 ? 0 : beta * nh_replica_value(x[form->addend], i);
         const double centre = alpha * (out->low[i] + out->high[i]) / 2 + addend;
@@ -338,7 +355,7 @@ void nh_replica_sum(nh_tile *out, nh_walker *walker, const nh_node *node, nh_noi
     /* A running mean divides every term, and each quotient may underflow. */
     it->least_place = fmax(2 * nh_flow_smallest_kept(flow, flow->accumulator), 0x1p-1000) *
                       (form->finish == NH_FINISH_MEAN ? it->terms : 1);
-    it->least_peak = 0;
+    it->least_peak = it->largest_factor = 0;
     choose_adders(it);
     if (!start_arrays(it))
         return;
