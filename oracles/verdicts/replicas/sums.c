@@ -160,9 +160,10 @@ static void note_largest_factor(workspace *it, const nh_chunk *chunk)
         int64_t rank = 0;
         if (factor)
             NH_LOOP(nh_rank_terms)
-            (&rank, factor->low, (nh_chunk_size){1, 1, 1, factor->count}, 1, true);
-        if (isfinite(nh_rank_value(rank)))
-            it->largest_factor = fmax(it->largest_factor, nh_rank_value(rank));
+        (&rank, factor->low, (nh_chunk_size){1, 1, 1, factor->count}, 1, true);
+        /* A NaN or an Inf hides the others, which may then have any size. */
+        const double largest = fmin(nh_rank_value(rank), it->flow->accumulator->max);
+        it->largest_factor = fmax(it->largest_factor, largest);
     }
 }
 
