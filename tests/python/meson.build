@@ -17,6 +17,9 @@ if get_option('b_sanitize').contains('address')
   }
 endif
 
+# Meson has malloc fill each block, which makes these several times as slow.
+of_large_blocks = ['assert-replicas', 'verify-layers']
+
 foreach name, arguments : {
   'unavailable': files('test_unavailable.py'),
   'user-file': files('test_user_file.py'),
@@ -52,7 +55,8 @@ foreach name, arguments : {
 }
   test(name, peer_python,
     args: arguments,
-    env: python_env + (name.startswith('assert-') or name in ['dtypes', 'complex'] ? sanitizer_env : {}),
+    env: python_env + (name.startswith('assert-') or name in ['dtypes', 'complex'] ? sanitizer_env : {})
+      + (name in of_large_blocks ? {'MALLOC_PERTURB_': '0'} : {}),
     depends: [nanhound, helpers, library],
     suite: name in ['unavailable', 'user-file', 'own-kernels', 'assert-numpy', 'assert-in-process',
         'assert-transforms', 'value-limits', 'numpy']
