@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import re
 import sys
 import tempfile
 import unittest
@@ -15,6 +16,14 @@ os.environ["PATH"] = os.path.dirname(os.environ["NANHOUND"]) + os.pathsep + os.e
 def needs(*packages):
     absent = [name for name in packages if not importlib.util.find_spec(name)]
     return unittest.skipIf(absent, f"needs {absent}; scripts/test --with-frameworks installs them")
+
+
+def run_examples(page):
+    """Calls each test in that page of the manual, and returns what they return."""
+    text = (Path(__file__).resolve().parents[2] / "docs" / page).read_text()
+    names = {}
+    exec(re.search(r"(?s)```python test\n(.*?)```", text)[1], names)
+    return [it() for name, it in names.items() if name.startswith("test_")]
 
 
 class InFolder(unittest.TestCase):

@@ -3,11 +3,9 @@
 import contextlib
 import copy
 import json
-import re
-from pathlib import Path
 
 from nanhound import compare
-from packages import InFolder, main, needs
+from packages import InFolder, main, needs, run_examples
 
 with contextlib.suppress(ImportError):
     import torch
@@ -267,11 +265,7 @@ class NoVerdict(Case):
 class Reports(Case):
     @needs("numpy")
     def test_the_manuals_examples_pass(self):
-        manual = Path(__file__).resolve().parents[2] / "docs" / "whole-models.md"
-        names = {}
-        exec(re.search(r"(?s)```python test\n(.*?)```", manual.read_text())[1], names)
-        tests = [it for name, it in names.items() if name.startswith("test_")]
-        self.assertEqual([it() for it in tests], [None] * 4)
+        self.assertEqual(run_examples("whole-models.md"), [None] * 4)
 
     def test_json_and_the_page(self):
         model = nn.Sequential()

@@ -2,14 +2,12 @@
 
 import contextlib
 import copy
-import re
 import subprocess
 import sys
-from pathlib import Path
 from unittest import mock
 
 from nanhound import verify
-from packages import InFolder, main, needs
+from packages import InFolder, main, needs, run_examples
 
 with contextlib.suppress(ImportError):
     import torch
@@ -73,11 +71,7 @@ class Gradients(Calls):
 
     @needs("pytest")
     def test_the_manuals_examples_pass(self):
-        manual = Path(__file__).resolve().parents[2] / "docs" / "verify.md"
-        names = {}
-        exec(re.search(r"(?s)```python test\n(.*?)```", manual.read_text())[1], names)
-        tests = [it for name, it in names.items() if name.startswith("test_")]
-        self.assertEqual([it() for it in tests], [None, None])
+        self.assertEqual(run_examples("verify.md"), [None, None])
 
     def test_a_kernel_without_a_backward_pass_is_told_what_to_do(self):
         self.fails(r"torch\.no_grad", lambda x: x.detach().exp(), torch.exp, (self.x,))

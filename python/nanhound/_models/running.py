@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import torch
@@ -62,6 +62,14 @@ def standing_in(model: Any, change: Callable[[str, Tensor], Tensor]) -> Iterator
     finally:
         for table, old in tables:
             table.update(old)
+
+
+@contextmanager
+def without_autocast() -> Iterator[None]:
+    with ExitStack() as stack:
+        for device in filter(torch.is_autocast_enabled, ("cpu", "cuda")):
+            stack.enter_context(torch.autocast(device, enabled=False))
+        yield
 
 
 def as_it_is(_: str, tensor: Tensor) -> Tensor:

@@ -27,7 +27,7 @@ from ..progress import Progress
 from ..running import Arguments, Tensor
 from . import elements
 from .boundaries import Boundaries, Boundary, Call
-from .pairing import Pairing, owner_of
+from .pairing import Pairing, nearest_among, owner_of
 from .recorder import LenientRecorder
 from .results import Module
 from .spool import Spooled
@@ -74,7 +74,7 @@ class Judge(Boundaries):
             for name, own in reference.named_buffers():
                 spooled = self._ours.buffers.get(name := plain_name(name))
                 if spooled and _is_alike(spooled, own) and name in self._pairing.rounded:
-                    maker = Call(self._paired_above(owner_of(name)), 0)
+                    maker = Call(nearest_among(self._found, owner_of(name)), 0)
                     got = self._ours.spool.get(spooled)
                     self._judge(maker, f"{name} after the call", got, own, spooled)
 
@@ -82,10 +82,8 @@ class Judge(Boundaries):
         sources = {name: tensors[name] for name in self._ours.parameters}
         for name, it in sources.items():
             it.register_hook(functools.partial(self._judge_parameter, name))
-        with self._paused():
-            zeros = list(
-                map(torch.zeros_like, ends)
-            )  # the first boundary puts the candidate's there
+        with self._paused():  # the first boundary puts the candidate's gradients in their place
+            zeros = list(map(torch.zeros_like, ends))
         if ends:
             torch.autograd.grad(ends, [self.anchor, *sources.values()], zeros, allow_unused=True)
 
@@ -139,10 +137,10 @@ class Judge(Boundaries):
         if gradient is None:
             return
         ours = self._pairing.tensors[name]
-        owners = self._owners[id(ours)] or {self._paired_above(owner_of(name))}
+        owners = self._owners[id(ours)] or {nearest_among(self._found, owner_of(name))}
         if len(owners) > 1 and any(self._found[it].failures for it in owners):
             return
-        maker = Call(self._paired_above(_common_ancestor(owners)), 0)
+        maker = Call(nearest_among(self._found, _common_ancestor(owners)), 0)
         with self._paused():
             got = self._gradient(self._ours.parameters[name], ours)
             self._judge(maker, f"the gradient of {name}", got, gradient, ours, True)
@@ -152,13 +150,8 @@ class Judge(Boundaries):
         owners = defaultdict(set)
         for name, module in self._pairing.candidates.items():
             for it in module.parameters(recurse=False):
-                owners[id(it)].add(self._paired_above(name))
+                owners[id(it)].add(nearest_among(self._found, name))
         return owners
-
-    def _paired_above(self, name: str) -> str:
-        while name not in self._found:
-            name = owner_of(name)
-        return name
 
     def _gradient(self, spooled: Spooled | None, like: Tensor) -> Tensor:
         if spooled is None:
@@ -188,7 +181,7 @@ class Judge(Boundaries):
                     dtypes[caller.module].add(dtype)
                     caller = self._ours.callers[caller]
         for name, it in self._pairing.own_tensors.items():
-            dtypes[self._paired_above(owner_of(name))].add(dtype_name(it))
+            dtypes[nearest_among(self._found, owner_of(name))].add(dtype_name(it))
         return dtypes
 
     def _judge(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any
 
 import torch
@@ -34,6 +34,13 @@ def _prefix(names: set[str], others: set[str]) -> str:
 
 def owner_of(name: str) -> str:
     return name.rpartition(".")[0]
+
+
+def nearest_among(modules: Container[str], name: str) -> str:
+    """That module, or the innermost one around it. `modules` must have the model itself."""
+    while name not in modules:
+        name = owner_of(name)
+    return name
 
 
 def is_inside(name: str, module: str) -> bool:

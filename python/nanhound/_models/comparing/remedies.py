@@ -24,24 +24,23 @@ _LEAST_GAIN = 0.15  # of the whole difference
 @contextmanager
 def _widened(module: Any, dtype: Any, is_last: bool) -> Iterator[None]:
     """Its results go back to the dtype of what it is given, unless they end the model."""
-    narrow = [running.dtype_of(module)]
+    own = narrow = running.dtype_of(module)
     autocasts = ExitStack()
 
     def cast(tree: Any, to: Any) -> Any:
         return rebuilt(tree, "", lambda _, it: it.to(to) if running.is_float(it) else it)
 
     def before(_: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+        nonlocal narrow
         given = (it.dtype for _, it in leaves((args, kwargs), "") if running.is_float(it))
-        narrow[0] = next(given, own)
-        for device in filter(torch.is_autocast_enabled, ("cpu", "cuda")):
-            autocasts.enter_context(torch.autocast(device, enabled=False))
+        narrow = next(given, own)
+        autocasts.enter_context(running.without_autocast())
         return cast((args, kwargs), dtype)
 
     def after(_: Any, args: Any, result: Any) -> Any:
         autocasts.close()
-        return result if is_last or narrow[0] is None else cast(result, narrow[0])
+        return result if is_last or narrow is None else cast(result, narrow)
 
-    own = narrow[0]
     with (
         autocasts,
         module.register_forward_pre_hook(before, with_kwargs=True),

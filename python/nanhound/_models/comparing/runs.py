@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import torch
@@ -16,18 +16,10 @@ from .. import running
 from ..compiled import plain_name, uncompiled
 from ..running import Arguments, Tensor
 from .judging import Judge
-from .pairing import Pairing, is_inside, owner_of
+from .pairing import Pairing, is_inside, nearest_among, owner_of
 from .results import Module
 from .spool import Spool
 from .traces import Trace, floats_of, main_of, upstream_of
-
-
-@contextmanager
-def _without_autocast() -> Iterator[None]:
-    with ExitStack() as stack:
-        for device in filter(torch.is_autocast_enabled, ("cpu", "cuda")):
-            stack.enter_context(torch.autocast(device, enabled=False))
-        yield
 
 
 class Runs:
@@ -66,7 +58,7 @@ class Runs:
             return torch.nn.Parameter(values, is_needed and it.is_floating_point())
 
         with (
-            _without_autocast(),
+            running.without_autocast(),
             uncompiled(self._reference),
             running.standing_in(self._reference, stand_in),
         ):
@@ -151,10 +143,8 @@ class Runs:
 
     def _note_tensors(self, modules: dict[str, Module], has_gradients: bool) -> None:
         for name, it in running.tensors_of(self._reference).items():
-            owner = owner_of(name := plain_name(name))
-            while owner not in modules:
-                owner = owner_of(owner)
-            module = modules[owner]
+            name = plain_name(name)
+            module = modules[nearest_among(modules, owner_of(name))]
             if name not in self.pairing.tensors and has_gradients and it.requires_grad:
                 reason = f"the candidate has no {name}, so the gradient of that has no counterpart"
                 module.unjudged = module.unjudged or reason
@@ -183,7 +173,7 @@ def _differentiate(result: Any, sources: dict[str, Tensor], trace: Trace) -> Non
     if not ends:
         trace.gradients.clear()
         return
-    with _without_autocast():
+    with running.without_autocast():
         gradients = torch.autograd.grad(
             list(ends.values()),
             [*sources.values(), trace.anchor],
