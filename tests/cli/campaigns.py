@@ -7,7 +7,7 @@ import time
 from command import CommandTest
 
 SMALL_PRODUCTS = ("--ops", "matmul", "--dtypes", "f32", "--steps", 1, "--max-dim", 6)
-QUIET = ("--ops", "neg", "--dtypes", "f32")
+QUIET = ("--ops", "neg", "--dtypes", "f32", "--seed", 1)
 
 
 def fuzz(backend, runs, *arguments, out="out"):

@@ -234,7 +234,7 @@ class Ending(CampaignTest):
 
     def test_an_interrupt_ends_it_cleanly(self):
         process = self.start(
-            "fuzz", "-b", TEST_BLAS, "--out", "out", "--time", "1d", habits="skip_zero"
+            "fuzz", "-b", TEST_BLAS, "--out", "out", "--time", "1d", "--seed", 1, habits="skip_zero"
         )
         self.addCleanup(process.kill)
         found = self.folder / "out/findings/blas-matmul-skipped-zero"

@@ -8,7 +8,7 @@ from command import TEST_BLAS, CommandTest, findings_of, violations
 
 FOLDER = Path(TEST_BLAS.removeprefix("blas:")).parent
 BLINKERED = f"blas:{os.path.abspath(os.environ['BLINKERED_BLAS'])}"
-ONE_RUN = ("fuzz", "-b", TEST_BLAS, "--out", "out", "--runs", 1)
+ONE_RUN = ("fuzz", "-b", TEST_BLAS, "--out", "out", "--runs", 1, "--seed", 1)
 
 
 class Loading(CommandTest):

@@ -186,7 +186,8 @@ class AsACampaign(SearchTest):
 
     def test_an_interrupt_stops_it_cleanly(self):
         (self.folder / "my.case").write_text(MILD)
-        process = self.start("fuzz", "my.case", "-b", "ref", "--out", "out", "--time", "10m")
+        options = ("--out", "out", "--time", "10m", "--seed", 1)
+        process = self.start("fuzz", "my.case", "-b", "ref", *options)
         while not (self.folder / "out/logs/ref-0.log").exists():
             time.sleep(0.01)
         process.send_signal(signal.SIGINT)

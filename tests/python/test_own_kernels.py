@@ -105,7 +105,8 @@ def neg(x):
         (self.folder / "sum.case").write_text(
             "y = input([4], low=1, high=2) + input([4], low=1, high=2)"
         )
-        record = self.record(1, "fuzz", "sum.case", "-b", FILE, "--out", "out", "--runs", 100)
+        options = ("--out", "out", "--runs", 100, "--seed", 1)
+        record = self.record(1, "fuzz", "sum.case", "-b", FILE, *options)
         self.assertEqual([it["replays"] for it in self.failing(record)], [False])
 
 
@@ -193,7 +194,9 @@ def neg(x):
         self.assertIn("only if -b names it", self.said(0, "run", "traded.case", "-b", "ref"))
         self.said(0, "reduce", "traded.case")
         for _ in range(2):
-            self.said(1, "fuzz", "traded.case", "-b", "cpu", "--out", "out", "--runs", 9)
+            self.said(
+                1, "fuzz", "traded.case", "-b", "cpu", "--out", "out", "--runs", 9, "--seed", 1
+            )
         self.said(1, "report", "out")
         self.assertFalse((self.folder / "ran").exists())
         self.assertNotIn(

@@ -28,7 +28,7 @@ FILES = {
 WRITERS = [
     ["run", "k2.case", "-b", "ref", "--json"],
     ["run", "k2.case", "-b", "ref", "--html"],
-    ["fuzz", "-b", "cpu", "--runs", "1", "--out", "campaign", "--json"],
+    ["fuzz", "-b", "cpu", "--runs", "1", "--seed", "1", "--out", "campaign", "--json"],
     ["backends", "-b", "cpu", "--json"],
     ["scan", "keep.npy", "--json"],
     ["diff", "keep.npy", "keep.npy", "--junit"],
