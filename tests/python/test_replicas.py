@@ -190,6 +190,23 @@ class ErrorsThatAgree(Seeded):
         formula = "gemm(a, b, c, alpha=-0.635, beta=0)"
         assert_correct(got, formula, a=a, b=b, c=torch.zeros(1, 1))
 
+    def test_a_nan_in_a_scaled_product_leaves_its_other_rows_sharp(self):
+        it = {"a": torch.rand(16, 4096) / 1000, "b": torch.rand(4096, 16) / 1000}
+        it["a"][0, 0] = math.nan
+        it["c"], formula = torch.zeros(16, 16), "gemm(a, b, c, alpha=0.5, beta=0)"
+        got = it["a"] @ it["b"] / 2
+        assert_correct(got, formula, **it)
+        self.assert_fails("suspect", got * 1.00001, formula, **it)
+
+    def test_an_element_that_magnifies_the_roundings_of_f64_hides_no_other(self):
+        it = {"x": torch.randn(8, 1), "w": torch.rand(8, 4096)}
+        it["x"][0] = float.fromhex("0x1.eb9ee4p+62")
+        formula = "cat([torch.native_layer_norm(x, [1], None, None, 1e-5)[2], w.sum(-1, True)])"
+        got = torch.cat([torch.full([8, 1], 1e-5**-0.5 * (1 + 2**-23)), it["w"].sum(-1, True)])
+        assert_correct(got, formula, **it)
+        got[13] *= 1.00005
+        self.assert_fails(r"suspect.*got\[13, 0\]", got, formula, **it)
+
     def test_a_rounding_of_the_queries_may_choose_another_key(self):
         """Each of the two largest scores moves by nearly the most that it can."""
         q = torch.cat([torch.tensor([[736, 740, -2]]), torch.randn(15, 3) / 20]).bfloat16()

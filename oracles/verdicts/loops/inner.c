@@ -1,6 +1,7 @@
 #include "oracles/verdicts/loops/inner.h"
 
 #include "lib/evaluate/loops/products.h"
+#include "oracles/verdicts/loops/ranges.h"
 
 #define INLINED inline __attribute__((always_inline))
 
@@ -35,7 +36,7 @@ static INLINED void bound(double *restrict low, double *restrict high, nh_inner_
               size) &&
             it.exact_below > 0;
         const double partial = (size + smaller(fabs(total) * of_total, size)) / 2;
-        const double binade = nh_f64_of(nh_f64_bits(partial) & nh_f64_bits(INFINITY));
+        const double binade = nh_binade_of(partial);
         const double of_additions = smaller(size * additions, binade * it.usual_additions);
         const double rounding = may_be_exact ? 0 : (of_additions + size * it.others) * it.unit;
         const double reach = rounding + 0.99 * scale * terms.cuts[i] - it.own_of_size * size -

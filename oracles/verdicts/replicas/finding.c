@@ -153,17 +153,6 @@ static bool settles(const nh_spread *spread, const nh_subject *subject)
            has_specials_of_reference(subject);
 }
 
-/* Where a formula magnifies even the roundings of f64, the reference shows the ideal to be wrong.
- */
-static bool is_ideal_astray(const nh_spread *spread, const nh_subject *subject)
-{
-    const int64_t index = nh_layout_place(&spread->box.layout, spread->scores.worst);
-    const double reference = nh_tensor_real(reference_of(subject), index);
-    const double distance = fabs(spread->ideal[spread->scores.worst] - reference);
-    return distance > fabs(reference) / 2 &&
-           fabs(nh_tensor_real(subject->result, index) - reference) < 0x1p-10 * distance;
-}
-
 nh_status nh_judge_by_replicas(nh_finding *finding, nh_subject *subject, nh_error *err)
 {
     const bool is_in_doubt = finding->verdict == NH_VERDICT_INCONCLUSIVE;
@@ -176,8 +165,6 @@ nh_status nh_judge_by_replicas(nh_finding *finding, nh_subject *subject, nh_erro
     nh_spread spread;
     NH_TRY(is_in_doubt ? find_spread_in_doubt(&spread, question, subject, finding->index, err)
                        : nh_spread_find(&spread, &question, err));
-    if (spread.is_beyond && is_ideal_astray(&spread, subject))
-        return NH_OK;
     if (spread.is_beyond && !subject->is_reference)
         return spread.scores.is_worst_noise ? make_inconclusive(finding, subject, &spread, err)
                                             : make_suspect(finding, subject, &spread, err);

@@ -156,6 +156,34 @@ static void break_ties(nh_tile *out, const nh_flow *flow)
     out->is_exact = true;
 }
 
+static bool has_error_for_jump(const nh_replica *it, const nh_step *operand)
+{
+    const int place = operand->storage->index - it->region.first_inner;
+    return place >= 0 && it->jumps.is_read[place];
+}
+
+/* A kernel's values lie on a grid, so two that are near may be equal, as when it computes again
+ * what it has saved. A replica's never would be. The margin leaves room for the error of a long
+ * sum. */
+static void equate_neighbours(nh_tile *out, nh_walker *walker, const nh_node *node,
+                              const nh_replica *it)
+{
+    const nh_step *step = node->step;
+    const nh_tile *x[NH_MOST_READ] = {0};
+    if (step->is_hidden || !nh_is_float(step->converted[0]) ||
+        !(has_error_for_jump(it, step->operands[0]) || has_error_for_jump(it, step->operands[1])))
+        return;
+    nh_walker_operands(x, walker, node, ~0U);
+    const double share =
+        fmax(0x1p-14, nh_scaled(2, -nh_dtypes[step->converted[0]].format.precision));
+    const double of_equals = nh_step_op(step)->map->real((const double[]){0, 0});
+    for (int i = 0; i < out->count; i++) {
+        const double a = nh_replica_value(x[0], i);
+        if (fabs(a - nh_replica_value(x[1], i)) < share * fabs(a))
+            out->low[i] = out->high[i] = of_equals;
+    }
+}
+
 static void evaluate(nh_tile *out, nh_walker *walker, const nh_node *node)
 {
     const nh_flow *flow = nh_flow_of(walker->domain, node->step);
@@ -167,6 +195,8 @@ static void evaluate(nh_tile *out, nh_walker *walker, const nh_node *node)
         it->find_ranges(out, walker, node);
     if (!converts && nh_step_op(node->step)->form == NH_PICK && node->step->args.has_open_ties)
         break_ties(out, flow);
+    if (!converts && nh_step_has(node->step, NH_TESTS_EQUALITY) && nh_is_amplified(it->number))
+        equate_neighbours(out, walker, node, it);
     if (!nh_is_float(converts ? node->step->converted[node->k] : node->step->dtype))
         return;
     if (!converts && nh_step_op(node->step)->form == NH_MAP && nh_step_has(node->step, NH_ADDS))

@@ -43,7 +43,7 @@ typedef struct {
     const nh_spread_question *question;
     nh_replica *replica;
     nh_replica_sample sample;
-    double *room;
+    double *ideal, *room;
 } trial;
 
 static nh_status start_box(trial *it, nh_spread *spread, nh_error *err)
@@ -62,9 +62,9 @@ static nh_status start_box(trial *it, nh_spread *spread, nh_error *err)
                             got + count,
                             (double)nh_step_element_count(asked->step) / (double)count,
                             .first_number = it->sample.first_number + it->sample.replica_count};
-    spread->ideal = got + count;
+    spread->ideal = it->ideal = got + count;
     load_result(got, asked, &spread->box);
-    return nh_replica_evaluate(got + count, it->replica, NH_IDEAL, &spread->box.layout, err);
+    return nh_replica_evaluate(it->ideal, it->replica, NH_IDEAL, &spread->box.layout, err);
 }
 
 /* Drops the replicas so far, and makes room for up to `most` with other numbers. */
@@ -104,12 +104,34 @@ static bool wants_more_replicas(const trial *it, const nh_spread *spread)
            (it->question->is_in_doubt && it->replica->jumps.has_any && is_unexplained);
 }
 
+/* Where a formula magnifies even the roundings of f64, the ideal is far from a reference that the
+ * result agrees with. Returns whether there were such elements. An alarm that is raised before the
+ * reference is computed leads to that, and to this again. */
+static bool leave_out_wrong_ideals(trial *it, const nh_box *box)
+{
+    const nh_tensor *references =
+        &nh_trace_record(it->question->trace, it->question->step)->reference;
+    bool has_any = false;
+    for (int i = 0; references->data && i < box->rows * box->columns; i++) {
+        const double reference = nh_tensor_real(references, nh_layout_place(&box->layout, i));
+        const double distance = fabs(it->ideal[i] - reference);
+        if (distance > fabs(reference) / 2 &&
+            fabs(it->sample.got[i] - reference) < 0x1p-10 * distance) {
+            it->ideal[i] = NAN;
+            has_any = true;
+        }
+    }
+    return has_any;
+}
+
 /* Only many replicas are sure to make each jump that a kernel can. */
 static nh_status confirm(trial *it, nh_spread *spread, nh_error *err)
 {
     NH_TRY(start_afresh(it, NH_MOST_REPLICAS, err));
     for (int count = FEWEST_FRESH; count <= NH_MOST_REPLICAS; count *= 2) {
         NH_TRY(score_with(count, it, spread, err));
+        if (largest(spread->scores.scores) > 1 && leave_out_wrong_ideals(it, &spread->box))
+            NH_TRY(score_with(count, it, spread, err));
         const nh_jumps *jumps = &it->replica->jumps;
         const bool may_be_jump =
             jumps->has_any || (jumps->has_exp && spread->scores.are_most_usual);

@@ -34,8 +34,8 @@ typedef struct {
     int count;
     double terms;
     double least_place;
-    double least_peak;     /* a tensor core aligns a subnormal factor as the smallest normal */
-    double largest_factor; /* of a sum that has a scale */
+    double least_peak; /* a tensor core aligns a subnormal factor as the smallest normal */
+    double largest_factor;
     nh_partial_sums sums;
     double *ramps; /* by element of a mean: 1 if its terms rise or fall steadily */
     adder adders[3];
@@ -140,31 +140,31 @@ static bool places_fit(workspace *it, adder *by, double *room)
     return fit;
 }
 
-static void note_factors(workspace *it, const nh_chunk *chunk)
+/* Of those that are numbers: a NaN or an Inf leaves its own sums to the envelopes. */
+static double largest_size(const nh_tile *factor)
 {
-    const nh_format *format = nh_flow_truncated_factors(it->flow, it->flow->step);
-    for (int k = 0; format && format->min_exponent > FLT_MIN_EXP && k < 2; k++) {
-        const nh_tile *factor = k ? chunk->right : chunk->left;
-        const double least = nh_format_min_normal(format);
-        int64_t rank = 0;
-        NH_LOOP(nh_rank_terms)
-        (&rank, factor->low, (nh_chunk_size){1, 1, 1, factor->count}, 1, true);
-        it->least_peak = fmax(it->least_peak, least * fmin(nh_rank_value(rank), format->max));
-    }
+    int64_t rank = 0;
+    NH_LOOP(nh_rank_terms)(&rank, factor->low, (nh_chunk_size){1, 1, 1, factor->count}, 1, true);
+    if (isfinite(nh_rank_value(rank)))
+        return nh_rank_value(rank);
+    double largest = 0;
+    for (int i = 0; i < factor->count; i++)
+        largest = isfinite(factor->low[i]) ? fmax(largest, fabs(factor->low[i])) : largest;
+    return largest;
 }
 
-static void note_largest_factor(workspace *it, const nh_chunk *chunk)
+static void note_factors(workspace *it, const nh_chunk *chunk)
 {
-    for (int k = 0; nh_step_op(it->flow->step)->sum->scale != NH_NO_OPERAND && k < 2; k++) {
-        const nh_tile *factor = k ? chunk->right : chunk->left;
-        int64_t rank = 0;
-        if (factor)
-            NH_LOOP(nh_rank_terms)
-        (&rank, factor->low, (nh_chunk_size){1, 1, 1, factor->count}, 1, true);
-        /* A NaN or an Inf hides the others, which may then have any size. */
-        const double largest = fmin(nh_rank_value(rank), it->flow->accumulator->max);
-        it->largest_factor = fmax(it->largest_factor, largest);
-    }
+    const nh_format *cut = nh_flow_truncated_factors(it->flow, it->flow->step);
+    const bool has_subnormals = cut && cut->min_exponent > FLT_MIN_EXP;
+    const bool has_scale = nh_step_op(it->flow->step)->sum->scale != NH_NO_OPERAND;
+    if (!has_subnormals && !has_scale)
+        return;
+    const double largest =
+        fmax(chunk->left ? largest_size(chunk->left) : 0, largest_size(chunk->right));
+    it->largest_factor = fmax(it->largest_factor, largest);
+    if (has_subnormals)
+        it->least_peak = fmax(it->least_peak, nh_format_min_normal(cut) * fmin(largest, cut->max));
 }
 
 /* A term that is still a range counts as NaN, which leaves its sum to the envelopes. */
@@ -211,7 +211,6 @@ static void take_terms(workspace *it, double *room)
         const nh_term_chunk terms = terms_of(it, &chunk);
         NH_LOOP(nh_follow_terms)(&it->sums, &terms);
         note_factors(it, &chunk);
-        note_largest_factor(it, &chunk);
         if (chunk.number == 1 && nh_step_op(it->flow->step)->sum->finish == NH_FINISH_MEAN)
             find_ramps(it, &terms);
         for (adder *by = it->adders; by < it->adders + adders; by++) {
