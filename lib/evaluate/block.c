@@ -72,25 +72,15 @@ static void next_plane(plane *it, const nh_block *block)
 #define EACH_PLANE(it, block)                                                                      \
     for (plane it = first_plane(block); (it).element < (it).end; next_plane(&(it), block))
 
+/* Of neighbours, or of one element over and over. */
 static bool load_row(double *out, const plane *at, int64_t place, nh_dtype dtype, const void *array)
 {
     nh_loading_loop *const load = NH_LOOP(nh_load);
     if (at->column_stride == 1)
         return load(out, dtype, array, place, at->columns);
-    if (at->column_stride == 0) {
-        double value = 0;
-        const bool fits = load(&value, dtype, array, place, 1);
-        NH_LOOP(nh_fill)(out, value, at->columns);
-        return fits;
-    }
-    bool fits = true;
-    for (int first = 0; first < at->columns; first += NH_LONGEST_RUN) {
-        uint64_t together[NH_LONGEST_RUN];
-        const int length = nh_run_length(first, at->columns);
-        for (int i = 0; i < length; i++)
-            nh_element_copy(dtype, together, i, array, place + (first + i) * at->column_stride);
-        fits &= load(out + first, dtype, together, 0, length);
-    }
+    double value = 0;
+    const bool fits = load(&value, dtype, array, place, 1);
+    NH_LOOP(nh_fill)(out, value, at->columns);
     return fits;
 }
 
@@ -116,10 +106,15 @@ static bool load_transposed(double *out, const plane *at, nh_dtype dtype, const 
     return fits;
 }
 
-/* The compiler makes vector code for each size, and for the stride of a pool. */
+/* The compiler makes vector code for each size, for the stride of a pool or of a complex number's
+ * part, and for a pair of parts. */
 static inline __attribute__((always_inline)) void
 pack_row(char *restrict to, const char *restrict from, int count, int64_t stride, size_t size)
 {
+    if (stride == 1 && count == 2) {
+        memcpy(to, from, 2 * size);
+        return;
+    }
     if (stride == 1) {
         memcpy(to, from, (size_t)count * size);
         return;
@@ -130,7 +125,8 @@ pack_row(char *restrict to, const char *restrict from, int count, int64_t stride
         memcpy(to + i * size, from + i * stride * (ptrdiff_t)size, size);
 }
 
-/* Short rows are packed side by side first, so that one call of a loop converts many. */
+/* Rows that are short or have gaps are packed side by side first, so that one call of a loop
+ * converts many elements. */
 static inline __attribute__((always_inline)) bool
 load_packed(double *out, const nh_block *block, nh_dtype dtype, const char *array, size_t size)
 {
@@ -140,11 +136,14 @@ load_packed(double *out, const nh_block *block, nh_dtype dtype, const char *arra
     EACH_PLANE(at, block)
     {
         for (int row = 0; row < at.rows; row++) {
-            pack_row(packed + count * size,
-                     array + (at.place + row * at.row_stride) * (ptrdiff_t)size, at.columns,
-                     at.column_stride, size);
-            count += at.columns;
-            if (count >= NH_LONGEST_RUN) {
+            for (int first = 0; first < at.columns; first += NH_LONGEST_RUN) {
+                const int64_t place = at.place + row * at.row_stride + first * at.column_stride;
+                const int length = nh_run_length(first, at.columns);
+                pack_row(packed + count * size, array + place * (ptrdiff_t)size, length,
+                         at.column_stride, size);
+                count += length;
+                if (count < NH_LONGEST_RUN)
+                    continue;
                 fits &= NH_LOOP(nh_load)(out, dtype, packed, 0, count);
                 out += count;
                 count = 0;
@@ -154,12 +153,17 @@ load_packed(double *out, const nh_block *block, nh_dtype dtype, const char *arra
     return NH_LOOP(nh_load)(out, dtype, packed, 0, count) && fits;
 }
 
+static bool is_transposed(const plane *at)
+{
+    return at->row_stride == 1 && at->rows >= BAND && at->column_stride > 1;
+}
+
 static bool is_worth_packing(const nh_block *block)
 {
     const plane at = first_plane(block);
-    const bool is_transposed = at.row_stride == 1 && at.rows >= BAND && at.column_stride > 1;
-    return block->rank > 1 && !is_transposed && at.column_stride != 0 &&
-           at.columns <= (at.column_stride == 1 ? SHORT_ROW : NH_LONGEST_RUN);
+    if (at.column_stride == 1)
+        return block->rank > 1 && at.columns <= SHORT_ROW;
+    return at.column_stride != 0 && !is_transposed(&at);
 }
 
 bool nh_block_load(double *out, const nh_block *block, nh_dtype dtype, const void *array)
@@ -179,7 +183,7 @@ bool nh_block_load(double *out, const nh_block *block, nh_dtype dtype, const voi
     bool fits = true;
     EACH_PLANE(at, block)
     {
-        if (at.row_stride == 1 && at.rows >= BAND && at.column_stride > 1) {
+        if (is_transposed(&at)) {
             fits &= load_transposed(out + at.element, &at, dtype, array);
             continue;
         }

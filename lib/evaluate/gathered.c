@@ -45,33 +45,60 @@ static int64_t place_of(const nh_layout *layout, const nh_shape *at)
     return place;
 }
 
-/* Copies at most `most` elements that follow one another along `axis`, and returns how many. */
-static int copy_run(const gathering *it, int first, int64_t element, int axis, int most)
+/* Some elements of the tile, `spacing` apart, that follow one another along `axis` of the step. */
+typedef struct {
+    int first, spacing, count;
+    int axis;
+} tile_line;
+
+/* Copies the first of them and as many more as lie in one operand, and returns how many. */
+static int copy_run(const gathering *it, nh_tile to, const nh_block *block, tile_line line)
 {
     const nh_step *step = it->node->step;
     const nh_window *window = &step->access.window;
-    const nh_shape at = nh_shape_coordinates(nh_step_shape(step), element);
-    const nh_origin origin = nh_gather_origin(step, &at, axis);
-    const int count = origin.run < most ? (int)origin.run : most;
-    const nh_tile part = nh_tile_part(*it->out, first, count);
+    const nh_shape at =
+        nh_shape_coordinates(nh_step_shape(step), nh_block_place(block, line.first));
+    const nh_origin origin = nh_gather_origin(step, &at, line.axis);
+    to.count = origin.run < line.count ? (int)origin.run : line.count;
     assert(it->last || origin.operand < window->sources);
     if (origin.operand == window->sources) {
-        copy(it, part, &(nh_source){.held = it->last}, &(nh_block){1, first, {count}, {1}});
-        return count;
+        copy(it, to, &(nh_source){.held = it->last},
+             &(nh_block){1, line.first, {to.count}, {line.spacing}});
+        return to.count;
     }
     const nh_gathered *from = &it->node->sources[origin.operand];
-    const int64_t stride = axis < 0 ? 0 : from->layout.strides[axis];
-    copy(it, part, &from->source,
-         &(nh_block){1, place_of(&from->layout, &origin.at), {count}, {stride}});
+    const int64_t stride = line.axis < 0 ? 0 : from->layout.strides[line.axis];
+    copy(it, to, &from->source,
+         &(nh_block){1, place_of(&from->layout, &origin.at), {to.count}, {stride}});
+    return to.count;
+}
+
+/* The same, where the tile has other elements between them. */
+static int copy_spaced_run(const gathering *it, const nh_block *block, tile_line line)
+{
+    double values[NH_LONGEST_RUN];
+    double errors[NH_LONGEST_RUN];
+    uint8_t flags[NH_LONGEST_RUN] = {0};
+    const nh_tile to = nh_tile_part(*it->out, line.first, line.count);
+    nh_tile room = to;
+    room.value = values;
+    room.error = errors;
+    room.flags = flags;
+    const int count = copy_run(it, room, block, line);
+    for (ptrdiff_t i = 0; i < count; i++)
+        to.value[i * line.spacing] = values[i];
+    for (ptrdiff_t i = 0; !to.is_exact && i < count; i++)
+        to.error[i * line.spacing] = errors[i];
+    for (ptrdiff_t i = 0; to.has_flags && i < count; i++)
+        to.flags[i * line.spacing] = flags[i];
     return count;
 }
 
-/* The axis of the step along which a block's innermost elements follow one another, or -1. */
-static int axis_of(const nh_layout *layout, const nh_block *block)
+/* The axis of the step along which elements are `stride` apart, or -1. */
+static int axis_of(const nh_layout *layout, int64_t stride)
 {
     int axis = layout->shape.rank - 1;
-    while (axis >= 0 && (layout->shape.dims[axis] == 1 ||
-                         layout->strides[axis] != block->strides[block->rank - 1]))
+    while (axis >= 0 && (layout->shape.dims[axis] == 1 || layout->strides[axis] != stride))
         axis--;
     return axis;
 }
@@ -89,16 +116,47 @@ static void start(const gathering *it)
         nh_tile_flags(out);
 }
 
+static void copy_by_rows(const gathering *it, const nh_block *block)
+{
+    const int axis = axis_of(&it->node->step->layout, block->strides[block->rank - 1]);
+    const int length = (int)block->counts[block->rank - 1];
+    for (int i = 0; i < it->out->count && it->walker->status == NH_OK;) {
+        const tile_line line = {i, 1, nh_run_length(i % length, length), axis};
+        i += copy_run(it, nh_tile_part(*it->out, i, line.count), block, line);
+    }
+}
+
+/* The step's own rows may be too short to be worth a run, as the parts of a complex number are.
+ * Returns false unless they are, and the tile has many of them. */
+static bool copy_by_columns(const gathering *it, const nh_block *block)
+{
+    enum { SHORT = 4 };
+    const nh_layout *layout = &it->node->step->layout;
+    const int width = layout->shape.rank > 1 ? (int)layout->shape.dims[layout->shape.rank - 1] : 0;
+    const int length = (int)block->counts[block->rank - 1];
+    if (width < 2 || width > SHORT || block->strides[block->rank - 1] != 1 || length % width != 0 ||
+        length < 4 * SHORT * width)
+        return false;
+    const int axis = axis_of(layout, width);
+    for (int start = 0; start < it->out->count; start += length) {
+        for (int column = 0; column < width; column++) {
+            for (int row = 0; row < length / width && it->walker->status == NH_OK;)
+                row += copy_spaced_run(it, block,
+                                       (tile_line){start + row * width + column, width,
+                                                   nh_run_length(row, length / width), axis});
+        }
+    }
+    return true;
+}
+
 void nh_gather_tile(nh_tile *out, nh_walker *walker, const nh_node *node)
 {
     const int sources = node->step->access.window.sources;
     const nh_node *last = node->step->operand_count > sources ? node->operands[sources] : NULL;
     const gathering it = {out, walker, node, last ? nh_walker_tile(walker, last) : NULL};
     const nh_block block = nh_walker_block(walker, &node->order, &node->address);
-    const int axis = axis_of(&node->step->layout, &block);
-    const int line = (int)block.counts[block.rank - 1];
     start(&it);
-    for (int i = 0; i < out->count && walker->status == NH_OK;)
-        i += copy_run(&it, i, nh_block_place(&block, i), axis, nh_run_length(i % line, line));
+    if (!copy_by_columns(&it, &block))
+        copy_by_rows(&it, &block);
     out->has_flags = nh_tile_all_flags(out) != 0;
 }

@@ -136,6 +136,18 @@ static nh_parts by_convolution(nh_body *body, nh_parts rows, int sign)
     return combined(body, NH_OP_MUL, z, chirp);
 }
 
+/* The engine holds what a `cat` reads. Each part of the next stage reads both of these, so
+ * otherwise a stage would be computed twice as often as the one after it. */
+static nh_parts held(nh_body *body, nh_parts z)
+{
+    if (body->status != NH_OK)
+        return z;
+    const int64_t size = size_of(z.re, 0);
+    const value both = nh_joined(body, (value[]){z.re, z.im}, 2, 0);
+    const value re = nh_sliced(body, both, 0, 0, size, 1);
+    return (nh_parts){re, nh_sliced(body, both, 0, size, size, 1)};
+}
+
 /* The matrix is symmetric, so it serves from either side, and the last two axes need no copy. */
 static nh_parts by_matrix(nh_body *body, nh_parts z, int axis, int sign)
 {
@@ -143,9 +155,9 @@ static nh_parts by_matrix(nh_body *body, nh_parts z, int axis, int sign)
     const int64_t n = size_of(z.re, axis);
     const nh_parts matrix = roots_of_unity(body, (nh_shape){2, {n, n}}, product_of, n, sign);
     if (axis == last - 1)
-        return combined(body, NH_OP_MATMUL, matrix, z);
-    return moved(body, combined(body, NH_OP_MATMUL, moved(body, z, axis, last), matrix), last,
-                 axis);
+        return held(body, combined(body, NH_OP_MATMUL, matrix, z));
+    z = held(body, combined(body, NH_OP_MATMUL, moved(body, z, axis, last), matrix));
+    return moved(body, z, last, axis);
 }
 
 nh_parts nh_dft(nh_body *body, nh_parts z, int axis, int sign)

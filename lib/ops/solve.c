@@ -21,7 +21,26 @@ static value block(nh_body *body, value x, range rows, range columns)
                                        .args = {.subscripts = subscripts, .subscript_count = 3}});
 }
 
-/* Substitution, a row at a time. The other triangle of `a` is never read. */
+/* Substitution by halves, which needs no write. `b` has these rows alone. The other triangle of `a`
+ * is never read. */
+static value solved(nh_body *body, value a, value b, range rows)
+{
+    const range all = {0, INT64_MAX};
+    const int64_t count = rows.stop - rows.start;
+    if (count == 1 || body->status != NH_OK)
+        return DIV(b, block(body, a, rows, rows));
+    const range of_b[] = {{0, count / 2}, {count / 2, count}};
+    const range of_a[] = {{rows.start, rows.start + count / 2},
+                          {rows.start + count / 2, rows.stop}};
+    const int first = body->composite->args.upper;
+    value halves[2];
+    halves[first] = solved(body, a, block(body, b, of_b[first], all), of_a[first]);
+    const value taken = CALL2(MATMUL, block(body, a, of_a[!first], of_a[first]), halves[first]);
+    const value rest = SUB(block(body, b, of_b[!first], all), taken);
+    halves[!first] = solved(body, a, rest, of_a[!first]);
+    return body->status == NH_OK ? nh_joined(body, halves, 2, rank_of(rest) - 2) : NULL;
+}
+
 value nh_define_solve_triangular(nh_body *body, const value *x)
 {
     const value a = x[0];
@@ -31,22 +50,5 @@ value nh_define_solve_triangular(nh_body *body, const value *x)
             "solve_triangular needs the shapes [..., N, N] and [..., N, K], not %s and %s",
             LABEL(a), LABEL(b));
     const int64_t n = size_of(a, -1);
-    const range all = {0, INT64_MAX};
-    const range none = {0, 0};
-    const bool upper = body->composite->args.upper;
-    /* A product of no terms: zeros, with the batch dimensions of both. */
-    const value solution = CALL2(MATMUL, block(body, a, all, none), block(body, b, none, all));
-    for (int64_t turn = 0; body->status == NH_OK && nh_step_element_count(solution) > 0 && turn < n;
-         turn++) {
-        const range row = {upper ? n - 1 - turn : turn, upper ? n - turn : turn + 1};
-        const range known = {upper ? row.stop : 0, upper ? n : row.start};
-        const value coefficients = block(body, a, row, known);
-        const value taken = CALL2(MATMUL, coefficients, block(body, solution, known, all));
-        const value rest = SUB(block(body, b, row, all), taken);
-        const value solved = DIV(rest, block(body, a, row, row));
-        nh_body_add(body, (nh_step){.op = NH_OP_ASSIGN,
-                                    .operands = {solved},
-                                    .target = block(body, solution, row, all)});
-    }
-    return CALL(CLONE, solution);
+    return n == 0 ? CALL2(MATMUL, a, b) : solved(body, a, b, (range){0, n});
 }

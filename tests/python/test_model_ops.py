@@ -28,6 +28,46 @@ class ModelOps(unittest.TestCase):
             self.assert_wrong(F.conv2d(x, short, padding=1), formula, x=x, w=w)
             self.assert_wrong(F.conv2d(F.pad(x, [1] * 4, "replicate"), w), formula, x=x, w=w)
 
+    def test_each_element_of_many_short_rows_is_judged(self):
+        x, y = torch.randn(300, 700), torch.randn(300, 700)
+        for formula in (
+            "torch.stack([x.exp(), y], -1)",
+            "torch.stack([x, y, x * y], -1).flatten()[1:-2]",
+            "F.pad(torch.stack([x, y.tanh()], -1), [1, 1], value=3.0)",
+        ):
+            got = eval(formula).contiguous()
+            assert_correct(got, formula, x=x, y=y)
+            for place in range(70001, 70005):
+                wrong = got.clone()
+                wrong.view(-1)[place] += 0.01
+                self.assert_wrong(wrong, formula, x=x, y=y)
+
+    def test_a_computed_value_may_equal_another_only_where_it_is_near(self):
+        for dtype in torch.float32, torch.float16:
+            x = torch.randn(300, 700, dtype=dtype)
+            y = torch.where(x > 3, x.exp(), -1)
+            for formula in "(x.exp() == y) + x", "torch.where(y != x.exp(), x, -x)":
+                assert_correct(eval(formula), formula, x=x, y=y)
+            assert_correct((x > 3.5) + x, "(x.exp() == y) + x", x=x, y=y)
+            self.assert_wrong((x > 2.99) + x, "(x.exp() == y) + x", x=x, y=y)
+
+    def test_a_product_that_is_computed_again_may_equal_its_saved_maximum(self):
+        x, w = torch.randn(64, 512), torch.randn(512, 64)
+        formula, m = "(x @ w == m) + x @ w", (x @ w).amax(-1, True)
+        assert_correct(eval(formula), formula, x=x, w=w, m=m)
+        self.assert_wrong((x @ w > m - 1) + x @ w, formula, x=x, w=w, m=m)
+
+    def test_a_triangular_solve_needs_each_term_of_each_unknown(self):
+        for upper in True, False:
+            a, b = torch.eye(75) + torch.randn(2, 75, 75) / 32, torch.randn(75, 9)
+            formula = f"torch.linalg.solve_triangular(a, b, upper={upper})"
+            assert_correct(eval(formula), formula, a=a, b=b)
+            short = a.clone()
+            short[1, 20, 60] = short[1, 60, 20] = 0
+            got = torch.linalg.solve_triangular(short, b, upper=upper)
+            with self.assertRaises(AssertionError):
+                assert_correct(got, formula, a=a, b=b)
+
     def test_equal_values_may_come_in_any_order_unless_the_sort_is_stable(self):
         x = torch.tensor([2.0, 1, 2, 0])
         values = torch.tensor([0.0, 1, 2, 2])

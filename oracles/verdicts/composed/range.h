@@ -108,6 +108,9 @@ typedef struct {
 /* A product with an exact zero may be left out, even if the other factor is not finite. */
 void nh_range_sum_add(nh_range_sum *sum, const nh_range *a, const nh_range *b);
 
+/* The same for many terms, each a finite number times a finite range that has no flag. */
+void nh_range_sum_add_finite(nh_range_sum *sum, const double *a, const nh_range *b, int64_t count);
+
 /* The sum, where each term meets at most `roundings` of the units of `accumulator`. */
 nh_range nh_range_sum_total(const nh_range_sum *sum, const nh_format *accumulator,
                             long double roundings, const nh_contract *contract);

@@ -76,6 +76,24 @@ void nh_range_sum_add(nh_range_sum *sum, const nh_range *a, const nh_range *b)
     }
 }
 
+void nh_range_sum_add_finite(nh_range_sum *sum, const double *a, const nh_range *b, int64_t count)
+{
+    for (int end = LOW; end <= HIGH; end++) {
+        long double total = 0;
+        long double size = 0;
+        for (int64_t i = 0; i < count; i++) {
+            const double ends[] = {b[i].low, b[i].high};
+            const long double term = (long double)a[i] * ends[(a[i] > 0) == end];
+            total += term;
+            size += fabsl(term);
+        }
+        sum->ends[end] += total;
+        sum->sizes[end] += size;
+        sum->extents[end] += (size + (end == HIGH ? total : -total)) / 2;
+    }
+    sum->count += count;
+}
+
 /* The sum is that of t (1 + e) over its terms t, with each |e| at most g = nu / (1 - nu). That
  * grows with every t while g < 1, so the terms' ends give the sum's. A term may also lose `tiny` to
  * underflow, in its product and in its addition. Terms of one sign give no sum of the other. */

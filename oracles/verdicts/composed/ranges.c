@@ -168,11 +168,7 @@ static double cover_corners(double *low, double *high, const run *it)
 static bool is_plain(const run *it, const nh_reach *reach)
 {
     nh_within_loop *const are_within = NH_LOOP(nh_are_within);
-    const bool is_spread[] = {it->corner_counts[0] > 1,
-                              it->operand_count > 1 && it->corner_counts[1] > 1};
-    if ((it->op->traits & NH_TESTS_EQUALITY) && (is_spread[0] || is_spread[1]))
-        return false;
-    if ((it->op->traits & NH_RAISES) && is_spread[1] &&
+    if ((it->op->traits & NH_RAISES) && it->corner_counts[1] > 1 &&
         !are_within(it->ends[0][0], 0, INFINITY, false, it->count))
         return false;
     return isinf(reach->largest_divisor) ||
@@ -209,6 +205,17 @@ static void doubt_interiors(nh_tile *out, int first, const run *it)
             x[k] = (nh_enclosure){it->ends[k][0][i], it->ends[k][1][i], isnan(it->ends[k][0][i])};
         if (!nh_enclosure_is_empty(it->op->map->interior(x)))
             nh_tile_flags(out)[first + i] |= NH_IS_UNUSUAL;
+    }
+}
+
+/* Two ranges may share a value that is a corner of neither. */
+static void doubt_overlaps(nh_tile *out, int first, const run *it)
+{
+    uint8_t *flags = nh_tile_flags(out) + first;
+    for (int i = 0; i < it->count; i++) {
+        const bool are_apart =
+            it->ends[0][1][i] < it->ends[1][0][i] || it->ends[1][1][i] < it->ends[0][0][i];
+        flags[i] |= are_apart ? 0 : NH_IS_UNUSUAL;
     }
 }
 
@@ -249,6 +256,8 @@ static void map_run(nh_tile *out, int first, run *it, nh_reaching how, const nh_
         add_flags(out, first, marks, it->count, NH_IS_UNUSUAL);
     if (it->op->traits & (NH_ADDS | NH_MULTIPLIES))
         doubt_whole_lines(out, first, it->count);
+    if ((it->op->traits & NH_TESTS_EQUALITY) && it->corner_counts[0] + it->corner_counts[1] > 2)
+        doubt_overlaps(out, first, it);
     if ((it->op->traits & NH_PERIODIC) && it->corner_counts[0] > 1)
         cover_interior(low, high, it);
     if (it->op->map->interior && !is_one_number_each(it))

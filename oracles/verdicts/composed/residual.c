@@ -16,6 +16,24 @@ typedef struct {
     int64_t a, b, x; /* the index of its first element in each tensor */
 } system_at;
 
+/* What the rows so far have left of a column. */
+typedef struct {
+    nh_range *used;     /* by row */
+    int64_t finite;     /* so many of those are finite from the first on */
+    double largest;     /* of the reference's unknowns */
+    bool has_nonfinite; /* among the backend's */
+    /* For inverted blocks: the bound by row, and 1 more than the right side's magnitudes. */
+    long double *errors, total;
+} column_state;
+
+/* A row's coefficients, which all columns share. */
+typedef struct {
+    int64_t number;
+    double *negated;
+    int64_t plain;    /* so many from the first on are finite, and are used as they are stored */
+    long double size; /* the sum of all their magnitudes */
+} row_state;
+
 static const nh_range one = {.low = 1, .high = 1};
 
 /* Rows are counted in the order of their solution. */
@@ -90,14 +108,17 @@ static nh_range divide(const system_at *it, nh_op op, const nh_range *a, const n
 
 /* A term meets its product's rounding, that of each addition, and that of its unknown. Skipping a
  * row whose numerator is zero is left open by BLAS, and shows when the diagonal is 0 or NaN. */
-static nh_bounds bound_unknown(const system_at *it, const nh_range *used, int64_t row)
+static nh_bounds bound_unknown(const system_at *it, const column_state *column, const row_state *at)
 {
+    const int64_t row = at->number;
+    const int64_t finite = at->plain < column->finite ? at->plain : column->finite;
     nh_range_sum sum = {0};
     const nh_range b = as_read(it, right_side(it, row));
     nh_range_sum_add(&sum, &b, &one);
-    for (int64_t known = 0; known < row; known++) {
-        const nh_range a = as_factor(it, as_read(it, -coefficient(it, row, known)));
-        nh_range_sum_add(&sum, &a, &used[known]);
+    nh_range_sum_add_finite(&sum, at->negated, column->used, finite);
+    for (int64_t known = finite; known < row; known++) {
+        const nh_range a = as_factor(it, as_read(it, at->negated[known]));
+        nh_range_sum_add(&sum, &a, &column->used[known]);
     }
     const nh_range numerator =
         row ? nh_range_sum_total(&sum, it->accumulator,
@@ -114,73 +135,95 @@ static nh_bounds bound_unknown(const system_at *it, const nh_range *used, int64_
 
 /* Whether a row's sum or its diagonal's reciprocal can overflow. It goes by the reference's
  * unknowns, since a NaN that spreads back overwrites the backend's. */
-static bool may_overflow(const system_at *it, int64_t row)
+static bool may_overflow(const system_at *it, const column_state *column, const row_state *at)
 {
+    const int64_t row = at->number;
     long double total = fabs(right_side(it, row));
-    for (int64_t known = 0; known < row; known++)
-        total += fabsl((long double)coefficient(it, row, known) *
+    const bool is_far_below = total + at->size * column->largest < it->accumulator->max / 2;
+    for (int64_t known = 0; !is_far_below && known < row; known++)
+        total += fabsl((long double)at->negated[known] *
                        nh_tensor_value(&it->record->reference, unknown_index(it, known)));
     return total > it->accumulator->max ||
            fabs(coefficient(it, row, row)) * it->accumulator->max < 1;
 }
 
-/* Returns whether something in the column is or may be other than finite, through no fault of the
- * backend's. */
-static bool bound_column(nh_bounds *out, const system_at *it, nh_range *used)
+static void read_row(row_state *at, const system_at *it)
 {
-    bool has_special = false;
-    bool is_finite_so_far = true;
-    for (int64_t row = 0; row < it->size; row++) {
-        const int64_t index = unknown_index(it, row);
-        out[index] = bound_unknown(it, used, row);
-        has_special |= (is_finite_so_far && !nh_range_is_finite(&out[index].legal)) ||
-                       !isfinite(nh_tensor_value(&it->record->reference, index)) ||
-                       !isfinite(coefficient(it, row, row)) || may_overflow(it, row);
-        used[row] = as_used(it, row, &out[index].legal);
-        is_finite_so_far &= isfinite(nh_tensor_value(&it->record->result, index)) != 0;
+    at->plain = 0;
+    at->size = 0;
+    for (int64_t known = 0; known < at->number; known++) {
+        const double value = at->negated[known] = -coefficient(it, at->number, known);
+        const nh_range used = as_factor(it, as_read(it, value));
+        at->plain += at->plain == known && nh_range_is_finite(&used) && used.low == value &&
+                     used.high == value;
+        at->size += fabs(value);
     }
+}
+
+/* Returns whether something there is or may be other than finite, through no fault of the
+ * backend's. */
+static bool bound_next(nh_bounds *out, const system_at *it, column_state *column,
+                       const row_state *at)
+{
+    const int64_t row = at->number;
+    const int64_t index = unknown_index(it, row);
+    const double reference = nh_tensor_value(&it->record->reference, index);
+    out[index] = bound_unknown(it, column, at);
+    const bool has_special = (!column->has_nonfinite && !nh_range_is_finite(&out[index].legal)) ||
+                             !isfinite(reference) || !isfinite(coefficient(it, row, row)) ||
+                             may_overflow(it, column, at);
+    nh_range *used = &column->used[row];
+    *used = as_used(it, row, &out[index].legal);
+    column->finite += column->finite == row && nh_range_is_finite(used) && !used->left_range;
+    column->largest = fmax(column->largest, fabs(reference));
+    column->has_nonfinite |= !isfinite(nh_tensor_value(&it->record->result, index));
     return has_special;
 }
 
-/* For each row, from the matrix M with |a[i][i]| on its diagonal and -|a[i][j]| elsewhere. */
-typedef struct {
-    long double error;  /* the bound below */
-    long double growth; /* of M^-1 times ones, which bounds that row of any inverted block */
-} amplified;
+/* The row's unknown in the system M x = `right`, where M has |a[i][i]| on its diagonal and
+ * -|a[i][j]| elsewhere, before its division. */
+static long double amplified(const row_state *at, const long double *earlier, long double right)
+{
+    for (int64_t known = 0; known < at->number; known++)
+        right += fabs(at->negated[known]) * earlier[known];
+    return right;
+}
 
 /* Multiplying by inverted blocks need not leave a small residual. But no arrangement of the sums
  * errs by more than (n^2 + n + 1) u M^-1 |b| (Higham, Accuracy and Stability of Numerical
  * Algorithms, theorem 8.10). An entry of an inverse may underflow, before its division or after,
  * and then meets the right side. */
-static void allow_inverted_blocks(nh_bounds *out, const system_at *it, amplified *rows,
-                                  bool has_special)
+static void bound_inverted_error(column_state *column, const system_at *it, const row_state *at)
 {
     const long double n = (long double)it->size;
-    const nh_format *coarsest =
-        it->contract->inputs && it->contract->inputs->precision < it->stored->precision
-            ? it->contract->inputs
-            : it->stored;
-    const long double relative = ldexpl(n * n + n + 1, 2 - coarsest->precision);
-    long double total = 1;
-    for (int64_t row = 0; row < it->size; row++)
-        total += fabs(right_side(it, row));
-    for (int64_t row = 0; row < it->size; row++) {
-        const long double diagonal = fabs(coefficient(it, row, row));
-        amplified at = {relative * fabs(right_side(it, row)) +
-                            n * nh_format_min_normal(it->stored) * (1 + diagonal) * total,
-                        1};
-        for (int64_t known = 0; known < row; known++) {
-            at.error += fabs(coefficient(it, row, known)) * rows[known].error;
-            at.growth += fabs(coefficient(it, row, known)) * rows[known].growth;
-        }
-        rows[row] = (amplified){at.error / diagonal, at.growth / diagonal};
-        has_special |= !(fmaxl(at.growth, rows[row].growth) * total < it->accumulator->max);
-    }
+    const nh_format *cut = it->contract->inputs;
+    const nh_format *coarsest = cut && cut->precision < it->stored->precision ? cut : it->stored;
+    const long double relative = (n * n + n + 1) * nh_scaled(1, 2 - coarsest->precision);
+    const long double diagonal = fabs(coefficient(it, at->number, at->number));
+    const long double own = relative * fabs(right_side(it, at->number)) +
+                            n * nh_format_min_normal(it->stored) * (1 + diagonal) * column->total;
+    column->errors[at->number] = amplified(at, column->errors, own) / diagonal;
+}
+
+/* `growths` are M^-1 times ones, which bounds each row of any inverted block. Returns the larger of
+ * `most` and what this row has on its way; a NaN stays. */
+static long double note_growth(long double *growths, const system_at *it, const row_state *at,
+                               long double most)
+{
+    const long double growth = amplified(at, growths, 1);
+    growths[at->number] = growth / fabs(coefficient(it, at->number, at->number));
+    const long double larger = fmaxl(growth, growths[at->number]);
+    return isnan(larger) || larger > most ? larger : most;
+}
+
+static void allow_inverted_blocks(nh_bounds *out, const system_at *it, const column_state *column,
+                                  bool has_special)
+{
     for (int64_t row = 0; row < it->size; row++) {
         const int64_t index = unknown_index(it, row);
         const double centre = nh_tensor_value(&it->record->reference, index);
-        const nh_range near = {.low = (double)(centre - rows[row].error),
-                               .high = (double)(centre + rows[row].error)};
+        const nh_range near = {.low = (double)(centre - column->errors[row]),
+                               .high = (double)(centre + column->errors[row])};
         nh_range_join(&out[index].unspecified, has_special ? &nh_any_value : &near);
     }
 }
@@ -200,20 +243,49 @@ static int64_t matrix_origin(const nh_shape *operand, const nh_shape *result, in
     return origin;
 }
 
+static system_at column_of(const system_at *first, int64_t k)
+{
+    system_at it = *first;
+    it.b += k;
+    it.x += k;
+    return it;
+}
+
+static void start_column(column_state *column, const system_at *first, int64_t k)
+{
+    const system_at it = column_of(first, k);
+    *column = (column_state){column->used, .errors = column->errors, .total = 1};
+    for (int64_t row = 0; row < it.size; row++)
+        column->total += fabs(right_side(&it, row));
+}
+
 /* Kernels pad their blocks with zeros, so whatever is not finite may spread as NaN to any unknown
  * of its system. */
-static void bound_system(nh_bounds *out, const system_at *first, nh_range *used, amplified *rows)
+static void bound_system(nh_bounds *out, const system_at *first, column_state *columns,
+                         row_state row, long double *growths)
 {
+    const bool inverts = first->contract->inverts_blocks;
     bool has_special = false;
-    system_at it = *first;
-    for (int64_t column = 0; column < it.columns; column++, it.b++, it.x++)
-        has_special |= bound_column(out, &it, used);
-    for (int64_t i = 0; i < it.size * it.columns; i++)
+    long double growth = 0;
+    for (int64_t k = 0; k < first->columns; k++)
+        start_column(&columns[k], first, k);
+    for (; row.number < first->size; row.number++) {
+        read_row(&row, first);
+        growth = inverts ? note_growth(growths, first, &row, growth) : 0;
+        for (int64_t k = 0; k < first->columns; k++) {
+            const system_at it = column_of(first, k);
+            has_special |= bound_next(out, &it, &columns[k], &row);
+            if (inverts)
+                bound_inverted_error(&columns[k], &it, &row);
+        }
+    }
+    for (int64_t i = 0; i < first->size * first->columns; i++)
         out[first->x + i].unspecified.may_be_nan = has_special;
-    it = *first;
-    for (int64_t column = 0; it.contract->inverts_blocks && column < it.columns;
-         column++, it.b++, it.x++)
-        allow_inverted_blocks(out, &it, rows, has_special);
+    for (int64_t k = 0; inverts && k < first->columns; k++) {
+        const system_at it = column_of(first, k);
+        const bool overflows = !(growth * columns[k].total < it.accumulator->max);
+        allow_inverted_blocks(out, &it, &columns[k], has_special || overflows);
+    }
 }
 
 nh_status nh_bounds_by_residual(nh_bounds *out, const nh_trace *trace, const nh_step *step,
@@ -229,14 +301,20 @@ nh_status nh_bounds_by_residual(nh_bounds *out, const nh_trace *trace, const nh_
         .size = shape->dims[shape->rank - 2],
         .columns = shape->dims[shape->rank - 1],
     };
-    nh_range *used = NULL;
-    amplified *rows = NULL;
-    NH_TRY(NH_NEW(used, it.size, trace->arena, err));
-    NH_TRY(NH_NEW(rows, it.size, trace->arena, err));
+    column_state *columns = NULL;
+    row_state row = {0};
+    long double *growths = NULL;
+    NH_TRY(NH_NEW(columns, it.columns, trace->arena, err));
+    for (int64_t column = 0; column < it.columns; column++) {
+        NH_TRY(NH_NEW(columns[column].used, it.size, trace->arena, err));
+        NH_TRY(NH_NEW(columns[column].errors, it.size, trace->arena, err));
+    }
+    NH_TRY(NH_NEW(row.negated, it.size, trace->arena, err));
+    NH_TRY(NH_NEW(growths, it.size, trace->arena, err));
     for (int64_t matrix = 0; it.x < nh_step_element_count(step); matrix++) {
         it.a = matrix_origin(nh_step_shape(step->operands[0]), shape, matrix);
         it.b = matrix_origin(nh_step_shape(step->operands[1]), shape, matrix);
-        bound_system(out, &it, used, rows);
+        bound_system(out, &it, columns, row, growths);
         it.x += it.size * it.columns;
     }
     return NH_OK;
