@@ -19,7 +19,7 @@ NH_DEFINE(approximate_gelu, TENSOR(input), ONE_OF(approximate, "none tanh"))
         return nh_define_gelu(body, x);
     const value cubic = MUL(x[0], ADD(MUL(MUL(x[0], x[0]), NUMBER(0.044715)), NUMBER(1)));
     const value tangent =
-        CALL(TANH, nh_with_roundings(body, MUL(cubic, NUMBER(M_SQRT2 * M_2_SQRTPI / 2)), 2));
+        CALL(TANH, HINTED(MUL(cubic, NUMBER(M_SQRT2 * M_2_SQRTPI / 2)), .roundings = 2));
     return MUL(MUL(x[0], NUMBER(0.5)), ADD(tangent, NUMBER(1)));
 }
 
@@ -143,20 +143,21 @@ NH_DEFINE(tanhshrink, TENSOR(input))
 NH_DEFINE(softshrink, TENSOR(input), MAY(REAL, lambd))
 {
     REQUIRE_VALUE(REAL(lambd, 0.5) >= 0, "softshrink's lambd cannot be negative");
-    const value limit = nh_may_store(body, NUMBER(REAL(lambd, 0.5)));
+    const value limit = HINTED(NUMBER(REAL(lambd, 0.5)), .may_be_stored = true);
     const value shrunk = WHERE(exceeds(body, x[0], 0), SUB(x[0], limit), ADD(x[0], limit));
     return WHERE(CALL2(LE, CALL(ABS, x[0]), limit), NUMBER(0), shrunk);
 }
 
 NH_DEFINE(hardshrink, TENSOR(input), MAY(REAL, lambd))
 {
-    return WHERE(CALL2(LE, CALL(ABS, x[0]), nh_may_store(body, NUMBER(REAL(lambd, 0.5)))),
-                 NUMBER(0), x[0]);
+    return WHERE(
+        CALL2(LE, CALL(ABS, x[0]), HINTED(NUMBER(REAL(lambd, 0.5)), .may_be_stored = true)),
+        NUMBER(0), x[0]);
 }
 
 NH_DEFINE(threshold, TENSOR(input), NEEDS(REAL, threshold), NEEDS(REAL, value))
 {
-    const value limit = nh_may_store(body, NUMBER(REAL(threshold, 0)));
+    const value limit = HINTED(NUMBER(REAL(threshold, 0)), .may_be_stored = true);
     return WHERE(CALL2(LE, x[0], limit), NUMBER(REAL(value, 0)), x[0]);
 }
 
@@ -184,7 +185,7 @@ NH_DEFINE(logit, TENSOR(input), MAY(REAL, eps))
 /* Kernels start from the nearer end. */
 NH_DEFINE(lerp, TENSOR(input), TENSOR(end), TENSOR(weight))
 {
-    const value difference = nh_with_roundings(body, SUB(x[1], x[0]), 2);
+    const value difference = HINTED(SUB(x[1], x[0]), .roundings = 2);
     const value from_start = ADD(x[0], MUL(x[2], difference));
     const value from_end = ADD(x[1], MUL(SUB(nh_as_rounded(body, x[2]), NUMBER(1)), difference));
     return WHERE(CALL2(LT, CALL(ABS, x[2]), NUMBER(0.5)), from_start, from_end);

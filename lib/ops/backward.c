@@ -33,8 +33,7 @@ static value weight_terms(nh_body *body, const saved *it)
 
 static value over_rows(nh_body *body, value terms)
 {
-    return nh_with_stored_sums(body, nh_reduced(body, NH_OP_SUM, terms, ALONG(0), false),
-                               EACH_TERM);
+    return HINTED(nh_reduced(body, NH_OP_SUM, terms, ALONG(0), false), .stored_sums = EACH_TERM);
 }
 
 static value as_shaped(nh_body *body, value statistic, nh_shape shape)

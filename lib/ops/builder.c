@@ -57,100 +57,30 @@ value nh_shift(nh_body *body, value x, const nh_shape *dims, bool keepdim)
                                        .hints.is_shift = true});
 }
 
-/* NULL unless `x` is made inside the definition. */
-static nh_hints *hints_of(const nh_body *body, value x)
+value nh_hinted(nh_body *body, value x, nh_hints added)
 {
-    return x && x->storage->index >= body->composite->first_inner
-               ? &body->program->steps[x->storage->index]->hints
-               : NULL;
-}
-
-value nh_may_store(nh_body *body, value x)
-{
-    nh_hints *hints = hints_of(body, x);
-    if (hints)
-        hints->may_be_stored = true;
-    return x;
-}
-
-value nh_with_roundings(nh_body *body, value x, int64_t roundings)
-{
-    nh_hints *hints = hints_of(body, x);
-    if (hints)
-        hints->roundings += roundings;
-    return x;
-}
-
-value nh_with_stored_sums(nh_body *body, value x, int64_t count)
-{
-    nh_hints *hints = hints_of(body, x);
-    if (hints)
-        hints->stored_sums = count;
-    return x;
-}
-
-value nh_stays_wide(nh_body *body, value x)
-{
-    nh_hints *hints = hints_of(body, x);
-    if (hints)
-        hints->stays_wide = true;
-    return x;
-}
-
-value nh_as_convolution(nh_body *body, value product)
-{
-    nh_hints *hints = hints_of(body, product);
-    if (hints)
-        hints->is_convolution = true;
-    return product;
-}
-
-value nh_as_scale(nh_body *body, value x)
-{
-    nh_hints *hints = hints_of(body, x);
-    if (hints)
-        hints->is_scale = true;
-    return x;
-}
-
-value nh_as_quantised(nh_body *body, value product, int64_t fp8_run)
-{
-    nh_hints *hints = hints_of(body, product);
-    if (hints) {
-        hints->is_quantised = true;
-        hints->fp8_run = fp8_run;
-    }
-    return product;
-}
-
-value nh_may_lose_infinity(nh_body *body, value x)
-{
-    nh_hints *hints = hints_of(body, x);
-    if (hints)
-        hints->loses_infinity = true;
-    return x;
-}
-
-value nh_open_unless_finite(nh_body *body, value x)
-{
-    nh_hints *hints = hints_of(body, x);
-    if (hints)
-        hints->is_open_unless_finite = true;
-    return x;
-}
-
-value nh_as_anchor(nh_body *body, value x)
-{
-    nh_hints *hints = hints_of(body, x);
-    if (hints)
-        hints->is_anchor = true;
+    if (!x || x->storage->index < body->composite->first_inner)
+        return x;
+    nh_hints *hints = &body->program->steps[x->storage->index]->hints;
+    hints->roundings += added.roundings;
+    hints->stored_sums = added.stored_sums ? added.stored_sums : hints->stored_sums;
+    hints->fp8_run = added.fp8_run ? added.fp8_run : hints->fp8_run;
+    hints->may_be_stored |= added.may_be_stored;
+    hints->is_anchor |= added.is_anchor;
+    hints->loses_infinity |= added.loses_infinity;
+    hints->is_open_unless_finite |= added.is_open_unless_finite;
+    hints->has_any_order |= added.has_any_order;
+    hints->stays_wide |= added.stays_wide;
+    hints->is_convolution |= added.is_convolution;
+    hints->is_scale |= added.is_scale;
+    hints->is_quantised |= added.is_quantised;
     return x;
 }
 
 value nh_as_rounded(nh_body *body, value x)
 {
     enum { FEW = 4 };
-    return nh_with_roundings(body, MUL(x, NUMBER(1)), FEW);
+    return HINTED(MUL(x, NUMBER(1)), .roundings = FEW);
 }
 
 value nh_results(nh_body *body, const value *results, int count)

@@ -106,17 +106,9 @@ value nh_shift(nh_body *body, value x, const nh_shape *dims, bool keepdim);
 /* As a count of partial sums: one for each term. */
 #define EACH_TERM INT64_MAX
 
-/* Each gives `x` the hint of that name. */
-value nh_may_store(nh_body *body, value x);
-value nh_with_roundings(nh_body *body, value x, int64_t roundings);
-value nh_with_stored_sums(nh_body *body, value x, int64_t count);
-value nh_stays_wide(nh_body *body, value x);
-value nh_open_unless_finite(nh_body *body, value x);
-value nh_may_lose_infinity(nh_body *body, value x);
-value nh_as_convolution(nh_body *body, value product);
-value nh_as_scale(nh_body *body, value x);
-value nh_as_quantised(nh_body *body, value product, int64_t fp8_run);
-value nh_as_anchor(nh_body *body, value x);
+/* Adds hints to `x`, if it is made inside the definition, and returns it. */
+value nh_hinted(nh_body *body, value x, nh_hints added);
+#define HINTED(x, ...) nh_hinted(body, x, (nh_hints){__VA_ARGS__})
 
 /* `x` as it would be after a few roundings. Kernels that multiply out (a - x) * s err by as much.
  */

@@ -173,7 +173,7 @@ value nh_define_complex_reciprocal(nh_body *body, const value *x)
 value nh_define_complex_abs(nh_body *body, const value *x)
 {
     enum { OF_THAT_FORMULA = 3 };
-    return nh_with_roundings(body, magnitude(body, nh_parts_of(body, x[0], 0)), OF_THAT_FORMULA);
+    return HINTED(magnitude(body, nh_parts_of(body, x[0], 0)), .roundings = OF_THAT_FORMULA);
 }
 
 /* A real -0 has the angle 0, as in PyTorch. */

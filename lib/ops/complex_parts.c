@@ -147,7 +147,7 @@ static value half_of_a_sum(nh_body *body, value a, value b)
 {
     const value entries[NH_MAX_PARAMETERS] = {NULL, a, b};
     const value sum = body->status == NH_OK ? nh_define_einsum(body, entries) : NULL;
-    return sum ? nh_with_roundings(body, sum, nh_shape_count(&sum->storage->access.terms)) : NULL;
+    return sum ? HINTED(sum, .roundings = nh_shape_count(&sum->storage->access.terms)) : NULL;
 }
 
 value nh_define_complex_einsum(nh_body *body, const value *x)
@@ -181,8 +181,8 @@ value nh_define_complex_norm(nh_body *body, const value *x)
     const value is_infinite = nh_reduced(
         body, NH_OP_AMAX, CALL2(EQ, CALL(ABS, x[0]), NUMBER(INFINITY)), ALONG(rank), true);
     const value parts = WHERE(is_infinite, NUMBER(INFINITY), x[0]);
-    const value norm = nh_with_roundings(
-        body, nh_reduced(body, NH_OP_NORM, parts, &dims, args->keepdim), ROUNDINGS_OF_ABS);
-    nh_may_lose_infinity(body, norm);
+    const value norm = HINTED(nh_reduced(body, NH_OP_NORM, parts, &dims, args->keepdim),
+                              .roundings = ROUNDINGS_OF_ABS);
+    HINTED(norm, .loses_infinity = true);
     return args->keepdim ? nh_spliced(body, norm, rank, 1, (nh_shape){0}) : norm;
 }

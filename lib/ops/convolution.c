@@ -39,8 +39,8 @@ static value reversed(nh_body *body, value x, value weight, const geometry *it)
 {
     const value weights = nh_moved(body, as_matrices(body, weight, 0, it->groups), 1, 2);
     const value products =
-        nh_with_roundings(body, CALL2(MATMUL, weights, as_matrices(body, x, 1, it->groups)),
-                          size_of(weights, 2) * (nh_shape_count(&it->how.kernel) - 1));
+        HINTED(CALL2(MATMUL, weights, as_matrices(body, x, 1, it->groups)),
+               .roundings = size_of(weights, 2) * (nh_shape_count(&it->how.kernel) - 1));
     nh_shape shape = {2, {size_of(x, 0), it->groups * size_of(weight, 1)}};
     shape = nh_shape_spliced(&shape, 2, 0, &it->how.kernel);
     return nh_overlapped(
@@ -57,7 +57,7 @@ static value weight_gradient(nh_body *body, value upstream, value x, value weigh
     const value right = nh_merged(body, nh_moved(body, columns_of(body, x, it), 0, 2), 2, 2);
     const value products = CALL2(MATMUL, left, nh_moved(body, right, 1, 2));
     /* Some kernels add a sample at a time. */
-    return nh_reshaped(body, nh_with_stored_sums(body, products, size_of(x, 0)), *shape_of(weight));
+    return nh_reshaped(body, HINTED(products, .stored_sums = size_of(x, 0)), *shape_of(weight));
 }
 
 static value place_same_windows(nh_body *body, nh_sliding *how, value x)
@@ -129,14 +129,14 @@ static value convolve(nh_body *body, value x, const value *operands, bool is_tra
         return NULL;
     const value result = (is_transposed ? reversed : convolved)(body, x, operands[1], &it);
     if (!is_transposed)
-        nh_as_convolution(body, result);
+        HINTED(result, .is_convolution = true);
     REQUIRE(!operands[2] ||
                 (rank_of(operands[2]) == 1 && count_of(operands[2]) == size_of(result, 1)),
             "%s needs a bias for each of %" PRId64 " channels, not %s", OP_NAME, size_of(result, 1),
             LABEL(operands[2]));
-    return operands[2]
-               ? ADD(nh_may_store(body, result), nh_placed(body, operands[2], 1, rank_of(result)))
-               : result;
+    return operands[2] ? ADD(HINTED(result, .may_be_stored = true),
+                             nh_placed(body, operands[2], 1, rank_of(result)))
+                       : result;
 }
 
 #define OPERANDS TENSOR(input), TENSOR(weight), MAY(OPERAND, bias)

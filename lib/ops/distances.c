@@ -18,7 +18,9 @@ value nh_vector_norm(nh_body *body, value x, double order, const nh_shape *dims,
                    is_plain ? sizes : CALL2(POW, sizes, NUMBER(order)), dims, keepdim);
     body->may_store = may_store;
     if (is_plain)
-        return order == 2 ? CALL(SQRT, total) : may_store ? nh_may_store(body, total) : total;
+        return order == 2  ? CALL(SQRT, total)
+               : may_store ? HINTED(total, .may_be_stored = true)
+                           : total;
     return CALL2(POW, total, DIV(NUMBER(1), NUMBER(order)));
 }
 

@@ -255,6 +255,6 @@ NH_DEFINE(einsum, NEEDS(TEXT, equation), TENSOR(a), MAY(OPERAND, b), MAY(OPERAND
     /* Another order of contraction multiplies an infinity by other numbers. */
     if (result && (it.count > 2 || (it.count == 2 && has_plain_sum(&it))) &&
         nh_is_float(body->dtype))
-        nh_open_unless_finite(body, result);
+        HINTED(result, .is_open_unless_finite = true, .has_any_order = it.count > 2);
     return result;
 }

@@ -151,14 +151,13 @@ static value reduce_rows(nh_body *body, const labels *it, value losses)
     losses = nh_spliced(body, WHERE(it->is_counted, losses, NUMBER(0)), it->axis, 1, *OVER_ALL);
     if (SAYS(reduction, "none"))
         return losses;
-    const value total = nh_with_stored_sums(body, reduce(body, losses), EACH_TERM);
+    const value total = HINTED(reduce(body, losses), .stored_sums = EACH_TERM);
     if (SAYS(reduction, "sum"))
         return total;
     /* As a quotient of two means, which no half type overflows. */
     const value weights =
         WHERE(it->is_counted, it->weights ? weight_of_each(body, it) : NUMBER(1), NUMBER(0));
-    return DIV(total,
-               nh_with_stored_sums(body, reduce(body, weights), it->weights ? EACH_TERM : 0));
+    return DIV(total, HINTED(reduce(body, weights), .stored_sums = it->weights ? EACH_TERM : 0));
 }
 
 NH_DEFINE(nll_loss, TENSOR(input), NEEDS(INDICES, target), MAY(OPERAND, weight),

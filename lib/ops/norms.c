@@ -13,8 +13,8 @@ static value inverse_deviation(nh_body *body, value x, const nh_shape *dims, dou
 /* PyTorch saves 0 as the mean of nothing. */
 static value mean_of(nh_body *body, value x, const nh_shape *dims)
 {
-    return nh_may_lose_infinity(
-        body, nh_reduced(body, count_of(x) ? NH_OP_MEAN : NH_OP_SUM, x, dims, true));
+    return HINTED(nh_reduced(body, count_of(x) ? NH_OP_MEAN : NH_OP_SUM, x, dims, true),
+                  .loses_infinity = true);
 }
 
 static normalised normalise(nh_body *body, value x, const nh_shape *dims, double eps)
@@ -28,7 +28,7 @@ static normalised normalise(nh_body *body, value x, const nh_shape *dims, double
 /* Either may be NULL. Kernels join the weight to the scale first, which rounds a subnormal one. */
 static value scale_and_shift(nh_body *body, value x, value weight, value bias)
 {
-    x = weight ? nh_may_lose_infinity(body, MUL(x, nh_as_rounded(body, weight))) : x;
+    x = weight ? HINTED(MUL(x, nh_as_rounded(body, weight)), .loses_infinity = true) : x;
     return bias ? ADD(x, nh_as_rounded(body, bias)) : x;
 }
 
@@ -72,7 +72,7 @@ static bool has_f32_operand(const nh_body *body)
 
 value nh_as_statistic(nh_body *body, value x)
 {
-    return has_f32_operand(body) ? nh_stays_wide(body, x) : x;
+    return has_f32_operand(body) ? HINTED(x, .stays_wide = true) : x;
 }
 
 nh_shape nh_normalised_dims(nh_body *body, value x, const value *weights, int count)
@@ -125,7 +125,7 @@ value nh_in_groups(nh_body *body, value x, int64_t groups)
  * back. */
 static value as_saved(nh_body *body, value statistic)
 {
-    return has_f32_operand(body) ? statistic : nh_may_store(body, statistic);
+    return has_f32_operand(body) ? statistic : HINTED(statistic, .may_be_stored = true);
 }
 
 /* A CPU's batch norm saves the total of the squares, and then its quotient by the count. */
@@ -188,10 +188,10 @@ static value normalise_channels(nh_body *body, normalised *out, value x, int fir
             dims.dims[dims.rank++] = axis;
     }
     if (!takes_own) {
-        const value centred = nh_may_lose_infinity(body, SUB(x, nh_as_rounded(body, mean)));
-        return nh_may_lose_infinity(
-            body,
-            MUL(centred, as_saved(body, CALL(RSQRT, ADD(variance, NUMBER(REAL(eps, 1e-5)))))));
+        const value centred = HINTED(SUB(x, nh_as_rounded(body, mean)), .loses_infinity = true);
+        return HINTED(
+            MUL(centred, as_saved(body, CALL(RSQRT, ADD(variance, NUMBER(REAL(eps, 1e-5)))))),
+            .loses_infinity = true);
     }
     const value own_mean = as_saved(body, mean_of(body, x, &dims));
     const value centred = SUB(x, own_mean);

@@ -192,8 +192,9 @@ NH_DEFINE(avg_pool_backward, TENSOR(grad_output), TENSOR(input), AVERAGE_POOL)
     const value batch = read_pool(body, &how, x[1]);
     if (!batch)
         return NULL;
-    const value shares = nh_may_store(
-        body, DIV(check_upstream(body, x[0], batch, &how.output), divisors(body, &how)));
+    const value shares =
+        HINTED(DIV(check_upstream(body, x[0], batch, &how.output), divisors(body, &how)),
+               .may_be_stored = true);
     const value apart = nh_spliced(body, shares, 2, 0, (nh_shape){how.kernel.rank, {1, 1, 1}});
     const value windows =
         nh_expanded(body, apart, nh_shape_spliced(shape_of(shares), 2, 0, &how.kernel));
@@ -247,16 +248,16 @@ value nh_adaptive_average(nh_body *body, value x, const nh_shape *output)
     if (is_even) {
         const value windows = nh_windows(body, x, &even, nh_integer_number(0));
         const value mean = nh_reduced(body, NH_OP_MEAN, windows, &dims, false);
-        return nh_with_stored_sums(body, nh_with_roundings(body, mean, 2), stored);
+        return HINTED(HINTED(mean, .roundings = 2), .stored_sums = stored);
     }
     value counts = NULL;
     for (int axis = 0; axis < input.rank; axis++) {
         const adaptive it = adapt(body, &input, output, axis);
         x = nh_sum_of_taps(body, x, 2 + axis, it.taps, axis ? 0 : terms);
-        x = nh_with_stored_sums(body, x, axis ? 0 : stored);
+        x = HINTED(x, .stored_sums = axis ? 0 : stored);
         counts = axis ? MUL(counts, it.counts) : it.counts;
     }
-    return nh_with_roundings(body, DIV(x, counts), 2);
+    return HINTED(DIV(x, counts), .roundings = 2);
 }
 
 NH_DEFINE(adaptive_avg_pool, TENSOR(input), NEEDS(INTEGERS, output_size))
@@ -286,13 +287,13 @@ NH_DEFINE(adaptive_avg_pool_backward, TENSOR(grad_output), TENSOR(input))
     int64_t terms = 1;
     for (int axis = 0; shares && axis < input.rank; axis++) {
         axes[axis] = adapt(body, &input, &output, axis);
-        shares = nh_may_store(body, DIV(shares, axes[axis].counts));
+        shares = HINTED(DIV(shares, axes[axis].counts), .may_be_stored = true);
         terms *= output.dims[axis] / input.dims[axis] + 2;
     }
     for (int axis = 0; shares && axis < input.rank; axis++) {
         const value windows = windows_of_each(body, &axes[axis], input.dims[axis]);
         shares = nh_sum_of_taps(body, shares, 2 + axis, windows, axis ? 0 : terms);
-        shares = nh_with_stored_sums(body, shares, axis ? 0 : EACH_TERM);
+        shares = HINTED(shares, .stored_sums = axis ? 0 : EACH_TERM);
     }
     return nh_batched_as(body, shares, x[1]);
 }

@@ -90,19 +90,19 @@ static value linear(nh_body *body, value x, const resizing *it)
 {
     bool has_ties = false;
     const value starts = starts_of(body, it, true, &has_ties);
-    const value t = nh_may_store(body, SUB(CALL(RELU, places_of(body, it, x)),
-                                           nh_placed(body, starts, it->axis, rank_of(x))));
+    const value t = HINTED(
+        SUB(CALL(RELU, places_of(body, it, x)), nh_placed(body, starts, it->axis, rank_of(x))),
+        .may_be_stored = true);
     value sum = NULL;
     for (int tap = -has_ties; tap <= 1; tap++) {
         const value distance = CALL(ABS, SUB(t, NUMBER(tap)));
-        const value weight = nh_may_store(body, CALL(RELU, SUB(NUMBER(1), distance)));
-        const value product =
-            nh_with_roundings(body, MUL(weight, tap_of(body, x, it, starts, tap)), 2);
+        const value weight = HINTED(CALL(RELU, SUB(NUMBER(1), distance)), .may_be_stored = true);
+        const value product = HINTED(MUL(weight, tap_of(body, x, it, starts, tap)), .roundings = 2);
         const value term = WHERE(CALL2(LT, nh_as_rounded(body, distance), NUMBER(1)),
-                                 nh_may_store(body, product), NUMBER(0));
+                                 HINTED(product, .may_be_stored = true), NUMBER(0));
         sum = sum ? ADD(sum, term) : term;
     }
-    return nh_may_lose_infinity(body, sum);
+    return HINTED(sum, .loses_infinity = true);
 }
 
 value nh_cubic_weight(nh_body *body, value t, int tap)
@@ -123,10 +123,9 @@ static value cubic(nh_body *body, value x, const resizing *it)
     const value t = SUB(places_of(body, it, x), nh_placed(body, starts, it->axis, rank_of(x)));
     value sum = NULL;
     for (int tap = -1; tap <= 2; tap++) {
-        const value term = nh_with_roundings(body,
-                                             MUL(nh_may_store(body, nh_cubic_weight(body, t, tap)),
-                                                 tap_of(body, x, it, starts, tap)),
-                                             4);
+        const value term = HINTED(MUL(HINTED(nh_cubic_weight(body, t, tap), .may_be_stored = true),
+                                      tap_of(body, x, it, starts, tap)),
+                                  .roundings = 4);
         sum = sum ? ADD(sum, term) : term;
     }
     return sum;
@@ -177,7 +176,8 @@ static value weigh_bytes(nh_body *body, value x, const resizing *it, method how)
     return nh_any_from(body, nh_any_from(body, wholes[0], wholes[2]), saturated(body, wholes[1]));
 }
 
-/* A linear axis that keeps its size is copied, whatever its factor. */
+/* A linear axis that keeps its size is copied, whatever its factor. Kernels still give its element
+ * the weights 1 and 0. */
 static value resize(nh_body *body, value x, method how, const char *size, const char *factor)
 {
     resizing axes[NH_MAX_RANK];
@@ -197,6 +197,8 @@ static value resize(nh_body *body, value x, method how, const char *size, const 
             x = weigh_bytes(body, x, &axes[i], how);
         else if (weighs)
             x = (how == CUBIC ? cubic : linear)(body, x, &axes[i]);
+        else if (how == LINEAR && !is_of_bytes && i == 0)
+            x = HINTED(MUL(x, NUMBER(1)), .loses_infinity = true);
     }
     if (is_of_bytes)
         return nh_body_cast(body, saturated(body, x), NH_U8);

@@ -62,15 +62,26 @@ static tap tap_at(nh_body *body, const sampler *how, value index, value weight, 
     return (tap){inside, weight, how->outside == ZEROS ? CALL2(EQ, inside, index) : NULL};
 }
 
+static value place_of(nh_body *body, const sampler *how, value coordinate, int64_t size)
+{
+    const value shifted = ADD(nh_as_rounded(body, coordinate), NUMBER(1));
+    const value place = SUB(MUL(shifted, NUMBER((double)(size - how->aligns_corners) / 2)),
+                            NUMBER(how->aligns_corners ? 0 : 0.5));
+    return HINTED(place, .is_open_unless_finite = true); /* PyTorch's own kernels differ there */
+}
+
+/* A place that is not finite leaves its result open, even if another axis puts it outside. */
+static value opened_by(nh_body *body, value result, value place)
+{
+    const value is_finite = CALL2(LT, CALL(ABS, place), NUMBER(INFINITY));
+    return WHERE(nh_any_from(body, is_finite, CALL2(EQ, WHOLE(0), WHOLE(0))), result, place);
+}
+
 /* Returns how many taps it has. A tie goes to the even element. */
-static int find_taps(nh_body *body, tap *taps, const sampler *how, value coordinate, int64_t size)
+static int find_taps(nh_body *body, tap *taps, const sampler *how, value place, int64_t size)
 {
     const double limit =
         how->mode == BICUBIC && how->outside == REFLECTION ? 0x1p40 : (double)size + MOST_TAPS;
-    const value shifted = ADD(nh_as_rounded(body, coordinate), NUMBER(1));
-    value place = SUB(MUL(shifted, NUMBER((double)(size - how->aligns_corners) / 2)),
-                      NUMBER(how->aligns_corners ? 0 : 0.5));
-    nh_open_unless_finite(body, place); /* PyTorch's own kernels differ there */
     if (how->mode != BICUBIC)
         place = padded_place(body, how, place, (double)size);
     if (how->mode == NEAREST) {
@@ -84,7 +95,7 @@ static int find_taps(nh_body *body, tap *taps, const sampler *how, value coordin
     /* Rounding may put a place on either side of a whole number, and the result does not jump
      * there. So the taps are counted from that number, and t may be a little below 0. */
     const value start =
-        nh_body_cast(body, nh_as_anchor(body, floor_within(body, place, limit)), NH_I64);
+        nh_body_cast(body, HINTED(floor_within(body, place, limit), .is_anchor = true), NH_I64);
     const value t = SUB(place, start);
     const value is_below = CALL2(LT, t, NUMBER(0));
     const int reach = how->mode == BICUBIC ? 2 : 1;
@@ -123,7 +134,7 @@ static value sum_taps(nh_body *body, const sampling *it, int axis, value index)
         value term =
             sum_taps(body, it, axis + 1,
                      axis ? ADD(MUL(index, WHOLE(it->sizes.dims[axis])), own->index) : own->index);
-        term = own->weight ? nh_with_roundings(body, MUL(own->weight, term), 2 * (int64_t)it->count)
+        term = own->weight ? HINTED(MUL(own->weight, term), .roundings = 2 * (int64_t)it->count)
                            : term;
         term = own->is_read ? WHERE(own->is_read, term, NUMBER(0)) : term;
         sum = sum ? ADD(sum, term) : term;
@@ -144,12 +155,17 @@ static value sample(nh_body *body, value image, value grid, const sampler *how)
             OP_NAME, LABEL(image), LABEL(grid));
     const value places = nh_moved(body, nh_merged(body, grid, 1, rank), 2, 1);
     it.image = nh_merged(body, image, 2, rank);
-    for (int axis = 0; axis < rank; axis++)
-        it.count =
-            find_taps(body, it.taps[axis], how, nh_sliced(body, places, 1, rank - 1 - axis, 1, 1),
-                      it.sizes.dims[axis]);
+    value along[MOST_AXES];
+    for (int axis = 0; axis < rank; axis++) {
+        const int64_t size = it.sizes.dims[axis];
+        along[axis] = place_of(body, how, nh_sliced(body, places, 1, rank - 1 - axis, 1, 1), size);
+        it.count = find_taps(body, it.taps[axis], how, along[axis], size);
+    }
+    value result = sum_taps(body, &it, 0, NULL);
+    for (int axis = 0; how->outside == ZEROS && axis < rank; axis++)
+        result = opened_by(body, result, along[axis]);
     const nh_shape output = {rank, {size_of(grid, 1), size_of(grid, 2), size_of(grid, 3)}};
-    return nh_spliced(body, sum_taps(body, &it, 0, NULL), 2, 1, output);
+    return nh_spliced(body, result, 2, 1, output);
 }
 
 NH_DEFINE(grid_sample, TENSOR(input), TENSOR(grid), ONE_OF(mode, "bilinear nearest bicubic"),

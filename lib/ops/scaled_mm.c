@@ -173,7 +173,7 @@ static value over_blocks(nh_body *body, value scales, int axis, int64_t block, v
 
 static value dequantised(nh_body *body, value factor, value scales, int64_t rows, int64_t columns)
 {
-    const value marked = nh_as_scale(body, MUL(scales, NUMBER(1)));
+    const value marked = HINTED(MUL(scales, NUMBER(1)), .is_scale = true);
     return MUL(factor,
                over_blocks(body, over_blocks(body, marked, 0, rows, factor), 1, columns, factor));
 }
@@ -204,8 +204,8 @@ NH_DEFINE(scaled_mm, TENSOR(input), TENSOR(mat2), TENSOR(scale_a), TENSOR(scale_
         return NULL;
     const value a = dequantised(body, x[0], it.a, it.rows, it.terms);
     const value b = dequantised(body, x[1], it.b, it.terms, it.columns);
-    const value product =
-        nh_as_quantised(body, CALL2(MATMUL, a, b), fp8_run(body, &it, size_of(x[0], 1)));
+    const value product = HINTED(CALL2(MATMUL, a, b), .is_quantised = true,
+                                 .fp8_run = fp8_run(body, &it, size_of(x[0], 1)));
     return x[BIAS] ? ADD(product, nh_reshaped(body, x[BIAS], (nh_shape){1, {count_of(x[BIAS])}}))
                    : product;
 }

@@ -97,7 +97,7 @@ NH_DEFINE(scatter_add, SCATTERING, TENSOR(src))
 /* An integer's mean is rounded down. */
 static value divided(nh_body *body, value sums, value counts)
 {
-    return nh_is_float(body->dtype) ? DIV(nh_may_store(body, sums), counts)
+    return nh_is_float(body->dtype) ? DIV(HINTED(sums, .may_be_stored = true), counts)
                                     : CALL2(FLOOR_DIVIDE, sums, counts);
 }
 
@@ -129,11 +129,10 @@ NH_DEFINE(index_add, SCATTERING, TENSOR(source), MAY(REAL, alpha))
             nh_shape_label(&shape).text, LABEL(x[2]), LABEL(x[3]));
     const value terms =
         GIVEN(alpha)
-            ? nh_may_store(
-                  body, MUL(source,
-                            nh_may_store(
-                                body, nh_constant(body, nh_number_argument(body, "alpha",
-                                                                           nh_integer_number(1))))))
+            ? HINTED(MUL(source, HINTED(nh_constant(body, nh_number_argument(body, "alpha",
+                                                                             nh_integer_number(1))),
+                                        .may_be_stored = true)),
+                     .may_be_stored = true)
             : source;
     return nh_reshaped(body,
                        nh_scattered(body, target, axis, nh_placed(body, x[2], axis, shape.rank),
@@ -194,10 +193,11 @@ NH_DEFINE(embedding_dense_backward, TENSOR(grad_output), NEEDS(INDICES, indices)
             "%s needs a row of %s for each index of %s", OP_NAME, LABEL(x[0]), LABEL(x[1]));
     const value given = nh_placed(body, nh_checked(body, x[1], rows), 0, 2);
     if (FLAG(scale_grad_by_freq, false))
-        terms = nh_may_store(
-            body, MUL(terms, nh_may_store(body, DIV(NUMBER(1),
-                                                    nh_gathered(body, counts_of(body, given, rows),
-                                                                0, given)))));
+        terms = HINTED(
+            MUL(terms,
+                HINTED(DIV(NUMBER(1), nh_gathered(body, counts_of(body, given, rows), 0, given)),
+                       .may_be_stored = true)),
+            .may_be_stored = true);
     const value index =
         WHERE(CALL2(EQ, given, WHOLE(INTEGER(padding_idx, -1))), WHOLE(rows), given);
     return join_rows(body, terms, index, rows, NH_OP_SEGMENT_SUM);
@@ -239,7 +239,7 @@ NH_DEFINE(embedding_bag, NEEDS(INDICES, input), TENSOR(weight), MAY(INDICES, off
                            WHOLE(padding < 0 ? padding + size_of(x[1], 0) : padding)),
                      WHOLE(count), bags);
     if (x[4])
-        rows = nh_may_store(body, MUL(rows, nh_placed(body, x[4], 0, 2)));
+        rows = HINTED(MUL(rows, nh_placed(body, x[4], 0, 2)), .may_be_stored = true);
     const value joined = join_rows(body, rows, bags, count,
                                    SAYS(mode, "max") ? NH_OP_SEGMENT_MAX : NH_OP_SEGMENT_SUM);
     return SAYS(mode, "sum") || SAYS(mode, "max")

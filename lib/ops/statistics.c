@@ -108,6 +108,6 @@ NH_DEFINE(logcumsumexp, TENSOR(input), NEEDS(DIM, dim))
     }
     const int64_t roundings = (int64_t)fmin((double)length, 16 * sqrt((double)length));
     const value sum = ADD(nh_as_rounded(body, largest),
-                          CALL(LOG, nh_with_roundings(body, MUL(total, NUMBER(1)), roundings)));
-    return nh_with_roundings(body, sum, roundings);
+                          CALL(LOG, HINTED(MUL(total, NUMBER(1)), .roundings = roundings)));
+    return HINTED(sum, .roundings = roundings);
 }

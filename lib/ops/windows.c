@@ -148,7 +148,7 @@ value nh_overlapped(nh_body *body, value windows, const nh_sliding *how)
     for (int axis = 0; axis < rank; axis++) {
         sum = nh_sum_of_taps(body, sum, 2 + axis, overlap_taps(body, how, axis),
                              axis ? 0 : most_overlaps(how));
-        sum = nh_with_stored_sums(body, sum, axis ? 0 : EACH_TERM);
+        sum = HINTED(sum, .stored_sums = axis ? 0 : EACH_TERM);
     }
     return sum;
 }

@@ -65,6 +65,7 @@ typedef struct {
     bool is_anchor;      /* it is a floor, and the steps after it hold for the number above too */
     bool loses_infinity; /* usual kernels rearrange it, and may give NaN where it is infinite */
     bool is_open_unless_finite; /* where it may be a NaN or an Inf, it may be anything */
+    bool has_any_order;  /* it ends a chain of products, which kernels may take in another order */
     bool stays_wide;     /* it is a result, and has f32 where the composite has a half type */
     bool is_kept;        /* a judge reads its elements and its operands */
     bool is_convolution; /* of its composite's first two operands; its second factor is the input */

@@ -68,6 +68,31 @@ class ModelOps(unittest.TestCase):
             with self.assertRaises(AssertionError):
                 assert_correct(got, formula, a=a, b=b)
 
+    def test_a_place_that_is_not_finite_leaves_only_its_own_sample_open(self):
+        x, formula = torch.randn(1, 2, 3, 3), "F.grid_sample(x, g, align_corners=False)"
+        for place in [torch.inf, -9], [-9, torch.inf], [torch.nan, 9], [3e38, 9]:
+            g = torch.rand(1, 1, 8, 2) * 2 - 1
+            g[0, 0, 0], g[0, 0, 1] = torch.tensor(place), 9
+            got = eval(formula)
+            for value in torch.nan, 0, 1:
+                got[..., 0] = value
+                assert_correct(got, formula, x=x, g=g)
+            got[..., 1] = torch.nan
+            self.assert_wrong(got, formula, x=x, g=g)
+
+    def test_a_linear_resize_to_the_same_size_may_lose_only_an_infinity(self):
+        x, formula = torch.tensor([[[1, 2, torch.inf]]]), "F.interpolate(x, 3, mode='linear')"
+        assert_correct(x, formula, x=x)
+        assert_correct(torch.tensor([[[1, 2, torch.nan]]]), formula, x=x)
+        self.assert_wrong(torch.tensor([[[torch.nan, 2, torch.inf]]]), formula, x=x)
+
+    def test_an_einsum_of_three_halves_may_take_either_product_first(self):
+        u, v = torch.tensor([1, -1]).bfloat16(), torch.tensor([-1, 1, -1]).bfloat16()
+        a = torch.tensor([[1, 100, -221], [-229, 1, -75]]).bfloat16()
+        for got in (u @ a) @ v, u @ (a @ v):
+            assert_correct(got, "einsum('i,ij,j', u, a, v)", u=u, a=a, v=v)
+        self.assert_wrong(got * 2, "einsum('i,ij,j', u, a, v)", u=u, a=a, v=v)
+
     def test_equal_values_may_come_in_any_order_unless_the_sort_is_stable(self):
         x = torch.tensor([2.0, 1, 2, 0])
         values = torch.tensor([0.0, 1, 2, 2])

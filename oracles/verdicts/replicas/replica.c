@@ -18,7 +18,7 @@ static bool is_long_sum(const nh_step *step)
 
 /* The ideal run is in f64, which cannot judge f64. The last rounding to fp8 hides all others. A
  * range that is stated for a whole transform, or for a sum of unknown splits, is no step's error.
- */
+ * Products that are taken in another order round other values than a replica does. */
 bool nh_has_replicas(const nh_trace *trace, const nh_step *step, const nh_contract *contract)
 {
     if (!nh_fits_f32(step->dtype) || nh_is_fp8(step->dtype) || contract->splits_in_output ||
@@ -30,6 +30,7 @@ bool nh_has_replicas(const nh_trace *trace, const nh_step *step, const nh_contra
         const nh_step *part = trace->program->steps[i];
         if ((nh_step_op(part)->manner & NH_NORMWISE) ||
             nh_step_op(part)->error_class == NH_RESIDUAL ||
+            (part->hints.has_any_order && nh_is_half(step->dtype)) ||
             (part->hints.is_convolution && (contract->winograd || contract->fft)))
             return false;
     }

@@ -63,8 +63,8 @@ class _OfTorch(ComplexSide):
     def in_aten(self, function: Function, x: Array, dim: Any, **options: Any) -> Array:
         """These check nothing, and read out of bounds for a negative dimension or a short input."""
         dims = [axis % x.ndim for axis in (dim if isinstance(dim, tuple) else (dim,))]
-        if options.get("last_dim_size", 0) // 2 + 1 > x.shape[dims[-1]]:
-            raise NotImplementedError("_fft_c2r does not pad its input")
+        if "last_dim_size" in options and options["last_dim_size"] // 2 + 1 != x.shape[dims[-1]]:
+            raise NotImplementedError("_fft_c2r neither pads nor cuts its input")
         return self.transform(function, x, dim=dims, **options)
 
     def join(self, pairs: Array) -> Array:
