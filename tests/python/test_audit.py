@@ -116,6 +116,15 @@ class Wrong(Case):
         self.assertRegex(error.root.place.line, r"small_models.py:\d+")
         self.assertIn("gelu", error.report.read_text())
 
+    def test_the_script_that_repeats_a_call_has_its_settings(self):
+        self.addCleanup(setattr, torch.backends.mkldnn, "enabled", True)
+        torch.backends.mkldnn.enabled = False
+        with replaced("gelu", gelu_by_tanh), self.assertRaises(NumericalError) as caught, audit():
+            torch.nn.functional.gelu(torch.randn(64))
+        torch.backends.mkldnn.enabled = True
+        runpy.run_path(str(caught.exception.case))
+        self.assertFalse(torch.backends.mkldnn.enabled)
+
     def test_the_backward_pass_and_the_optimiser(self):
         for op, kernel, phase, module in (
             (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -50,6 +51,18 @@ def _precision(library: Any, kind: str, is_gpu: bool) -> str:
     if is_gpu:
         return "tf32" * bool((library.matmul if kind == "matmul" else library).allow_tf32)
     return "bf16" * (kind == "matmul" and torch.get_float32_matmul_precision() == "medium")
+
+
+def settings() -> dict[str, Any]:
+    """Those of `torch.backends` that choose a kernel or a contract, by their names there."""
+    names = [f"cuda.matmul.allow_{it}_reduced_precision_reduction" for it in ("fp16", "bf16")]
+    names += ["cudnn.enabled", "cudnn.benchmark", "cudnn.deterministic", "mkldnn.enabled"]
+    if hasattr(torch.backends, "fp32_precision"):
+        kinds = "cuda.matmul cudnn.conv cudnn.rnn mkldnn.matmul mkldnn.conv mkldnn.rnn".split()
+        names += [f"{it}.fp32_precision" for it in kinds]
+    else:
+        names += ["cuda.matmul.allow_tf32", "cudnn.allow_tf32"]
+    return {it: operator.attrgetter(it)(torch.backends) for it in names}
 
 
 def _allowances(ops: str, half: Any, is_gpu: bool, is_vector: bool) -> Iterator[tuple[str, str]]:

@@ -147,7 +147,7 @@ class _Measures:
         if tensor.numel() == 0:
             return
         values = tensor.detach().to(torch.promote_types(tensor.dtype, torch.float32))
-        sizes = values.masked_fill(values <= torch.finfo(tensor.dtype).min / 2, 0).abs_()
+        sizes = values.masked_fill(running.is_masked(values, tensor.dtype), 0).abs_()
         largest = sizes.nan_to_num_(0, math.inf).max().item()
         if largest > row.largest:
             row.margin, row.largest, row.where = self._format.max / largest, largest, where
@@ -202,9 +202,8 @@ def measure_headroom(model: Any, arguments: Arguments, dtype: Any) -> Headroom:
 
     with uncompiled(model), Progress("results measured") as progress:
         if is_wide_model:
-            with suppress(
-                RuntimeError
-            ):  # it cannot run in bf16, and the steps after that all count
+            # If it cannot run in bf16, the steps after that all count.
+            with suppress(RuntimeError):
                 _run(model, arguments, to_bf16, in_bf16)
             given = _run(model, arguments, {}, in_f32)
         else:

@@ -90,3 +90,8 @@ def loss_of(result: Any) -> Tensor | None:
     named = (it for name, it in tensors.items() if name in ("['loss']", ".loss"))
     loss = next(named, next(iter(tensors.values()), None))
     return loss if loss is not None and loss.numel() == 1 else None
+
+
+def is_masked(tensor: Tensor, dtype: Any = None) -> Tensor:
+    """A mask has the least value of its dtype, which the tensor may have been widened from."""
+    return tensor <= torch.finfo(dtype or tensor.dtype).min / 2

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_map
 
+from .. import contracts
 from .calls import Call, Judged, run_and_judge
 
 _MOST_SECONDS = 20
@@ -19,6 +20,7 @@ from pathlib import Path
 import nanhound
 import torch
 
+{settings}
 args, kwargs = torch.load(Path(__file__).parent / "arguments.pt", weights_only=False)
 with nanhound.audit():
     torch.ops.{op}(*args, **kwargs)
@@ -74,5 +76,6 @@ def reduced(judged: Judged) -> Judged:
 def save(call: Call, folder: Path) -> Path:
     torch.save(call[1:], folder / "arguments.pt")
     script = folder / "repro.py"
-    script.write_text(_SCRIPT.format(op=call.op), encoding="utf-8")
+    lines = (f"torch.backends.{name} = {it!r}\n" for name, it in contracts.settings().items())
+    script.write_text(_SCRIPT.format(op=call.op, settings="".join(lines)), encoding="utf-8")
     return script

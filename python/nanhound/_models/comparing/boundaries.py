@@ -48,6 +48,11 @@ class Boundaries:
         self._counts: Counter[str] = Counter()
         self._open: list[tuple[Call, list[tuple[Tensor, Tensor, int]]]] = []
 
+    @property
+    def running(self) -> Call | None:
+        """The innermost call. It has begun once its arguments have crossed."""
+        return self._open[-1][0] if self._open else None
+
     def enter(self, call: Call, caller: Call | None) -> None:
         """Comes before the arguments of a call."""
 
@@ -80,7 +85,7 @@ class Boundaries:
             return None
         call = Call(name, self._counts[name])
         self._counts[name] += 1
-        self.enter(call, self._open[-1][0] if self._open else None)
+        self.enter(call, self.running)
         given = {f"argument {key}": it for key, it in (*enumerate(args), *kwargs.items())}
         passed = {key: it for key, it in given.items() if isinstance(it, (torch.Tensor, tuple))}
         crossed, pairs = self._cross_all(call, False, passed)

@@ -63,7 +63,8 @@ def _errors(runs: Runs, trace: Trace, truth: Trace) -> dict[_End, float]:
 
 def _find_excess(runs: Runs, compiled: Trace, eager: Trace) -> str:
     """In words, or empty. A small tensor's error says little of its usual size, so it gets more
-    room, and none is held to less than is usual among its kind."""
+    room, and none is held to less than is usual among its kind. So does a gradient, whose error
+    comes mostly of the few kinks that rounding has crossed."""
     dtype = torch.float32 if eager.has_halves() else torch.float64
     truth = runs.trace_ends_of_reference(
         eager.parameters, torch.promote_types(dtype, runs.dtype or dtype)
@@ -77,7 +78,7 @@ def _find_excess(runs: Runs, compiled: Trace, eager: Trace) -> str:
         alike = [it for other, it in usual.items() if other.is_gradient == end.is_gradient]
         middle = statistics.median_high(it for it in (0, *alike) if math.isfinite(it))
         unit = torch.finfo(spooled.like.dtype).eps / 4 if running.is_float(spooled.like) else 0
-        room = 2 + 8 / math.sqrt(max(spooled.like.numel(), 1))
+        room = (4 if end.is_gradient else 2) + 8 / math.sqrt(max(spooled.like.numel(), 1))
         if error > room * max(usual[end], middle, unit):
             return f"compiled, {end.name} errs by {error:.2g}, and otherwise by {usual[end]:.2g}"
     return ""

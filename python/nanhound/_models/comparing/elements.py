@@ -8,11 +8,7 @@ import torch
 
 from ..._arrays import dtype_name
 from ..._recording.judging import Failure
-from ..running import Tensor
-
-
-def _is_masked(tensor: Tensor) -> Tensor:
-    return tensor <= torch.finfo(tensor.dtype).min / 2
+from ..running import Tensor, is_masked
 
 
 def _is_plain(tensor: Tensor) -> bool:
@@ -20,7 +16,7 @@ def _is_plain(tensor: Tensor) -> bool:
     if tensor.numel() == 0 or tensor.element_size() == 1:
         return True
     least, most = torch.aminmax(tensor)
-    return bool(most.isfinite() and not _is_masked(least))
+    return bool(most.isfinite() and not is_masked(least))
 
 
 def left_open(got: Tensor, own: Tensor, is_gradient: bool) -> Tensor | None:
@@ -28,7 +24,7 @@ def left_open(got: Tensor, own: Tensor, is_gradient: bool) -> Tensor | None:
     fault, and nor is one of a gradient whose size was our choice."""
     if _is_plain(got) and _is_plain(own):
         return None
-    is_open = _is_masked(own) & _is_masked(got)
+    is_open = is_masked(own) & is_masked(got)
     is_open |= ~own.isfinite() if is_gradient else own.isnan() | own.isposinf()
     if is_gradient and got.dtype == torch.float16:
         is_open |= ~got.isfinite()
@@ -53,7 +49,7 @@ def overflow(name: str, got: Tensor, own: Tensor, is_open: Tensor | None) -> Fai
 
 def errors_of(got: Tensor, own: Tensor) -> Tensor:
     errors = got.to(torch.promote_types(own.dtype, torch.float32)) - own
-    return errors if _is_plain(own) else errors.masked_fill_(_is_masked(own) | ~own.isfinite(), 0)
+    return errors if _is_plain(own) else errors.masked_fill_(is_masked(own) | ~own.isfinite(), 0)
 
 
 def length(tensor: Tensor) -> float:
@@ -64,7 +60,7 @@ def length(tensor: Tensor) -> float:
 
 
 def relative(errors: Tensor, own: Tensor) -> float:
-    size = length(own if _is_plain(own) else own[own.isfinite() & ~_is_masked(own)])
+    size = length(own if _is_plain(own) else own[own.isfinite() & ~is_masked(own)])
     return length(errors) / size if size else 0.0
 
 
@@ -72,4 +68,4 @@ def passes_f16(tensor: Tensor) -> bool:
     if tensor.element_size() < 4 or not tensor.is_floating_point():
         return False
     is_large = tensor.abs() > torch.finfo(torch.float16).max
-    return bool(is_large.any() and (is_large & tensor.isfinite() & ~_is_masked(tensor)).any())
+    return bool(is_large.any() and (is_large & tensor.isfinite() & ~is_masked(tensor)).any())

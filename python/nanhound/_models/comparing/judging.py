@@ -49,7 +49,6 @@ class Judge(Boundaries):
         self._found, self._contract = modules, contract
         self._recorder = LenientRecorder(self._give_up, self._note_result)
         self._callers: dict[Call, Call | None] = {}
-        self._running: list[Call] = []
         self._unrecorded: set[str] = set()
         self._beyond_f16: set[str] = set()  # modules whose steps pass its range in the reference
         self._dtypes = self._dtypes_by_module()
@@ -88,7 +87,7 @@ class Judge(Boundaries):
             torch.autograd.grad(ends, [self.anchor, *sources.values()], zeros, allow_unused=True)
 
     def _module_running(self) -> str:
-        return self._running[-1].module if self._running else ""
+        return self.running.module if self.running else ""
 
     def _give_up(self, reason: str) -> None:
         module = self._module_running()
@@ -103,10 +102,8 @@ class Judge(Boundaries):
 
     def enter(self, call: Call, caller: Call | None) -> None:
         self._callers[call] = caller
-        self._running.append(call)
 
     def leave(self, call: Call) -> None:
-        del self._running[self._running.index(call) :]
         self._recorder.memory.forget_freed()
 
     def cross(self, boundary: Boundary, tensor: Tensor) -> Tensor | None:
