@@ -1,5 +1,6 @@
 #include "fuzz/campaign/job.h"
 
+#include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -108,6 +109,7 @@ nh_status nh_job_start(nh_job *job, nh_error *err)
     job->process = next;
     job->programs = job->judged = job->skipped = job->spared = 0;
     job->progress = 0;
+    job->stalled = (nh_stopwatch){0};
     nh_crash_filter_forget_call(&state_of(job)->carried.crash_filter);
     nh_channel_send(&job->process.channel, search ? orders_to_search(job) : orders_for(job));
     return NH_OK;
@@ -327,7 +329,8 @@ static nh_status abandon_program(nh_job *job, const char *reason, nh_error *err)
     if (job->triage->search)
         return nh_fail(err, NH_BACKEND_FAILED, "the search on %s %s; its output is in %s",
                        backend_of(job), reason, job->log.text);
-    NH_TRY(nh_path_format(&path, err, "%s.abandoned.case", job->log.text));
+    NH_TRY(nh_path_format(&path, err, "%s.%" PRId64 ".abandoned.case", job->log.text,
+                          nh_json_integer(entry_of(job), "abandoned")));
     NH_TRY(nh_file_write(path.text, state_of(job)->text, err));
     nh_error_set(&warning, (nh_loc){0}, "the harness for %s %s; its latest program is in %s",
                  backend_of(job), reason, path.text);
@@ -378,11 +381,12 @@ bool nh_job_is_loading(const nh_job *job)
     return !job->is_done && job->process.pid && !state_of(job)->has_loaded;
 }
 
-/* Whether our own analysis of one program, and no backend call, has long held the harness up. */
+/* Whether our own analysis of one program, and no backend call, has long held the harness up. The
+ * end of loading counts as progress, since the limit is lower from then on. */
 static bool is_stalled(nh_job *job)
 {
     const uint64_t changes = atomic_load(&job->process.watch->changes);
-    const uint64_t progress = changes + (uint64_t)job->programs;
+    const uint64_t progress = changes + (uint64_t)job->programs + state_of(job)->has_loaded;
     if (progress == job->progress && changes % 2 == 0)
         return nh_stopwatch_read(&job->stalled, job->process.pid) >
                (nh_job_is_loading(job) ? NH_LOAD_SECONDS : STALL_SECONDS) +
