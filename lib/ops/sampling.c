@@ -32,7 +32,7 @@ static value padded_place(nh_body *body, const sampler *how, value place, double
     const double start = how->aligns_corners ? 0 : -0.5;
     if (how->outside == REFLECTION && span > 0) {
         const value far = CALL(ABS, SUB(place, NUMBER(start)));
-        const value rest = SUB(far, MUL(CALL(FLOOR, DIV(far, NUMBER(2 * span))), NUMBER(2 * span)));
+        const value rest = CALL2(REMAINDER, far, NUMBER(2 * span));
         place = SUB(NUMBER(start + span), CALL(ABS, SUB(rest, NUMBER(span))));
     }
     return how->outside == ZEROS ? place : between(body, place, 0, size - 1);
@@ -59,7 +59,9 @@ static tap tap_at(nh_body *body, const sampler *how, value index, value weight, 
                            NUMBER(0.5)),
                        (double)size);
     const value inside = SMALLER(LARGER(index, WHOLE(0)), WHOLE(size - 1));
-    return (tap){inside, weight, how->outside == ZEROS ? CALL2(EQ, inside, index) : NULL};
+    /* Any other padding leaves a bilinear tap outside only with the weight 0. */
+    const bool is_skipped_outside = how->outside == ZEROS || how->mode == BILINEAR;
+    return (tap){inside, weight, is_skipped_outside ? CALL2(EQ, inside, index) : NULL};
 }
 
 static value place_of(nh_body *body, const sampler *how, value coordinate, int64_t size)
@@ -84,6 +86,8 @@ static int find_taps(nh_body *body, tap *taps, const sampler *how, value place, 
         how->mode == BICUBIC && how->outside == REFLECTION ? 0x1p40 : (double)size + MOST_TAPS;
     if (how->mode != BICUBIC)
         place = padded_place(body, how, place, (double)size);
+    else if (how->outside == BORDER) /* from there on, all its taps read the border */
+        place = between(body, place, -2.5, (double)size + 1.5);
     if (how->mode == NEAREST) {
         const value above = whole_part(body, ADD(place, NUMBER(0.5)), limit);
         const value is_tie = CALL2(EQ, SUB(above, place), NUMBER(0.5));

@@ -80,6 +80,21 @@ class ModelOps(unittest.TestCase):
             got[..., 1] = torch.nan
             self.assert_wrong(got, formula, x=x, g=g)
 
+    def test_an_infinite_pixel_at_the_border_has_no_neighbour_to_spoil_it(self):
+        x, g = torch.full([1, 1, 1, 1], torch.inf), torch.zeros(1, 1, 1, 2)
+        for padding in "border", "reflection":
+            assert_correct(
+                x, f"F.grid_sample(x, g, padding_mode='{padding}', align_corners=True)", x=x, g=g
+            )
+
+    def test_a_sample_far_outside_is_right_in_each_mode(self):
+        x, g = torch.randn(1, 2, 3, 4), torch.randn(1, 8, 8, 2) * torch.logspace(0, 3, 8)[:, None]
+        for mode in "bilinear", "nearest", "bicubic":
+            for padding in "border", "reflection", "zeros":
+                formula = f"F.grid_sample(x, g, '{mode}', '{padding}', False)"
+                assert_correct(eval(formula), formula, x=x, g=g)
+                self.assert_wrong(eval(formula) + 0.1, formula, x=x, g=g)
+
     def test_a_linear_resize_to_the_same_size_may_lose_only_an_infinity(self):
         x, formula = torch.tensor([[[1, 2, torch.inf]]]), "F.interpolate(x, 3, mode='linear')"
         assert_correct(x, formula, x=x)

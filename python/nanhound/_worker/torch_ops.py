@@ -156,7 +156,7 @@ def _max_pool2d_backward(gradient: Array, x: Array, *positional: Array, **keywor
 
 def _einsum(*operands: Array, equation: str, **named: Array) -> Array:
     """It sums a letter that the other operands only stretch along before it multiplies. That order
-    is as good, and overflows for other values."""
+    is as good, and overflows for other values. So do those that opt_einsum would choose."""
     tensors = [*operands, *named.values()]
     sizes: dict[str, set[int]] = {}
     for term, tensor in zip(equation.replace(" ", "").partition("->")[0].split(","), tensors):
@@ -165,7 +165,8 @@ def _einsum(*operands: Array, equation: str, **named: Array) -> Array:
             sizes.setdefault(letter, set()).add(size)
     if tensors[0].is_floating_point() and any(len(it) > 1 for it in sizes.values()):
         raise NotImplementedError("PyTorch takes an einsum that stretches in another order")
-    return torch.einsum(equation, *tensors)
+    with torch.backends.opt_einsum.flags(enabled=False):
+        return torch.einsum(equation, *tensors)
 
 
 def _of_floats(function: Function) -> Function:
