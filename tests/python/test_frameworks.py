@@ -131,6 +131,26 @@ lacking = solve_triangular(ones([1, 1], f16), ones([1, 1], f16), upper=True)
         promoted = dict.fromkeys(wide, "promotion")
         self.assertEqual(found, {"narrowed": "mul-narrowed-scalar", **promoted})
 
+    def test_forms_that_it_refuses_are_no_errors(self):
+        text = """
+x = ones([1, 2, 2], f16); w = ones([2], f16); b = ones([2], f32)
+by_layer = layer_norm(x, weight=w, bias=b)
+by_group = group_norm(x, 1, w, b)
+inner, mean, rstd = native_layer_norm(x, [2], w, b, 0.001)
+loss = cross_entropy(ones([1, 2]), tensor([0], i32))
+"""
+        self.assertIn("parameters in one dtype", self.said(0, "run", "-e", text, "-b", "torch"))
+
+    def test_the_inner_ops_of_its_norms_are_judged(self):
+        operands = "x = randn([2, 4, 3]); w = randn([4]); s = rand([2, 2])"
+        for call in (
+            "native_group_norm(x, w, w, 2, 4, 3, 2, 0.001)",
+            "native_group_norm_backward(x, x, s, s, w, 2, 4, 3, 2, [True, True, True])",
+            "native_layer_norm_backward(s, s, [2], s[:, :1], s[:, 1:], w[:2], w[2:], [True] * 3)",
+        ):
+            text = f"{operands}; a, b, c = {call}"
+            self.assertIn("3 steps judged", self.said(0, "run", "-e", text, "-b", "torch"))
+
     def test_its_own_conversions_are_divergences(self):
         text = f"""{NEAR_TIES}
 compared = tensor([0.3337], f16) == 0.33386229523340033

@@ -21,14 +21,14 @@ _IN_TORCH = """
     logaddexp logcumsumexp cumprod logit lerp addcmul addcdiv xlogy nan_to_num cosine_similarity
     pdist select_scatter slice_scatter index_select masked_scatter
     nonzero_static sort argsort topk scatter scatter_add scatter_reduce index_add repeat_interleave
-    roll group_norm
+    roll
 """
 
 _IN_FUNCTIONAL = """
     gelu silu softplus softmin logsigmoid mish celu selu leaky_relu prelu hardtanh relu6 hardsigmoid
     hardswish softshrink hardshrink threshold glu normalize mse_loss
     l1_loss smooth_l1_loss huber_loss binary_cross_entropy_with_logits kl_div
-    nll_loss cross_entropy linear conv1d conv2d conv3d conv_transpose1d
+    linear conv1d conv2d conv3d conv_transpose1d
     conv_transpose2d conv_transpose3d max_pool1d max_pool2d max_pool3d max_pool1d_with_indices
     max_pool2d_with_indices max_pool3d_with_indices avg_pool1d avg_pool2d avg_pool3d
     adaptive_avg_pool1d adaptive_avg_pool2d adaptive_avg_pool3d interpolate grid_sample
@@ -103,17 +103,30 @@ def _aten(name: str) -> Function:
     return run
 
 
+def _of_like_parameters(norm: Function) -> Function:
+    def run(x: Array, *positional: Array, **keywords: Any) -> Any:
+        if len({it.dtype for it in (*positional, *keywords.values()) if torch.is_tensor(it)}) > 1:
+            raise NotImplementedError("PyTorch takes a norm's parameters in one dtype")
+        return norm(x, *positional, **keywords)
+
+    return run
+
+
+def _of_long_classes(loss: Function) -> Function:
+    return lambda x, target, *positional, **how: loss(
+        x, target if target.is_floating_point() else target.long(), *positional, **how
+    )
+
+
 def _with_own_statistics(function: Function) -> Function:
     """PyTorch updates the running statistics in place, and an op leaves its operands alone."""
     names = ("running_mean", "running_var")
 
     def run(x: Array, *positional: Array, **keywords: Any) -> Any:
-        if len({it.dtype for it in (*positional, *keywords.values()) if torch.is_tensor(it)}) > 1:
-            raise NotImplementedError("PyTorch takes a norm's parameters in one dtype")
         own = {name: it.clone() if name in names else it for name, it in keywords.items()}
         return function(x, *(it.clone() for it in positional), **own)
 
-    return run
+    return _of_like_parameters(run)
 
 
 def _with_host_statistics(function: Function) -> Function:
@@ -127,6 +140,30 @@ def _with_host_statistics(function: Function) -> Function:
             count = None if keywords.get("training", True) else 0
             statistics = [it[:count].to(dtype) for it in statistics]
         return result, *statistics
+
+    return run
+
+
+def _inner_norm(name: str) -> Function:
+    """It checks little. Its public callers give it dense tensors that have elements. It multiplies
+    in an order of its own, which overflows and underflows for other values than the formula's."""
+
+    def is_moderate(it: Array) -> bool:
+        sizes = it.double().abs()
+        return bool(((sizes == 0) | ((sizes > 2**-20) & (sizes < 2**20))).all())
+
+    def dense(it: Any) -> Any:
+        return it.contiguous() if torch.is_tensor(it) else it
+
+    def run(*positional: Array, **keywords: Any) -> Any:
+        tensors = [it for it in (*positional, *keywords.values()) if torch.is_tensor(it)]
+        if len({it.dtype for it in tensors}) > 1 or not all(it.numel() for it in tensors):
+            raise NotImplementedError(f"{name} is called only on elements of one dtype")
+        if not all(map(is_moderate, tensors)):
+            raise NotImplementedError(f"{name} is called only on sizes from 2^-20 to 2^20")
+        if tensors[0].is_cuda and tensors[0].element_size() < 4 and "layer" in name:
+            raise NotImplementedError(f"on a GPU, {name} takes its statistics in f32")
+        return _aten(name)(*map(dense, positional), **{k: dense(it) for k, it in keywords.items()})
 
     return run
 
@@ -192,6 +229,8 @@ def torch_ops() -> dict[str, Function]:
     ops = {name: getattr(torch, name) for name in _IN_TORCH.split() if hasattr(torch, name)}
     ops |= {name: getattr(F, name) for name in _IN_FUNCTIONAL.split()}
     ops |= {name: _aten(name) for name in _IN_ATEN.split()}
+    for name in "native_group_norm", "native_group_norm_backward", "native_layer_norm_backward":
+        ops[name] = _inner_norm(name)
     for name in (
         "sum",
         "mean",
@@ -239,10 +278,17 @@ def torch_ops() -> dict[str, Function]:
             "polygamma": lambda x, n: torch.polygamma(int(n), x),
             "zeta": torch.special.zeta,
             "i1": torch.special.i1,
-            "layer_norm": lambda x, **options: F.layer_norm(x, x.shape[-1:], **options),
+            "nll_loss": _of_long_classes(F.nll_loss),
+            "cross_entropy": _of_long_classes(F.cross_entropy),
+            "layer_norm": _of_like_parameters(
+                lambda x, **options: F.layer_norm(x, x.shape[-1:], **options)
+            ),
+            "group_norm": _of_like_parameters(torch.group_norm),
             "batch_norm": _with_own_statistics(_batch_norm),
             "instance_norm": _with_own_statistics(F.instance_norm),
-            "native_layer_norm": _with_host_statistics(_aten("native_layer_norm")),
+            "native_layer_norm": _of_like_parameters(
+                _with_host_statistics(_aten("native_layer_norm"))
+            ),
             "native_batch_norm": _with_own_statistics(
                 _with_host_statistics(_aten("native_batch_norm"))
             ),
