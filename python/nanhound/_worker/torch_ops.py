@@ -202,6 +202,8 @@ def _einsum(*operands: Array, equation: str, **named: Array) -> Array:
             sizes.setdefault(letter, set()).add(size)
     if tensors[0].is_floating_point() and any(len(it) > 1 for it in sizes.values()):
         raise NotImplementedError("PyTorch takes an einsum that stretches in another order")
+    if not tensors[0].is_floating_point() and not all(it.numel() for it in tensors):
+        raise NotImplementedError("PyTorch widens the integers of an einsum only if it has some")
     with torch.backends.opt_einsum.flags(enabled=False):
         return torch.einsum(equation, *tensors)
 
